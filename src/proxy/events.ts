@@ -1,0 +1,37 @@
+import type { EventEmitter } from 'node:events';
+import type { Fault } from './fault.js';
+
+export interface CallEnded {
+  readonly proxy: string;
+  readonly requestId: string;
+  readonly milliseconds: number;
+  readonly outcome: 'replied' | 'accepted' | 'partial' | 'failed';
+  readonly fault?: Fault;
+}
+
+export interface StrayReply {
+  /**
+   * `late` came after its call ended and `surplus` after the set was complete; `unknown` matches no call on record,
+   * `unusable` could not be read, and `orphan` was meant for an instance that is gone.
+   */
+  readonly reason: 'late' | 'surplus' | 'unknown' | 'unusable' | 'orphan';
+  readonly detail: string;
+  readonly broker: string;
+  readonly correlationId: string | undefined;
+  readonly proxy?: string;
+  readonly requestId?: string;
+  /** Milliseconds since its call ended. */
+  readonly lateBy?: number;
+  readonly parkedOn?: string;
+}
+
+/** What happens in a bridge, for the log, the metrics and the console. Each `started` is followed by one `ended`. */
+export interface BridgeEventMap {
+  started: [proxy: string];
+  ended: [CallEnded];
+  retry: [{ proxy: string; requestId: string; fault: Fault }];
+  deadLetter: [{ proxy: string; requestId: string; fault: Fault; queue: string }];
+  strayReply: [StrayReply];
+}
+
+export type BridgeEvents = EventEmitter<BridgeEventMap>;

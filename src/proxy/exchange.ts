@@ -1,0 +1,92 @@
+import { formatDuration } from './durations.js';
+import { Fault, type DeliveryState } from './fault.js';
+import { IdSequence } from './ids.js';
+import { headerOf, type Headers, type Message } from './message.js';
+
+export const REQUEST_ID_HEADER = 'X-Request-Id';
+
+export type AbortReason = 'deadline' | 'caller-left' | 'shutdown';
+
+const ids = new IdSequence();
+
+/** The caller's own request id where it is fit for a log line and a header, and otherwise a new one. */
+export function requestIdOf(headers: Headers): string {
+  const given = headerOf(headers, REQUEST_ID_HEADER);
+  return given !== undefined && /^[\w.:@=+/-]{1,128}$/.test(given) ? given : ids.next();
+}
+
+/** One call through a proxy: its id, deadline and cancellation. The inbound endpoint makes it and calls `finish`. */
+export class Exchange {
+  /** On the monotonic clock, like `deadline`. */
+  readonly startedAt = performance.now();
+  readonly deadline: number;
+  aborted: AbortReason | undefined;
+  /** The furthest that any attempt or call of this exchange has come. No fault reports less. */
+  reached: DeliveryState = 'not-sent';
+  /** Above 1 when the target gathers several replies. Fewer than this is a partial result. */
+  expectedReplies = 1;
+  /** Set by a caller that takes several replies as they arrive. The handler still resolves with all of them. */
+  onReply: ((reply: Message) => void) | undefined;
+  /** Called once the broker has confirmed a request whose reply is still to come. */
+  onConfirmed: (() => void) | undefined;
+  /** The `observe` layer has seen it, and reports its outcome. */
+  isObserved = false;
+  #listeners: (() => void)[] = [];
+  readonly #timer: NodeJS.Timeout;
+
+  constructor(
+    readonly id: string,
+    readonly timeout: number,
+    /** Nobody waits for a reply, so a target need only take the request. */
+    readonly oneWay = false,
+  ) {
+    this.deadline = this.startedAt + timeout;
+    this.#timer = setTimeout(abortAtDeadline, timeout, this);
+  }
+
+  /** Whole milliseconds until the deadline. At least 1, because a time to live of 0 means for ever. */
+  remaining(): number {
+    return Math.max(1, Math.ceil(this.deadline - performance.now()));
+  }
+
+  /** Whatever waits registers here, and settles when called. Check `aborted` first: a late listener is not called. */
+  onAbort(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  abort(reason: AbortReason): void {
+    if (this.aborted) return;
+    this.aborted = reason;
+    const listeners = this.#listeners;
+    this.finish();
+    for (const listener of listeners) listener();
+  }
+
+  /** The fault for an aborted exchange, given what it was waiting for. */
+  abortFault(delivery: DeliveryState, awaited: string, cause?: unknown): Fault {
+    if (this.aborted === 'deadline') {
+      return new Fault('timeout', delivery, `no ${awaited} within ${formatDuration(this.timeout)}`, cause);
+    }
+    const who = this.aborted === 'shutdown' ? 'the bridge stopped' : 'the caller left';
+    return new Fault('cancelled', delivery, `${who} with no ${awaited} yet`);
+  }
+
+  /** Settles as `work` does, or with `abortFault` if the exchange is aborted first. */
+  race<Result>(work: Promise<Result>, delivery: DeliveryState, awaited: string): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const abandon = () => reject(this.abortFault(delivery, awaited));
+      work.then(resolve, reject);
+      if (this.aborted) abandon();
+      else this.onAbort(abandon);
+    });
+  }
+
+  finish(): void {
+    clearTimeout(this.#timer);
+    this.#listeners = [];
+  }
+}
+
+function abortAtDeadline(exchange: Exchange): void {
+  exchange.abort('deadline');
+}

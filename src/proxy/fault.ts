@@ -1,0 +1,80 @@
+/** Whether the backend can have acted on the request: it cannot, it may have, or it was handed the request. */
+export type DeliveryState = 'not-sent' | 'unknown' | 'sent';
+
+const kinds = {
+  'bad-request': [400, 'The request is malformed'],
+  unauthorized: [401, 'Authentication is required'],
+  forbidden: [403, 'The request is not allowed'],
+  'not-found': [404, 'Nothing is served here'],
+  'method-not-allowed': [405, 'The method is not allowed'],
+  'slow-request': [408, 'The request arrived too slowly'],
+  duplicate: [409, 'The same request is in progress'],
+  'too-large': [413, 'The body is too large'],
+  'unsupported-media': [415, 'The body is in an unsupported form'],
+  unreadable: [415, 'The message cannot be read'],
+  'key-reused': [422, 'The key belongs to another request'],
+  'rate-limited': [429, 'Too many requests'],
+  'headers-too-large': [431, 'The headers are too large'],
+  internal: [500, 'The bridge failed'],
+  refused: [502, 'The request was refused'],
+  unroutable: [502, 'The destination does not exist'],
+  unreachable: [502, 'The backend cannot be reached'],
+  'backend-lost': [502, 'The backend closed the connection'],
+  'backend-error': [502, 'The backend answered with an error'],
+  'backend-busy': [503, 'The backend is unavailable'],
+  'bad-reply': [502, 'The reply cannot be used'],
+  'reply-undeliverable': [502, 'The reply could not be delivered'],
+  'broker-down': [503, 'The broker is unavailable'],
+  overloaded: [503, 'The bridge is overloaded'],
+  cancelled: [503, 'The request was cancelled'],
+  timeout: [504, 'No reply came in time'],
+  partial: [504, 'Not every reply came in time'],
+  expired: [504, 'The request expired'],
+} as const;
+
+export type FaultKind = keyof typeof kinds;
+export const faultKinds = Object.keys(kinds) as FaultKind[];
+
+/** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */
+export class Fault extends Error {
+  override readonly name = 'Fault';
+
+  constructor(
+    readonly kind: FaultKind,
+    readonly delivery: DeliveryState,
+    detail: string,
+    /** What only operators see: the underlying error, or what is known of why no reply came. */
+    cause?: unknown,
+  ) {
+    super(detail, { cause });
+  }
+
+  /** Anything else that was thrown is a defect, whose text stays out of the caller's sight. */
+  static from(thrown: unknown): Fault {
+    return thrown instanceof Fault ? thrown : new Fault('internal', 'unknown', 'see the log of the bridge', thrown);
+  }
+
+  get status(): number {
+    return kinds[this.kind][0];
+  }
+
+  get title(): string {
+    return kinds[this.kind][1];
+  }
+
+  /** This fault, for a request that had already come as far as `delivery`. */
+  after(delivery: DeliveryState): Fault {
+    const furthest = further(this.delivery, delivery);
+    return furthest === this.delivery ? this : new Fault(this.kind, furthest, this.message, this.cause);
+  }
+}
+
+export function further(one: DeliveryState, other: DeliveryState): DeliveryState {
+  return one === 'sent' || other === 'not-sent' ? one : other;
+}
+
+/** One line on anything thrown. A failed connection to a name with several addresses has its text in `errors`. */
+export function reasonOf(thrown: unknown): string {
+  if (thrown instanceof AggregateError) return thrown.errors.map(reasonOf).join('; ');
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}

@@ -1,0 +1,56 @@
+import { backoffDelay, type Backoff } from '../durations.js';
+import type { BridgeEvents } from '../events.js';
+import type { Exchange } from '../exchange.js';
+import { Fault, further, type FaultKind } from '../fault.js';
+import type { Layer } from '../handler.js';
+import type { Message } from '../message.js';
+
+export interface RetryPolicy extends Backoff {
+  /** Tries in all, the first included. */
+  readonly attempts: number;
+}
+
+const PASSING: readonly FaultKind[] = ['unreachable', 'backend-lost', 'broker-down'];
+const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
+
+/**
+ * Wraps one target. Within the deadline it repeats a call that lost its connection, where that cannot do the work
+ * twice. It records in `exchange.reached` how far each attempt came.
+ */
+export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, events: BridgeEvents): Layer {
+  const mayRepeat = (fault: Fault, request: Message) =>
+    PASSING.includes(fault.kind) &&
+    (fault.delivery === 'not-sent' ||
+      idempotent ||
+      (fault.kind === 'backend-lost' && SAFE_METHODS.includes(request.http?.method ?? '')));
+
+  return (next) => async (request, exchange) => {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const replies = await next(request, exchange);
+        exchange.reached = 'sent';
+        return replies;
+      } catch (thrown) {
+        const fault = Fault.from(thrown);
+        exchange.reached = further(exchange.reached, fault.delivery);
+        const wait = backoffDelay(policy, attempt);
+        // The queue consumer repeats one-way messages itself, because it can wait out an outage.
+        const isLast = attempt >= policy.attempts || exchange.oneWay || wait >= exchange.remaining();
+        if (isLast || exchange.aborted || !mayRepeat(fault, request)) throw fault;
+        events.emit('retry', { proxy, requestId: exchange.id, fault });
+        if (!(await pause(wait, exchange))) throw fault;
+      }
+    }
+  };
+}
+
+/** False if the exchange was aborted before the time was up. */
+function pause(milliseconds: number, exchange: Exchange): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, milliseconds, true);
+    exchange.onAbort(() => {
+      clearTimeout(timer);
+      resolve(false);
+    });
+  });
+}

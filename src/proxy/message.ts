@@ -1,0 +1,87 @@
+/** A number that keeps its JMS type and every digit, so that a forwarded `long` or `double` stays one. */
+export class TypedNumber {
+  constructor(
+    readonly type: 'byte' | 'short' | 'int' | 'long' | 'float' | 'double',
+    readonly digits: string,
+  ) {}
+
+  toString(): string {
+    return this.digits;
+  }
+}
+
+/** Several values are `Set-Cookie` lines, which cannot be joined. `String(value)` serves wherever text is needed. */
+export type HeaderValue = string | number | boolean | TypedNumber | readonly string[];
+export type Headers = Readonly<Record<string, HeaderValue>>;
+
+export interface HttpDetails {
+  readonly method: string;
+  /** The whole path as the caller sent it, still percent-encoded. */
+  readonly path: string;
+  /** What a route's `/*` matched, with its leading slash and still percent-encoded; otherwise empty. */
+  readonly subPath: string;
+  /** Without the question mark, still percent-encoded. */
+  readonly query: string;
+  /** Decoded values of the route's `{name}` segments. */
+  readonly params: Readonly<Record<string, string>>;
+}
+
+export interface JmsDetails {
+  readonly messageId?: string;
+  readonly correlationId?: string;
+  readonly persistent?: boolean;
+  readonly priority?: number;
+  readonly type?: string;
+  readonly group?: string;
+  /** Milliseconds that the message had left when it arrived. */
+  readonly timeToLive?: number;
+  /** Header name to the property name it arrived under, so that queue to queue renames nothing. */
+  readonly spellings?: ReadonlyMap<string, string>;
+}
+
+/** A request or a reply, whatever carried it. Never mutated. */
+export interface Message {
+  /** UTF-8 when `kind` is `text`; otherwise exactly the bytes that were sent. */
+  readonly body: Buffer;
+  readonly kind: 'text' | 'bytes';
+  readonly contentType?: string;
+  /** End-to-end headers or JMS properties, in the sender's own case. Never the content type or a length. */
+  readonly headers: Headers;
+  /** The HTTP status of a reply, where its sender gave one. */
+  readonly status?: number;
+  readonly http?: HttpDetails;
+  readonly jms?: JmsDetails;
+}
+
+export type Payload = Pick<Message, 'body' | 'kind' | 'contentType'>;
+
+// Unlike Object.create(null), instances of this keep V8's fast property layout.
+const Bare = function () {} as unknown as new () => object;
+Bare.prototype = Object.create(null) as object;
+
+/** An object in which `__proto__` and `constructor` are names like any other. */
+export function emptyRecord<Value>(): Record<string, Value> {
+  return new Bare() as Record<string, Value>;
+}
+
+/** Looks a header up as HTTP does, ignoring case. */
+export function headerOf(headers: Headers, name: string): string | undefined {
+  const wanted = name.toLowerCase();
+  for (const key in headers) {
+    if (key.length === wanted.length && key.toLowerCase() === wanted) return String(headers[key]);
+  }
+  return undefined;
+}
+
+/** A copy of `headers` in which each of `changes` replaces the header of that name in any case; undefined removes it. */
+export function withHeaders(headers: Headers, changes: Readonly<Record<string, HeaderValue | undefined>>): Headers {
+  const replaced = Object.keys(changes).map((name) => name.toLowerCase());
+  const result = emptyRecord<HeaderValue>();
+  for (const [name, value] of Object.entries(headers)) {
+    if (!replaced.includes(name.toLowerCase())) result[name] = value;
+  }
+  for (const [name, value] of Object.entries(changes)) {
+    if (value !== undefined) result[name] = value;
+  }
+  return result;
+}

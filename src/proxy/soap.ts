@@ -1,0 +1,97 @@
+import { headerOf, type Message } from './message.js';
+import { mediaTypeOf } from './text.js';
+
+export type SoapVersion = '1.1' | '1.2';
+
+export const SOAP_NAMESPACES = {
+  '1.1': 'http://schemas.xmlsoap.org/soap/envelope/',
+  '1.2': 'http://www.w3.org/2003/05/soap-envelope',
+} as const;
+
+export const SOAP_CONTENT_TYPES = { '1.1': 'text/xml', '1.2': 'application/soap+xml' } as const;
+
+interface StartTag {
+  readonly localName: string;
+  readonly depth: number;
+  readonly source: string;
+}
+
+const TAG = /<(\/?)([^\s<>/]+)(?:"[^"<]*"|'[^'<]*'|[^<>"'])*>/y;
+const SKIPPED = [
+  ['<!--', '-->'],
+  ['<![CDATA[', ']]>'],
+  ['<?', '?>'],
+] as const;
+
+/** How much of a body is read to classify it: room for a signed SOAP header, at a cost that no body can raise. */
+const SCANNED_BYTES = 65_536;
+
+/** Start tags in document order, with no tree built and nothing checked. */
+function* startTags(xml: string): Generator<StartTag> {
+  let depth = 0;
+  for (let at = xml.indexOf('<'); at >= 0; at = xml.indexOf('<', at + 1)) {
+    const skipped = SKIPPED.find(([opening]) => xml.startsWith(opening, at));
+    if (skipped) {
+      at = xml.indexOf(skipped[1], at);
+      if (at < 0) return;
+      continue;
+    }
+    TAG.lastIndex = at;
+    const [source, slash, name] = TAG.exec(xml) ?? [];
+    if (source === undefined || name === undefined) return;
+    if (slash) depth--;
+    else yield { localName: name.slice(name.indexOf(':') + 1), depth: source.endsWith('/>') ? depth : depth++, source };
+  }
+}
+
+function headOf(body: Buffer): string {
+  const head = body.toString('latin1', 0, SCANNED_BYTES);
+  return /^(\xef\xbb\xbf)?\s*</.test(head) ? head : '';
+}
+
+/** The SOAP version of a body whose root element is an envelope. */
+export function envelopeVersion(body: Buffer): SoapVersion | undefined {
+  const [root] = startTags(headOf(body));
+  if (root?.localName !== 'Envelope') return undefined;
+  return (['1.2', '1.1'] as const).find((version) => root.source.includes(SOAP_NAMESPACES[version]));
+}
+
+/** The SOAP version that a caller speaks, if it speaks SOAP. */
+export function soapVersionOf({ body, contentType, headers }: Message): SoapVersion | undefined {
+  const version = envelopeVersion(body);
+  if (version) return version;
+  if (mediaTypeOf(contentType ?? '').essence === SOAP_CONTENT_TYPES['1.2']) return '1.2';
+  return headerOf(headers, 'SOAPAction') === undefined ? undefined : '1.1';
+}
+
+/** True when the first child of the envelope's Body is a Fault. */
+export function isSoapFault(body: Buffer): boolean {
+  if (!body.subarray(0, SCANNED_BYTES).includes('Fault') || !envelopeVersion(body)) return false;
+  let isInBody = false;
+  for (const { localName, depth } of startTags(headOf(body))) {
+    if (isInBody) return depth === 2 && localName === 'Fault';
+    isInBody = depth === 1 && localName === 'Body';
+  }
+  return false;
+}
+
+/** The status of a reply: its own, or else 500 for a SOAP fault and 200 for the rest. */
+export function statusOf(reply: Message): number {
+  return reply.status ?? (isSoapFault(reply.body) ? 500 : 200);
+}
+
+/** Text made safe for XML content and attributes. Characters that XML cannot hold become U+FFFD. */
+export function escapeXml(text: string): string {
+  return text
+    .replace(/[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, '\ufffd')
+    .replace(/[<>&"'\r]/g, (character) => XML_ESCAPES[character] ?? character);
+}
+
+const XML_ESCAPES: Record<string, string> = {
+  '<': '&lt;',
+  '>': '&gt;',
+  '&': '&amp;',
+  '"': '&quot;',
+  "'": '&apos;',
+  '\r': '&#13;',
+};

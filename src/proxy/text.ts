@@ -1,0 +1,94 @@
+import { isAscii } from 'node:buffer';
+import { MIMEType } from 'node:util';
+import { getEncoding } from 'encoding-sniffer/sniffer';
+import iconv from 'iconv-lite';
+import { Fault } from './fault.js';
+import type { Payload } from './message.js';
+
+export interface MediaType {
+  readonly essence: string;
+  readonly charset: string | undefined;
+  readonly isText: boolean;
+  readonly isXml: boolean;
+  readonly isJson: boolean;
+  /** The content type with its charset, if it names one, changed to UTF-8. */
+  readonly asUtf8: string;
+  /** The same, naming UTF-8 wherever a reader could assume another charset. */
+  readonly namingUtf8: string;
+}
+
+const TEXT_TYPES =
+  /^text\/|[/+](xml|json|yaml)$|^application\/(x-www-form-urlencoded|javascript|graphql|sql|x-ndjson|x-yaml|edifact|edi-x12|hl7-v2)$/;
+const XML_ENCODING = /^(<\?xml\s[^>]{0,100}?encoding\s*=\s*["'])(?!utf-8["'])[\w.:-]+/i;
+
+// Parsing costs more than the rest of a small request, and callers use few content types.
+const parsed = new Map<string, MediaType>();
+
+export function mediaTypeOf(contentType: string): MediaType {
+  let mediaType = parsed.get(contentType);
+  if (!mediaType) {
+    if (parsed.size >= 256) parsed.clear();
+    parsed.set(contentType, (mediaType = parseMediaType(contentType)));
+  }
+  return mediaType;
+}
+
+function parseMediaType(contentType: string): MediaType {
+  let essence = '';
+  let charset: string | undefined;
+  try {
+    const type = new MIMEType(contentType);
+    essence = type.essence;
+    charset = type.params.get('charset')?.toLowerCase();
+  } catch {
+    // What is not a media type says nothing of the body, which then travels as bytes.
+  }
+  const isJson = /[/+]json$/.test(essence);
+  const asUtf8 = charset === 'utf-8' ? contentType : contentType.replace(/(;\s*charset=)("[^"]*"|[^;]*)/i, '$1utf-8');
+  const isClear = charset !== undefined || isJson || essence === 'application/x-www-form-urlencoded';
+  return {
+    essence,
+    charset,
+    isText: TEXT_TYPES.test(essence),
+    isXml: /[/+]xml$/.test(essence),
+    isJson,
+    asUtf8,
+    namingUtf8: isClear ? asUtf8 : `${contentType}; charset=utf-8`,
+  };
+}
+
+/** The characters of a body, by its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
+export function textOf({ body, kind, contentType }: Payload): string {
+  if (kind === 'text') return body.toString();
+  const { charset, isXml } = mediaTypeOf(contentType ?? '');
+  // The label `utf-16` leaves the byte order to the mark.
+  const encoding =
+    charset && charset !== 'utf-16'
+      ? charset
+      : getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
+  try {
+    return iconv.decode(body, encoding, { fatal: true });
+  } catch {
+    throw iconv.encodingExists(encoding)
+      ? new Fault('bad-request', 'not-sent', `the body is not valid ${encoding}; name its charset in Content-Type`)
+      : new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(encoding)} is unknown`);
+  }
+}
+
+/** The body as UTF-8 text, with its content type and XML declaration changed to say so. */
+export function asText(payload: Payload): Payload {
+  const { asUtf8, namingUtf8, charset, isXml } = mediaTypeOf(payload.contentType ?? '');
+  let { body } = payload;
+  const isPlain = isAscii(body);
+  const isUtf8Already = payload.kind === 'text' || (isPlain && (charset === 'utf-8' || (!charset && !isXml)));
+  if (!isUtf8Already) body = Buffer.from(textOf(payload));
+  if (body[1] === 0x3f && XML_ENCODING.test(body.toString('latin1', 0, 160))) {
+    body = Buffer.from(body.toString().replace(XML_ENCODING, '$1UTF-8'));
+  }
+  return { body, kind: 'text', contentType: payload.contentType && (isPlain ? asUtf8 : namingUtf8) };
+}
+
+/** Text where the content type is textual, and otherwise the same bytes. */
+export function asDeclared(payload: Payload): Payload {
+  return payload.contentType !== undefined && mediaTypeOf(payload.contentType).isText ? asText(payload) : payload;
+}
