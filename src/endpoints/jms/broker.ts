@@ -1,0 +1,131 @@
+import type { Logger } from 'pino';
+import type { BrokerSettings } from '../../config/schema/brokers.js';
+import { backoffDelay, formatDuration } from '../../proxy/durations.js';
+import { Fault, reasonOf } from '../../proxy/fault.js';
+import { IdSequence } from '../../proxy/ids.js';
+import { connectOptionsOf } from './connect-options.js';
+import { UnsupportedBroker, type Connection, type Connector } from './connection.js';
+import { capabilitiesOf, type Capabilities } from './protocols.js';
+
+export const RECONNECT_BACKOFF = { delay: 100, maxDelay: 5000 };
+const CONNECT_TIMEOUT = 10_000;
+/** A connection that ends sooner than this counts as a failure, so that a flapping broker is not hammered. */
+const STABLE_AFTER = 5000;
+const NOTABLE_SKEW = 2000;
+
+/** The one owner of reconnection: it keeps a connection to one configured broker, trying its URLs in order. */
+export class Broker {
+  readonly capabilities: Capabilities;
+  /** For the requests sent through it. No other broker object or instance has the same prefix. */
+  readonly correlationIds = new IdSequence();
+  /** Undefined while the broker is down. */
+  connection: Connection | undefined;
+  /** Why it is down. */
+  problem: string | undefined = 'not connected yet';
+  /** The URL in use or last tried, with no credentials. */
+  url = '';
+  /** Settles after one try of each URL. Rejects only if the server can never work. */
+  readonly firstAttempt: Promise<void>;
+  readonly #listeners = new Set<(connection: Connection) => void>();
+  readonly #closing = new AbortController();
+  #failures = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly name: string,
+    readonly settings: BrokerSettings,
+    private readonly connector: Connector,
+    readonly log: Logger,
+    private readonly clientId?: string,
+  ) {
+    this.capabilities = capabilitiesOf(settings);
+    this.firstAttempt = this.#connect().then((error) => {
+      if (error instanceof UnsupportedBroker) throw new Error(`broker "${name}" cannot be used: ${error.message}`);
+    });
+    // Whoever starts the broker may have stopped waiting; the log has the reason.
+    this.firstAttempt.catch(() => undefined);
+  }
+
+  /** The connection, or a Fault that says nothing was sent. */
+  connected(): Connection {
+    if (this.connection?.isOpen) return this.connection;
+    throw new Fault('broker-down', 'not-sent', `broker "${this.name}" is not connected`, this.problem);
+  }
+
+  /** Calls `listener` for the present connection and each later one, until the returned function is called. */
+  onConnection(listener: (connection: Connection) => void): () => void {
+    this.#listeners.add(listener);
+    if (this.connection) listener(this.connection);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** A further connection, which the caller owns and nothing restores. */
+  async open(url?: string): Promise<Connection> {
+    const inUse = url ?? this.settings.url.find((one) => connectOptionsOf(one, this.settings).url.href === this.url);
+    const attempt = new AbortController();
+    const abort = () => attempt.abort(new Error(`no answer within ${formatDuration(CONNECT_TIMEOUT)}`));
+    const timer = setTimeout(abort, CONNECT_TIMEOUT);
+    this.#closing.signal.addEventListener('abort', abort);
+    try {
+      const options = connectOptionsOf(inUse ?? '', this.settings);
+      return await this.connector({ ...options, clientId: this.clientId, signal: attempt.signal });
+    } catch (error) {
+      throw attempt.signal.aborted ? attempt.signal.reason : error;
+    } finally {
+      clearTimeout(timer);
+      this.#closing.signal.removeEventListener('abort', abort);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    clearTimeout(this.#timer);
+    await this.connection?.close();
+  }
+
+  /** Resolves with the last error, if no URL answered. */
+  async #connect(): Promise<unknown> {
+    const problems: string[] = [];
+    let lastError: unknown;
+    for (const url of this.settings.url) {
+      this.url = connectOptionsOf(url, this.settings).url.href;
+      try {
+        this.#adopt(await this.open(url));
+        return undefined;
+      } catch (error) {
+        if (this.#closing.signal.aborted) return undefined;
+        problems.push(`${this.url}: ${reasonOf((lastError = error))}`);
+      }
+    }
+    const problem = problems.join('; ');
+    this.log[problem === this.problem ? 'debug' : 'warn'](`cannot connect, and will keep trying: ${problem}`);
+    this.#retry(problem);
+    return lastError;
+  }
+
+  #adopt(connection: Connection): void {
+    if (this.#closing.signal.aborted) return void connection.close();
+    const connectedAt = performance.now();
+    this.connection = connection;
+    this.problem = undefined;
+    this.log.info(`connected to ${connection.server} at ${this.url}`);
+    const { clockSkew = 0 } = connection;
+    if (Math.abs(clockSkew) > NOTABLE_SKEW) {
+      const skew = `${formatDuration(Math.abs(clockSkew))} ${clockSkew > 0 ? 'ahead of' : 'behind'}`;
+      this.log.warn({ clockSkew }, `the broker's clock is ${skew} ours; expiry times are corrected for it`);
+    }
+    void connection.lost.then((reason) => {
+      this.connection = undefined;
+      if (this.#closing.signal.aborted) return;
+      if (performance.now() - connectedAt > STABLE_AFTER) this.#failures = 0;
+      this.log.warn(`lost the connection: ${reason.message}`);
+      this.#retry(`the connection was lost: ${reason.message}`);
+    });
+    for (const listener of this.#listeners) listener(connection);
+  }
+
+  #retry(problem: string): void {
+    this.problem = problem;
+    this.#timer = setTimeout(() => void this.#connect(), backoffDelay(RECONNECT_BACKOFF, ++this.#failures));
+  }
+}

@@ -1,0 +1,59 @@
+import { connect as connectTcp, type Socket } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import { Fault, type DeliveryState } from '../../../proxy/fault.js';
+import type { ConnectOptions } from '../connection.js';
+
+/** How long a broker may take to end a session or subscription politely. */
+export const CLOSE_TIMEOUT = 2000;
+
+/** With Nagle's algorithm on, one round trip takes 44 ms in place of a fraction of one. */
+export function openSocket({ host, port, tls }: ConnectOptions): Socket {
+  return (tls ? connectTls({ ...tls, host, port }) : connectTcp({ host, port })).setNoDelay(true);
+}
+
+/** Gathers the writes of one turn of the event loop into one system call. Call it before each write. */
+export function corkThisTurn(socket: Socket): void {
+  if (socket.writableCorked > 0) return;
+  socket.cork();
+  setImmediate(uncork, socket);
+}
+
+function uncork(socket: Socket): void {
+  socket.uncork();
+}
+
+export function connectionLost(delivery: DeliveryState): Fault {
+  return new Fault('broker-down', delivery, 'the connection to the broker was lost');
+}
+
+/** The life of a connection, which ends once. */
+export class Lifetime {
+  readonly lost: Promise<Error>;
+  isOpen = true;
+  #resolve!: (reason: Error) => void;
+
+  constructor(private readonly cleanUp: () => void) {
+    this.lost = new Promise((resolve) => (this.#resolve = resolve));
+  }
+
+  readonly end = (reason: unknown): void => {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.cleanUp();
+    this.#resolve(reason instanceof Error ? reason : new Error(String(reason)));
+  };
+
+  /** Runs a handshake, which fails with the reason if the connection ends or `signal` aborts first. */
+  async handshake(signal: AbortSignal, steps: () => Promise<void>): Promise<void> {
+    const abort = () => this.end(signal.reason);
+    signal.addEventListener('abort', abort);
+    try {
+      await Promise.race([steps(), this.lost]);
+    } catch (error) {
+      this.end(error);
+    } finally {
+      signal.removeEventListener('abort', abort);
+    }
+    if (!this.isOpen) throw await this.lost;
+  }
+}

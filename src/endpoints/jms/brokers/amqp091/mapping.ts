@@ -1,0 +1,104 @@
+import type { Message as AmqpMessage, Options } from 'amqplib';
+import { Fault } from '../../../../proxy/fault.js';
+import { emptyRecord, TypedNumber } from '../../../../proxy/message.js';
+import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
+import { propertyNameOf } from '../../property-names.js';
+
+export const TOPIC_EXCHANGE = 'amq.topic';
+
+/** Below the 64 KiB at which amqplib throws, with room for its own framing. */
+const MOST_HEADER_BYTES = 60_000;
+const LONGEST_EXPIRATION = 2 ** 32 - 1;
+
+export function routeOf({ type, name, routingKey = '' }: Destination): { exchange: string; routingKey: string } {
+  if (type === 'exchange') return { exchange: name, routingKey };
+  return { exchange: type === 'topic' ? TOPIC_EXCHANGE : '', routingKey: shortString('the destination', name) };
+}
+
+function shortString<Value extends string | undefined>(what: string, value: Value): Value {
+  if (value === undefined || Buffer.byteLength(value) <= 255) return value;
+  throw new Fault('headers-too-large', 'not-sent', `${what} is over RabbitMQ's 255 bytes`);
+}
+
+/** Throws a Fault for whatever would make amqplib throw halfway, or RabbitMQ close the channel. */
+export function publishOptionsOf(destination: Destination, message: BrokerMessage, messageId: string): Options.Publish {
+  const { properties, timeToLive } = message;
+  const headers: Record<string, unknown> = {};
+  let bytes = 0;
+  for (const written in properties) {
+    const value = properties[written] as PropertyValue;
+    // CC and BCC route copies, and `!` marks a typed value to amqplib.
+    const name = /^(B?CC|__proto__|!)$/.test(written) ? escapeFirst(written) : shortString('a header name', written);
+    bytes += Buffer.byteLength(name) + Buffer.byteLength(String(value)) + 10;
+    headers[name] = value instanceof TypedNumber ? typedValue(value) : value;
+  }
+  if (bytes > MOST_HEADER_BYTES) {
+    throw new Fault('headers-too-large', 'not-sent', `the headers are over RabbitMQ's ${MOST_HEADER_BYTES} bytes`);
+  }
+  // A topic may have no subscriber, and RabbitMQ returns a direct reply even when it has delivered it.
+  const mandatory = destination.type !== 'topic' && !destination.name.startsWith('amq.rabbitmq.reply-to');
+  return {
+    mandatory,
+    messageId,
+    headers,
+    persistent: message.persistent,
+    correlationId: shortString('the correlation id', message.correlationId),
+    replyTo: shortString('the reply-to', message.replyTo?.name),
+    contentType: shortString('the content type', message.contentType),
+    type: shortString('the type', message.type),
+    priority: message.priority,
+    expiration:
+      timeToLive === undefined ? undefined : String(Math.min(LONGEST_EXPIRATION, Math.max(1, Math.ceil(timeToLive)))),
+  };
+}
+
+const escapeFirst = (name: string) => (name === '__proto__' ? '_x5F__proto__' : propertyNameOf(name));
+
+function typedValue({ type, digits }: TypedNumber): unknown {
+  const value = Number(digits);
+  if (type === 'long' && !Number.isSafeInteger(value)) return digits;
+  return Number.isFinite(value) ? { '!': type, value } : digits;
+}
+
+export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): Delivery {
+  const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
+  const properties = emptyRecord<PropertyValue>();
+  for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
+    if (value !== null && value !== undefined) properties[name] = propertyValueOf(value);
+  }
+  const contentEncoding = text(fixed.contentEncoding);
+  // Spring AMQP puts the charset here, where the specification puts a compression.
+  const isCompressed = contentEncoding !== undefined && /^(gzip|deflate|br|zstd|zip)\b/i.test(contentEncoding);
+  const isCharset =
+    contentEncoding !== undefined && /^(utf|iso|windows|cp\d|shift|euc|gb|big5|koi)/i.test(contentEncoding);
+  const contentType = text(fixed.contentType);
+  if (isCompressed) properties[propertyNameOf('Content-Encoding')] = contentEncoding;
+  const replyTo = text(fixed.replyTo);
+  const expiration = text(fixed.expiration);
+  return {
+    body: content,
+    kind: isCompressed ? 'bytes' : undefined,
+    contentType:
+      isCharset && contentType && !/charset=/i.test(contentType)
+        ? `${contentType}; charset=${contentEncoding}`
+        : contentType,
+    properties,
+    messageId: text(fixed.messageId),
+    correlationId: text(fixed.correlationId),
+    replyTo: replyTo === undefined ? undefined : { type: 'queue', name: replyTo },
+    persistent: fixed.deliveryMode === 2,
+    priority: fixed.priority as number | undefined,
+    type: text(fixed.type),
+    // RabbitMQ does not say how long the message has waited, so this is the most that it can have left.
+    timeToLive: Number(expiration) > 0 ? Number(expiration) : undefined,
+    redelivered: fields.redelivered,
+    ack,
+  };
+}
+
+/** JMS properties are scalars, so a table or list travels as JSON. */
+function propertyValueOf(value: unknown): PropertyValue {
+  if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return value;
+  if (Buffer.isBuffer(value)) return value.toString('base64');
+  return typeof value === 'bigint' ? new TypedNumber('long', String(value)) : JSON.stringify(value);
+}

@@ -1,0 +1,207 @@
+import type { Socket } from 'node:net';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import rhea, {
+  type Connection as RheaConnection,
+  type Delivery as RheaDelivery,
+  type EventContext,
+  type Receiver as RheaReceiver,
+  type ReceiverOptions,
+} from 'rhea';
+import { waitAtMost } from '../../../../proxy/durations.js';
+import { IdSequence } from '../../../../proxy/ids.js';
+import {
+  refusedSending,
+  type BrokerMessage,
+  type ConnectOptions,
+  type Connection,
+  type Connector,
+  type ConsumeOptions,
+  type Destination,
+  type Receiver,
+  type Sending,
+  type Subscription,
+  type TemporaryQueue,
+} from '../../connection.js';
+import { CLOSE_TIMEOUT, connectionLost, corkThisTurn, Lifetime, openSocket } from '../adapter-parts.js';
+import { countByAdvisories } from '../advisories.js';
+import { deliverUndecoded, openSession, refusalOf, whenDetached } from './links.js';
+import { countByManagement } from './management.js';
+import { addressOf, decodeMessage, destinationOf, type Flavour } from './mapping.js';
+import { Senders } from './senders.js';
+
+export const connect: Connector = (options) => new Amqp10Connection(options).open();
+
+/** Deliveries that a consumer may finish while its oldest is still in progress. */
+const CONSUMER_SLOTS = 65_536;
+
+/** Artemis or ActiveMQ over AMQP 1.0. */
+class Amqp10Connection implements Connection {
+  server = '';
+  readonly #ids = new IdSequence();
+  readonly messageIdPrefix = this.#ids.prefix;
+  readonly #socket: Socket;
+  readonly #connection: RheaConnection;
+  readonly #whenLost = new Set<() => void>();
+  readonly #lifetime = new Lifetime(() => {
+    this.#socket.destroy();
+    // This stops rhea's heartbeat timers.
+    (this.#connection as unknown as { eof(): void }).eof();
+    this.#senders?.failAll();
+    for (const listener of this.#whenLost) listener();
+  });
+  readonly lost = this.#lifetime.lost;
+  #flavour: Flavour = 'other';
+  #senders: Senders | undefined;
+
+  constructor(private readonly options: ConnectOptions) {
+    const { host, port, tls, username = 'anonymous', password, heartbeat, clientId } = options;
+    const socket = (this.#socket = openSocket(options));
+    const write = socket.write.bind(socket) as (bytes: Buffer) => boolean;
+    socket.write = (bytes: Buffer) => (corkThisTurn(socket), write(bytes));
+    const dial = (_port: number, _host: string, _options: unknown, onConnect: () => void) =>
+      socket.once(tls ? 'secureConnect' : 'connect', onConnect);
+    this.#connection = rhea.create_container({ id: clientId ?? this.#ids.next() }).connect({
+      host,
+      port,
+      username,
+      password,
+      reconnect: false,
+      idle_time_out: heartbeat * 2,
+      connection_details: () => ({ host, port, connect: dial }),
+    });
+  }
+
+  get isOpen(): boolean {
+    return this.#lifetime.isOpen;
+  }
+
+  async open(): Promise<Connection> {
+    const connection = this.#connection;
+    const { end } = this.#lifetime;
+    const endWith = ({ error }: EventContext) =>
+      end(error ?? new Error('the broker closed the connection, or sent no heartbeat'));
+    for (const event of ['disconnected', 'connection_error', 'connection_close']) connection.on(event, endWith);
+    for (const event of ['error', 'protocol_error']) connection.on(event, end);
+    this.#socket.on('close', () => endWith({} as EventContext));
+    await this.#lifetime.handshake(this.options.signal, async () => {
+      await new Promise((resolve) => connection.once('connection_open', resolve));
+      const properties = (connection.properties ?? {}) as Record<string, unknown>;
+      // A broker that refuses a login or a client id opens the connection first, and then closes it with the reason.
+      if (properties['amqp:connection-establishment-failed']) await this.lost;
+      const { product = 'an AMQP 1.0 server', version = '' } = properties as Record<string, string | undefined>;
+      this.server = `${product} ${version}`.trim();
+      this.#flavour = /artemis/i.test(product) ? 'artemis' : /activemq/i.test(product) ? 'activemq' : 'other';
+      this.#senders = new Senders(connection, this.#flavour);
+    });
+    return this;
+  }
+
+  send(destination: Destination, message: BrokerMessage): Sending {
+    if (!this.isOpen || !this.#senders) return refusedSending(connectionLost('not-sent'));
+    const messageId = this.#ids.next();
+    return { messageId, confirmed: this.#senders.send(destination, message, messageId) };
+  }
+
+  async consume(
+    { source, prefetch, selector, durable, browse }: ConsumeOptions,
+    receiver: Receiver,
+  ): Promise<Subscription> {
+    const unsettled = new Set<RheaDelivery>();
+    let isTaking = true;
+    const isPlainTopic = source.type === 'topic' && durable === undefined;
+    const options: ReceiverOptions = {
+      name: durable,
+      source: {
+        address: addressOf(source, this.#flavour, true),
+        capabilities: [source.type],
+        filter: selector === undefined ? undefined : rhea.filter.selector(selector),
+        distribution_mode: browse ? 'copy' : undefined,
+        ...(durable !== undefined && { durable: 2, expiry_policy: 'never' }),
+      },
+      credit_window: 0,
+      autoaccept: false,
+    };
+    const { link, detach } = await this.#attach(options, CONSUMER_SLOTS, receiver, (bytes, delivery, from) => {
+      unsettled.add(delivery);
+      const ack = () => {
+        if (!isTaking || !this.isOpen || !unsettled.delete(delivery)) return;
+        delivery.accept();
+        from.add_credit(1);
+      };
+      if (isTaking || isPlainTopic) receiver.onMessage(decodeMessage(bytes, ack));
+      if (browse) ack();
+    });
+    link.add_credit(prefetch);
+    const close = async () => {
+      if (!isTaking) return;
+      isTaking = false;
+      // rhea merges the outcomes of one turn, and would send these as accepted.
+      await nextTurn();
+      // Released messages count as never delivered, so they come no closer to the broker's own dead-letter queue.
+      if (this.isOpen) for (const delivery of unsettled) delivery.release();
+      await detach(durable === undefined);
+    };
+    return { close };
+  }
+
+  async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
+    const options = {
+      source: { dynamic: true, capabilities: ['temporary-queue'] },
+      snd_settle_mode: 1,
+      credit_window: 1000,
+    } as ReceiverOptions;
+    const onMessage = (bytes: Buffer) => receiver.onMessage(decodeMessage(bytes, () => undefined));
+    const { link, detach } = await this.#attach(options, 2048, receiver, onMessage);
+    const { name } = destinationOf(link.source.address, undefined);
+    return { address: { type: 'temporary-queue', name }, close: () => detach(true) };
+  }
+
+  countConsumers(queue: string): Promise<number | undefined> {
+    if (this.#flavour === 'activemq') return countByAdvisories(this, queue);
+    return this.#flavour === 'artemis' ? countByManagement(this, this.#connection, queue) : Promise.resolve(undefined);
+  }
+
+  async close(): Promise<void> {
+    // rhea writes the close before the acknowledgements of the same turn.
+    await nextTurn();
+    if (this.isOpen) this.#connection.close();
+    await waitAtMost(CLOSE_TIMEOUT, this.lost);
+    this.#lifetime.end(new Error('closed'));
+  }
+
+  #attach(
+    options: ReceiverOptions,
+    slots: number,
+    receiver: Receiver,
+    onMessage: (bytes: Buffer, delivery: RheaDelivery, link: RheaReceiver) => void,
+  ): Promise<{ link: RheaReceiver; detach: (endsSubscription: boolean) => Promise<void> }> {
+    if (!this.isOpen) return Promise.reject(connectionLost('not-sent'));
+    const session = openSession(this.#connection, slots);
+    deliverUndecoded(session);
+    const link = session.open_receiver(options);
+    link.on('message', ({ message, delivery }: EventContext) =>
+      onMessage(message as unknown as Buffer, delivery as RheaDelivery, link),
+    );
+    return new Promise((resolve, reject) => {
+      const onLost = () => onEnd(undefined);
+      let onEnd = (error: unknown) => reject(this.isOpen ? refusalOf(error, 'not-sent') : connectionLost('not-sent'));
+      this.#whenLost.add(onLost);
+      whenDetached(link, 'receiver', (error) => {
+        if (this.#whenLost.delete(onLost)) onEnd(error);
+      });
+      const detach = async (endsSubscription: boolean) => {
+        if (!this.isOpen || !this.#whenLost.has(onLost)) return;
+        const ended = new Promise((resolveEnded) => (onEnd = resolveEnded));
+        if (endsSubscription) link.close();
+        else link.detach();
+        await waitAtMost(CLOSE_TIMEOUT, ended);
+      };
+      link.on('receiver_open', () => {
+        // A refusal is an attach with no source, and then a detach with the reason.
+        if (!(link.source as typeof link.source | null)?.address) return;
+        onEnd = (error) => this.isOpen && receiver.onEnded(refusalOf(error, 'not-sent'));
+        resolve({ link, detach });
+      });
+    });
+  }
+}

@@ -1,0 +1,129 @@
+import type { Connection as RheaConnection, Delivery as RheaDelivery, EventContext, Sender } from 'rhea';
+import { Fault } from '../../../../proxy/fault.js';
+import type { BrokerMessage, Destination } from '../../connection.js';
+import { connectionLost } from '../adapter-parts.js';
+import { openSession, refusalOf, whenDetached } from './links.js';
+import { addressOf, encodeMessage, type Flavour } from './mapping.js';
+
+interface Outgoing {
+  readonly message: BrokerMessage;
+  readonly messageId: string;
+  readonly queuedAt: number;
+  resolve(): void;
+  reject(fault: Fault): void;
+}
+
+/** Requesters that make a temporary queue for each call would otherwise leave a link behind each time. */
+const MOST_IDLE_LINKS = 64;
+
+/** A link for each destination, so that one that is full or refused holds up no other. */
+export class Senders {
+  readonly #links = new Map<string, SenderLink>();
+
+  constructor(
+    private readonly connection: RheaConnection,
+    private readonly flavour: Flavour,
+  ) {}
+
+  send(destination: Destination, message: BrokerMessage, messageId: string): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const key = `${destination.type}:${destination.name}`;
+      const link = this.#links.get(key) ?? this.#open(key, destination);
+      link.send({ message, messageId, queuedAt: performance.now(), resolve, reject });
+    });
+  }
+
+  failAll(): void {
+    for (const link of this.#links.values()) link.fail(connectionLost);
+  }
+
+  #open(key: string, destination: Destination): SenderLink {
+    const target = { address: addressOf(destination, this.flavour), capabilities: [destination.type] };
+    if (this.#links.size >= MOST_IDLE_LINKS) this.#closeLeastUsed();
+    const slots = destination.type.startsWith('temporary') ? 256 : 4096;
+    const sender = openSession(this.connection, slots).open_sender({ target, snd_settle_mode: 0 });
+    const link = new SenderLink(sender, this.flavour);
+    whenDetached(sender, 'sender', (error) => {
+      if (this.#links.get(key) === link) this.#links.delete(key);
+      link.fail((delivery) => refusalOf(error, delivery));
+    });
+    this.#links.set(key, link);
+    return link;
+  }
+
+  #closeLeastUsed(): void {
+    const idle = [...this.#links]
+      .filter(([, link]) => link.isIdle)
+      .sort(([, one], [, other]) => one.usedAt - other.usedAt);
+    for (const [key, link] of idle.slice(0, Math.max(0, idle.length - MOST_IDLE_LINKS / 2))) {
+      this.#links.delete(key);
+      link.sender.close();
+    }
+  }
+}
+
+class SenderLink {
+  usedAt = 0;
+  /** Waiting for credit. rhea would take them without, and throw once its buffer filled. */
+  readonly #backlog = new Set<Outgoing>();
+  readonly #unsettled = new Map<RheaDelivery | undefined, Outgoing>();
+
+  constructor(
+    readonly sender: Sender,
+    private readonly flavour: Flavour,
+  ) {
+    const settle = ({ delivery }: EventContext, fault?: Fault) => {
+      const outgoing = this.#unsettled.get(delivery);
+      this.#unsettled.delete(delivery);
+      if (fault) outgoing?.reject(fault);
+      else outgoing?.resolve();
+      // rhea frees the delivery's slot after this event, and announces no room.
+      if (this.#backlog.size > 0) queueMicrotask(() => this.#flush());
+    };
+    const turnedAway = (context: EventContext) =>
+      settle(context, new Fault('overloaded', 'not-sent', 'the broker did not take the message'));
+    sender.on('accepted', settle);
+    sender.on('rejected', (context: EventContext) =>
+      settle(context, refusalOf(context.delivery?.remote_state?.error ?? { condition: 'rejected' }, 'not-sent')),
+    );
+    sender.on('released', turnedAway);
+    sender.on('sendable', () => this.#flush());
+  }
+
+  get isIdle(): boolean {
+    return this.#backlog.size === 0 && this.#unsettled.size === 0;
+  }
+
+  send(outgoing: Outgoing): void {
+    this.usedAt = outgoing.queuedAt;
+    this.#backlog.add(outgoing);
+    this.#flush();
+  }
+
+  fail(faultFor: (delivery: Fault['delivery']) => Fault): void {
+    for (const outgoing of this.#unsettled.values()) outgoing.reject(faultFor('unknown'));
+    for (const outgoing of this.#backlog) outgoing.reject(faultFor('not-sent'));
+    this.#unsettled.clear();
+    this.#backlog.clear();
+  }
+
+  #flush(): void {
+    for (const outgoing of this.#backlog) {
+      const { message, messageId, queuedAt } = outgoing;
+      const waited = Math.floor(performance.now() - queuedAt);
+      const timeToLive = message.timeToLive === undefined ? undefined : message.timeToLive - waited;
+      const hasExpired = timeToLive !== undefined && timeToLive <= 0 && waited > 0;
+      if (!hasExpired && !this.sender.sendable()) return;
+      this.#backlog.delete(outgoing);
+      try {
+        if (hasExpired) throw new Fault('expired', 'not-sent', 'it expired while the broker was taking no messages');
+        const encoded = encodeMessage(waited > 0 ? { ...message, timeToLive } : message, messageId, this.flavour);
+        this.#unsettled.set(this.sender.send(encoded, undefined, 0), outgoing);
+      } catch (error) {
+        outgoing.reject(
+          error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
+        );
+      }
+    }
+  }
+}

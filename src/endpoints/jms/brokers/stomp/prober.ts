@@ -1,0 +1,86 @@
+import type { Frame } from './frames.js';
+import { OWN_TEMPORARY, type Dialect } from './mapping.js';
+import type { MessageIds, Probe } from './message-ids.js';
+import { toModifiedUtf8 } from './modified-utf8.js';
+import type { Wire } from './wire.js';
+
+const QUEUE = `${OWN_TEMPORARY}probe`;
+/** An old broker hands these bytes back unchanged. A new one takes them for broken UTF-8, and replaces them. */
+const SAMPLE = toModifiedUtf8(Buffer.from('\u{1f600}'));
+const PROBE_TIMEOUT = 5000;
+const CLOCK_CHECK_EVERY = 60_000;
+
+/** Learns what STOMP does not say, from messages sent to ourselves: the broker's ids, clock and text encoding. */
+export class Prober implements Dialect {
+  usesModifiedUtf8 = false;
+  /** The broker's wall clock less our monotonic one, so that a change to our own wall clock changes nothing. */
+  #clockOffset = Date.now() - performance.now();
+  readonly #subscription: string;
+  readonly #awaited = new Map<string, (frame?: Frame) => void>();
+  #clockCheck: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly ids: MessageIds,
+  ) {
+    this.#subscription = wire.nextId();
+  }
+
+  now(): number {
+    return performance.now() + this.#clockOffset;
+  }
+
+  /** Where the login may not use temporary queues, ids stay unknown and the version has to tell the encoding. */
+  async start(server: string): Promise<void> {
+    this.usesModifiedUtf8 = /^ActiveMQ (5\.(\d|1[0-7])\.|5\.18\.[0-5]\b|6\.0\.|6\.1\.[0-3]\b)/.test(server);
+    const isAllowed = await this.wire.request('SUBSCRIBE', { id: this.#subscription, destination: QUEUE }).then(
+      () => true,
+      () => false,
+    );
+    if (!isAllowed) return;
+    const first = await this.probe().actual;
+    this.ids.learn(first, first && (await this.probe().actual));
+    this.#clockCheck = setInterval(() => this.probe(), CLOCK_CHECK_EVERY).unref();
+  }
+
+  probe(): ReturnType<Probe> {
+    const id = this.wire.nextId();
+    const predicted = this.ids.peek();
+    const sentAt = performance.now();
+    this.wire.write(`SEND\ndestination:${QUEUE}\ncorrelation-id:${id}\nreceipt:${id}\n\n`, SAMPLE);
+    this.ids.advance();
+    const actual = new Promise<string | undefined>((resolve) => {
+      const finish = (frame?: Frame) => {
+        clearTimeout(timer);
+        this.#awaited.delete(id);
+        if (frame) this.#learn(frame, sentAt);
+        resolve(frame?.headers['message-id']);
+      };
+      const timer = setTimeout(finish, PROBE_TIMEOUT);
+      this.#awaited.set(id, finish);
+    });
+    return { predicted, actual };
+  }
+
+  /** Takes a probe that has come back or was refused, and says whether `frame` was one. */
+  takes(frame: Frame): boolean {
+    const { subscription, 'correlation-id': id = '', 'receipt-id': refusedId = '' } = frame.headers;
+    if (frame.command === 'ERROR' && this.#awaited.has(refusedId)) this.#awaited.get(refusedId)?.();
+    else if (subscription === this.#subscription) this.#awaited.get(id)?.(frame);
+    else return false;
+    return true;
+  }
+
+  stop(): void {
+    clearInterval(this.#clockCheck);
+    for (const finish of this.#awaited.values()) finish();
+  }
+
+  #learn({ headers, body }: Frame, sentAt: number): void {
+    this.usesModifiedUtf8 = body.equals(SAMPLE);
+    // The broker stamped it some time between its sending and now. Only an offset outside that span is proved wrong.
+    const stamp = Number(headers.timestamp);
+    if (stamp > 0)
+      this.#clockOffset = Math.min(stamp + 1 - sentAt, Math.max(stamp - performance.now(), this.#clockOffset));
+  }
+}

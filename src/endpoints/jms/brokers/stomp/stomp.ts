@@ -1,0 +1,163 @@
+import { waitAtMost } from '../../../../proxy/durations.js';
+import { Fault } from '../../../../proxy/fault.js';
+import {
+  refusedSending,
+  type BrokerMessage,
+  type ConnectOptions,
+  type Connection,
+  type Connector,
+  type ConsumeOptions,
+  type Destination,
+  type Receiver,
+  type Sending,
+  type Subscription,
+  type TemporaryQueue,
+} from '../../connection.js';
+import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
+import { countByAdvisories } from '../advisories.js';
+import { controlFrame, type Frame } from './frames.js';
+import { addressOf, decodeMessage, encodeSend, OWN_TEMPORARY } from './mapping.js';
+import { MessageIds } from './message-ids.js';
+import { Prober } from './prober.js';
+import { logIn } from './session.js';
+import { Wire } from './wire.js';
+
+export const connect: Connector = (options) => new StompConnection(options).open();
+
+/** ActiveMQ Classic over STOMP 1.2. */
+class StompConnection implements Connection {
+  server = '';
+  readonly #socket;
+  readonly #wire;
+  readonly #prober;
+  readonly #lifetime = new Lifetime(() => {
+    this.#wire.end();
+    this.#prober.stop();
+    this.#subscriptions.clear();
+  });
+  readonly lost = this.#lifetime.lost;
+  readonly #ids = new MessageIds((frame) => this.#dispatch(frame), this.#lifetime.end);
+  readonly #subscriptions = new Map<string, (frame: Frame) => void>();
+  #temporaryQueues = 0;
+  #lastError: string | undefined;
+
+  constructor(private readonly options: ConnectOptions) {
+    this.#socket = openSocket(options);
+    this.#wire = new Wire(this.#socket);
+    this.#prober = new Prober(this.#wire, this.#ids);
+  }
+
+  get isOpen(): boolean {
+    return this.#lifetime.isOpen;
+  }
+
+  get messageIdPrefix(): string | undefined {
+    return this.#ids.prefix;
+  }
+
+  get clockSkew(): number {
+    return Math.round(this.#prober.now() - Date.now());
+  }
+
+  async open(): Promise<Connection> {
+    const { end } = this.#lifetime;
+    await this.#lifetime.handshake(this.options.signal, async () => {
+      this.server = await logIn(this.#socket, this.options, end);
+      this.#socket.on('close', () => end(new Error(this.#lastError ?? 'the broker closed the connection')));
+      const probe = () => this.#prober.probe();
+      this.#wire.read((frame) => this.#prober.takes(frame) || this.#ids.receive(frame, probe));
+      await this.#prober.start(this.server);
+    });
+    return this;
+  }
+
+  send(destination: Destination, message: BrokerMessage): Sending {
+    if (!this.isOpen) return refusedSending(connectionLost('not-sent'));
+    const receipt = this.#wire.nextId();
+    const messageId = this.#ids.peek();
+    try {
+      const { head, body } = encodeSend(destination, message, receipt, messageId, this.#prober);
+      this.#wire.write(head, body);
+    } catch (error) {
+      return refusedSending(Fault.from(error));
+    }
+    this.#ids.advance();
+    return { messageId, confirmed: this.#wire.receipt(receipt) };
+  }
+
+  async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
+    const { source, prefetch, selector, durable, exclusive, browse } = options;
+    const headers = {
+      destination: addressOf(source, true),
+      ack: browse ? 'auto' : 'client-individual',
+      selector,
+      browser: browse ? 'true' : undefined,
+      'activemq.prefetchSize': String(prefetch),
+      'activemq.subscriptionName': durable,
+      'activemq.exclusive': exclusive && source.type === 'queue' ? 'true' : undefined,
+    };
+    return this.#subscribe(headers, this.#deliveringTo(receiver));
+  }
+
+  async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
+    const address = { type: 'temporary-queue', name: OWN_TEMPORARY + String(++this.#temporaryQueues) } as const;
+    return { ...(await this.#subscribe({ destination: address.name }, this.#deliveringTo(receiver))), address };
+  }
+
+  countConsumers(queue: string): Promise<number | undefined> {
+    return countByAdvisories(this, queue);
+  }
+
+  async close(): Promise<void> {
+    await waitAtMost(
+      CLOSE_TIMEOUT,
+      this.#wire.request('DISCONNECT', {}).catch(() => undefined),
+    );
+    this.#lifetime.end(new Error('closed'));
+  }
+
+  #deliveringTo(receiver: Receiver): (frame: Frame) => void {
+    return (frame) => {
+      const { subscription = '', browser } = frame.headers;
+      let id = frame.headers.ack;
+      if (browser === 'end' && frame.headers['message-id'] === '0') return;
+      const acknowledge = (wasRead: boolean) => {
+        // NACK never redelivers: it moves a persistent message, with the body that we could not see, to ActiveMQ.DLQ.
+        if (id && this.#subscriptions.has(subscription))
+          this.#wire.write(controlFrame(wasRead ? 'ACK' : 'NACK', { id }));
+        id = undefined;
+      };
+      receiver.onMessage(decodeMessage(frame, this.#prober, this.options.acceptEmptyMessages, acknowledge));
+    };
+  }
+
+  async #subscribe(
+    headers: Record<string, string | undefined>,
+    onFrame: (frame: Frame) => void,
+  ): Promise<Subscription> {
+    const id = this.#wire.nextId();
+    const unsubscribe = () => this.#wire.request('UNSUBSCRIBE', { id }).catch(() => undefined);
+    this.#subscriptions.set(id, onFrame);
+    try {
+      await this.#wire.request('SUBSCRIBE', { ...headers, id });
+    } catch (error) {
+      this.#subscriptions.delete(id);
+      throw error;
+    }
+    let closing: Promise<unknown> | undefined;
+    const isTopic = headers.destination?.startsWith('/topic/') && !headers['activemq.subscriptionName'];
+    const close = async () => {
+      // A topic's messages exist nowhere else, so those already on their way are still passed on.
+      if (!isTopic) this.#subscriptions.delete(id);
+      await (closing ??= waitAtMost(CLOSE_TIMEOUT, unsubscribe()));
+      this.#subscriptions.delete(id);
+    };
+    return { close };
+  }
+
+  #dispatch(frame: Frame): void {
+    if (frame.command === 'MESSAGE') return this.#subscriptions.get(frame.headers.subscription ?? '')?.(frame);
+    this.#lastError = frame.command === 'ERROR' ? frame.headers.message : undefined;
+    this.#wire.answer(frame);
+  }
+}

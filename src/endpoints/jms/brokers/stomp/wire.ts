@@ -1,0 +1,97 @@
+import { randomBytes } from 'node:crypto';
+import type { Socket } from 'node:net';
+import { Fault } from '../../../../proxy/fault.js';
+import { connectionLost, corkThisTurn } from '../adapter-parts.js';
+import { controlFrame, FrameReader, type Frame } from './frames.js';
+
+interface Awaited {
+  resolve(): void;
+  reject(fault: Fault): void;
+}
+
+const NUL = Buffer.from([0]);
+const NUDGE_AFTER = 250;
+
+/** Frames in and out of one socket, and the receipts that they wait for. */
+export class Wire {
+  /** In every id that we give the broker, and known to no other client, so a frame that holds it is not forged. */
+  readonly #token = randomBytes(9).toString('base64url');
+  #ids = 0;
+  readonly #awaited = new Map<string, Awaited>();
+  #nudge: NodeJS.Timeout | undefined;
+  #isEnded = false;
+
+  constructor(private readonly socket: Socket) {}
+
+  nextId(): string {
+    return this.#token + String(++this.#ids);
+  }
+
+  read(onFrame: (frame: Frame) => void): void {
+    const reader = new FrameReader(this.#token, onFrame);
+    this.socket.on('data', (chunk: Buffer) => {
+      reader.push(chunk);
+      if (!reader.awaitsCountedBody) return;
+      this.#nudge ??= setTimeout(() => {
+        this.#nudge = undefined;
+        if (reader.awaitsCountedBody) this.#askForAFrame();
+      }, NUDGE_AFTER);
+    });
+    this.socket.resume();
+  }
+
+  write(text: string, body?: Buffer): void {
+    if (this.#isEnded) return;
+    corkThisTurn(this.socket);
+    this.socket.write(text);
+    if (!body) return;
+    this.socket.write(body);
+    this.socket.write(NUL);
+  }
+
+  /** Settles when the broker answers the frame that asked for this receipt. */
+  receipt(id: string): Promise<void> {
+    if (this.#isEnded) return Promise.reject(connectionLost('not-sent'));
+    return new Promise((resolve, reject) => this.#awaited.set(id, { resolve, reject }));
+  }
+
+  request(command: string, headers: Record<string, string | undefined>): Promise<void> {
+    const receipt = this.nextId();
+    this.write(controlFrame(command, { ...headers, receipt }));
+    return this.receipt(receipt);
+  }
+
+  /** Settles the receipt that a RECEIPT or ERROR frame answers. An unknown one is ignored. */
+  answer({ command, headers }: Frame): void {
+    const id = headers['receipt-id'] ?? '';
+    const awaited = this.#awaited.get(id);
+    this.#awaited.delete(id);
+    if (command === 'RECEIPT') awaited?.resolve();
+    else awaited?.reject(refusal(headers.message ?? 'it gave no reason'));
+  }
+
+  end(): void {
+    this.#isEnded = true;
+    clearTimeout(this.#nudge);
+    this.socket.destroy();
+    for (const awaited of this.#awaited.values()) awaited.reject(connectionLost('unknown'));
+    this.#awaited.clear();
+  }
+
+  /** An empty transaction does nothing but bring a receipt. */
+  #askForAFrame(): void {
+    const transaction = this.nextId();
+    this.write(controlFrame('BEGIN', { transaction }) + controlFrame('ABORT', { transaction, receipt: transaction }));
+  }
+}
+
+function refusal(message: string): Fault {
+  if (/deleted destination|does not exist/i.test(message)) {
+    return new Fault('unroutable', 'not-sent', 'the broker says that the destination does not exist', message);
+  }
+  if (/limit (is )?reached|is full/i.test(message))
+    return new Fault('overloaded', 'not-sent', 'the broker is full', message);
+  // A failure of the store or of a plugin may come after the message was queued.
+  const isBeforeQueueing = /not authorized|invalid|selector|too large|exceed|already/i.test(message);
+  return new Fault('refused', isBeforeQueueing ? 'not-sent' : 'unknown', `the broker said: ${message.slice(0, 300)}`);
+}

@@ -1,0 +1,132 @@
+import type { ConnectionOptions } from 'node:tls';
+import type { Fault } from '../../proxy/fault.js';
+import type { TypedNumber } from '../../proxy/message.js';
+
+export type PropertyValue = string | number | boolean | TypedNumber;
+
+export interface Destination {
+  readonly type: 'queue' | 'topic' | 'temporary-queue' | 'temporary-topic' | 'exchange';
+  readonly name: string;
+  readonly routingKey?: string;
+  /** For the bridge's own queues: create it where the broker would not. */
+  readonly declare?: boolean;
+}
+
+export interface BrokerMessage {
+  /** UTF-8 when `kind` is `text` or `map`; a map is a JSON object. */
+  readonly body: Buffer;
+  /** Absent where the protocol does not tell text from bytes. */
+  readonly kind?: 'text' | 'bytes' | 'map';
+  /** The protocol's own field, where it has one. */
+  readonly contentType?: string;
+  /** An adapter escapes any name that its broker would read as a command. */
+  readonly properties: Readonly<Record<string, PropertyValue>>;
+  readonly correlationId?: string;
+  readonly replyTo?: Destination;
+  readonly persistent: boolean;
+  readonly priority?: number;
+  readonly type?: string;
+  readonly group?: string;
+  /** Milliseconds from now, so that no clock but the broker's matters. A received one may be 0 or less. */
+  readonly timeToLive?: number;
+}
+
+export interface Delivery extends BrokerMessage {
+  readonly messageId?: string;
+  readonly redelivered: boolean;
+  /** Why `body` does not stand for what was sent. */
+  readonly unreadable?: string;
+  /** Removes the message from the broker. Does nothing the second time, or once its subscription has ended. */
+  ack(): void;
+}
+
+export interface Sending {
+  /** The id that consumers will see, where it can be known. It is certain once `confirmed` resolves. */
+  readonly messageId: string | undefined;
+  /** Resolves when the broker has taken the message, and otherwise rejects with a Fault. */
+  readonly confirmed: Promise<void>;
+}
+
+export interface ConsumeOptions {
+  readonly source: Destination;
+  /** The most messages that may be unacknowledged at once. */
+  readonly prefetch: number;
+  readonly selector?: string;
+  /** Names a durable subscription to a topic. */
+  readonly durable?: string;
+  /** No other consumer gets messages while this one lasts. */
+  readonly exclusive?: boolean;
+  /** Shows messages and leaves them on the queue, acknowledged or not. */
+  readonly browse?: boolean;
+  /** An exchange and key to bind the queue to. */
+  readonly binding?: Destination;
+}
+
+export interface Receiver {
+  /** Never throws. May be called before the subscription is returned. */
+  onMessage(delivery: Delivery): void;
+  /** The broker ended the subscription and the connection lives on. */
+  onEnded(reason: Fault): void;
+}
+
+export interface Subscription {
+  /** Gives the unacknowledged messages back to the broker. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface TemporaryQueue extends Subscription {
+  readonly address: Destination;
+}
+
+/**
+ * One session with a broker. It never reconnects. When it is lost, everything that is pending rejects with a
+ * `broker-down` Fault, and the broker redelivers what was not acknowledged.
+ */
+export interface Connection {
+  /** The broker's own name and version. */
+  readonly server: string;
+  /** Resolves with the reason once the connection has ended, however that came about. */
+  readonly lost: Promise<Error>;
+  readonly isOpen: boolean;
+  /** What every message id of this connection contains, where those can be known. */
+  readonly messageIdPrefix: string | undefined;
+  /** Milliseconds by which the broker's clock is ahead of ours, where it shows. */
+  readonly clockSkew?: number;
+  /** Never throws, and a message that is refused harms no other. */
+  send(destination: Destination, message: BrokerMessage): Sending;
+  /** Resolves once the broker has accepted the subscription. */
+  consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription>;
+  /** A queue that only this connection reads. Its messages need no acknowledgement. */
+  openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue>;
+  /**
+   * How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. Ask on
+   * a connection of its own: an ActiveMQ without XStream answers by closing it.
+   */
+  countConsumers(queue: string): Promise<number | undefined>;
+  /** Flushes acknowledgements, then ends the session. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface ConnectOptions {
+  /** The URL with no credentials, fit for a log. */
+  readonly url: URL;
+  readonly host: string;
+  readonly port: number;
+  readonly tls?: ConnectionOptions;
+  readonly username?: string;
+  readonly password?: string;
+  readonly heartbeat: number;
+  readonly clientId?: string;
+  readonly acceptEmptyMessages: boolean;
+  /** Aborts the attempt. It has no effect on a connection that was returned. */
+  readonly signal: AbortSignal;
+}
+
+export type Connector = (options: ConnectOptions) => Promise<Connection>;
+
+/** The server can never serve this configuration, so trying again is pointless. */
+export class UnsupportedBroker extends Error {}
+
+export function refusedSending(fault: Fault): Sending {
+  return { messageId: undefined, confirmed: Promise.reject(fault) };
+}

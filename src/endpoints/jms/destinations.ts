@@ -1,0 +1,23 @@
+import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
+import type { Destination } from './connection.js';
+
+/** The destination that an endpoint sends to or consumes. */
+export function destinationOf(endpoint: JmsSource | JmsTarget): Destination {
+  if ('queue' in endpoint) return { type: 'queue', name: endpoint.queue };
+  if ('topic' in endpoint) return { type: 'topic', name: endpoint.topic };
+  return { type: 'exchange', name: endpoint.exchange, routingKey: endpoint.routingKey };
+}
+
+/** The queue or topic in a `reply` section, if it names one. */
+export function namedDestination({ queue, topic }: { queue?: string; topic?: string }): Destination | undefined {
+  if (queue !== undefined) return { type: 'queue', name: queue };
+  return topic === undefined ? undefined : { type: 'topic', name: topic };
+}
+
+export function deadLetterQueueOf(source: JmsSource): string {
+  return source.deadLetter ?? `${destinationOf(source).name}.DLQ`;
+}
+
+export function describeDestination({ type, name }: Destination): string {
+  return type.startsWith('temporary') ? `a ${type.replace('-', ' ')}` : `${type} ${name}`;
+}

@@ -1,0 +1,123 @@
+import type { Fault } from '../../../proxy/fault.js';
+import type { Broker } from '../broker.js';
+import type { Connection, ConsumeOptions, Delivery, Subscription } from '../connection.js';
+import { describeDestination, destinationOf } from '../destinations.js';
+import { StandingSubscription } from '../standing-subscription.js';
+import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
+import { Session, type ConsumerPlan } from './session.js';
+import { settle } from './settle.js';
+
+/** What a source asks of its broker. A reload keeps a consumer for which this is unchanged. */
+export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
+  const { exchange, routingKey, queue } = 'queue' in source ? source : {};
+  return {
+    source: destinationOf(source),
+    prefetch: source.concurrency,
+    selector: source.selector,
+    durable: 'topic' in source ? source.durable : undefined,
+    binding: exchange === undefined ? undefined : { type: 'exchange', name: exchange, routingKey: routingKey ?? queue },
+  };
+}
+
+/** Feeds one proxy from a queue or topic, as many messages at once as its concurrency allows. */
+export class Consumer {
+  #subscription: StandingSubscription | undefined;
+  #session: Session | undefined;
+  #stopping: Promise<void> = Promise.resolve();
+  #stopWaiting: ((value: undefined) => void) | undefined;
+  #isPaused = false;
+  /** Messages in progress, each with its session, which may be an earlier one. */
+  readonly #inProgress = new Map<Promise<void>, Session>();
+  readonly #options: ConsumeOptions;
+  readonly #redelivers: boolean;
+
+  constructor(
+    private readonly broker: Broker,
+    public plan: ConsumerPlan,
+  ) {
+    this.#options = consumeOptionsOf(plan.source);
+    this.#redelivers = this.#options.source.type === 'queue' || this.#options.durable !== undefined;
+    this.#subscribe();
+  }
+
+  /** `waiting` means that the target is down, and that consumption resumes by itself. */
+  get state(): 'consuming' | 'waiting' | 'paused' | 'down' {
+    if (this.#isPaused) return 'paused';
+    if (!this.#subscription?.opened) return 'down';
+    return this.#session?.gate.isShut ? 'waiting' : 'consuming';
+  }
+
+  /** Why it is not subscribed, though it should be. */
+  get problem(): string | undefined {
+    return this.#subscription?.problem;
+  }
+
+  get attempt(): Promise<void> {
+    return this.#subscription?.attempt ?? Promise.resolve();
+  }
+
+  /** Takes no more messages, lets those in progress finish, and returns the rest to the broker. */
+  pause(): Promise<void> {
+    const subscription = this.#subscription;
+    this.#subscription = undefined;
+    this.#isPaused = true;
+    if (subscription) this.#stopping = this.#drain(subscription);
+    return this.#stopping;
+  }
+
+  async resume(): Promise<void> {
+    this.#isPaused = false;
+    await this.#stopping;
+    if (this.state === 'down' && !this.#subscription) this.#subscribe();
+    await this.attempt;
+  }
+
+  /** Ends the wait of `pause`, and leaves the messages in progress to the broker. */
+  abortCalls(): void {
+    for (const session of new Set(this.#inProgress.values())) session.abortCalls();
+    this.#stopWaiting?.(undefined);
+  }
+
+  #subscribe(): void {
+    this.#subscription = new StandingSubscription(this.broker, {
+      what: describeDestination(this.#options.source),
+      open: (connection, onEnded) => this.#open(connection, onEnded),
+      onLost: () => {
+        if (this.#redelivers) this.#session?.giveUp();
+      },
+    });
+  }
+
+  #open(connection: Connection, onEnded: (reason: Fault) => void): Promise<Subscription> {
+    const session = (this.#session = new Session(this.broker, connection, this.#redelivers, () => this.plan));
+    if (this.#isPaused && this.#redelivers) session.giveUp();
+    const lastOfGroup = new Map<string, Promise<void>>();
+    const onMessage = (delivery: Delivery) => {
+      const expiresAt = performance.now() + (delivery.timeToLive ?? Infinity);
+      const start = async () => {
+        if (!session.isGivenUp) await settle(delivery, expiresAt, this.plan, session);
+      };
+      // The messages of a group were promised to one consumer in order, so they must not overtake each other here.
+      const { group } = delivery;
+      const before = group === undefined ? undefined : lastOfGroup.get(group);
+      const work = (before ? before.then(start) : start())
+        .catch((error: unknown) => this.plan.log.error({ err: error }, 'a message is held after an internal error'))
+        .then(() => {
+          this.#inProgress.delete(work);
+          if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
+        });
+      this.#inProgress.set(work, session);
+      if (group !== undefined) lastOfGroup.set(group, work);
+    };
+    return connection.consume(this.#options, { onMessage, onEnded });
+  }
+
+  async #drain(subscription: StandingSubscription): Promise<void> {
+    // An acknowledgement needs its subscription, so that closes last, unless what it still delivers would be lost.
+    if (this.#redelivers) this.#session?.giveUp();
+    else await subscription.close();
+    const aborted = new Promise((resolve) => (this.#stopWaiting = resolve));
+    await Promise.race([Promise.all(this.#inProgress.keys()), aborted]);
+    await subscription.close();
+  }
+}

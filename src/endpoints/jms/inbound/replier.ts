@@ -1,0 +1,54 @@
+import { faultReply } from '../../../proxy/fault-reply.js';
+import type { Fault } from '../../../proxy/fault.js';
+import { emptyRecord, type Message } from '../../../proxy/message.js';
+import type { Delivery, Destination, PropertyValue } from '../connection.js';
+import { contentTypePropertyOf, writeMessage, type Draft } from '../message-mapping.js';
+import type { ConsumerPlan, Session } from './session.js';
+
+/** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
+export class Replier {
+  constructor(
+    private readonly request: Delivery,
+    private readonly replyTo: Destination,
+    private readonly requestId: string,
+    private readonly plan: ConsumerPlan,
+    private readonly session: Session,
+  ) {}
+
+  async reply(reply: Message, marks?: Record<string, PropertyValue>): Promise<void> {
+    return this.#send(this.#draft(reply), marks);
+  }
+
+  async replyWithFault(
+    fault: Fault,
+    request: Message | undefined,
+    marks?: Record<string, PropertyValue>,
+  ): Promise<void> {
+    const draft = this.#draft(faultReply(fault, this.requestId, request), true);
+    return this.#send(draft, { replywayError: fault.kind, replywayDelivery: fault.delivery, ...marks });
+  }
+
+  #draft(reply: Message, isFault = false): Draft {
+    const { reply: format, contentTypeProperty } = this.plan.source;
+    // The requester gets the content type under the name that it used itself.
+    const typeProperty = contentTypePropertyOf(this.request, contentTypeProperty) ?? contentTypeProperty;
+    const body = isFault && format.body === 'map' ? 'text' : format.body;
+    const message = reply.http ? { ...reply, http: undefined } : reply;
+    return writeMessage(message, body === format.body ? format : { ...format, body }, typeProperty);
+  }
+
+  #send(draft: Draft, marks: Record<string, PropertyValue> = emptyRecord()): Promise<void> {
+    const { correlation, persistent } = this.plan.source.reply;
+    const { correlationId, messageId } = this.request;
+    const ids = {
+      auto: correlationId ?? messageId,
+      'correlation-id': correlationId,
+      'message-id': messageId,
+      none: undefined,
+    };
+    draft.correlationId = ids[correlation];
+    draft.persistent = persistent ?? this.request.persistent;
+    Object.assign(draft.properties, marks).replywayRequestId = this.requestId;
+    return this.session.connection().send(this.replyTo, draft).confirmed;
+  }
+}

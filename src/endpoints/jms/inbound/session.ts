@@ -1,0 +1,87 @@
+import { setMaxListeners } from 'node:events';
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { ProxyDefinition } from '../../../config/schema/proxies.js';
+import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
+import type { BridgeEvents } from '../../../proxy/events.js';
+import type { Exchange } from '../../../proxy/exchange.js';
+import type { Fault } from '../../../proxy/fault.js';
+import type { Handler } from '../../../proxy/handler.js';
+import { InProgress } from '../../../proxy/in-progress.js';
+import type { Message } from '../../../proxy/message.js';
+import type { Broker } from '../broker.js';
+import type { Connection } from '../connection.js';
+import { OutageGate } from './outage-gate.js';
+
+/** What a consumer does with each message. A reload replaces it without touching the subscription. */
+export interface ConsumerPlan extends Pick<ProxyDefinition, 'timeout' | 'retry' | 'limits'> {
+  readonly proxy: string;
+  readonly source: JmsSource;
+  readonly handler: Handler;
+  /** The proxy never replies, whatever the request asks for. */
+  readonly oneWay: boolean;
+  readonly events: BridgeEvents;
+  readonly log: Logger;
+}
+
+export interface Failure {
+  readonly fault: Fault;
+  readonly attempts: number;
+}
+
+/** `done` once a reply or a forwarded copy is confirmed; `given-up` leaves the message with the broker. */
+export type Result = 'done' | 'given-up' | Failure;
+
+/** One subscription's messages in progress. Once it is given up, they are left for the broker to deliver again. */
+export class Session {
+  readonly gate: OutageGate;
+  readonly #exchanges = new InProgress();
+  readonly #givingUp = new AbortController();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly subscribedOn: Connection,
+    /** False for a plain topic subscription, whose messages exist nowhere else. */
+    private readonly redelivers: boolean,
+    /** A message that is waiting out an outage follows a reload, which may be what ends the outage. */
+    readonly currentPlan: () => ConsumerPlan,
+  ) {
+    this.gate = new OutageGate(currentPlan().log);
+    setMaxListeners(0, this.#givingUp.signal);
+  }
+
+  get isGivenUp(): boolean {
+    return this.#givingUp.signal.aborted;
+  }
+
+  /** For replies and dead letters. A message that will be redelivered is not also answered on a later connection. */
+  connection(): Connection {
+    return this.redelivers ? this.subscribedOn : (this.broker.connection ?? this.subscribedOn);
+  }
+
+  async run(request: Message, exchange: Exchange): Promise<readonly Message[]> {
+    this.#exchanges.add(exchange);
+    try {
+      return await this.currentPlan().handler(request, exchange);
+    } finally {
+      exchange.finish();
+      this.#exchanges.delete(exchange);
+    }
+  }
+
+  /** Ends early when the session is given up. */
+  async pause(milliseconds: number): Promise<void> {
+    await pause(milliseconds, undefined, { signal: this.#givingUp.signal }).catch(() => undefined);
+  }
+
+  /** Starts no further attempt. Calls in progress run on. */
+  giveUp(): void {
+    this.#givingUp.abort();
+    this.gate.releaseAll();
+  }
+
+  abortCalls(): void {
+    this.giveUp();
+    this.#exchanges.abortAll();
+  }
+}

@@ -1,0 +1,127 @@
+import type { JmsTarget } from '../../config/schema/jms-endpoints.js';
+import type { Limits } from '../../config/schema/proxies.js';
+import type { Exchange } from '../../proxy/exchange.js';
+import { Fault } from '../../proxy/fault.js';
+import type { Handler } from '../../proxy/handler.js';
+import { headerOf, type Message } from '../../proxy/message.js';
+import type { Broker } from './broker.js';
+import { refusedSending, type Connection, type Sending } from './connection.js';
+import { replyContentType } from './default-content-type.js';
+import { describeDestination, destinationOf } from './destinations.js';
+import { readMessage, writeMessage, type Draft } from './message-mapping.js';
+import { Call, canonicalId, type CallTerms } from './replies/call.js';
+import type { ReplyQueue } from './replies/reply-queue.js';
+
+export interface JmsOutboundParts {
+  readonly proxy: string;
+  readonly limits: Limits;
+  readonly broker: Broker;
+  /** Absent for a one-way target. */
+  readonly replyQueue: ReplyQueue | undefined;
+}
+
+/** Sends each request to a destination and, unless it is one-way, waits for the replies. */
+export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQueue }: JmsOutboundParts): Handler {
+  const destination = destinationOf(target);
+  const { correlation, passCorrelationId, count } = target.reply;
+  const matchesCorrelationId = correlation === 'auto' || correlation === 'correlation-id';
+  const matchesMessageId = correlation === 'auto' || correlation === 'message-id';
+  const callersIdsInFlight = new Set<string>();
+  const terms: CallTerms = {
+    proxy,
+    awaited: `reply from ${describeDestination(destination)}`,
+    count,
+    read: (reply, request) =>
+      readMessage(reply, {
+        contentTypeProperty: target.contentTypeProperty,
+        maxBody: limits.maxBody,
+        defaultContentType: () => replyContentType(reply, request),
+      }),
+  };
+
+  // A blocked broker confirms nothing, and what it has not confirmed outlives the callers who gave up on it.
+  const unconfirmed = { messages: 0, bytes: 0 };
+  function send(connection: Connection, message: Draft): Sending {
+    const bytes = message.body.length;
+    if (unconfirmed.messages >= limits.maxInFlight || unconfirmed.bytes + bytes > limits.maxBuffered) {
+      const detail = `broker "${broker.name}" is not confirming messages for ${describeDestination(destination)}`;
+      return refusedSending(new Fault('overloaded', 'not-sent', detail));
+    }
+    const sending = connection.send(destination, message);
+    unconfirmed.messages++;
+    unconfirmed.bytes += bytes;
+    const release = () => {
+      unconfirmed.messages--;
+      unconfirmed.bytes -= bytes;
+    };
+    sending.confirmed.then(release, release);
+    return sending;
+  }
+
+  async function sendOneWay(message: Draft, request: Message, exchange: Exchange): Promise<readonly Message[]> {
+    const inherited = request.jms?.timeToLive;
+    message.correlationId = passCorrelationId ? callersIdOf(request) : request.jms?.correlationId;
+    message.persistent = target.persistent ?? request.jms?.persistent ?? true;
+    message.timeToLive = target.timeToLive ?? (inherited === undefined ? undefined : Math.max(1, Math.ceil(inherited)));
+    await exchange.race(send(broker.connected(), message).confirmed, 'unknown', 'confirmation from the broker');
+    return [];
+  }
+
+  async function call(queue: ReplyQueue, message: Draft, request: Message, exchange: Exchange, callersId?: string) {
+    const routing = queue.route(exchange, matchesCorrelationId ? callersId : undefined);
+    const route = routing instanceof Promise ? await routing : routing;
+    const { connection } = route;
+    message.replyTo = route.replyTo;
+    message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);
+    message.persistent = target.persistent ?? request.jms?.persistent ?? false;
+    message.timeToLive = exchange.remaining();
+    const { messageId, confirmed } = exchange.aborted
+      ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))
+      : correlation === 'message-id' && connection.messageIdPrefix === undefined
+        ? refusedSending(new Fault('refused', 'not-sent', `message ids cannot be known on broker "${broker.name}"`))
+        : send(connection, message);
+    // No reply can be read before this turn of the event loop ends, so the call is registered in time.
+    const replyIds: string[] = [];
+    if (matchesCorrelationId && message.correlationId !== undefined) replyIds.push(canonicalId(message.correlationId));
+    if (matchesMessageId && messageId !== undefined) replyIds.push(canonicalId(messageId));
+    const pending = new Call(terms, request, exchange, route, replyIds);
+    pending.follow(confirmed);
+    exchange.expectedReplies = count;
+    return pending.outcome;
+  }
+
+  async function callWithCallersId(
+    queue: ReplyQueue,
+    message: Draft,
+    request: Message,
+    exchange: Exchange,
+    id: string,
+  ) {
+    const key = canonicalId(id);
+    if (callersIdsInFlight.has(key)) {
+      throw new Fault('duplicate', 'not-sent', 'a request with this correlation id is in flight');
+    }
+    callersIdsInFlight.add(key);
+    try {
+      return await call(queue, message, request, exchange, id);
+    } finally {
+      callersIdsInFlight.delete(key);
+    }
+  }
+
+  return async (request, exchange) => {
+    if (exchange.aborted) throw exchange.abortFault('not-sent', terms.awaited);
+    const message = writeMessage(request, target);
+    const { group } = target;
+    message.group = typeof group === 'object' ? headerOf(request.headers, group.header) : (group ?? request.jms?.group);
+    if (!replyQueue || exchange.oneWay) return sendOneWay(message, request, exchange);
+    const callersId = passCorrelationId ? callersIdOf(request) : undefined;
+    return callersId === undefined
+      ? call(replyQueue, message, request, exchange)
+      : callWithCallersId(replyQueue, message, request, exchange, callersId);
+  };
+}
+
+function callersIdOf(request: Message): string | undefined {
+  return (request.jms?.correlationId ?? headerOf(request.headers, 'X-Correlation-Id')) || undefined;
+}

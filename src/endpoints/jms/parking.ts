@@ -1,0 +1,104 @@
+import { Fault } from '../../proxy/fault.js';
+import { emptyRecord, TypedNumber } from '../../proxy/message.js';
+import type { BrokerMessage, Connection, Delivery, Destination, PropertyValue } from './connection.js';
+
+/** The version of the `replyway*` properties and the envelope. Stored messages outlive a release. */
+export const PARKED_FORMAT = 1;
+
+/** Why a message was parked. Each field is stored as a property: `reason` as `replywayReason`, and so on. */
+export interface ParkingNote {
+  /** Where it was taken from, as `queue:Orders`, `topic:Prices` or `temporary-queue:`. */
+  readonly source: string;
+  /** A fault kind for a dead letter; for a reply, what kind of stray it is. */
+  readonly kind: string;
+  readonly reason: string;
+  readonly proxy?: string;
+  readonly requestId?: string;
+  readonly delivery?: string;
+  readonly attempts?: number;
+}
+
+export interface Parked {
+  readonly format: number;
+  readonly note: ParkingNote & { readonly time?: string; readonly messageId?: string };
+  /** The message as it was first received, less its time to live. */
+  readonly original: BrokerMessage;
+}
+
+const NOTE_PROPERTY =
+  /^replyway(Format|Source|Kind|Reason|Proxy|RequestId|Delivery|Attempts|Time|MessageId|Persistent|Envelope)$/;
+
+export const sourceLabel = ({ type, name }: Destination): string => `${type}:${type.startsWith('temp') ? '' : name}`;
+
+/** Stores a persistent copy of `delivery` on `queue`, and resolves once the broker confirms. It does not acknowledge. */
+export async function park(
+  connection: Connection,
+  queue: string,
+  delivery: Delivery,
+  note: ParkingNote,
+): Promise<void> {
+  const noted: Record<string, PropertyValue> = { replywayFormat: PARKED_FORMAT };
+  const facts = {
+    ...note,
+    reason: note.reason.replace(/\p{Cc}+/gu, ' ').slice(0, 1000),
+    time: new Date().toISOString(),
+    messageId: delivery.messageId?.replaceAll('\0', '').slice(0, 250),
+    persistent: delivery.persistent,
+  };
+  for (const [key, value] of Object.entries(facts)) {
+    if (value !== undefined) noted[`replyway${key.charAt(0).toUpperCase()}${key.slice(1)}`] = value;
+  }
+  const destination = { type: 'queue', name: queue, declare: true } as const;
+  const original = copyOf(delivery);
+  try {
+    const properties = Object.assign(emptyRecord<PropertyValue>(), original.properties, noted);
+    await connection.send(destination, { ...original, properties, persistent: true }).confirmed;
+  } catch (error) {
+    // A client of another protocol can write headers that ours cannot, so those travel inside the body.
+    if (!(error instanceof Fault) || error.status >= 500) throw error;
+    const body = Buffer.from(JSON.stringify({ ...original, body: original.body.toString('base64') }));
+    const properties = { ...noted, replywayEnvelope: true };
+    await connection.send(destination, { body, kind: 'text', properties, persistent: true }).confirmed;
+  }
+}
+
+/** The parts of a message that a copy keeps. */
+export function copyOf(message: BrokerMessage): BrokerMessage {
+  const { body, kind, contentType, properties, correlationId, replyTo, persistent, priority, type, group } = message;
+  return { body, kind, contentType, properties, correlationId, replyTo, persistent, priority, type, group };
+}
+
+/** Opens what `park` stored. Undefined for any other message. */
+export function readParked(delivery: Delivery): Parked | undefined {
+  const text = (key: string) => delivery.properties[`replyway${key}`]?.toString();
+  if (text('Format') === undefined) return undefined;
+  const note = {
+    source: text('Source') ?? '',
+    kind: text('Kind') ?? '',
+    reason: text('Reason') ?? '',
+    proxy: text('Proxy'),
+    requestId: text('RequestId'),
+    delivery: text('Delivery'),
+    attempts: text('Attempts') === undefined ? undefined : Number(text('Attempts')),
+    time: text('Time'),
+    messageId: text('MessageId'),
+  };
+  const stored = text('Envelope') === 'true' ? openEnvelope(delivery.body) : copyOf(delivery);
+  const properties = Object.fromEntries(
+    Object.entries(stored.properties).filter(([name]) => !NOTE_PROPERTY.test(name)),
+  );
+  return {
+    format: Number(text('Format')),
+    note,
+    original: { ...stored, properties, persistent: text('Persistent') === 'true' },
+  };
+}
+
+function openEnvelope(envelope: Buffer): BrokerMessage {
+  const stored = JSON.parse(envelope.toString()) as Omit<BrokerMessage, 'body'> & { body: string };
+  const properties = Object.entries(stored.properties).map(([name, value]): [string, PropertyValue] => [
+    name,
+    typeof value === 'object' ? new TypedNumber(value.type, value.digits) : value,
+  ]);
+  return { ...stored, body: Buffer.from(stored.body, 'base64'), properties: Object.fromEntries(properties) };
+}

@@ -1,0 +1,44 @@
+export type Protocol = 'stomp' | 'amqp091' | 'amqp10' | 'memory';
+
+export const SCHEMES: Readonly<Record<string, { protocol: Protocol; port: number; secure: boolean }>> = {
+  stomp: { protocol: 'stomp', port: 61613, secure: false },
+  'stomp+ssl': { protocol: 'stomp', port: 61614, secure: true },
+  amqp: { protocol: 'amqp091', port: 5672, secure: false },
+  amqps: { protocol: 'amqp091', port: 5671, secure: true },
+  amqp10: { protocol: 'amqp10', port: 5672, secure: false },
+  amqp10s: { protocol: 'amqp10', port: 5671, secure: true },
+  memory: { protocol: 'memory', port: 0, secure: false },
+};
+
+/** How brokers differ. A proxy that needs what its broker lacks is refused before anything connects. */
+export interface Capabilities {
+  readonly name: string;
+  readonly selectors: boolean;
+  readonly exchanges: boolean;
+  readonly replyTopics: boolean;
+  readonly groups: boolean;
+  readonly maps: boolean;
+  /** A durable subscription belongs to a client id, and so needs a connection of its own. */
+  readonly clientIds: boolean;
+  /** False where a temporary queue lasts until its connection closes. */
+  readonly deletesTemporaryQueues: boolean;
+}
+
+const JMS = { selectors: true, exchanges: false, replyTopics: true, groups: true, clientIds: true };
+const PLAIN = { selectors: false, groups: false, maps: false, clientIds: false, deletesTemporaryQueues: true };
+
+const CAPABILITIES: Record<Protocol, Capabilities> = {
+  stomp: { ...JMS, name: 'ActiveMQ over STOMP', maps: false, deletesTemporaryQueues: false },
+  amqp10: { ...JMS, name: 'AMQP 1.0', maps: true, deletesTemporaryQueues: true },
+  amqp091: { ...PLAIN, name: 'RabbitMQ', exchanges: true, replyTopics: false },
+  memory: { ...PLAIN, name: 'the in-process broker', exchanges: false, replyTopics: true },
+};
+
+export function protocolOf(url: string): Protocol | undefined {
+  const scheme = url.slice(0, url.indexOf(':')).toLowerCase();
+  return Object.hasOwn(SCHEMES, scheme) ? SCHEMES[scheme]?.protocol : undefined;
+}
+
+export function capabilitiesOf({ url }: { readonly url: readonly string[] }): Capabilities {
+  return CAPABILITIES[protocolOf(url[0] ?? '') ?? 'memory'];
+}

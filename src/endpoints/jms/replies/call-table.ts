@@ -1,0 +1,112 @@
+import { formatDuration } from '../../../proxy/durations.js';
+import type { Delivery } from '../connection.js';
+import { canonicalId, type Call } from './call.js';
+import type { Stray } from './strays.js';
+
+interface EndedCall {
+  readonly proxy: string;
+  readonly requestId: string;
+  readonly at: number;
+  /** Replies that it never got. */
+  owed: number;
+}
+
+/** Ended calls are remembered to explain their replies, and to keep a caller's id from being used again too soon. */
+const REMEMBERED_IDS = 20_000;
+const REMEMBERED_FOR = 600_000;
+
+/** The calls that wait on one reply queue, by the ids that their replies may carry. */
+export class CallTable {
+  readonly #pending = new Map<string, Call>();
+  /** Two generations, so that forgetting is the dropping of a whole map. */
+  #ended = new Map<string, EndedCall>();
+  #endedBefore = new Map<string, EndedCall>();
+  #forgetting: NodeJS.Timeout | undefined;
+  #lastUnknown: { at: number; id: string | undefined } | undefined;
+  #size = 0;
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Oldest first. */
+  calls(): Set<Call> {
+    return new Set(this.#pending.values());
+  }
+
+  oldest(): Call | undefined {
+    return this.#pending.values().next().value;
+  }
+
+  add(call: Call): void {
+    this.#size++;
+    for (const id of call.ids) this.#pending.set(id, call);
+  }
+
+  remove(call: Call): void {
+    this.#size--;
+    for (const id of call.ids) this.#pending.delete(id);
+    const owed = call.terms.count - call.replies.length;
+    // The common call, answered once, leaves no record: one would cost every request to explain a rare duplicate.
+    if (call.delivery === 'not-sent' || (owed === 0 && call.terms.count === 1)) return;
+    const ended = { proxy: call.terms.proxy, requestId: call.exchange.id, at: performance.now(), owed };
+    if (this.#ended.size >= REMEMBERED_IDS / 2) this.#forget();
+    for (const id of call.ids) this.#ended.set(id, ended);
+    this.#forgetting ??= setTimeout(() => this.#forget(), REMEMBERED_FOR).unref();
+  }
+
+  /** Whether a reply with this id could still be meant for an earlier call. */
+  isAwaited(id: string): boolean {
+    return this.#pending.has(id) || (this.#endedCall(id)?.owed ?? 0) > 0;
+  }
+
+  /** Hands a reply to its call. Returns what it is instead, if no call took it. */
+  deliver(reply: Delivery): Stray | undefined {
+    const id = reply.correlationId === undefined ? undefined : canonicalId(reply.correlationId);
+    const call = id === undefined ? undefined : this.#pending.get(id);
+    if (call) return strayFrom(call, reply);
+    const ended = id === undefined ? undefined : this.#endedCall(id);
+    if (!ended) {
+      this.#lastUnknown = { at: performance.now(), id: reply.correlationId };
+      return { reason: 'unknown', detail: 'no call on record has its correlation id' };
+    }
+    const { proxy, requestId, at } = ended;
+    return afterTheEnd({ proxy, requestId }, at, ended.owed-- > 0);
+  }
+
+  explainSilence(call: Call): string | undefined {
+    if (!this.#lastUnknown || this.#lastUnknown.at < call.exchange.startedAt) return undefined;
+    const { id } = this.#lastUnknown;
+    const carried =
+      id === undefined ? 'no correlation id' : `another correlation id, ${JSON.stringify(id.slice(0, 200))}`;
+    return `while the call waited, a reply came to its reply queue with ${carried}`;
+  }
+
+  close(): void {
+    clearTimeout(this.#forgetting);
+  }
+
+  #endedCall(id: string): EndedCall | undefined {
+    return this.#ended.get(id) ?? this.#endedBefore.get(id);
+  }
+
+  #forget(): void {
+    clearTimeout(this.#forgetting);
+    this.#endedBefore = this.#ended;
+    this.#ended = new Map();
+    this.#forgetting =
+      this.#endedBefore.size > 0 ? setTimeout(() => this.#forget(), REMEMBERED_FOR).unref() : undefined;
+  }
+}
+
+/** Gives `reply` to `call`. One that the call cannot use is a stray, so that it is parked and not lost. */
+export function strayFrom(call: Call, reply: Delivery): Stray | undefined {
+  const fault = call.accept(reply);
+  return fault && { reason: 'unusable', detail: fault.message, proxy: call.terms.proxy, requestId: call.exchange.id };
+}
+
+export function afterTheEnd(origin: Pick<Stray, 'proxy' | 'requestId'>, endedAt: number, wasOwed: boolean): Stray {
+  if (!wasOwed) return { ...origin, reason: 'surplus', detail: 'its call already had every reply' };
+  const lateBy = performance.now() - endedAt;
+  return { ...origin, reason: 'late', detail: `it came ${formatDuration(lateBy)} after its call ended`, lateBy };
+}

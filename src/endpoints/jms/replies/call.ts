@@ -1,0 +1,103 @@
+import type { Exchange } from '../../../proxy/exchange.js';
+import { Fault, type DeliveryState } from '../../../proxy/fault.js';
+import type { Message } from '../../../proxy/message.js';
+import type { Connection, Delivery, Destination } from '../connection.js';
+
+/** Where one request is sent from and answered to. */
+export interface ReplyRoute {
+  readonly connection: Connection;
+  readonly replyTo: Destination;
+  /** Starts matching replies to `call`. */
+  add(call: Call): void;
+  /** Stops matching them, and frees what the call held. */
+  remove(call: Call): void;
+  /** What is known of why `call` got no reply. */
+  explainSilence?(call: Call): string | undefined;
+}
+
+export interface CallTerms {
+  readonly proxy: string;
+  /** Such as "reply from queue Orders". */
+  readonly awaited: string;
+  readonly count: number;
+  /** Throws a Fault for a reply that cannot be passed on. */
+  read(reply: Delivery, request: Message): Message;
+}
+
+/** One request that awaits its replies. However many things end it, it has exactly one outcome. */
+export class Call {
+  readonly outcome: Promise<readonly Message[]>;
+  readonly replies: Message[] = [];
+  delivery: DeliveryState = 'unknown';
+  #resolve!: (replies: readonly Message[]) => void;
+  #reject!: (fault: Fault) => void;
+  #hasEnded = false;
+
+  constructor(
+    readonly terms: CallTerms,
+    readonly request: Message,
+    readonly exchange: Exchange,
+    private readonly route: ReplyRoute,
+    /** The ids that a reply may carry, in their canonical form. None means that any reply is ours. */
+    readonly ids: readonly string[],
+  ) {
+    this.outcome = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+    route.add(this);
+    exchange.onAbort(() => {
+      if (this.#hasEnded) return;
+      const awaited = this.delivery === 'sent' ? terms.awaited : 'confirmation from the broker';
+      this.fail(exchange.abortFault(this.delivery, awaited, route.explainSilence?.(this)));
+    });
+  }
+
+  /** Follows the broker's answer to the request itself, which may come after the reply. */
+  follow(confirmed: Promise<void>): void {
+    confirmed.then(
+      () => {
+        this.delivery = 'sent';
+        if (!this.#hasEnded) this.exchange.onConfirmed?.();
+      },
+      (error) => this.fail(Fault.from(error)),
+    );
+  }
+
+  /** Returns the fault if the reply could not be used. */
+  accept(delivery: Delivery): Fault | undefined {
+    this.delivery = 'sent';
+    let reply: Message;
+    try {
+      reply = this.terms.read(delivery, this.request);
+    } catch (error) {
+      const fault = new Fault('bad-reply', 'sent', Fault.from(error).message, error);
+      // Among several, one bad reply spoils none of the others.
+      if (this.terms.count === 1) this.fail(fault);
+      return fault;
+    }
+    this.replies.push(reply);
+    if (this.terms.count > 1) this.exchange.onReply?.(reply);
+    if (this.replies.length === this.terms.count) this.#end();
+    return undefined;
+  }
+
+  /** Ends the call. Replies that have come are its partial result, in place of the fault. */
+  fail(fault: Fault): void {
+    if (fault.delivery === 'not-sent') this.delivery = 'not-sent';
+    this.#end(this.replies.length > 0 ? undefined : fault);
+  }
+
+  #end(fault?: Fault): void {
+    if (this.#hasEnded) return;
+    this.#hasEnded = true;
+    this.route.remove(this);
+    if (fault) this.#reject(fault);
+    else this.#resolve(this.replies);
+  }
+}
+
+/** Brokers and JMS clients dress one id in several prefixes on its way to a replier and back. */
+export function canonicalId(id: string): string {
+  return id.startsWith('ID:') ? id.replace(/^ID:(AMQP_(UUID|NO_PREFIX|STRING):)?/, '') : id;
+}

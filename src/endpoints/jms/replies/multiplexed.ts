@@ -1,0 +1,142 @@
+import type { Exchange } from '../../../proxy/exchange.js';
+import { Fault } from '../../../proxy/fault.js';
+import type { Broker } from '../broker.js';
+import type { Connection, Delivery, Destination, Subscription } from '../connection.js';
+import { describeDestination } from '../destinations.js';
+import { StandingSubscription } from '../standing-subscription.js';
+import { CallTable } from './call-table.js';
+import { canonicalId, type Call, type ReplyRoute } from './call.js';
+import { OrphanSweeper } from './orphan-sweeper.js';
+import type { ReplyQueue } from './reply-queue.js';
+import { containing } from './selectors.js';
+import type { Strays } from './strays.js';
+
+export interface NamedReplies {
+  readonly destination: Destination;
+  readonly exclusive: boolean;
+}
+
+const PREFETCH = 1000;
+
+/** One reply destination for any number of calls, told apart by id: a temporary queue, or a named queue or topic. */
+export class MultiplexedReplies implements ReplyQueue {
+  readonly description: string;
+  readonly #calls = new CallTable();
+  readonly #subscription: StandingSubscription<Subscription & { route: ReplyRoute }>;
+  readonly #sweeper: OrphanSweeper | undefined;
+  /** Message-id prefixes of this and earlier connections, for as long as a call waits on one. */
+  #prefixes: string[] = [];
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly strays: Strays,
+    private readonly named?: NamedReplies,
+  ) {
+    this.description = named ? describeDestination(named.destination) : 'a temporary queue';
+    if (named?.destination.type === 'queue' && !named.exclusive) {
+      const takeOwn = (connection: Connection, reply: Delivery) =>
+        this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
+      this.#sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
+    }
+    this.#subscription = new StandingSubscription(broker, {
+      what: `replies on ${this.description}`,
+      open: (connection, onEnded) => this.#open(connection, onEnded),
+      onLost: () => this.#failStranded(),
+    });
+  }
+
+  get pending(): number {
+    return this.#calls.size;
+  }
+
+  get problem(): string | undefined {
+    return this.#subscription.problem;
+  }
+
+  get attempt(): Promise<void> {
+    return this.#subscription.attempt;
+  }
+
+  configure(lateQueue: string | undefined, timeout: number): void {
+    this.strays.lateQueue = lateQueue;
+    this.#sweeper?.allowFor(timeout);
+  }
+
+  route(exchange: Exchange, callersId?: string): ReplyRoute | Promise<ReplyRoute> {
+    this.broker.connected();
+    if (this.#subscription.opened && callersId === undefined) return this.#subscription.opened.route;
+    return exchange.race(this.attempt, 'not-sent', 'reply queue').then(() => {
+      const { opened, problem } = this.#subscription;
+      if (!opened) throw new Fault('broker-down', 'not-sent', 'the reply queue is not ready', problem);
+      if (callersId !== undefined) this.#admit(canonicalId(callersId));
+      return opened.route;
+    });
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#sweeper?.close(), this.#subscription.close()]);
+    this.#calls.close();
+  }
+
+  #admit(callersId: string): void {
+    if (this.#prefixes.some((prefix) => callersId.includes(prefix))) {
+      throw new Fault('bad-request', 'not-sent', "the correlation id has the form of this bridge's own ids");
+    }
+    if (this.#calls.isAwaited(callersId)) {
+      throw new Fault('duplicate', 'not-sent', 'an earlier request with this correlation id is still unanswered');
+    }
+  }
+
+  async #open(connection: Connection, onEnded: (reason: Fault) => void) {
+    const waitedOn = [...this.#calls.calls()].flatMap((call) => call.ids);
+    const inUse = this.#prefixes.filter((prefix) => waitedOn.some((id) => id.includes(prefix)));
+    const current = [
+      this.broker.correlationIds.prefix,
+      canonicalId(connection.messageIdPrefix ?? this.broker.correlationIds.prefix),
+    ];
+    this.#prefixes = [...new Set([...current, ...inUse])];
+
+    let replyTo = this.named?.destination ?? { type: 'temporary-queue', name: '' };
+    const receiver = { onMessage: (reply: Delivery) => this.#receive(connection, replyTo, reply), onEnded };
+    let subscription: Subscription;
+    if (this.named) {
+      const { exclusive } = this.named;
+      const selector = !exclusive && this.broker.capabilities.selectors ? containing(this.#prefixes) : undefined;
+      subscription = await connection.consume({ source: replyTo, prefetch: PREFETCH, selector, exclusive }, receiver);
+      this.#sweeper?.sweep();
+    } else {
+      const queue = (subscription = await connection.openTemporaryQueue(receiver));
+      replyTo = queue.address;
+    }
+    const route: ReplyRoute = {
+      connection,
+      replyTo,
+      add: (call) => this.#calls.add(call),
+      remove: (call) => this.#calls.remove(call),
+      explainSilence: (call) => this.#calls.explainSilence(call),
+    };
+    return { route, close: () => subscription.close() };
+  }
+
+  #isOwn({ correlationId }: Delivery): boolean {
+    return this.#prefixes.some((prefix) => correlationId?.includes(prefix));
+  }
+
+  #receive(connection: Connection, from: Destination, reply: Delivery): void {
+    const isAnothers = this.named?.exclusive === false && !this.#isOwn(reply);
+    // Only a topic on a broker with no selectors shows us another's reply, and then they have their own copy.
+    const stray = isAnothers ? undefined : this.#calls.deliver(reply);
+    if (stray) void this.strays.handle(connection, from, reply, stray);
+    else reply.ack();
+  }
+
+  /** A named queue keeps replies until we are back. Nothing else does. */
+  #failStranded(): void {
+    if (this.named?.destination.type === 'queue') return;
+    for (const call of this.#calls.calls()) call.fail(lostReplyQueue(this.broker, call));
+  }
+}
+
+export function lostReplyQueue(broker: Broker, call: Call): Fault {
+  return new Fault('broker-down', call.delivery, `the reply queue on broker "${broker.name}" was lost`);
+}

@@ -1,0 +1,102 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { reasonOf } from '../../../proxy/fault.js';
+import type { Broker } from '../broker.js';
+import type { Connection, Delivery, Destination } from '../connection.js';
+import { copyOf } from '../parking.js';
+import type { CallTable } from './call-table.js';
+import { replywayRepliesBefore } from './selectors.js';
+import type { Strays } from './strays.js';
+
+/** A running instance takes its replies at once, so one that has lain this long has no owner at the moment. */
+const UNCLAIMED_AFTER = 1000;
+const CHECK_EVERY = 500;
+const SWEEP_AT_LEAST_EVERY = 60_000;
+const QUIET_FOR = 150;
+
+/**
+ * Keeps the replies of dead instances from starving a shared queue: ActiveMQ shows selectors only its first 200
+ * messages. An unclaimed reply is moved to the back, where an owner that is only reconnecting still finds it, and is
+ * parked once no call can be waiting for it.
+ */
+export class OrphanSweeper {
+  #patience = 0;
+  #nextSweepAt = 0;
+  #sweeping: Promise<void> | undefined;
+  #isClosed = false;
+  readonly #timer = setInterval(() => this.#sweepIfDue(), CHECK_EVERY).unref();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly queue: Destination,
+    private readonly strays: Strays,
+    private readonly calls: CallTable,
+    /** Takes a reply that is this instance's own, and says whether it was. */
+    private readonly takeOwn: (connection: Connection, reply: Delivery) => boolean,
+  ) {}
+
+  allowFor(timeout: number): void {
+    this.#patience = Math.max(this.#patience, timeout);
+  }
+
+  sweep(): void {
+    const { connection } = this.broker;
+    if (!connection || this.#isClosed) return;
+    this.#sweeping ??= this.#sweepOnce(connection)
+      .catch((error) => this.broker.log.debug(`cannot sweep queue ${this.queue.name}: ${reasonOf(error)}`))
+      .finally(() => (this.#sweeping = undefined));
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    clearInterval(this.#timer);
+    await this.#sweeping;
+  }
+
+  #sweepIfDue(): void {
+    const now = performance.now();
+    const mayBeStarved = now - (this.calls.oldest()?.exchange.startedAt ?? now) > UNCLAIMED_AFTER / 2;
+    if (mayBeStarved || now >= this.#nextSweepAt) this.sweep();
+  }
+
+  async #sweepOnce(connection: Connection): Promise<void> {
+    this.#nextSweepAt = performance.now() + SWEEP_AT_LEAST_EVERY;
+    const brokerNow = Date.now() + (connection.clockSkew ?? 0);
+    let busy = 0;
+    let lastSeenAt = 0;
+    const onMessage = (reply: Delivery) => {
+      if (this.takeOwn(connection, reply)) return;
+      busy++;
+      void this.#moveAside(connection, reply, brokerNow).finally(() => {
+        busy--;
+        lastSeenAt = performance.now();
+      });
+    };
+    const selector = replywayRepliesBefore(brokerNow - UNCLAIMED_AFTER);
+    const subscription = await connection.consume(
+      { source: this.queue, prefetch: 200, selector },
+      { onMessage, onEnded: () => undefined },
+    );
+    const giveUpAt = performance.now() + SWEEP_AT_LEAST_EVERY;
+    const isActive = () => busy > 0 || performance.now() - lastSeenAt < QUIET_FOR;
+    do await pause(QUIET_FOR);
+    while (isActive() && connection.isOpen && !this.#isClosed && performance.now() < giveUpAt);
+    await subscription.close();
+  }
+
+  async #moveAside(connection: Connection, reply: Delivery, now: number): Promise<void> {
+    const since = Number(reply.properties.replywayUnclaimedSince?.toString() ?? now);
+    const patienceLeft = since + this.#patience - now;
+    if (!(patienceLeft > 0) || reply.unreadable) {
+      const detail = 'the instance that asked for it did not come back';
+      return this.strays.handle(connection, this.queue, reply, { reason: 'orphan', detail });
+    }
+    this.#nextSweepAt = Math.min(this.#nextSweepAt, performance.now() + Math.max(patienceLeft, UNCLAIMED_AFTER));
+    const properties = { ...reply.properties, replywayUnclaimedSince: String(Math.floor(since)) };
+    try {
+      await connection.send(this.queue, { ...copyOf(reply), properties }).confirmed;
+      reply.ack();
+    } catch (error) {
+      this.broker.log.debug(`cannot move a reply on queue ${this.queue.name}: ${reasonOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,50 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import { backoffDelay } from '../../../proxy/durations.js';
+import type { BridgeEvents, StrayReply } from '../../../proxy/events.js';
+import { reasonOf } from '../../../proxy/fault.js';
+import { RECONNECT_BACKOFF, type Broker } from '../broker.js';
+import type { Connection, Delivery, Destination } from '../connection.js';
+import { park, sourceLabel } from '../parking.js';
+
+export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId' | 'lateBy'>;
+
+/** A temporary queue has no prefetch, so nothing else bounds what a blocked late queue would hold in memory. */
+const MOST_WAITING_TO_PARK = 5000;
+
+/** Reports the replies that no call took, and parks them where there is somewhere to. */
+export class Strays {
+  lateQueue: string | undefined;
+  #waiting = 0;
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly events: BridgeEvents,
+  ) {}
+
+  /** Acknowledges the reply last. Never rejects. */
+  async handle(connection: Connection, from: Destination, reply: Delivery, stray: Stray): Promise<void> {
+    const asked = reply.properties.ERROR_QUEUE?.toString().trim();
+    const isUsable = asked && /^[^,*>?\p{Cc}]{1,200}$/u.test(asked) && asked !== from.name;
+    const queues = [isUsable ? asked : undefined, this.lateQueue].filter((queue) => queue !== undefined);
+    const { reason, detail, proxy, requestId } = stray;
+    const note = { source: sourceLabel(from), kind: reason, reason: detail, proxy, requestId };
+    let parkedOn: string | undefined;
+    this.#waiting++;
+    for (let failures = 0; queues.length > 0 && this.#waiting <= MOST_WAITING_TO_PARK; failures++) {
+      const queue = queues[Math.min(failures, queues.length - 1)] as string;
+      try {
+        await park(connection, queue, reply, note);
+        parkedOn = queue;
+        break;
+      } catch (error) {
+        this.broker.log[failures ? 'debug' : 'error'](`cannot park a reply on ${queue}: ${reasonOf(error)}`);
+        if (!connection.isOpen || !this.lateQueue) break;
+        await pause(backoffDelay(RECONNECT_BACKOFF, failures + 1), undefined, { ref: false });
+      }
+    }
+    this.#waiting--;
+    reply.ack();
+    const correlationId = reply.correlationId?.slice(0, 200);
+    this.events.emit('strayReply', { ...stray, broker: this.broker.name, correlationId, parkedOn });
+  }
+}
