@@ -1,0 +1,89 @@
+import { unescape } from 'node:querystring';
+import type { HttpTarget } from '../../config/schema/http-endpoints.js';
+import { Fault } from '../../proxy/fault.js';
+import type { HttpDetails } from '../../proxy/message.js';
+import { assertStaysInside } from './routes.js';
+
+/** Idle connections close before the 5 s after which Node and Apache backends close theirs. */
+export const IDLE_CONNECTION_TIMEOUT = 4000;
+export const CONNECT_TIMEOUT = 10_000;
+
+/** Where an HTTP target's requests go. Nothing in a request can change the origin or leave the base path. */
+export class Backend {
+  readonly url: URL;
+  /** The target's own headers and credentials, which replace the caller's. */
+  readonly fixedHeaders: Readonly<Record<string, string>>;
+  readonly #path: string;
+  readonly #query: string;
+
+  constructor({ http, headers, auth }: HttpTarget) {
+    this.url = new URL(http);
+    this.#path = this.url.pathname.replace(/%7B(\w+)%7D/g, '{$1}');
+    this.#query = this.url.search.slice(1);
+    const { username, password } = this.url;
+    const basic =
+      auth && 'basic' in auth ? auth.basic : username && { username: unescape(username), password: unescape(password) };
+    const authorization =
+      auth && 'bearer' in auth
+        ? `Bearer ${auth.bearer}`
+        : basic && `Basic ${Buffer.from(`${basic.username}:${basic.password}`).toString('base64')}`;
+    this.fixedHeaders = authorization ? { ...headers, Authorization: authorization } : headers;
+  }
+
+  /** The path and query for one request. Throws a Fault for one that would leave the base path. */
+  pathFor({ subPath = '', query = '', params = {} }: Partial<HttpDetails> = {}): string {
+    const fill = (template: string) =>
+      template.replace(/\{(\w+)\}/g, (_placeholder, name: string) => {
+        const value = Object.hasOwn(params, name) ? params[name] : undefined;
+        if (!value) throw new Fault('bad-request', 'not-sent', `the request has no value for {${name}}`);
+        return encodeURIComponent(Buffer.from(value).toString());
+      });
+    const base = fill(this.#path);
+    const below = subPath && `/${escapeFor(/[^\x21-\x7e]|[?#\\]/gu, subPath.replace(/^\/+/, ''))}`;
+    const path = below ? base.replace(/\/$/, '') + below : base;
+    assertStaysInside(path);
+    const fixed = fill(this.#query);
+    // A parameter that the URL fixes cannot be given a second value.
+    const fixedNames = new URLSearchParams(fixed);
+    const own = fixed
+      ? query.split('&').filter((pair) => !fixedNames.has([...new URLSearchParams(pair).keys()][0] ?? ''))
+      : [query];
+    const search = [fixed, ...own.map((pair) => escapeFor(/[^\x21-\x7e]|#/gu, pair))].filter(Boolean).join('&');
+    return search ? `${path}?${search}` : path;
+  }
+}
+
+function escapeFor(unsafe: RegExp, text: string): string {
+  return text.replace(unsafe, (character) =>
+    Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
+  );
+}
+
+/** The fault for a failed connection. Callers get the code; the address in the error stays in the log. */
+export function connectionFault(error: unknown, wasConnected: boolean): Fault {
+  const { code = 'no code', errors } = error as NodeJS.ErrnoException & { errors?: NodeJS.ErrnoException[] };
+  return wasConnected
+    ? new Fault(
+        'backend-lost',
+        'unknown',
+        `the connection to the backend failed before its reply was whole (${code})`,
+        error,
+      )
+    : new Fault(
+        'unreachable',
+        'not-sent',
+        `no connection could be made to the backend (${errors?.[0]?.code ?? code})`,
+        error,
+      );
+}
+
+/** For a one-way request, whose sender will never see the answer, anything but success is a failure. */
+export function statusFault(status: number): Fault | undefined {
+  if (status < 300) return undefined;
+  const kind = [408, 429, 502, 503, 504].includes(status)
+    ? 'backend-busy'
+    : status >= 500
+      ? 'backend-error'
+      : 'refused';
+  return new Fault(kind, 'sent', `the backend answered ${status}`);
+}

@@ -1,0 +1,62 @@
+import { isUtf8 } from 'node:buffer';
+import { isHopByHop } from '../../proxy/end-to-end.js';
+import { emptyRecord, TypedNumber, type Headers, type HeaderValue } from '../../proxy/message.js';
+
+/**
+ * End-to-end headers from Node's flat list of names and values, in the sender's own case. Repeated ones are joined.
+ * `isDropped` is asked with the name in lower case.
+ */
+export function readHeaders(raw: readonly string[], isDropped: (name: string) => boolean): Record<string, HeaderValue> {
+  const headers = emptyRecord<HeaderValue>();
+  const spellings = new Map<string, string>();
+  let connectionScoped = '';
+  for (let at = 0; at < raw.length; at += 2) {
+    const written = raw[at] as string;
+    const lowerCase = written.toLowerCase();
+    const value = decodeValue(raw[at + 1] as string);
+    if (lowerCase === 'connection') connectionScoped += `,${value}`;
+    if (isHopByHop(lowerCase) || isDropped(lowerCase)) continue;
+    const name = spellings.get(lowerCase) ?? (lowerCase === 'soapaction' ? 'SOAPAction' : written);
+    spellings.set(lowerCase, name);
+    const earlier = headers[name];
+    if (lowerCase === 'set-cookie') headers[name] = [...((earlier as string[] | undefined) ?? []), value];
+    else
+      headers[name] =
+        earlier === undefined ? value : `${String(earlier)}${lowerCase === 'cookie' ? ';' : ','} ${value}`;
+  }
+  if (connectionScoped !== '' && connectionScoped !== ',keep-alive') {
+    for (const scoped of connectionScoped.toLowerCase().split(',')) {
+      Reflect.deleteProperty(headers, spellings.get(scoped.trim()) ?? '');
+    }
+  }
+  return headers;
+}
+
+/** Node reads header bytes as Latin-1, and most clients write UTF-8. */
+function decodeValue(value: string): string {
+  if (!/[\x80-\xff]/.test(value)) return value;
+  const bytes = Buffer.from(value, 'latin1');
+  return isUtf8(bytes) ? bytes.toString() : value;
+}
+
+/** A value that cannot end its line: UTF-8, with each run of control characters as one space. */
+export function encodeValue(value: string): string {
+  if (/^[\t\x20-\x7e]*$/.test(value)) return value;
+  return Buffer.from(value.replace(/[^\t\P{Cc}]+/gu, ' ')).toString('latin1');
+}
+
+const NOT_IN_TOKEN = /[^!#$%&'*+.^_`|~\w-]/gu;
+
+/** The flat list that Node and undici take. What a name may not hold is percent-encoded. */
+export function writeHeaders(headers: Headers, isDropped: (name: string) => boolean): string[] {
+  const raw: string[] = [];
+  for (const name in headers) {
+    const lowerCase = name.toLowerCase();
+    if (name === '' || isHopByHop(lowerCase) || isDropped(lowerCase)) continue;
+    const token = name.replace(NOT_IN_TOKEN, (other) => Buffer.from(other).toString('hex').replace(/../g, '%$&'));
+    const value = headers[name] as HeaderValue;
+    if (typeof value !== 'object' || value instanceof TypedNumber) raw.push(token, encodeValue(String(value)));
+    else for (const line of value) raw.push(token, encodeValue(line));
+  }
+  return raw;
+}

@@ -1,0 +1,16 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Exchange } from '../../proxy/exchange.js';
+import type { HttpDetails } from '../../proxy/message.js';
+
+/** One HTTP request on its way through a proxy's guards. */
+export interface HttpCall {
+  readonly request: IncomingMessage;
+  readonly response: ServerResponse;
+  readonly http: HttpDetails;
+  readonly exchange: Exchange;
+  /** Who the caller proved to be. Stable for a caller, and no secret. Absent where the proxy has no `auth`. */
+  identity?: string;
+}
+
+/** Runs before the body is read. It throws or rejects with a Fault to turn the caller away. */
+export type Guard = (call: HttpCall) => void | Promise<void>;

@@ -1,0 +1,144 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Limits } from '../../config/schema/proxies.js';
+import type { BridgeEvents } from '../../proxy/events.js';
+import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../../proxy/exchange.js';
+import { Fault } from '../../proxy/fault.js';
+import type { Handler } from '../../proxy/handler.js';
+import { InProgress } from '../../proxy/in-progress.js';
+import { reportRefusal } from '../../proxy/layers/observe.js';
+import type { HttpDetails, Message } from '../../proxy/message.js';
+import { decompress, readBody, tooLarge } from './body.js';
+import { Capacity } from './capacity.js';
+import { readHeaders } from './headers.js';
+import type { Guard, HttpCall } from './http-call.js';
+import { ReplyEvents, replySet } from './reply-sets.js';
+import { requestedTimeout } from './requested-timeout.js';
+import { respond, respondAccepted, respondWithFault } from './respond.js';
+
+/**
+ * Answers a call that has passed the guards. `read` gives the whole request; a server that streams does not call it.
+ * It rejects with a Fault if it has not answered.
+ */
+export type CallServer = (call: HttpCall, read: () => Promise<Message>) => Promise<void>;
+
+export interface HttpInboundParts {
+  readonly proxy: string;
+  readonly timeout: number;
+  readonly limits: Limits;
+  readonly guards: readonly Guard[];
+  /** Lower-case names of the headers that the guards have used up. */
+  readonly consumedHeaders: readonly string[];
+  readonly serve: CallServer;
+  readonly events: BridgeEvents;
+}
+
+/** A client that takes no byte of its response for this long is cut off, so that it frees what it holds. */
+const SLOW_READER_TIMEOUT = 30_000;
+const LARGE_RESPONSE = 16_384;
+
+/** The HTTP side of one proxy: it admits a request, holds it within the limits, and sees that it gets one answer. */
+export class HttpInbound {
+  readonly #capacity: Capacity;
+  /** From a request's first byte until its response has left. */
+  readonly requests = new InProgress();
+  readonly #isDropped: (name: string) => boolean;
+
+  constructor(private readonly parts: HttpInboundParts) {
+    this.#capacity = new Capacity(parts.limits);
+    const dropped = new Set(['x-request-id', 'content-encoding', 'replyway-timeout', ...parts.consumedHeaders]);
+    this.#isDropped = (name) => dropped.has(name);
+  }
+
+  /** Never rejects. */
+  async handle(request: IncomingMessage, response: ServerResponse, http: HttpDetails): Promise<void> {
+    const { proxy, timeout, limits, guards, serve, events } = this.parts;
+    const given = request.headers['x-request-id'];
+    const requestId = requestIdOf(given === undefined ? {} : { [REQUEST_ID_HEADER]: given });
+    let exchange: Exchange | undefined;
+    let message: Message | undefined;
+    let heldBytes = 0;
+    const hold = (bytes: number) => {
+      this.#capacity.assertRoom(bytes);
+      if (!response.closed) this.#capacity.hold(bytes);
+      heldBytes += bytes;
+    };
+    try {
+      const callTimeout = requestedTimeout(request.headers, timeout);
+      this.#capacity.enter();
+      const call: HttpCall = { request, response, http, exchange: (exchange = new Exchange(requestId, callTimeout)) };
+      this.requests.add(exchange);
+      response.on('close', () => this.#leave(call.exchange, heldBytes));
+      for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
+      if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
+      if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
+      await serve(call, async () => (message = await this.#read(call, hold)));
+    } catch (error) {
+      const fault = Fault.from(error);
+      if (!exchange?.isObserved) reportRefusal(events, proxy, requestId, fault);
+      respondWithFault(
+        response,
+        fault,
+        requestId,
+        message ?? this.#messageOf(request, http, requestId, Buffer.alloc(0)),
+      );
+    }
+    exchange?.finish();
+    const unsent = response.writableLength;
+    if (exchange && unsent > LARGE_RESPONSE && !response.closed) {
+      this.#capacity.hold(unsent);
+      heldBytes += unsent;
+      response.setTimeout(SLOW_READER_TIMEOUT, () => response.destroy());
+    }
+  }
+
+  #leave(exchange: Exchange, heldBytes: number): void {
+    exchange.abort('caller-left');
+    this.#capacity.leave(heldBytes);
+    this.requests.delete(exchange);
+  }
+
+  async #read({ request, http, exchange }: HttpCall, hold: (bytes: number) => void): Promise<Message> {
+    const { maxBody } = this.parts.limits;
+    let body = await exchange
+      .race(readBody(request, maxBody, hold), 'not-sent', 'whole request')
+      .catch((error: Fault) => {
+        throw error.kind === 'timeout' ? new Fault('slow-request', 'not-sent', error.message) : error;
+      });
+    const contentEncoding = request.headers['content-encoding'];
+    if (contentEncoding !== undefined) {
+      body = await decompress(body, contentEncoding, maxBody);
+      hold(body.length);
+    }
+    return this.#messageOf(request, http, exchange.id, body);
+  }
+
+  #messageOf(request: IncomingMessage, http: HttpDetails, requestId: string, body: Buffer): Message {
+    const headers = readHeaders(request.rawHeaders, this.#isDropped);
+    headers[REQUEST_ID_HEADER] = requestId;
+    return { body, kind: 'bytes', contentType: request.headers['content-type'], headers, http };
+  }
+}
+
+/** Requests whose client holds its body back until we say that we want it. */
+export const awaitsContinue = new WeakSet<IncomingMessage>();
+
+/** Reads the whole request, calls `handler` and answers with what comes back. */
+export function servedBy(handler: Handler): CallServer {
+  return async ({ request, response, exchange }, read) => {
+    const message = await read();
+    const events = request.headers.accept?.includes('text/event-stream')
+      ? new ReplyEvents(response, exchange.id)
+      : undefined;
+    if (events) exchange.onReply = (reply) => events.send(reply);
+    const replies = await handler(message, exchange);
+    if (events && exchange.expectedReplies > 1) return events.end(replies, exchange.expectedReplies);
+    const reply = responseFor(replies, exchange);
+    if (reply) respond(response, reply, exchange.id);
+    else respondAccepted(response, exchange.id);
+  };
+}
+
+/** The one message that stands for a call's replies, or none for a one-way call. */
+export function responseFor(replies: readonly Message[], { expectedReplies }: Exchange): Message | undefined {
+  return expectedReplies > 1 ? replySet(replies, expectedReplies) : replies[0];
+}

@@ -1,0 +1,17 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { parseDuration } from '../../proxy/durations.js';
+import { Fault } from '../../proxy/fault.js';
+
+/** The timeout of one call. A caller may shorten the proxy's, and never lengthen it. */
+export function requestedTimeout(headers: IncomingHttpHeaders, longest: number): number {
+  const written = headers['replyway-timeout'];
+  if (written !== undefined) {
+    const timeout = parseDuration(String(written));
+    if (!timeout) throw new Fault('bad-request', 'not-sent', 'Replyway-Timeout must be a time such as 500ms or 2s');
+    return Math.min(longest, timeout);
+  }
+  const prefer = headers.prefer === undefined ? '' : String(headers.prefer);
+  // With respond-async, `wait` is how long to hold the connection, and the call goes on after it.
+  const seconds = prefer && !/\brespond-async\b/i.test(prefer) ? Number(/\bwait\s*=\s*"?(\d+)/i.exec(prefer)?.[1]) : 0;
+  return seconds > 0 ? Math.min(longest, seconds * 1000) : longest;
+}

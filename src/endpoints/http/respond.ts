@@ -1,0 +1,55 @@
+import type { ServerResponse } from 'node:http';
+import { REQUEST_ID_HEADER } from '../../proxy/exchange.js';
+import { faultReply } from '../../proxy/fault-reply.js';
+import type { Fault } from '../../proxy/fault.js';
+import type { Message } from '../../proxy/message.js';
+import { statusOf } from '../../proxy/soap.js';
+import { encodeValue, writeHeaders } from './headers.js';
+
+/** A replier that copies its request's properties would otherwise echo these. CORS is the proxy's to decide. */
+const NOT_IN_RESPONSES =
+  /^(x-request-id|user-agent|accept|accept-(charset|encoding|language)|origin|referer|prefer|replyway-timeout|sec-.*)$/;
+
+export function respond(response: ServerResponse, reply: Message, requestId: string): void {
+  const status = statusOf(reply);
+  const { body, contentType } = reply;
+  const headers = writeHeaders(reply.headers, (name) => NOT_IN_RESPONSES.test(name) || isCorsOverride(name, response));
+  headers.push(REQUEST_ID_HEADER, requestId);
+  if (contentType !== undefined) headers.push('Content-Type', encodeValue(contentType));
+  else if (body.length > 0) headers.push('Content-Type', 'application/octet-stream');
+  if (status !== 204 && status !== 304) headers.push('Content-Length', String(body.length));
+  writeHead(response, status, headers).end(body);
+}
+
+export const isCorsOverride = (name: string, response: ServerResponse): boolean =>
+  name.startsWith('access-control-') && response.hasHeader('access-control-allow-origin');
+
+/** Given a list as well as earlier headers, Node would keep only the last of each name. */
+export function writeHead(response: ServerResponse, status: number, headers: readonly string[]): ServerResponse {
+  if (response.getHeaderNames().length === 0) return response.writeHead(status, headers as string[]);
+  for (let at = 0; at < headers.length; at += 2)
+    response.appendHeader(headers[at] as string, headers[at + 1] as string);
+  return response.writeHead(status);
+}
+
+export function respondAccepted(response: ServerResponse, requestId: string): void {
+  response.writeHead(202, { [REQUEST_ID_HEADER]: requestId, 'Content-Length': 0 }).end();
+}
+
+/** `request` shows whether the caller speaks SOAP. */
+export function respondWithFault(response: ServerResponse, fault: Fault, requestId: string, request?: Message): void {
+  if (response.headersSent) return void response.destroy();
+  if (fault.status === 503 && !response.hasHeader('Retry-After')) response.setHeader('Retry-After', 1);
+  if (!response.req.complete && fault.kind === 'slow-request') response.setHeader('Connection', 'close');
+  respond(response, faultReply(fault, requestId, request), requestId);
+  if (!response.req.complete) discardRest(response);
+}
+
+const LINGER = 5000;
+
+/** A client that is still sending would miss the answer if we closed at once, but it may not send for ever. */
+function discardRest({ req: request }: ServerResponse): void {
+  const { socket } = request;
+  const timer = setTimeout(() => request.complete || socket.destroy(), LINGER).unref();
+  request.once('end', () => clearTimeout(timer)).resume();
+}
