@@ -1,0 +1,16 @@
+import type { Connector } from '../endpoints/jms/connection.js';
+import { protocolOf, type Protocol } from '../endpoints/jms/protocols.js';
+
+const adapters: Record<Protocol, () => Promise<{ connect: Connector }>> = {
+  stomp: () => import('../endpoints/jms/brokers/stomp/stomp.js'),
+  amqp091: () => import('../endpoints/jms/brokers/amqp091/amqp091.js'),
+  amqp10: () => import('../endpoints/jms/brokers/amqp10/amqp10.js'),
+  memory: () => import('../endpoints/jms/brokers/memory/memory.js'),
+};
+
+/** Connects by the URL's scheme. A protocol's library is loaded when it is first needed. */
+export const connectByScheme: Connector = async (options) => {
+  const { connect } = await adapters[protocolOf(options.url.href) ?? 'memory']();
+  options.signal.throwIfAborted();
+  return connect(options);
+};

@@ -1,0 +1,156 @@
+import { EventEmitter } from 'node:events';
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema/index.js';
+import { Dispatcher } from '../endpoints/http/dispatcher.js';
+import type { Broker } from '../endpoints/jms/broker.js';
+import { logEvents } from '../log.js';
+import { waitAtMost } from '../proxy/durations.js';
+import type { BridgeEvents } from '../proxy/events.js';
+import { Brokers } from './brokers.js';
+import type { Services } from './context.js';
+import { Operations } from './operations.js';
+import { Port, type PreparedListener } from './port.js';
+import { assertNoBrokerIsLost, assertRepliesSurvive } from './reload-rules.js';
+import { RunningProxy } from './running-proxy.js';
+import { Holdings } from './shared.js';
+
+/** A broker that is slower than this to answer is treated as down for now. */
+const FIRST_CONNECTION_WAIT = 3000;
+/** After the grace period, how long the last answers and acknowledgements may take to leave. */
+const LAST_WORDS = 1000;
+
+/** A configuration, running. This folder is the only place where concrete parts are wired together. */
+export class Bridge {
+  readonly events: BridgeEvents = new EventEmitter();
+  proxies: ReadonlyMap<string, RunningProxy> = new Map();
+  /** Every configured broker, and each durable subscription's own connection. */
+  brokers: readonly Broker[] = [];
+  readonly #dispatcher = new Dispatcher();
+  /** Express middleware that serves the HTTP proxies, and passes every other request on. */
+  readonly middleware = this.#dispatcher.handle;
+  readonly #services: Services;
+  readonly #httpPort = new Port('http', (request, response) => this.middleware(request, response));
+  readonly #adminPort: Port;
+  #brokerHoldings = new Holdings();
+  readonly #stopping = new Map<RunningProxy, Promise<void>>();
+  #changes: Promise<unknown> = Promise.resolve();
+  #closing: Promise<void> | undefined;
+
+  private constructor(
+    public config: Config,
+    readonly log: Logger,
+    private readonly listens: boolean,
+  ) {
+    logEvents(this.events, log);
+    const operations = new Operations(this);
+    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), operations };
+    this.#adminPort = new Port('admin', operations.adminHandler);
+  }
+
+  /** Resolves once it listens and has tried each broker. One that is down is no reason not to start. */
+  static async start(config: Config, log: Logger, listens: boolean): Promise<Bridge> {
+    const bridge = new Bridge(config, log, listens);
+    try {
+      await bridge.reload(config);
+    } catch (error) {
+      await bridge.close();
+      throw error;
+    }
+    return bridge;
+  }
+
+  /** Where callers connect. Undefined where no port was opened for them. */
+  get url(): string | undefined {
+    return this.#httpPort.url;
+  }
+
+  get adminUrl(): string | undefined {
+    return this.#adminPort.url;
+  }
+
+  /** Empty when every broker is connected and every consumer is subscribed. */
+  problems(): string[] {
+    if (this.#closing) return ['the bridge is stopping'];
+    if (this.proxies.size < Object.keys(this.config.proxies).length) return ['the bridge is starting'];
+    const ofBrokers = this.brokers.flatMap(({ name, problem }) => (problem ? [`broker "${name}": ${problem}`] : []));
+    const ofProxies = [...this.proxies.values()].flatMap((proxy) => proxy.problems());
+    return [...new Set([...ofBrokers, ...ofProxies, ...this.#services.operations.problems(this.config)])];
+  }
+
+  /** Starts the new configuration, swaps, and lets the old one finish its calls. If it rejects, nothing has changed. */
+  reload(config: Config): Promise<void> {
+    const change = this.#changes.then(() => this.#apply(config));
+    this.#changes = change.catch(() => undefined);
+    return change;
+  }
+
+  /** Stops taking requests, gives those in progress `shutdownGrace` to finish, and disconnects. */
+  close(): Promise<void> {
+    return (this.#closing ??= this.#changes.then(() => this.#shutDown()));
+  }
+
+  async #apply(config: Config): Promise<void> {
+    if (this.#closing) throw new Error('the bridge is stopping');
+    assertRepliesSurvive(this.config, config);
+    const brokerHoldings = new Holdings();
+    const proxies = new Map<string, RunningProxy>();
+    const ports: PreparedListener[] = [];
+    const brokers = new Set(
+      Object.keys(config.brokers).map((broker) => this.#services.brokers.take(config, { broker }, brokerHoldings)),
+    );
+    try {
+      for (const [name, definition] of Object.entries(config.proxies)) {
+        const proxy = await RunningProxy.build(name, definition, config, this.#services);
+        proxies.set(name, proxy);
+        for (const broker of proxy.context.uses.brokers) brokers.add(broker);
+      }
+      await waitAtMost(FIRST_CONNECTION_WAIT, Promise.all([...brokers].map(({ firstAttempt }) => firstAttempt)));
+      assertNoBrokerIsLost(this.brokers, [...brokers]);
+      if (this.listens) {
+        ports.push(await this.#adminPort.prepare(config.admin));
+        ports.push(
+          await this.#httpPort.prepare([...proxies.values()].some(({ http }) => http) ? config.http : undefined),
+        );
+      }
+    } catch (error) {
+      for (const port of ports) port.abandon();
+      await Promise.all([...proxies.values()].map((proxy) => proxy.stop()));
+      await brokerHoldings.release();
+      throw error;
+    }
+
+    for (const port of ports) port.commit();
+    this.#dispatcher.setRoutes([...proxies.values()].flatMap(({ http }) => http?.routes ?? []));
+    for (const [name, proxy] of proxies) proxy.start(this.proxies.get(name));
+    for (const old of this.proxies.values()) this.#stop(old);
+    void this.#brokerHoldings.release();
+    [this.config, this.proxies, this.brokers, this.#brokerHoldings] = [config, proxies, [...brokers], brokerHoldings];
+
+    const parts = [...proxies.values()].flatMap(({ consumer, context }) => [consumer, ...context.uses.replyQueues]);
+    await waitAtMost(FIRST_CONNECTION_WAIT, Promise.all(parts.map(async (part) => part?.attempt)));
+  }
+
+  #stop(proxy: RunningProxy): void {
+    this.#stopping.set(
+      proxy,
+      proxy.stop().finally(() => this.#stopping.delete(proxy)),
+    );
+  }
+
+  async #shutDown(): Promise<void> {
+    this.#dispatcher.isStopping = true;
+    this.#httpPort.stopAccepting();
+    for (const proxy of this.proxies.values()) this.#stop(proxy);
+    const stopped = Promise.all(this.#stopping.values());
+    if ((await waitAtMost(this.config.shutdownGrace, stopped)) === 'late') {
+      this.log.warn('the grace period is over; HTTP callers get 503, and messages go back to their queues');
+      for (const proxy of this.#stopping.keys()) proxy.abortCalls();
+      await waitAtMost(LAST_WORDS, stopped);
+    }
+    this.#httpPort.close();
+    await stopped;
+    await this.#brokerHoldings.release();
+    this.#adminPort.close();
+    await this.#services.operations.close();
+  }
+}

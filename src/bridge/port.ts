@@ -1,0 +1,44 @@
+import type { RequestListener } from 'node:http';
+import { Listener, type ListenerSettings } from '../endpoints/http/listener.js';
+
+export interface PreparedListener {
+  commit(): void;
+  abandon(): void;
+}
+
+/** One port of a bridge. A reload may move it: the new port is bound before the old one stops accepting. */
+export class Port {
+  #current: Listener | undefined;
+  readonly #earlier: Listener[] = [];
+
+  constructor(
+    private readonly section: string,
+    private readonly onRequest: RequestListener,
+  ) {}
+
+  get url(): string | undefined {
+    return this.#current?.url;
+  }
+
+  /** With no settings, nothing listens. Rejects if the port cannot be bound. */
+  async prepare(settings: ListenerSettings | undefined): Promise<PreparedListener> {
+    const current = this.#current;
+    if (settings && current?.canBecome(settings))
+      return { commit: () => current.update(settings), abandon: () => undefined };
+    const next = settings && (await Listener.open(this.section, settings, this.onRequest));
+    const commit = () => {
+      current?.stopAccepting();
+      if (current) this.#earlier.push(current);
+      this.#current = next;
+    };
+    return { commit, abandon: () => next?.close() };
+  }
+
+  stopAccepting(): void {
+    this.#current?.stopAccepting();
+  }
+
+  close(): void {
+    for (const listener of [...this.#earlier, this.#current]) listener?.close();
+  }
+}

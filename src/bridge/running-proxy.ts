@@ -1,0 +1,118 @@
+import type { Config } from '../config/schema/index.js';
+import type { JmsSource } from '../config/schema/jms-endpoints.js';
+import type { ProxyDefinition } from '../config/schema/proxies.js';
+import type { Broker } from '../endpoints/jms/broker.js';
+import { consumeOptionsOf, Consumer } from '../endpoints/jms/inbound/consumer.js';
+import { capabilitiesOf } from '../endpoints/jms/protocols.js';
+import { brokerNameOf } from '../config/broker-name.js';
+import type { Handler, Layer } from '../proxy/handler.js';
+import { InProgress } from '../proxy/in-progress.js';
+import { observe } from '../proxy/layers/observe.js';
+import type { ProxyContext, Services } from './context.js';
+import { buildFlow, type Flow } from './flow.js';
+import { buildHttpSide, type HttpSide } from './http-side.js';
+import { Holdings } from './shared.js';
+
+/** One proxy of one configuration. It is built without taking a request, so that a bad reload changes nothing. */
+export class RunningProxy {
+  consumer: Consumer | undefined;
+
+  private constructor(
+    readonly context: ProxyContext,
+    readonly flow: Flow,
+    /** The whole proxy but its inbound endpoint. */
+    readonly handler: Handler,
+    readonly calls: InProgress,
+    readonly http: HttpSide | undefined,
+    readonly sourceBroker: Broker | undefined,
+  ) {}
+
+  static async build(
+    name: string,
+    definition: ProxyDefinition,
+    config: Config,
+    services: Services,
+  ): Promise<RunningProxy> {
+    const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>() };
+    const log = services.log.child({ proxy: name });
+    const context: ProxyContext = { ...services, log, name, definition, config, holdings: new Holdings(), uses };
+    try {
+      const { from } = definition;
+      const flow = await buildFlow(context);
+      const calls = new InProgress();
+      const [observed, inner] = [observe(name, services.events, calls), await services.operations.layerFor(context)];
+      const outer: Layer = (next) => observed(inner ? inner(next) : next);
+      const http = 'http' in from ? await buildHttpSide(from, flow, outer, context) : undefined;
+      const broker = 'http' in from ? undefined : takeSourceBroker(from, context);
+      return new RunningProxy(context, flow, outer(flow.handler), calls, http, broker);
+    } catch (error) {
+      await context.holdings.release();
+      throw error;
+    }
+  }
+
+  /** Why it cannot serve now. */
+  problems(): string[] {
+    const { name, uses } = this.context;
+    const down = [...uses.brokers].filter(({ problem }) => problem);
+    if (down.length > 0) return down.map((broker) => `broker "${broker.name}": ${broker.problem}`);
+    return [this.consumer, ...uses.replyQueues].flatMap((part) =>
+      part?.problem ? [`proxy "${name}": ${part.problem}`] : [],
+    );
+  }
+
+  /** Starts consuming. It takes over the subscription of the proxy that it replaces, where that is the same one. */
+  start(replaced: RunningProxy | undefined): void {
+    const { name, definition, events, log } = this.context;
+    const { from: source, timeout, retry, limits } = definition;
+    if ('http' in source || !this.sourceBroker) return;
+    const plan = {
+      proxy: name,
+      source,
+      handler: this.handler,
+      oneWay: this.flow.oneWay,
+      timeout,
+      retry,
+      limits,
+      events,
+      log,
+    };
+    const kept = replaced?.sourceBroker === this.sourceBroker ? replaced.consumer : undefined;
+    const asked = (one: JmsSource) => JSON.stringify(consumeOptionsOf(one));
+    if (replaced && kept && asked(kept.plan.source) === asked(source)) {
+      replaced.consumer = undefined;
+      kept.plan = plan;
+      this.consumer = kept;
+    } else {
+      this.consumer = new Consumer(this.sourceBroker, plan);
+    }
+  }
+
+  /** Resolves once its calls have ended, each by its own deadline, and it has given back what it held. */
+  async stop(): Promise<void> {
+    await this.consumer?.pause();
+    await this.http?.inbound.requests.idle();
+    await this.calls.idle();
+    await this.context.holdings.release();
+  }
+
+  /** Ends the calls that `stop` is waiting for. HTTP callers get 503, and messages go back to their broker. */
+  abortCalls(): void {
+    this.consumer?.abortCalls();
+    this.http?.inbound.requests.abortAll();
+    this.calls.abortAll();
+  }
+}
+
+function takeSourceBroker(from: JmsSource, { config, brokers, holdings, uses }: ProxyContext): Broker {
+  const settings = config.brokers[brokerNameOf(from, Object.keys(config.brokers))];
+  const needsClientId = 'topic' in from && from.durable !== undefined && settings && capabilitiesOf(settings).clientIds;
+  const broker = brokers.take(
+    config,
+    from,
+    holdings,
+    needsClientId ? (from.clientId ?? `replyway.${from.durable}`) : undefined,
+  );
+  uses.brokers.add(broker);
+  return broker;
+}

@@ -1,0 +1,26 @@
+import type { Target } from '../config/schema/targets.js';
+import { jmsOutbound } from '../endpoints/jms/outbound.js';
+import type { Handler, Layer } from '../proxy/handler.js';
+import { retry } from '../proxy/layers/retry.js';
+import type { ProxyContext } from './context.js';
+
+export function retryLayer({ name, definition, events }: ProxyContext): Layer {
+  return retry(name, definition.retry, definition.idempotent, events);
+}
+
+/** The handler that calls one endpoint, with no retry. */
+export async function endpointHandler(target: Target, context: ProxyContext): Promise<Handler> {
+  const { name, definition, config, brokers, holdings, uses } = context;
+  const { limits, timeout } = definition;
+  if ('http' in target) {
+    const { httpOutbound } = await import('../endpoints/http/outbound.js');
+    const { handler, close } = httpOutbound(target, limits.maxBody);
+    holdings.add(close);
+    return handler;
+  }
+  const broker = brokers.take(config, target, holdings);
+  const replyQueue = target.oneWay ? undefined : brokers.takeReplyQueue(broker, target, timeout, holdings);
+  uses.brokers.add(broker);
+  if (replyQueue) uses.replyQueues.add(replyQueue);
+  return jmsOutbound(target, { proxy: name, limits, broker, replyQueue });
+}

@@ -1,0 +1,29 @@
+import { z } from 'zod';
+import type { Path } from './problems.js';
+import { configSchema } from './schema/index.js';
+
+export type JsonSchema = z.core.JSONSchema.JSONSchema;
+
+/** The schema of a configuration as it is written, with the defaults and descriptions that the reference shows. */
+export function configJsonSchema(): JsonSchema {
+  return { title: 'Replyway configuration', ...z.toJSONSchema(configSchema, { io: 'input' }) };
+}
+
+/** The forms that `schema` allows, with references followed and unions opened. */
+export function alternativesOf(schema: unknown, root: JsonSchema): JsonSchema[] {
+  if (typeof schema !== 'object' || schema === null) return [];
+  const { $ref, anyOf, oneOf, allOf } = schema as JsonSchema;
+  if ($ref) return alternativesOf(root.$defs?.[$ref.replace('#/$defs/', '')], root);
+  return (anyOf ?? oneOf ?? allOf)?.flatMap((form) => alternativesOf(form, root)) ?? [schema as JsonSchema];
+}
+
+/** The forms that the value at `path` may take. */
+export function alternativesAt(path: Path, root: JsonSchema): JsonSchema[] {
+  return path.reduce<JsonSchema[]>(
+    (forms, key) =>
+      forms.flatMap(({ properties, additionalProperties, items }) =>
+        alternativesOf(typeof key === 'number' ? items : (properties?.[String(key)] ?? additionalProperties), root),
+      ),
+    [root],
+  );
+}

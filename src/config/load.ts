@@ -1,0 +1,61 @@
+import { readFile } from 'node:fs/promises';
+import { decodeBuffer } from 'encoding-sniffer';
+import type { Environment } from './environment.js';
+import { ConfigError, type ConfigSource, type Problem } from './problems.js';
+import type { Config, ConfigInput } from './schema/index.js';
+import { validate } from './validate.js';
+import { readYaml } from './yaml.js';
+
+export interface LoadOptions {
+  /** Replaces `http.port`. */
+  readonly port?: number;
+  /** Replaces `admin.port`. */
+  readonly adminPort?: number;
+  /** Replaces the URL of every broker, and defines `default` where there is none. */
+  readonly broker?: string;
+  /** Where `${NAME}` is looked up. Defaults to the environment of the process. */
+  readonly environment?: Environment;
+}
+
+export interface LoadedConfig {
+  readonly config: Config;
+  readonly files: readonly string[];
+  readonly notes: readonly Problem[];
+}
+
+/** Reads and checks a configuration file, or checks one given as an object. Throws a ConfigError. */
+export async function loadConfig(input: string | ConfigInput, options: LoadOptions = {}): Promise<LoadedConfig> {
+  const source: ConfigSource =
+    typeof input === 'string'
+      ? await readSource(input, options)
+      : { data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] };
+  const config = await validate({ ...source, data: withOverrides(source.data, options) });
+  return { config, files: source.files, notes: source.notes ?? [] };
+}
+
+async function readSource(file: string, { environment = process.env }: LoadOptions): Promise<ConfigSource> {
+  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new ConfigError([{ location: { file, line: 1, column: 1 }, message: `the file cannot be read (${code})` }]);
+  });
+  const text = decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
+  return readYaml(text, file, environment);
+}
+
+const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function withOverrides(data: unknown, { port, adminPort, broker }: LoadOptions): unknown {
+  if (!isMapping(data)) return data;
+  const patched = (section: unknown, patch: object) =>
+    isMapping(section) ? { ...section, ...patch } : (section ?? patch);
+  const result = { ...data };
+  if (port !== undefined) result.http = patched(data.http, { port });
+  if (adminPort !== undefined) result.admin = patched(data.admin, { port: adminPort });
+  if (broker !== undefined) {
+    const brokers = isMapping(data.brokers) && Object.keys(data.brokers).length > 0 ? data.brokers : { default: {} };
+    result.brokers = Object.fromEntries(
+      Object.entries(brokers).map(([name, settings]) => [name, patched(settings, { url: broker })]),
+    );
+  }
+  return result;
+}

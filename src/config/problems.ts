@@ -1,0 +1,54 @@
+export type Path = readonly PropertyKey[];
+
+export interface Location {
+  readonly file: string;
+  readonly line: number;
+  readonly column: number;
+}
+
+/** A mistake in the definitions, before it is known where they were written. */
+export interface Finding {
+  readonly path: Path;
+  readonly message: string;
+}
+
+export interface Problem {
+  readonly location?: Location;
+  readonly message: string;
+}
+
+/** What every format yields: definitions as a YAML file would hold them, and a way back to where each was written. */
+export interface ConfigSource {
+  readonly data: unknown;
+  /** What file names are relative to. */
+  readonly directory: string;
+  /** The files that were read, for `--watch`. */
+  readonly files: readonly string[];
+  /** The place of the nearest part of `path` that was written. */
+  locate(path: Path): Location | undefined;
+  /** Mistakes found while reading. */
+  readonly problems: readonly Problem[];
+  /** Paths of the values that those mistakes left without meaning, which need no second report. */
+  readonly unresolved?: readonly Path[];
+  /** What the user should know, though it stops nothing. */
+  readonly notes?: readonly Problem[];
+}
+
+export function formatProblem({ location, message }: Problem): string {
+  return location ? `${location.file}:${location.line}:${location.column}: ${message}` : message;
+}
+
+export function formatPath(path: Path): string {
+  return path
+    .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index ? '.' : ''}${String(key)}`))
+    .join('');
+}
+
+/** Every problem of a configuration, one to a line. */
+export class ConfigError extends Error {
+  override readonly name = 'ConfigError';
+
+  constructor(readonly problems: readonly Problem[]) {
+    super(problems.map(formatProblem).join('\n'));
+  }
+}

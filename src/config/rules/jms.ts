@@ -1,0 +1,136 @@
+import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
+import { brokerNameOf } from '../broker-name.js';
+import type { Finding, Path } from '../problems.js';
+import type { Config } from '../schema/index.js';
+import type { JmsSource, JmsTarget } from '../schema/jms-endpoints.js';
+import { suggestion } from '../suggest.js';
+import { targetsOf } from '../targets.js';
+
+/** Whether the rule is broken, the key to blame, and why. */
+type Rule = readonly [broken: unknown, key: string, message: string];
+
+export function* checkJms(config: Config, declared: readonly string[]): Generator<Finding> {
+  const sources = Object.entries(config.proxies).flatMap(([name, { from }]) =>
+    'http' in from ? [] : [{ name, path: ['proxies', name, 'from'], from }],
+  );
+  const targets = targetsOf(config).flatMap(({ proxy, path, target }) =>
+    'http' in target ? [] : [{ proxy, path, to: target }],
+  );
+  const place = (endpoint: JmsSource | JmsTarget, queue: string | undefined) =>
+    queue && `${brokerNameOf(endpoint, declared)}/${queue}`;
+
+  function* check(path: Path, endpoint: JmsSource | JmsTarget, rules: (can: Capabilities) => Rule[]) {
+    const name = brokerNameOf(endpoint, declared);
+    if (!declared.includes(name)) {
+      const hint = declared.length > 0 ? suggestion(name, declared) : '; add it under "brokers", or pass --broker';
+      yield { path: [...path, 'broker'], message: `means the broker "${name}", which is not defined${hint}` };
+    }
+    const settings = config.brokers[name];
+    for (const [broken, key, message] of settings ? rules(capabilitiesOf(settings)) : []) {
+      if (broken) yield { path: [...path, ...key.split('.')], message };
+    }
+  }
+
+  for (const { name, path, from } of sources) {
+    const queue = 'queue' in from ? from.queue : undefined;
+    const isOwnTarget = ({ proxy, to }: (typeof targets)[number]) =>
+      proxy === name && 'queue' in to && place(to, to.queue) === place(from, queue);
+    yield* check(path, from, (can) => [
+      ...sourceRules(from, can),
+      [!from.selector && targets.some(isOwnTarget), 'queue', 'is also the target, so every message would loop'],
+      [queue && queue === from.deadLetter, 'deadLetter', 'is the queue itself, so a failed message would loop'],
+    ]);
+  }
+  for (const { path, to } of targets) {
+    const replyQueue = place(to, to.reply.queue);
+    const isTaken = sources.some(
+      ({ from }) => 'queue' in from && !from.selector && place(from, from.queue) === replyQueue,
+    );
+    const differs = targets.some(
+      ({ to: other }) =>
+        replyQueue &&
+        place(other, other.reply.queue) === replyQueue &&
+        (other.reply.exclusive !== to.reply.exclusive || other.reply.lateQueue !== to.reply.lateQueue),
+    );
+    yield* check(path, to, (can) => [
+      ...targetRules(to, can),
+      [replyQueue && isTaken, 'reply.queue', 'is consumed by a proxy, which would take the replies'],
+      [differs, 'reply.queue', 'is used by another proxy with a different exclusive or lateQueue'],
+    ]);
+  }
+  for (const [name, { url, tls }] of Object.entries(config.brokers)) {
+    if (tls && url.some((one) => !/^(stomp\+ssl|amqps|amqp10s):/i.test(one))) {
+      yield { path: ['brokers', name, 'tls'], message: 'needs a stomp+ssl, amqps or amqp10s URL' };
+    }
+  }
+}
+
+const NEEDS_EXCHANGES = 'needs RabbitMQ, with an amqp:// URL';
+const NEEDS_MAPS = 'can be "map" only over AMQP 1.0';
+
+function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
+  const { exchange, routingKey } = 'queue' in from ? from : {};
+  const { durable, clientId } = 'topic' in from ? from : {};
+  return [
+    [
+      from.selector && !can.selectors,
+      'selector',
+      `is not possible: ${can.name} has no selectors; use a queue for each kind of message`,
+    ],
+    [exchange && !can.exchanges, 'exchange', NEEDS_EXCHANGES],
+    [routingKey && !exchange, 'routingKey', 'needs an exchange'],
+    [clientId && !durable, 'clientId', 'needs a durable subscription'],
+    [
+      'topic' in from && /[,*>?#]/.test(from.topic) && !from.deadLetter,
+      'deadLetter',
+      'is required for a wildcard topic',
+    ],
+    [from.reply.body === 'map' && !can.maps, 'reply.body', NEEDS_MAPS],
+  ];
+}
+
+function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
+  const { queue, topic, exclusive, correlation, passCorrelationId, count, lateQueue } = to.reply;
+  const named = queue ?? topic;
+  const isShared = named && !exclusive;
+  return [
+    ['exchange' in to && !can.exchanges, 'exchange', NEEDS_EXCHANGES],
+    [to.body === 'map' && !can.maps, 'body', NEEDS_MAPS],
+    [to.group && !can.groups, 'group', `is not possible: ${can.name} has no message groups`],
+    [to.oneWay && (named ?? lateQueue ?? count > 1), 'reply', 'has no use when oneWay is true'],
+    [exclusive && !named, 'reply.exclusive', 'needs reply.queue or reply.topic'],
+    [
+      queue && 'queue' in to && queue === to.queue,
+      'reply.queue',
+      'is the request queue, so requests would pass for replies',
+    ],
+    [
+      topic && 'topic' in to && topic === to.topic,
+      'reply.topic',
+      'is the request topic, so requests would pass for replies',
+    ],
+    [queue && queue === lateQueue, 'reply.lateQueue', 'is the reply queue, so a late reply would loop'],
+    [
+      topic && !can.replyTopics,
+      'reply.topic',
+      `is not possible: a reply-to on ${can.name} names a queue; use reply.queue or a temporary queue`,
+    ],
+    [
+      queue && isShared && !can.selectors,
+      'reply.queue',
+      `cannot be shared: ${can.name} has no selectors, so instances would take each other's replies; ` +
+        'remove it to use a temporary queue, or give each instance its own queue with "exclusive: true"',
+    ],
+    [
+      named && correlation === 'none',
+      'reply.correlation',
+      'cannot be "none" with a named destination, where a late reply would reach the next caller; use a temporary queue',
+    ],
+    [
+      isShared && passCorrelationId && correlation !== 'message-id',
+      'reply.passCorrelationId',
+      "would let a caller choose other people's replies from a shared destination; " +
+        'use a temporary queue, "exclusive: true" or "correlation: message-id"',
+    ],
+  ];
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { broker } from './brokers.js';
+import { mediationKeys } from './mediation.js';
+import { operationsKeys } from './operations.js';
+import { proxy } from './proxies.js';
+import { serverTls } from './security.js';
+import { duration, integer, name, secret } from './values.js';
+
+const listener = (port: number) => ({
+  host: name.default('127.0.0.1').describe('The address to listen on.'),
+  port: integer(0, 65_535).default(port).describe('The port. 0 takes a free one.'),
+  tls: serverTls.optional(),
+});
+
+const label = z.string().regex(/^[^\p{Cc}/]{1,128}$/u, 'must be 1 to 128 characters, with no slash');
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional().describe('Lets an editor find the JSON Schema.'),
+  http: z
+    .strictObject({
+      ...listener(8280),
+      headersTimeout: duration.prefault('5s').describe('How long a caller may take over its headers. Then: 408.'),
+    })
+    .prefault({})
+    .describe('The listener for callers.'),
+  admin: z
+    .strictObject({
+      ...listener(8281),
+      token: secret.optional().describe('Guards all but the health checks. Required unless the host is loopback.'),
+    })
+    .prefault({})
+    .describe('The listener for health checks, metrics and the console.'),
+  log: z
+    .strictObject({
+      level: z
+        .enum(['debug', 'info', 'warn', 'error', 'silent'])
+        .default('info')
+        .describe('`debug` adds a line for each call.'),
+    })
+    .prefault({})
+    .describe('The log on standard output.'),
+  shutdownGrace: duration.prefault('25s').describe('How long calls in progress may run on after SIGTERM.'),
+  brokers: z.record(label, broker).default({}).describe('Brokers by name.'),
+  proxies: z.record(label, proxy).describe('Proxies by name.'),
+  ...mediationKeys,
+  ...operationsKeys,
+});
+
+/** A configuration as it is written. */
+export type ConfigInput = z.input<typeof configSchema>;
+
+/** A checked configuration with its defaults filled in. Times are in milliseconds and sizes in bytes. */
+export type Config = z.output<typeof configSchema> & {
+  /** What the file names in it are relative to. */
+  readonly directory: string;
+};

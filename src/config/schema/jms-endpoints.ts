@@ -1,0 +1,151 @@
+import { z } from 'zod';
+import { isBrokerCommand } from '../../endpoints/jms/property-names.js';
+import { duration, flag, integer, name } from './values.js';
+
+const plainName = name
+  .refine((text) => Buffer.byteLength(text) <= 200, 'must be at most 200 bytes')
+  .regex(/^\P{Cc}*$/u, 'must not hold a control character');
+
+/** ActiveMQ reads these characters as a list, a wildcard or options, and would reach other destinations. */
+export const destinationName = plainName.regex(/^[^,*>?]*$/, 'must name one destination, with no , * > or ?');
+
+const propertyName = plainName
+  .regex(/^[^\s:\\]*$/, 'must not hold a space, colon or backslash')
+  .refine((text) => !isBrokerCommand(text), 'is a name that brokers read as a command');
+
+const brokerName = name.optional().describe('A name under `brokers`. Defaults to `default`, or to the only one.');
+
+const correlation = z.enum(['auto', 'correlation-id', 'message-id', 'none']).default('auto');
+
+/** How messages are written: requests by a target, and replies by a source. */
+const messageFormat = {
+  body: z
+    .enum(['auto', 'text', 'bytes', 'map'])
+    .default('auto')
+    .describe('Forces a TextMessage, a BytesMessage or, from a JSON object over AMQP 1.0, a MapMessage.'),
+  contentTypeProperty: propertyName
+    .optional()
+    .describe('The property that holds the content type, if not `contentType`.'),
+  headerNames: z
+    .enum(['encoded', 'verbatim'])
+    .default('encoded')
+    .describe('`verbatim` keeps hyphens and dots in property names, which ActiveMQ allows and JMS does not.'),
+  properties: z
+    .record(propertyName, z.union([z.string(), z.number(), z.boolean()]))
+    .default({})
+    .describe('Fixed properties. They replace any header of the same name.'),
+  persistent: flag.optional().describe('Overrides the delivery mode.'),
+  priority: integer(0, 9).optional().describe('JMSPriority.'),
+  type: plainName.optional().describe('JMSType.'),
+};
+
+const replier = z
+  .strictObject({
+    queue: destinationName.optional().describe('Where replies go when a request has no reply-to.'),
+    topic: destinationName.optional().describe('The same, for a topic.'),
+    correlation: correlation.describe(
+      "What a reply carries. `auto`: the request's correlation id, else its message id.",
+    ),
+    required: flag.default(false).describe('Dead-letters a request that gives nowhere to reply.'),
+    ...messageFormat,
+  })
+  .refine(({ queue, topic }) => !(queue && topic), 'takes a queue or a topic, not both')
+  .prefault({})
+  .describe('How requests are answered.');
+
+const consumer = {
+  broker: brokerName,
+  selector: name.max(4000).optional().describe('A JMS message selector.'),
+  concurrency: integer(1, 2000).default(64).describe('Messages handled at once. 1 keeps their order.'),
+  deadLetter: destinationName.optional().describe('The queue for messages that fail. Defaults to `<name>.DLQ`.'),
+  contentType: z
+    .union([
+      name,
+      z.strictObject({
+        text: name.optional().describe('For a TextMessage.'),
+        bytes: name.optional().describe('For a BytesMessage.'),
+      }),
+    ])
+    .optional()
+    .describe('The content type of a message that names none.'),
+  contentTypeProperty: propertyName
+    .optional()
+    .describe('A property to read the content type from before the usual ones.'),
+  reply: replier,
+};
+
+export const queueSource = z
+  .strictObject({
+    queue: destinationName.describe('The queue to consume. On RabbitMQ it is declared if it is missing.'),
+    exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
+    routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
+    ...consumer,
+  })
+  .meta({ title: 'queue' });
+
+export const topicSource = z
+  .strictObject({
+    topic: plainName.describe('The topic to subscribe to. On RabbitMQ, a binding key on `amq.topic`.'),
+    durable: destinationName
+      .optional()
+      .describe('Names a durable subscription, which keeps messages while we are away.'),
+    clientId: plainName.optional().describe("The durable subscription's client id. Defaults to `replyway.<durable>`."),
+    ...consumer,
+  })
+  .meta({ title: 'topic' });
+
+const requester = z
+  .strictObject({
+    queue: destinationName.optional().describe('A named reply queue. Without one, a temporary queue is used.'),
+    topic: destinationName.optional().describe('A named reply topic.'),
+    exclusive: flag.default(false).describe('This instance alone uses the named destination, so it needs no selector.'),
+    correlation: correlation.describe(
+      'What a reply must carry: our correlation id, the message id, either, or nothing.',
+    ),
+    passCorrelationId: flag
+      .default(false)
+      .describe("Sends the caller's JMSCorrelationID or X-Correlation-Id in place of ours."),
+    count: integer(1, 1000).default(1).describe('How many replies to gather.'),
+    lateQueue: destinationName
+      .optional()
+      .describe('Where late, surplus and unknown replies are parked. Defaults to `<queue>.LATE` for a named queue.'),
+  })
+  .refine(({ queue, topic }) => !(queue && topic), 'takes a queue or a topic, not both')
+  .prefault({})
+  .describe('How replies come back.');
+
+const producer = {
+  broker: brokerName,
+  oneWay: flag.default(false).describe('Waits for no reply. An HTTP caller gets 202 once the broker confirms.'),
+  reply: requester,
+  ...messageFormat,
+  timeToLive: duration.optional().describe('Lifetime of a one-way message. Other requests expire at their deadline.'),
+  group: z
+    .union([plainName, z.strictObject({ header: name.describe('The header that names the group.') })])
+    .optional()
+    .describe('JMSXGroupID: a fixed name, or taken from a header.'),
+};
+
+export const queueTarget = z
+  .strictObject({ queue: destinationName.describe('The queue to send to.'), ...producer })
+  .meta({ title: 'queue' });
+
+export const topicTarget = z
+  .strictObject({
+    topic: destinationName.describe('The topic to publish to. On RabbitMQ, a routing key on `amq.topic`.'),
+    ...producer,
+  })
+  .meta({ title: 'topic' });
+
+export const exchangeTarget = z
+  .strictObject({
+    exchange: plainName.describe('RabbitMQ: the exchange to publish to.'),
+    routingKey: plainName.optional().describe('The routing key. Empty by default.'),
+    ...producer,
+  })
+  .meta({ title: 'exchange' });
+
+export type JmsSource = z.output<typeof queueSource | typeof topicSource>;
+export type JmsTarget = z.output<typeof queueTarget | typeof topicTarget | typeof exchangeTarget>;
+export type MessageFormat = z.output<z.ZodObject<typeof messageFormat>>;
+export type ReplySettings = z.output<typeof requester>;

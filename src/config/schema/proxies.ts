@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { httpSource } from './http-endpoints.js';
+import { queueSource, topicSource } from './jms-endpoints.js';
+import { flowKeys } from './mediation.js';
+import { asyncKeys } from './operations.js';
+import { duration, flag, integer, size } from './values.js';
+
+const retry = z
+  .strictObject({
+    attempts: integer(1, 100).default(4).describe('Tries in all, the first included.'),
+    delay: duration.prefault('100ms').describe('The first wait. Each later one doubles, with jitter.'),
+    maxDelay: duration.prefault('5s').describe('The longest wait.'),
+  })
+  .prefault({})
+  .describe('How failed calls are repeated, where that is safe.');
+
+const limits = z
+  .strictObject({
+    maxBody: size.prefault('10MiB').describe('The largest request or reply body, after decompression.'),
+    maxInFlight: integer(1, 1e6).default(16_384).describe('HTTP requests in progress. Beyond it: 503.'),
+    maxBuffered: size.prefault('256MiB').describe('Bytes held for those requests and their replies. Beyond it: 503.'),
+  })
+  .prefault({})
+  .describe('Limits of this proxy alone, so that a stuck one starves no other.');
+
+export const proxy = z.strictObject({
+  from: z.union([httpSource, queueSource, topicSource]).describe('Where requests come from.'),
+  ...flowKeys,
+  timeout: duration.prefault('30s').describe('How long a call may take, retries included.'),
+  idempotent: flag.default(false).describe('Running a request twice is harmless, so one in doubt may be repeated.'),
+  retry,
+  limits,
+  ...asyncKeys,
+});
+
+export type ProxyDefinition = z.output<typeof proxy>;
+export type Limits = z.output<typeof limits>;

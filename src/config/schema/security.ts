@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { duration, flag, headerName, httpUrl, integer, name, oneOrMore, secret } from './values.js';
+
+// The loader replaces each `ca`, `cert` and `key` under a `tls` key with the text of the file that it names.
+const pemFile = name;
+
+export const serverTls = z
+  .strictObject({
+    cert: pemFile.describe('PEM file with the certificate chain.'),
+    key: pemFile.describe('PEM file with the private key.'),
+    passphrase: secret.optional().describe('Passphrase of the key.'),
+    ca: pemFile.optional().describe('PEM file of an authority. Callers must then show a certificate that it signed.'),
+  })
+  .describe('Serves HTTPS.');
+
+export const clientTls = z
+  .strictObject({
+    ca: pemFile.optional().describe('PEM file of the authority to trust, in place of the public ones.'),
+    cert: pemFile.optional().describe('PEM file with the client certificate.'),
+    key: pemFile.optional().describe('PEM file with the key of the client certificate.'),
+    passphrase: secret.optional().describe('Passphrase of the key.'),
+    servername: name.optional().describe('The name that the certificate must carry, if not the host in the URL.'),
+    verify: flag.default(true).describe('False accepts any certificate, and so any impostor.'),
+  })
+  .describe('TLS settings.');
+
+export const callerAuth = z
+  .strictObject({
+    apiKey: z
+      .strictObject({
+        header: headerName.default('X-API-Key').describe('The header that holds the key.'),
+        keys: oneOrMore(secret).describe('The keys that are let in.'),
+      })
+      .optional()
+      .describe('A key in a header.'),
+    basic: z
+      .strictObject({ users: z.record(z.string(), secret).describe('Password by user name.') })
+      .optional()
+      .describe('HTTP basic authentication.'),
+    jwt: z
+      .strictObject({
+        jwks: httpUrl.describe("URL of the issuer's public keys."),
+        issuer: name.describe('The `iss` that a token must carry.'),
+        audience: name.describe('The `aud` that a token must carry.'),
+      })
+      .optional()
+      .describe('A signed bearer token with an expiry.'),
+  })
+  .refine((auth) => Object.keys(auth).length > 0, 'needs apiKey, basic or jwt')
+  .describe('Who is let in. A caller must pass one of the methods that are listed.');
+
+export const backendAuth = z
+  .union([
+    z.strictObject({
+      basic: z
+        .strictObject({ username: secret.describe('User name.'), password: secret.describe('Password.') })
+        .describe('HTTP basic authentication.'),
+    }),
+    z.strictObject({ bearer: secret.describe('A bearer token.') }),
+  ])
+  .describe("Credentials for the backend. They replace the caller's Authorization header.");
+
+export const rateLimit = z
+  .strictObject({
+    requests: integer(1, 1e9).describe('Requests allowed in each period.'),
+    per: duration.prefault('1s').describe('The period.'),
+    by: z
+      .enum(['caller', 'proxy'])
+      .default('caller')
+      .describe('`caller` counts for each identity, or each address where there is no `auth`.'),
+  })
+  .describe('Answers 429 beyond a rate. Each instance counts for itself.');
+
+export const cors = z
+  .strictObject({
+    origins: oneOrMore(
+      name.refine(
+        (origin) => origin === '*' || (URL.canParse(origin) && new URL(origin).origin === origin),
+        'must be * or an origin with no path, such as https://shop.example.com',
+      ),
+    ).describe('Origins whose pages may call, or `*`.'),
+    credentials: flag.default(false).describe('Lets those pages send cookies and basic credentials.'),
+    exposeHeaders: z.array(headerName).default([]).describe('Further response headers that those pages may read.'),
+  })
+  .refine(({ origins, credentials }) => !(credentials && origins.includes('*')), 'cannot allow credentials from *')
+  .describe('Lets pages on other origins call from a browser.');
+
+export type ServerTls = z.output<typeof serverTls>;
+export type ClientTls = z.output<typeof clientTls>;
+export type CallerAuth = z.output<typeof callerAuth>;
+export type RateLimit = z.output<typeof rateLimit>;
+export type Cors = z.output<typeof cors>;

@@ -1,0 +1,71 @@
+import { z } from 'zod';
+import { DURATION_PATTERN, LONGEST_DURATION, parseDuration } from '../../proxy/durations.js';
+
+const BYTES = { B: 1, KB: 1e3, MB: 1e6, GB: 1e9, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
+const SIZE_PATTERN = /^(\d+(?:\.\d+)?) ?(B|KB|MB|GB|KiB|MiB|GiB)$/;
+
+const orRequired = (expectation: string) => (issue: { input?: unknown }) =>
+  issue.input === undefined ? 'is required' : expectation;
+
+/** Text with no stray space around it. */
+export const name = z.string().trim().min(1, 'must not be empty');
+
+/** Kept exactly as written, and fit for one line of a protocol. */
+export const secret = z.string().regex(/^[^\0\r\n]+$/, 'must be one line, and not empty');
+
+/** Environment values are text, so digits count as a number. */
+export function integer(min: number, max: number) {
+  const error = orRequired(`must be a whole number from ${min} to ${max}`);
+  return z.preprocess(
+    (value) => (typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value),
+    z.int({ error }).min(min).max(max),
+  );
+}
+
+export const flag = z.preprocess(
+  (value) => (value === 'true' || value === 'false' ? value === 'true' : value),
+  z.boolean({ error: 'must be true or false' }),
+);
+
+/** Parsed to milliseconds. */
+export const duration = z
+  .string({ error: orRequired('must be a time with its unit, such as 500ms, 30s or 5m') })
+  .trim()
+  .regex(DURATION_PATTERN)
+  .transform((text) => parseDuration(text) ?? 0)
+  .pipe(z.number().min(1, 'must be at least 1ms').max(LONGEST_DURATION, 'must be at most 24d'))
+  .meta({ title: 'duration' });
+
+/** Parsed to bytes. */
+export const size = z
+  .string({ error: orRequired('must be a size with its unit, such as 512KiB or 10MiB') })
+  .trim()
+  .regex(SIZE_PATTERN)
+  .transform((text) => {
+    const [, amount, unit] = SIZE_PATTERN.exec(text) ?? [];
+    return Math.round(Number(amount) * BYTES[unit as keyof typeof BYTES]);
+  })
+  .meta({ title: 'size' });
+
+export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~\w-]+$/, 'is not a legal HTTP header name');
+
+export const httpMethod = z
+  .string()
+  .trim()
+  .regex(/^[A-Za-z-]+$/, 'must be an HTTP method, such as POST')
+  .transform((method) => method.toUpperCase());
+
+export const httpUrl = z
+  .string()
+  .trim()
+  .refine(
+    (url) => /^https?:\/\//i.test(url) && URL.canParse(url),
+    'must be a URL that starts with http:// or https://',
+  );
+
+/** One value or a list of them, parsed to a list. */
+export function oneOrMore<Item extends z.ZodType>(item: Item) {
+  return z
+    .union([item, z.array(item).min(1, 'must not be empty')])
+    .transform((value) => (Array.isArray(value) ? value : [value]) as z.output<Item>[]);
+}

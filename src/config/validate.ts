@@ -1,0 +1,54 @@
+import { ConfigError, formatPath, type ConfigSource, type Finding, type Path } from './problems.js';
+import { checkRules } from './rules/index.js';
+import { explain, valueAt } from './schema-findings.js';
+import { configSchema, type Config } from './schema/index.js';
+import { readTlsFiles } from './tls-files.js';
+
+/** Checks definitions without connecting to anything. Throws a ConfigError that holds every problem. */
+export async function validate(source: ConfigSource): Promise<Config> {
+  const result = configSchema.safeParse(source.data);
+  const findings = result.error ? explain(result.error.issues, source.data) : [];
+  const parsed = result.data ?? salvage(source.data, findings);
+  const config = parsed && { ...parsed, directory: source.directory };
+  if (config) {
+    // What follows from a mistake that is already reported would only mislead.
+    const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));
+    const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
+    const more = [...readTlsFiles(config, source.directory), ...(await checkRules(config, declaredBrokers))];
+    findings.push(...more.filter((finding) => !isEcho(finding)));
+  }
+  const problems = findings
+    .filter(({ path }) => !source.unresolved?.some((unresolved) => startsWith(path, unresolved)))
+    .map(({ path, message }) => ({
+      location: source.locate(path),
+      message: `${formatPath(path) || 'the configuration'} ${message}`,
+    }))
+    .concat(source.problems.map(({ location, message }) => ({ location, message })))
+    .sort(({ location: one }, { location: other }) =>
+      one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
+    );
+  if (!config || problems.length > 0) throw new ConfigError(problems);
+  return config;
+}
+
+const startsWith = (path: Path, start: Path) => start.every((key, index) => path[index] === key);
+
+/** Parses what is left once the faulty parts are cut out, so that the rules can report on it in the same run. */
+function salvage(original: unknown, firstFindings: readonly Finding[]) {
+  const data = structuredClone(original);
+  let findings = firstFindings;
+  while (findings.length > 0) {
+    const cuts = findings.map(({ path }) => (valueAt(data, path) === undefined ? path.slice(0, -1) : path));
+    for (const path of cuts) {
+      // An item of a list takes the list with it, because a gap would renumber the others.
+      const cut = path.slice(0, path.findLastIndex((key) => typeof key !== 'number') + 1);
+      const key = cut.at(-1);
+      if (key === undefined) return undefined;
+      Reflect.deleteProperty(valueAt(data, cut.slice(0, -1)) ?? {}, key);
+    }
+    const result = configSchema.safeParse(data);
+    if (result.success) return result.data;
+    findings = explain(result.error.issues, data);
+  }
+  return undefined;
+}

@@ -1,0 +1,69 @@
+import { dirname, resolve } from 'node:path';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { reasonOf } from '../proxy/fault.js';
+import { fillIn, type Environment } from './environment.js';
+import { ConfigError, formatPath, type ConfigSource, type Path, type Problem } from './problems.js';
+
+// The braces of `${NAME}` and `/orders/{id}` would end a `{ flow: mapping }`. These stand in, and move no column.
+const [OPEN, CLOSE] = ['\ue000', '\ue001'];
+const mask = (text: string) =>
+  text.replace(/\$\{[^{}\n]*\}|(?<=[/=])\{\w+\}/g, (braced) => braced.replace('{', OPEN).replace('}', CLOSE));
+const unmask = (text: string) => text.replaceAll(OPEN, '{').replaceAll(CLOSE, '}');
+
+/** Reads YAML, and so JSON, with environment values filled in. Throws a ConfigError for bad syntax. */
+export function readYaml(text: string, file: string, environment: Environment): ConfigSource {
+  const lineCounter = new LineCounter();
+  // A pretty error quotes the file, secrets and all.
+  const document = parseDocument(mask(text), { lineCounter, prettyErrors: false, merge: true });
+  const at = (offset: number) => {
+    const { line, col } = lineCounter.linePos(offset);
+    return { file, line, column: col };
+  };
+  const syntax = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
+    location: at(pos[0]),
+    message: code === 'TAG_RESOLVE_FAILED' ? 'a value that starts with "!" needs quotes' : message.replace(/: .*/s, ''),
+  }));
+  if (syntax.length > 0) throw new ConfigError(syntax);
+
+  const directory = dirname(resolve(file));
+  const locate = (path: Path) => at(offsetOf(document, path));
+  const problems: Problem[] = [];
+  const unresolved: Path[] = [];
+  const fill = (value: unknown, path: Path): unknown => {
+    if (path.length > 100) throw new Error('it is nested more than 100 levels deep');
+    if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
+    if (typeof value === 'object' && value !== null) {
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [unmask(key), fill(item, [...path, key])]));
+    }
+    try {
+      return typeof value === 'string' ? fillIn(unmask(value), environment, directory) : value;
+    } catch (error) {
+      problems.push({ location: locate(path), message: `${formatPath(path)} ${reasonOf(error)}` });
+      unresolved.push(path);
+      return 'unresolved';
+    }
+  };
+  try {
+    return { data: fill(document.toJS() ?? {}, []), directory, files: [file], locate, problems, unresolved };
+  } catch (error) {
+    throw new ConfigError([
+      { location: at(0), message: `the file cannot be used: ${reasonOf(error).replace(/: .*/s, '')}` },
+    ]);
+  }
+}
+
+function offsetOf(document: Document, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = 0;
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    const pair = isMap(node)
+      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+      : undefined;
+    const written: unknown = isSeq(node) && typeof key === 'number' ? node.items[key] : pair?.key;
+    if (!isNode(written) || !written.range) break;
+    offset = written.range[0];
+    node = pair ? pair.value : written;
+  }
+  return offset;
+}

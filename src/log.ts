@@ -1,0 +1,51 @@
+import { pino, type Level, type Logger } from 'pino';
+import type { BridgeEvents } from './proxy/events.js';
+import { reasonOf, type Fault } from './proxy/fault.js';
+
+/** Readable lines on a terminal, and JSON anywhere else. */
+export async function createLogger(level: Level | 'silent'): Promise<Logger> {
+  const options = {
+    level,
+    timestamp: pino.stdTimeFunctions.isoTime,
+    formatters: { level: (label: string) => ({ level: label }) },
+  };
+  if (!process.stdout.isTTY) return pino(options);
+  const { default: pretty } = await import('pino-pretty');
+  return pino(options, pretty({ ignore: 'pid,hostname', singleLine: true, sync: true }));
+}
+
+/** An outage fails every call alike, and a line for each would bury the rest and slow the bridge. */
+const MOST_WARNINGS_A_SECOND = 200;
+
+/** Writes what happens to calls. It logs no body and no header, where secrets may be. */
+export function logEvents(events: BridgeEvents, log: Logger): void {
+  let second = 0;
+  let warnings = 0;
+  const warn = (fields: object, message: string) => {
+    const now = Math.floor(performance.now() / 1000);
+    if (now !== second) [second, warnings] = [now, 0];
+    if (++warnings <= MOST_WARNINGS_A_SECOND) log.warn(fields, message);
+    else if (warnings === MOST_WARNINGS_A_SECOND + 1)
+      log.warn('further failures in this second are counted, but not logged');
+  };
+  events.on('ended', ({ proxy, requestId, milliseconds, outcome, fault }) => {
+    if (!fault && !log.isLevelEnabled('debug')) return;
+    const call = { proxy, requestId, milliseconds: Math.round(milliseconds * 10) / 10 };
+    if (!fault) log.debug(call, outcome);
+    else if (fault.kind === 'internal') log.error({ ...call, ...faultFields(fault), err: fault.cause }, fault.message);
+    else warn({ ...call, ...faultFields(fault) }, fault.message);
+  });
+  events.on('retry', ({ fault, ...call }) =>
+    log.debug({ ...call, ...faultFields(fault) }, `trying again: ${fault.message}`),
+  );
+  events.on('deadLetter', ({ fault, ...call }) =>
+    warn({ ...call, ...faultFields(fault) }, `dead letter: ${fault.message}`),
+  );
+  events.on('strayReply', ({ detail, ...stray }) =>
+    warn(stray, `${stray.reason} reply ${stray.parkedOn ? 'parked' : 'dropped'}: ${detail}`),
+  );
+}
+
+function faultFields({ kind, delivery, cause }: Fault): object {
+  return { kind, delivery, cause: cause === undefined ? undefined : reasonOf(cause) };
+}
