@@ -1,0 +1,77 @@
+import { randomBytes } from 'node:crypto';
+import { describe, inject, it, onTestFinished } from 'vitest';
+import { connectPeer } from './peers.js';
+
+/** A site is one broker reached by one protocol. */
+const SITES = {
+  'ActiveMQ 6 over STOMP': ['activemq', 'stomp'],
+  'ActiveMQ 5.17 over STOMP': ['activemq5', 'stomp'],
+  'ActiveMQ 6 over AMQP 1.0': ['activemq', 'amqp10'],
+  'Artemis over AMQP 1.0': ['artemis', 'amqp10'],
+  RabbitMQ: ['rabbitmq', 'amqp091'],
+};
+
+export const ALL = Object.keys(SITES);
+export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ] = ALL;
+export const JMS = [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS];
+export const STOMP = [ACTIVEMQ, OLD_ACTIVEMQ];
+export const AMQP10 = [ACTIVEMQ_AMQP, ARTEMIS];
+/** One site for each adapter. */
+export const EACH_PROTOCOL = [ACTIVEMQ, ARTEMIS, RABBITMQ];
+
+/** Test files share their brokers, so each test makes up its own names. */
+export const unique = (name) => `${name}.${randomBytes(4).toString('hex')}`;
+
+/** For a broker that the test started itself, or the shared one. */
+export function siteAt(address, protocol, name) {
+  const scheme = protocol === 'amqp091' ? 'amqp' : protocol;
+  return {
+    name,
+    protocol,
+    scheme,
+    address,
+    port: address[protocol],
+    url: `${scheme}://127.0.0.1:${address[protocol]}`,
+    /** A client of the broker's own, closed when the test ends. */
+    async peer() {
+      const peer = await connectPeer(address);
+      onTestFinished(() => peer.close());
+      return peer;
+    },
+  };
+}
+
+/** Stands in for a suite that cannot run here. With CI=true that is a failure. */
+export function skipBecause(reason) {
+  if (process.env.CI === 'true') {
+    it('can run', () => {
+      throw new Error(reason);
+    });
+  } else {
+    console.warn(`Skipped: ${reason}`);
+    it.skip(`skipped: ${reason}`);
+  }
+}
+
+async function findSite(name) {
+  const [broker, protocol] = SITES[name];
+  if (!new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name)) return `${name} does not match TEST_BROKERS`;
+  const { address, unavailable, error } = await (await fetch(`${inject('brokerService')}/${broker}`)).json();
+  if (error) throw new Error(error);
+  if (!address?.[protocol])
+    return `${name}: ${unavailable ?? 'it needs Maven; get it with: sudo apt-get install maven'}`;
+  return siteAt(address, protocol, name);
+}
+
+/** Defines a suite once for each entry. An entry that is a list of sites gets them all as arguments. */
+export function describeOn(entries, title, define) {
+  for (const entry of entries) {
+    const names = [entry].flat();
+    describe(`${title}: ${names.join(' and ')}`, async () => {
+      const sites = await Promise.all(names.map(findSite));
+      const reason = sites.find((site) => typeof site === 'string');
+      if (reason) skipBecause(reason);
+      else define(...sites);
+    });
+  }
+}
