@@ -25,7 +25,11 @@ export async function freePorts(count) {
 }
 
 /** Resolves with the first truthy result of `condition`. One that throws is tried again. */
-export async function until(condition, what = String(condition), timeout = 30_000) {
+export async function until(
+  condition,
+  what = String(condition),
+  timeout = Number(process.env.TEST_PATIENCE ?? 30_000),
+) {
   const giveUpAt = performance.now() + timeout;
   for (let cause; ; await pause(20)) {
     try {

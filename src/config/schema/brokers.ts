@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { protocolOf, SCHEMES } from '../../endpoints/jms/protocols.js';
 import { clientTls } from './security.js';
-import { duration, name, oneOrMore, secret } from './values.js';
+import { duration, flag, name, oneOrMore, secret } from './values.js';
 
 // No message repeats the URL, which may hold a password.
 const brokerUrl = name.superRefine((url, context) => {
@@ -32,6 +32,9 @@ export const broker = z.strictObject({
       'STOMP shows Map, Object and Stream messages as empty text. `accept` says that your services send none, so ' +
         'empty text is just that.',
     ),
+  amqpPeersOnly: flag
+    .default(false)
+    .describe('Accepts an ActiveMQ whose AMQP connector does not convert messages for its OpenWire clients.'),
 });
 
 export type BrokerSettings = z.output<typeof broker>;

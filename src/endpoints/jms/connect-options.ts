@@ -21,5 +21,6 @@ export function connectOptionsOf(written: string, settings: BrokerSettings): Omi
     password,
     heartbeat: settings.heartbeat,
     acceptEmptyMessages: settings.emptyMessages === 'accept',
+    amqpPeersOnly: settings.amqpPeersOnly,
   };
 }

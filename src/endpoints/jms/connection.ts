@@ -118,6 +118,7 @@ export interface ConnectOptions {
   readonly heartbeat: number;
   readonly clientId?: string;
   readonly acceptEmptyMessages: boolean;
+  readonly amqpPeersOnly: boolean;
   /** Aborts the attempt. It has no effect on a connection that was returned. */
   readonly signal: AbortSignal;
 }

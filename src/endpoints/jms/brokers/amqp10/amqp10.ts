@@ -11,6 +11,7 @@ import { waitAtMost } from '../../../../proxy/durations.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
   refusedSending,
+  UnsupportedBroker,
   type BrokerMessage,
   type ConnectOptions,
   type Connection,
@@ -33,6 +34,13 @@ export const connect: Connector = (options) => new Amqp10Connection(options).ope
 
 /** Deliveries that a consumer may finish while its oldest is still in progress. */
 const CONSUMER_SLOTS = 65_536;
+
+const temporaryQueueLink = () =>
+  ({
+    source: { dynamic: true, capabilities: ['temporary-queue'] },
+    snd_settle_mode: 1,
+    credit_window: 1000,
+  }) as ReceiverOptions;
 
 /** Artemis or ActiveMQ over AMQP 1.0. */
 class Amqp10Connection implements Connection {
@@ -92,6 +100,7 @@ class Amqp10Connection implements Connection {
       this.server = `${product} ${version}`.trim();
       this.#flavour = /artemis/i.test(product) ? 'artemis' : /activemq/i.test(product) ? 'activemq' : 'other';
       this.#senders = new Senders(connection, this.#flavour);
+      if (this.#flavour === 'activemq' && !this.options.amqpPeersOnly) await this.#assertConvertsToJms();
     });
     return this;
   }
@@ -145,13 +154,8 @@ class Amqp10Connection implements Connection {
   }
 
   async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
-    const options = {
-      source: { dynamic: true, capabilities: ['temporary-queue'] },
-      snd_settle_mode: 1,
-      credit_window: 1000,
-    } as ReceiverOptions;
     const onMessage = (bytes: Buffer) => receiver.onMessage(decodeMessage(bytes, () => undefined));
-    const { link, detach } = await this.#attach(options, 2048, receiver, onMessage);
+    const { link, detach } = await this.#attach(temporaryQueueLink(), 2048, receiver, onMessage);
     const { name } = destinationOf(link.source.address, undefined);
     return { address: { type: 'temporary-queue', name }, close: () => detach(true) };
   }
@@ -167,6 +171,28 @@ class Amqp10Connection implements Connection {
     if (this.isOpen) this.#connection.close();
     await waitAtMost(CLOSE_TIMEOUT, this.lost);
     this.#lifetime.end(new Error('closed'));
+  }
+
+  /**
+   * By default ActiveMQ gives its Java clients an AMQP message as a BytesMessage of raw AMQP. Only a message that it
+   * has converted comes back naming its destination.
+   */
+  async #assertConvertsToJms(): Promise<void> {
+    let onEcho!: (bytes: Buffer) => void;
+    const echo = new Promise<Buffer>((resolve) => (onEcho = resolve));
+    const unused = { onMessage: () => undefined, onEnded: () => undefined };
+    // A login that may not use temporary queues cannot find out.
+    const probe = await this.#attach(temporaryQueueLink(), 16, unused, onEcho).catch(() => undefined);
+    if (!probe) return;
+    const queue = destinationOf(probe.link.source.address, undefined);
+    await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;
+    const isConverted = (await echo).includes(queue.name);
+    await probe.detach(true);
+    if (isConverted) return;
+    throw new UnsupportedBroker(
+      'its AMQP connector would give Java clients raw AMQP bytes; add ?transport.transformer=jms to that connector, ' +
+        'use its stomp:// port, or set "amqpPeersOnly: true" if every service speaks AMQP',
+    );
   }
 
   #attach(
