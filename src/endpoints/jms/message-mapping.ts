@@ -142,7 +142,14 @@ function writePayload(message: Message, body: MessageFormat['body']): Payload {
   if (body === 'bytes') return { body: message.body, kind: 'bytes', contentType: message.contentType };
   if (body !== 'auto') return asText(message);
   // A BytesMessage stays one from queue to queue, whatever it holds.
-  return message.jms ? message : asDeclared(message);
+  if (message.jms) return message;
+  try {
+    return asDeclared(message);
+  } catch (error) {
+    // A caller can correct its request. A backend has already acted, so its mislabelled answer goes on as bytes.
+    if (message.status === undefined) throw error;
+    return message;
+  }
 }
 
 // Callers repeat a few header names, and each costs several patterns to judge.

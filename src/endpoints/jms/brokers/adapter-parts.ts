@@ -22,6 +22,9 @@ function uncork(socket: Socket): void {
   socket.uncork();
 }
 
+/** How brokers say that a destination is gone. ActiveMQ's whole message may be the name of a temporary one. */
+export const NO_SUCH_DESTINATION = /deleted destination|does not exist|^temp-(queue|topic):\/\//i;
+
 export function connectionLost(delivery: DeliveryState): Fault {
   return new Fault('broker-down', delivery, 'the connection to the broker was lost');
 }

@@ -9,7 +9,7 @@ import type { ConsumerPlan, Session } from './session.js';
 export class Replier {
   constructor(
     private readonly request: Delivery,
-    private readonly replyTo: Destination,
+    readonly replyTo: Destination,
     private readonly requestId: string,
     private readonly plan: ConsumerPlan,
     private readonly session: Session,

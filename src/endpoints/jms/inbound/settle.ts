@@ -51,7 +51,7 @@ export async function settle(
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
     result = replier
       ? await answer(request, requestId, expiresAt, replier, plan, session).catch((error) =>
-          undeliverable(error, replyTo && describeDestination(replyTo), session),
+          undeliverable(error, request, replier, session),
         )
       : await forward(request, requestId, expiresAt, session);
   }
@@ -115,10 +115,18 @@ function tell(fault: Fault, request: Message, replier: Replier): Promise<Result>
   );
 }
 
-function undeliverable(error: unknown, where: string | undefined, session: Session): Result {
+async function undeliverable(
+  error: unknown,
+  request: Message | undefined,
+  replier: Replier,
+  session: Session,
+): Promise<Result> {
   if (!session.connection().isOpen) return 'given-up';
-  const detail = `the reply could not be sent to ${where}: ${reasonOf(error)}`;
-  return { fault: new Fault('reply-undeliverable', 'sent', detail), attempts: 1 };
+  const detail = `the reply could not be sent to ${describeDestination(replier.replyTo)}: ${reasonOf(error)}`;
+  const fault = new Fault('reply-undeliverable', 'sent', detail);
+  // Where the reply itself was at fault, say by its size, the requester can still be told.
+  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault, request).catch(() => undefined);
+  return { fault, attempts: 1 };
 }
 
 /** Keeps trying while the session lasts: a message that cannot be parked is held, never dropped. */

@@ -1,5 +1,6 @@
 import type { Connection as RheaConnection, Receiver, Sender, Session } from 'rhea';
 import { Fault } from '../../../../proxy/fault.js';
+import { NO_SUCH_DESTINATION } from '../adapter-parts.js';
 
 interface AmqpError {
   readonly condition?: string;
@@ -8,7 +9,7 @@ interface AmqpError {
 
 export function refusalOf(error: unknown, delivery: Fault['delivery']): Fault {
   const { condition = 'amqp:link:detach-forced', description = condition } = (error ?? {}) as AmqpError;
-  if (/not-found|resource-deleted/.test(condition) || /deleted destination|does not exist/i.test(description)) {
+  if (/not-found|resource-deleted/.test(condition) || NO_SUCH_DESTINATION.test(description)) {
     return new Fault('unroutable', delivery, 'the broker says that the destination does not exist', description);
   }
   if (condition === 'amqp:resource-limit-exceeded')

@@ -11,6 +11,7 @@ export type Flavour = 'activemq' | 'artemis' | 'other';
 const TYPES = ['queue', 'topic', 'temporary-queue', 'temporary-topic'] as const;
 const SCHEMES = ['queue://', 'topic://', 'temp-queue://', 'temp-topic://'];
 const JMS_TYPE = { object: 1, map: 2, bytes: 3, stream: 4, text: 5 };
+const OCTET_STREAM = 'application/octet-stream';
 const SERIALIZED_OBJECT = 'application/x-java-serialized-object';
 
 /** Artemis refuses a durable message whose headers outgrow half of its journal buffer. */
@@ -56,10 +57,13 @@ export function encodeMessage(message: BrokerMessage, messageId: string, flavour
     throw new Fault('headers-too-large', 'not-sent', `the headers are over ${MOST_HEADER_BYTES} characters`);
   }
   const native = kind === 'text' ? undefined : nativeBodies.get(body);
-  const annotations: Record<string, Typed> = {
-    'x-opt-jms-msg-type': types.wrap_byte(native?.jmsType ?? JMS_TYPE[kind ?? 'bytes']),
-  };
-  if (replyTo) annotations['x-opt-jms-reply-to'] = types.wrap_byte(typeCodeOf(replyTo));
+  // Java clients see an annotation as a property with an illegal name, on which a service that copies properties
+  // throws. So one is sent only where the body or the address does not say the same.
+  let annotations: Record<string, Typed> | undefined;
+  if (native) annotations = { 'x-opt-jms-msg-type': types.wrap_byte(native.jmsType) };
+  if (replyTo?.type.endsWith('topic') && flavour !== 'activemq') {
+    (annotations ??= {})['x-opt-jms-reply-to'] = types.wrap_byte(typeCodeOf(replyTo));
+  }
   return rhea.message.encode({
     durable: message.persistent,
     priority: message.priority,
@@ -143,7 +147,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     kind,
     unreadable,
     // Brokers give every BytesMessage this type, whatever its sender's property says.
-    contentType: text(contentType) === 'application/octet-stream' ? undefined : text(contentType),
+    contentType: text(contentType) === OCTET_STREAM ? undefined : text(contentType),
     properties,
     messageId: idOf(messageId),
     correlationId: idOf(correlationId),
@@ -182,6 +186,7 @@ function bodyOf(sections: readonly Typed[], jmsType: number | undefined, content
   if (!first.type.name.startsWith('Vbin')) return { body: Buffer.from(String(propertyOf(first))), kind: 'text' };
   const body =
     sections.length === 1 ? (first.value as Buffer) : Buffer.concat(sections.map(({ value }) => value as Buffer));
-  const isBytes = jmsType === JMS_TYPE.bytes || contentType === 'application/octet-stream';
-  return { body, kind: isBytes ? 'bytes' : jmsType === JMS_TYPE.text ? 'text' : undefined };
+  if (jmsType === JMS_TYPE.text) return { body, kind: 'text' };
+  const isBytes = jmsType === JMS_TYPE.bytes || (contentType ?? OCTET_STREAM) === OCTET_STREAM;
+  return { body, kind: isBytes ? 'bytes' : undefined };
 }

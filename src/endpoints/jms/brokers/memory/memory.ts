@@ -113,7 +113,9 @@ class MemoryConnection implements Connection {
     after?: () => void,
   ): Promise<Subscription> {
     if (!this.isOpen) return Promise.reject(connectionLost('not-sent'));
-    const cancel = (options.browse ? queue.copy() : queue).consume(options.prefetch, receiver);
+    const cancel = options.browse
+      ? queue.copy().consume(Infinity, receiver)
+      : queue.consume(options.prefetch, receiver);
     const close = () => {
       this.#closers.delete(close);
       cancel();

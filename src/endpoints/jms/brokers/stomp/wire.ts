@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { Fault } from '../../../../proxy/fault.js';
-import { connectionLost, corkThisTurn } from '../adapter-parts.js';
+import { connectionLost, corkThisTurn, NO_SUCH_DESTINATION } from '../adapter-parts.js';
 import { controlFrame, FrameReader, type Frame } from './frames.js';
 
 interface Awaited {
@@ -86,7 +86,7 @@ export class Wire {
 }
 
 function refusal(message: string): Fault {
-  if (/deleted destination|does not exist/i.test(message)) {
+  if (NO_SUCH_DESTINATION.test(message)) {
     return new Fault('unroutable', 'not-sent', 'the broker says that the destination does not exist', message);
   }
   if (/limit (is )?reached|is full/i.test(message))

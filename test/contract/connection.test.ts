@@ -1,0 +1,237 @@
+import { pino } from 'pino';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { connectByScheme } from '../../src/bridge/adapters.js';
+import { broker as brokerSchema } from '../../src/config/schema/brokers.js';
+import { Broker } from '../../src/endpoints/jms/broker.js';
+import { capabilitiesOf } from '../../src/endpoints/jms/protocols.js';
+import { canonicalId } from '../../src/endpoints/jms/replies/call.js';
+import { times } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { ALL, ARTEMIS, describeOn, unique } from '../support/sites.js';
+
+const queueNamed = (name) => ({ type: 'queue', name: unique(name), declare: true });
+const text = (content, more) => ({
+  body: Buffer.from(content),
+  kind: 'text',
+  properties: {},
+  persistent: false,
+  ...more,
+});
+const bodies = (deliveries) => deliveries.map(({ body }) => body.toString());
+
+function inbox() {
+  const got = [];
+  const receiver = { onMessage: (delivery) => got.push(delivery), onEnded: () => undefined };
+  return { got, receiver, has: (count) => until(() => got.length >= count, `${count} messages, not ${got.length}`) };
+}
+
+async function consume(connection, source, options) {
+  const box = inbox();
+  return { ...box, ...(await connection.consume({ source, prefetch: 100, ...options }, box.receiver)) };
+}
+
+/** What every adapter promises, whatever its broker. */
+function contract({ url, name }) {
+  const can = capabilitiesOf({ url: [url] });
+  async function connect(clientId) {
+    const broker = new Broker(
+      'test',
+      brokerSchema.parse({ url }),
+      connectByScheme,
+      pino({ level: 'silent' }),
+      clientId,
+    );
+    onTestFinished(() => broker.close());
+    await broker.firstAttempt;
+    return broker.connected();
+  }
+
+  it('carries bytes exactly, with every field', async () => {
+    const [connection, queue, replyTo] = [await connect(), queueNamed('fields'), { type: 'queue', name: unique('r') }];
+    const body = Buffer.from(times(70_000, (index) => index % 256));
+    const fields = { correlationId: 'a:b\\c', persistent: true, priority: 7, type: 'order', replyTo };
+    const properties = { note: 'line one\nline: two\r é😀', empty: '', hasOwnProperty: 'x' };
+    await connection.send(queue, { body, kind: 'bytes', properties, timeToLive: 600_000, ...fields }).confirmed;
+    const { got, has } = await consume(connection, queue);
+    await has(1);
+    expect(got[0]).toMatchObject({ ...fields, properties, redelivered: false });
+    expect(got[0].body.equals(body)).toBe(true);
+    expect(got[0].timeToLive).toBeGreaterThan(500_000);
+    expect(got[0].timeToLive).toBeLessThan(602_000);
+  });
+
+  it('carries text in any script, empty text, and text that looks like a frame', async () => {
+    const [connection, queue] = [await connect(), queueNamed('text')];
+    const sent = ['ä ü ö 株価 😀', '', `a\0\nSEND\ndestination:/queue/${queue.name}\n\ninjected\0`, 'last'];
+    const { got, has } = await consume(connection, queue);
+    for (const content of sent) await connection.send(queue, text(content)).confirmed;
+    await has(sent.length);
+    expect(bodies(got)).toEqual(sent);
+    expect(got.filter(({ unreadable }) => unreadable)).toEqual([]);
+  });
+
+  it('knows the id that each consumer will see, across refusals', async () => {
+    const [connection, queue] = [await connect(), queueNamed('ids')];
+    const { got, has } = await consume(connection, queue, { prefetch: 500 });
+    const gone = { type: 'temporary-queue', name: 'ID:gone-1-1-1:1:1' };
+    const ids = times(200, (index) => {
+      if (index % 20 === 0) connection.send(gone, text('lost')).confirmed.catch(() => undefined);
+      return connection.send(queue, text(String(index))).messageId;
+    });
+    await has(200);
+    expect(bodies(got)).toEqual(times(200, String));
+    expect(got.map(({ messageId }) => canonicalId(messageId))).toEqual(ids.map(canonicalId));
+  });
+
+  it('delivers no more than the prefetch, and redelivers what was not acknowledged', async () => {
+    const [first, queue] = [await connect(), queueNamed('prefetch')];
+    for (const content of 'abcde') await first.send(queue, text(content, { persistent: true })).confirmed;
+    const { got, has } = await consume(first, queue, { prefetch: 2 });
+    await has(2);
+    got[1].ack();
+    got[1].ack();
+    await has(3);
+    await first.close();
+    expect(bodies(got)).toEqual(['a', 'b', 'c']);
+    got[0].ack();
+
+    const second = await consume(await connect(), queue);
+    await second.has(4);
+    expect(bodies(second.got).sort()).toEqual(['a', 'c', 'd', 'e']);
+  });
+
+  it('gives unacknowledged messages back when a subscription closes, and keeps acknowledgements made just before', async () => {
+    const [connection, queue] = [await connect(), queueNamed('close')];
+    for (const content of 'abc') await connection.send(queue, text(content)).confirmed;
+    const first = await consume(connection, queue);
+    await first.has(3);
+    first.got[0].ack();
+    await first.close();
+    first.got[1].ack();
+    const second = await consume(connection, queue);
+    await second.has(2);
+    expect(bodies(second.got).sort()).toEqual(['b', 'c']);
+  });
+
+  it('browses without taking', async () => {
+    const [connection, queue] = [await connect(), queueNamed('browse')];
+    for (const content of times(30, String)) await connection.send(queue, text(content)).confirmed;
+    const browser = await consume(connection, queue, { browse: true, prefetch: 10 });
+    await browser.has(30);
+    browser.got.forEach((delivery) => delivery.ack());
+    await browser.close();
+    const { got, has } = await consume(connection, queue);
+    await has(30);
+    expect([bodies(browser.got), bodies(got)]).toEqual([times(30, String), times(30, String)]);
+  });
+
+  it('lets another connection reply to a temporary queue, and refuses once its owner has gone', async () => {
+    const [requester, replier, queue] = [await connect(), await connect(), queueNamed('temporary')];
+    const replies = inbox();
+    const { address } = await requester.openTemporaryQueue(replies.receiver);
+    const requests = await consume(replier, queue);
+    await requester.send(queue, text('ping', { replyTo: address })).confirmed;
+    await requests.has(1);
+    const { replyTo } = requests.got[0];
+    await replier.send(replyTo, text('pong')).confirmed;
+    await replies.has(1);
+    expect(bodies(replies.got)).toEqual(['pong']);
+
+    // Artemis creates again whatever queue it is sent to.
+    if (name === ARTEMIS) return;
+    await requester.close();
+    const fault = await until(() => replier.send(replyTo, text('late')).confirmed.catch((error) => error));
+    expect(fault).toMatchObject({ kind: 'unroutable', delivery: 'not-sent' });
+    await replier.send(queue, text('still open')).confirmed;
+  });
+
+  it('drops a message whose time to live has run out', async () => {
+    const [connection, queue] = [await connect(), queueNamed('expiry')];
+    await connection
+      .send(queue, text('stale', { timeToLive: 1 }))
+      .confirmed.catch(({ kind }) => expect(kind).toBe('expired'));
+    const sentAt = performance.now();
+    await until(() => performance.now() > sentAt + 200);
+    await connection.send(queue, text('fresh', { timeToLive: 600_000 })).confirmed;
+    const { got, has } = await consume(connection, queue);
+    await has(1);
+    expect(bodies(got)).toEqual(['fresh']);
+  });
+
+  it('gives each subscriber of a topic a copy, and keeps a durable one its messages', async () => {
+    const [topic, durable] = [{ type: 'topic', name: unique('topic') }, unique('durable')];
+    const [publisher, owner] = [await connect(), await connect(durable)];
+    const subscribers = [await consume(publisher, topic), await consume(owner, topic, { durable })];
+    await publisher.send(topic, text('first', { persistent: true })).confirmed;
+    for (const { has } of subscribers) await has(1);
+    subscribers[1].got[0].ack();
+    await subscribers[1].close();
+    await owner.close();
+    await publisher.send(topic, text('second', { persistent: true })).confirmed;
+    const { got, has } = await consume(await connect(durable), topic, { durable });
+    await has(1);
+    expect(bodies(got)).toEqual(['second']);
+  });
+
+  if (can.selectors) {
+    it('selects, and refuses a malformed selector without harm', async () => {
+      const [connection, queue] = [await connect(), queueNamed('selector')];
+      await expect(consume(connection, queue, { selector: 'colour = = ' })).rejects.toMatchObject({ kind: 'refused' });
+      const { got, has } = await consume(connection, queue, { selector: "colour = 'red'" });
+      for (const colour of ['blue', 'red'])
+        await connection.send(queue, text(colour, { properties: { colour } })).confirmed;
+      await has(1);
+      expect(bodies(got)).toEqual(['red']);
+    });
+  }
+
+  it('survives properties that are broker commands, or too large', async () => {
+    const [connection, queue] = [await connect(), queueNamed('commands')];
+    const { got, has } = await consume(connection, queue);
+    const names = [
+      'destination',
+      'expires',
+      'priority',
+      'transaction',
+      'amq-msg-type',
+      'content-length',
+      'CC',
+      'JMSXGroupSeq',
+      'AMQ_SCHEDULED_DELAY',
+      '_AMQ_SCHED_DELIVERY',
+      'a:b\nc',
+    ];
+    await connection.send(queue, text('commands', { properties: Object.fromEntries(names.map((name) => [name, 'x'])) }))
+      .confirmed;
+    const huge = await connection
+      .send(queue, text('huge', { properties: { huge: 'x'.repeat(200_000) } }))
+      .confirmed.catch((fault) => fault);
+    await connection.send(queue, text('after')).confirmed;
+    await has(huge ? 2 : 3);
+    expect(bodies(got).filter((body) => body !== 'huge')).toEqual(['commands', 'after']);
+    if (url !== 'memory:') expect(huge).toMatchObject({ kind: 'headers-too-large', delivery: 'not-sent' });
+  });
+
+  it('counts consumers, or says that it cannot', async () => {
+    const [connection, queue] = [await connect(), queueNamed('count')];
+    const first = await consume(connection, queue);
+    const second = await consume(connection, queue);
+    const counts = [await (await connect()).countConsumers(queue.name)];
+    await Promise.all([first.close(), second.close()]);
+    counts.push(await (await connect()).countConsumers(queue.name));
+    expect(counts).toEqual(counts[0] === undefined && url.startsWith('stomp') ? [undefined, undefined] : [2, 0]);
+  });
+
+  it('refuses to send once it is closed', async () => {
+    const connection = await connect();
+    await connection.close();
+    await connection.lost;
+    await expect(connection.send(queueNamed('closed'), text('x')).confirmed).rejects.toMatchObject({
+      kind: 'broker-down',
+      delivery: 'not-sent',
+    });
+  });
+}
+
+describeOn(ALL, 'the broker contract', contract);
+describe('the broker contract: in process', () => contract({ url: 'memory:' }));
