@@ -28,9 +28,9 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
     else if (warnings === MOST_WARNINGS_A_SECOND + 1)
       log.warn('further failures in this second are counted, but not logged');
   };
-  events.on('ended', ({ proxy, requestId, milliseconds, outcome, fault }) => {
+  events.on('ended', ({ proxy, requestId, milliseconds, outcome, fault, traceId }) => {
     if (!fault && !log.isLevelEnabled('debug')) return;
-    const call = { proxy, requestId, milliseconds: Math.round(milliseconds * 10) / 10 };
+    const call = { proxy, requestId, traceId, milliseconds: Math.round(milliseconds * 10) / 10 };
     if (!fault) log.debug(call, outcome);
     else if (fault.kind === 'internal') log.error({ ...call, ...faultFields(fault), err: fault.cause }, fault.message);
     else warn({ ...call, ...faultFields(fault) }, fault.message);
@@ -44,6 +44,9 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   events.on('strayReply', ({ detail, ...stray }) =>
     warn(stray, `${stray.reason} reply ${stray.parkedOn ? 'parked' : 'dropped'}: ${detail}`),
   );
+  events.on('explained', ({ explanation, ...calls }) => warn(calls, `why no reply came: ${explanation}`));
+  events.on('replayed', (call) => log.debug(call, 'answered from its idempotency key'));
+  events.on('adopted', (call) => log.info(call, "stored the reply to another instance's call"));
 }
 
 function faultFields({ kind, delivery, cause }: Fault): object {

@@ -1,21 +1,56 @@
 import type { RequestListener } from 'node:http';
-import { adminApp } from '../admin/app.js';
+import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';
-import type { Layer } from '../proxy/handler.js';
+import { type Layer } from '../proxy/handler.js';
+import { RecentFailures } from '../telemetry/recent-failures.js';
+import { Statistics } from '../telemetry/statistics.js';
 import type { Bridge } from './bridge.js';
 import type { ProxyContext } from './context.js';
+import type { RunningProxy } from './running-proxy.js';
+import { TimeoutExplainer } from './timeout-explainer.js';
 
-/** What operators get from a bridge, for its whole life. */
+/** What operators get from a bridge, for its whole life: whatever must outlast a reload is kept here. */
 export class Operations {
+  readonly startedAt = Date.now();
   readonly adminHandler: RequestListener;
+  readonly statistics: Statistics;
+  readonly failures: RecentFailures;
+  readonly #explainer: TimeoutExplainer;
+  readonly #paused = new Set<string>();
 
-  constructor(bridge: Bridge) {
-    this.adminHandler = adminApp(bridge);
+  constructor(private readonly bridge: Bridge) {
+    const proxyNames = () => Object.keys(bridge.config.proxies);
+    this.statistics = new Statistics(bridge.events, proxyNames);
+    this.failures = new RecentFailures(bridge.events, proxyNames);
+    this.#explainer = new TimeoutExplainer(bridge);
+    this.adminHandler = adminHandler(bridge, this);
   }
 
   /** Goes just inside a proxy's `observe` layer. */
-  layerFor(_context: ProxyContext): Promise<Layer | undefined> {
+  layerFor(context: ProxyContext): Promise<Layer | undefined> {
+    this.#explainer.watch(context);
     return Promise.resolve(undefined);
+  }
+
+  /** A proxy stays paused through a reload, until it is resumed or the process ends. */
+  isPaused(proxy: string): boolean {
+    return this.#paused.has(proxy);
+  }
+
+  async pause({ context, consumer }: RunningProxy): Promise<void> {
+    this.#paused.add(context.name);
+    context.log.info('paused by an operator');
+    await consumer?.pause();
+  }
+
+  async resume({ context, consumer }: RunningProxy): Promise<void> {
+    if (!this.#paused.delete(context.name)) return;
+    context.log.info('resumed by an operator');
+    await consumer?.resume();
+  }
+
+  resultStoreStatus(): { description: string; problem?: string } {
+    return { description: 'memory' };
   }
 
   /** What keeps the bridge from being ready, beyond its brokers. */
@@ -24,6 +59,7 @@ export class Operations {
   }
 
   close(): Promise<void> {
+    this.statistics.close();
     return Promise.resolve();
   }
 }

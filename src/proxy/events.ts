@@ -7,6 +7,7 @@ export interface CallEnded {
   readonly milliseconds: number;
   readonly outcome: 'replied' | 'accepted' | 'partial' | 'failed';
   readonly fault?: Fault;
+  readonly traceId?: string;
 }
 
 export interface StrayReply {
@@ -32,6 +33,12 @@ export interface BridgeEventMap {
   retry: [{ proxy: string; requestId: string; fault: Fault }];
   deadLetter: [{ proxy: string; requestId: string; fault: Fault; queue: string }];
   strayReply: [StrayReply];
+  /** What the broker said, after these calls had timed out, of why. */
+  explained: [{ proxy: string; requestIds: readonly string[]; explanation: string }];
+  /** A request with a known idempotency key was answered without being run. */
+  replayed: [{ proxy: string; requestId: string }];
+  /** The reply to another instance's call was stored as its result. */
+  adopted: [{ proxy: string; requestId: string }];
 }
 
 export type BridgeEvents = EventEmitter<BridgeEventMap>;

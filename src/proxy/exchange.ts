@@ -5,7 +5,13 @@ import { headerOf, type Headers, type Message } from './message.js';
 
 export const REQUEST_ID_HEADER = 'X-Request-Id';
 
-export type AbortReason = 'deadline' | 'caller-left' | 'shutdown';
+export type AbortReason = 'deadline' | 'caller-left' | 'shutdown' | 'adopted';
+
+const CANCELLATIONS = {
+  'caller-left': 'the caller left',
+  shutdown: 'the bridge stopped',
+  adopted: 'another instance took the call over',
+};
 
 const ids = new IdSequence();
 
@@ -15,10 +21,16 @@ export function requestIdOf(headers: Headers): string {
   return given !== undefined && /^[\w.:@=+/-]{1,128}$/.test(given) ? given : ids.next();
 }
 
+/** The trace that a W3C `traceparent` header names, if it names one. */
+export function traceIdOf(headers: Headers): string | undefined {
+  const traceparent = headerOf(headers, 'traceparent');
+  return traceparent && /^[\da-f]{2}-(?!0{32})([\da-f]{32})-[\da-f]{16}-[\da-f]{2}/.exec(traceparent)?.[1];
+}
+
 /** One call through a proxy: its id, deadline and cancellation. The inbound endpoint makes it and calls `finish`. */
 export class Exchange {
   /** On the monotonic clock, like `deadline`. */
-  readonly startedAt = performance.now();
+  readonly startedAt: number;
   readonly deadline: number;
   aborted: AbortReason | undefined;
   /** The furthest that any attempt or call of this exchange has come. No fault reports less. */
@@ -27,8 +39,14 @@ export class Exchange {
   expectedReplies = 1;
   /** Set by a caller that takes several replies as they arrive. The handler still resolves with all of them. */
   onReply: ((reply: Message) => void) | undefined;
-  /** Called once the broker has confirmed a request whose reply is still to come. */
-  onConfirmed: (() => void) | undefined;
+  /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
+  onConfirmed: ((replyIds?: readonly string[]) => void) | undefined;
+  /** Its caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
+  isAsync = false;
+  /** Where set, a reply on a named queue is acknowledged only once this resolves: it is being stored elsewhere. */
+  replyKept: Promise<unknown> | undefined;
+  /** Set where this bridge traces the call, and so may have begun the trace. */
+  traceId: string | undefined;
   /** The `observe` layer has seen it, and reports its outcome. */
   isObserved = false;
   #listeners: (() => void)[] = [];
@@ -39,9 +57,16 @@ export class Exchange {
     readonly timeout: number,
     /** Nobody waits for a reply, so a target need only take the request. */
     readonly oneWay = false,
+    startedAt?: number,
   ) {
+    this.startedAt = startedAt ?? performance.now();
     this.deadline = this.startedAt + timeout;
-    this.#timer = setTimeout(abortAtDeadline, timeout, this);
+    this.#timer = setTimeout(abortAtDeadline, startedAt === undefined ? timeout : this.remaining(), this);
+  }
+
+  /** The same call with the same deadline, which goes on when this one's caller leaves. */
+  detached(): Exchange {
+    return new Exchange(this.id, this.timeout, this.oneWay, this.startedAt);
   }
 
   /** Whole milliseconds until the deadline. At least 1, because a time to live of 0 means for ever. */
@@ -67,8 +92,7 @@ export class Exchange {
     if (this.aborted === 'deadline') {
       return new Fault('timeout', delivery, `no ${awaited} within ${formatDuration(this.timeout)}`, cause);
     }
-    const who = this.aborted === 'shutdown' ? 'the bridge stopped' : 'the caller left';
-    return new Fault('cancelled', delivery, `${who} with no ${awaited} yet`);
+    return new Fault('cancelled', delivery, `${CANCELLATIONS[this.aborted ?? 'caller-left']} with no ${awaited} yet`);
   }
 
   /** Settles as `work` does, or with `abortFault` if the exchange is aborted first. */

@@ -26,7 +26,11 @@ export const configSchema = z.strictObject({
   admin: z
     .strictObject({
       ...listener(8281),
-      token: secret.optional().describe('Guards all but the health checks. Required unless the host is loopback.'),
+      token: secret
+        .optional()
+        .describe(
+          'Guards all but the health checks, as a bearer token or a basic password. Required unless the host is loopback.',
+        ),
     })
     .prefault({})
     .describe('The listener for health checks, metrics and the console.'),

@@ -1,0 +1,41 @@
+import type { RequestListener, ServerResponse } from 'node:http';
+import type { Bridge } from '../bridge/bridge.js';
+import type { Operations } from '../bridge/operations.js';
+import { respondWithFault } from '../endpoints/http/respond.js';
+import { requestIdOf } from '../proxy/exchange.js';
+import { Fault } from '../proxy/fault.js';
+import { refusalOf } from './access.js';
+
+/** The admin port. Probes are answered here, so that Express is loaded only once somebody asks for more. */
+export function adminHandler(bridge: Bridge, operations: Operations): RequestListener {
+  let app: Promise<RequestListener> | undefined;
+  return (request, response) => {
+    const refusal = refusalOf(request, bridge.config.admin.token);
+    const path = request.url?.replace(/\/?(\?.*)?$/, '');
+    response.setHeader('Cache-Control', 'no-store');
+    if (path === '/healthz') return sendJson(response, 200, { status: 'alive' });
+    if (path === '/readyz') {
+      const problems = bridge.problems();
+      const ready = problems.length === 0;
+      // The reasons name brokers and queues, which a probe has no need of.
+      return sendJson(response, ready ? 200 : 503, refusal ? { ready } : { ready, problems });
+    }
+    if (refusal) {
+      if (refusal.kind === 'unauthorized') {
+        response.setHeader('WWW-Authenticate', ['Basic realm="replyway admin", charset="UTF-8"', 'Bearer']);
+      }
+      return respondWithFault(response, refusal, requestIdOf({}));
+    }
+    (app ??= import('./app.js').then(({ adminApp }) => adminApp(bridge, operations))).then(
+      (serve) => serve(request, response),
+      (error: unknown) => {
+        bridge.log.error({ err: error }, 'cannot load the admin pages');
+        respondWithFault(response, Fault.from(error), requestIdOf({}));
+      },
+    );
+  };
+}
+
+function sendJson(response: ServerResponse, status: number, value: object): void {
+  response.writeHead(status, { 'Content-Type': 'application/json' }).end(JSON.stringify(value));
+}

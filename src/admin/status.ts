@@ -1,0 +1,97 @@
+import type { Bridge } from '../bridge/bridge.js';
+import type { Operations } from '../bridge/operations.js';
+import type { RunningProxy } from '../bridge/running-proxy.js';
+import { brokerNameOf } from '../config/broker-name.js';
+import type { Config } from '../config/schema/index.js';
+import type { ProxyDefinition } from '../config/schema/proxies.js';
+import type { Target } from '../config/schema/targets.js';
+import { targetsOf } from '../config/targets.js';
+import { deadLetterQueueOf, destinationOf } from '../endpoints/jms/destinations.js';
+import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
+import { SAMPLE_EVERY, SAMPLES_KEPT } from '../telemetry/statistics.js';
+
+/** Everything that the console shows. It is built field by field, so that no setting reaches it by accident. */
+export function statusOf(bridge: Bridge, operations: Operations) {
+  const problems = bridge.problems();
+  const targets = targetsOf(bridge.config);
+  return {
+    ready: problems.length === 0,
+    problems,
+    startedAt: operations.startedAt,
+    url: bridge.url,
+    history: { every: SAMPLE_EVERY, kept: SAMPLES_KEPT },
+    brokers: brokersOf(bridge),
+    resultStore: operations.resultStoreStatus(),
+    proxies: [...bridge.proxies].map(([name, proxy]) => {
+      const { from, timeout } = proxy.context.definition;
+      const { inFlight, outcomes, faults, retries, deadLetters, replays, history } = operations.statistics.of(name);
+      return {
+        name,
+        from: 'http' in from ? { type: 'http', name: from.http, methods: from.methods } : endOf(from, bridge.config),
+        to: targets.filter((placed) => placed.proxy === name).map(({ target }) => endOf(target, bridge.config)),
+        oneWay: proxy.flow.oneWay,
+        timeout,
+        state: stateOf(proxy),
+        problems: proxy.problems(),
+        canPause: canPause(from),
+        deadLetterQueue: 'http' in from ? undefined : deadLetterQueueOf(from),
+        pending: inFlight,
+        outcomes,
+        faults: Object.fromEntries(faults),
+        retries,
+        deadLetters,
+        replays,
+        history,
+      };
+    }),
+    replyQueues: replyQueuesOf(bridge),
+    failures: operations.failures.list(),
+  };
+}
+
+/** A plain topic subscription would miss what is published while it is paused. */
+export function canPause(from: ProxyDefinition['from']): boolean {
+  return 'queue' in from || ('topic' in from && from.durable !== undefined);
+}
+
+export const PROXY_STATES = ['serving', 'consuming', 'waiting', 'paused', 'down'] as const;
+
+export function stateOf(proxy: RunningProxy): (typeof PROXY_STATES)[number] {
+  const state = proxy.consumer?.state ?? 'serving';
+  return state !== 'paused' && proxy.problems().length > 0 ? 'down' : state;
+}
+
+/** One entry a name, though each durable subscription has a connection of its own. */
+export function brokersOf({ brokers }: Bridge) {
+  return [...new Set(brokers.map(({ name }) => name))].map((name) => {
+    const all = brokers.filter((broker) => broker.name === name);
+    const { url, problem, connection } = all.find((broker) => broker.problem) ?? all[0] ?? {};
+    return { name, url, connected: !problem, problem, server: connection?.server, clockSkew: connection?.clockSkew };
+  });
+}
+
+export function replyQueuesOf({ proxies }: Bridge) {
+  const users = new Map<ReplyQueue, string[]>();
+  for (const [name, { context }] of proxies) {
+    for (const queue of context.uses.replyQueues) users.set(queue, [...(users.get(queue) ?? []), name]);
+  }
+  return [...users].map(([{ description, pending, problem }, names]) => ({
+    description,
+    proxies: names,
+    subscribed: !problem,
+    problem,
+    pending,
+  }));
+}
+
+function endOf(endpoint: Target | Exclude<ProxyDefinition['from'], { http: string }>, config: Config) {
+  if ('http' in endpoint) return { type: 'http', name: [endpoint.http].flat().map(withoutSecrets).join(', ') };
+  const { type, name } = destinationOf(endpoint);
+  return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };
+}
+
+/** A login or a query may hold a key. */
+export function withoutSecrets(url: string): string {
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname.replace(/%7B(\w+)%7D/g, '{$1}')}`;
+}

@@ -1,0 +1,60 @@
+import { z } from 'zod';
+import type { RunningProxy } from '../bridge/running-proxy.js';
+import type { HttpSource } from '../config/schema/http-endpoints.js';
+import { headerName, httpMethod } from '../config/schema/values.js';
+import { replySet } from '../endpoints/http/reply-sets.js';
+import { Routes } from '../endpoints/http/routes.js';
+import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';
+import { problemDetails } from '../proxy/fault-reply.js';
+import { Fault } from '../proxy/fault.js';
+import { withHeaders, type HttpDetails, type Message } from '../proxy/message.js';
+import { asDeclared } from '../proxy/text.js';
+
+export const testRequest = z.strictObject({
+  body: z.string().default(''),
+  contentType: z.string().default('text/plain'),
+  headers: z.record(headerName, z.string()).default({}),
+  method: httpMethod.optional(),
+  path: z.string().optional(),
+});
+
+type TestRequest = z.output<typeof testRequest>;
+
+/** Runs a real request through a proxy, from just behind its inbound endpoint. */
+export async function sendTestRequest(proxy: RunningProxy, test: TestRequest): Promise<object> {
+  const { from, timeout } = proxy.context.definition;
+  const requestId = requestIdOf(test.headers);
+  const request: Message = {
+    body: Buffer.from(test.body),
+    kind: 'text',
+    contentType: test.contentType || undefined,
+    headers: withHeaders(test.headers, { [REQUEST_ID_HEADER]: requestId }),
+    http: 'http' in from ? httpDetailsOf(from, test) : undefined,
+  };
+  const exchange = new Exchange(requestId, timeout, !('http' in from) && proxy.flow.oneWay);
+  const outcome = await proxy.handler(request, exchange).then(
+    (replies) => {
+      const expected = replies.length === 0 ? 0 : exchange.expectedReplies;
+      return JSON.parse(replySet(replies.map(readable), expected).body.toString()) as object;
+    },
+    (error) => ({ fault: problemDetails(Fault.from(error), requestId) }),
+  );
+  exchange.finish();
+  return { requestId, milliseconds: Math.round((performance.now() - exchange.startedAt) * 10) / 10, ...outcome };
+}
+
+/** A reply whose bytes are not the text that it declares is shown as bytes. */
+function readable(reply: Message): Message {
+  try {
+    return { ...reply, ...asDeclared(reply) };
+  } catch {
+    return reply;
+  }
+}
+
+function httpDetailsOf({ http, methods }: HttpSource, test: TestRequest): HttpDetails {
+  const { method = methods?.[0] ?? 'POST', path = http.replace(/\*$/, '') } = test;
+  const match = new Routes([{ path: http, methods, served: true }]).match(method, path);
+  if (match && 'served' in match) return match.http;
+  throw new Fault('bad-request', 'not-sent', `the proxy serves ${methods?.join(', ') ?? 'any method'} on ${http}`);
+}

@@ -1,0 +1,113 @@
+import type { BridgeEvents, CallEnded } from '../proxy/events.js';
+
+/** Upper bounds of the latency buckets, in milliseconds. */
+export const LATENCY_BOUNDS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000];
+
+export const SAMPLE_EVERY = 2000;
+export const SAMPLES_KEPT = 150;
+
+/** One period of a proxy. Rates are a second, and times are in milliseconds, or null where no call ended. */
+export interface Sample {
+  readonly time: number;
+  readonly rate: number;
+  readonly failureRate: number;
+  readonly mean: number | null;
+  readonly slowest: number | null;
+}
+
+const newPeriod = () => ({ calls: 0, failures: 0, timed: 0, total: 0, slowest: 0 });
+const rounded = (value: number) => Math.round(value * 100) / 100;
+
+function addOne<Key>(counts: Map<Key, number>, key: Key): void {
+  counts.set(key, (counts.get(key) ?? 0) + 1);
+}
+
+/** Plain numbers, so that counting a call costs next to nothing and needs no library. */
+export class ProxyStatistics {
+  inFlight = 0;
+  retries = 0;
+  deadLetters = 0;
+  replays = 0;
+  adoptions = 0;
+  readonly outcomes = { replied: 0, accepted: 0, partial: 0, failed: 0 };
+  readonly faults = new Map<string, number>();
+  /** One count for each bound, and a last for all slower calls. */
+  readonly latencies = new Float64Array(LATENCY_BOUNDS.length + 1);
+  totalMilliseconds = 0;
+  readonly history: Sample[] = [];
+  #period = newPeriod();
+
+  count({ outcome, fault, milliseconds }: CallEnded): void {
+    const period = this.#period;
+    this.inFlight--;
+    this.outcomes[outcome]++;
+    period.calls++;
+    if (fault) {
+      addOne(this.faults, fault.kind);
+      period.failures++;
+    }
+    // A request that was turned away took no time, and would flatter the latency.
+    if (milliseconds === 0) return;
+    let bucket = 0;
+    while (milliseconds > (LATENCY_BOUNDS[bucket] ?? Infinity)) bucket++;
+    (this.latencies[bucket] as number)++;
+    this.totalMilliseconds += milliseconds;
+    period.timed++;
+    period.total += milliseconds;
+    period.slowest = Math.max(period.slowest, milliseconds);
+  }
+
+  endPeriod(seconds: number): void {
+    const { calls, failures, timed, total, slowest } = this.#period;
+    this.#period = newPeriod();
+    const [rate, failureRate] = [rounded(calls / seconds), rounded(failures / seconds)];
+    const times = timed ? { mean: rounded(total / timed), slowest: rounded(slowest) } : { mean: null, slowest: null };
+    if (this.history.push({ time: Date.now(), rate, failureRate, ...times }) > SAMPLES_KEPT) this.history.shift();
+  }
+}
+
+/** Counts what happens in a bridge, across reloads. Every key is a configured name or one of a closed set. */
+export class Statistics {
+  readonly #proxies = new Map<string, ProxyStatistics>();
+  /** By broker, and then by reason. */
+  readonly strays = new Map<string, Map<string, number>>();
+  #sampledAt = performance.now();
+  readonly #timer = setInterval(() => this.#sample(), SAMPLE_EVERY).unref();
+
+  constructor(
+    events: BridgeEvents,
+    private readonly proxyNames: () => readonly string[],
+  ) {
+    events.on('started', (proxy) => this.of(proxy).inFlight++);
+    events.on('ended', (call) => this.of(call.proxy).count(call));
+    events.on('retry', ({ proxy }) => this.of(proxy).retries++);
+    events.on('deadLetter', ({ proxy }) => this.of(proxy).deadLetters++);
+    events.on('replayed', ({ proxy }) => this.of(proxy).replays++);
+    events.on('adopted', ({ proxy }) => this.of(proxy).adoptions++);
+    events.on('strayReply', ({ broker, reason }) => {
+      const reasons = this.strays.get(broker) ?? new Map<string, number>();
+      this.strays.set(broker, reasons);
+      addOne(reasons, reason);
+    });
+  }
+
+  of(proxy: string): ProxyStatistics {
+    let statistics = this.#proxies.get(proxy);
+    if (!statistics) this.#proxies.set(proxy, (statistics = new ProxyStatistics()));
+    return statistics;
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+  }
+
+  #sample(): void {
+    const now = performance.now();
+    const names = new Set(this.proxyNames());
+    for (const name of names) this.of(name).endPeriod((now - this.#sampledAt) / 1000);
+    for (const [name, { inFlight }] of this.#proxies) {
+      if (inFlight === 0 && !names.has(name)) this.#proxies.delete(name);
+    }
+    this.#sampledAt = now;
+  }
+}
