@@ -85,6 +85,7 @@ export class RunningProxy {
       this.consumer = kept;
     } else {
       this.consumer = new Consumer(this.sourceBroker, plan);
+      if (this.context.operations.isPaused(name)) void this.consumer.pause();
     }
   }
 

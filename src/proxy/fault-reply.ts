@@ -4,8 +4,17 @@ import { escapeXml, SOAP_CONTENT_TYPES, SOAP_NAMESPACES, soapVersionOf, type Soa
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, string | number> {
-  const { kind, title, status, message: detail, delivery } = fault;
-  return { type: `urn:replyway:fault:${kind}`, title, status, detail, kind, delivery, requestId };
+  const { kind, title, status, message: detail, delivery, traceId } = fault;
+  return {
+    type: `urn:replyway:fault:${kind}`,
+    title,
+    status,
+    detail,
+    kind,
+    delivery,
+    requestId,
+    ...(traceId && { traceId }),
+  };
 }
 
 /** A fault in the caller's own language: a SOAP fault for a SOAP request, and problem details for any other. */
@@ -21,7 +30,7 @@ function soapFault(version: SoapVersion, fault: Fault, requestId: string): strin
   const isCallers = fault.status < 500;
   const detail =
     `<fault xmlns="urn:replyway:fault"><kind>${fault.kind}</kind><delivery>${fault.delivery}</delivery>` +
-    `<requestId>${escapeXml(requestId)}</requestId></fault>`;
+    `<requestId>${escapeXml(requestId)}</requestId>${fault.traceId ? `<traceId>${fault.traceId}</traceId>` : ''}</fault>`;
   const content =
     version === '1.1'
       ? `<faultcode>soap:${isCallers ? 'Client' : 'Server'}</faultcode>` +

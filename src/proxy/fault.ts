@@ -45,6 +45,7 @@ export class Fault extends Error {
     detail: string,
     /** What only operators see: the underlying error, or what is known of why no reply came. */
     cause?: unknown,
+    readonly traceId?: string,
   ) {
     super(detail, { cause });
   }
@@ -65,7 +66,12 @@ export class Fault extends Error {
   /** This fault, for a request that had already come as far as `delivery`. */
   after(delivery: DeliveryState): Fault {
     const furthest = further(this.delivery, delivery);
-    return furthest === this.delivery ? this : new Fault(this.kind, furthest, this.message, this.cause);
+    return furthest === this.delivery ? this : new Fault(this.kind, furthest, this.message, this.cause, this.traceId);
+  }
+
+  /** This fault, as part of a trace. It is a copy, because one fault may end many calls. */
+  inTrace(traceId: string | undefined): Fault {
+    return traceId === undefined ? this : new Fault(this.kind, this.delivery, this.message, this.cause, traceId);
   }
 }
 

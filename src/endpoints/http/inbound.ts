@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Limits } from '../../config/schema/proxies.js';
 import type { BridgeEvents } from '../../proxy/events.js';
-import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../../proxy/exchange.js';
+import { Exchange, REQUEST_ID_HEADER, requestIdOf, traceIdOf } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { InProgress } from '../../proxy/in-progress.js';
@@ -73,7 +73,8 @@ export class HttpInbound {
       if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
       await serve(call, async () => (message = await this.#read(call, hold)));
     } catch (error) {
-      const fault = Fault.from(error);
+      const { traceparent = '' } = request.headers;
+      const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
       if (!exchange?.isObserved) reportRefusal(events, proxy, requestId, fault);
       respondWithFault(
         response,

@@ -60,6 +60,11 @@ export class CallTable {
     return this.#pending.has(id) || (this.#endedCall(id)?.owed ?? 0) > 0;
   }
 
+  /** The call that waits for this reply. */
+  callFor({ correlationId }: Delivery): Call | undefined {
+    return correlationId === undefined ? undefined : this.#pending.get(canonicalId(correlationId));
+  }
+
   /** Hands a reply to its call. Returns what it is instead, if no call took it. */
   deliver(reply: Delivery): Stray | undefined {
     const id = reply.correlationId === undefined ? undefined : canonicalId(reply.correlationId);

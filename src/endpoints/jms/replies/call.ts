@@ -58,7 +58,7 @@ export class Call {
     confirmed.then(
       () => {
         this.delivery = 'sent';
-        if (!this.#hasEnded) this.exchange.onConfirmed?.();
+        if (!this.#hasEnded) this.exchange.onConfirmed?.(this.ids);
       },
       (error) => this.fail(Fault.from(error)),
     );

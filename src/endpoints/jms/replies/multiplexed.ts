@@ -123,10 +123,12 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   #receive(connection: Connection, from: Destination, reply: Delivery): void {
+    const kept = this.named && this.#calls.callFor(reply)?.exchange.replyKept;
     const isAnothers = this.named?.exclusive === false && !this.#isOwn(reply);
     // Only a topic on a broker with no selectors shows us another's reply, and then they have their own copy.
     const stray = isAnothers ? undefined : this.#calls.deliver(reply);
     if (stray) void this.strays.handle(connection, from, reply, stray);
+    else if (kept) void kept.then(() => reply.ack());
     else reply.ack();
   }
 
