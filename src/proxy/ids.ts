@@ -4,13 +4,13 @@ import { randomBytes } from 'node:crypto';
 export const ID_MARK = '4e91ea77';
 
 /**
- * Ids that share a random prefix, so that one selector matches them all. They have the shape of a UUID, the only
- * shape of message id that Artemis shows to its JMS clients.
+ * Ids that share a random prefix, so that one selector matches them all. They have the shape of a version 1 UUID:
+ * Artemis shows its JMS clients no other message id, and overwrites the version and variant digits of any UUID.
  */
 export class IdSequence {
-  readonly prefix = `${ID_MARK}-${randomBytes(8)
+  readonly prefix = `${ID_MARK}-${randomBytes(7)
     .toString('hex')
-    .replace(/(....)(....)(....)/, '$1-$2-$3-')}`;
+    .replace(/(....)(...)(...)/, '$1-1$2-8$3-')}`;
   #count = 0;
 
   next(): string {

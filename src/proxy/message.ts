@@ -35,6 +35,8 @@ export interface JmsDetails {
   readonly group?: string;
   /** Milliseconds that the message had left when it arrived. */
   readonly timeToLive?: number;
+  /** The JSON that stands for a MapMessage. While it is still the body, the message is sent on as one. */
+  readonly mapBody?: Buffer;
   /** Header name to the property name it arrived under, so that queue to queue renames nothing. */
   readonly spellings?: ReadonlyMap<string, string>;
 }

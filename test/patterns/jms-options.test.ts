@@ -72,15 +72,24 @@ describeOn(JMS, 'JMS settings', (site) => {
     expect([(await next()).text, (await next()).bytes]).toEqual(['é', Buffer.from('<é/>')]);
   });
 
-  it('names a message group from a header, and keeps each group in order', async () => {
-    const [queue, peer, release, order] = [unique('groups'), await site.peer(), latch(), []];
+  it('names a message group', async () => {
+    const [queue, peer] = [unique('groups'), await site.peer()];
+    const { http } = await bridgeOn(site, { proxy: { from: { http: '/' }, to: { queue, oneWay: true, group: 'a' } } });
+    await http.post('/').expect(202);
+    expect((await (await peer.collect(queue)).next()).group).toBe('a');
+  });
+});
+
+// ActiveMQ does not show a message's group to a STOMP consumer.
+describeOn(AMQP10, 'message groups', (site) => {
+  it('takes the group from a header, and keeps each group in order', async () => {
+    const [queue, release, order] = [unique('groups'), latch(), []];
     const service = await backend(async ({ text }) => {
       if (text === 'a1') await release.opened;
       return String(order.push(text));
     });
     const { http } = await bridgeOn(site, {
       front: { from: { http: '/' }, to: { queue, oneWay: true, group: { header: 'Account' } } },
-      direct: { from: { http: '/direct' }, to: { queue: `${queue}.java`, oneWay: true, group: 'fixed' } },
       back: { from: { queue }, to: { http: service.url } },
     });
     for (const text of ['a1', 'a2', 'b1']) await http.post('/').type('text').set('Account', text[0]).send(text);
@@ -88,8 +97,6 @@ describeOn(JMS, 'JMS settings', (site) => {
     release.open();
     await until(() => order.length === 3);
     expect(order).toEqual(['b1', 'a1', 'a2']);
-    await http.post('/direct').expect(202);
-    expect((await (await peer.collect(`${queue}.java`)).next()).group).toBe('fixed');
   });
 });
 

@@ -208,7 +208,7 @@ describeOn(JMS, 'a wall clock that is 5 minutes out', (site) => {
       front: { from: { http: '/' }, to: { queue: to }, timeout: '20s' },
       back: { from: { queue: from }, to: { queue: to }, timeout: '10m' },
     };
-    const clock = `data:text/javascript,const Real=Date,now=()=>Real.now()+${skew};globalThis.Date=class extends Real{static now=now;constructor(...a){super(...(a.length?a:[now()]))}}`;
+    const clock = new URL(`../support/skewed-clock.js?${skew}`, import.meta.url).href;
     const bridge = await bridgeProcess(configWith(site, proxies), { node: ['--import', clock] });
     await bridge.http.post('/').type('text').send('a').expect(200, 'a');
     expect((await (await peer.requester()).call(from, { text: 'b', timeToLive: 20_000 })).text).toBe('b');

@@ -50,6 +50,7 @@ export function readMessage(delivery: Delivery, options: ReadOptions): Message {
   }
   const declared = delivery.contentType ?? (typeProperty && String(properties[typeProperty]));
   const { messageId, correlationId, persistent, priority, type, group, timeToLive } = delivery;
+  const mapBody = delivery.kind === 'map' ? body : undefined;
   const payload = readPayload(delivery, declared || options.defaultContentType(delivery));
   return {
     body: payload.body,
@@ -58,7 +59,7 @@ export function readMessage(delivery: Delivery, options: ReadOptions): Message {
     headers,
     status: readStatus(properties.httpStatus),
     http: readHttpDetails(properties),
-    jms: { messageId, correlationId, persistent, priority, type, group, timeToLive, spellings },
+    jms: { messageId, correlationId, persistent, priority, type, group, timeToLive, mapBody, spellings },
   };
 }
 
@@ -125,7 +126,7 @@ export function writeMessage(message: Message, format: MessageFormat, defaultTyp
   }
   return {
     body,
-    kind: format.body === 'map' ? 'map' : kind,
+    kind: format.body === 'map' || (format.body === 'auto' && jms?.mapBody === body) ? 'map' : kind,
     contentType,
     properties,
     correlationId: undefined,

@@ -2,7 +2,18 @@ import rhea from 'rhea';
 import { Fault, reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
-import { entriesOf, idOf, jsonOf, mapOf, propertyOf, typedIdOf, typedOf, types, type Typed } from './values.js';
+import {
+  entriesOf,
+  ExactReader,
+  idOf,
+  jsonOf,
+  mapOf,
+  propertyOf,
+  typedIdOf,
+  typedOf,
+  types,
+  type Typed,
+} from './values.js';
 
 /** ActiveMQ Classic puts a destination's type in its address; Artemis and others read it from the link. */
 export type Flavour = 'activemq' | 'artemis' | 'other';
@@ -118,7 +129,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
   let annotations = new Map<string, Typed>();
   const properties = emptyRecord<PropertyValue>();
   const bodySections: Typed[] = [];
-  for (const reader = new types.Reader(bytes); reader.remaining() > 0;) {
+  for (const reader = new ExactReader(bytes); reader.remaining() > 0;) {
     const section = reader.read();
     const name = sectionName(section);
     if (name === 'header') header = section.value as Typed[];

@@ -19,9 +19,24 @@ export const types = rhea.types as unknown as Record<
 > & {
   Map32: Wrap;
   Null(): Typed;
-  Reader: new (bytes: Buffer) => { remaining(): number; read(): Typed };
+  Reader: new (bytes: Buffer) => {
+    readonly buffer: Buffer;
+    readonly position: number;
+    remaining(): number;
+    read(): Typed;
+    read_fixed_width(type: Typed['type']): unknown;
+  };
   is_map(value: Typed): boolean;
 };
+
+/** rhea rounds the longs just beyond 2^53, and keeps only larger ones as bytes. */
+export class ExactReader extends types.Reader {
+  override read_fixed_width(type: Typed['type']): unknown {
+    const value = super.read_fixed_width(type);
+    const isRounded = typeof value === 'number' && !Number.isSafeInteger(value) && /^(Long|Ulong)$/.test(type.name);
+    return isRounded ? this.buffer.subarray(this.position - 8, this.position) : value;
+  }
+}
 
 const NUMBER_TYPES: Record<string, TypedNumber['type']> = {
   Byte: 'byte',
