@@ -1,12 +1,10 @@
 import type { Bridge } from '../bridge/bridge.js';
+import { sourceEnd, targetEnd } from '../bridge/ends.js';
 import type { Operations } from '../bridge/operations.js';
 import type { RunningProxy } from '../bridge/running-proxy.js';
-import { brokerNameOf } from '../config/broker-name.js';
-import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
-import type { Target } from '../config/schema/targets.js';
 import { targetsOf } from '../config/targets.js';
-import { deadLetterQueueOf, destinationOf } from '../endpoints/jms/destinations.js';
+import { deadLetterQueueOf } from '../endpoints/jms/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import { SAMPLE_EVERY, SAMPLES_KEPT } from '../telemetry/statistics.js';
 
@@ -27,8 +25,8 @@ export function statusOf(bridge: Bridge, operations: Operations) {
       const { inFlight, outcomes, faults, retries, deadLetters, replays, history } = operations.statistics.of(name);
       return {
         name,
-        from: 'http' in from ? { type: 'http', name: from.http, methods: from.methods } : endOf(from, bridge.config),
-        to: targets.filter((placed) => placed.proxy === name).map(({ target }) => endOf(target, bridge.config)),
+        from: sourceEnd(from, bridge.config),
+        to: targets.filter((placed) => placed.proxy === name).map(({ target }) => targetEnd(target, bridge.config)),
         oneWay: proxy.flow.oneWay,
         timeout,
         state: stateOf(proxy),
@@ -82,16 +80,4 @@ export function replyQueuesOf({ proxies }: Bridge) {
     problem,
     pending,
   }));
-}
-
-function endOf(endpoint: Target | Exclude<ProxyDefinition['from'], { http: string }>, config: Config) {
-  if ('http' in endpoint) return { type: 'http', name: [endpoint.http].flat().map(withoutSecrets).join(', ') };
-  const { type, name } = destinationOf(endpoint);
-  return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };
-}
-
-/** A login or a query may hold a key. */
-export function withoutSecrets(url: string): string {
-  const { protocol, host, pathname } = new URL(url);
-  return `${protocol}//${host}${pathname.replace(/%7B(\w+)%7D/g, '{$1}')}`;
 }

@@ -1,3 +1,4 @@
+import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import type { HttpProxy } from '../endpoints/http/dispatcher.js';
 import { authentication, credentialHeaders } from '../endpoints/http/guards/authentication.js';
@@ -5,11 +6,17 @@ import { CorsPolicy } from '../endpoints/http/guards/cors.js';
 import { rateLimit } from '../endpoints/http/guards/rate-limit.js';
 import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound.js';
 import type { Route } from '../endpoints/http/routes.js';
+import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import type { ProxyContext } from './context.js';
 import type { Flow } from './flow.js';
+import { soleTargetOf } from './sole-target.js';
 import { retryLayer } from './targets.js';
 import { withWsdl } from './wsdl.js';
+
+/** One poll can outlast a call, even one whose instance has died. */
+const POLL_MARGIN = 5000;
+const LAST_POLLS = 1000;
 
 export interface HttpSide {
   readonly inbound: HttpInbound;
@@ -23,13 +30,32 @@ export async function buildHttpSide(
   outer: Layer,
   context: ProxyContext,
 ): Promise<HttpSide> {
-  const { name, definition, events, holdings } = context;
+  const { name, definition, events, holdings, uses, operations } = context;
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
-  const guards = [from.auth && (await authentication(from.auth)), from.rateLimit && rateLimit(from.rateLimit)].filter(
-    (guard) => guard !== undefined,
-  );
-  let serve: CallServer = servedBy(outer(flow.handler));
+  const authenticate = from.auth ? [await authentication(from.auth)] : [];
+  const guards = from.rateLimit ? [...authenticate, rateLimit(from.rateLimit)] : authenticate;
+  const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
+  const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
+  const parts = { proxy: name, timeout, limits, consumedHeaders, events };
+  const routes: Route<HttpProxy>[] = [];
+  const handler = outer(flow.handler);
+  let serve: CallServer = servedBy(handler);
+  // From HTTP to HTTP, Prefer and Idempotency-Key are the backend's to act on.
+  if (uses.brokers.size > 0) {
+    const { calls, runner } = operations.results.callsFor(context, handler, soleTargetOf(definition));
+    const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
+    // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
+    const polls = new HttpInbound({ ...parts, timeout: longestPoll, guards: authenticate, serve: calls.collect });
+    routes.push({ path: `${resultsPath(name)}/{id}`, methods: ['GET'], served: { inbound: polls, cors } });
+    serve = calls.around(serve);
+    holdings.add(async () => {
+      await runner.close();
+      // A long poll is answered with what there is, and its caller asks again.
+      polls.requests.abortAll();
+      await waitAtMost(LAST_POLLS, polls.requests.idle());
+    });
+  }
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/pass-through.js');
     const layer: Layer = (stream) => compose([outer, retryLayer(context)], stream);
@@ -38,7 +64,6 @@ export async function buildHttpSide(
     serve = streaming.serve;
   }
   serve = await withWsdl(serve, context);
-  const inbound = new HttpInbound({ proxy: name, timeout, limits, guards, consumedHeaders, serve, events });
-  const served = { inbound, cors: from.cors && new CorsPolicy(from.cors) };
-  return { inbound, routes: [{ path: from.http, methods: from.methods, served }] };
+  const inbound = new HttpInbound({ ...parts, guards, serve });
+  return { inbound, routes: [{ path: from.http, methods: from.methods, served: { inbound, cors } }, ...routes] };
 }

@@ -1,13 +1,15 @@
 import type { RequestListener } from 'node:http';
 import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';
-import { type Layer } from '../proxy/handler.js';
+import type { Layer } from '../proxy/handler.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';
 import type { Bridge } from './bridge.js';
 import type { ProxyContext } from './context.js';
+import { KeptResults } from './kept-results.js';
 import type { RunningProxy } from './running-proxy.js';
 import { TimeoutExplainer } from './timeout-explainer.js';
+import { Tracers } from './tracers.js';
 
 /** What operators get from a bridge, for its whole life: whatever must outlast a reload is kept here. */
 export class Operations {
@@ -15,6 +17,8 @@ export class Operations {
   readonly adminHandler: RequestListener;
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
+  readonly results: KeptResults;
+  readonly #tracers: Tracers;
   readonly #explainer: TimeoutExplainer;
   readonly #paused = new Set<string>();
 
@@ -22,14 +26,17 @@ export class Operations {
     const proxyNames = () => Object.keys(bridge.config.proxies);
     this.statistics = new Statistics(bridge.events, proxyNames);
     this.failures = new RecentFailures(bridge.events, proxyNames);
+    this.results = new KeptResults(bridge.log, bridge.events);
+    this.#tracers = new Tracers(bridge.log);
     this.#explainer = new TimeoutExplainer(bridge);
     this.adminHandler = adminHandler(bridge, this);
   }
 
   /** Goes just inside a proxy's `observe` layer. */
-  layerFor(context: ProxyContext): Promise<Layer | undefined> {
+  async layerFor(context: ProxyContext): Promise<Layer | undefined> {
     this.#explainer.watch(context);
-    return Promise.resolve(undefined);
+    await this.results.prepare(context);
+    return this.#tracers.layerFor(context);
   }
 
   /** A proxy stays paused through a reload, until it is resumed or the process ends. */
@@ -50,16 +57,18 @@ export class Operations {
   }
 
   resultStoreStatus(): { description: string; problem?: string } {
-    return { description: 'memory' };
+    const { description, problem } = this.results.storeOf(this.bridge.config);
+    return { description, problem };
   }
 
   /** What keeps the bridge from being ready, beyond its brokers. */
-  problems(_config: Config): string[] {
-    return [];
+  problems(config: Config): string[] {
+    const { description, problem } = this.results.storeOf(config);
+    return problem ? [`Redis at ${description}: ${problem}`] : [];
   }
 
   close(): Promise<void> {
     this.statistics.close();
-    return Promise.resolve();
+    return this.results.close();
   }
 }

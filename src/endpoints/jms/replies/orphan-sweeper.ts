@@ -3,6 +3,7 @@ import { reasonOf } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
 import type { Connection, Delivery, Destination } from '../connection.js';
 import { copyOf } from '../parking.js';
+import { Adoption, type Sweeper } from './adoption.js';
 import type { CallTable } from './call-table.js';
 import { replywayRepliesBefore } from './selectors.js';
 import type { Strays } from './strays.js';
@@ -15,10 +16,10 @@ const QUIET_FOR = 150;
 
 /**
  * Keeps the replies of dead instances from starving a shared queue: ActiveMQ shows selectors only its first 200
- * messages. An unclaimed reply is moved to the back, where an owner that is only reconnecting still finds it, and is
- * parked once no call can be waiting for it.
+ * messages. An unclaimed reply that nobody adopts is moved to the back, where an owner that is only reconnecting still
+ * finds it, and is parked once no call can be waiting for it.
  */
-export class OrphanSweeper {
+export class OrphanSweeper implements Sweeper {
   #patience = 0;
   #nextSweepAt = 0;
   #sweeping: Promise<void> | undefined;
@@ -32,7 +33,9 @@ export class OrphanSweeper {
     private readonly calls: CallTable,
     /** Takes a reply that is this instance's own, and says whether it was. */
     private readonly takeOwn: (connection: Connection, reply: Delivery) => boolean,
-  ) {}
+  ) {
+    Adoption.on(broker).sweepers.add(this);
+  }
 
   allowFor(timeout: number): void {
     this.#patience = Math.max(this.#patience, timeout);
@@ -46,7 +49,17 @@ export class OrphanSweeper {
       .finally(() => (this.#sweeping = undefined));
   }
 
+  sweepSoon(): void {
+    this.#nextSweepAt = 0;
+  }
+
+  async sweepNow(): Promise<void> {
+    this.sweep();
+    await this.#sweeping;
+  }
+
   async close(): Promise<void> {
+    Adoption.on(this.broker).sweepers.delete(this);
     this.#isClosed = true;
     clearInterval(this.#timer);
     await this.#sweeping;
@@ -84,6 +97,7 @@ export class OrphanSweeper {
   }
 
   async #moveAside(connection: Connection, reply: Delivery, now: number): Promise<void> {
+    if (await Adoption.on(this.broker).offer(reply)) return reply.ack();
     const since = Number(reply.properties.replywayUnclaimedSince?.toString() ?? now);
     const patienceLeft = since + this.#patience - now;
     if (!(patienceLeft > 0) || reply.unreadable) {

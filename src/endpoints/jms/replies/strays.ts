@@ -5,6 +5,7 @@ import { reasonOf } from '../../../proxy/fault.js';
 import { RECONNECT_BACKOFF, type Broker } from '../broker.js';
 import type { Connection, Delivery, Destination } from '../connection.js';
 import { park, sourceLabel } from '../parking.js';
+import { Adoption } from './adoption.js';
 
 export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId' | 'lateBy'>;
 
@@ -23,6 +24,9 @@ export class Strays {
 
   /** Acknowledges the reply last. Never rejects. */
   async handle(connection: Connection, from: Destination, reply: Delivery, stray: Stray): Promise<void> {
+    // The next consumer of an exclusive queue gets the replies to the last one's calls.
+    const mayBeAwaited = from.type === 'queue' && (stray.reason === 'unknown' || stray.reason === 'late');
+    if (mayBeAwaited && (await Adoption.on(this.broker).offer(reply))) return reply.ack();
     const asked = reply.properties.ERROR_QUEUE?.toString().trim();
     const isUsable = asked && /^[^,*>?\p{Cc}]{1,200}$/u.test(asked) && asked !== from.name;
     const queues = [isUsable ? asked : undefined, this.lateQueue].filter((queue) => queue !== undefined);

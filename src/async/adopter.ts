@@ -1,0 +1,34 @@
+import { replyContentType } from '../endpoints/jms/default-content-type.js';
+import { readMessage } from '../endpoints/jms/message-mapping.js';
+import type { Adopter } from '../endpoints/jms/replies/adoption.js';
+import { canonicalId } from '../endpoints/jms/replies/call.js';
+import type { BridgeEvents } from '../proxy/events.js';
+import { Fault } from '../proxy/fault.js';
+import type { Message } from '../proxy/message.js';
+import { finished, requestLike } from './record.js';
+import type { Results } from './results.js';
+import { proxyOf } from './store.js';
+
+/** Stores a reply that no call here waits for, if it is the result of a call that another instance began. */
+export function adopterFor(results: Results, events: BridgeEvents): Adopter {
+  return async (reply) => {
+    const replyId = canonicalId(reply.correlationId ?? '');
+    const place = await results.store.replyIndex?.find(replyId);
+    const record = place && (await results.read(place));
+    // The key may since have expired and been used for another call.
+    if (!place || !record?.awaiting?.replyIds.includes(replyId)) return false;
+    const { contentTypeProperty, maxBody, maxBytes } = record.awaiting;
+    const defaultContentType = () => replyContentType(reply, requestLike(record));
+    let outcome: Message | Fault;
+    try {
+      outcome = readMessage(reply, { contentTypeProperty, maxBody, defaultContentType });
+    } catch (error) {
+      outcome = new Fault('bad-reply', 'sent', Fault.from(error).message);
+    }
+    const written = await results.finish(place, finished(record, outcome), maxBytes);
+    // A reply that is not stored whole is left to be parked.
+    if (written !== 'written' || outcome instanceof Fault) return false;
+    events.emit('adopted', { proxy: proxyOf(place), requestId: record.requestId });
+    return true;
+  };
+}

@@ -1,0 +1,27 @@
+import type { HttpCall } from '../endpoints/http/http-call.js';
+import { respond, respondAccepted } from '../endpoints/http/respond.js';
+import { replyOf, type CallRecord } from './record.js';
+
+/** Tells a call that is still pending from a service's own 202. */
+export const RESULT_HEADER = 'Replyway-Result';
+export const REPLAYED_HEADER = 'Idempotent-Replayed';
+
+/** Where a proxy's results are collected. A `*` in its name must not read as a wildcard. */
+export const resultsPath = (proxy: string): string =>
+  `/_replyway/results/${encodeURIComponent(proxy).replaceAll('*', '%2A')}`;
+
+/** 202, with where to collect the result. */
+export function answerPending({ request, response }: HttpCall, proxy: string, slot: string, record: CallRecord): void {
+  // Express sets it where the bridge is mounted under a path.
+  const { baseUrl = '' } = request as { baseUrl?: string };
+  const location = `${baseUrl}${resultsPath(proxy)}/${slot}${record.secret}`;
+  const body = Buffer.from(JSON.stringify({ state: 'pending', location, requestId: record.requestId }));
+  const headers = { Location: location, 'Retry-After': 1, 'Cache-Control': 'no-store', [RESULT_HEADER]: 'pending' };
+  respond(response, { status: 202, body, kind: 'text', contentType: 'application/json', headers }, record.requestId);
+}
+
+/** The answer that the first caller would have had by waiting. */
+export function answerDone({ response }: HttpCall, { response: stored, requestId }: CallRecord): void {
+  if (stored) respond(response, replyOf(stored), requestId);
+  else respondAccepted(response, requestId);
+}

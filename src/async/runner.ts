@@ -1,0 +1,152 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Limits } from '../config/schema/proxies.js';
+import { Capacity } from '../endpoints/http/capacity.js';
+import { responseFor } from '../endpoints/http/inbound.js';
+import { backoffDelay, waitAtMost } from '../proxy/durations.js';
+import type { Exchange } from '../proxy/exchange.js';
+import { Fault, reasonOf } from '../proxy/fault.js';
+import type { Handler } from '../proxy/handler.js';
+import type { Message } from '../proxy/message.js';
+import { finished, type CallRecord } from './record.js';
+import type { Results } from './results.js';
+import type { Place } from './store.js';
+
+export interface RunnerParts {
+  readonly handler: Handler;
+  readonly results: Results;
+  readonly limits: Limits;
+  readonly maxBytes: number;
+  /** Set where another instance could turn the reply, as it lies on its queue, into the result. */
+  readonly adoptable: { readonly contentTypeProperty?: string } | undefined;
+  readonly log: Logger;
+}
+
+/** Neither promise rejects. */
+export interface Run {
+  /** Resolves once the broker has the request and the store knows it. It never does if the call ends first. */
+  readonly confirmed: Promise<undefined>;
+  /** Resolves once the outcome is stored, or the first try to store it has failed. */
+  readonly ended: Promise<{ readonly done: CallRecord; readonly fault?: Fault }>;
+}
+
+const STORE_BACKOFF = { delay: 50, maxDelay: 500 };
+const STORE_PATIENCE = 300_000;
+const LAST_WRITES = 3000;
+
+/** Runs calls that no longer depend on their callers, and sees their outcomes into the store. */
+export class Runner {
+  readonly #capacity: Capacity;
+  readonly #unstored = new Set<Promise<void>>();
+  #isClosed = false;
+
+  constructor(private readonly parts: RunnerParts) {
+    this.#capacity = new Capacity(parts.limits);
+  }
+
+  /** `record` has been claimed. Throws a Fault, and starts nothing, if the proxy holds too much already. */
+  start(place: Place, claimed: CallRecord, request: Message, exchange: Exchange): Run {
+    const { handler, results, adoptable, limits, maxBytes } = this.parts;
+    this.#capacity.assertRoom(request.body.length);
+    this.#capacity.enter();
+    this.#capacity.hold(request.body.length);
+    let record = claimed;
+    let confirming: Promise<void> | undefined;
+    let stopWatching: (() => void) | undefined;
+    const confirmed = new Promise<undefined>((resolve) => {
+      exchange.onConfirmed = (replyIds = []) => {
+        const isAdoptable = adoptable && replyIds.length > 0;
+        const awaiting = {
+          ...adoptable,
+          replyIds,
+          requestType: request.contentType,
+          maxBody: limits.maxBody,
+          maxBytes,
+        };
+        record = { ...record, state: 'pending', awaiting: isAdoptable ? awaiting : undefined };
+        // If this write fails the claim still stands, so the result can still be collected.
+        confirming = results.confirm(place, record, exchange.remaining()).then(
+          () => resolve(undefined),
+          () => resolve(undefined),
+        );
+        if (isAdoptable) stopWatching ??= this.#abortIfAdopted(place, exchange);
+      };
+    });
+
+    const run = async () => {
+      const outcome = await handler(request, exchange).then(
+        (replies) => responseFor(replies, exchange),
+        (error) => Fault.from(error),
+      );
+      exchange.finish();
+      stopWatching?.();
+      await confirming;
+      const fault = outcome instanceof Fault ? outcome : undefined;
+      const done = finished(record, outcome);
+      // Its reply will wait on the queue for another instance.
+      const isHandedOver = fault && exchange.aborted === 'shutdown' && record.awaiting;
+      const wasNeverSent = fault?.delivery === 'not-sent' && !confirming;
+      const store = async () => {
+        if (wasNeverSent) await results.release(place, done);
+        else if (!isHandedOver) return this.#finish(place, done);
+        return undefined;
+      };
+      return { done, fault, store };
+    };
+
+    let onEnded!: (end: Awaited<Run['ended']>) => void;
+    const ended: Run['ended'] = new Promise((resolve) => (onEnded = resolve));
+    if (adoptable) exchange.replyKept = ended;
+    const work = run()
+      .then(({ store, ...own }) => this.#keepTrying(store, own.done, (done) => onEnded(done ? { done } : own)))
+      .finally(() => {
+        this.#capacity.leave(request.body.length);
+        this.#unstored.delete(work);
+      });
+    this.#unstored.add(work);
+    return { confirmed, ended };
+  }
+
+  /** For when its calls have ended. Outcomes that the store has not taken get a little longer. */
+  async close(): Promise<void> {
+    await waitAtMost(LAST_WRITES, Promise.all(this.#unstored));
+    this.#isClosed = true;
+  }
+
+  /** Resolves with the outcome that counts, where another instance stored one first. */
+  async #finish(place: Place, done: CallRecord): Promise<CallRecord | undefined> {
+    const { results, maxBytes, log } = this.parts;
+    const written = await results.finish(place, done, maxBytes);
+    if (written === 'full') log.warn({ requestId: done.requestId }, 'an answer does not fit in results.maxBytes');
+    const stored = written === 'refused' ? await results.read(place) : undefined;
+    return stored?.secret === done.secret && stored.state === 'done' ? stored : undefined;
+  }
+
+  /** `onTried` is called after each try, so that no caller waits for a store that is down. */
+  async #keepTrying<Result>(
+    store: () => Promise<Result>,
+    { requestId }: CallRecord,
+    onTried: (result?: Result) => void,
+  ) {
+    const giveUpAt = performance.now() + STORE_PATIENCE;
+    for (let failures = 1; ; failures++) {
+      try {
+        return onTried(await store());
+      } catch (error) {
+        onTried();
+        if (this.#isClosed || performance.now() > giveUpAt) {
+          const reason = reasonOf(Fault.from(error).cause ?? error);
+          return this.parts.log.error({ requestId }, `the outcome of a call could not be stored: ${reason}`);
+        }
+      }
+      await pause(backoffDelay(STORE_BACKOFF, failures));
+    }
+  }
+
+  /** An instance that is cut off from its broker looks dead to the others, and they take its replies. */
+  #abortIfAdopted(place: Place, exchange: Exchange): () => void {
+    const { results } = this.parts;
+    const check = (record?: CallRecord) => record?.state === 'done' && exchange.abort('adopted');
+    return results.store.watchers.add(place, () => void results.read(place).then(check, () => undefined));
+  }
+}

@@ -1,0 +1,139 @@
+import { defaultTextMapSetter, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
+import type { Attributes, Span, TextMapGetter, Tracer } from '@opentelemetry/api';
+import { W3CTraceContextPropagator } from '@opentelemetry/core';
+import { resourceFromAttributes } from '@opentelemetry/resources';
+import {
+  BasicTracerProvider,
+  BatchSpanProcessor,
+  ParentBasedSampler,
+  TraceIdRatioBasedSampler,
+  type SpanExporter,
+} from '@opentelemetry/sdk-trace-base';
+import type { Logger } from 'pino';
+import type { TracingSettings } from '../config/schema/operations.js';
+import { tlsOptionsFor } from '../endpoints/tls-options.js';
+import { waitAtMost } from '../proxy/durations.js';
+import { Fault, reasonOf } from '../proxy/fault.js';
+import type { Layer } from '../proxy/handler.js';
+import { headerOf, withHeaders, type Headers, type Message } from '../proxy/message.js';
+
+/** One end of a proxy, as a span shows it: a route, a backend's URL with no secrets, or a destination. */
+export interface TracedEnd {
+  readonly type: string;
+  readonly name: string;
+  /** For a destination, OpenTelemetry's name for its kind of broker. */
+  readonly system?: string;
+}
+
+const EXPORT_EVERY = 1000;
+const LAST_EXPORT = 2000;
+
+const propagator = new W3CTraceContextPropagator();
+const getter: TextMapGetter<Headers> = { get: headerOf, keys: Object.keys };
+
+const exporters = {
+  'http/protobuf': () => import('@opentelemetry/exporter-trace-otlp-proto'),
+  'http/json': () => import('@opentelemetry/exporter-trace-otlp-http'),
+};
+
+/** Makes tracers. Nothing is registered globally, so an application that embeds a bridge keeps its own set-up. */
+export async function tracingFactory(settings: TracingSettings, log: Logger): Promise<() => Tracing> {
+  const { OTLPTraceExporter } = await exporters[settings.protocol]();
+  const url = new URL(settings.endpoint);
+  if (url.pathname === '/') url.pathname = '/v1/traces';
+  const httpAgentOptions = { keepAlive: true, ...tlsOptionsFor(url.hostname, settings.tls) };
+  const options = { url: url.href, headers: settings.headers, httpAgentOptions };
+  return () => new Tracing(settings, reportingFailures(new OTLPTraceExporter(options), log));
+}
+
+/** The library is silent when a collector is down. This says so once for each outage. */
+function reportingFailures(exporter: SpanExporter, log: Logger): SpanExporter {
+  let isFailing = false;
+  return {
+    export: (spans, done) =>
+      exporter.export(spans, (result) => {
+        if (result.error && !isFailing) log.warn(`spans are being dropped: ${reasonOf(result.error)}`);
+        isFailing = result.error !== undefined;
+        done(result);
+      }),
+    shutdown: () => exporter.shutdown(),
+  };
+}
+
+export class Tracing {
+  readonly #provider: BasicTracerProvider;
+  readonly #tracer: Tracer;
+
+  constructor({ serviceName, sampleRatio }: TracingSettings, exporter: SpanExporter) {
+    this.#provider = new BasicTracerProvider({
+      resource: resourceFromAttributes({ 'service.name': serviceName }),
+      sampler: new ParentBasedSampler({ root: new TraceIdRatioBasedSampler(sampleRatio) }),
+      spanProcessors: [new BatchSpanProcessor(exporter, { scheduledDelayMillis: EXPORT_EVERY })],
+    });
+    this.#tracer = this.#provider.getTracer('replyway');
+  }
+
+  /** A span for the request as it came in. */
+  inbound(proxy: string, { type, name, system }: TracedEnd): Layer {
+    return type === 'http'
+      ? this.#layer(proxy, SpanKind.SERVER, (method) => `${method} ${name}`, { 'http.route': name })
+      : this.#layer(proxy, SpanKind.CONSUMER, () => `process ${name}`, messaging('process', name, system));
+  }
+
+  /** A span for the call to a target, retries included. */
+  outbound(proxy: string, { type, name, system }: TracedEnd): Layer {
+    return type === 'http'
+      ? this.#layer(proxy, SpanKind.CLIENT, (method) => method, {
+          'url.full': name,
+          'server.address': new URL(name).hostname,
+        })
+      : this.#layer(proxy, SpanKind.PRODUCER, () => `send ${name}`, messaging('send', name, system));
+  }
+
+  /** Sends the spans that are left, unless the collector is slow. */
+  async close(): Promise<void> {
+    await waitAtMost(
+      LAST_EXPORT,
+      this.#provider.shutdown().catch(() => undefined),
+    );
+  }
+
+  #layer(proxy: string, kind: SpanKind, nameFor: (method: string) => string, fixed: Attributes): Layer {
+    const isHttp = kind === SpanKind.SERVER || kind === SpanKind.CLIENT;
+    return (next) => async (request, exchange) => {
+      const method = request.http?.method ?? 'POST';
+      const attributes = { ...fixed, 'replyway.proxy': proxy, 'replyway.request_id': exchange.id };
+      const parent = propagator.extract(ROOT_CONTEXT, request.headers, getter);
+      const span = this.#tracer.startSpan(nameFor(method), { kind, attributes }, parent);
+      if (isHttp) span.setAttribute('http.request.method', method);
+      const carried = { traceparent: undefined, tracestate: undefined };
+      propagator.inject(trace.setSpan(parent, span), carried, defaultTextMapSetter);
+      exchange.traceId = span.spanContext().traceId;
+      try {
+        const replies = await next({ ...request, headers: withHeaders(request.headers, carried) }, exchange);
+        if (isHttp) recordStatus(span, replies[0]);
+        return replies;
+      } catch (error) {
+        const fault = Fault.from(error).after(exchange.reached);
+        span.setAttributes({ 'error.type': fault.kind, 'replyway.delivery': fault.delivery });
+        span.setStatus({ code: SpanStatusCode.ERROR, message: fault.message });
+        throw error;
+      } finally {
+        span.end();
+      }
+    };
+  }
+}
+
+const messaging = (operation: string, destination: string, system: string | undefined): Attributes => ({
+  'messaging.system': system,
+  'messaging.operation.name': operation,
+  'messaging.operation.type': operation,
+  'messaging.destination.name': destination,
+});
+
+function recordStatus(span: Span, reply: Message | undefined): void {
+  if (reply?.status === undefined) return;
+  span.setAttribute('http.response.status_code', reply.status);
+  if (reply.status >= 500) span.setStatus({ code: SpanStatusCode.ERROR });
+}
