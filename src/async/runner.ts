@@ -54,7 +54,7 @@ export class Runner {
     let confirming: Promise<void> | undefined;
     let stopWatching: (() => void) | undefined;
     const confirmed = new Promise<undefined>((resolve) => {
-      exchange.onConfirmed = (replyIds = []) => {
+      exchange.onConfirmed = (replyIds) => {
         const isAdoptable = adoptable && replyIds.length > 0;
         const awaiting = {
           ...adoptable,

@@ -40,7 +40,7 @@ export class Exchange {
   /** Set by a caller that takes several replies as they arrive. The handler still resolves with all of them. */
   onReply: ((reply: Message) => void) | undefined;
   /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
-  onConfirmed: ((replyIds?: readonly string[]) => void) | undefined;
+  onConfirmed: ((replyIds: readonly string[]) => void) | undefined;
   /** Its caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
   isAsync = false;
   /** Where set, a reply on a named queue is acknowledged only once this resolves: it is being stored elsewhere. */
