@@ -4,8 +4,9 @@ import { reasonOf } from '../proxy/fault.js';
 import { fillIn, type Environment } from './environment.js';
 import { ConfigError, formatPath, type ConfigSource, type Path, type Problem } from './problems.js';
 
-// The braces of `${NAME}` and `/orders/{id}` would end a `{ flow: mapping }`. These stand in, and move no column.
-const [OPEN, CLOSE] = ['\ue000', '\ue001'];
+// The braces of `${NAME}` and `/orders/{id}` would end a `{ flow: mapping }`. Two Unicode noncharacters stand in,
+// and move no column.
+const [OPEN, CLOSE] = ['\ufdd0', '\ufdd1'];
 const mask = (text: string) =>
   text.replace(/\$\{[^{}\n]*\}|(?<=[/=])\{\w+\}/g, (braced) => braced.replace('{', OPEN).replace('}', CLOSE));
 const unmask = (text: string) => text.replaceAll(OPEN, '{').replaceAll(CLOSE, '}');
@@ -36,6 +37,9 @@ export function readYaml(text: string, file: string, environment: Environment): 
       return Object.fromEntries(Object.entries(value).map(([key, item]) => [unmask(key), fill(item, [...path, key])]));
     }
     try {
+      if (`${String(path.at(-1))}${String(value)}`.includes('\ufffd')) {
+        throw new Error('holds bytes that are not UTF-8; save the file as UTF-8');
+      }
       return typeof value === 'string' ? fillIn(unmask(value), environment, directory) : value;
     } catch (error) {
       problems.push({ location: locate(path), message: `${formatPath(path)} ${reasonOf(error)}` });

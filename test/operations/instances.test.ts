@@ -97,7 +97,10 @@ describeWith(REDIS, 'instances that share Redis', () => {
       const accepted = await submit(doomed).set('Idempotency-Key', 'k').expect(202);
       await doomed.stop('SIGKILL');
       const result = await collect(survivor, accepted);
-      expect(result).toMatchObject({ status: 504, body: { delivery: 'sent', detail: expect.stringContaining('stored no outcome') } });
+      expect(result).toMatchObject({
+        status: 504,
+        body: { delivery: 'sent', detail: expect.stringContaining('stored no outcome') },
+      });
       await survivor.http.post('/call').set('Idempotency-Key', 'k').type('text').send('work').expect(504);
       expect(requests).toHaveLength(1);
     });
@@ -146,7 +149,8 @@ describeWith(REDIS, 'instances that share Redis', () => {
     const { url, ask } = await redisServer();
     const bridge = await bridgeOn(privateBroker(), throughQueue(await backend()), { redis: { url } });
     // As the first release wrote it for the request below. It must never be changed.
-    const record = '{"format":1,"state":"done","secret":"8Y3KaQ5MhR6Yk_zBR1fN2w","owner":"_kSozM2J7a5wtUxeWDmZeb19ixJkOoOWrWLQiaeBtpI","fingerprint":"uYoqU6cW_Y4z_Ose_qbOUKknOoUTtQZJ-FU9NkheOVw","requestId":"first","keepFor":3600000,"response":{"status":201,"contentType":"text/plain; charset=utf-8","headers":{"X-Order":"7"},"body":"c3RvcmVkOiBHcsO8w59l"}}';
+    const record =
+      '{"format":1,"state":"done","secret":"8Y3KaQ5MhR6Yk_zBR1fN2w","owner":"_kSozM2J7a5wtUxeWDmZeb19ixJkOoOWrWLQiaeBtpI","fingerprint":"uYoqU6cW_Y4z_Ose_qbOUKknOoUTtQZJ-FU9NkheOVw","requestId":"first","keepFor":3600000,"response":{"status":201,"contentType":"text/plain; charset=utf-8","headers":{"X-Order":"7"},"body":"c3RvcmVkOiBHcsO8w59l"}}';
     const [slot, secret] = ['Cj1wCMa-ODZ0QbfYAXKt9F', JSON.parse(record).secret];
     const store = async (text) => {
       await ask('HSET', `replyway:result:front/${slot}`, 'record', text, 'writer', '');

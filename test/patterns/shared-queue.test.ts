@@ -43,9 +43,11 @@ describeOn(JMS, 'a shared reply queue', (site) => {
     for (const [index, { correlationId, messageId }] of held.messages.entries()) {
       await peer.send(replies, { text: 'orphan', correlationId: index % 2 ? correlationId : messageId });
     }
+    const orphanedAt = performance.now();
+    await until(() => performance.now() > orphanedAt + 1100, 'the replies to count as unclaimed');
 
     await peer.echo(queue);
-    const { http } = await bridgeOn(site, sharing(queue, { queue: replies }, { timeout: '6s' }));
+    const { http } = await bridgeOn(site, sharing(queue, { queue: replies }, { timeout: '4s' }));
     await http.post('/').type('text').send('alive').expect(200, 'alive');
     const parked = await peer.collect(`${replies}.LATE`);
     await until(() => parked.messages.length === 500, 'every orphan to be parked', 75_000);

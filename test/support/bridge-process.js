@@ -14,12 +14,13 @@ export function replyway(args, options) {
 /** Starts `replyway run`, and resolves once it is ready. */
 export async function spawnBridge(
   file,
-  { args = [], env, node = [], command = [process.execPath, ...node, cli], waitUntilReady = true, cwd } = {},
+  { args = [], env, node = [], command = [process.execPath, ...node, cli], waitUntilReady = true, cwd, onStart } = {},
 ) {
   const started = startProcess(command[0], [...command.slice(1), 'run', file, ...args], {
     env: { ...process.env, ...env },
     cwd,
   });
+  onStart?.(started);
   const [line] = await started.printed(/^\{.*"adminUrl".*\}$/m);
   const { url, adminUrl } = JSON.parse(line);
   const ready = () =>

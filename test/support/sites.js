@@ -1,6 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { describe, inject, it, onTestFinished } from 'vitest';
+import { afterAll, describe, inject, it, onTestFinished } from 'vitest';
+import { startBroker } from './brokers.js';
+import { openLink } from './link.js';
 import { connectPeer } from './peers.js';
+import { Unavailable } from './system-packages.js';
 
 /** A site is one broker reached by one protocol. */
 const SITES = {
@@ -53,9 +56,11 @@ export function skipBecause(reason) {
   }
 }
 
+const isSelected = (name) => new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name);
+
 async function findSite(name) {
   const [broker, protocol] = SITES[name];
-  if (!new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name)) return `${name} does not match TEST_BROKERS`;
+  if (!isSelected(name)) return `${name} does not match TEST_BROKERS`;
   const { address, unavailable, error } = await (await fetch(`${inject('brokerService')}/${broker}`)).json();
   if (error) throw new Error(error);
   if (!address?.[protocol])
@@ -74,4 +79,26 @@ export function describeOn(entries, title, define) {
       else define(...sites);
     });
   }
+}
+
+/** A link to a site's broker that the test can cut, with the `url` that goes through it. */
+export async function linkTo(site, options) {
+  const link = await openLink(site.port, options);
+  onTestFinished(() => link.close());
+  return Object.assign(link, { url: `${site.scheme}://127.0.0.1:${link.port}` });
+}
+
+/** Defines a suite on a broker that no other file uses. `define` gets its site and the broker itself. */
+export function describeOnOwn(name, title, define) {
+  const [kind, protocol] = SITES[name];
+  describe(`${title}: ${name}`, async () => {
+    if (!isSelected(name)) return skipBecause(`${name} does not match TEST_BROKERS`);
+    const broker = await startBroker(kind).catch((error) => {
+      if (!(error instanceof Unavailable)) throw error;
+      skipBecause(`${name}: ${error.message}`);
+    });
+    if (!broker) return;
+    afterAll(() => broker.stop());
+    define(siteAt(broker.address, protocol, name), broker);
+  });
 }

@@ -85,7 +85,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     if (matchesCorrelationId && message.correlationId !== undefined) replyIds.push(canonicalId(message.correlationId));
     if (matchesMessageId && messageId !== undefined) replyIds.push(canonicalId(messageId));
     const pending = new Call(terms, request, exchange, route, replyIds);
-    pending.follow(confirmed);
+    pending.follow(confirmed, broker.capabilities.predictsMessageIds && messageId ? canonicalId(messageId) : undefined);
     exchange.expectedReplies = count;
     return pending.outcome;
   }

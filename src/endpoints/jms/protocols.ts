@@ -22,13 +22,15 @@ export interface Capabilities {
   readonly clientIds: boolean;
   /** False where a temporary queue lasts until its connection closes. */
   readonly deletesTemporaryQueues: boolean;
+  /** The broker gives the ids, so one is certain only once its message is confirmed. */
+  readonly predictsMessageIds?: boolean;
 }
 
 const JMS = { selectors: true, exchanges: false, replyTopics: true, groups: true, clientIds: true };
 const PLAIN = { selectors: false, groups: false, maps: false, clientIds: false, deletesTemporaryQueues: true };
 
 const CAPABILITIES: Record<Protocol, Capabilities> = {
-  stomp: { ...JMS, name: 'ActiveMQ over STOMP', maps: false, deletesTemporaryQueues: false },
+  stomp: { ...JMS, name: 'ActiveMQ over STOMP', maps: false, deletesTemporaryQueues: false, predictsMessageIds: true },
   amqp10: { ...JMS, name: 'AMQP 1.0', maps: true, deletesTemporaryQueues: true },
   amqp091: { ...PLAIN, name: 'RabbitMQ', exchanges: true, replyTopics: false },
   memory: { ...PLAIN, name: 'the in-process broker', exchanges: false, replyTopics: true },

@@ -1,8 +1,7 @@
 import { backoffDelay } from '../../../proxy/durations.js';
 import { Exchange } from '../../../proxy/exchange.js';
-import { Fault, further, type DeliveryState, type FaultKind } from '../../../proxy/fault.js';
-import type { Message } from '../../../proxy/message.js';
-import type { Result, Session } from './session.js';
+import { Fault, further, type FaultKind } from '../../../proxy/fault.js';
+import type { Job, Result, Session } from './session.js';
 
 /** The target could not be reached, which says nothing against the message. Such attempts are not counted. */
 const UNREACHED: readonly FaultKind[] = ['unreachable', 'broker-down', 'overloaded'];
@@ -14,15 +13,9 @@ const WORTH_REPEATING: readonly FaultKind[] = [...UNREACHED, ...SUSPECT, 'backen
 const OUTAGE_PATIENCE = 600_000;
 
 /** Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends. */
-export async function forward(
-  request: Message,
-  requestId: string,
-  expiresAt: number,
-  session: Session,
-): Promise<Result> {
+export async function forward({ request, requestId, expiresAt, reached }: Job, session: Session): Promise<Result> {
   const { gate } = session;
   const startedAt = performance.now();
-  let reached: DeliveryState = 'not-sent';
   for (let attempts = 0, counted = 0; ;) {
     if (gate.isShut) await gate.turn(attempts === 0);
     if (session.isGivenUp) return 'given-up';

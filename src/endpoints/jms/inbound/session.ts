@@ -5,7 +5,7 @@ import type { ProxyDefinition } from '../../../config/schema/proxies.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
 import type { BridgeEvents } from '../../../proxy/events.js';
 import type { Exchange } from '../../../proxy/exchange.js';
-import type { Fault } from '../../../proxy/fault.js';
+import type { DeliveryState, Fault } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { InProgress } from '../../../proxy/in-progress.js';
 import type { Message } from '../../../proxy/message.js';
@@ -22,6 +22,16 @@ export interface ConsumerPlan extends Pick<ProxyDefinition, 'timeout' | 'retry' 
   readonly oneWay: boolean;
   readonly events: BridgeEvents;
   readonly log: Logger;
+}
+
+/** A message that has been read, and is ready for the proxy's handler. */
+export interface Job {
+  readonly request: Message;
+  readonly requestId: string;
+  /** On the monotonic clock. */
+  readonly expiresAt: number;
+  /** How far it may have come before this delivery. */
+  readonly reached: DeliveryState;
 }
 
 export interface Failure {

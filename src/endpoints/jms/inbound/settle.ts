@@ -11,7 +11,7 @@ import { readMessage } from '../message-mapping.js';
 import { park, sourceLabel } from '../parking.js';
 import { forward } from './one-way.js';
 import { Replier } from './replier.js';
-import type { ConsumerPlan, Failure, Result, Session } from './session.js';
+import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
 
 /**
  * The one place that acknowledges a request: after its reply, its forwarded copy or its dead letter is confirmed.
@@ -25,6 +25,8 @@ export async function settle(
 ): Promise<void> {
   const { source } = plan;
   const replyTo = delivery.replyTo ?? namedDestination(source.reply);
+  // Whoever had a redelivered message before may have passed it on, so no error can say that it was not sent.
+  const reached = delivery.redelivered ? 'unknown' : 'not-sent';
   let request: Message | undefined;
   let refusal: Fault | undefined;
   try {
@@ -49,11 +51,10 @@ export async function settle(
     result = { fault, attempts: 0 };
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
+    const job: Job = { request, requestId, expiresAt, reached };
     result = replier
-      ? await answer(request, requestId, expiresAt, replier, plan, session).catch((error) =>
-          undeliverable(error, request, replier, session),
-        )
-      : await forward(request, requestId, expiresAt, session);
+      ? await answer(job, replier, plan, session).catch((error) => undeliverable(error, request, replier, session))
+      : await forward(job, session);
   }
   if (typeof result === 'object') result = await deadLetter(delivery, requestId, result, plan, session);
   if (result === 'done') delivery.ack();
@@ -61,9 +62,7 @@ export async function settle(
 
 /** Rejects if an answer could not be delivered. */
 async function answer(
-  request: Message,
-  requestId: string,
-  expiresAt: number,
+  { request, requestId, expiresAt, reached }: Job,
   replier: Replier,
   plan: ConsumerPlan,
   session: Session,
@@ -71,11 +70,12 @@ async function answer(
   const timeLeft = Math.ceil(expiresAt - performance.now());
   const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
   if (timeLeft <= 0) {
-    reportRefusal(plan.events, plan.proxy, requestId, expired('not-sent'));
-    return tell(expired('not-sent'), request, replier);
+    reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
+    return tell(expired(reached), request, replier);
   }
 
   const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft));
+  exchange.reached = reached;
   const sent: Promise<void>[] = [];
   const send = (reply: Message) => {
     const expected = exchange.expectedReplies;

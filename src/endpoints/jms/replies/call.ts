@@ -7,6 +7,8 @@ import type { Connection, Delivery, Destination } from '../connection.js';
 export interface ReplyRoute {
   readonly connection: Connection;
   readonly replyTo: Destination;
+  /** Its replies are kept while the connection is down. */
+  readonly isDurable?: boolean;
   /** Starts matching replies to `call`. */
   add(call: Call): void;
   /** Stops matching them, and frees what the call held. */
@@ -32,6 +34,8 @@ export class Call {
   #resolve!: (replies: readonly Message[]) => void;
   #reject!: (fault: Fault) => void;
   #hasEnded = false;
+  /** A predicted id that the broker never confirmed, and so may be another request's. */
+  #doubtfulId: string | undefined;
 
   constructor(
     readonly terms: CallTerms,
@@ -54,18 +58,28 @@ export class Call {
   }
 
   /** Follows the broker's answer to the request itself, which may come after the reply. */
-  follow(confirmed: Promise<void>): void {
+  follow(confirmed: Promise<void>, predictedId: string | undefined): void {
     confirmed.then(
       () => {
         this.delivery = 'sent';
         if (!this.#hasEnded) this.exchange.onConfirmed?.(this.ids);
       },
-      (error) => this.fail(Fault.from(error)),
+      (error) => {
+        const fault = Fault.from(error);
+        const mayBeAnswered = this.route.isDurable && fault.kind === 'broker-down' && fault.delivery === 'unknown';
+        if (mayBeAnswered && this.ids.some((id) => id !== predictedId)) this.#doubtfulId = predictedId;
+        else this.fail(fault);
+      },
     );
   }
 
   /** Returns the fault if the reply could not be used. */
   accept(delivery: Delivery): Fault | undefined {
+    if (this.#doubtfulId !== undefined && this.#doubtfulId === canonicalId(delivery.correlationId ?? '')) {
+      const fault = new Fault('broker-down', 'unknown', 'the connection was lost before the message id was confirmed');
+      this.fail(fault);
+      return fault;
+    }
     this.delivery = 'sent';
     let reply: Message;
     try {

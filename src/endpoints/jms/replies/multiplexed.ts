@@ -111,6 +111,7 @@ export class MultiplexedReplies implements ReplyQueue {
     const route: ReplyRoute = {
       connection,
       replyTo,
+      isDurable: replyTo.type === 'queue',
       add: (call) => this.#calls.add(call),
       remove: (call) => this.#calls.remove(call),
       explainSilence: (call) => this.#calls.explainSilence(call),

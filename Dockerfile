@@ -1,0 +1,21 @@
+FROM node:24-slim AS build
+WORKDIR /build
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json ./
+COPY src src
+RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
+
+FROM node:24-slim
+ENV NODE_ENV=production REPLYWAY_HOST=0.0.0.0
+WORKDIR /app
+COPY --from=build /build/node_modules node_modules
+COPY --from=build /build/dist dist
+COPY package.json LICENSE ./
+COPY console console
+COPY samples samples
+COPY config/replyway.yaml /etc/replyway/replyway.yaml
+USER node
+EXPOSE 8280
+HEALTHCHECK --interval=10s --timeout=3s CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.ADMIN_PORT ?? 8281}/healthz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+CMD ["node", "dist/cli.js", "run", "/etc/replyway/replyway.yaml"]

@@ -1,0 +1,11 @@
+# Every instance shares the queue MATHS.REPLY, and takes only the replies to its own message ids.
+brokers:
+  default:
+    url: ${BROKER_URL:-stomp://localhost:61613}
+
+proxies:
+  maths:
+    from: { http: /maths, methods: POST }
+    to:
+      queue: MATHS.REQUEST
+      reply: { queue: MATHS.REPLY, correlation: message-id }

@@ -1,0 +1,10 @@
+# One request goes to every shop. The caller gets three prices, or those that came within the timeout.
+brokers:
+  default:
+    url: ${BROKER_URL:-stomp://localhost:61613}
+
+proxies:
+  prices:
+    from: { http: /prices, methods: POST }
+    to: { topic: Prices, reply: { count: 3 } }
+    timeout: 5s

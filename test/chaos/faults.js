@@ -1,0 +1,45 @@
+import { setTimeout as pause } from 'node:timers/promises';
+
+const forAWhile = (random) => pause(300 + random * 1500);
+
+/** Each breaks something and mends it. `bridge` is one of the two, and `random` is from 0 to 1. */
+export const FAULTS = {
+  async 'cut a link'(_rig, { link }, random) {
+    link.down();
+    await pause(random * 500);
+    link.up();
+  },
+  async 'black-hole a link'(_rig, { link }, random) {
+    link.freeze();
+    await forAWhile(random);
+    link.up();
+  },
+  async 'kill the broker'({ broker }) {
+    await broker.kill();
+    await broker.relaunch();
+  },
+  async 'stop the backend'({ service }, _bridge, random) {
+    service.stop();
+    await forAWhile(random);
+    await service.start();
+  },
+  async 'reload a bridge'(_rig, bridge, random) {
+    await bridge.reload();
+    await forAWhile(random);
+  },
+  async 'kill a bridge'(_rig, bridge) {
+    await bridge.process.stop('SIGKILL');
+    await bridge.start();
+  },
+  async 'stop the backend and kill a bridge'(rig, bridge) {
+    rig.service.stop();
+    await pause(1000);
+    await bridge.process.stop('SIGKILL');
+    await Promise.all([bridge.start(), rig.service.start()]);
+  },
+  async 'stop a bridge'(_rig, bridge) {
+    const code = await bridge.process.stop('SIGTERM');
+    if (code !== 0) throw new Error(`the bridge exited with ${code}:\n${bridge.process.output.slice(-2000)}`);
+    await bridge.start();
+  },
+};

@@ -1,0 +1,87 @@
+import { once } from 'node:events';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+import { spawnBridge } from '../support/bridge-process.js';
+import { startBroker } from '../support/brokers.js';
+import { openLink } from '../support/link.js';
+import { freePorts } from '../support/processes.js';
+
+export const PROTOCOLS = { activemq: 'stomp', artemis: 'amqp10', rabbitmq: 'amqp091' };
+export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED'];
+const HTTP_PROXIES = ['call', 'named', 'send'];
+
+function configOf({ index, port, link, reloads }, protocol, serviceUrl) {
+  const isRabbit = protocol === 'amqp091';
+  const reply = isRabbit ? { queue: `REPLIES.${index}`, exclusive: true } : { queue: 'REPLIES' };
+  // A change of concurrency makes a reload replace the subscription.
+  const from = (queue) => ({ queue, concurrency: 32 + (reloads % 2) });
+  const proxies = {
+    call: { from: { http: '/call' }, to: { queue: 'CALLS' } },
+    named: { from: { http: '/named' }, to: { queue: 'CALLS', reply: { ...reply, correlation: 'message-id' } } },
+    send: { from: { http: '/send' }, to: { queue: 'ORDERS', oneWay: true } },
+    serve: { from: from('CALLS'), to: { http: serviceUrl } },
+    ask: { from: from('ASKS'), to: { queue: 'CALLS' } },
+    relay: { from: from('ORDERS'), to: { queue: 'RELAYED' } },
+    deliver: { from: from('RELAYED'), to: { http: serviceUrl } },
+  };
+  for (const proxy of Object.values(proxies)) proxy.timeout = '4s';
+  const url = `${isRabbit ? 'amqp' : protocol}://127.0.0.1:${link.port}`;
+  const brokers = { default: { url, heartbeat: '1s' } };
+  return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, proxies });
+}
+
+/** A broker, a service, and two bridge processes that each reach the broker over a link of their own. */
+export async function startRig(brokerName, ledger, nodeOptions) {
+  const [protocol, broker] = [PROTOCOLS[brokerName], await startBroker(brokerName)];
+  const [folder, [servicePort, ...ports]] = [await mkdtemp(join(tmpdir(), 'replyway-chaos-')), await freePorts(3)];
+  const server = createServer(async (request, response) => {
+    const token = await text(request).catch(() => undefined);
+    if (token) ledger.ran(token);
+    response.setHeader('Content-Type', 'text/plain').end(`re ${token}`);
+  });
+  const service = {
+    start: () => once(server.listen(servicePort, '127.0.0.1'), 'listening'),
+    stop: () => server.close().closeAllConnections(),
+  };
+  await service.start();
+
+  const onLogLine = (line) => {
+    const { proxy, requestId, milliseconds } = line.endsWith('}') ? JSON.parse(line) : {};
+    if (HTTP_PROXIES.includes(proxy) && milliseconds !== undefined) ledger.completed(requestId);
+  };
+  const bridges = await Promise.all(
+    ports.map(async (port, index) => {
+      const file = join(folder, `${index}.json`);
+      const write = () => writeFile(file, configOf(bridge, protocol, `http://127.0.0.1:${servicePort}`));
+      const bridge = {
+        index,
+        port,
+        link: await openLink(broker.address[protocol]),
+        reloads: 0,
+        async start() {
+          await write();
+          const onStart = ({ child }) => createInterface(child.stdout).on('line', onLogLine);
+          bridge.process = await spawnBridge(file, { node: nodeOptions, waitUntilReady: false, onStart });
+        },
+        async reload() {
+          bridge.reloads++;
+          await write();
+          bridge.process.child.kill('SIGHUP');
+        },
+      };
+      await bridge.start();
+      return bridge;
+    }),
+  );
+  const stop = async () => {
+    for (const { process, link } of bridges) await process.stop().then(link.close);
+    service.stop();
+    await Promise.all([broker.stop(), rm(folder, { recursive: true })]);
+  };
+  const ready = () => Promise.all(bridges.map(({ process }) => process.ready()));
+  return { broker, service, bridges, ready, stop };
+}

@@ -1,0 +1,109 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import fc from 'fast-check';
+import { Pool } from 'undici';
+import { waitAtMost } from '../../dist/proxy/durations.js';
+import { connectPeer } from '../support/peers.js';
+import { until } from '../support/processes.js';
+import { FAULTS } from './faults.js';
+import { Ledger } from './ledger.js';
+import { QUEUES, startRig } from './rig.js';
+
+const CALLERS = 24;
+const FLOWS = ['call', 'named', 'send'];
+/** Keeps an outage from using up the requests on instant refusals. */
+const PAUSE_AFTER_FAILURE = 100;
+const DRAINED_AFTER = 15_000;
+
+/** Every kind in a seeded order, and then again. */
+function schedule(kinds, count, seed) {
+  const rounds = fc.sample(fc.shuffledSubarray(kinds, { minLength: kinds.length }), { seed, numRuns: count });
+  const randoms = fc.sample(fc.noBias(fc.nat(999)), { seed, numRuns: count });
+  return randoms.map((random, index) => ({ kind: rounds.flat()[index], bridge: random % 2, random: random / 1000 }));
+}
+
+async function callOverHttp(pool, flow, ledger) {
+  const token = ledger.newToken(flow);
+  const headers = { 'content-type': 'text/plain', 'x-request-id': token };
+  let status, body;
+  try {
+    const response = await pool.request({ method: 'POST', path: `/${flow}`, headers, body: token });
+    [status, body] = [response.statusCode, await response.body.text()];
+  } catch {
+    ledger.count('no response, bridge away');
+  }
+  if (status === 202) {
+    ledger.confirmed(token);
+    ledger.count('accepted');
+  } else if (body !== undefined) ledger.answered(token, body);
+  if (!(status < 300)) await pause(PAUSE_AFTER_FAILURE);
+}
+
+/** The broker's own client sends persistent requests, whose replies wait on a queue until the end. */
+async function askOverQueue(address, ledger, isOver) {
+  while (!isOver()) {
+    const peer = await connectPeer(address).catch(() => undefined);
+    try {
+      while (peer && !isOver()) {
+        const token = ledger.newToken('ask');
+        const properties = { X_HYPHEN_Request_HYPHEN_Id: token };
+        const message = { text: token, correlationId: token, replyTo: 'ANSWERS', persistent: true, properties };
+        if ((await waitAtMost(10_000, peer.send('ASKS', message))) === 'late') break;
+        ledger.confirmed(token);
+        await pause(5);
+      }
+    } catch {
+      ledger.count('not confirmed to the JMS client');
+    }
+    void peer?.close();
+    await pause(500);
+  }
+}
+
+async function drain({ broker, ready }, ledger) {
+  await ready();
+  const peer = await connectPeer(broker.address);
+  await peer.listen('ANSWERS', ({ correlationId, text }) => ledger.answered(correlationId, text));
+  for (const queue of QUEUES) await peer.listen(`${queue}.DLQ`, ({ text }) => ledger.deadLettered(text));
+  const isEmpty = async (queue) => (await peer.stats(queue)).messages === 0;
+  const areAllEmpty = async () => (await Promise.all([...QUEUES, 'ANSWERS'].map(isEmpty))).every(Boolean);
+  for (let progress, since; ; await pause(200)) {
+    if (progress !== ledger.progress) [progress, since] = [ledger.progress, performance.now()];
+    if (ledger.failures().lost.length === 0 && (await areAllEmpty())) break;
+    if (performance.now() - since > DRAINED_AFTER) break;
+  }
+  await peer.close();
+}
+
+/** Sends at least `requests` while it causes `faults`, heals, drains, and resolves with the ledger. */
+export async function runChaos(brokerName, { requests, faults, seed, kinds = Object.keys(FAULTS), earlyAck, onFault }) {
+  const ledger = new Ledger();
+  const rig = await startRig(brokerName, ledger, earlyAck ? ['--import', import.meta.resolve('./early-ack.js')] : []);
+  const pools = rig.bridges.map(({ port }) => new Pool(`http://127.0.0.1:${port}`));
+  let isOver = false;
+  try {
+    await rig.ready();
+    const peer = await connectPeer(rig.broker.address);
+    await peer.declare('ANSWERS').then(() => peer.close());
+    const callers = Array.from({ length: CALLERS }, async (_, caller) => {
+      for (let turn = caller; !isOver; turn++) await callOverHttp(pools[turn % 2], FLOWS[turn % 3], ledger);
+    });
+    callers.push(askOverQueue(rig.broker.address, ledger, () => isOver));
+    const reach = async (count) => {
+      const working = (ledger.outcomes.replied ?? 0) + 50;
+      await until(() => ledger.requests >= count && ledger.outcomes.replied >= working, 'calls to succeed', 300_000);
+    };
+    for (const [index, { kind, bridge, random }] of schedule(kinds, faults, seed).entries()) {
+      await reach((requests * (index + 1)) / (faults + 1));
+      onFault?.(kind, ledger);
+      await FAULTS[kind](rig, rig.bridges[bridge], random);
+    }
+    await reach(requests);
+    isOver = true;
+    await Promise.all(callers);
+    await drain(rig, ledger);
+    return ledger;
+  } finally {
+    isOver = true;
+    await Promise.all([rig.stop(), ...pools.map((pool) => pool.destroy())]);
+  }
+}

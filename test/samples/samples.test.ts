@@ -1,0 +1,70 @@
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { bridgeProcess } from '../support/bridges.js';
+import { mavenClasspath } from '../support/java.js';
+import { root, run } from '../support/processes.js';
+import { ANY_PORTS, expectQuoteFrom, GET_QUOTE, QUOTE, quoteService, runUntil } from '../support/quotes.js';
+import { ACTIVEMQ, describeOn, describeOnOwn, RABBITMQ } from '../support/sites.js';
+
+const node = process.execPath;
+const sample = (name, env) => bridgeProcess(join(root, 'samples', name, 'replyway.yaml'), { args: ANY_PORTS, env });
+
+async function expectDemoToWork(script) {
+  const [line] = await runUntil(/curl .*\n/, [node, script, ...ANY_PORTS]);
+  expect((await run('sh', ['-c', line], { cwd: root })).stdout).toMatch(QUOTE);
+}
+
+it('the demo prints a curl line that gets a quote', () => expectDemoToWork('samples/demo.js'));
+
+// The samples have fixed queue names.
+describeOnOwn(ACTIVEMQ, 'the samples', (site) => {
+  const env = { BROKER_URL: site.url };
+  const quotesOnQueue = () => runUntil(/Serving/, [node, 'samples/stock-quote/on-queue.js'], env);
+  const javaCall = async (queue) =>
+    (await (await (await site.peer()).requester()).call(queue, { text: GET_QUOTE })).text;
+
+  it('the demo runs on ActiveMQ', () => expectDemoToWork('scripts/demo-on-activemq.js'));
+
+  it('queue-to-http', async () => {
+    await sample('queue-to-http', { ...env, QUOTE_SERVICE: await quoteService() });
+    expect(await javaCall('StockQuoteProxy')).toMatch(QUOTE);
+  });
+
+  it('http-to-queue', async () => {
+    const [{ url, http }] = await Promise.all([sample('http-to-queue', env), quotesOnQueue()]);
+    await expectQuoteFrom(url);
+    await http
+      .post('/services/StockQuoteProxy')
+      .type('text/xml')
+      .send('<none/>')
+      .expect(500, /no symbol/);
+  });
+
+  it('queue-to-queue', async () => {
+    await Promise.all([sample('queue-to-queue', env), quotesOnQueue()]);
+    expect(await javaCall('QuoteRequests')).toMatch(QUOTE);
+  });
+
+  it('maths and queue-per-requester', async () => {
+    const classpath = await mavenClasspath(join(root, 'test/java/activemq/pom.xml'));
+    await runUntil(/Serving/, ['java', '-cp', classpath, 'samples/maths/MathsReplier.java', site.address.nativeUrl]);
+    const names = ['maths', 'maths', 'queue-per-requester', 'queue-per-requester'];
+    const bridges = await Promise.all(names.map((name, index) => sample(name, { ...env, INSTANCE: index })));
+    const ask = ({ http }, sum) => http.post('/maths').type('text').send(sum);
+    await Promise.all(bridges.map((bridge, index) => ask(bridge, `${index} * 7`).expect(200, `${index * 7}`)));
+    await ask(bridges[0], '1 / 0').expect(400);
+  });
+
+  it('scatter-gather', async () => {
+    await runUntil(/(Serving.*\n){3}/, [node, 'samples/scatter-gather/shops.js'], env);
+    const { body } = await (await sample('scatter-gather', env)).http.post('/prices').type('text').send('kettle');
+    expect(body.replies.map((reply) => reply.body.split(':')[0]).sort()).toEqual(['north', 'south', 'west']);
+  });
+
+  describeOn([RABBITMQ], 'compose', (rabbit) => {
+    it('crosses both brokers', async () => {
+      const urls = { ACTIVEMQ_URL: site.url, RABBITMQ_URL: rabbit.url, QUOTE_SERVICE: await quoteService() };
+      await expectQuoteFrom((await sample('compose', urls)).url);
+    });
+  });
+});
