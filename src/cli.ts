@@ -1,7 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { CallOptions } from './commands/call.js';
+import type { ListOptions, ReplayOptions } from './commands/dead-letters.js';
 import type { LoadOptions } from './config/load.js';
+import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
 import { reasonOf } from './proxy/fault.js';
 
 const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
@@ -9,6 +12,30 @@ const { version } = createRequire(import.meta.url)('../package.json') as { versi
 function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('It must be from 0 to 65535.');
   return Number(text);
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+function duration(text: string): number {
+  const milliseconds = parseDuration(text);
+  if (milliseconds && milliseconds <= LONGEST_DURATION) return milliseconds;
+  throw new InvalidArgumentError('It must be a time with its unit, such as 500ms or 30s.');
+}
+
+function header(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, name, value] = /^([^\s:]+):\s*(.*)$/.exec(text) ?? [];
+  if (name === undefined || value === undefined) throw new InvalidArgumentError('It must be written as "Name: value".');
+  return { ...earlier, [name]: value };
+}
+
+/** For a command that talks to one broker, and needs no configuration file. */
+function onOneBroker(command: Command): Command {
+  return command
+    .option('--broker <url>', 'a URL, or a name in --config (default: $REPLYWAY_BROKER, or stomp://localhost:61613)')
+    .option('--config <file>', "take the broker's address, login and TLS settings from this configuration");
 }
 
 const program = new Command('replyway')
@@ -24,7 +51,7 @@ program
   .description('serve a configuration')
   .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
   .option('--port <port>', 'listen for callers on this port', port)
-  .option('--admin-port <port>', 'listen for health checks on this port', port)
+  .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)
   .option('--watch', 'reload when the configuration changes')
   .action(async (file: string, options: LoadOptions) => (await import('./commands/run.js')).run(file, options));
@@ -43,6 +70,59 @@ program
   .option(...BROKER_OPTION)
   .action(async (path: string, options: LoadOptions) =>
     (await import('./commands/import.js')).importSynapse(path, options),
+  );
+
+program
+  .command('doctor')
+  .description('connect to everything that a configuration uses, and say what works and what to change')
+  .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
+  .option(...BROKER_OPTION)
+  .action(async (file: string, options: LoadOptions) => (await import('./commands/doctor.js')).doctor(file, options));
+
+onOneBroker(program.command('call'))
+  .description('send one request to a queue and print the reply')
+  .argument('<queue>', 'the queue to send to')
+  .option('-d, --data <body>', 'the body; @file reads a file (default: standard input, unless it is a terminal)')
+  .option('-t, --type <type>', 'its content type; a textual one makes a TextMessage', 'text/plain')
+  .option('-H, --header <line>', 'a property, as "Name: value"; may be repeated', header)
+  .option('-i, --include', "print the reply's status and properties before its body")
+  .addOption(new Option('--timeout <time>', 'how long to wait').argParser(duration).default(30_000, '30s'))
+  .option('--topic', 'publish to a topic of that name')
+  .option('--count <replies>', 'how many replies to gather', count, 1)
+  .option('--one-way', "wait for the broker's confirmation, and for no reply")
+  .option('--reply-queue <queue>', 'take the reply from this queue, not from a temporary one')
+  .addOption(
+    new Option('--correlation <id>', 'what the reply must carry').choices([
+      'auto',
+      'correlation-id',
+      'message-id',
+      'none',
+    ]),
+  )
+  .action(async (queue: string, options: CallOptions) => (await import('./commands/call.js')).call(queue, options));
+
+const deadLetters = program.command('dead-letters').description('show and resend parked messages');
+
+onOneBroker(deadLetters.command('list'))
+  .description('show parked messages, and leave them where they are')
+  .argument('<queue>', 'the dead-letter queue, such as Orders.DLQ')
+  .option('--limit <count>', 'how many to show', count, 50)
+  .option('--json', 'print one JSON object a line, with the properties and the whole body')
+  .action(async (queue: string, options: ListOptions) =>
+    (await import('./commands/dead-letters.js')).list(queue, options),
+  );
+
+onOneBroker(deadLetters.command('replay'))
+  .description('send parked messages back to the queues that they came from')
+  .argument('<queue>', 'the dead-letter queue, such as Orders.DLQ')
+  .option('--id <id>', 'only the message with this id or request id; may be repeated', (id, ids: string[] = []) => [
+    ...ids,
+    id,
+  ])
+  .option('--limit <count>', 'stop after so many', count)
+  .option('--to <queue>', 'send them to this queue instead')
+  .action(async (queue: string, options: ReplayOptions) =>
+    (await import('./commands/dead-letters.js')).replay(queue, options),
   );
 
 try {

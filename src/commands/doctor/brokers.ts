@@ -1,0 +1,115 @@
+import type { BrokerSettings } from '../../config/schema/brokers.js';
+import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
+import { listDeadLetters } from '../../dead-letters/list.js';
+import type { Broker } from '../../endpoints/jms/broker.js';
+import type { Connection, Destination, Subscription } from '../../endpoints/jms/connection.js';
+import {
+  deadLetterQueueOf,
+  describeDestination,
+  destinationOf,
+  namedDestination,
+} from '../../endpoints/jms/destinations.js';
+import { formatDuration } from '../../proxy/durations.js';
+import { reasonOf } from '../../proxy/fault.js';
+import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
+import { triedBroker } from '../chosen-broker.js';
+import { counted } from '../terminal.js';
+import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
+
+const NOTABLE_SKEW = 2000;
+const IGNORE = { onMessage: () => undefined, onEnded: () => undefined };
+
+/** Tries each URL by itself, since a failover list hides a dead one until it is needed. */
+export async function checkBroker(name: string, settings: BrokerSettings) {
+  const tried = await Promise.all(settings.url.map((url) => triedBroker(name, { ...settings, url: [url] })));
+  const broker = tried.find(({ connection }) => connection);
+  const findings = tried.flatMap(({ connection, url, problem: reason = '' }) =>
+    connection
+      ? [ok(`connected and logged in to ${connection.server} at ${url}`), clockOf(connection)]
+      : [(broker ? warning : problem)(`cannot connect to ${reason}`, connectionAdvice(reason, `brokers.${name}`))],
+  );
+  await Promise.all(tried.filter((other) => other !== broker).map((other) => other.close()));
+  return { broker, findings };
+}
+
+function clockOf({ clockSkew }: Connection): Finding {
+  if (clockSkew === undefined) return unknown('this broker does not show its clock');
+  if (Math.abs(clockSkew) <= NOTABLE_SKEW) return ok('its clock agrees with ours');
+  return warning(
+    `its clock is ${formatDuration(Math.abs(clockSkew))} ${clockSkew > 0 ? 'ahead of' : 'behind'} ours`,
+    'run NTP on both machines; the bridge corrects for it, but other clients may see messages expire early or late',
+  );
+}
+
+export async function checkSource(from: JmsSource, broker: Broker): Promise<Finding[]> {
+  const source = destinationOf(from);
+  const findings = [await checkReading(source, broker, from.selector)];
+  const count = 'queue' in from ? await consumersOf(broker, from.queue) : undefined;
+  if (count === 'missing') findings.push(ok(`queue ${source.name} does not exist yet, and the bridge will declare it`));
+  else if (count)
+    findings.push(
+      ok(`queue ${source.name} has ${counted(count, 'consumer')}, with which a new instance would compete`),
+    );
+  else if (count === 0) findings.push(ok(`queue ${source.name} has no other consumer`));
+  return [...findings, ...(await checkDeadLetters(deadLetterQueueOf(from), broker))];
+}
+
+/** `isServedHere` says that a proxy of the same configuration consumes the target. */
+export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: boolean): Promise<Finding[]> {
+  const findings = [
+    'queue' in to
+      ? consumersFinding(to.queue, await consumersOf(broker, to.queue), to.oneWay, isServedHere)
+      : unknown(`who listens to ${describeDestination(destinationOf(to))} cannot be known without sending to it`),
+  ];
+  if (to.oneWay) return findings;
+  const named = namedDestination(to.reply);
+  if (named) return [...findings, await checkReading(named, broker)];
+  const advice = 'let this login create temporary queues, or name a queue in reply.queue';
+  const opening = broker.connected().openTemporaryQueue(IGNORE);
+  return [...findings, await opens(opening, 'open a temporary reply queue', advice)];
+}
+
+function consumersFinding(
+  queue: string,
+  count: number | 'missing' | undefined,
+  oneWay: boolean,
+  isServedHere: boolean,
+) {
+  if (count === undefined) return unknown(`the broker does not say how many consumers queue ${queue} has`);
+  if (count !== 'missing' && count > 0) return ok(`queue ${queue} has ${counted(count, 'consumer')}`);
+  if (isServedHere) return ok(`queue ${queue} is consumed by a proxy of this configuration, once that runs`);
+  if (count === 'missing')
+    return problem(`queue ${queue} does not exist`, 'declare it or start its service, or correct its name');
+  const advice = "start the service that consumes it, or correct the queue's name";
+  return oneWay
+    ? warning(`${noConsumerOn(queue)}, so messages will pile up`, advice)
+    : problem(`${noConsumerOn(queue)}, so calls will time out`, advice);
+}
+
+/** Subscribes with a selector that nothing matches, which tests the permission and the syntax and takes no message. */
+async function checkReading(source: Destination, broker: Broker, selector?: string): Promise<Finding> {
+  const what = `read ${describeDestination(source)}`;
+  if (!broker.capabilities.selectors)
+    return unknown(`whether this login may ${what} cannot be tried without taking a message`);
+  const options = { source, prefetch: 1, selector: selector ? `1 = 0 AND (${selector})` : '1 = 0' };
+  const advice = `${selector ? 'correct the selector, or ' : ''}let this login read it`;
+  return opens(broker.connected().consume(options, IGNORE), what, advice);
+}
+
+async function opens(opening: Promise<Subscription>, what: string, advice: string): Promise<Finding> {
+  try {
+    await (await opening).close();
+    return ok(`can ${what}`);
+  } catch (error) {
+    return problem(`cannot ${what}: ${reasonOf(error)}`, advice);
+  }
+}
+
+/** Only where the broker can show a message without taking it. */
+async function checkDeadLetters(queue: string, broker: Broker): Promise<Finding[]> {
+  if (!broker.capabilities.selectors) return [];
+  const listing = await listDeadLetters(broker.connected(), queue, { limit: 0, bodyBytes: 0 }).catch(() => undefined);
+  return listing?.hasMore
+    ? [warning(`${queue} holds dead letters`, `see them with: replyway dead-letters list ${queue}`)]
+    : [];
+}
