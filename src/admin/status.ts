@@ -6,7 +6,6 @@ import type { ProxyDefinition } from '../config/schema/proxies.js';
 import { targetsOf } from '../config/targets.js';
 import { deadLetterQueueOf } from '../endpoints/jms/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
-import { SAMPLE_EVERY, SAMPLES_KEPT } from '../telemetry/statistics.js';
 
 /** Everything that the console shows. It is built field by field, so that no setting reaches it by accident. */
 export function statusOf(bridge: Bridge, operations: Operations) {
@@ -17,7 +16,6 @@ export function statusOf(bridge: Bridge, operations: Operations) {
     problems,
     startedAt: operations.startedAt,
     url: bridge.url,
-    history: { every: SAMPLE_EVERY, kept: SAMPLES_KEPT },
     brokers: brokersOf(bridge),
     resultStore: operations.resultStoreStatus(),
     proxies: [...bridge.proxies].map(([name, proxy]) => {

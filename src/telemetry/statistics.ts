@@ -3,8 +3,8 @@ import type { BridgeEvents, CallEnded } from '../proxy/events.js';
 /** Upper bounds of the latency buckets, in milliseconds. */
 export const LATENCY_BOUNDS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000];
 
-export const SAMPLE_EVERY = 2000;
-export const SAMPLES_KEPT = 150;
+const SAMPLE_EVERY = 2000;
+const SAMPLES_KEPT = 150;
 
 /** One period of a proxy. Rates are a second, and times are in milliseconds, or null where no call ended. */
 export interface Sample {

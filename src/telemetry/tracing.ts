@@ -26,7 +26,8 @@ export interface TracedEnd {
 }
 
 const EXPORT_EVERY = 1000;
-const LAST_EXPORT = 2000;
+/** Retries included. It is also how long a collector that is down can hold up an exit. */
+const EXPORT_TIMEOUT = 3000;
 
 const propagator = new W3CTraceContextPropagator();
 const getter: TextMapGetter<Headers> = { get: headerOf, keys: Object.keys };
@@ -42,7 +43,7 @@ export async function tracingFactory(settings: TracingSettings, log: Logger): Pr
   const url = new URL(settings.endpoint);
   if (url.pathname === '/') url.pathname = '/v1/traces';
   const httpAgentOptions = { keepAlive: true, ...tlsOptionsFor(url.hostname, settings.tls) };
-  const options = { url: url.href, headers: settings.headers, httpAgentOptions };
+  const options = { url: url.href, headers: settings.headers, httpAgentOptions, timeoutMillis: EXPORT_TIMEOUT };
   return () => new Tracing(settings, reportingFailures(new OTLPTraceExporter(options), log));
 }
 
@@ -93,7 +94,7 @@ export class Tracing {
   /** Sends the spans that are left, unless the collector is slow. */
   async close(): Promise<void> {
     await waitAtMost(
-      LAST_EXPORT,
+      EXPORT_TIMEOUT,
       this.#provider.shutdown().catch(() => undefined),
     );
   }
