@@ -19,7 +19,12 @@ it('takes the most specific route, by path and method', async () => {
   await http.get('/orders/7/items').expect('/below/7/items');
   await http.get('/status/').expect('/status');
   await http.post('/status').expect(405).expect('Allow', 'GET');
-  await http.get('/ordersx').expect(404).expect('Content-Type', 'application/problem+json');
+  await http
+    .get('/ordersx')
+    .set('X-Request-Id', 'mine')
+    .expect(404)
+    .expect('X-Request-Id', 'mine')
+    .expect('Content-Type', 'application/problem+json');
 });
 
 describe("in a user's own Express app", () => {

@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { requestIdOf } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
+import type { Headers } from '../../proxy/message.js';
 import type { CorsPolicy } from './guards/cors.js';
 import type { HttpInbound } from './inbound.js';
 import { respondWithFault } from './respond.js';
@@ -40,7 +41,7 @@ export class Dispatcher {
       response.setHeader('Allow', match.allowed.join(', '));
       throw new Fault('method-not-allowed', 'not-sent', `this path takes ${match.allowed.join(', ')}`);
     } catch (error) {
-      respondWithFault(response, Fault.from(error), requestIdOf({}));
+      respondWithFault(response, Fault.from(error), requestIdOf(request.headers as Headers));
     }
   };
 }

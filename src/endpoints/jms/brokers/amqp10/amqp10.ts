@@ -52,8 +52,8 @@ class Amqp10Connection implements Connection {
   readonly #whenLost = new Set<() => void>();
   readonly #lifetime = new Lifetime(() => {
     this.#socket.destroy();
-    // This stops rhea's heartbeat timers.
-    (this.#connection as unknown as { eof(): void }).eof();
+    // This stops rhea's heartbeat timers. It sets them again after the frame that it may be reading now.
+    setImmediate(() => (this.#connection as unknown as { eof(): void }).eof());
     this.#senders?.failAll();
     for (const listener of this.#whenLost) listener();
   });

@@ -9,6 +9,16 @@ export async function countByManagement(
   inner: RheaConnection,
   queue: string,
 ): Promise<number | undefined> {
+  const count = await ask(connection, inner, `queue.${queue}`, 'consumerCount');
+  if (count === undefined) return undefined;
+  if (/^\[\d+\]$/.test(count)) return Number(count.slice(1, -1));
+  // A queue that does not exist gets the same error as any other failure.
+  const names = await ask(connection, inner, 'broker', 'queueNames');
+  return names?.startsWith('[[') && !names.includes(JSON.stringify(queue)) ? 0 : undefined;
+}
+
+/** One attribute of a resource, as a JSON list that holds it. */
+async function ask(connection: Connection, inner: RheaConnection, resource: string, attribute: string) {
   let answer: Delivery | undefined;
   let finish: () => void;
   const finished = new Promise<void>((resolve) => (finish = resolve));
@@ -23,13 +33,11 @@ export async function countByManagement(
   sender.on('rejected', () => finish());
   sender.send({
     reply_to: replies.address.name,
-    application_properties: { _AMQ_ResourceName: `queue.${queue}`, _AMQ_Attribute: 'consumerCount' },
+    application_properties: { _AMQ_ResourceName: resource, _AMQ_Attribute: attribute },
     body: '[]',
   });
   await waitAtMost(2000, finished);
   sender.close();
   await replies.close();
-  const text = answer?.body.toString() ?? '';
-  if (/cannot find resource/i.test(text)) return 0;
-  return /^\[\d+\]$/.test(text) ? Number(text.slice(1, -1)) : undefined;
+  return answer?.body.toString();
 }

@@ -92,6 +92,9 @@ class StompConnection implements Connection {
       ack: browse ? 'auto' : 'client-individual',
       selector,
       browser: browse ? 'true' : undefined,
+      // The broker closes the connection if it cannot write an advisory as JSON. Given a name that it does not know,
+      // it sends the headers alone.
+      transformation: source.name.startsWith('ActiveMQ.Advisory.') ? 'none' : undefined,
       'activemq.prefetchSize': String(prefetch),
       'activemq.subscriptionName': durable,
       'activemq.exclusive': exclusive && source.type === 'queue' ? 'true' : undefined,

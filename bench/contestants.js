@@ -1,0 +1,73 @@
+import { readFileSync } from 'node:fs';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import { cli } from '../test/support/bridge-process.js';
+import { freePorts, root, startProcess } from '../test/support/processes.js';
+
+export const RESULTS = join(root, 'bench/results');
+
+/** Default settings, but for the ports. */
+const replyway = (scheme, protocol) => async (stage, scenario, port, queue) => {
+  const front = (name) => ({ from: { http: `/${name}` }, to: { queue: name } });
+  const proxies = {
+    1: { proxy: { from: { queue }, to: { http: stage.backend } } },
+    2: { echo: front('ECHO'), slow: front('SLOW') },
+    3: { proxy: { from: { queue }, to: { queue: 'ECHO' } } },
+  }[scenario];
+  const brokers = { default: { url: `${scheme}://127.0.0.1:${stage.address[protocol]}` } };
+  const file = join(RESULTS, `${protocol}.json`);
+  await mkdir(RESULTS, { recursive: true });
+  await writeFile(file, JSON.stringify({ http: { port }, admin: { port: 0 }, brokers, proxies }));
+  return startProcess(process.execPath, [...(process.env.BRIDGE_NODE_OPTIONS?.split(' ') ?? []), cli, 'run', file]);
+};
+
+const camel = (mode) => (stage, scenario, port, queue) =>
+  stage.java('CamelBridge', [port, scenario, queue, stage.backend, mode], process.env.CAMEL?.split(' '));
+
+export const CONTESTANTS = {
+  'Replyway, STOMP': replyway('stomp', 'stomp'),
+  'Replyway, AMQP 1.0': replyway('amqp10', 'amqp10'),
+  'Camel, as it comes': camel('plain'),
+  'Camel, tuned': camel('tuned'),
+  'Spring JmsTemplate': (stage, _scenario, port) => stage.java('SpringBridge', [port]),
+  'Java floor': (stage, _scenario, port) => stage.java('FloorBridge', [port]),
+  'Replyway, RabbitMQ': replyway('amqp', 'amqp091'),
+};
+
+async function untilFirstReply(url, started) {
+  const answer = () => fetch(url, { method: 'POST', body: 'first' }).then((response) => response.text());
+  while ((await answer().catch(() => undefined)) !== 'first') {
+    if (started.child.exitCode !== null) throw new Error(started.output);
+    await pause(10);
+  }
+}
+
+/** Starts a contestant for one scenario. In scenario 2, `launch` is the milliseconds until its first reply. */
+export async function enter(name, stage, scenario) {
+  const [port] = await freePorts(1);
+  const [url, queue, launchedAt] = [`http://127.0.0.1:${port}`, `IN.${port}`, performance.now()];
+  const started = await CONTESTANTS[name](stage, scenario, port, queue);
+  if (scenario === 2) await untilFirstReply(`${url}/ECHO`, started);
+  else if (name.startsWith('Replyway')) await started.printed(/adminUrl/);
+  const read = (file) => readFileSync(`/proc/${started.child.pid}/${file}`, 'utf8');
+  /** Linux counts in ticks of 10 ms. */
+  const cpuMicroseconds = () => {
+    const fields = read('stat').split(') ')[1].split(' ');
+    return (Number(fields[11]) + Number(fields[12])) * 10_000;
+  };
+  const residentMB = () => (Number(/VmRSS:\s+(\d+)/.exec(read('status'))[1]) * 1024) / 1e6;
+
+  async function measure(load) {
+    const before = cpuMicroseconds();
+    let rss = 0;
+    const sampling = setInterval(() => (rss = Math.max(rss, residentMB())), 250);
+    const { served, errors, seconds, p50, p99 } = await (scenario === 2
+      ? stage.callOverHttp(`${url}/${load.isSlow ? 'SLOW' : 'ECHO'}`, load)
+      : stage.callOverQueue(queue, load));
+    clearInterval(sampling);
+    if (served === 0) console.error(started.output.slice(-2000));
+    return { rate: served / seconds, p50, p99, cpu: (cpuMicroseconds() - before) / served, rss, errors };
+  }
+  return { name, launch: performance.now() - launchedAt, measure, stop: () => started.stop('SIGTERM') };
+}

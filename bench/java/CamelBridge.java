@@ -1,0 +1,52 @@
+import org.apache.activemq.ActiveMQConnectionFactory;
+import org.apache.activemq.jms.pool.PooledConnectionFactory;
+import org.apache.camel.builder.RouteBuilder;
+import org.apache.camel.component.jms.*;
+import org.apache.camel.component.platform.http.vertx.*;
+import org.apache.camel.impl.DefaultCamelContext;
+
+/** One scenario in Camel. Arguments: broker URL, port, scenario, queue to consume, backend URL, and "tuned" or "plain". */
+public final class CamelBridge {
+  public static void main(String[] args) throws Exception {
+    boolean isTuned = args[5].equals("tuned");
+    var context = new DefaultCamelContext();
+    var jms = new JmsConfiguration(new ActiveMQConnectionFactory(args[0]));
+    // The same messages as every other contestant's.
+    jms.setDeliveryPersistent(false);
+    jms.setReplyToDeliveryPersistent(false);
+    jms.setJmsMessageType(JmsMessageType.Text);
+    jms.setRequestTimeout(30_000);
+    if (isTuned) {
+      var pool = new PooledConnectionFactory();
+      pool.setConnectionFactory(Jms.factory(args[0]));
+      jms.setConnectionFactory(pool);
+      jms.setConcurrentConsumers(Integer.getInteger("consumers", args[2].equals("1") ? 32 : 4));
+      jms.setReplyToConcurrentConsumers(Integer.getInteger("replyConsumers", 2));
+      jms.setAsyncConsumer(true);
+      jms.setCacheLevelName("CACHE_CONSUMER");
+      context.setStreamCaching(false);
+    }
+    context.addComponent("jms", new JmsComponent(jms));
+    if (args[2].equals("2")) {
+      var http = new VertxPlatformHttpServerConfiguration();
+      http.setBindHost("127.0.0.1");
+      http.setBindPort(Integer.parseInt(args[1]));
+      context.addService(new VertxPlatformHttpServer(http));
+    }
+    context.addRoutes(new RouteBuilder() {
+      @Override
+      public void configure() {
+        switch (args[2]) {
+          case "1" -> from("jms:" + args[3]).to(args[4] + (isTuned ? "?connectionsPerRoute=64" : ""));
+          case "2" -> {
+            from("platform-http:/ECHO").to("jms:ECHO?exchangePattern=InOut");
+            from("platform-http:/SLOW").to("jms:SLOW?exchangePattern=InOut");
+          }
+          default -> from("jms:" + args[3]).to("jms:ECHO?exchangePattern=InOut");
+        }
+      }
+    });
+    context.start();
+    Thread.currentThread().join();
+  }
+}

@@ -1,0 +1,96 @@
+// npm run bench -- [--cases REGEX] [--contestants REGEX] [--rounds N] [--seconds N] [--warm-up N]
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { CONTESTANTS, enter, RESULTS } from './contestants.js';
+import { setRabbitStage } from './rabbit-stage.js';
+import { CASES, chart, report, table } from './report.js';
+import { setStage, SLOW_DELAY } from './stage.js';
+
+const option = (value) => ({ type: 'string', default: value });
+const { values } = parseArgs({
+  options: {
+    cases: option(''),
+    contestants: option(''),
+    rounds: option('3'),
+    seconds: option('4'),
+    'warm-up': option('30'),
+  },
+});
+const [rounds, seconds, warmUp] = [values.rounds, values.seconds, values['warm-up']].map(Number);
+const matches = (pattern, name) => new RegExp(pattern, 'i').test(name);
+const median = (numbers) => numbers.toSorted((one, other) => one - other)[Math.floor(numbers.length / 2)];
+const results = { cases: {}, launches: {} };
+
+/** Each round starts with another contestant, so that none always follows the same one. */
+async function alternate(contestants, load) {
+  const runs = contestants.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (let turn = 0; turn < contestants.length; turn++) {
+      const index = (round + turn) % contestants.length;
+      runs[index].push(await contestants[index].measure(load));
+      // Callers that were cut off at the end of a run still have replies coming.
+      await pause(load.isSlow ? SLOW_DELAY + 500 : 300);
+    }
+  }
+  const summary = (own) => ({
+    ...Object.fromEntries(Object.keys(own[0]).map((key) => [key, median(own.map((run) => run[key]))])),
+    errors: own.reduce((sum, run) => sum + run.errors, 0),
+  });
+  return Object.fromEntries(contestants.map(({ name }, index) => [name, summary(runs[index])]));
+}
+
+async function runScenario(stage, scenario, names) {
+  const cases = CASES.filter((one) => one.scenario === scenario && matches(values.cases, one.title))
+    .map((one) => ({ ...one, names: names.filter((name) => one.entrants.test(name)) }))
+    .filter((one) => one.names.length > 0);
+  const contestants = [];
+  for (const name of new Set(cases.flatMap((one) => one.names))) {
+    const contestant = await enter(name, stage, scenario);
+    contestants.push(contestant);
+    await contestant.measure({
+      callers: 64,
+      bytes: 1024,
+      seconds: name.startsWith('Replyway') && contestants.length > 1 ? 5 : warmUp,
+    });
+  }
+  for (const one of cases) {
+    const entrants = contestants.filter(({ name }) => one.names.includes(name));
+    const rows = await alternate(entrants, { ...one, seconds: one.isSlow ? 9 : seconds });
+    results.cases[one.title] = { ...results.cases[one.title], ...rows };
+    console.log(`\n${one.title}\n${table(rows)}`);
+  }
+  await Promise.all(contestants.map(({ stop }) => stop()));
+}
+
+async function timeLaunches(stage, names) {
+  const times = names.map(() => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, name] of names.entries()) {
+      const { launch, stop } = await enter(name, stage, 2);
+      times[index].push(launch);
+      await stop();
+    }
+  }
+  for (const [index, name] of names.entries()) results.launches[name] = median(times[index]);
+}
+
+async function play(stage, isOnStage) {
+  const names = Object.keys(CONTESTANTS).filter((name) => isOnStage(name) && matches(values.contestants, name));
+  for (const scenario of [2, 1, 3]) await runScenario(stage, scenario, names);
+  if (matches(values.cases, 'launch')) await timeLaunches(stage, names);
+}
+
+const stage = await setStage();
+await play(stage, (name) => !name.includes('RabbitMQ'));
+if (matches(values.contestants, 'Replyway, RabbitMQ')) {
+  const rabbitStage = await setRabbitStage(stage);
+  await play(rabbitStage, (name) => name.includes('RabbitMQ')).finally(rabbitStage.stop);
+}
+await stage.stop();
+
+const text = report(results);
+await writeFile(join(RESULTS, 'report.md'), text);
+await writeFile(join(RESULTS, 'performance.svg'), chart(results));
+console.log(`\n${text}\nThe report and its chart are in ${RESULTS}.`);

@@ -1,0 +1,118 @@
+const SCENARIOS = { 1: 'Queue to HTTP', 2: 'HTTP to queue', 3: 'Queue to queue' };
+const SIZES = { 1024: '1 KiB', 102_400: '100 KiB', 1_048_576: '1 MiB' };
+
+const count = (number, digits = 0) =>
+  number.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits });
+
+function caseOf(scenario, bytes, callers, entrants, isSlow = false) {
+  const who = `${count(callers)} ${isSlow ? 'waiting ' : ''}caller${callers > 1 ? 's' : ''}`;
+  return { title: `${SCENARIOS[scenario]}, ${SIZES[bytes]}, ${who}`, scenario, bytes, callers, entrants, isSlow };
+}
+
+/** In this order, because a process keeps the memory that a heavier case made it take. */
+export const CASES = [
+  ...[64, 1].map((callers) => caseOf(2, 1024, callers, /./)),
+  // The others need a thread or a new connection for each waiting caller.
+  ...[1000, 10_000].map((callers) => caseOf(2, 1024, callers, /STOMP|AMQP|tuned|floor/, true)),
+  ...[102_400, 1_048_576].map((bytes) => caseOf(2, bytes, 16, /^(?!.*RabbitMQ)/)),
+  ...[1, 3].flatMap((scenario) => [64, 1].map((callers) => caseOf(scenario, 1024, callers, /Replyway|Camel/))),
+];
+
+const [MAIN, , FEW_WAITING, MANY_WAITING, , , SCENARIO_1, , SCENARIO_3] = CASES.map(({ title }) => title);
+const OURS = ['Replyway, STOMP', 'Replyway, AMQP 1.0'];
+const TUNED = 'Camel, tuned';
+
+const markdown = (head, rows) =>
+  [head, head.map((_, column) => (column ? '--:' : '---')), ...rows]
+    .map((cells) => `| ${cells.join(' | ')} |`)
+    .join('\n');
+
+export function table(rows) {
+  return markdown(
+    ['bridge', 'requests/s', 'p50 ms', 'p99 ms', 'CPU µs a request', 'resident MB', 'errors'],
+    Object.entries(rows).map(([name, { rate, p50, p99, cpu, rss, errors }]) => [
+      name,
+      ...[count(rate), count(p50, 2), count(p99, 1), count(cpu), count(rss), count(errors)],
+    ]),
+  );
+}
+
+function targets({ cases, launches }) {
+  const of = (title, name, key) => cases[title]?.[name]?.[key];
+  const against = (title, peer, key) => (name) => of(title, name, key) / of(title, peer, key);
+  const leanerCamel = Math.min(of(MAIN, TUNED, 'rss'), of(MAIN, 'Camel, as it comes', 'rss') ?? Infinity);
+  const quickerCamel = Math.min(launches[TUNED], launches['Camel, as it comes'] ?? Infinity);
+  const rows = [
+    ['throughput against tuned Camel', '≥', 1.25, against(MAIN, TUNED, 'rate')],
+    ['the same, queue to HTTP', '≥', 1, against(SCENARIO_1, TUNED, 'rate')],
+    ['the same, queue to queue', '≥', 1, against(SCENARIO_3, TUNED, 'rate')],
+    ['throughput against Spring', '≥', 2.5, against(MAIN, 'Spring JmsTemplate', 'rate')],
+    ['throughput against the floor', '≥', 0.7, against(MAIN, 'Java floor', 'rate')],
+    ['p99 against tuned Camel', '≤', 1, against(MAIN, TUNED, 'p99')],
+    ['memory against the leaner Camel', '≤', 0.4, (name) => of(MAIN, name, 'rss') / leanerCamel],
+    ['launch against the quicker Camel', '≤', 0.25, (name) => launches[name] / quickerCamel],
+    [
+      'CPU a request, 10,000 waiting against 1,000',
+      '≤',
+      1.5,
+      (name) => of(MANY_WAITING, name, 'cpu') / of(FEW_WAITING, name, 'cpu'),
+    ],
+    [
+      'KB for each extra waiting caller',
+      '≤',
+      30,
+      (name) => (of(MANY_WAITING, name, 'rss') - of(FEW_WAITING, name, 'rss')) / 9,
+    ],
+  ];
+  const verdict = (value, sign, limit) =>
+    Number.isNaN(value)
+      ? 'not run'
+      : `${count(value, 2)}${(sign === '≥' ? value >= limit : value <= limit) ? '' : ' **missed**'}`;
+  return markdown(
+    ['measure', 'target', ...OURS],
+    rows.map(([measure, sign, limit, valueOf]) => [
+      measure,
+      `${sign} ${limit}`,
+      ...OURS.map((name) => verdict(valueOf(name), sign, limit)),
+    ]),
+  );
+}
+
+export function report(results) {
+  const launches = Object.entries(results.launches).map(([name, time]) => [name, count(time)]);
+  return [
+    `## Targets\n\n${targets(results)}\n`,
+    ...Object.entries(results.cases).map(([title, rows]) => `## ${title}\n\n${table(rows)}\n`),
+    `## Launch to first reply\n\n${markdown(['bridge', 'ms'], launches)}\n`,
+  ].join('\n');
+}
+
+/** The main case as three bar charts side by side. */
+export function chart({ cases, launches }) {
+  const rows = Object.entries(cases[MAIN] ?? {}).filter(([name]) => !name.includes('RabbitMQ'));
+  const panels = {
+    'requests a second (more is better)': rows.map(([, { rate }]) => rate),
+    'resident MB (less is better)': rows.map(([, { rss }]) => rss),
+    'ms to first reply (less is better)': rows.map(([name]) => launches[name] ?? 0),
+  };
+  const top = (row) => 62 + row * 26;
+  const text = (x, y, content, more = '') => `<text x="${x}" y="${y}"${more}>${content}</text>`;
+  const bars = Object.entries(panels).flatMap(([title, numbers], panel) => {
+    const left = 150 + panel * 250;
+    const bar = (number, row) => {
+      const width = Math.round((number / Math.max(1, ...numbers)) * 180);
+      const colour = OURS.includes(rows[row][0]) ? '#2563eb' : '#9ca3af';
+      const box = `<rect x="${left}" y="${top(row)}" width="${width}" height="18" rx="2" fill="${colour}"/>`;
+      return box + text(left + width + 6, top(row) + 14, count(number));
+    };
+    return [text(left, 50, title, ' fill="#4b5563"'), ...numbers.map(bar)];
+  });
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" width="900" height="${top(rows.length) + 8}" font-family="sans-serif" font-size="13">`,
+    '<rect width="100%" height="100%" fill="#fff"/>',
+    text(12, 24, MAIN, ' font-weight="bold" font-size="15"'),
+    ...rows.map(([name], row) => text(12, top(row) + 14, name)),
+    ...bars,
+    '</svg>\n',
+  ].join('\n');
+}
