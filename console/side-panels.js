@@ -1,6 +1,7 @@
 import { byId, clock, duration, element, number, pill, quiet, show } from './page.js';
 
 const FAILURES_SHOWN = 50;
+const EXPLAINED_WITHIN = 4000;
 const NOTABLE_SKEW = 2000;
 
 function row(title, aside, ...below) {
@@ -38,18 +39,24 @@ export function showReplyQueues({ replyQueues }) {
   show(byId('replies'), orElse(rows, 'No proxy waits for replies on a broker.'));
 }
 
+const likenessOf = ({ proxy, kind, detail }) => JSON.stringify([proxy, kind, detail]);
+
 /** A run of like failures is one row, that of the latest. */
 function grouped(failures) {
   const groups = new Map();
+  const explained = new Set(failures.filter(({ causes }) => causes.length > 0).map(likenessOf));
   for (const failure of failures) {
-    const key = JSON.stringify([failure.proxy, failure.kind, failure.detail, failure.causes]);
+    // Its cause is probably on its way, and a row of its own would come and go.
+    const isFresh = Math.abs(Date.now() - failure.time) < EXPLAINED_WITHIN;
+    if (isFresh && failure.causes.length === 0 && explained.has(likenessOf(failure))) continue;
+    const key = `${likenessOf(failure)} ${failure.causes}`;
     groups.set(key, [...(groups.get(key) ?? []), failure]);
   }
   return [...groups.values()];
 }
 
 function failureRow([{ time, proxy, kind, detail, causes, delivery, requestId, traceId }, ...earlier]) {
-  const when = element('span', 'quiet end', earlier.length > 0 && `${earlier.length + 1} times, last at `, clock(time));
+  const when = element('span', 'quiet end', earlier.length > 0 && 'repeated, last at ', clock(time));
   const ids = [delivery, requestId, traceId && `trace ${traceId}`].filter(Boolean).join(' · ');
   return element(
     'li',

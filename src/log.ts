@@ -44,11 +44,12 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   events.on('strayReply', ({ detail, ...stray }) =>
     warn(stray, `${stray.reason} reply ${stray.parkedOn ? 'parked' : 'dropped'}: ${detail}`),
   );
-  events.on('explained', ({ explanation, ...calls }) => warn(calls, `why no reply came: ${explanation}`));
+  // These are few, and matter most when there are too many failures to log.
+  events.on('explained', ({ explanation, ...calls }) => log.warn(calls, `why no reply came: ${explanation}`));
   events.on('replayed', (call) => log.debug(call, 'answered from its idempotency key'));
   events.on('adopted', (call) => log.info(call, "stored the reply to another instance's call"));
 }
 
-function faultFields({ kind, delivery, cause }: Fault): object {
-  return { kind, delivery, cause: cause === undefined ? undefined : reasonOf(cause) };
+function faultFields({ kind, delivery, cause, traceId }: Fault): object {
+  return { kind, delivery, traceId, cause: cause === undefined ? undefined : reasonOf(cause) };
 }

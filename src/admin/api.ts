@@ -1,6 +1,7 @@
 import express, { Router, type Request } from 'express';
 import { z } from 'zod';
 import type { Bridge } from '../bridge/bridge.js';
+import { canPause } from '../bridge/ends.js';
 import type { Operations } from '../bridge/operations.js';
 import type { RunningProxy } from '../bridge/running-proxy.js';
 import { Holdings } from '../bridge/shared.js';
@@ -12,7 +13,7 @@ import { deadLetterQueueOf, destinationOf } from '../endpoints/jms/destinations.
 import { sourceLabel } from '../endpoints/jms/parking.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
-import { canPause, stateOf, statusOf } from './status.js';
+import { stateOf, statusOf } from './status.js';
 import { sendTestRequest, testRequest } from './test-request.js';
 
 /** Messages in progress may take their whole timeout to finish, and the answer does not wait for that. */

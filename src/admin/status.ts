@@ -1,8 +1,7 @@
 import type { Bridge } from '../bridge/bridge.js';
-import { sourceEnd, targetEnd } from '../bridge/ends.js';
+import { canPause, sourceEnd, targetEnd } from '../bridge/ends.js';
 import type { Operations } from '../bridge/operations.js';
 import type { RunningProxy } from '../bridge/running-proxy.js';
-import type { ProxyDefinition } from '../config/schema/proxies.js';
 import { targetsOf } from '../config/targets.js';
 import { deadLetterQueueOf } from '../endpoints/jms/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
@@ -43,11 +42,6 @@ export function statusOf(bridge: Bridge, operations: Operations) {
     replyQueues: replyQueuesOf(bridge),
     failures: operations.failures.list(),
   };
-}
-
-/** A plain topic subscription would miss what is published while it is paused. */
-export function canPause(from: ProxyDefinition['from']): boolean {
-  return 'queue' in from || ('topic' in from && from.durable !== undefined);
 }
 
 export const PROXY_STATES = ['serving', 'consuming', 'waiting', 'paused', 'down'] as const;

@@ -81,7 +81,7 @@ export class KeptCalls {
   };
 
   async #submit(call: HttpCall, read: () => Promise<Message>): Promise<void> {
-    const { proxy, settings, results } = this.parts;
+    const { proxy, settings } = this.parts;
     const { exchange } = call;
     const key = idempotencyKeyOf(call.request.headers);
     const preferences = preferencesOf(call.request.headers);
@@ -99,10 +99,22 @@ export class KeptCalls {
     };
     const submission: Submission = { call, preferences, slot, place: `${proxy}/${slot}`, record };
     // A request that was never sent gives its key up, and one of its duplicates is then the first.
-    while (!(await results.claim(submission.place, record, exchange.remaining(), settings))) {
+    while (!(await this.#claim(submission))) {
       if (await this.#follow(submission).catch(inDoubt)) return;
     }
     await this.#lead(submission, request);
+  }
+
+  /** False if the key is taken. */
+  async #claim({ call, place, record }: Submission): Promise<boolean> {
+    const { results, runner, settings } = this.parts;
+    const wasUp = !results.store.problem;
+    try {
+      return await results.claim(place, record, call.exchange.remaining(), settings);
+    } catch (error) {
+      if (wasUp && results.store.problem) runner.withdraw(place, record);
+      throw error;
+    }
   }
 
   async #lead(submission: Submission, request: Message): Promise<void> {

@@ -107,6 +107,12 @@ export class Runner {
     return { confirmed, ended };
   }
 
+  /** Frees the key of a claim that the store may have taken without saying so, once the store is back. */
+  withdraw(place: Place, record: CallRecord): void {
+    const release = () => this.parts.results.release(place, record);
+    void this.#keepTrying(release, record, () => undefined);
+  }
+
   /** For when its calls have ended. Outcomes that the store has not taken get a little longer. */
   async close(): Promise<void> {
     await waitAtMost(LAST_WRITES, Promise.all(this.#unstored));

@@ -23,6 +23,11 @@ export function targetEnd(target: Target, config: Config): End {
   return { type: 'http', name: [target.http].flat().map(withoutSecrets).join(', ') };
 }
 
+/** A plain topic subscription would miss what is published while it is paused. */
+export function canPause(from: ProxyDefinition['from']): boolean {
+  return 'queue' in from || ('topic' in from && from.durable !== undefined);
+}
+
 function brokerEnd(endpoint: JmsSource | JmsTarget, config: Config): End {
   const { type, name } = destinationOf(endpoint);
   return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };

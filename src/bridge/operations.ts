@@ -6,6 +6,7 @@ import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';
 import type { Bridge } from './bridge.js';
 import type { ProxyContext } from './context.js';
+import { canPause } from './ends.js';
 import { KeptResults } from './kept-results.js';
 import type { RunningProxy } from './running-proxy.js';
 import { TimeoutExplainer } from './timeout-explainer.js';
@@ -34,6 +35,7 @@ export class Operations {
 
   /** Goes just inside a proxy's `observe` layer. */
   async layerFor(context: ProxyContext): Promise<Layer | undefined> {
+    if (!canPause(context.definition.from)) this.#paused.delete(context.name);
     this.#explainer.watch(context);
     await this.results.prepare(context);
     return this.#tracers.layerFor(context);

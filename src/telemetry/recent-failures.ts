@@ -23,6 +23,8 @@ const shortened = (text: string) => (text.length > 500 ? `${text.slice(0, 500)}â
 /** The latest failures, as text alone: no body, no header, and nothing that would keep a request in memory. */
 export class RecentFailures {
   readonly #byProxy = new Map<string | undefined, Failure[]>();
+  /** Each proxy's latest word from the broker. In a flood, the calls that it explains are soon off the record. */
+  readonly #explanations = new Map<string | undefined, Failure>();
 
   constructor(
     events: BridgeEvents,
@@ -37,6 +39,9 @@ export class RecentFailures {
     });
     events.on('explained', ({ proxy, requestIds, explanation }) => {
       for (const requestId of requestIds) this.#explain(proxy, requestId, explanation);
+      const facts = { kind: 'timeout', delivery: 'sent', detail: 'calls timed out' } as const;
+      const requestId = requestIds.at(-1);
+      this.#explanations.set(proxy, { time: Date.now(), proxy, requestId, ...facts, causes: [explanation] });
     });
     events.on('strayReply', ({ proxy, requestId, reason, detail, parkedOn, correlationId }) => {
       const fate = parkedOn ? `parked on ${parkedOn}` : 'dropped';
@@ -48,10 +53,8 @@ export class RecentFailures {
 
   /** Newest first. */
   list(): Failure[] {
-    return [...this.#byProxy.values()]
-      .flat()
-      .reverse()
-      .sort((one, other) => other.time - one.time);
+    const apart = [...this.#explanations.values()].filter(({ proxy, requestId }) => !this.#find(proxy, requestId));
+    return [...apart, ...[...this.#byProxy.values()].flat()].reverse().sort((one, other) => other.time - one.time);
   }
 
   #add(failure: Omit<Failure, 'time'>): void {
@@ -62,7 +65,9 @@ export class RecentFailures {
   /** A new name is the moment to forget those that a reload has removed. */
   #startList(proxy: string | undefined): Failure[] {
     const names = new Set([undefined, ...this.proxyNames()]);
-    for (const name of this.#byProxy.keys()) if (!names.has(name)) this.#byProxy.delete(name);
+    for (const kept of [this.#byProxy, this.#explanations]) {
+      for (const name of kept.keys()) if (!names.has(name)) kept.delete(name);
+    }
     const failures: Failure[] = [];
     this.#byProxy.set(proxy, failures);
     return failures;

@@ -1,10 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Broker } from '../endpoints/jms/broker.js';
-import { waitAtMost } from '../proxy/durations.js';
+import { backoffDelay, waitAtMost } from '../proxy/durations.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { Fault } from '../proxy/fault.js';
 
-const BETWEEN_QUESTIONS = 2000;
+/** Jittered, so that two instances do not keep asking at the same moment. */
+const BETWEEN_QUESTIONS = { delay: 3000, maxDelay: 3000 };
 /** A broker that did not say will hardly say next time, and may log each attempt as an error. */
 const AFTER_NO_ANSWER = 300_000;
 const ANSWER_TIMEOUT = 5000;
@@ -58,7 +59,7 @@ export class SilentQueue {
       const count = await consumersOf(broker, queue).catch(() => 'unreachable' as const);
       // Only "none" is certain: on ActiveMQ, another instance that is asking counts as a consumer.
       if (count === 0) this.events.emit('explained', { proxy, requestIds, explanation: noConsumerOn(queue) });
-      const wait = count === undefined ? AFTER_NO_ANSWER : BETWEEN_QUESTIONS;
+      const wait = count === undefined ? AFTER_NO_ANSWER : backoffDelay(BETWEEN_QUESTIONS, 1);
       await pause(wait, undefined, { signal, ref: false }).catch(() => undefined);
       if (count === undefined) this.#unexplained = [];
     }

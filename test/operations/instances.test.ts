@@ -67,6 +67,21 @@ describeWith(REDIS, 'instances that share Redis', () => {
       expect(requests).toHaveLength(1);
     });
 
+    it('loses no reply that an instance had received, and not yet stored, when it was killed', async () => {
+      const { config, release } = await slowService(site);
+      const link = await openLink(new URL(config.redis.url).port);
+      onTestFinished(() => link.close());
+      const doomed = await bridgeProcess({ ...config, redis: { url: `redis://127.0.0.1:${link.port}` } });
+      const accepted = await submit(doomed).expect(202);
+      const storing = latch();
+      link.onData = (chunk) => (chunk.includes('"state":"done"') ? storing.open() : chunk);
+      release();
+      await storing.opened;
+      await doomed.admin.get('/healthz');
+      await doomed.stop('SIGKILL');
+      await collect(await bridgeFor(config), accepted).expect(200, 're work');
+    });
+
     it('hands a call that outlasts the grace period to the next instance', async () => {
       const { config, release } = await slowService(site);
       const stopping = await bridgeFor({ ...config, shutdownGrace: '50ms' });
@@ -130,6 +145,22 @@ describeWith(REDIS, 'instances that share Redis', () => {
       expect(service.requests.map(({ text }) => text)).toEqual(['slow', 'plain']);
     },
   );
+
+  it('frees a key that Redis took just before the connection broke', async () => {
+    const { port, ask } = await redisServer();
+    const link = await openLink(port);
+    onTestFinished(() => link.close());
+    const redis = { url: `redis://127.0.0.1:${link.port}` };
+    const bridge = await bridgeOn(privateBroker(), throughQueue(await backend()), { redis });
+    const call = () => bridge.http.post('/call').set('Idempotency-Key', 'k').type('text').send('pay');
+    link.onData = (chunk) => (chunk.includes('\r\nwritten\r\n') ? link.down() : chunk);
+    expect((await call().expect(503)).body.delivery).toBe('not-sent');
+    expect(await ask('KEYS', 'replyway:result:*')).not.toBe('');
+    link.onData = undefined;
+    link.up();
+    await bridge.ready();
+    await call().expect(200, 'pay');
+  });
 
   it('logs in, keeps the password out of every report, and leaves no key behind', async () => {
     const { port, ask } = await redisServer('--requirepass', 'right-secret');

@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { bridgeOn, latch } from '../support/bridges.js';
+import { bridgeOn, latch, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, ALL, describeOn, unique } from '../support/sites.js';
-import { failureWith, statusOf } from './support.js';
+import { failureWith, privateBroker, statusOf } from './support.js';
 
 const proxyTo = (queue) => ({ from: { http: `/${queue}` }, to: { queue }, timeout: '400ms' });
 const timeOut = async (bridge, queue) => (await bridge.http.post(`/${queue}`).type('text').send('x').expect(504)).body;
@@ -45,4 +45,13 @@ describeOn([ACTIVEMQ], 'a timeout', (site) => {
     });
     await until(() => bridge.logs.some((line) => line.requestId === requestId && line.lateBy > 0));
   });
+});
+
+it('keeps the cause of a timeout in sight through a flood of failures, of which it keeps a bounded number', async () => {
+  const bridge = await bridgeOn(privateBroker(), { proxy: { ...proxyTo('nobody'), timeout: '100ms' } });
+  await timeOut(bridge, 'nobody');
+  await failureWith(bridge, /no consumer/);
+  await Promise.all(times(100, () => bridge.http.post('/nobody').set('Replyway-Timeout', 'never').expect(400)));
+  await failureWith(bridge, /no consumer/);
+  expect((await statusOf(bridge)).failures.length).toBeLessThan(30);
 });
