@@ -5,7 +5,8 @@ import type { Target } from '../config/schema/targets.js';
 /** The target of a proxy that does nothing but call it, so that its reply, as it stands, is the proxy's answer. */
 export function soleTargetOf(definition: ProxyDefinition): Target | undefined {
   const isMediated = Object.entries(definition).some(
-    ([key, value]) => key !== 'to' && key in flowKeys && [value ?? []].flat().length > 0,
+    ([key, value]) => key !== 'to' && key !== 'wsdl' && key in flowKeys && [value ?? []].flat().length > 0,
   );
-  return isMediated ? undefined : definition.to;
+  const { to } = definition;
+  return isMediated || !to || 'failover' in to || 'roundRobin' in to ? undefined : to;
 }

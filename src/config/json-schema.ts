@@ -6,7 +6,14 @@ export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
 /** The schema of a configuration as it is written, with the defaults and descriptions that the reference shows. */
 export function configJsonSchema(): JsonSchema {
-  return { title: 'Replyway configuration', ...z.toJSONSchema(configSchema, { io: 'input' }) };
+  const generated = z.toJSONSchema(configSchema, {
+    io: 'input',
+    // zod leaves out the default of a value that it converts, such as a number that may be written as text.
+    override: ({ zodSchema: { _zod }, jsonSchema }) => {
+      if (_zod.def.type === 'default') jsonSchema.default ??= _zod.def.defaultValue;
+    },
+  });
+  return { title: 'Replyway configuration', ...generated };
 }
 
 /** The forms that `schema` allows, with references followed and unions opened. */

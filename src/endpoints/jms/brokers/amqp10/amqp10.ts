@@ -23,7 +23,14 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import { CLOSE_TIMEOUT, connectionLost, corkThisTurn, Lifetime, openSocket } from '../adapter-parts.js';
+import {
+  acknowledgeReadsAtOnce,
+  CLOSE_TIMEOUT,
+  connectionLost,
+  corkThisTurn,
+  Lifetime,
+  openSocket,
+} from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { deliverUndecoded, openSession, refusalOf, whenDetached } from './links.js';
 import { countByManagement } from './management.js';
@@ -34,6 +41,8 @@ export const connect: Connector = (options) => new Amqp10Connection(options).ope
 
 /** Deliveries that a consumer may finish while its oldest is still in progress. */
 const CONSUMER_SLOTS = 65_536;
+
+const EMPTY_FRAME = Buffer.from([0, 0, 0, 8, 2, 0, 0, 0]);
 
 const temporaryQueueLink = () =>
   ({
@@ -100,7 +109,9 @@ class Amqp10Connection implements Connection {
       this.server = `${product} ${version}`.trim();
       this.#flavour = /artemis/i.test(product) ? 'artemis' : /activemq/i.test(product) ? 'activemq' : 'other';
       this.#senders = new Senders(connection, this.#flavour);
-      if (this.#flavour === 'activemq' && !this.options.amqpPeersOnly) await this.#assertConvertsToJms();
+      if (this.#flavour !== 'activemq') return;
+      acknowledgeReadsAtOnce(this.#socket, EMPTY_FRAME);
+      if (!this.options.amqpPeersOnly) await this.#assertConvertsToJms();
     });
     return this;
   }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { Fault } from '../../../../proxy/fault.js';
-import { connectionLost, corkThisTurn, NO_SUCH_DESTINATION } from '../adapter-parts.js';
+import { acknowledgeReadsAtOnce, connectionLost, corkThisTurn, NO_SUCH_DESTINATION } from '../adapter-parts.js';
 import { controlFrame, FrameReader, type Frame } from './frames.js';
 
 interface Awaited {
@@ -10,6 +10,7 @@ interface Awaited {
 }
 
 const NUL = Buffer.from([0]);
+const HEARTBEAT = Buffer.from('\n');
 const NUDGE_AFTER = 250;
 
 /** Frames in and out of one socket, and the receipts that they wait for. */
@@ -37,6 +38,7 @@ export class Wire {
         if (reader.awaitsCountedBody) this.#askForAFrame();
       }, NUDGE_AFTER);
     });
+    acknowledgeReadsAtOnce(this.socket, HEARTBEAT);
     this.socket.resume();
   }
 

@@ -1,0 +1,74 @@
+// Writes the JSON Schema and the configuration reference. With --check it fails if either is out of date.
+import { readFile, writeFile } from 'node:fs/promises';
+import { format } from 'prettier';
+import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js';
+
+const schema = configJsonSchema();
+const INTRODUCTION = `# Configuration reference
+
+<!-- Written by "npm run generate" from src/config/schema. -->
+
+A configuration is YAML or JSON. \`config/replyway.schema.json\` gives editors completion, and \`replyway check\` reports
+every mistake with its line. A duration is written \`500ms\`, \`30s\`, \`5m\`, \`2h\` or \`1d\`, and a size \`512KiB\` or \`10MiB\`.
+
+| in any value | gives |
+| --- | --- |
+| \`\${NAME}\` | an environment variable, which must be set |
+| \`\${NAME:-fallback}\` | the same, or the fallback if it is unset or empty |
+| \`\${file:path}\` | a file's text, trimmed; the path is relative to the configuration |
+| \`$\${\` | a literal \`\${\` |
+`;
+
+/** Each shape of section is described once, at the first place where it appears. */
+const sections = new Map();
+const pending = [];
+
+function sectionLink(form, path) {
+  const shape = JSON.stringify(form.properties);
+  if (!sections.has(shape)) {
+    sections.set(shape, path);
+    pending.push([path, form]);
+  }
+  const anchor = sections.get(shape).toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+  return `[${form.title ?? 'section'}](#${anchor})`;
+}
+
+function typeOf(field, path) {
+  const forms = alternativesOf(field, schema);
+  const isChoice = forms.filter(({ properties }) => properties).length > 1;
+  const names = forms.map((form) => {
+    if (form.properties) {
+      const title = form.title ?? (isChoice ? (form.required ?? Object.keys(form.properties))[0] : undefined);
+      return sectionLink({ ...form, title }, isChoice ? `${path} (${title})` : path);
+    }
+    if (form.enum || 'const' in form) return (form.enum ?? [form.const]).map((value) => `\`${value}\``).join(', ');
+    if (form.type === 'array') return `list of ${typeOf(form.items, `${path}[]`)}`;
+    if (form.type === 'object') return `${typeOf(form.additionalProperties, `${path}.NAME`)} by name`;
+    if (form.type === 'integer') return `${form.minimum} to ${form.maximum}`;
+    return form.title ?? form.type ?? 'any';
+  });
+  return [...new Set(names)].join(' or ') || 'any';
+}
+
+function table(path, { properties, required = [] }) {
+  const rows = Object.entries(properties).map(([key, field]) => {
+    const { description = alternativesOf(field, schema)[0]?.description, default: fallback } = field;
+    if (!description) throw new Error(`${path}.${key} has no description`);
+    const isPlain = fallback !== undefined && typeof fallback !== 'object';
+    const byDefault = isPlain ? `\`${fallback}\`` : required.includes(key) ? 'required' : '';
+    const type = typeOf(field, path ? `${path}.${key}` : key);
+    return `| \`${key}\` | ${type} | ${byDefault} | ${description.replaceAll('|', '\\|')} |`;
+  });
+  return ['| key | value | default | meaning |', '| --- | --- | --- | --- |', ...rows].join('\n');
+}
+
+let reference = `${INTRODUCTION}\n## Top level\n\n${table('', schema)}\n`;
+for (const [path, form] of pending) reference += `\n## \`${path}\`\n\n${table(path, form)}\n`;
+
+const outputs = { 'config/replyway.schema.json': JSON.stringify(schema), 'docs/configuration.md': reference };
+for (const [name, content] of Object.entries(outputs)) {
+  const file = new URL(`../${name}`, import.meta.url);
+  const text = name.endsWith('.json') ? await format(content, { parser: 'json', printWidth: 120 }) : content;
+  if (!process.argv.includes('--check')) await writeFile(file, text);
+  else if (text !== (await readFile(file, 'utf8'))) throw new Error(`${name} is out of date; run: npm run generate`);
+}
