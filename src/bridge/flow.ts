@@ -1,7 +1,8 @@
 import type { HttpTarget } from '../config/schema/http-endpoints.js';
+import { isOneWay, PHASES } from '../config/targets.js';
 import type { Handler } from '../proxy/handler.js';
 import type { ProxyContext } from './context.js';
-import { endpointHandler, retryLayer } from './targets.js';
+import { targetHandler } from './targets.js';
 
 /** What a proxy does with a request, between its inbound endpoint and its answer. */
 export interface Flow {
@@ -14,9 +15,12 @@ export interface Flow {
 
 export async function buildFlow(context: ProxyContext): Promise<Flow> {
   const { to, idempotent } = context.definition;
+  if (!to || PHASES.some((phase) => context.definition[phase]?.length)) {
+    return (await import('./mediated-flow.js')).buildMediatedFlow(context);
+  }
   return {
-    handler: retryLayer(context)(await endpointHandler(to, context)),
-    oneWay: to.oneWay,
+    handler: await targetHandler(to, context),
+    oneWay: isOneWay(to),
     // A request that may be repeated must be kept.
     streamsTo: 'http' in to && !to.oneWay && !idempotent ? to : undefined,
   };

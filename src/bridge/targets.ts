@@ -1,11 +1,21 @@
-import type { Target } from '../config/schema/targets.js';
+import type { Target, TargetOrGroup } from '../config/schema/targets.js';
+import { membersOf } from '../config/targets.js';
 import { jmsOutbound } from '../endpoints/jms/outbound.js';
+import { group } from '../proxy/group.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import type { ProxyContext } from './context.js';
 
 export function retryLayer({ name, definition, events }: ProxyContext): Layer {
   return retry(name, definition.retry, definition.idempotent, events);
+}
+
+/** The handler that calls a target or a group, and tries again where that is safe. */
+export async function targetHandler(target: TargetOrGroup, context: ProxyContext): Promise<Handler> {
+  const members: Handler[] = [];
+  for (const member of membersOf(target)) members.push(await endpointHandler(member, context));
+  const [only] = members.length === 1 ? members : [];
+  return retryLayer(context)(only ?? group(members, 'roundRobin' in target, context.definition.idempotent));
 }
 
 /** The handler that calls one endpoint, with no retry. */

@@ -80,6 +80,70 @@ export function statusOf(reply: Message): number {
   return reply.status ?? (isSoapFault(reply.body) ? 500 : 200);
 }
 
+/** The action of a SOAP request of either version, without its quotes. */
+export function soapActionOf({ contentType, headers }: Message): string | undefined {
+  const written = /;\s*action=("[^"]*"|[^;]*)/i.exec(contentType ?? '')?.[1] ?? headerOf(headers, 'SOAPAction');
+  return written?.trim().replace(/^"(.*)"$/s, '$1');
+}
+
+/** `content` and `headerBlocks` are XML. */
+export function envelopeOf(version: SoapVersion, content: string, headerBlocks = ''): string {
+  const header = headerBlocks && `<soapenv:Header>${headerBlocks}</soapenv:Header>`;
+  const body = `<soapenv:Body>${content}</soapenv:Body>`;
+  return `<soapenv:Envelope xmlns:soapenv="${SOAP_NAMESPACES[version]}">${header}${body}</soapenv:Envelope>`;
+}
+
+export interface FaultParts {
+  /** A standard code of either version, or another as `{namespace}name`. */
+  readonly code: string;
+  readonly reason: string;
+  readonly actor?: string;
+  /** XML, unlike the others. */
+  readonly detail?: string;
+}
+
+const FAULT_CODES = [
+  { '1.1': 'Client', '1.2': 'Sender' },
+  { '1.1': 'Server', '1.2': 'Receiver' },
+  { '1.1': 'MustUnderstand', '1.2': 'MustUnderstand' },
+  { '1.1': 'VersionMismatch', '1.2': 'VersionMismatch' },
+];
+
+/** A fault for the body of `envelopeOf`. SOAP 1.2 allows a code of one's own only as a subcode. */
+export function faultElement(version: SoapVersion, { code, reason, actor, detail }: FaultParts): string {
+  const element = (name: string, xml: string | undefined, attributes = '') =>
+    xml === undefined ? '' : `<${name}${attributes}>${xml}</${name}>`;
+  const [, namespace, name = ''] = /^(?:\{(.*)\})?(.*)$/s.exec(code) ?? [];
+  const standard = namespace
+    ? undefined
+    : FAULT_CODES.find((names) => Object.values(names).includes(name.split('.')[0] ?? ''));
+  const isOwn = !standard || name.includes('.');
+  const ownCode = (tag: string) =>
+    element(tag, escapeXml(namespace ? `code:${name}` : name), namespace && ` xmlns:code="${escapeXml(namespace)}"`);
+  const role = actor === undefined ? undefined : escapeXml(actor);
+  const parts =
+    version === '1.1'
+      ? [
+          standard
+            ? element('faultcode', `soapenv:${isOwn ? escapeXml(name) : standard[version]}`)
+            : ownCode('faultcode'),
+          element('faultstring', escapeXml(reason)),
+          element('faultactor', role),
+          element('detail', detail),
+        ]
+      : [
+          element(
+            'soapenv:Code',
+            element('soapenv:Value', `soapenv:${standard?.[version] ?? 'Receiver'}`) +
+              element('soapenv:Subcode', isOwn ? ownCode('soapenv:Value') : undefined),
+          ),
+          element('soapenv:Reason', element('soapenv:Text', escapeXml(reason), ' xml:lang="en"')),
+          element('soapenv:Role', role),
+          element('soapenv:Detail', detail),
+        ];
+  return element('soapenv:Fault', parts.join(''));
+}
+
 /** Text made safe for XML content and attributes. Characters that XML cannot hold become U+FFFD. */
 export function escapeXml(text: string): string {
   return text

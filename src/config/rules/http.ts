@@ -3,7 +3,7 @@ import { parameterNames, routeShape } from '../../endpoints/http/routes.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
-import { targetsOf } from '../targets.js';
+import { placeholdersOf, stepsOf, targetsOf } from '../targets.js';
 
 export function* checkHttp(config: Config): Generator<Finding> {
   const { http, admin } = config;
@@ -37,11 +37,17 @@ function* checkBackendUrls(config: Config): Generator<Finding> {
   for (const { proxy, path, target } of targetsOf(config)) {
     const from = config.proxies[proxy]?.from;
     if (!('http' in target) || !from || !('http' in from)) continue;
-    const known = parameterNames(from.http);
-    for (const [, name = ''] of [target.http]
-      .flat()
-      .join(' ')
-      .matchAll(/\{(\w+)\}/g)) {
+    const variables = stepsOf(config, proxy).flatMap(({ step }) =>
+      typeof step === 'string'
+        ? []
+        : 'setVariable' in step
+          ? Object.keys(step.setVariable)
+          : 'call' in step
+            ? (step.into ?? [])
+            : [],
+    );
+    const known = [...parameterNames(from.http), ...variables];
+    for (const name of placeholdersOf(target)) {
       if (known.includes(name)) continue;
       yield { path: [...path, 'http'], message: `uses {${name}}, which the route lacks${suggestion(name, known)}` };
     }

@@ -2,8 +2,11 @@ import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { checkHttp } from './http.js';
 import { checkJms } from './jms.js';
+import { checkMediation } from './mediation.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
-export function checkRules(config: Config, declaredBrokers: readonly string[]): Promise<Finding[]> {
-  return Promise.resolve([...checkHttp(config), ...checkJms(config, declaredBrokers)]);
+export async function checkRules(config: Config, declaredBrokers: readonly string[]): Promise<Finding[]> {
+  const findings = [...checkHttp(config), ...checkJms(config, declaredBrokers), ...(await checkMediation(config))];
+  // A sequence that several proxies use is judged once for each.
+  return [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()];
 }

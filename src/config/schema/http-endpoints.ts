@@ -26,7 +26,9 @@ const backendUrl = httpUrl.refine(
 
 export const httpTarget = z
   .strictObject({
-    http: backendUrl.describe("The backend's URL. `{name}` takes a path parameter; the sub-path and query are added."),
+    http: backendUrl.describe(
+      "The backend's URL. `{name}` takes a variable or a path parameter; the sub-path and query are added.",
+    ),
     method: httpMethod.optional().describe("Replaces the request's own method, which from a queue defaults to POST."),
     headers: z.record(headerName, secret).default({}).describe("Fixed headers. They replace the caller's."),
     auth: backendAuth.optional(),

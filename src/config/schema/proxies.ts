@@ -23,15 +23,20 @@ const limits = z
   .prefault({})
   .describe('Limits of this proxy alone, so that a stuck one starves no other.');
 
-export const proxy = z.strictObject({
-  from: z.union([httpSource, queueSource, topicSource]).describe('Where requests come from.'),
-  ...flowKeys,
-  timeout: duration.prefault('30s').describe('How long a call may take, retries included.'),
-  idempotent: flag.default(false).describe('Running a request twice is harmless, so one in doubt may be repeated.'),
-  retry,
-  limits,
-  ...asyncKeys,
-});
+export const proxy = z
+  .strictObject({
+    from: z.union([httpSource, queueSource, topicSource]).describe('Where requests come from.'),
+    ...flowKeys,
+    timeout: duration.prefault('30s').describe('How long a call may take, retries included.'),
+    idempotent: flag.default(false).describe('Running a request twice is harmless, so one in doubt may be repeated.'),
+    retry,
+    limits,
+    ...asyncKeys,
+  })
+  .refine(({ to, request, response }) => to ?? request?.length ?? response?.length, {
+    path: ['to'],
+    error: 'is required',
+  });
 
 export type ProxyDefinition = z.output<typeof proxy>;
 export type Limits = z.output<typeof limits>;

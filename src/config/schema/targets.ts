@@ -2,6 +2,27 @@ import { z } from 'zod';
 import { httpTarget } from './http-endpoints.js';
 import { exchangeTarget, queueTarget, topicTarget } from './jms-endpoints.js';
 
-export const target = z.union([httpTarget, queueTarget, topicTarget, exchangeTarget]).meta({ id: 'target' });
+const ENDPOINTS = [httpTarget, queueTarget, topicTarget, exchangeTarget] as const;
 
-export type Target = z.output<typeof target>;
+const endpoint = z.union(ENDPOINTS).meta({ id: 'endpoint' });
+
+const members = z
+  .array(endpoint)
+  .min(1, 'must not be empty')
+  .refine((all) => new Set(all.map(({ oneWay }) => oneWay)).size <= 1, 'must be all one-way, or none');
+
+const failover = z
+  .strictObject({ failover: members.describe('Each request goes to the first of these that can be reached.') })
+  .meta({ title: 'failover' });
+
+const roundRobin = z
+  .strictObject({
+    roundRobin: members.describe('Requests go to each of these in turn, past any that cannot be reached.'),
+  })
+  .meta({ title: 'round robin' });
+
+export const target = z.union([...ENDPOINTS, failover, roundRobin]).meta({ id: 'target' });
+
+/** One backend or destination. */
+export type Target = z.output<typeof endpoint>;
+export type TargetOrGroup = z.output<typeof target>;

@@ -1,0 +1,37 @@
+import { Fault, further, type FaultKind } from './fault.js';
+import type { Handler } from './handler.js';
+
+/** How long a member that failed is tried last. */
+const REST = 10_000;
+
+const MEMBER_FAILURES: readonly FaultKind[] = ['unreachable', 'backend-lost', 'broker-down', 'overloaded', 'timeout'];
+
+/**
+ * One handler for several. It moves on to the next member where that cannot do the work twice: the request was not
+ * sent, or is `idempotent`. With `rotates`, requests start at each member in turn.
+ */
+export function group(handlers: readonly Handler[], rotates: boolean, idempotent: boolean): Handler {
+  const members = handlers.map((handler) => ({ handler, restsUntil: 0 }));
+  let turn = 0;
+  return async (request, exchange) => {
+    const now = performance.now();
+    const ready = members.filter(({ restsUntil }) => restsUntil <= now);
+    const first = rotates && ready.length > 0 ? turn++ % ready.length : 0;
+    const order = [...ready.slice(first), ...ready.slice(0, first), ...members.filter((one) => !ready.includes(one))];
+    let fault: Fault | undefined;
+    for (const member of order) {
+      try {
+        const replies = await member.handler(request, exchange);
+        member.restsUntil = 0;
+        return replies;
+      } catch (error) {
+        fault = Fault.from(error);
+        exchange.reached = further(exchange.reached, fault.delivery);
+        if (!MEMBER_FAILURES.includes(fault.kind)) break;
+        member.restsUntil = performance.now() + REST;
+        if (exchange.aborted || !(fault.delivery === 'not-sent' || idempotent)) break;
+      }
+    }
+    throw Fault.from(fault);
+  };
+}

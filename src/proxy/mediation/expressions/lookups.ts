@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { isCredential } from '../../end-to-end.js';
+import { headerOf } from '../../message.js';
+import { soapActionOf, statusOf } from '../../soap.js';
+import { textOf } from '../../text.js';
+import type { Expression } from './values.js';
+
+const PREVIEW_BYTES = 4096;
+
+const withQuery = (path: string, query: string) => (query ? `${path}?${query}` : path);
+
+const FIELDS: Record<string, Record<string, Expression>> = {
+  request: {
+    id: ({ exchange }) => exchange.id,
+    method: ({ request }) => request.http?.method,
+    path: ({ request }) => request.http?.path,
+    query: ({ request }) => request.http?.query,
+    url: ({ request: { http } }) => http && withQuery(http.path, http.query),
+    urlSuffix: ({ request: { http } }) => http && withQuery(http.subPath, http.query),
+  },
+  message: {
+    body: (run) => run.read(textOf),
+    preview: ({ message: { body } }) =>
+      body.toString('utf8', 0, PREVIEW_BYTES) + (body.length > PREVIEW_BYTES ? '…' : ''),
+    contentType: ({ message }) => message.contentType,
+    soapAction: ({ message }) => soapActionOf(message),
+    status: (run) => {
+      run.unheeded = undefined;
+      return run.isReply ? statusOf(run.message) : run.message.status;
+    },
+    messageId: ({ message }) => message.jms?.messageId,
+    correlationId: ({ message }) => message.jms?.correlationId,
+    priority: ({ message }) => message.jms?.priority,
+    persistent: ({ message }) => message.jms?.persistent,
+    type: ({ message }) => message.jms?.type,
+  },
+  fault: {
+    kind: ({ fault }) => fault?.kind,
+    message: ({ fault }) => fault?.message,
+    status: ({ fault }) => fault?.status,
+    delivery: ({ fault }) => fault?.delivery,
+  },
+  system: {
+    time: () => new Date().toISOString(),
+    millis: () => Date.now(),
+    uuid: () => randomUUID(),
+  },
+};
+
+const NAMED: Record<string, (name: string) => Expression> = {
+  header: (name) =>
+    name.toLowerCase() === 'content-type'
+      ? ({ message }) => message.contentType
+      : ({ message }) => headerOf(message.headers, name),
+  path: (name) => (run) => run.request.http?.params[name],
+  query: (name) => (run) => new URLSearchParams(run.request.http?.query).get(name) ?? undefined,
+  var: (name) => (run) => run.variables.get(name),
+  env: (name) => () => (Object.hasOwn(process.env, name) ? process.env[name] : undefined),
+};
+
+/** A look-up such as `header.X-Id`. `isLogged` hides credentials. Throws for one that does not exist. */
+export function compileLookup(reference: string, isLogged: boolean): Expression {
+  const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
+  if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
+  const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
+  if (named) return named(name);
+  const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;
+  const field = fields && Object.hasOwn(fields, name) ? fields[name] : undefined;
+  if (field) return field;
+  const choices = fields
+    ? Object.keys(fields).map((known) => `$${scope}.${known}`)
+    : Object.keys({ ...NAMED, ...FIELDS }).map((known) => `$${known}.*`);
+  throw new Error(`$${reference} is not a look-up; expected one of ${choices.join(', ')}`);
+}

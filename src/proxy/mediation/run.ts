@@ -1,0 +1,82 @@
+import type { Exchange } from '../exchange.js';
+import { Fault } from '../fault.js';
+import { emptyRecord, withHeaders, type HeaderValue, type Message, type Payload } from '../message.js';
+import type { Value } from './expressions/values.js';
+
+/** How a list of steps ends early. `loopback` and a target's replies go on to the response steps. */
+export type Ending = 'respond' | 'drop' | 'loopback' | { readonly replies: readonly Message[] };
+
+export type Step = (run: Run) => Ending | void | Promise<Ending | void>;
+
+/** The fault of a `fail` step. */
+export class Refusal extends Fault {}
+
+/** One request on its way through a proxy's steps. */
+export class Run {
+  message: Message;
+  /** The current message came from a target, and not from the caller. */
+  isReply = false;
+  readonly variables = new Map<string, Value>();
+  /** Set while the fault steps run. */
+  fault: Fault | undefined;
+  /** What the last call's error status would mean, until a step looks at that status. */
+  unheeded: Fault | undefined;
+  /** The headers that steps have set since the last call, and so not for any backend. */
+  #ownHeaders = emptyRecord<HeaderValue | undefined>();
+  #readings = new Map<unknown, unknown>();
+
+  constructor(
+    readonly request: Message,
+    readonly exchange: Exchange,
+    public faultSteps: Step | undefined,
+  ) {
+    this.message = request;
+  }
+
+  /** Parses the payload once, however many steps read it. A bad reply is not the caller's mistake. */
+  read<Reading>(parse: (payload: Payload) => Reading): Reading {
+    try {
+      if (!this.#readings.has(parse)) this.#readings.set(parse, parse(this.message));
+      return this.#readings.get(parse) as Reading;
+    } catch (error) {
+      throw this.isReply && error instanceof Fault ? new Fault('bad-reply', 'sent', error.message) : error;
+    }
+  }
+
+  setPayload({ body, kind, contentType }: Payload): void {
+    this.message = { ...this.message, body, kind, contentType };
+    this.#readings.clear();
+  }
+
+  /** Undefined removes a header. */
+  setHeaders(changes: Readonly<Record<string, HeaderValue | undefined>>): void {
+    this.message = { ...this.message, headers: withHeaders(this.message.headers, changes) };
+    this.#ownHeaders = withHeaders(this.#ownHeaders as Message['headers'], changes);
+  }
+
+  /** Goes on with a target's reply, or with the same message after a one-way call. */
+  resume(reply?: Message): void {
+    this.#ownHeaders = emptyRecord();
+    if (!reply) return;
+    this.message = reply;
+    this.isReply = true;
+    this.#readings.clear();
+  }
+
+  /** A reply from the fault steps has the fault's status unless they set another. */
+  beginFault(fault: Fault): void {
+    this.fault = fault;
+    this.unheeded = undefined;
+    this.resume();
+    this.message = { ...this.message, status: fault.status };
+  }
+
+  /**
+   * Makes a reply of the current message. A request keeps only the headers that were set for the caller, so that
+   * neither its credentials nor a backend's come back.
+   */
+  turnAround(): Message {
+    if (!this.isReply) this.message = { ...this.message, headers: this.#ownHeaders as Message['headers'] };
+    return this.message;
+  }
+}

@@ -1,0 +1,69 @@
+import { expect, it } from 'vitest';
+import { backend, bridgeOn } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
+
+const retry = { attempts: 2, delay: '1ms' };
+const failingWith = (status) => backend((_request, response) => void response.writeHead(status).end('no'));
+
+describeOn([ACTIVEMQ], 'steps on queue messages', (site) => {
+  it('dead-letters a malformed payload, with its cause and its body', async () => {
+    const [queue, peer] = [unique('in'), await site.peer()];
+    await bridgeOn(site, { p: { from: { queue }, request: [{ if: '/order' }, 'drop'] } });
+    const deadLetters = await peer.collect(`${queue}.DLQ`);
+    await peer.send(queue, { text: '<order>' });
+    const { text, properties } = await deadLetters.next();
+    expect(text).toBe('<order>');
+    expect(Object.values(properties)).toContainEqual(expect.stringContaining('the XML is not well-formed'));
+  });
+
+  it('sets typed properties and JMS headers, and keeps text a TextMessage', async () => {
+    const [queue, peer] = [unique('out'), await site.peer()];
+    const set = { priority: 7, correlationId: '{{ $.id }}', type: 'order', persistent: false };
+    const request = [{ set }, { setHeader: { region: '{{ $.region }}' } }];
+    const { http } = await bridgeOn(site, { p: { from: { http: '/' }, request, to: { queue, oneWay: true } } });
+    const orders = await peer.collect(queue, { selector: "region = 'eu'" });
+    await http.post('/').send({ id: 'A-1', region: 'eu' }).expect(202);
+    expect(await orders.next()).toMatchObject({ ...set, correlationId: 'A-1', text: '{"id":"A-1","region":"eu"}' });
+  });
+
+  it('passes on the reply to a one-way message when a response step calls', async () => {
+    const [queue, results, peer] = [unique('in'), unique('results'), await site.peer()];
+    const service = await backend(({ text }) => `re ${text}`);
+    const response = [{ call: { queue: results, oneWay: true } }];
+    await bridgeOn(site, { p: { from: { queue }, to: { http: service.url }, response } });
+    await peer.send(queue, { text: 'x' });
+    expect((await (await peer.collect(results)).next()).text).toBe('re x');
+  });
+
+  it.each([
+    ['no step looks at the status', [], undefined],
+    ['fault steps respond to nobody', [], ['respond']],
+  ])('does not lose a one-way message that a call failed, where %s', async (_what, later, fault) => {
+    const [queue, peer, service] = [unique('in'), await site.peer(), await failingWith(500)];
+    const request = [{ call: { http: service.url } }, ...later, 'drop'];
+    await bridgeOn(site, { p: { from: { queue }, request, fault, retry } });
+    await peer.send(queue, { text: 'x' });
+    expect((await (await peer.collect(`${queue}.DLQ`)).next()).text).toBe('x');
+    expect(service.requests).toHaveLength(2);
+  });
+
+  it('leaves an error status to the step that looks at it', async () => {
+    const [queue, peer, service] = [unique('in'), await site.peer(), await failingWith(409)];
+    const request = [{ call: { http: service.url } }, { if: '$message.status = 409', then: ['drop'] }, 'fail'];
+    const { seen } = await bridgeOn(site, { p: { from: { queue }, request } });
+    await peer.send(queue, { text: 'x' });
+    expect(await until(() => seen.ended[0])).toMatchObject({ outcome: 'accepted' });
+  });
+
+  it('lets fault steps park a one-way message themselves', async () => {
+    const [queue, parked, peer] = [unique('in'), unique('parked'), await site.peer()];
+    const fault = [{ setHeader: { why: '{{ $fault.kind }}' } }, { call: { queue: parked, oneWay: true } }, 'drop'];
+    const { seen } = await bridgeOn(site, {
+      p: { from: { queue }, to: { http: (await failingWith(400)).url }, fault },
+    });
+    await peer.send(queue, { text: 'x' });
+    expect(await (await peer.collect(parked)).next()).toMatchObject({ text: 'x', properties: { why: 'refused' } });
+    expect(await until(() => seen.ended[0])).toMatchObject({ outcome: 'accepted' });
+  });
+});
