@@ -1,5 +1,14 @@
-import type { LoadOptions } from '../config/load.js';
+import { readSource, type LoadOptions } from '../config/load.js';
+import { formatProblem } from '../config/problems.js';
+import type { SynapseSource } from '../config/synapse/index.js';
+import { printYaml } from '../config/synapse/print.js';
+import { validate } from '../config/validate.js';
 
-export function importSynapse(path: string, _options: LoadOptions): Promise<void> {
-  return Promise.reject(new Error(`${path} cannot be imported`));
+/** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */
+export async function importSynapse(path: string, options: LoadOptions): Promise<void> {
+  const source = await readSource(path, options);
+  if (!('fromEnvironment' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
+  await validate(source);
+  for (const note of source.notes ?? []) console.error(formatProblem({ ...note, message: `note: ${note.message}` }));
+  process.stdout.write(printYaml(source as SynapseSource));
 }

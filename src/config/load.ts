@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { decodeBuffer } from 'encoding-sniffer';
 import type { Environment } from './environment.js';
 import { ConfigError, type ConfigSource, type Problem } from './problems.js';
@@ -7,6 +7,8 @@ import { validate } from './validate.js';
 import { readYaml } from './yaml.js';
 
 export interface LoadOptions {
+  /** Replaces `http.host`. */
+  readonly host?: string;
   /** Replaces `http.port`. */
   readonly port?: number;
   /** Replaces `admin.port`. */
@@ -23,7 +25,7 @@ export interface LoadedConfig {
   readonly notes: readonly Problem[];
 }
 
-/** Reads and checks a configuration file, or checks one given as an object. Throws a ConfigError. */
+/** Reads and checks a configuration file or Synapse project folder, or checks one given as an object. Throws a ConfigError. */
 export async function loadConfig(input: string | ConfigInput, options: LoadOptions = {}): Promise<LoadedConfig> {
   const source: ConfigSource =
     typeof input === 'string'
@@ -33,23 +35,34 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
   return { config, files: source.files, notes: source.notes ?? [] };
 }
 
-async function readSource(file: string, { environment = process.env }: LoadOptions): Promise<ConfigSource> {
+/** Reads any format into definitions, unchecked. */
+export async function readSource(
+  file: string,
+  { environment = process.env, broker }: LoadOptions,
+): Promise<ConfigSource> {
+  const isFolder = (await stat(file).catch(() => undefined))?.isDirectory();
+  const text = isFolder ? undefined : await readText(file);
+  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(file)) return readYaml(text, file, environment);
+  return (await import('./synapse/index.js')).readSynapse(file, environment, broker);
+}
+
+async function readText(file: string): Promise<string> {
   const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
     throw new ConfigError([{ location: { file, line: 1, column: 1 }, message: `the file cannot be read (${code})` }]);
   });
-  const text = decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
-  return readYaml(text, file, environment);
+  return decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
 }
 
 const isMapping = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function withOverrides(data: unknown, { port, adminPort, broker }: LoadOptions): unknown {
+function withOverrides(data: unknown, { host, port, adminPort, broker }: LoadOptions): unknown {
   if (!isMapping(data)) return data;
   const patched = (section: unknown, patch: object) =>
     isMapping(section) ? { ...section, ...patch } : (section ?? patch);
   const result = { ...data };
-  if (port !== undefined) result.http = patched(data.http, { port });
+  if (host !== undefined) result.http = patched(result.http, { host });
+  if (port !== undefined) result.http = patched(result.http, { port });
   if (adminPort !== undefined) result.admin = patched(data.admin, { port: adminPort });
   if (broker !== undefined) {
     const brokers = isMapping(data.brokers) && Object.keys(data.brokers).length > 0 ? data.brokers : { default: {} };

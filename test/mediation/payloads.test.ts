@@ -99,6 +99,14 @@ describe('expressions', () => {
     expect((await post(type, body)).text).toBe(expected);
   });
 
+  it('follow a path into a variable that holds XML, and into one that holds nothing', async () => {
+    const request = [
+      { setVariable: { v: '<a><b>1</b></a>' } },
+      { payload: '{{ $var.v/a/b }} {{ count($var.none/a) }}', contentType: 'text/plain' },
+    ];
+    expect((await (await proxyWith({ request })).post('text', '')).text).toBe('1 0');
+  });
+
   it('read XML in the encoding that it declares', async () => {
     const { post } = await proxyWith({ request: [{ payload: '{{ /a }}' }] });
     const body = iconv.encode('<?xml version="1.0" encoding="ISO-8859-1"?><a>Grüße</a>', 'latin1');

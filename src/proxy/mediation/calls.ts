@@ -36,6 +36,8 @@ async function callApart(run: Run, callee: Callee, timeout: number | undefined, 
   if (parent.aborted && !isOvertime) throw parent.abortFault('not-sent', 'reply');
   const timeLeft = isOvertime ? OVERTIME : parent.remaining();
   const own = new Exchange(parent.id, Math.min(timeout ?? Infinity, timeLeft), oneWay);
+  own.traceId = parent.traceId;
+  own.isAsync = parent.isAsync;
   if (isLast) own.onConfirmed = parent.onConfirmed;
   parent.onAbort(() => (isOvertime && parent.aborted === 'deadline') || own.abort(parent.aborted ?? 'deadline'));
   try {

@@ -34,6 +34,7 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
   const variables = new Map<string, Expression>();
   const calls = new Map<string, Call>();
   const byLiteral = new Map<string, Call>();
+  const startsOfPaths = new Set<string | undefined>();
   let readsPayload = false;
 
   for (const [part, isTopLevel] of partsOf((parsed as unknown as { expression: Syntax }).expression, true)) {
@@ -43,6 +44,7 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
     }
     if (variable === 'body' || (isTopLevel && part.locationPath && !part.filter)) readsPayload = true;
     else if (variable) variables.set(variable, compileLookup(variable, options.isLogged ?? false));
+    if (part.locationPath) startsOfPaths.add(part.filter?.variable);
     if (name === undefined) continue;
     if (isTopLevel && READS_CONTEXT.test(name) && given.length === 0) readsPayload = true;
     checkArgumentCount(name, given.length);
@@ -59,8 +61,10 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
   const isWrapped = options.root === 'envelope';
   return (run) => {
     const document = readsPayload ? run.read(isWrapped ? parseAsEnvelope : parsePayload) : NO_PAYLOAD;
-    const variableOf = (name: string) =>
-      name === 'body' ? (bodyOf(document) ?? document) : toXPath(variables.get(name)?.(run));
+    const variableOf = (name: string) => {
+      if (name === 'body') return bodyOf(document) ?? document;
+      return (startsOfPaths.has(name) ? toNodes : toXPath)(variables.get(name)?.(run));
+    };
     const functionOf = (name: string): XPathFunction | undefined => {
       const call = calls.get(name);
       return call && ((_context, ...values) => toXPath(call(run, values.map(textOfResult))));
@@ -113,6 +117,12 @@ function toXPath(value: Value): XPathValue {
   if (typeof value !== 'object') return value ?? '';
   if (value.nodes) return value.nodes as never;
   return value.json === 'true' || value.json === 'false' ? value.isTrue : value.json === 'null' ? '' : stringOf(value);
+}
+
+/** A path may go on into a value that is XML as text, such as a reply in a variable. */
+function toNodes(value: Value): XPathValue {
+  if (typeof value === 'object' && value.nodes) return toXPath(value);
+  return stringOf(value) === '' ? [] : (parseXml(stringOf(value)) as never);
 }
 
 function fromXPath(result: XPathEvaluationResult): Value {

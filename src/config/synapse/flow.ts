@@ -1,0 +1,155 @@
+import type { JmsOptions } from './jms.js';
+import type { Scope } from './lookups.js';
+import type { Tag } from './tag.js';
+import type { Mapping, Step, Translation } from './translation.js';
+
+/** What the mediators so far have decided. Synapse keeps it in properties; here it is known when the file is read. */
+export interface State {
+  readonly phase: 'request' | 'response' | 'fault';
+  /** A `<send/>` answers the caller, and `<out>` runs. */
+  readonly isResponse?: boolean;
+  readonly hasReply?: boolean;
+  readonly oneWay?: boolean;
+  readonly isAccepted?: boolean;
+  readonly rollsBack?: boolean;
+  readonly hasSent?: boolean;
+  readonly hasStatus?: boolean;
+  /** What a mediator has made of the URL suffix. `cleared` was only for one endpoint, and the next gets it back. */
+  readonly suffix?: 'given' | 'empty' | 'cleared';
+  readonly to?: string;
+  readonly messageType?: string;
+  readonly contentType?: string;
+  readonly jms?: JmsOptions;
+  /** Mediation goes on after a send, but a `send` step ends it, so the step is held back until the end. */
+  readonly held?: { readonly step: Mapping; readonly oneWay: boolean };
+  /** The fault sequence that applies, and the one that the steps so far have put in force. */
+  readonly onError?: Tag;
+  readonly inForce?: Tag;
+}
+
+/** A list of steps that a message can still run off the end of. */
+export interface End {
+  readonly steps: Step[];
+  state: State;
+}
+
+/** Gives the ends that are open after it, or nothing if that is still the one that it was given. */
+export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
+
+/** Branches whose states differ each get a copy of the mediators after them, so the work has a bound. */
+const MAX_MEDIATORS = 20_000;
+
+export function change(end: End, changes: Partial<State>): void {
+  end.state = { ...end.state, ...changes };
+}
+
+const canonical = (state: State) =>
+  JSON.stringify(
+    Object.entries(state)
+      .filter(([, value]) => value)
+      .sort(([one], [other]) => one.localeCompare(other)),
+  );
+
+/** The translation of one service's mediators into steps. */
+export class Flow implements Scope {
+  readsErrorCode = false;
+  /** Some endpoint has changed the payload's form, so a reply is changed back. */
+  converts = false;
+  /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */
+  forwardsReplies = false;
+  /** Some request goes on to the response sequence, and some is answered without it. */
+  reachesResponse = false;
+  responds = false;
+  /** Whether FORCE_SC_ACCEPTED was set, for each way to the response sequence. */
+  readonly acceptances = new Set<boolean>();
+  /** What properties have said about a reply to a JMS client. */
+  replyOptions: JmsOptions = {};
+  /** How long each call and send may take, where that is said. */
+  readonly waits: { readonly isLast: boolean; readonly timeout: number | undefined }[] = [];
+  readonly #entered: Record<State['phase'], Tag[]> = { request: [], response: [], fault: [] };
+  #budget = MAX_MEDIATORS;
+
+  constructor(
+    readonly translation: Translation,
+    readonly builtIn: ReadonlyMap<string, string>,
+    readonly source: { readonly isHttp: boolean; readonly hasFixedSuffix?: boolean },
+    private readonly mediate: Mediator,
+    private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow) => Step[],
+  ) {}
+
+  emit(end: End, tag: Tag, step: Step): void {
+    if (end.state.held?.oneWay) this.release(end);
+    const { held } = end.state;
+    if (
+      held &&
+      typeof step === 'object' &&
+      !['log', 'setVariable', 'removeVariable', 'if', 'switch'].some((key) => key in step)
+    ) {
+      tag.refuse(
+        `<${tag.name}> after a send that waits for a reply is not supported; move it before the send, or use <call>`,
+      );
+    }
+    if (!held) this.applyOnError(end);
+    end.steps.push(typeof step === 'object' ? this.translation.from(tag, step) : step);
+  }
+
+  applyOnError(end: End): void {
+    const { onError, inForce } = end.state;
+    if (onError === inForce) return;
+    end.steps.push({ onFault: this.faultStepsOf(onError, this) });
+    change(end, { inForce: onError });
+  }
+
+  /** Makes a held one-way send now, as a call that the steps go on after. */
+  release(end: End): void {
+    const { send, ...rest } = end.state.held?.step ?? {};
+    if (send) end.steps.push({ call: send, ...rest });
+    change(end, { held: undefined });
+  }
+
+  /** Translates mediators, once for each open end. */
+  run(parent: Tag, start: End, mediators = parent.children): End[] {
+    parent.holdsMediators = true;
+    let ends = [start];
+    for (const tag of mediators) {
+      ends = ends.flatMap((end) => {
+        if (--this.#budget === 0)
+          this.translation.report.error(tag.location, 'this service has too many ways through it; split it');
+        if (this.#budget <= 0) return [];
+        return this.translation.report.attempt(() => this.mediate(tag.read(), end, this)) ?? [end];
+      });
+    }
+    return ends;
+  }
+
+  /** Runs a sequence under its `onError`. */
+  enter(sequence: Tag, end: End, mediators?: Tag[]): End[] {
+    // A fault sequence is translated from within the sequence that names it, and may use the same ones.
+    const entered = this.#entered[end.state.phase];
+    if (entered.includes(sequence)) sequence.refuse('this sequence runs itself, which is not supported');
+    const outer = end.state.onError;
+    const onError = this.onErrorOf(sequence);
+    if (onError && end.state.phase !== 'fault') change(end, { onError });
+    entered.push(sequence);
+    const ends = this.run(sequence, end, mediators);
+    entered.pop();
+    if (entered.length > 0) for (const open of ends) change(open, { onError: outer });
+    return ends;
+  }
+
+  /** Every server has a sequence named `fault`, which only logs. */
+  onErrorOf(tag: Tag): Tag | undefined {
+    const { project, report } = this.translation;
+    const name = tag.attribute('onError');
+    if (!name || (name === 'fault' && !project.named('sequence', name))) return undefined;
+    return report.attempt(() => project.find('sequence', name, tag));
+  }
+
+  /** Joins the ends of a step's branches again where they agree, so that what follows is written once. */
+  join(end: End, branches: readonly End[]): End[] {
+    const [first] = branches;
+    if (!first || branches.some(({ state }) => canonical(state) !== canonical(first.state))) return [...branches];
+    end.state = first.state;
+    return [end];
+  }
+}

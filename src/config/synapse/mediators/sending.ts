@@ -1,0 +1,203 @@
+import { translateAddress, translateEndpoint, type Endpoint, type Sending } from '../endpoints.js';
+import { placeholder, plain } from '../expressions.js';
+import { change, type End, type Flow, type Mediator } from '../flow.js';
+import { propertyLookup, variableName } from '../lookups.js';
+import type { Tag } from '../tag.js';
+
+const FORMS = new Map([
+  ['application/json', 'json'],
+  ['application/xml', 'xml'],
+  ['text/xml', 'soap11'],
+  ['application/soap+xml', 'soap12'],
+]);
+
+export const duration = (milliseconds: number): string =>
+  milliseconds % 1000 === 0 ? `${milliseconds / 1000}s` : `${milliseconds}ms`;
+
+/** Synapse formats a message as it leaves, by the endpoint's format or else by `messageType`. */
+function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: string): void {
+  const { messageType, contentType = messageType } = end.state;
+  const typed = FORMS.get(messageType?.replace(/\s*;.*/s, '') ?? '');
+  const convert = form ?? typed ?? (messageType ? undefined : fallback);
+  if (convert) flow.emit(end, tag, { convert });
+  if (contentType && !form && !(typed && FORMS.has(contentType)))
+    flow.emit(end, tag, { set: { contentType: plain(contentType) } });
+  change(end, { messageType: undefined, contentType: undefined });
+}
+
+/** Emits what must come before a send or a call, and gives the keys of its step. */
+function prepare(
+  tag: Tag,
+  end: End,
+  flow: Flow,
+  oneWay: boolean,
+  isLast: boolean,
+  endpointOf: (sending: Sending) => Endpoint,
+) {
+  if (end.state.held?.oneWay) flow.release(end);
+  if (end.state.held)
+    tag.refuse('a second send after one that waits for a reply is not supported; use <call>, or set OUT_ONLY');
+  const placeholderFor = (property: string, user: Tag) => {
+    const value = propertyLookup('default', property, user, flow) ?? "''";
+    const name = variableName(property).replace(/\W/g, '_');
+    if (value.startsWith('$path.')) return value.slice(6);
+    if (value !== `$var.${name}`) flow.emit(end, tag, { setVariable: { [name]: placeholder(value) } });
+    return name;
+  };
+  const { jms = {}, to, suffix, hasReply } = end.state;
+  const { target, timeout, form, takesSuffix } = endpointOf({ oneWay, jms, to, placeholderFor });
+  if (takesSuffix === false && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
+    flow.emit(end, tag, { set: { urlSuffix: '' } });
+    change(end, { suffix: 'cleared' });
+  } else if (takesSuffix && !hasReply && (suffix ? suffix === 'cleared' : flow.source.hasFixedSuffix)) {
+    flow.emit(end, tag, {
+      set: { urlSuffix: placeholder(flow.builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix') },
+    });
+  }
+  format(tag, end, flow, form);
+  flow.converts ||= form !== undefined && !oneWay;
+  flow.applyOnError(end);
+  if (end.state.phase !== 'fault' && (timeout || !oneWay)) flow.waits.push({ isLast, timeout });
+  return { target, timeout: timeout ? duration(timeout) : undefined };
+}
+
+const endpointIn = (tag: Tag, end: End, flow: Flow) => (sending: Sending) => {
+  const endpoint = tag.child('endpoint');
+  return endpoint
+    ? translateEndpoint(endpoint, sending, flow.translation)
+    : translateAddress(end.state.to, tag, sending, flow.translation);
+};
+
+function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
+  const oneWay = end.state.oneWay ?? false;
+  const { target, timeout } = prepare(tag, end, flow, oneWay, false, endpointOf);
+  flow.emit(end, tag, { call: target, timeout });
+  if (oneWay) return change(end, { hasSent: end.state.phase === 'fault' || end.state.hasSent });
+  change(end, {
+    hasReply: true,
+    suffix: undefined,
+    jms: undefined,
+    to: undefined,
+    hasStatus: end.state.phase === 'fault',
+  });
+}
+
+function goOnToResponse({ state }: End, flow: Flow): void {
+  flow.reachesResponse = true;
+  flow.acceptances.add(state.isAccepted ?? false);
+}
+
+/** Sends to an endpoint. The step is held until the mediators end. */
+export function sendTo(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
+  const { phase, isAccepted, oneWay: isOutOnly } = end.state;
+  const isUnheard = isAccepted && !isOutOnly && !flow.forwardsReplies;
+  if (isUnheard)
+    flow.translation.report.note(
+      tag.location,
+      'after FORCE_SC_ACCEPTED nobody gets a reply, so this send asks for none',
+    );
+  const oneWay = Boolean(isOutOnly || isUnheard || phase === 'fault');
+  if (phase === 'response' && !oneWay) {
+    tag.refuse(
+      'a send in a response would run the same sequence again on its reply; set OUT_ONLY before it, or use <call>',
+    );
+  }
+  if (!oneWay) goOnToResponse(end, flow);
+  const { target, timeout } = prepare(tag, end, flow, oneWay, phase === 'request', endpointOf);
+  change(end, { hasSent: true, held: { step: flow.translation.from(tag, { send: target, timeout }), oneWay } });
+}
+
+/** Ends the mediation of a message that gets no answer from here. */
+export function stop(end: End, flow: Flow): End[] {
+  const { phase, rollsBack, hasSent, hasReply } = end.state;
+  if (end.state.held?.oneWay && (phase !== 'request' || rollsBack)) flow.release(end);
+  const { held } = end.state;
+  // Dropping a message that failed would lose it, unless it has been sent somewhere else.
+  if (phase === 'fault') end.steps.push((hasSent || hasReply) && !rollsBack ? 'drop' : 'fail');
+  else if (rollsBack) end.steps.push({ fail: 'the message was rolled back', kind: 'backend-error' });
+  else end.steps.push(held?.step ?? 'drop');
+  return [];
+}
+
+export const respond: Mediator = (tag, end, flow) => {
+  const { phase, isAccepted, rollsBack, hasStatus, held, jms } = end.state;
+  if (held && !held.oneWay) tag.refuse('responding after a send that waits for a reply is not supported; use <call>');
+  if (rollsBack || (isAccepted && phase !== 'fault')) return stop(end, flow);
+  if (jms?.passesCorrelationId && !flow.source.isHttp) {
+    flow.translation.report.note(
+      tag.location,
+      "a reply carries the request's correlation id, else its message id, whatever JMS_COORELATION_ID says",
+    );
+  }
+  if (jms?.replyTo) flow.translation.report.note(tag.location, 'JMS_REPLY_TO has no effect on a reply');
+  flow.responds ||= phase !== 'response';
+  flow.replyOptions = { ...flow.replyOptions, ...jms };
+  format(tag, end, flow, undefined, flow.converts ? 'request' : undefined);
+  if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status: 200 } });
+  flow.emit(end, tag, 'respond');
+  return [];
+};
+
+const send: Mediator = (tag, end, flow) => {
+  const { phase, isResponse, hasReply, to } = end.state;
+  const endpoint = tag.child('endpoint');
+  if (!endpoint && !to && (isResponse || hasReply || phase !== 'request')) return respond(tag, end, flow);
+  if (!endpoint && !to && flow.builtIn.size === 0) {
+    flow.translation.report.note(
+      tag.location,
+      'forwarding to the address that a caller names is not supported, so such a request gets 404',
+    );
+    end.steps.push({ fail: 'no proxy serves this path', kind: 'not-found' });
+    return [];
+  }
+  const receive = tag.attribute('receive');
+  if (!receive || end.state.oneWay) return sendTo(tag, end, flow, endpointIn(tag, end, flow));
+  const sequence = flow.translation.project.find('sequence', receive, tag);
+  call(tag, end, flow, endpointIn(tag, end, flow));
+  change(end, { isResponse: true });
+  return flow.enter(sequence, end).flatMap((open) => stop(open, flow));
+};
+
+const FIRST_IN_BODY =
+  /^(\s*\|?\s*(\$body|\/*(\w+:Envelope\/)?\w+:Body)\/(child::)?\*(\[((fn:)?position\(\)\s*=\s*)?1\])?)+\s*$/;
+
+const callout: Mediator = (tag, end, flow) => {
+  const { translation } = flow;
+  for (const part of [...tag.all('source'), ...tag.all('target')]) {
+    if (part.attribute('type') !== 'envelope' && !FIRST_IN_BODY.test(part.attribute('xpath') ?? '')) {
+      part.refuse(
+        `a callout's ${part.name} must be the whole body; build the request with a payloadFactory, and keep what you need in properties`,
+      );
+    }
+  }
+  for (const { location } of tag.all('configuration').map((one) => one.done())) {
+    translation.report.note(location, "a callout's Axis2 configuration has no effect here");
+  }
+  const [action, url, key] = [tag.attribute('action'), tag.attribute('serviceURL'), tag.attribute('endpointKey')];
+  if (action) flow.emit(end, tag, { set: { soapAction: plain(action) } });
+  call(tag, end, flow, (sending) => {
+    if (key) return translateEndpoint(translation.project.find('endpoint', key, tag), sending, translation);
+    const endpoint = url ? translateAddress(url, tag, sending, translation) : endpointIn(tag, end, flow)(sending);
+    return url && endpoint.takesSuffix ? { ...endpoint, takesSuffix: false } : endpoint;
+  });
+};
+
+export const SENDING_MEDIATORS: Record<string, Mediator> = {
+  send,
+  callout,
+  respond,
+  call(tag, end, flow) {
+    tag.attribute('blocking');
+    call(tag, end, flow, endpointIn(tag, end, flow));
+  },
+  drop: (_tag, end, flow) => stop(end, flow),
+  loopback(tag, end, flow) {
+    if (end.state.phase === 'response') return;
+    if (end.state.phase === 'fault') tag.refuse('a loopback in a fault sequence is not supported; use <respond/>');
+    if (end.state.held && !end.state.held.oneWay) return stop(end, flow);
+    format(tag, end, flow, undefined);
+    flow.emit(end, tag, 'loopback');
+    goOnToResponse(end, flow);
+    return [];
+  },
+};

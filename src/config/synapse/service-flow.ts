@@ -1,0 +1,135 @@
+import { translateEndpoint } from './endpoints.js';
+import { Flow, type End, type State } from './flow.js';
+import { mediate } from './mediators/index.js';
+import { duration, respond, sendTo, stop } from './mediators/sending.js';
+import type { Tag } from './tag.js';
+import type { Mapping, Step, Translation } from './translation.js';
+
+/** The parts that every kind of service comes down to. */
+export interface Service {
+  readonly tag: Tag;
+  readonly from: Mapping;
+  readonly builtIn?: Readonly<Record<string, string>>;
+  /** The route has segments of its own that belong to the suffix which an address endpoint adds. */
+  readonly hasFixedSuffix?: boolean;
+  readonly inSequence?: Tag;
+  readonly outSequence?: Tag;
+  readonly faultSequence?: Tag;
+  readonly endpoint?: Tag;
+  /** Stands for the children of both sequences. */
+  readonly mediators?: Tag[];
+}
+
+const DEFAULT_TIMEOUT = 30_000;
+
+const errorCodeStep = () => ({
+  switch: '$fault.kind',
+  cases: [
+    { equals: 'timeout', then: [{ setVariable: { ERROR_CODE: 101504 } }] },
+    { matches: 'unreachable|broker-down', then: [{ setVariable: { ERROR_CODE: 101503 } }] },
+    { equals: 'backend-lost', then: [{ setVariable: { ERROR_CODE: 101505 } }] },
+  ],
+  default: [{ setVariable: { ERROR_CODE: 0 } }],
+});
+
+function faultStepsOf(sequence: Tag | undefined, flow: Flow): Step[] {
+  if (!sequence) return [];
+  const start: End = { steps: [], state: { phase: 'fault' } };
+  flow.readsErrorCode = false;
+  for (const end of flow.enter(sequence.read(), start)) stop(end, flow);
+  const [steps, name] = [withoutLast(start.steps, 'fail'), sequence.attribute('name')];
+  if (flow.readsErrorCode) steps.unshift({ sequence: flow.translation.sequenceName('error-code', [errorCodeStep()]) });
+  return name && steps.length > 0 ? [{ sequence: flow.translation.sequenceName(name, steps) }] : steps;
+}
+
+const withoutLast = (steps: Step[], word: string) => (steps.at(-1) === word ? steps.slice(0, -1) : steps);
+
+/** The proxy that does what a service does. */
+export function translateService(service: Service, translation: Translation): Mapping {
+  const { tag, from, inSequence, outSequence, endpoint, mediators, hasFixedSuffix } = service;
+  const { project, report } = translation;
+  const builtIn = new Map(Object.entries(service.builtIn ?? {}));
+  const flow = new Flow(translation, builtIn, { isHttp: 'http' in from, hasFixedSuffix }, mediate, faultStepsOf);
+  const ownOnError = service.faultSequence ?? project.named('sequence', 'fault');
+  const onError = (inSequence && flow.onErrorOf(inSequence)) ?? ownOnError;
+
+  const translateResponse = (): Step[] => {
+    const state: State = {
+      phase: 'response',
+      onError: outSequence ? ownOnError : onError,
+      inForce: onError,
+      isAccepted: flow.acceptances.has(true),
+    };
+    const start: End = { steps: [], state };
+    if (flow.acceptances.size > 1)
+      report.error(
+        tag.location,
+        'FORCE_SC_ACCEPTED on only some requests that get a reply is not supported; set OUT_ONLY with it',
+      );
+    if (!outSequence || !(mediators ?? outSequence.children).length) respond(tag, start, flow);
+    else {
+      for (const end of flow.enter(outSequence, start, mediators)) stop(end, flow);
+    }
+    return withoutLast(start.steps, 'respond');
+  };
+
+  const forwards = (sequence: Tag | undefined) =>
+    sequence && [...sequence.descendants()].some(({ name }) => /^(endpoint|callout|sequence)$/.test(name));
+  flow.forwardsReplies = !mediators && inSequence !== outSequence && Boolean(forwards(outSequence));
+  const start: End = { steps: [], state: { phase: 'request', onError, inForce: onError } };
+  const ends = inSequence ? flow.enter(inSequence, start, mediators) : [start];
+  const unsent = ends.filter(({ state }) => !state.hasSent);
+  if (endpoint && unsent.length === 0)
+    report.note(endpoint.done().location, 'no message reaches this endpoint, so it is left out');
+  for (const end of ends) {
+    if (endpoint && unsent.includes(end)) {
+      report.attempt(() => sendTo(endpoint, end, flow, (sending) => translateEndpoint(endpoint, sending, translation)));
+    }
+    stop(end, flow);
+  }
+  const request = start.steps;
+  const response = translateResponse();
+  const fault = faultStepsOf(onError, flow);
+  if (ownOnError !== onError) faultStepsOf(ownOnError, flow);
+  if (outSequence && !flow.reachesResponse && response.some((step) => step !== 'drop') && outSequence !== inSequence) {
+    report.note(outSequence.location, 'no reply reaches this sequence, so it is left out');
+  }
+
+  if (outSequence && flow.reachesResponse && response.at(-1) === 'drop' && !flow.forwardsReplies) {
+    report.note(outSequence.location, 'this sequence ends without <send/>, so the caller gets no reply');
+  }
+
+  const to = takeTarget(request, flow);
+  if (!('http' in from)) {
+    const { body, contentTypeProperty } = flow.replyOptions;
+    const reply = from.reply as Mapping;
+    Object.assign(reply, { body, contentTypeProperty: contentTypeProperty ?? reply.contentTypeProperty });
+    if (!flow.reachesResponse && !flow.responds) delete from.reply;
+  }
+  return translation.from(tag, {
+    from,
+    request,
+    to,
+    response: flow.reachesResponse ? response : [],
+    fault,
+    timeout: timeoutOf(flow),
+  });
+}
+
+/** Takes the send that ends the steps out of them, where it can be written as the proxy's `to`. */
+function takeTarget(request: Step[], { waits }: Flow): unknown {
+  const at = request.at(-1) === 'drop' ? -2 : -1;
+  const { send, call, timeout } = (request.at(at) ?? {}) as { send?: Mapping; call?: Mapping; timeout?: string };
+  const target = at === -1 ? send : call?.oneWay && call;
+  if (!target || (timeout && waits.length > 1)) return undefined;
+  request.splice(at);
+  return target;
+}
+
+/** Time for every call, and then for the slowest send. */
+function timeoutOf({ waits }: Flow): string | undefined {
+  if (waits.every(({ timeout }) => !timeout)) return undefined;
+  const times = (isLast: boolean) =>
+    waits.filter((wait) => wait.isLast === isLast).map(({ timeout }) => timeout || DEFAULT_TIMEOUT);
+  return duration(times(false).reduce((sum, time) => sum + time, Math.max(0, ...times(true))));
+}

@@ -1,0 +1,250 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import iconv from 'iconv-lite';
+import { describe, expect, it } from 'vitest';
+import { CLOSED } from '../mediation/support.js';
+import { replyway } from '../support/bridge-process.js';
+import { folderWith } from '../support/bridges.js';
+import { root, run as runCommand } from '../support/processes.js';
+import {
+  address,
+  checked,
+  definitions,
+  fileOf,
+  inSequence,
+  OUT_ONLY,
+  parameter,
+  property,
+  proxy,
+  run,
+} from './support.js';
+
+const check = async (xml, options?, files?) => checked(await fileOf(xml, files), options);
+const via = (url, more = '') => proxy(address(`jms:/Q?java.naming.provider.url=${url}${more}`));
+const listener = (more = '', name = 'L') => proxy(address(CLOSED), { name, transports: 'jms', more });
+
+describe('files as people save them', () => {
+  const body = definitions(
+    proxy(
+      inSequence(`<log><property name="Grüße" value="à é"/></log>`) +
+        address('jms:/Q?a=1&amp;transport.jms.DestinationType=topic'),
+    ),
+  );
+  const declared = (encoding) => `<?xml version="1.0" encoding="${encoding}"?>\n${body}`;
+  const read = async (content) => {
+    const { notes, ...config } = await checked(join(await folderWith({ 'a.xml': content }), 'a.xml'));
+    return { ...config, noteCount: notes?.length };
+  };
+
+  it.each([
+    ['a byte order mark and CRLF', `\ufeff${declared('UTF-8').replaceAll('\n', '\r\n')}`],
+    ['UTF-16LE', iconv.encode(declared('UTF-16'), 'utf-16le', { addBOM: true })],
+    ['UTF-16BE', iconv.encode(declared('UTF-16'), 'utf-16be', { addBOM: true })],
+    ['UTF-16 with no mark', iconv.encode(declared('UTF-16LE'), 'utf-16le')],
+    ['Latin-1', iconv.encode(declared('ISO-8859-1'), 'latin1')],
+    ['blank lines first', `\n\n  ${declared('UTF-8')}`],
+    ['a prefix', body.replace(/<(\/?)(?=\w)/g, '<$1syn:').replace('xmlns=', 'xmlns:syn=')],
+    ['comments', body.replaceAll('><', '><!-- <drop/> & -->\n<')],
+    ['a bare ampersand', body.replace('&amp;', '&')],
+    ['a doubly escaped ampersand', body.replace('&amp;', '&amp;amp;')],
+    ['a line break in the address', body.replace('&amp;', '\n    &amp;\r\n  ')],
+  ])('%s', async (_how, content) => {
+    const clean = await read(body);
+    expect(clean.proxies.P).toMatchObject({
+      to: { topic: 'Q' },
+      request: [{ log: expect.stringContaining('Grüße = à é') }],
+    });
+    expect(await read(content)).toEqual(clean);
+  });
+
+  it.each([
+    ['<proxy>\n  <target>\n</proxy>', /^a.xml:\d:\d+: the XML is not well-formed: Opening and ending tag mismatch/],
+    ['<!DOCTYPE proxy [<!ENTITY a "b">]><proxy/>', /^a.xml:1:1: the XML has a DOCTYPE/],
+    ['<project/>', /^a.xml:1:1: <project> is not the root of a Synapse configuration/],
+    ['', /^a.xml:1:1: .*missing root element/],
+    [iconv.encode(body, 'latin1'), /^a.xml:2:\d+: .*not valid UTF-8/],
+  ])('names what is wrong with one that cannot be read (%#)', async (content, reason) => {
+    expect((await read(content)).problems).toEqual([expect.stringMatching(reason)]);
+  });
+});
+
+describe('brokers', () => {
+  it.each([
+    ['tcp://mq:61616', ['stomp://mq:61613']],
+    ['failover:(tcp://a:61616,nio://b:61616?soTimeout=1)?randomize=false', ['stomp://a:61613', 'stomp://b:61613']],
+    ['tcp://mq:7000', ['stomp://mq:7000']],
+    ['ssl://mq:61617', ['stomp+ssl://mq:61617']],
+    ['tcp://mq:61616&amp;java.naming.factory.initial=org.apache.activemq.artemis.jndi.Factory', ['amqp10://mq:61616']],
+  ])('maps %s, and says so', async (written, url) => {
+    const { brokers, notes } = await check(via(written));
+    expect(brokers.default.url).toEqual(url);
+    expect(notes).toContainEqual(expect.stringMatching(/^synapse.xml:2:\d+: OpenWire .* is reached as/));
+  });
+
+  it('gives a listener localhost, or the one broker that the file names', async () => {
+    expect((await check(listener())).brokers).toMatchObject({ default: { url: ['stomp://localhost:61613'] } });
+    expect(Object.values((await check(listener() + via('tcp://mq:61616'))).brokers)).toMatchObject([
+      { url: ['stomp://mq:61613'] },
+    ]);
+  });
+
+  it("takes another vendor's JNDI only with --broker", async () => {
+    const xml = via('t3://app:7001', '&amp;java.naming.factory.initial=weblogic.jndi.Factory');
+    expect((await check(xml)).problems).toEqual([expect.stringMatching(/^synapse.xml:2:.*weblogic.*pass --broker/)]);
+    expect((await check(xml, { broker: 'amqp10://mq' })).brokers.default.url).toEqual(['amqp10://mq']);
+  });
+
+  it('reads factories from axis2.xml, and aliases from jndi.properties', async () => {
+    const factory = (name, inner) =>
+      parameter(name, inner + parameter('java.naming.provider.url', `tcp://${name}:61616`));
+    const files = {
+      'axis2.xml': `<axisconfig><transportReceiver name="http">${parameter('port', 8300)}</transportReceiver>
+        <transportReceiver name="jms">${factory('default', '')}${factory('news', parameter('transport.jms.ConnectionFactoryType', 'topic'))}</transportReceiver>
+        <transportSender name="jms">${factory('out', parameter('transport.jms.UserName', 'ada') + parameter('transport.jms.ReplyDestination', 'R'))}</transportSender></axisconfig>`,
+      'jndi.properties': '# aliases\r\nqueue.L = real.\\\r\n  in\r\nqueue.R:real.replies\r\n',
+    };
+    const durable =
+      parameter('transport.jms.ConnectionFactory', 'news') + parameter('transport.jms.SubscriptionDurable', true);
+    const xml = listener() + listener(durable, 'N') + proxy(address('jms:/Q?transport.jms.ConnectionFactory=out'));
+    const { http, brokers, proxies } = await check(xml, {}, files);
+    expect([http.port, brokers.default.url, proxies.L.from.queue]).toEqual([
+      8300,
+      ['stomp://default:61613'],
+      'real.in',
+    ]);
+    expect(proxies.N.from).toMatchObject({ topic: 'N', durable: 'N' });
+    expect(brokers[proxies.P.to.broker]).toMatchObject({ url: ['stomp://out:61613'], username: 'ada' });
+    expect(proxies.P.to.reply.queue).toBe('real.replies');
+    const missing = await check(listener(parameter('transport.jms.ConnectionFactory', 'none')), {}, files);
+    expect(missing.problems).toEqual([expect.stringContaining('"none" is not in axis2.xml or deployment.toml')]);
+  });
+
+  it('reads deployment.toml, and does not quote one that is broken', async () => {
+    const { http, brokers, proxies } = await checked(join(root, 'samples/synapse/shop'));
+    expect([http.port, brokers.default.url]).toEqual([8290, ['stomp://localhost:61613']]);
+    expect([proxies.Picking.from.queue, proxies.Picking.from.concurrency]).toEqual(['shop.orders', 1]);
+    const { problems } = await check(listener(), {}, { 'deployment.toml': '[server]\npassword = s3cret"' });
+    expect(problems).toEqual([expect.stringMatching(/^deployment.toml:2:\d+: (?!.*s3cret)/s)]);
+  });
+});
+
+describe('nothing is skipped silently', () => {
+  const mediators = (xml) => proxy(inSequence(xml) + address(CLOSED));
+  const send = `<send>${address(CLOSED)}</send>`;
+
+  it.each([
+    [mediators('<script language="js">x</script>'), '<script> is not supported; move the logic'],
+    [mediators('<class name="a.B"><property name="c" value="d"/></class>'), '<class> is not supported; move the logic'],
+    [mediators('<xslt key="a"/>'), 'build the payload with <payloadFactory>'],
+    [mediators('<store messageStore="a"/>'), 'send to a queue with OUT_ONLY'],
+    [mediators('<respnd/>'), 'did you mean "respond"?'],
+    [mediators('<sequence key="none"/>'), 'the sequence "none" is not defined'],
+    [mediators('<sequence key="a"/>') + '<sequence name="a"><sequence key="a"/></sequence>', 'runs itself'],
+    [mediators('<property name="OUT_ONLY" expression="$trp:A"/>'), 'OUT_ONLY must have a fixed value'],
+    [mediators('<header name="To" expression="$trp:A"/>'), 'an address that a message chooses'],
+    [mediators('<filter xpath="//a["/>'), 'is not XPath 1.0'],
+    [mediators('<filter xpath="//m:a"/>'), 'the prefix "m" is not declared'],
+    [mediators('<filter source="/a" regex="\\Qa\\E"/>'), '\\Q in a regular expression'],
+    [mediators("<filter xpath=\"get-property('system', 'a')\"/>"), 'the system property a is not available'],
+    [
+      mediators(`<call>${address(CLOSED)}<target type="property">a</target></call>`),
+      '<target> in <call> is not supported',
+    ],
+    [mediators(send + send), 'a second send'],
+    [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><aggregate/>`), '<aggregate> is not supported'],
+    [proxy(address(CLOSED, '', '<enableSec/>')), 'WS-Security is not supported'],
+    [proxy(address('vfs:file:///out')), 'the transport "vfs" is not supported'],
+    [proxy(address(CLOSED), { transports: 'fix' }), 'the transport "fix" is not supported'],
+    [listener(parameter('transport.Transactionality', 'jta')), 'XA transactions are not supported'],
+    [listener() + listener(), 'the proxy "L" is already defined at'],
+    [listener() + '<messageProcessor name="a" class="b"/>', '<messageProcessor> is not supported'],
+    ['<inboundEndpoint name="a" protocol="file" sequence="b"/>', 'an inbound endpoint for file'],
+  ])('refuses, with the place and the reason (%#)', async (xml, reason) => {
+    const { problems } = await check(xml);
+    expect(problems).toEqual([expect.stringContaining(reason)]);
+    expect(problems[0]).toMatch(/^synapse.xml:2:\d+: /);
+  });
+
+  it('refuses sequences that multiply without end', async () => {
+    const twice = (n) => `<sequence name="s${n}">${`<sequence key="s${n + 1}"/>`.repeat(2)}</sequence>`;
+    const sequences =
+      Array.from({ length: 40 }, (_, n) => twice(n)).join('') + '<sequence name="s40"><log/></sequence>';
+    expect((await check(mediators('<sequence key="s0"/>') + sequences)).problems).toEqual([
+      expect.stringContaining('too many ways'),
+    ]);
+  });
+
+  it.each([
+    [listener(parameter('transport.jms.CacheLevel', 'consumer')), 'transport.jms.CacheLevel has no effect here'],
+    [proxy(address(CLOSED, '', '<suspendOnFailure><a/></suspendOnFailure>')), '<suspendOnFailure> has no effect'],
+    [proxy(address(CLOSED, 'statistics="enable"')), 'the attribute "statistics" of <address> has no effect'],
+    [mediators(property('DISABLE_CHUNKING', true, 'axis2')), 'DISABLE_CHUNKING has no effect'],
+    [mediators('<drop/><log/>'), 'no message reaches <log>'],
+    [mediators('<drop/>'), 'no message reaches this endpoint'],
+    [
+      mediators(OUT_ONLY).replace('</target>', '<outSequence><log/></outSequence></target>'),
+      'no reply reaches this sequence',
+    ],
+    [`${listener()}<sequence name="spare"><script/></sequence>`, 'no service uses this sequence'],
+    [listener().replace('<proxy', '<proxy startOnLoad="false"'), 'this service is left out'],
+    [proxy(address(CLOSED), { more: '<publishWSDL uri="file:a/none.wsdl"/>' }), 'none.wsdl is not found'],
+  ])('notes what has no meaning here (%#)', async (xml, note) => {
+    expect((await check(xml)).notes).toContainEqual(
+      expect.stringMatching(new RegExp(`^synapse.xml:2:\\d+: .*${note}`)),
+    );
+  });
+});
+
+it('publishes an inline WSDL, with an import from a local entry', async () => {
+  const [wsdl, schema] = ['wsdl', 'xsd'].map((type) =>
+    readFileSync(join(root, `samples/mediation/wsdl/quotes.${type}`), 'utf8').replace(/^<\?.*/, ''),
+  );
+  const more = `<publishWSDL>${wsdl}<resource location="quotes.xsd" key="types"/></publishWSDL>`;
+  const { http, url } = await run(
+    'imported',
+    `${proxy(address(CLOSED), { more })}<localEntry key="types">${schema}</localEntry>`,
+  );
+  expect((await http.get('/services/P?wsdl')).text).toContain(`<soap:address location="${url}/services/P"/>`);
+  expect((await http.get('/services/P?xsd=1')).text).toContain('name="getQuoteResponse"');
+});
+
+describe('import', () => {
+  it('prints tidy YAML, keeps a password in the environment, and puts its notes apart', async () => {
+    const uri = 'jms:/Q?java.naming.provider.url=tcp://mq:61616&transport.jms.Password=$SYSTEM:MQ_PASSWORD';
+    const file = await fileOf(
+      proxy(inSequence(OUT_ONLY + property('A', 1, 'transport') + property('B', 2, 'transport')) + address(uri)),
+    );
+    const { stdout, stderr } = await replyway(['import', file], { env: { MQ_PASSWORD: 's3cret' } });
+    expect(stdout).toBe(`brokers:
+  default:
+    url: stomp://mq:61613
+    password: \${MQ_PASSWORD}
+
+proxies:
+  P:
+    from: { http: /services/P/* }
+    request:
+      - setHeader: { A: '1', B: '2' }
+    to: { queue: Q, oneWay: true, headerNames: verbatim }
+`);
+    expect(stderr).toMatch(/^\S+synapse.xml:2:\d+: note: OpenWire tcp:\/\/mq:61616 is reached as stomp:\/\/mq:61613/);
+  });
+
+  it('prints nothing for a file that it must refuse', async () => {
+    const result = await replyway(['import', await fileOf(proxy(inSequence('<script/>')))]);
+    expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('<script> is not supported') });
+  });
+
+  it('is counted by the report script', async () => {
+    const files = {
+      'a.xml': listener(),
+      'b.xml': proxy(inSequence('<script/>')),
+      'c.xml': proxy('<endpoint key="e"/>'),
+    };
+    const { stdout } = await runCommand(process.execPath, [
+      join(root, 'scripts/synapse-report.js'),
+      await folderWith(files),
+    ]);
+    expect(stdout).toMatch(/1 runs\s+0 part of a project\s+1 unresolved\s+1 refused\s+0 import differs/);
+  });
+});
