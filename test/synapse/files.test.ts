@@ -137,6 +137,7 @@ describe('nothing is skipped silently', () => {
     [mediators('<class name="a.B"><property name="c" value="d"/></class>'), '<class> is not supported; move the logic'],
     [mediators('<xslt key="a"/>'), 'build the payload with <payloadFactory>'],
     [mediators('<store messageStore="a"/>'), 'send to a queue with OUT_ONLY'],
+    [mediators('<makefault version="constructor"/>'), 'must be soap11, soap12 or pox'],
     [mediators('<respnd/>'), 'did you mean "respond"?'],
     [mediators('<sequence key="none"/>'), 'the sequence "none" is not defined'],
     [mediators('<sequence key="a"/>') + '<sequence name="a"><sequence key="a"/></sequence>', 'runs itself'],

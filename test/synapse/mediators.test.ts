@@ -204,6 +204,20 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
       .expect('N', '1');
   });
 
+  it('plain XML leaves under the Content-Type that was set, and a GET leaves with no body', async () => {
+    const service = await backend(() => 'ok');
+    const label =
+      property('messageType', 'application/xml', 'axis2') + property('Content-Type', 'text/xml', 'transport');
+    const get = `<endpoint><http method="get" uri-template="${service.url}"/></endpoint>`;
+    const { post } = await serve(`${label}<call>${address(service.url)}</call>`, get);
+    await post('text/xml', envelope(SOAP11, '<q/>')).expect(200);
+    const seen = service.requests.map(({ method, headers, text }) => [method, headers['content-type'], text]);
+    expect(seen).toEqual([
+      ['POST', 'text/xml', '<q/>'],
+      ['GET', undefined, ''],
+    ]);
+  });
+
   it('an API routes by method and template, and its endpoints build their URLs', async () => {
     const service = await backend(({ method, url }) => `${method} ${url}`);
     const template = `${service.url}/v/{uri.var.item-id}/{uri.var.part}?n={query.param.n}`;

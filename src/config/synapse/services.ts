@@ -224,7 +224,9 @@ export function translateMain(translation: Translation): void {
   if (!tag) return;
   const mediators = tag.name === 'sequence' ? tag.children : project.looseMain?.mediators;
   const inside = (mediators ?? []).flatMap((one) => [one, ...one.descendants()]);
-  if (inside.every(({ name }) => /^(in|out|log|filter|send|drop|property|description)$/.test(name))) {
+  const isIdle = (one: Tag) =>
+    /^(in|out|log|filter|send|drop|property|description)$/.test(one.name) && one.attribute('name') !== 'RESPONSE';
+  if (inside.every(isIdle)) {
     if (!tag.isRead || tag.name !== 'sequence') mediators?.forEach((one) => one.done());
     return report.note(
       tag.read().location,

@@ -87,6 +87,7 @@ function faultDetail(tag: Tag | undefined, flow: Flow): string | undefined {
 
 const makefault: Mediator = (tag, end, flow) => {
   const version = tag.attribute('version');
+  if (version && !/^(soap1[12]|pox)$/.test(version)) tag.refuse('the version of a fault must be soap11, soap12 or pox');
   const reasonTag = tag.child('reason');
   const reason = (reasonTag && templateOf(reasonTag, flow)) ?? '';
   const [code, detail] = [faultCode(tag.child('code'), flow), faultDetail(tag.child('detail'), flow)];
@@ -99,8 +100,8 @@ const makefault: Mediator = (tag, end, flow) => {
     const actor = plain(tag.child('role')?.text ?? '') || undefined;
     const node = tag.child('node');
     if (node?.text) flow.translation.report.note(node.location, "a fault's node is left out");
-    const versions: Record<string, string> = { soap11: '1.1', soap12: '1.2' };
-    flow.emit(end, tag, { soapFault: reason, version: versions[version ?? ''], code, actor, detail });
+
+    flow.emit(end, tag, { soapFault: reason, version: version?.replace(/soap(1)(\d)/, '$1.$2'), code, actor, detail });
   }
   tag.attribute('response');
   change(end, { isResponse: true, hasStatus: end.state.phase === 'fault', messageType: undefined });

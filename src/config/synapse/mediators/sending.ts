@@ -20,7 +20,7 @@ function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallba
   const typed = FORMS.get(messageType?.replace(/\s*;.*/s, '') ?? '');
   const convert = form ?? typed ?? (messageType ? undefined : fallback);
   if (convert) flow.emit(end, tag, { convert });
-  if (contentType && !form && !(typed && FORMS.has(contentType)))
+  if (contentType && !form && !(contentType === messageType && FORMS.has(contentType)))
     flow.emit(end, tag, { set: { contentType: plain(contentType) } });
   change(end, { messageType: undefined, contentType: undefined });
 }
@@ -53,6 +53,11 @@ function prepare(
     flow.emit(end, tag, {
       set: { urlSuffix: placeholder(flow.builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix') },
     });
+  }
+  // Synapse sends no body with these methods.
+  if (!oneWay && (target.method === 'GET' || target.method === 'HEAD')) {
+    flow.emit(end, tag, { payload: '' });
+    change(end, { messageType: undefined, contentType: undefined });
   }
   format(tag, end, flow, form);
   flow.converts ||= form !== undefined && !oneWay;

@@ -2,6 +2,7 @@ import type { Element } from '@xmldom/xmldom';
 import { emptyRecord } from '../../message.js';
 import { escapeXml } from '../../soap.js';
 import { exactNumber, writeJson, type Json } from './json.js';
+import { MAX_NAME_LENGTH, overLimit } from './limits.js';
 import { childElements } from './xml.js';
 
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
@@ -9,7 +10,10 @@ const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
 const isObject = (value: Json): value is Record<string, Json> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-const nameFor = (key: string) => key.replace(/[^\p{L}\d_.-]/gu, '_').replace(/^(?![\p{L}_])/u, '_');
+function nameFor(key: string): string {
+  if (key.length > MAX_NAME_LENGTH) throw overLimit(`the JSON has a key of more than ${MAX_NAME_LENGTH} characters`);
+  return key.replace(/[^\p{L}\d_.-]|[ªµº]/gu, '_').replace(/^(?![\p{L}_])/u, '_');
+}
 
 function textFor(value: Json): string {
   const json = writeJson(value);

@@ -36,6 +36,7 @@ async function assertWellFormed(sample: string, format: 'xml' | 'json'): Promise
 
 /** Builds a payload. Values are escaped for its content type, so that none can change the structure around it. */
 export async function payloadStep(step: PayloadStep, xpath: XPathSettings, maxBody: number): Promise<Step> {
+  if (step.payload === '' && !step.contentType) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
   const contentType = step.contentType ?? contentTypeOf(sampleOf(step.payload).trim());
   const { isXml, isJson, essence } = mediaTypeOf(contentType);
   const format = isXml ? 'xml' : isJson ? 'json' : essence === 'application/x-www-form-urlencoded' ? 'form' : 'text';

@@ -1,7 +1,7 @@
 import { DOMParser, ParseError, XMLSerializer, type Document, type Element, type Node } from '@xmldom/xmldom';
 import { Fault } from '../../fault.js';
 import { escapeXml } from '../../soap.js';
-import { MAX_DEPTH, MAX_NODES, tooDeep, tooManyNodes } from './limits.js';
+import { MAX_DEPTH, MAX_NAME_LENGTH, MAX_NAMESPACES, MAX_NODES, overLimit, tooDeep, tooManyNodes } from './limits.js';
 
 /** Why a text was not parsed, and where. */
 export class XmlError extends Fault {
@@ -27,17 +27,23 @@ const { domHandler: Builder } = new DOMParser() as unknown as { domHandler: new 
 
 /** Stops the parser at the first thing that is refused, before the rest is built. */
 class StrictBuilder extends Builder {
-  #depth = 0;
   #nodes = 0;
+  /** How many namespaces are declared on each open element and above it. */
+  readonly #inScope = [0];
+  #declared = 0;
 
   override startElement(namespace: string, localName: string, name: string, attributes: { length: number }): void {
-    if (++this.#depth > MAX_DEPTH) this.#refuse(tooDeep('XML'));
+    const inScope = (this.#inScope.at(-1) ?? 0) + this.#declared;
+    this.#declared = 0;
+    if (this.#inScope.push(inScope) > MAX_DEPTH + 1) this.#refuse(tooDeep('XML'));
+    if (inScope > MAX_NAMESPACES)
+      this.#refuse(overLimit(`the XML has more than ${MAX_NAMESPACES} namespaces in scope`));
     this.#count(1 + attributes.length);
     super.startElement(namespace, localName, name, attributes);
   }
 
   override endElement(...names: string[]): void {
-    this.#depth--;
+    this.#inScope.pop();
     super.endElement(...names);
   }
 
@@ -55,6 +61,13 @@ class StrictBuilder extends Builder {
     this.#count(1);
     // The declaration is no node, and would be untrue of a copy in another encoding.
     if (target !== 'xml') super.processingInstruction(target, data);
+  }
+
+  startPrefixMapping(prefix: string, namespace: string): void {
+    this.#declared++;
+    if (prefix.length + namespace.length > MAX_NAME_LENGTH) {
+      this.#refuse(overLimit(`the XML has a namespace of more than ${MAX_NAME_LENGTH} characters`));
+    }
   }
 
   startDTD(): void {
@@ -105,11 +118,11 @@ export function writeXml(node: Node): string {
   if (node.nodeType === 9) return childElements(node).map(writeXml).join('');
   if (!isElement(node)) return escapeXml(node.nodeValue ?? '');
   const xml = new XMLSerializer().serializeToString(node).replaceAll('\r', '&#13;');
-  const startTag = xml.slice(0, xml.indexOf('>'));
+  const declared = new Set(xml.slice(0, xml.indexOf('>')).match(/(?<= xmlns:)[^\s=]+(?==")/g));
   const prefixes = new Set(Array.from(xml.matchAll(/[">]([A-Za-z_][\w.-]{0,63}):/g), ([, prefix = '']) => prefix));
   let declarations = '';
   for (const prefix of prefixes) {
-    const namespace = startTag.includes(` xmlns:${prefix}=`) ? null : node.lookupNamespaceURI(prefix);
+    const namespace = declared.has(prefix) ? null : node.lookupNamespaceURI(prefix);
     if (namespace) declarations += ` xmlns:${prefix}="${escapeXml(namespace)}"`;
   }
   const afterName = node.tagName.length + 1;
