@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { cli, replyway } from '../support/bridge-process.js';
 import { backend, configWith, folderWith } from '../support/bridges.js';
+import { authority } from '../support/certificates.js';
 import { freePorts, run, until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, EACH_PROTOCOL, RABBITMQ, unique } from '../support/sites.js';
 import { describeWith, REDIS, redisServer } from './support.js';
@@ -133,6 +134,27 @@ describeOn([RABBITMQ], 'replyway doctor', (site) => {
     expect(stdout).toContain('→ that port does not speak TLS');
     expect([code, stdout.includes('hunter2')]).toEqual([1, false]);
   });
+});
+
+it("replyway doctor says what to change about a backend's certificate", async () => {
+  const { ca, server } = await authority();
+  const { url, requests } = await backend(undefined, { tls: server.pem });
+  const tlsSettings = {
+    untrusted: {},
+    misnamed: { ca, servername: 'other.example' },
+    unverified: { verify: false },
+    trusted: { ca },
+  };
+  const proxies = Object.entries(tlsSettings).map(([name, tls]) => [
+    name,
+    { from: { http: `/${name}` }, to: { http: url, tls } },
+  ]);
+  const { stdout } = await doctor(configWith(undefined, Object.fromEntries(proxies)));
+  expect(stdout).toContain('→ set proxies.untrusted.to.tls.ca to the authority');
+  expect(stdout).toContain('or set proxies.misnamed.to.tls.servername');
+  expect(stdout).toContain('→ set proxies.unverified.to.tls.ca, and remove verify: false');
+  expect(stdout).toMatch(/proxy trusted\n +warning +the certificate of \S+ expires within 14 days/);
+  expect(requests).toEqual([]);
 });
 
 describeWith(REDIS, 'replyway doctor', () => {

@@ -1,5 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { backend, bridgeFor, bridgeOn, bridgeProcess, configWith, latch, times } from '../support/bridges.js';
+import { authority } from '../support/certificates.js';
 import { openLink } from '../support/link.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, ARTEMIS, describeOn, RABBITMQ, unique } from '../support/sites.js';
@@ -174,6 +175,17 @@ describeWith(REDIS, 'instances that share Redis', () => {
     const bridge = await bridgeFor(using('right-secret'));
     await collect(bridge, await submit(bridge).expect(202)).expect(200);
     await until(async () => (await ask('-a', 'right-secret', 'DBSIZE')) === '0');
+  });
+
+  it('verifies the certificate of a Redis that it reaches over TLS', async () => {
+    const { ca, server } = await authority();
+    const link = await openLink((await redisServer()).port, { secure: server.pem });
+    onTestFinished(() => link.close());
+    const [url, proxies] = [`rediss://127.0.0.1:${link.port}/1`, throughQueue(await backend())];
+    const wary = await bridgeFor(configWith(privateBroker(), proxies, { redis: { url } }), { waitUntilReady: false });
+    expect(wary.problems()).toEqual([expect.stringContaining('certificate')]);
+    const bridge = await bridgeOn(privateBroker(), proxies, { redis: { url, tls: { ca } } });
+    await collect(bridge, await submit(bridge).expect(202)).expect(200, 'work');
   });
 
   it('opens records of format 1, and leaves those of a later format alone', async () => {
