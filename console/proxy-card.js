@@ -4,6 +4,7 @@ import { askProxy, button, duration, element, number, pill, show } from './page.
 import { openTestRequest } from './test-request.js';
 
 const TONES = { serving: 'good', consuming: 'good', waiting: 'warn', paused: 'warn', down: 'bad' };
+const OWN_STEPS = { type: 'steps', name: 'answered by the proxy itself' };
 const NOTES = {
   waiting: 'Its target is down. Messages stay on the queue, and it resumes by itself.',
   paused: 'Paused on this instance. Messages stay on the queue, or go to other instances.',
@@ -97,7 +98,7 @@ export function createProxyCard(name, refresh) {
       route,
       endpoint(proxy.from),
       element('div', `arrow ${tone}`, element('span', '', manner)),
-      element('div', 'ends', proxy.to.map(endpoint)),
+      element('div', 'ends', (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map(endpoint)),
     );
     note.className = `note ${refusal ? 'bad' : tone}`;
     show(note, refusal ?? (proxy.problems.join('; ') || NOTES[proxy.state]));

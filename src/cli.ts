@@ -50,6 +50,7 @@ program
   .command('run')
   .description('serve a configuration')
   .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
+  .option('--host <address>', 'listen for callers on this address')
   .option('--port <port>', 'listen for callers on this port', port)
   .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)

@@ -28,6 +28,8 @@ import type { Place } from './store.js';
 export interface KeptCallsParts {
   readonly proxy: string;
   readonly settings: ResultSettings;
+  /** A step or an HTTP backend may answer by a cookie. A service on a queue is never sent one. */
+  readonly seesCookies: boolean;
   readonly results: Results;
   readonly runner: Runner;
   readonly orphans: OrphanSearch;
@@ -81,12 +83,12 @@ export class KeptCalls {
   };
 
   async #submit(call: HttpCall, read: () => Promise<Message>): Promise<void> {
-    const { proxy, settings } = this.parts;
+    const { proxy, settings, seesCookies } = this.parts;
     const { exchange } = call;
     const key = idempotencyKeyOf(call.request.headers);
     const preferences = preferencesOf(call.request.headers);
     const request = withoutOwnPreferences(await read(), preferences);
-    const slot = key === undefined ? randomToken() : slotFor(key, call, settings.callerHeader);
+    const slot = key === undefined ? randomToken() : slotFor(key, call, settings.callerHeader, seesCookies);
     const record: CallRecord = {
       format: RECORD_FORMAT,
       state: 'sending',

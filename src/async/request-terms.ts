@@ -54,9 +54,10 @@ export function ownerOf({ identity, request }: HttpCall, callerHeader: string | 
 }
 
 /** Where nothing identifies the caller, credentials that are meant for another party still tell callers apart. */
-export function slotFor(key: string, call: HttpCall, callerHeader: string | undefined): string {
-  const { authorization, 'x-api-key': apiKey } = call.request.headers;
-  const unchecked = (call.identity ?? callerHeader) === undefined ? [authorization, apiKey] : [];
+export function slotFor(key: string, call: HttpCall, callerHeader: string | undefined, seesCookies: boolean): string {
+  const { authorization, 'x-api-key': apiKey, cookie } = call.request.headers;
+  const unchecked =
+    (call.identity ?? callerHeader) === undefined ? [authorization, apiKey, ...(seesCookies ? [cookie] : [])] : [];
   return digest([key, ownerOf(call, callerHeader), ...unchecked]).slice(0, TOKEN_LENGTH);
 }
 

@@ -63,7 +63,10 @@ export class KeptResults {
       soon: () => sweepers().forEach((sweeper) => sweeper.sweepSoon()),
       now: async () => void (await Promise.all(sweepers().map((sweeper) => sweeper.sweepNow()))),
     };
-    return { calls: new KeptCalls({ proxy, settings, results, runner, orphans, events }), runner };
+    return {
+      calls: new KeptCalls({ proxy, settings, seesCookies: !soleTarget, results, runner, orphans, events }),
+      runner,
+    };
   }
 
   close(): Promise<void> {

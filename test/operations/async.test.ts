@@ -184,6 +184,22 @@ it('leaves both headers to the backend of an HTTP-to-HTTP proxy', async () => {
   expect(service.requests[0].headers).toMatchObject({ prefer: 'respond-async', 'idempotency-key': 'k' });
 });
 
+it('keeps what the response steps made, and tells callers apart by a cookie that a step can read', async () => {
+  const steps = { request: [{ payload: '{{ $header.X-Cart }}' }], response: [{ payload: 'for {{ $message.body }}' }] };
+  const bridge = await bridgeOn(privateBroker(), throughQueue(await backend(), steps));
+  const accepted = await submit(bridge)
+    .set({ 'Idempotency-Key': 'k', Cookie: 'user=ann', 'X-Cart': 'ann' })
+    .expect(202);
+  await collect(bridge, accepted).expect(200, 'for ann');
+  await withKey(bridge, 'k', 'work').set({ Cookie: 'user=bob', 'X-Cart': 'bob' }).expect(200, 'for bob');
+});
+
+it('gives no 202 for a lookup that comes before the request itself', async () => {
+  const request = [{ call: { queue: 'work' }, into: 'customer' }, { fail: 'no such customer' }];
+  const bridge = await bridgeOn(privateBroker(), throughQueue(await backend(), { request }));
+  await submit(bridge).expect(400, /no such customer/);
+});
+
 it('gives a Location that works where the bridge is mounted under a path, whatever the proxy is called', async () => {
   const { front, back } = throughQueue(await backend(), { from: { http: '/*' } });
   const bridge = await bridgeFor(configWith(privateBroker(), { '{a b}*': front, back }), { listen: false });

@@ -108,10 +108,9 @@ describeOn(EACH_PROTOCOL, 'replyway doctor', (site) => {
 
 describeOn([ACTIVEMQ], 'replyway doctor', (site) => {
   it('reports a clock that is five minutes off, a dead failover URL and a bad selector', async () => {
-    const folder = await folderWith({ 'slow.cjs': 'const { now } = Date; Date.now = () => now() - 300_000;' });
     const url = [`stomp://127.0.0.1:${(await freePorts(1))[0]}`, site.url];
     const proxy = { from: { queue: unique('in'), selector: 'colour = = 1' }, to: { http: (await backend()).url } };
-    const env = { NODE_OPTIONS: `--require ${join(folder, 'slow.cjs')}` };
+    const env = { NODE_OPTIONS: `--import ${new URL('../support/skewed-clock.js?-300000', import.meta.url).href}` };
     const { stdout } = await doctor(configWith({ url }, { proxy }), { env });
     expect(stdout).toMatch(/warning +its clock is (299|300)(\.\d)? s ahead of ours\n +→ run NTP/);
     expect(stdout).toMatch(/warning +cannot connect to .*ECONNREFUSED.*\n +→ nothing listens there/);

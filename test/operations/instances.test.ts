@@ -83,6 +83,16 @@ describeWith(REDIS, 'instances that share Redis', () => {
       await collect(await bridgeFor(config), accepted).expect(200, 're work');
     });
 
+    it('never serves a reply that has skipped the response steps', async () => {
+      const { config, release } = await slowService(site, { timeout: '1s' });
+      config.proxies.proxy.response = [{ payload: 'redacted' }];
+      const [doomed, survivor] = [await bridgeProcess(config), await bridgeFor(config)];
+      const accepted = await submit(doomed).expect(202);
+      await doomed.stop('SIGKILL');
+      release();
+      await collect(survivor, accepted).expect(504);
+    });
+
     it('hands a call that outlasts the grace period to the next instance', async () => {
       const { config, release } = await slowService(site);
       const stopping = await bridgeFor({ ...config, shutdownGrace: '50ms' });
