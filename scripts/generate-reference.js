@@ -29,7 +29,11 @@ function sectionLink(form, path) {
     sections.set(shape, path);
     pending.push([path, form]);
   }
-  const anchor = sections.get(shape).toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+  const anchor = sections
+    .get(shape)
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
   return `[${form.title ?? 'section'}](#${anchor})`;
 }
 

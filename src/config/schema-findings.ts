@@ -39,7 +39,7 @@ function explainAt(base: Path, issues: readonly Issue[], data: unknown, root: Js
         return [
           {
             path,
-            message: `is not a choice${suggestion(JSON.stringify(value).replaceAll('"', ''), issue.values.map(String))}`,
+            message: `is not a choice${suggestion(typeof value === 'string' ? value : '', issue.values.map(String))}`,
           },
         ];
       case 'invalid_type':

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { reasonOf } from '../proxy/fault.js';
 import { fillIn, type Environment } from './environment.js';
 import { ConfigError, formatPath, type ConfigSource, type Path, type Problem } from './problems.js';
@@ -11,11 +11,36 @@ const mask = (text: string) =>
   text.replace(/\$\{[^{}\n]*\}|(?<=[/=])\{\w+\}/g, (braced) => braced.replace('{', OPEN).replace('}', CLOSE));
 const unmask = (text: string) => text.replaceAll(OPEN, '{').replaceAll(CLOSE, '}');
 
+/** What copying from a web page leaves behind, and the parser would report as something else. */
+const PASTED = [
+  { pattern: /\/\/(?<=^[ \t]*\/\/)/m, message: 'a comment starts with #, not with //' },
+  { pattern: /^```/m, message: 'a Markdown fence is not YAML; remove this line' },
+  {
+    pattern: /\u00a0(?<=^ *(?:[\w.-]+: ?|- ?)?\u00a0)/m,
+    message: 'a no-break space stands here; type an ordinary one',
+  },
+];
+
+/** Whether `offset` is in a quoted or block value, where any character may be meant. */
+function isInsideText(document: Document, offset: number): boolean {
+  let isInside = false;
+  visit(document, {
+    Scalar(_key, { type, range }) {
+      if (type !== 'PLAIN' && range && range[0] <= offset && offset < range[1]) isInside = true;
+    },
+  });
+  return isInside;
+}
+
 /** Reads YAML, and so JSON, with environment values filled in. Throws a ConfigError for bad syntax. */
 export function readYaml(text: string, file: string, environment: Environment): ConfigSource {
   const lineCounter = new LineCounter();
   // A pretty error quotes the file, secrets and all.
-  const document = parseDocument(mask(text), { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(mask(text).replace(/\r(?!\n)/g, '\n'), {
+    lineCounter,
+    prettyErrors: false,
+    merge: true,
+  });
   const at = (offset: number) => {
     const { line, col } = lineCounter.linePos(offset);
     return { file, line, column: col };
@@ -24,7 +49,11 @@ export function readYaml(text: string, file: string, environment: Environment): 
     location: at(pos[0]),
     message: code === 'TAG_RESOLVE_FAILED' ? 'a value that starts with "!" needs quotes' : message.replace(/: .*/s, ''),
   }));
-  if (syntax.length > 0) throw new ConfigError(syntax);
+  const pasted = PASTED.flatMap(({ pattern, message }) => {
+    const offset = text.search(pattern);
+    return offset < 0 || isInsideText(document, offset) ? [] : [{ location: at(offset), message }];
+  });
+  if (pasted.length + syntax.length > 0) throw new ConfigError(pasted.length > 0 ? pasted : syntax);
 
   const directory = dirname(resolve(file));
   const locate = (path: Path) => at(offsetOf(document, path));

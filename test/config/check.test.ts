@@ -64,6 +64,9 @@ it.each([
   ['bad syntax', 'proxies:\n  a: [\n', /:3:1: /],
   ['a tab', 'proxies:\n\ta: 1\n', /:2:1: Tabs/],
   ['a repeated key', `${GOOD}    timeout: 6s\n`, /:10:5: .*unique/],
+  ['a Markdown fence', `\`\`\`yaml\n${GOOD}\`\`\``, /:1:1: a Markdown fence/],
+  ['a no-break space', GOOD.replace('timeout: ', 'timeout:\u00a0'), /:9:13: a no-break space/],
+  ['a JavaScript comment', '{\n  // note\n  "proxies": {}\n}', /:2:3: a comment starts with #/],
   ['an empty file', '', /proxies.*required/],
   ['a destination that fans out', GOOD.replace('queue: Quotes', 'queue: A,B'), /:8:7: .*one destination/],
   ['an open admin port', `${GOOD}admin: { host: 0.0.0.0 }`, /:10:\d+: .*token/],
@@ -77,6 +80,7 @@ it.each([
 
 it.each([
   ['a BOM', `\ufeff${GOOD}`],
+  ['CR', GOOD.replaceAll('\n', '\r')],
   ['CRLF', GOOD.replaceAll('\n', '\r\n')],
   ['stray spaces', GOOD.replaceAll('\n', ' \t\n').replace('Quotes \t\n    t', '" Quotes "\n    t')],
   ['UTF-16', iconv.encode(GOOD, 'utf-16le', { addBOM: true })],

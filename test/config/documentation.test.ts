@@ -6,7 +6,9 @@ import { root, run } from '../support/processes.js';
 const pages = ['README.md', 'samples/README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)];
 
 it('has a JSON Schema and a reference that match the code', async () => {
-  await expect(run(process.execPath, ['scripts/generate-reference.js', '--check'], { cwd: root })).resolves.toBeDefined();
+  await expect(
+    run(process.execPath, ['scripts/generate-reference.js', '--check'], { cwd: root }),
+  ).resolves.toBeDefined();
 });
 
 it.each(pages.filter((page) => page.endsWith('.md')))('has no broken link in %s', (page) => {
