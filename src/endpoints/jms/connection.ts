@@ -98,10 +98,7 @@ export interface Connection {
   consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription>;
   /** A queue that only this connection reads. Its messages need no acknowledgement. */
   openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue>;
-  /**
-   * How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. Ask on
-   * a connection of its own: an ActiveMQ without XStream answers by closing it.
-   */
+  /** How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. */
   countConsumers(queue: string): Promise<number | undefined>;
   /** Flushes acknowledgements, then ends the session. Never rejects. */
   close(): Promise<void>;
