@@ -1,8 +1,9 @@
+import { BusyMap } from './busy-map.js';
 import type { Exchange } from './exchange.js';
 
 /** The exchanges that something has begun and not finished, for whoever must wait for them or end them. */
 export class InProgress {
-  readonly #exchanges = new Set<Exchange>();
+  readonly #exchanges = new BusyMap<Exchange, true>();
   #waiting: (() => void)[] = [];
 
   get size(): number {
@@ -10,11 +11,11 @@ export class InProgress {
   }
 
   add(exchange: Exchange): void {
-    this.#exchanges.add(exchange);
+    this.#exchanges.set(exchange, true);
   }
 
   delete(exchange: Exchange): void {
-    this.#exchanges.delete(exchange);
+    this.#exchanges.take(exchange);
     if (this.#exchanges.size > 0 || this.#waiting.length === 0) return;
     for (const resolve of this.#waiting.splice(0)) resolve();
   }
@@ -24,6 +25,6 @@ export class InProgress {
   }
 
   abortAll(): void {
-    for (const exchange of this.#exchanges) exchange.abort('shutdown');
+    for (const [exchange] of this.#exchanges.entries()) exchange.abort('shutdown');
   }
 }

@@ -11,33 +11,6 @@ export function openSocket({ host, port, tls }: ConnectOptions): Socket {
   return (tls ? connectTls({ ...tls, host, port }) : connectTcp({ host, port })).setNoDelay(true);
 }
 
-/** Gathers the writes of one turn of the event loop into one system call. Call it before each write. */
-export function corkThisTurn(socket: Socket): void {
-  if (socket.writableCorked > 0) return;
-  socket.cork();
-  setImmediate(uncork, socket);
-}
-
-function uncork(socket: Socket): void {
-  socket.uncork();
-}
-
-/**
- * ActiveMQ leaves Nagle's algorithm on for STOMP and AMQP. It holds a reply until TCP has acknowledged the receipt
- * before it, which our side delays by 40 ms. So a turn that reads, and has nothing to write, writes a `heartbeat`.
- */
-export function acknowledgeReadsAtOnce(socket: Socket, heartbeat: Buffer): void {
-  const flush = () => {
-    if (socket.writableLength === 0 && socket.writable) socket.write(heartbeat);
-    socket.uncork();
-  };
-  socket.prependListener('data', ({ length }: Buffer) => {
-    if (socket.writableCorked > 0 || length <= heartbeat.length) return;
-    socket.cork();
-    setImmediate(flush);
-  });
-}
-
 /** How brokers say that a destination is gone. ActiveMQ's whole message may be the name of a temporary one. */
 export const NO_SUCH_DESTINATION = /deleted destination|does not exist|^temp-(queue|topic):\/\//i;
 

@@ -1,3 +1,4 @@
+import { BusyMap } from '../../../proxy/busy-map.js';
 import type { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
 import type { Connection, ConsumeOptions, Delivery, Subscription } from '../connection.js';
@@ -27,7 +28,7 @@ export class Consumer {
   #stopWaiting: ((value: undefined) => void) | undefined;
   #isPaused = false;
   /** Messages in progress, each with its session, which may be an earlier one. */
-  readonly #inProgress = new Map<Promise<void>, Session>();
+  readonly #inProgress = new BusyMap<Promise<void>, Session>();
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
 
@@ -74,7 +75,7 @@ export class Consumer {
 
   /** Ends the wait of `pause`, and leaves the messages in progress to the broker. */
   abortCalls(): void {
-    for (const session of new Set(this.#inProgress.values())) session.abortCalls();
+    for (const session of new Set(this.#inProgress.entries().map(([, session]) => session))) session.abortCalls();
     this.#stopWaiting?.(undefined);
   }
 
@@ -103,7 +104,7 @@ export class Consumer {
       const work = (before ? before.then(start) : start())
         .catch((error: unknown) => this.plan.log.error({ err: error }, 'a message is held after an internal error'))
         .then(() => {
-          this.#inProgress.delete(work);
+          this.#inProgress.take(work);
           if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
         });
       this.#inProgress.set(work, session);
@@ -117,7 +118,7 @@ export class Consumer {
     if (this.#redelivers) this.#session?.giveUp();
     else await subscription.close();
     const aborted = new Promise((resolve) => (this.#stopWaiting = resolve));
-    await Promise.race([Promise.all(this.#inProgress.keys()), aborted]);
+    await Promise.race([Promise.all(this.#inProgress.entries().map(([work]) => work)), aborted]);
     await subscription.close();
   }
 }

@@ -1,3 +1,4 @@
+import { BusyMap } from '../../../proxy/busy-map.js';
 import { formatDuration } from '../../../proxy/durations.js';
 import type { Delivery } from '../connection.js';
 import { canonicalId, type Call } from './call.js';
@@ -17,7 +18,7 @@ const REMEMBERED_FOR = 600_000;
 
 /** The calls that wait on one reply queue, by the ids that their replies may carry. */
 export class CallTable {
-  readonly #pending = new Map<string, Call>();
+  readonly #pending = new BusyMap<string, Call>();
   /** Two generations, so that forgetting is the dropping of a whole map. */
   #ended = new Map<string, EndedCall>();
   #endedBefore = new Map<string, EndedCall>();
@@ -31,11 +32,11 @@ export class CallTable {
 
   /** Oldest first. */
   calls(): Set<Call> {
-    return new Set(this.#pending.values());
+    return new Set(this.#pending.entries().map(([, call]) => call));
   }
 
   oldest(): Call | undefined {
-    return this.#pending.values().next().value;
+    return this.#pending.oldest();
   }
 
   add(call: Call): void {
@@ -45,7 +46,7 @@ export class CallTable {
 
   remove(call: Call): void {
     this.#size--;
-    for (const id of call.ids) this.#pending.delete(id);
+    for (const id of call.ids) this.#pending.take(id);
     const owed = call.terms.count - call.replies.length;
     // The common call, answered once, leaves no record: one would cost every request to explain a rare duplicate.
     if (call.delivery === 'not-sent' || (owed === 0 && call.terms.count === 1)) return;
@@ -57,7 +58,7 @@ export class CallTable {
 
   /** Whether a reply with this id could still be meant for an earlier call. */
   isAwaited(id: string): boolean {
-    return this.#pending.has(id) || (this.#endedCall(id)?.owed ?? 0) > 0;
+    return this.#pending.get(id) !== undefined || (this.#endedCall(id)?.owed ?? 0) > 0;
   }
 
   /** The call that waits for this reply. */

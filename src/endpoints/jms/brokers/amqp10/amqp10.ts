@@ -7,6 +7,7 @@ import rhea, {
   type Receiver as RheaReceiver,
   type ReceiverOptions,
 } from 'rhea';
+import { BusyMap } from '../../../../proxy/busy-map.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
@@ -23,15 +24,9 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import {
-  acknowledgeReadsAtOnce,
-  CLOSE_TIMEOUT,
-  connectionLost,
-  corkThisTurn,
-  Lifetime,
-  openSocket,
-} from '../adapter-parts.js';
+import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
+import { Outbox } from '../outbox.js';
 import { deliverUndecoded, openSession, refusalOf, whenDetached } from './links.js';
 import { countByManagement } from './management.js';
 import { addressOf, decodeMessage, destinationOf, type Flavour } from './mapping.js';
@@ -57,6 +52,7 @@ class Amqp10Connection implements Connection {
   readonly #ids = new IdSequence();
   readonly messageIdPrefix = this.#ids.prefix;
   readonly #socket: Socket;
+  readonly #outbox: Outbox;
   readonly #connection: RheaConnection;
   readonly #whenLost = new Set<() => void>();
   readonly #lifetime = new Lifetime(() => {
@@ -73,8 +69,11 @@ class Amqp10Connection implements Connection {
   constructor(private readonly options: ConnectOptions) {
     const { host, port, tls, username = 'anonymous', password, heartbeat, clientId } = options;
     const socket = (this.#socket = openSocket(options));
-    const write = socket.write.bind(socket) as (bytes: Buffer) => boolean;
-    socket.write = (bytes: Buffer) => (corkThisTurn(socket), write(bytes));
+    const outbox = (this.#outbox = new Outbox(socket, socket.write.bind(socket)));
+    const end = socket.end.bind(socket);
+    // rhea writes each frame by itself.
+    socket.write = (frame: Buffer) => (outbox.add(frame), true);
+    socket.end = () => (outbox.flush(), end());
     const dial = (_port: number, _host: string, _options: unknown, onConnect: () => void) =>
       socket.once(tls ? 'secureConnect' : 'connect', onConnect);
     this.#connection = rhea.create_container({ id: clientId ?? this.#ids.next() }).connect({
@@ -110,7 +109,7 @@ class Amqp10Connection implements Connection {
       this.#flavour = /artemis/i.test(product) ? 'artemis' : /activemq/i.test(product) ? 'activemq' : 'other';
       this.#senders = new Senders(connection, this.#flavour);
       if (this.#flavour !== 'activemq') return;
-      acknowledgeReadsAtOnce(this.#socket, EMPTY_FRAME);
+      this.#outbox.acknowledgeReadsWith(EMPTY_FRAME);
       if (!this.options.amqpPeersOnly) await this.#assertConvertsToJms();
     });
     return this;
@@ -126,7 +125,7 @@ class Amqp10Connection implements Connection {
     { source, prefetch, selector, durable, browse }: ConsumeOptions,
     receiver: Receiver,
   ): Promise<Subscription> {
-    const unsettled = new Set<RheaDelivery>();
+    const unsettled = new BusyMap<RheaDelivery, RheaDelivery>();
     let isTaking = true;
     const isPlainTopic = source.type === 'topic' && durable === undefined;
     const options: ReceiverOptions = {
@@ -142,9 +141,9 @@ class Amqp10Connection implements Connection {
       autoaccept: false,
     };
     const { link, detach } = await this.#attach(options, CONSUMER_SLOTS, receiver, (bytes, delivery, from) => {
-      unsettled.add(delivery);
+      unsettled.set(delivery, delivery);
       const ack = () => {
-        if (!isTaking || !this.isOpen || !unsettled.delete(delivery)) return;
+        if (!isTaking || !this.isOpen || !unsettled.take(delivery)) return;
         delivery.accept();
         from.add_credit(1);
       };
@@ -158,7 +157,7 @@ class Amqp10Connection implements Connection {
       // rhea merges the outcomes of one turn, and would send these as accepted.
       await nextTurn();
       // Released messages count as never delivered, so they come no closer to the broker's own dead-letter queue.
-      if (this.isOpen) for (const delivery of unsettled) delivery.release();
+      if (this.isOpen) for (const delivery of unsettled.takeAll()) delivery.release();
       await detach(durable === undefined);
     };
     return { close };

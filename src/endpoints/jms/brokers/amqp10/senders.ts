@@ -1,4 +1,5 @@
 import type { Connection as RheaConnection, Delivery as RheaDelivery, EventContext, Sender } from 'rhea';
+import { BusyMap } from '../../../../proxy/busy-map.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, Destination } from '../../connection.js';
 import { connectionLost } from '../adapter-parts.js';
@@ -66,15 +67,14 @@ class SenderLink {
   usedAt = 0;
   /** Waiting for credit. rhea would take them without, and throw once its buffer filled. */
   readonly #backlog = new Set<Outgoing>();
-  readonly #unsettled = new Map<RheaDelivery | undefined, Outgoing>();
+  readonly #unsettled = new BusyMap<RheaDelivery | undefined, Outgoing>();
 
   constructor(
     readonly sender: Sender,
     private readonly flavour: Flavour,
   ) {
     const settle = ({ delivery }: EventContext, fault?: Fault) => {
-      const outgoing = this.#unsettled.get(delivery);
-      this.#unsettled.delete(delivery);
+      const outgoing = this.#unsettled.take(delivery);
       if (fault) outgoing?.reject(fault);
       else outgoing?.resolve();
       // rhea frees the delivery's slot after this event, and announces no room.
@@ -96,34 +96,39 @@ class SenderLink {
 
   send(outgoing: Outgoing): void {
     this.usedAt = outgoing.queuedAt;
+    if (this.#backlog.size === 0 && this.sender.sendable()) return this.#transfer(outgoing, outgoing.message);
     this.#backlog.add(outgoing);
     this.#flush();
   }
 
   fail(faultFor: (delivery: Fault['delivery']) => Fault): void {
-    for (const outgoing of this.#unsettled.values()) outgoing.reject(faultFor('unknown'));
+    for (const outgoing of this.#unsettled.takeAll()) outgoing.reject(faultFor('unknown'));
     for (const outgoing of this.#backlog) outgoing.reject(faultFor('not-sent'));
-    this.#unsettled.clear();
     this.#backlog.clear();
   }
 
   #flush(): void {
     for (const outgoing of this.#backlog) {
-      const { message, messageId, queuedAt } = outgoing;
-      const waited = Math.floor(performance.now() - queuedAt);
+      const waited = Math.floor(performance.now() - outgoing.queuedAt);
+      const { message } = outgoing;
       const timeToLive = message.timeToLive === undefined ? undefined : message.timeToLive - waited;
       const hasExpired = timeToLive !== undefined && timeToLive <= 0 && waited > 0;
       if (!hasExpired && !this.sender.sendable()) return;
       this.#backlog.delete(outgoing);
-      try {
-        if (hasExpired) throw new Fault('expired', 'not-sent', 'it expired while the broker was taking no messages');
-        const encoded = encodeMessage(waited > 0 ? { ...message, timeToLive } : message, messageId, this.flavour);
-        this.#unsettled.set(this.sender.send(encoded, undefined, 0), outgoing);
-      } catch (error) {
-        outgoing.reject(
-          error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
-        );
-      }
+      if (hasExpired)
+        outgoing.reject(new Fault('expired', 'not-sent', 'it expired while the broker was taking no messages'));
+      else this.#transfer(outgoing, { ...message, timeToLive });
+    }
+  }
+
+  #transfer(outgoing: Outgoing, message: BrokerMessage): void {
+    try {
+      const encoded = encodeMessage(message, outgoing.messageId, this.flavour);
+      this.#unsettled.set(this.sender.send(encoded, undefined, 0), outgoing);
+    } catch (error) {
+      outgoing.reject(
+        error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
+      );
     }
   }
 }

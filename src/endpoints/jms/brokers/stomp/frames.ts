@@ -9,7 +9,7 @@ export interface Frame {
 }
 
 const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', ':': '\\c' };
-const UNESCAPES: Record<string, string> = { '\\\\': '\\', '\\n': '\n', '\\r': '\r', '\\c': ':' };
+const UNESCAPES: Record<string, string> = { '\\': '\\', n: '\n', r: '\r', c: ':' };
 const SPECIAL = /[\\\n\r:]/g;
 
 export function escapeHeader(text: string): string {
@@ -17,7 +17,14 @@ export function escapeHeader(text: string): string {
 }
 
 function unescapeHeader(text: string): string {
-  return text.includes('\\') ? text.replace(/\\[\\nrc]/g, (escape) => UNESCAPES[escape] as string) : text;
+  let plain = '';
+  let from = 0;
+  for (let at = text.indexOf('\\'); at >= 0; at = text.indexOf('\\', from)) {
+    const character = UNESCAPES[text.charAt(at + 1)];
+    plain += text.slice(from, at) + (character ?? '\\');
+    from = at + (character ? 2 : 1);
+  }
+  return plain + text.slice(from);
 }
 
 /** A whole frame with no body. */

@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
+import { BusyMap } from '../../../../proxy/busy-map.js';
 import { Fault } from '../../../../proxy/fault.js';
-import { acknowledgeReadsAtOnce, connectionLost, corkThisTurn, NO_SUCH_DESTINATION } from '../adapter-parts.js';
+import { connectionLost, NO_SUCH_DESTINATION } from '../adapter-parts.js';
+import { Outbox } from '../outbox.js';
 import { controlFrame, FrameReader, type Frame } from './frames.js';
 
 interface Awaited {
@@ -18,11 +20,15 @@ export class Wire {
   /** In every id that we give the broker, and known to no other client, so a frame that holds it is not forged. */
   readonly #token = randomBytes(9).toString('base64url');
   #ids = 0;
-  readonly #awaited = new Map<string, Awaited>();
+  readonly #awaited = new BusyMap<string, Awaited>();
   #nudge: NodeJS.Timeout | undefined;
   #isEnded = false;
 
-  constructor(private readonly socket: Socket) {}
+  readonly #outbox: Outbox;
+
+  constructor(private readonly socket: Socket) {
+    this.#outbox = new Outbox(socket);
+  }
 
   nextId(): string {
     return this.#token + String(++this.#ids);
@@ -38,17 +44,13 @@ export class Wire {
         if (reader.awaitsCountedBody) this.#askForAFrame();
       }, NUDGE_AFTER);
     });
-    acknowledgeReadsAtOnce(this.socket, HEARTBEAT);
+    this.#outbox.acknowledgeReadsWith(HEARTBEAT);
     this.socket.resume();
   }
 
   write(text: string, body?: Buffer): void {
-    if (this.#isEnded) return;
-    corkThisTurn(this.socket);
-    this.socket.write(text);
-    if (!body) return;
-    this.socket.write(body);
-    this.socket.write(NUL);
+    if (body) this.#outbox.add(text, body, NUL);
+    else this.#outbox.add(text);
   }
 
   /** Settles when the broker answers the frame that asked for this receipt. */
@@ -65,9 +67,7 @@ export class Wire {
 
   /** Settles the receipt that a RECEIPT or ERROR frame answers. An unknown one is ignored. */
   answer({ command, headers }: Frame): void {
-    const id = headers['receipt-id'] ?? '';
-    const awaited = this.#awaited.get(id);
-    this.#awaited.delete(id);
+    const awaited = this.#awaited.take(headers['receipt-id'] ?? '');
     if (command === 'RECEIPT') awaited?.resolve();
     else awaited?.reject(refusal(headers.message ?? 'it gave no reason'));
   }
@@ -76,8 +76,7 @@ export class Wire {
     this.#isEnded = true;
     clearTimeout(this.#nudge);
     this.socket.destroy();
-    for (const awaited of this.#awaited.values()) awaited.reject(connectionLost('unknown'));
-    this.#awaited.clear();
+    for (const awaited of this.#awaited.takeAll()) awaited.reject(connectionLost('unknown'));
   }
 
   /** An empty transaction does nothing but bring a receipt. */
