@@ -23,7 +23,7 @@ const replyway = (scheme, protocol) => async (stage, scenario, port, queue) => {
 };
 
 const camel = (mode) => (stage, scenario, port, queue) =>
-  stage.java('CamelBridge', [port, scenario, queue, stage.backend, mode], process.env.CAMEL?.split(' '));
+  stage.java('CamelBridge', [port, scenario, queue, stage.backend, mode]);
 
 export const CONTESTANTS = {
   'Replyway, STOMP': replyway('stomp', 'stomp'),

@@ -30,9 +30,9 @@ export async function setStage() {
   const sources = readdirSync(folder).flatMap((file) => (file.endsWith('.java') ? [join(folder, file)] : []));
   const classpath = await compile(sources, await mavenClasspath(join(folder, 'pom.xml')));
   const [activemq, [servicePort]] = [await startBroker('activemq', { jvm: [] }), await freePorts(1)];
-  const java = (main, args, options = []) => {
+  const java = (main, args) => {
     const quiet = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
-    return startProcess('java', [quiet, ...options, '-cp', classpath, main, activemq.address.nativeUrl, ...args]);
+    return startProcess('java', [quiet, '-cp', classpath, main, activemq.address.nativeUrl, ...args]);
   };
   const [services, requesters] = [java('Services', [servicePort, SLOW_DELAY]), java('Requesters', [])];
   await Promise.all([services, requesters].map(({ printed }) => printed(/READY/)));

@@ -3,11 +3,13 @@ import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CallOptions } from './commands/call.js';
 import type { ListOptions, ReplayOptions } from './commands/dead-letters.js';
+import type * as Run from './commands/run.js';
 import type { LoadOptions } from './config/load.js';
 import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
 import { reasonOf } from './proxy/fault.js';
 
-const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
+const require = createRequire(import.meta.url);
+const { version } = require('../package.json') as { version: string };
 
 function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('It must be from 0 to 65535.');
@@ -55,7 +57,8 @@ program
   .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)
   .option('--watch', 'reload when the configuration changes')
-  .action(async (file: string, options: LoadOptions) => (await import('./commands/run.js')).run(file, options));
+  // Node loads a tree of modules sooner by require than by import.
+  .action((file: string, options: LoadOptions) => (require('./commands/run.js') as typeof Run).run(file, options));
 
 program
   .command('check')

@@ -20,8 +20,9 @@ public final class CamelBridge {
       var pool = new PooledConnectionFactory();
       pool.setConnectionFactory(Jms.factory(args[0]));
       jms.setConnectionFactory(pool);
-      jms.setConcurrentConsumers(Integer.getInteger("consumers", args[2].equals("1") ? 32 : 4));
-      jms.setReplyToConcurrentConsumers(Integer.getInteger("replyConsumers", 2));
+      // The best of the counts that were tried on two cores.
+      jms.setConcurrentConsumers(args[2].equals("1") ? 8 : 2);
+      jms.setReplyToConcurrentConsumers(2);
       jms.setAsyncConsumer(true);
       jms.setCacheLevelName("CACHE_CONSUMER");
       context.setStreamCaching(false);

@@ -1,7 +1,8 @@
 import { isAscii } from 'node:buffer';
+import { createRequire } from 'node:module';
 import { MIMEType } from 'node:util';
 import { getEncoding } from 'encoding-sniffer/sniffer';
-import iconv from 'iconv-lite';
+import type Iconv from 'iconv-lite';
 import { Fault } from './fault.js';
 import type { Payload } from './message.js';
 
@@ -57,6 +58,9 @@ function parseMediaType(contentType: string): MediaType {
   };
 }
 
+// Its tables are a tenth of the start-up time, and ASCII never needs them.
+let iconv: typeof Iconv | undefined;
+
 /** The characters of a body, by its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
 export function textOf({ body, kind, contentType }: Payload): string {
   if (kind === 'text') return body.toString();
@@ -66,6 +70,7 @@ export function textOf({ body, kind, contentType }: Payload): string {
     charset && charset !== 'utf-16'
       ? charset
       : getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
+  iconv ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
   try {
     return iconv.decode(body, encoding, { fatal: true });
   } catch {

@@ -27,9 +27,10 @@ import {
 import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { Outbox } from '../outbox.js';
+import { addressOf, destinationOf, type Flavour } from './addresses.js';
+import { decodeMessage } from './decode.js';
 import { deliverUndecoded, openSession, refusalOf, whenDetached } from './links.js';
 import { countByManagement } from './management.js';
-import { addressOf, decodeMessage, destinationOf, type Flavour } from './mapping.js';
 import { Senders } from './senders.js';
 
 export const connect: Connector = (options) => new Amqp10Connection(options).open();

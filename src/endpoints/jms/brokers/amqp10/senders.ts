@@ -3,8 +3,9 @@ import { BusyMap } from '../../../../proxy/busy-map.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, Destination } from '../../connection.js';
 import { connectionLost } from '../adapter-parts.js';
+import { addressOf, type Flavour } from './addresses.js';
+import { encodeMessage } from './encode.js';
 import { openSession, refusalOf, whenDetached } from './links.js';
-import { addressOf, encodeMessage, type Flavour } from './mapping.js';
 
 interface Outgoing {
   readonly message: BrokerMessage;

@@ -14,7 +14,7 @@ type Wrap = (value: unknown) => Typed;
 
 /** rhea's declarations leave these out. */
 export const types = rhea.types as unknown as Record<
-  `wrap_${'string' | 'boolean' | 'byte' | 'short' | 'int' | 'long' | 'ulong' | 'float' | 'double' | 'uuid' | 'binary'}`,
+  `wrap_${'string' | 'boolean' | 'byte' | 'short' | 'int' | 'long' | 'ulong' | 'float' | 'double' | 'uuid' | 'binary' | 'symbol' | 'ubyte' | 'uint' | 'timestamp'}`,
   Wrap
 > & {
   Map32: Wrap;
@@ -25,6 +25,15 @@ export const types = rhea.types as unknown as Record<
     remaining(): number;
     read(): Typed;
     read_fixed_width(type: Typed['type']): unknown;
+  };
+  Writer: new (buffer: Buffer) => {
+    buffer: Buffer;
+    position: number;
+    ensure(length: number): void;
+    write(value: Typed): void;
+    write_uint(value: number, width: number): void;
+    write_bytes(bytes: Buffer): void;
+    toBuffer(): Buffer;
   };
   is_map(value: Typed): boolean;
 };

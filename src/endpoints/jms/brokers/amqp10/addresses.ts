@@ -1,0 +1,25 @@
+import { Fault } from '../../../../proxy/fault.js';
+import type { Destination } from '../../connection.js';
+
+/** ActiveMQ Classic puts a destination's type in its address; Artemis and others read it from the link. */
+export type Flavour = 'activemq' | 'artemis' | 'other';
+
+/** In the order of the codes in `x-opt-jms-reply-to`. */
+const TYPES = ['queue', 'topic', 'temporary-queue', 'temporary-topic'] as const;
+const SCHEMES = ['queue://', 'topic://', 'temp-queue://', 'temp-topic://'];
+
+export const typeCodeOf = ({ type }: Destination) => (TYPES as readonly string[]).indexOf(type);
+
+export function addressOf(destination: Destination, flavour: Flavour, allowsWildcards = false): string {
+  const { name } = destination;
+  if (typeCodeOf(destination) < 0 || (flavour === 'activemq' && (allowsWildcards ? /\?/ : /[,*>?]/).test(name))) {
+    throw new Fault('bad-request', 'not-sent', `${JSON.stringify(name)} does not name one destination`);
+  }
+  return flavour === 'activemq' ? `${SCHEMES[typeCodeOf(destination)]}${name}` : name;
+}
+
+export function destinationOf(address: string, typeCode: unknown): Destination {
+  const scheme = SCHEMES.findIndex((prefix) => address.startsWith(prefix));
+  const type = TYPES[scheme] ?? TYPES[Number(typeCode)] ?? 'queue';
+  return { type, name: address.slice(SCHEMES[scheme]?.length ?? 0) };
+}
