@@ -29,6 +29,8 @@ async function alternate(contestants, load) {
   for (let round = 0; round < rounds; round++) {
     for (let turn = 0; turn < contestants.length; turn++) {
       const index = (round + turn) % contestants.length;
+      // A process that has been idle takes a moment to get back to speed.
+      if (!load.isSlow) await contestants[index].measure({ ...load, seconds: 1 });
       runs[index].push(await contestants[index].measure(load));
       // Callers that were cut off at the end of a run still have replies coming.
       await pause(load.isSlow ? SLOW_DELAY + 500 : 300);
@@ -49,11 +51,7 @@ async function runScenario(stage, scenario, names) {
   for (const name of new Set(cases.flatMap((one) => one.names))) {
     const contestant = await enter(name, stage, scenario);
     contestants.push(contestant);
-    await contestant.measure({
-      callers: 64,
-      bytes: 1024,
-      seconds: name.startsWith('Replyway') && contestants.length > 1 ? 5 : warmUp,
-    });
+    await contestant.measure({ callers: 64, bytes: 1024, seconds: name.includes('RabbitMQ') ? 10 : warmUp });
   }
   for (const one of cases) {
     const entrants = contestants.filter(({ name }) => one.names.includes(name));
