@@ -16,7 +16,8 @@ interface StartTag {
   readonly source: string;
 }
 
-const TAG = /<(\/?)([^\s<>/]+)(?:"[^"<]*"|'[^'<]*'|[^<>"'])*>/y;
+/** The look-ahead leaves a name one way to end, so a tag that is never closed is read once. */
+const TAG = /<(\/?)([^\s<>/]+)(?=[\s/>])(?:"[^"<]*"|'[^'<]*'|[^<>"'])*>/y;
 const SKIPPED = [
   ['<!--', '-->'],
   ['<![CDATA[', ']]>'],

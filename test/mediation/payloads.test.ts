@@ -148,6 +148,12 @@ describe('a payload that a step cannot read', () => {
   });
 });
 
+it('answers a SOAP caller whose bodies are each one endless tag', async () => {
+  const { post } = await proxyWith({ request: [{ soapFault: 'no' }] });
+  const responses = await Promise.all(Array.from({ length: 40 }, () => post('text/xml', `<${'a'.repeat(65_000)}`)));
+  for (const { text } of responses) expect(text).toContain('<faultstring>no</faultstring>');
+});
+
 describe('convert', () => {
   async function through(form, answer?) {
     const service = await backend(answer);
