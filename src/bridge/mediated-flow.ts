@@ -26,6 +26,7 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     maxBody: limits.maxBody,
     log,
     needsReply,
+    callsAreMain: !endsOnBroker(context),
     connect,
     report(path, reason) {
       throw new Error(`${formatPath(path)}: ${reason}`);
@@ -38,6 +39,13 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     fault: fault?.length ? await compiler.compile(fault, ['fault']) : undefined,
   };
   return { handler: mediate(mediation, log), oneWay: !canReply(context) };
+}
+
+function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boolean {
+  const sends = stepsOf(config, name, ['request']).flatMap(({ step }) =>
+    typeof step === 'object' && 'send' in step ? [step.send] : [],
+  );
+  return [...sends, ...(to ? [to] : [])].flatMap(membersOf).some((target) => !('http' in target));
 }
 
 function canReply({ name, definition: { to, request = [] }, config }: ProxyContext): boolean {

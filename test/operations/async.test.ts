@@ -200,6 +200,17 @@ it('gives no 202 for a lookup that comes before the request itself', async () =>
   await submit(bridge).expect(400, /no such customer/);
 });
 
+it('gives 202 for a call step, where no final target is a queue', async () => {
+  const service = await heldService();
+  const request = [{ call: { queue: 'work' } }, { payload: '[{{ $message.body }}]', contentType: 'text/plain' }];
+  const front = { from: { http: '/call' }, request };
+  const bridge = await bridgeOn(privateBroker(), { ...throughQueue(service), front });
+  const accepted = await submit(bridge).expect(202);
+  await bridge.http.get(accepted.headers.location).expect(202);
+  service.release();
+  await collect(bridge, accepted).expect(200, '[1: work]');
+});
+
 it('gives a Location that works where the bridge is mounted under a path, whatever the proxy is called', async () => {
   const { front, back } = throughQueue(await backend(), { from: { http: '/*' } });
   const bridge = await bridgeFor(configWith(privateBroker(), { '{a b}*': front, back }), { listen: false });

@@ -16,6 +16,9 @@ export interface Callee {
   faultFor(status: number): Fault | undefined;
 }
 
+/** The broker's confirmation of a `main` call, as of one to the `target`, lets an async caller go. */
+type Role = 'aside' | 'main' | 'target';
+
 /** How long a call in the fault steps may take after a timeout. */
 const OVERTIME = 2000;
 
@@ -29,7 +32,7 @@ function outgoing({ message, request, variables }: Run, { placeholders }: Callee
 }
 
 /** Makes a call in an exchange of its own, which ends with its parent and tells it how far the call came. */
-async function callApart(run: Run, callee: Callee, timeout: number | undefined, oneWay: boolean, isLast: boolean) {
+async function callApart(run: Run, callee: Callee, timeout: number | undefined, oneWay: boolean, role: Role) {
   const parent = run.exchange;
   // Fault steps may still park a message whose time ran out.
   const isOvertime = run.fault !== undefined && (parent.aborted === 'deadline' || run.fault.kind === 'timeout');
@@ -38,11 +41,11 @@ async function callApart(run: Run, callee: Callee, timeout: number | undefined, 
   const own = new Exchange(parent.id, Math.min(timeout ?? Infinity, timeLeft), oneWay);
   own.traceId = parent.traceId;
   own.isAsync = parent.isAsync;
-  if (isLast) own.onConfirmed = parent.onConfirmed;
+  if (role !== 'aside') own.onConfirmed = parent.onConfirmed;
   parent.onAbort(() => (isOvertime && parent.aborted === 'deadline') || own.abort(parent.aborted ?? 'deadline'));
   try {
     const replies = await callee.handler(outgoing(run, callee), own);
-    if (isLast) parent.expectedReplies = own.expectedReplies;
+    if (role === 'target') parent.expectedReplies = own.expectedReplies;
     return replies;
   } finally {
     parent.reached = further(parent.reached, own.reached);
@@ -51,13 +54,14 @@ async function callApart(run: Run, callee: Callee, timeout: number | undefined, 
 }
 
 /** Calls a target and goes on with its reply, or with the same message if there is none or it goes `into` a variable. */
-export function callStep(callee: Callee, timeout: number | undefined, into: string | undefined): Step {
+export function callStep(callee: Callee, timeout: number | undefined, into: string | undefined, isMain: boolean): Step {
   return async (run) => {
     const { message } = run;
     // A look-up on the side goes to its own URL, and not to one that the caller has had a say in.
     if (into !== undefined && message.http)
       run.message = { ...message, http: { ...message.http, subPath: '', query: '' } };
-    const [reply] = await callApart(run, callee, timeout, false, false).finally(() => (run.message = message));
+    const role = isMain && into === undefined && !run.fault ? 'main' : 'aside';
+    const [reply] = await callApart(run, callee, timeout, false, role).finally(() => (run.message = message));
     const failure = reply && callee.faultFor(statusOf(reply));
     if (into === undefined) {
       run.unheeded = failure;
@@ -76,7 +80,7 @@ export function sendStep(callee: Callee, timeout: number | undefined, needsReply
     const replies =
       timeout === undefined && !(needsReply && exchange.oneWay)
         ? await callee.handler(outgoing(run, callee), exchange)
-        : await callApart(run, callee, timeout, exchange.oneWay && !needsReply, true);
+        : await callApart(run, callee, timeout, exchange.oneWay && !needsReply, 'target');
     run.unheeded = exchange.oneWay && replies[0] ? callee.faultFor(statusOf(replies[0])) : undefined;
     return { replies };
   };

@@ -17,6 +17,8 @@ export interface StepParts<Target> {
   readonly log: Pick<Logger, 'debug' | 'info' | 'warn' | 'error'>;
   /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
   readonly needsReply: boolean;
+  /** No final target is on a broker, so the calls are the proxy's real work. */
+  readonly callsAreMain?: boolean;
   connect(target: Target): Promise<Callee>;
   /** Is told why a step is unsound. Unless it throws, the other steps are still compiled. */
   report(path: StepPath, reason: string): void;
@@ -58,7 +60,7 @@ export class StepCompiler<Target> {
   }
 
   async #step(step: StepDefinition<Target>, path: StepPath): Promise<Step> {
-    const { xpath, maxBody, log, needsReply } = this.parts;
+    const { xpath, maxBody, log, needsReply, callsAreMain = false } = this.parts;
     if (step === 'fail') return failAgain;
     if (typeof step === 'string') return () => step;
     if ('setHeader' in step) return this.#assign(step.setHeader, headerSetter);
@@ -89,7 +91,7 @@ export class StepCompiler<Target> {
       return (await import('./payloads/soap-headers.js')).addSoapHeader(step.addSoapHeader, xpath);
     if ('removeSoapHeader' in step)
       return (await import('./payloads/soap-headers.js')).removeSoapHeader(step.removeSoapHeader);
-    if ('call' in step) return callStep(await this.parts.connect(step.call), step.timeout, step.into);
+    if ('call' in step) return callStep(await this.parts.connect(step.call), step.timeout, step.into, callsAreMain);
     if ('send' in step) return sendStep(await this.parts.connect(step.send), step.timeout, needsReply);
     if ('sequence' in step) return this.sequence(step.sequence);
     if ('onFault' in step) {
