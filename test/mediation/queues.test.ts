@@ -39,6 +39,8 @@ describeOn([ACTIVEMQ], 'steps on queue messages', (site) => {
   it.each([
     ['no step looks at the status', [], undefined],
     ['fault steps respond to nobody', [], ['respond']],
+    ['a step only logs the status', [{ log: 'got {{ $message.status }}' }], undefined],
+    ['a step cannot read the error page', [{ setVariable: { id: '{{ $.id }}' } }], undefined],
   ])('does not lose a one-way message that a call failed, where %s', async (_what, later, fault) => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await failingWith(500)];
     const request = [{ call: { http: service.url } }, ...later, 'drop'];
@@ -54,6 +56,26 @@ describeOn([ACTIVEMQ], 'steps on queue messages', (site) => {
     const { seen } = await bridgeOn(site, { p: { from: { queue }, request } });
     await peer.send(queue, { text: 'x' });
     expect(await until(() => seen.ended[0])).toMatchObject({ outcome: 'accepted' });
+  });
+
+  it("parks the message that a call failed, and not the backend's error page", async () => {
+    const [queue, parked, peer] = [unique('in'), unique('parked'), await site.peer()];
+    const request = [{ call: { http: (await failingWith(500)).url } }, 'drop'];
+    const fault = [{ call: { queue: parked, oneWay: true } }, 'drop'];
+    await bridgeOn(site, { p: { from: { queue }, request, fault } });
+    await peer.send(queue, { text: 'x', timeToLive: 60_000 });
+    const message = await (await peer.collect(parked)).next();
+    expect([message.text, message.timeToLive || 0]).toEqual(['x', 0]);
+  });
+
+  it("sends a reply on as durably as its request, and not with the reply's lifetime", async () => {
+    const [queue, service, results, peer] = [unique('in'), unique('service'), unique('results'), await site.peer()];
+    await peer.serve(service, () => ({ text: 're', persistent: false, timeToLive: 60_000 }));
+    const request = [{ call: { queue: service } }];
+    await bridgeOn(site, { p: { from: { queue }, request, to: { queue: results, oneWay: true } } });
+    await peer.send(queue, { text: 'x', persistent: true });
+    const message = await (await peer.collect(results)).next();
+    expect([message.text, message.persistent, message.timeToLive || 0]).toEqual(['re', true, 0]);
   });
 
   it('lets fault steps park a one-way message themselves', async () => {

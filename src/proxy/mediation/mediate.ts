@@ -24,7 +24,10 @@ export function mediate(mediation: Mediation, log: Logger): Handler {
       // With nobody to tell, an error from a backend would be taken for success, and the message lost.
       if (exchange.oneWay && run.unheeded) throw run.unheeded;
     } catch (error) {
-      replies = await recover(run, Fault.from(error).after(exchange.reached), log);
+      const fault = Fault.from(error);
+      // An error page that a step cannot read is not the cause: its status says whether to try again.
+      const cause = (exchange.oneWay && fault.kind === 'bad-reply' && run.unheeded) || fault;
+      replies = await recover(run, cause.after(exchange.reached), log);
     }
     return exchange.oneWay ? [] : replies;
   };

@@ -23,6 +23,8 @@ export class Run {
   unheeded: Fault | undefined;
   /** The headers that steps have set since the last call, and so not for any backend. */
   #ownHeaders = emptyRecord<HeaderValue | undefined>();
+  /** The message that the current reply answers. */
+  #sent: { readonly message: Message; readonly isReply: boolean } | undefined;
   #readings = new Map<unknown, unknown>();
 
   constructor(
@@ -58,17 +60,29 @@ export class Run {
   resume(reply?: Message): void {
     this.#ownHeaders = emptyRecord();
     if (!reply) return;
-    this.message = reply;
+    const { message, isReply } = this;
+    this.#sent = { message, isReply };
+    // How long a reply was to live, and how durably, says nothing of a message that is made from it.
+    const jms = reply.jms && { ...reply.jms, persistent: message.jms?.persistent, timeToLive: undefined };
+    this.message = { ...reply, jms };
     this.isReply = true;
     this.#readings.clear();
   }
 
-  /** A reply from the fault steps has the fault's status unless they set another. */
+  /**
+   * A reply from the fault steps has the fault's status unless they set another. What they may park is the message
+   * that failed, and not a backend's error page, and it does not expire.
+   */
   beginFault(fault: Fault): void {
+    if (this.exchange.oneWay && this.unheeded && this.#sent) {
+      ({ message: this.message, isReply: this.isReply } = this.#sent);
+      this.#readings.clear();
+    }
     this.fault = fault;
     this.unheeded = undefined;
     this.resume();
-    this.message = { ...this.message, status: fault.status };
+    const { jms } = this.message;
+    this.message = { ...this.message, status: fault.status, jms: jms && { ...jms, timeToLive: undefined } };
   }
 
   /**

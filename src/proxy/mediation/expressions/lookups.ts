@@ -1,13 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import { isCredential } from '../../end-to-end.js';
 import { headerOf } from '../../message.js';
-import { soapActionOf, statusOf } from '../../soap.js';
+import { isSoapFault, soapActionOf, statusOf } from '../../soap.js';
 import { textOf } from '../../text.js';
 import type { Expression } from './values.js';
 
 const PREVIEW_BYTES = 4096;
 
 const withQuery = (path: string, query: string) => (query ? `${path}?${query}` : path);
+
+const status: Expression = ({ isReply, message }) => (isReply ? statusOf(message) : message.status);
 
 const FIELDS: Record<string, Record<string, Expression>> = {
   request: {
@@ -24,9 +26,10 @@ const FIELDS: Record<string, Record<string, Expression>> = {
       body.toString('utf8', 0, PREVIEW_BYTES) + (body.length > PREVIEW_BYTES ? '…' : ''),
     contentType: ({ message }) => message.contentType,
     soapAction: ({ message }) => soapActionOf(message),
+    isSoapFault: ({ message }) => isSoapFault(message.body),
     status: (run) => {
       run.unheeded = undefined;
-      return run.isReply ? statusOf(run.message) : run.message.status;
+      return status(run);
     },
     messageId: ({ message }) => message.jms?.messageId,
     correlationId: ({ message }) => message.jms?.correlationId,
@@ -62,6 +65,8 @@ const NAMED: Record<string, (name: string) => Expression> = {
 export function compileLookup(reference: string, isLogged: boolean): Expression {
   const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
   if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
+  // To log an error status is not to handle it.
+  if (isLogged && reference === 'message.status') return status;
   const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
   if (named) return named(name);
   const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;
