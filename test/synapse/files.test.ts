@@ -88,6 +88,24 @@ describe('brokers', () => {
     ]);
   });
 
+  it('reaches ActiveMQ by AMQP where a MapMessage is built, which STOMP cannot carry', async () => {
+    const map = '<JMSMap xmlns="http://axis.apache.org/axis2/java/transports/jms/map-payload"><a>1</a></JMSMap>';
+    const target = inSequence(`<payloadFactory><format>${map}</format></payloadFactory>`);
+    const xml = proxy(target + address('jms:/Q?java.naming.provider.url=tcp://mq:61616'));
+    const { brokers, proxies } = await check(xml);
+    expect([brokers.default.url, proxies.P.to.body]).toEqual([['amqp10://mq:5672'], 'map']);
+    expect((await check(proxy(target + address('jms:/Q')))).brokers.default.url).toEqual(['amqp10://localhost:5672']);
+    expect((await check(xml, { broker: 'stomp://mq' })).problems).toEqual([
+      expect.stringMatching(/^synapse.xml:2:.*AMQP/),
+    ]);
+  });
+
+  it('takes a configurable from the environment', async () => {
+    const xml = proxy(inSequence('<log><message>${configs.site}</message></log>') + address('jms:/${configs.queue}'));
+    const { proxies } = await check(xml, { environment: { queue: 'Orders' } });
+    expect(proxies.P).toMatchObject({ request: [{ log: '{{ $env.site }}' }], to: { queue: 'Orders' } });
+  });
+
   it("takes another vendor's JNDI only with --broker", async () => {
     const xml = via('t3://app:7001', '&amp;java.naming.factory.initial=weblogic.jndi.Factory');
     expect((await check(xml)).problems).toEqual([expect.stringMatching(/^synapse.xml:2:.*weblogic.*pass --broker/)]);
@@ -151,6 +169,13 @@ describe('nothing is skipped silently', () => {
       mediators(`<call>${address(CLOSED)}<target type="property">a</target></call>`),
       '<target> in <call> is not supported',
     ],
+    [
+      mediators(`<callout serviceURL="${CLOSED}"><target key="a"/></callout><filter xpath="$ctx:a/b"/>`),
+      'property a is not available',
+    ],
+    [mediators(property('JMS_MESSAGE_DELAY', 1000, 'axis2')), 'JMS_MESSAGE_DELAY is not supported'],
+    [mediators('<filter xpath="$ctx:jms.message.delivery.count > 1"/>'), 'delivery.count is not available'],
+    [proxy(address('jms:/?transport.jms.ConnectionFactory=f')), 'the connection factory "f" is not defined'],
     [mediators(send + send), 'a second send'],
     [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><aggregate/>`), '<aggregate> is not supported'],
     [proxy(address(CLOSED, '', '<enableSec/>')), 'WS-Security is not supported'],

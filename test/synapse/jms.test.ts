@@ -81,6 +81,17 @@ describeOn([ACTIVEMQ], 'Synapse XML with Java JMS clients', (site) => {
     expect((await post('text', 'never').set('Id', 'c-2').expect(504)).body.detail).toContain('1.5 s');
   });
 
+  it.each(["get-property('MessageID')", '$axis2:JMS_COORELATION_ID'])(
+    "answers on a queue by the client's message id, which %s reads",
+    async (expression) => {
+      const [name, answers, peer] = [unique('in'), unique('answers'), await site.peer()];
+      const mediators = `${OUT_ONLY}<property name="JMS_COORELATION_ID" expression="${expression}" scope="axis2"/>`;
+      await serve(proxy(inSequence(mediators) + address(`jms:/${answers}`), { name, transports: 'jms' }));
+      const correlationId = await peer.send(name, { text: 'x' });
+      expect(await (await peer.collect(answers)).next()).toMatchObject({ text: 'x', correlationId });
+    },
+  );
+
   it('redelivers after SET_ROLLBACK_ONLY, and then keeps a dead letter', async () => {
     const [name, peer] = [unique('in'), await site.peer()];
     const more = parameter('transport.jms.MessageSelector', "kind = 'a'");

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { CLOSED, envelope, SOAP11, SOAP12 } from '../mediation/support.js';
 import { backend, latch } from '../support/bridges.js';
+import { unique } from '../support/sites.js';
 import { address, inSequence, OUT_ONLY, property, proxy, run, text } from './support.js';
 
 describe.each(['as written', 'imported'])('mediators, %s', (form) => {
@@ -79,6 +80,52 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     );
     expect((await post('text', 'x')).text).toBe('a(x)');
     expect(service.requests[0].headers.soapaction).toBe('"urn:a"');
+  });
+
+  it('callout, whose reply goes to a property', async () => {
+    const [a, b] = [await named('a'), await named('b')];
+    const { post } = await serve(
+      `<callout serviceURL="${a.url}"><source type="envelope"/><target key="first"/></callout>
+       <call>${address(b.url)}</call><respond/>`,
+    );
+    await post('text', 'x').expect(200, 'b(x)');
+    expect(a.requests).toMatchObject([{ text: 'x' }]);
+  });
+
+  it("an endpoint's own properties", async () => {
+    const service = await backend(({ headers }) => headers['x-key']);
+    const endpoint = `<endpoint><address uri="${service.url}"/>${property('X-Key', 'k', 'transport')}</endpoint>`;
+    await (await serve('', endpoint)).post('text', 'x').expect(200, 'k');
+  });
+
+  it('json-eval, on XML too, and with length()', async () => {
+    const { post } = await serve(`${text('$1 of $2', 'json-eval($.q.n[1])', 'json-eval($.q.n.length())')}<respond/>`);
+    await post('json', '{"q":{"n":[5,6,7]}}').expect(200, '6 of 3');
+    await post('text/xml', envelope(SOAP11, '<q><n>1</n><n>2</n></q>')).expect(200, '2 of 2');
+  });
+
+  it.each(['send', 'call'])('FORCE_ERROR_ON_SOAP_FAULT, with %s', async (mediator) => {
+    const service = await backend();
+    const { post } = await serve(
+      `<filter xpath="$trp:Strict">${property('FORCE_ERROR_ON_SOAP_FAULT', true)}</filter>
+       <${mediator}>${address(service.url)}</${mediator}>${mediator === 'call' ? '<respond/>' : ''}`,
+      `<faultSequence>${property('Handled', 'yes', 'transport')}<respond/></faultSequence>`,
+    );
+    const outcome = async (content, headers) => {
+      const { status, headers: got } = await post('text/xml', envelope(SOAP11, content)).set(headers);
+      return [status, got.handled];
+    };
+    expect(await outcome('<s:Fault/>', { Strict: '1' })).toEqual([500, 'yes']);
+    expect(await outcome('<s:Fault/>', {})).toEqual([200, undefined]);
+    expect(await outcome('<q/>', { Strict: '1' })).toEqual([200, undefined]);
+  });
+
+  it("a queue passes on neither an API's method nor its path and query", async () => {
+    const [service, queue] = [await backend(({ method, url }) => `${method} ${url}`), 'work'];
+    const xml = `<api name="A" context="/a"><resource>${inSequence(`<send>${address(`jms:/${queue}`)}</send>`)}</resource></api>
+      ${proxy(address(`${service.url}/base`), { name: queue, transports: 'jms' })}`;
+    const { http } = await run(form, xml, { broker: `memory:${unique('broker')}` });
+    await http.put('/a/7?x=1').expect(200, 'POST /base');
   });
 
   it('drop', async () => {

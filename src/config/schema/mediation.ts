@@ -139,7 +139,9 @@ export const mediationKeys = {
       root: z
         .enum(['document', 'envelope'])
         .default('document')
-        .describe('`envelope` shows every payload, JSON and text too, as the body of a SOAP envelope.'),
+        .describe(
+          '`envelope` shows every payload, JSON and text too, as the body of a SOAP envelope, and shows XML to JSONPath as JSON.',
+        ),
     })
     .prefault({})
     .describe('How XPath expressions see a payload.'),

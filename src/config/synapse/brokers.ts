@@ -2,7 +2,9 @@ import type { Location } from '../problems.js';
 import type { Parameter, Parameters } from './parameters.js';
 import { Unsupported, type Report } from './report.js';
 
-const DEFAULT_URL = 'stomp://localhost:61613';
+/** The connectors that ActiveMQ has by default. */
+const STOMP = { plain: 'stomp', secure: 'stomp+ssl', port: 61613, name: 'STOMP' };
+const AMQP = { plain: 'amqp10', secure: 'amqp10s', port: 5672, name: 'AMQP 1.0' };
 const ACTIVEMQ = /^org\.apache\.activemq\.jndi\./;
 const ARTEMIS = /^org\.apache\.activemq\.artemis\./;
 
@@ -15,11 +17,16 @@ interface Broker {
 /** The brokers that a configuration names. An endpoint holds a key until `finish` has given each broker its name. */
 export class Brokers {
   readonly #brokers = new Map<string, { broker: Broker; location: Location }>();
+  readonly #connector: typeof STOMP;
 
   constructor(
     private readonly override: string | undefined,
+    buildsMaps: boolean,
     private readonly report: Report,
-  ) {}
+  ) {
+    // STOMP cannot carry a MapMessage.
+    this.#connector = buildsMaps ? AMQP : STOMP;
+  }
 
   keyFor(parameters: Parameters, location: Location): string {
     const factory = parameters.take('java.naming.factory.initial');
@@ -47,7 +54,10 @@ export class Brokers {
     const locations = new Map<Broker, Location>();
     const names = new Map<string, string | undefined>();
     for (const [key, { broker: written, location }] of this.#brokers) {
-      const broker = { ...written, url: written.url ?? only?.url ?? DEFAULT_URL };
+      const broker = {
+        ...written,
+        url: written.url ?? only?.url ?? `${this.#connector.plain}://localhost:${this.#connector.port}`,
+      };
       if (!written.url) {
         this.report.note(
           location,
@@ -89,11 +99,11 @@ export class Brokers {
       );
     }
     const isSecure = /ssl/i.test(scheme) || /sslEnabled=true/.test(address);
-    // Another port says nothing of where STOMP is, and a guess could reach another broker on that host.
+    // Another port says nothing of where the other connector is, and a guess could reach another broker on that host.
     const isUsual = port === '61616' && !isSecure && !isArtemis;
-    const protocol = isArtemis ? (isSecure ? 'amqp10s' : 'amqp10') : isSecure ? 'stomp+ssl' : 'stomp';
-    const url = `${protocol}://${host}:${isUsual ? 61613 : port}`;
-    const caveat = isUsual || isArtemis ? '' : ', which works if that connector speaks STOMP too';
+    const connector = isArtemis ? AMQP : this.#connector;
+    const url = `${isSecure ? connector.secure : connector.plain}://${host}:${isUsual ? connector.port : port}`;
+    const caveat = isUsual || isArtemis ? '' : `, which works if that connector speaks ${connector.name} too`;
     this.report.note(
       location,
       `OpenWire ${scheme}://${host}:${port} is reached as ${url}${caveat}; --broker names another`,

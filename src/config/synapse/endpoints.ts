@@ -9,6 +9,10 @@ export interface Sending {
   readonly jms: JmsOptions;
   /** The To header, for an endpoint that has no address. */
   readonly to: string | undefined;
+  /** The HTTP method where an endpoint names none, and the message's own does not count. */
+  readonly method?: string;
+  /** Translates a property that is written inside the endpoint. */
+  setProperty(property: Tag): void;
   /** The placeholder that stands for a property in a URI template. */
   placeholderFor(property: string, tag: Tag): string;
 }
@@ -46,7 +50,7 @@ export function translateEndpoint(
 
 function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: readonly Tag[]): Endpoint {
   if (seen.includes(tag)) tag.refuse('this endpoint refers to itself');
-  const inner = (one: Tag) => translateEndpoint(one, sending, translation, [...seen, tag]);
+  const inner = (one: Tag, how = sending) => translateEndpoint(one, how, translation, [...seen, tag]);
   tag.attribute('name');
   if (tag.attribute('key-expression'))
     tag.refuse('an endpoint that is chosen by an expression is not supported; use a switch');
@@ -54,11 +58,14 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
   const key = tag.attribute('key');
   if (key) return inner(translation.project.find('endpoint', key, tag));
   refuseKnown(tag);
-  for (const property of tag.all('property')) {
-    property.refuse('a property on an endpoint is not supported; move it before the send');
-  }
+  for (const property of tag.all('property')) sending.setProperty(property);
   const group = tag.child('failover') ?? tag.child('loadbalance') ?? tag.child('loadBalance');
-  if (group) return translateGroup(group, group.all('endpoint').map(inner), translation);
+  if (group) {
+    const setProperty = (property: Tag) =>
+      property.refuse('a property on one member of a group is not supported; move it before the send');
+    const members = group.all('endpoint').map((one) => inner(one, { ...sending, setProperty }));
+    return translateGroup(group, members, translation);
+  }
   const leaf = tag.child('address') ?? tag.child('http') ?? tag.child('default');
   return leaf ? translateLeaf(leaf, sending, translation) : tag.refuse('the endpoint has no address');
 }
@@ -121,7 +128,7 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
   const endpoint = translateAddress(written, tag, sending, translation);
   const { target } = endpoint;
   if (target.http) {
-    target.method = tag.attribute('method')?.toUpperCase() ?? (form?.startsWith('soap') ? 'POST' : undefined);
+    target.method = tag.attribute('method')?.toUpperCase() ?? (form?.startsWith('soap') ? 'POST' : sending.method);
     target.auth = credentialsOf(tag.child('authentication'), translation);
   }
   const limit = timeoutOf(tag.child('timeout'), translation);
@@ -156,7 +163,10 @@ export function translateAddress(
       tag.refuse(`{${property}} in a URI template is not supported; use plain {uri.var.name} parts`);
     return `{${sending.placeholderFor(property, tag)}}`;
   });
-  return { target: translation.from(tag, { http, oneWay: sending.oneWay || undefined }), takesSuffix: true };
+  return {
+    target: translation.from(tag, { http, method: sending.method, oneWay: sending.oneWay || undefined }),
+    takesSuffix: true,
+  };
 }
 
 function timeoutOf(tag: Tag | undefined, { report }: Translation): number | undefined {

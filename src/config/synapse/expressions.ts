@@ -25,7 +25,7 @@ const HEADER = '(/*/soap11:Header | /*/soap12:Header)';
 
 /** The expressions of Micro Integrator 4.4 that only look a value up. */
 const DOTTED =
-  /^(vars|headers|(?:properties|props)\.(?:synapse|axis2)|params\.(?:uri|path|query)Params)(?:\.([\w.-]+)|\[["']([^"']+)["']\])$/;
+  /^(vars|headers|configs|(?:properties|props)\.(?:synapse|axis2)|params\.(?:uri|path|query)Params)(?:\.([\w.-]+)|\[["']([^"']+)["']\])$/;
 
 /** Text that stays as it is in a template. */
 export const plain = (text: string): string => text.replaceAll('{{', "{{ '{{' }}");
@@ -44,7 +44,6 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
   const { translation } = scope;
   const lookup = (scopeName: string, name: string) => {
     const found = propertyLookup(scopeName, name, tag, scope);
-    if (found?.includes('$body')) translation.readsXml = true;
     if (found !== undefined) return found;
     const reason = `the ${scopeName} property ${name} is not available`;
     if (!use.isLogged)
@@ -53,8 +52,12 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
     return "''";
   };
   const source = written.trim();
-  const json = (path: string, isWhole: boolean) =>
-    isWhole && !use.isEmbedded ? jsonPath(path, tag) : `json(${literal(jsonPath(path, tag))})`;
+  const json = (path: string, isWhole: boolean) => {
+    translation.readsPayload = true;
+    const counted = /^(.*)\.(?:length|size)\(\)\s*$/s.exec(path)?.[1];
+    if (counted !== undefined) return `json-length(${literal(jsonPath(counted, tag))})`;
+    return isWhole && !use.isEmbedded ? jsonPath(path, tag) : `json(${literal(jsonPath(path, tag))})`;
+  };
 
   const modern = /^\$\{(.*)\}$/s.exec(source)?.[1]?.trim();
   if (modern !== undefined) {
@@ -62,6 +65,7 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
     const [, root = '', dotted, bracketed] =
       DOTTED.exec(modern) ?? tag.refuse(`${source} is not supported; write it in XPath or with json-eval()`);
     const name = dotted ?? bracketed ?? '';
+    if (root === 'configs') return lookup('env', name);
     if (root.startsWith('params'))
       return root.includes('query') ? lookup('url', name) : lookup('default', `uri.var.${name}`);
     return lookup(root === 'headers' ? 'transport' : root.endsWith('axis2') ? 'axis2' : 'default', name);
@@ -75,9 +79,9 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
     if (groups.scope) return lookup(SCOPES[groups.scope] ?? groups.scope, groups.property ?? '');
     if (local === 'get-property')
       tag.refuse('get-property() with a computed name is not supported; write the name in quotes');
-    if (/^(text|node)$/.test(local ?? '')) translation.readsXml = true;
+    if (/^(text|node)$/.test(local ?? '')) translation.readsPayload = true;
     if (local && call) return (Object.hasOwn(FUNCTIONS, local) ? FUNCTIONS[local] : local) + call;
-    if (variable ?? (local && !/^(and|or|div|mod)$/.test(local))) translation.readsXml = true;
+    if (variable ?? (local && !/^(and|or|div|mod)$/.test(local))) translation.readsPayload = true;
     if (variable)
       return variable === 'body'
         ? token

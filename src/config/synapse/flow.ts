@@ -14,6 +14,7 @@ export interface State {
   readonly rollsBack?: boolean;
   readonly hasSent?: boolean;
   readonly hasStatus?: boolean;
+  readonly hasMethod?: boolean;
   /** What a mediator has made of the URL suffix. `cleared` was only for one endpoint, and the next gets it back. */
   readonly suffix?: 'given' | 'empty' | 'cleared';
   readonly to?: string;
@@ -53,6 +54,7 @@ const canonical = (state: State) =>
 /** The translation of one service's mediators into steps. */
 export class Flow implements Scope {
   readsErrorCode = false;
+  readonly calloutReplies = new Set<string>();
   /** Some endpoint has changed the payload's form, so a reply is changed back. */
   converts = false;
   /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */

@@ -80,7 +80,13 @@ function accountFor(tag: Tag, isChecked: boolean, translation: Translation): voi
     const steps = [...(request as Step[]), ...(to ? [{ send: to }] : [])];
     if (role === 'inSequence') translation.sequenceName(tag.attribute('name') ?? name, steps);
   } else if (isChecked && name === 'endpoint') {
-    const sending = { oneWay: false, jms: {}, to: 'http://localhost', placeholderFor: () => 'name' };
+    const sending = {
+      oneWay: false,
+      jms: {},
+      to: 'http://localhost',
+      placeholderFor: () => 'name',
+      setProperty: (property: Tag) => property.done(),
+    };
     translateEndpoint(tag.read(), sending, translation);
   } else {
     const isSetting = /^(registry|taskManager|import|priorityExecutor)$/.test(name);
@@ -93,7 +99,7 @@ function accountFor(tag: Tag, isChecked: boolean, translation: Translation): voi
 }
 
 function assemble(translation: Translation): Mapping {
-  const { server, proxies, sequences, namespaces, readsXml, jmsEndpoints } = translation;
+  const { server, proxies, sequences, namespaces, readsPayload, jmsEndpoints } = translation;
   const { brokers, locations, names } = translation.brokers.finish();
   for (const [broker, location] of locations) translation.from({ location }, broker);
   for (const endpoint of jmsEndpoints) endpoint.broker = names.get(endpoint.broker as string);
@@ -103,6 +109,6 @@ function assemble(translation: Translation): Mapping {
     if (reply.queue && replies.some((other) => other.exclusive && other.queue === reply.queue)) reply.exclusive = true;
   }
   const http = server.port === undefined || server.port === 8280 ? undefined : { port: server.port };
-  const xpath = readsXml ? { root: 'envelope', namespaces } : undefined;
+  const xpath = readsPayload ? { root: 'envelope', namespaces } : undefined;
   return tidy({ http, brokers, xpath, proxies, sequences });
 }

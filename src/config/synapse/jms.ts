@@ -129,11 +129,14 @@ export function jmsTarget(
   const parameters = withFactory(own, 'senders', translation);
   const configured = parameters.jms('Destination');
   const name = path || configured;
-  if (!name)
-    throw new Unsupported(
-      location,
-      'the address names no destination, and nor does its connection factory; write jms:/QueueName',
-    );
+  const factory = own.find((one) => one.name === FACTORY)?.value;
+  if (!name) {
+    const isUnknown = factory && !translation.server.senders.has(factory) && !translation.server.listeners.has(factory);
+    const reason = isUnknown
+      ? `the connection factory "${factory}" is not defined; put axis2.xml or deployment.toml beside this file, or`
+      : 'nor does its connection factory;';
+    throw new Unsupported(location, `the address names no destination, and ${reason} write jms:/QueueName`);
+  }
   const replyTo = replyDestination(parameters, options);
   const isNamed = Object.keys(replyTo).length > 0;
   const exclusive = (isNamed && options.passesCorrelationId) || undefined;

@@ -8,6 +8,8 @@ export interface Scope {
   readonly builtIn: ReadonlyMap<string, string>;
   /** Set once an expression has read ERROR_CODE, which a step must then work out. */
   readsErrorCode: boolean;
+  /** Synapse keeps an element in these properties, where a variable would hold the whole reply as text. */
+  readonly calloutReplies: ReadonlySet<string>;
 }
 
 export function literal(text: string): string {
@@ -22,6 +24,12 @@ const reference = (scope: string, name: string) =>
 export const variableName = (property: string): string =>
   property.startsWith('uri.var.') ? `uri_${property.slice(8).replace(/\W/g, '_')}` : property;
 
+/** XPath has no "or else": this is `first`, and `second` only where that is empty. */
+const orElse = (first: string, second: string) => `concat(${first}, substring(${second}, 1 div not(${first})))`;
+
+/** A message from a queue has the id that its client gave it, and may wait for a reply by. */
+export const JMS_BUILT_IN = { MessageID: orElse('$message.messageId', '$request.id') };
+
 const table = (entries: Record<string, string>) => new Map(Object.entries(entries));
 
 const DEFAULT_SCOPE = table({
@@ -35,7 +43,7 @@ const DEFAULT_SCOPE = table({
   ERROR_MESSAGE: '$fault.message',
   ERROR_DETAIL: '$fault.message',
   ERROR_EXCEPTION: '$fault.kind',
-  FAULT: "substring('TRUE', 1, 4 * count($body/soap11:Fault | $body/soap12:Fault))",
+  FAULT: "substring('TRUE', 1, 4 * $message.isSoapFault)",
 });
 
 const JMS_HEADERS = {
@@ -50,6 +58,7 @@ const TRANSPORT_SCOPE = table(JMS_HEADERS);
 
 const AXIS2_SCOPE = table({
   ...JMS_HEADERS,
+  JMS_COORELATION_ID: orElse('$message.correlationId', '$message.messageId'),
   HTTP_SC: '$message.status',
   HTTP_METHOD: '$request.method',
   TransportInURL: '$request.url',
@@ -59,7 +68,7 @@ const AXIS2_SCOPE = table({
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
 const NOT_READABLE =
-  /^(MESSAGE_FORMAT|OperationName|OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+  /^(MESSAGE_FORMAT|OperationName|OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY|TRANSPORT_HEADERS|JMS_\w+|jms\.message\.delivery\.count|transport\.jms\..*)$/;
 
 /** XPath for a property, or undefined where the bridge has no such value. */
 export function propertyLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string | undefined {
@@ -94,6 +103,7 @@ const ownProperty = (variable: string, name: string, { translation }: Scope) =>
 
 function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefined {
   const { project, report, setProperties } = scope.translation;
+  if (scope.calloutReplies.has(name)) return undefined;
   if (name === 'ERROR_CODE') scope.readsErrorCode = true;
   if (name === 'SYSTEM_DATE') return formattedDate('yyyy-MM-dd HH:mm:ss', tag, scope);
 
@@ -102,9 +112,7 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
     ? reference('query', name.slice(12))
     : (scope.builtIn.get(name) ?? DEFAULT_SCOPE.get(name));
   const variable = reference('var', variableName(name));
-  // XPath has no "or else": this is the variable, and the server's value only where that is empty.
-  if (known)
-    return setProperties.has(name) ? `concat(${variable}, substring(${known}, 1 div not(${variable})))` : known;
+  if (known) return setProperties.has(name) ? orElse(variable, known) : known;
   if (!setProperties.has(name) && name !== 'ERROR_CODE') {
     const entry = project.named('localEntry', name) && project.content(name);
     if (entry !== undefined) return literal(entry);

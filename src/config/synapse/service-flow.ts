@@ -1,7 +1,8 @@
 import { translateEndpoint } from './endpoints.js';
 import { Flow, type End, type State } from './flow.js';
+import { JMS_BUILT_IN } from './lookups.js';
 import { mediate } from './mediators/index.js';
-import { duration, respond, sendTo, stop } from './mediators/sending.js';
+import { duration, respond, sendTo, soapFaultCheck, stop } from './mediators/sending.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -48,7 +49,7 @@ const withoutLast = (steps: Step[], word: string) => (steps.at(-1) === word ? st
 export function translateService(service: Service, translation: Translation): Mapping {
   const { tag, from, inSequence, outSequence, endpoint, mediators, hasFixedSuffix } = service;
   const { project, report } = translation;
-  const builtIn = new Map(Object.entries(service.builtIn ?? {}));
+  const builtIn = new Map(Object.entries({ ...service.builtIn, ...(!('http' in from) && JMS_BUILT_IN) }));
   const flow = new Flow(translation, builtIn, { isHttp: 'http' in from, hasFixedSuffix }, mediate, faultStepsOf);
   const ownOnError = service.faultSequence ?? project.named('sequence', 'fault');
   const onError = (inSequence && flow.onErrorOf(inSequence)) ?? ownOnError;
@@ -60,7 +61,7 @@ export function translateService(service: Service, translation: Translation): Ma
       inForce: onError,
       isAccepted: flow.acceptances.has(true),
     };
-    const start: End = { steps: [], state };
+    const start: End = { steps: soapFaultCheck(flow), state };
     if (flow.acceptances.size > 1)
       report.error(
         tag.location,

@@ -11,7 +11,9 @@ import type { Tag } from './tag.js';
 export type Mapping = Record<string, unknown>;
 export type Step = string | Mapping;
 
-const ENVIRONMENT_REFERENCE = /^\$SYSTEM:([\w.]+)$|\$env\{(\w+)\}|\$\{(\w+)\}/g;
+export const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
+
+const ENVIRONMENT_REFERENCE = /^\$SYSTEM:([\w.]+)$|\$env\{(\w+)\}|\$\{(?:configs\.)?(\w+)\}/g;
 
 /** What the translations of all the services of one configuration share. */
 export class Translation {
@@ -27,17 +29,18 @@ export class Translation {
   readonly fromEnvironment = new Map<string, string>();
   /** The names that a mediator sets anywhere. */
   readonly setProperties: ReadonlySet<string | undefined>;
-  readsXml = false;
+  readsPayload = false;
 
   constructor(
     readonly project: Project,
     readonly server: Server,
     readonly report: Report,
-    readonly brokerOverride: string | undefined,
+    brokerOverride: string | undefined,
     private readonly environment: Environment,
   ) {
-    this.brokers = new Brokers(brokerOverride, report);
     const tags = project.roots.flatMap((root) => [...root.descendants()]);
+    const buildsMaps = tags.some(({ namespace }) => namespace === MAP_WRAPPER);
+    this.brokers = new Brokers(brokerOverride, buildsMaps, report);
     const holders = [...project.roots, ...tags].filter(({ name }) => name !== 'log');
     const setters = holders
       .flatMap(({ children }) => children)
@@ -50,7 +53,7 @@ export class Translation {
     return part;
   }
 
-  /** Fills in `$SYSTEM:NAME`, `$env{NAME}` and `${NAME}`. */
+  /** Fills in `$SYSTEM:NAME`, `$env{NAME}`, `${NAME}` and `${configs.NAME}`. */
   readonly resolve = (value: string, location: Location): string => {
     if (/\$secret\{|^\$FILE:|vault-lookup|^secretAlias:/.test(value)) {
       throw new Unsupported(

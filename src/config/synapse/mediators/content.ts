@@ -3,10 +3,10 @@ import { inlineTemplate, placeholder, plain, templateOf, translateExpression } f
 import { change, type Flow, type Mediator } from '../flow.js';
 import { literal } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import { MAP_WRAPPER } from '../translation.js';
 
 const LEVELS: Record<string, string> = { TRACE: 'debug', DEBUG: 'debug', WARN: 'warn', ERROR: 'error', FATAL: 'error' };
 const TEXT_WRAPPER = 'http://ws.apache.org/commons/ns/payload';
-const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
 
 const log: Mediator = (tag, end, flow) => {
   const message = tag.child('message');
@@ -51,9 +51,6 @@ const payloadFactory: Mediator = (tag, end, flow) => {
   }
   if (root?.namespace === MAP_WRAPPER) {
     root.done();
-    if (!/^amqp10/i.test(translation.brokerOverride ?? '')) {
-      tag.refuse('a MapMessage cannot be sent over STOMP; pass --broker amqp10://host:5672, or send XML or JSON');
-    }
     const members = root.children.map(({ name, text }) => `${JSON.stringify(name)}: ${template(JSON.stringify(text))}`);
     change(end, { jms: { ...end.state.jms, body: 'map' } });
     return flow.emit(end, tag, { payload: `{ ${members.join(', ')} }` });

@@ -107,7 +107,10 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
     'transport.jms.ContentTypeProperty': jmsOption('contentTypeProperty'),
     SET_ROLLBACK_ONLY: flag('rollsBack'),
     ContentType: contentType,
-    HTTP_METHOD: (setting) => setDetail(setting, 'method', setting.value ?? 'POST'),
+    HTTP_METHOD(setting) {
+      setDetail(setting, 'method', setting.value ?? 'POST');
+      change(setting.end, { hasMethod: !setting.flow.source.isHttp });
+    },
     FORCE_SC_ACCEPTED: (setting) => change(setting.end, { isAccepted: isOn(setting) && setting.flow.source.isHttp }),
     HTTP_SC(setting) {
       const { end, value } = setting;
@@ -142,7 +145,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
 
 /** Properties that tune the server's own transports. */
 const TUNING =
-  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|ClientApiNonBlocking|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages|FORCE_ERROR_ON_SOAP_FAULT|non\.error\.http\.status\.codes)$/;
+  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|ClientApiNonBlocking|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages|non\.error\.http\.status\.codes)$/;
 
 function setHeader(setting: Setting): void {
   const { tag, end, flow, name, value } = setting;
@@ -158,7 +161,7 @@ function apply(scope: string, setting: Setting): void {
   if (scope === 'transport') return setHeader(setting);
   if (!/^(default|axis2|axis2-client|operation)$/.test(scope))
     tag.refuse(`the scope "${scope}" is not supported; use the default scope`);
-  if (/^(enable(MTOM|SwA)|transport\.jms\.TransactionCommand)$/.test(name))
+  if (/^(enable(MTOM|SwA)|JMS_MESSAGE_DELAY|transport\.jms\.TransactionCommand)$/.test(name))
     tag.refuse(`${name} is not supported; remove it, or leave this service on WSO2`);
   if (TUNING.test(name) || (scope === 'axis2' && name.startsWith('JMS_'))) return noEffect(setting);
   if (scope.startsWith('axis2')) noEffect(setting, ', but for expressions that read it');

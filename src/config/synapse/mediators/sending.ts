@@ -3,6 +3,7 @@ import { placeholder, plain } from '../expressions.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import type { Step } from '../translation.js';
 
 const FORMS = new Map([
   ['application/json', 'json'],
@@ -44,9 +45,18 @@ function prepare(
     if (value !== `$var.${name}`) flow.emit(end, tag, { setVariable: { [name]: placeholder(value) } });
     return name;
   };
-  const { jms = {}, to, suffix, hasReply } = end.state;
-  const { target, timeout, form, takesSuffix } = endpointOf({ oneWay, jms, to, placeholderFor });
-  if (takesSuffix === false && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
+  const setProperty = (property: Tag) => {
+    if (/^(OUT_ONLY|FORCE_SC_ACCEPTED|HTTP_METHOD|JMS.*|transport\.jms\..*)$/.test(property.required('name')))
+      property.refuse('this property decides how the message is sent; move it before the send');
+    flow.run(property, end, [property]);
+  };
+  const { jms = {}, to, hasReply, hasMethod } = end.state;
+  // In Synapse a queue carries no method, path or query, where the bridge's own messages do.
+  const method = flow.source.isHttp || hasMethod ? undefined : 'POST';
+  const { target, timeout, form, takesSuffix } = endpointOf({ oneWay, jms, to, method, placeholderFor, setProperty });
+  const dropsSuffix = takesSuffix === undefined ? flow.builtIn.has('SYNAPSE_REST_API') : !takesSuffix;
+  const { suffix } = end.state;
+  if (dropsSuffix && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
     flow.emit(end, tag, { set: { urlSuffix: '' } });
     change(end, { suffix: 'cleared' });
   } else if (takesSuffix && !hasReply && (suffix ? suffix === 'cleared' : flow.source.hasFixedSuffix)) {
@@ -73,13 +83,23 @@ const endpointIn = (tag: Tag, end: End, flow: Flow) => (sending: Sending) => {
     : translateAddress(end.state.to, tag, sending, flow.translation);
 };
 
-function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
+/** What FORCE_ERROR_ON_SOAP_FAULT asks for once a reply has come. */
+export function soapFaultCheck({ translation }: Flow): Step[] {
+  if (!translation.setProperties.has('FORCE_ERROR_ON_SOAP_FAULT')) return [];
+  const then = [{ fail: 'the backend answered with a SOAP fault', kind: 'backend-error' }];
+  return [{ if: "$var.FORCE_ERROR_ON_SOAP_FAULT = 'true' and $message.isSoapFault", then }];
+}
+
+function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint, into?: string): void {
   const oneWay = end.state.oneWay ?? false;
   const { target, timeout } = prepare(tag, end, flow, oneWay, false, endpointOf);
-  flow.emit(end, tag, { call: target, timeout });
+  flow.emit(end, tag, { call: target, timeout, into });
   if (oneWay) return change(end, { hasSent: end.state.phase === 'fault' || end.state.hasSent });
+  if (into) return;
+  end.steps.push(...soapFaultCheck(flow));
   change(end, {
     hasReply: true,
+    hasMethod: undefined,
     suffix: undefined,
     jms: undefined,
     to: undefined,
@@ -138,7 +158,8 @@ export const respond: Mediator = (tag, end, flow) => {
   flow.responds ||= phase !== 'response';
   flow.replyOptions = { ...flow.replyOptions, ...jms };
   format(tag, end, flow, undefined, flow.converts ? 'request' : undefined);
-  if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status: 200 } });
+  // With no status a reply is 200, or 500 if it is a SOAP fault.
+  if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status: '' } });
   flow.emit(end, tag, 'respond');
   return [];
 };
@@ -168,7 +189,8 @@ const FIRST_IN_BODY =
 
 const callout: Mediator = (tag, end, flow) => {
   const { translation } = flow;
-  for (const part of [...tag.all('source'), ...tag.all('target')]) {
+  const into = tag.child('target')?.attribute('key');
+  for (const part of [...tag.all('source'), ...(into ? [] : tag.all('target'))]) {
     if (part.attribute('type') !== 'envelope' && !FIRST_IN_BODY.test(part.attribute('xpath') ?? '')) {
       part.refuse(
         `a callout's ${part.name} must be the whole body; build the request with a payloadFactory, and keep what you need in properties`,
@@ -180,11 +202,13 @@ const callout: Mediator = (tag, end, flow) => {
   }
   const [action, url, key] = [tag.attribute('action'), tag.attribute('serviceURL'), tag.attribute('endpointKey')];
   if (action) flow.emit(end, tag, { set: { soapAction: plain(action) } });
-  call(tag, end, flow, (sending) => {
+  const endpointOf = (sending: Sending) => {
     if (key) return translateEndpoint(translation.project.find('endpoint', key, tag), sending, translation);
     const endpoint = url ? translateAddress(url, tag, sending, translation) : endpointIn(tag, end, flow)(sending);
     return url && endpoint.takesSuffix ? { ...endpoint, takesSuffix: false } : endpoint;
-  });
+  };
+  call(tag, end, flow, endpointOf, into);
+  if (into) flow.calloutReplies.add(into);
 };
 
 export const SENDING_MEDIATORS: Record<string, Mediator> = {

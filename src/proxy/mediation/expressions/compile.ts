@@ -13,6 +13,6 @@ export async function compileExpression(written: string, options: ExpressionOpti
   if (source === '') throw new Error('an expression is empty');
   if (/^('[^']*'|"[^"]*")$/.test(source)) return () => source.slice(1, -1);
   if (/^\$\w+\.[\w.-]+$/.test(source)) return compileLookup(source.slice(1), options.isLogged ?? false);
-  if (/^\$($|[.[])/.test(source)) return (await import('./jsonpath.js')).compileJsonPath(source);
+  if (/^\$($|[.[])/.test(source)) return (await import('./jsonpath.js')).compileJsonPath(source, options);
   return (await import('./xpath.js')).compileXPath(source, options);
 }

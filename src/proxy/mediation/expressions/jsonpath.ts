@@ -1,5 +1,6 @@
 import { JSONPathEnvironment } from 'json-p3';
 import { reasonOf } from '../../fault.js';
+import type { XPathSettings } from '../definitions.js';
 import { parseJson, writeJson, type Json } from '../payloads/json.js';
 import { MAX_DEPTH } from '../payloads/limits.js';
 import type { Expression } from './values.js';
@@ -7,12 +8,13 @@ import type { Expression } from './values.js';
 const environment = new JSONPathEnvironment({ maxRecursionDepth: MAX_DEPTH + 2 });
 
 /** RFC 9535. A path that can match several values gives them as an array. */
-export function compileJsonPath(source: string): Expression {
+export async function compileJsonPath(source: string, { root }: XPathSettings): Promise<Expression> {
   const query = parse(source);
+  const read = root === 'envelope' ? (await import('../payloads/envelope.js')).parseAsJson : parseJson;
   const isSingular = query.singularQuery();
   return (run) => {
     if (run.message.body.length === 0) return undefined;
-    const { value, exact } = run.read(parseJson);
+    const { value, exact } = run.read(read);
     const exactAt = (location: readonly (string | number)[]) =>
       location.reduce((parent, key) => (parent as Record<string, Json>)[key] as Json, exact);
     const matches = Array.from(query.lazyQuery(value), ({ location }) => exactAt(location));
@@ -20,7 +22,8 @@ export function compileJsonPath(source: string): Expression {
     if (found === undefined) return undefined;
     const json = writeJson(found);
     const text = json.startsWith('"') ? (found as string) : json;
-    return { json, text, isTrue: isSingular ? !['null', 'false', '0', '""'].includes(json) : matches.length > 0 };
+    const isTrue = isSingular ? !['null', 'false', '0', '""'].includes(json) : matches.length > 0;
+    return { json, text, isTrue };
   };
 }
 

@@ -99,16 +99,24 @@ function checkArgumentCount(name: string, count: number): void {
   const exact =
     TEXT_FUNCTIONS.get(name)?.length ??
     PATTERN_FUNCTIONS.get(name)?.[0] ??
-    (name === 'json' || name === 'lookup' ? 1 : undefined);
+    (/^(json|json-length|lookup)$/.test(name) ? 1 : undefined);
   const [least = exact, most = exact] = STANDARD_FUNCTIONS.get(name) ?? [];
   if (least === undefined || most === undefined) throw new Error(`${name}() is not a known function`);
   if (count < least || count > most) throw new Error(`${name}() does not take ${count} arguments`);
 }
 
-async function compileCall(name: string, literal: string, { isLogged = false }: ExpressionOptions): Promise<Call> {
+async function compileCall(name: string, literal: string, options: ExpressionOptions): Promise<Call> {
   const ofPattern = PATTERN_FUNCTIONS.get(name)?.[1](literal);
   if (ofPattern) return (_run, [text = '', , replacement = '']) => ofPattern(text, replacement);
-  return name === 'json' ? (await import('./jsonpath.js')).compileJsonPath(literal) : compileLookup(literal, isLogged);
+  if (name === 'lookup') return compileLookup(literal, options.isLogged ?? false);
+  const path = await (await import('./jsonpath.js')).compileJsonPath(literal, options);
+  return name === 'json' ? path : (run) => lengthOf(path(run));
+}
+
+/** The items of a JSON array. Any other value is one, as XML gives an element that is not repeated. */
+function lengthOf(value: Value): number {
+  if (typeof value !== 'object') return 0;
+  return value.json?.startsWith('[') ? (JSON.parse(value.json) as unknown[]).length : 1;
 }
 
 const textOfResult = (result: XPathEvaluationResult) => result.stringValue();

@@ -3,8 +3,8 @@ import { Fault } from '../../fault.js';
 import type { Payload } from '../../message.js';
 import { envelopeOf, escapeXml, SOAP_NAMESPACES, type SoapVersion } from '../../soap.js';
 import { mediaTypeOf, textOf } from '../../text.js';
-import { jsonAsXml } from './json-xml.js';
-import { parseJson } from './json.js';
+import { jsonAsXml, xmlAsJson } from './json-xml.js';
+import { parseJson, type ParsedJson } from './json.js';
 import { childElements, parseXml, writeXml } from './xml.js';
 
 const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
@@ -71,4 +71,12 @@ export function parseAsEnvelope(payload: Payload): Document {
   }
   const document = parsePayload(payload);
   return versionOf(document) ? document : wrapped(writeXml(document));
+}
+
+/** JSON as it is, or the content of XML or of its envelope as JSON. */
+export function parseAsJson(payload: Payload): ParsedJson {
+  if (!mediaTypeOf(payload.contentType ?? '').isXml || /^\s*[[{]/.test(textOf(payload))) return parseJson(payload);
+  const document = parsePayload(payload);
+  const [root] = childElements(bodyOf(document) ?? document);
+  return parseJson({ body: Buffer.from(root ? xmlAsJson(root) : '{}'), kind: 'text' });
 }
