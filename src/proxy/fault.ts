@@ -75,6 +75,9 @@ export class Fault extends Error {
   }
 }
 
+/** The failure of a request that changes nothing at its backend, and so may be sent again however far it came. */
+export class RepeatableFault extends Fault {}
+
 export function further(one: DeliveryState, other: DeliveryState): DeliveryState {
   return one === 'sent' || other === 'not-sent' ? one : other;
 }

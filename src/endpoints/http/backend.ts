@@ -1,6 +1,6 @@
 import { unescape } from 'node:querystring';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
-import { Fault } from '../../proxy/fault.js';
+import { Fault, RepeatableFault } from '../../proxy/fault.js';
 import type { HttpDetails } from '../../proxy/message.js';
 import { assertStaysInside } from './routes.js';
 
@@ -59,22 +59,20 @@ function escapeFor(unsafe: RegExp, text: string): string {
   );
 }
 
-/** The fault for a failed connection. Callers get the code; the address in the error stays in the log. */
-export function connectionFault(error: unknown, wasConnected: boolean): Fault {
+const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
+
+/**
+ * The fault for a failed connection. Callers get the code; the address in the error stays in the log. `method` is the
+ * one that the backend was sent, which need not be the caller's.
+ */
+export function connectionFault(error: unknown, wasConnected: boolean, method: string): Fault {
   const { code = 'no code', errors } = error as NodeJS.ErrnoException & { errors?: NodeJS.ErrnoException[] };
-  return wasConnected
-    ? new Fault(
-        'backend-lost',
-        'unknown',
-        `the connection to the backend failed before its reply was whole (${code})`,
-        error,
-      )
-    : new Fault(
-        'unreachable',
-        'not-sent',
-        `no connection could be made to the backend (${errors?.[0]?.code ?? code})`,
-        error,
-      );
+  if (!wasConnected) {
+    const detail = `no connection could be made to the backend (${errors?.[0]?.code ?? code})`;
+    return new Fault('unreachable', 'not-sent', detail, error);
+  }
+  const detail = `the connection to the backend failed before its reply was whole (${code})`;
+  return new (SAFE_METHODS.includes(method) ? RepeatableFault : Fault)('backend-lost', 'unknown', detail, error);
 }
 
 /** For a one-way request, whose sender will never see the answer, anything but success is a failure. */

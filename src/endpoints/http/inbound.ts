@@ -11,6 +11,7 @@ import { decompress, readBody, tooLarge } from './body.js';
 import { Capacity } from './capacity.js';
 import { readHeaders } from './headers.js';
 import type { Guard, HttpCall } from './http-call.js';
+import { closeWithItsConnection } from './pipelining.js';
 import { ReplyEvents, replySet } from './reply-sets.js';
 import { requestedTimeout } from './requested-timeout.js';
 import { respond, respondAccepted, respondWithFault } from './respond.js';
@@ -51,6 +52,9 @@ export class HttpInbound {
 
   /** Never rejects. */
   async handle(request: IncomingMessage, response: ServerResponse, http: HttpDetails): Promise<void> {
+    // In a user's own app, the caller may have left while earlier middleware ran.
+    if (request.socket.destroyed) return;
+    if (!response.socket) closeWithItsConnection(response);
     const { proxy, timeout, limits, guards, serve, events } = this.parts;
     const given = request.headers['x-request-id'];
     const requestId = requestIdOf(given === undefined ? {} : { [REQUEST_ID_HEADER]: given });
@@ -59,7 +63,8 @@ export class HttpInbound {
     let heldBytes = 0;
     const hold = (bytes: number) => {
       this.#capacity.assertRoom(bytes);
-      if (!response.closed) this.#capacity.hold(bytes);
+      if (response.destroyed) return;
+      this.#capacity.hold(bytes);
       heldBytes += bytes;
     };
     try {
@@ -85,7 +90,7 @@ export class HttpInbound {
     }
     exchange?.finish();
     const unsent = response.writableLength;
-    if (exchange && unsent > LARGE_RESPONSE && !response.closed) {
+    if (exchange && unsent > LARGE_RESPONSE && !response.destroyed) {
       this.#capacity.hold(unsent);
       heldBytes += unsent;
       response.setTimeout(SLOW_READER_TIMEOUT, () => response.destroy());

@@ -97,7 +97,7 @@ function dispatch(
         abortRequest = undefined;
         resolve({ status, rawHeaders, body: Buffer.concat(chunks, length) });
       },
-      onError: (error) => reject((fault ??= connectionFault(error, abortRequest !== undefined))),
+      onError: (error) => reject((fault ??= connectionFault(error, abortRequest !== undefined, options.method))),
     });
   });
 }

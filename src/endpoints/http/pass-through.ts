@@ -43,8 +43,9 @@ function loadHttpProxy(): typeof HttpProxy {
 
 /**
  * HTTP to HTTP with both bodies streamed: the one use of http-proxy. Once the response has begun, the timeout
- * applies only to silence, so a long download is not cut off. Its faults are closed here: it leaks the upstream socket when the
- * caller leaves, hangs on a body that was already read, and leaves the caller waiting when the backend breaks off.
+ * applies only to silence, so a long download is not cut off. Its faults are closed here: it leaks the upstream socket
+ * when the caller leaves, hangs on a body that was already read, leaves the caller waiting when the backend breaks off,
+ * and sends the chunked body of a DELETE or OPTIONS unframed, for the backend to run as another request.
  */
 export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, layer }: PassThroughParts) {
   const backend = new Backend(target);
@@ -70,6 +71,8 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
 
   function attempt(call: HttpCall, path: string, headers: Message['headers'], body?: Readable) {
     const { request, response, exchange } = call;
+    const callersHeaders = request.headers;
+    const chunking = callersHeaders['transfer-encoding'];
     return new Promise<readonly Message[]>((resolve, reject) => {
       let upstream: ClientRequest | undefined;
       let isConnected = false;
@@ -101,6 +104,7 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
           upstream = made;
           // http-proxy squeezes repeated slashes, even in a query.
           made.path = path;
+          if (chunking) made.setHeader('transfer-encoding', chunking).removeHeader('content-length');
           const socket = made.socket as TLSSocket;
           if (isOver) made.destroy();
           else if (made.reusedSocket) onConnected();
@@ -120,10 +124,13 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
         headers: { host, ...lowerCased(headers), ...lowerCased(backend.fixedHeaders) },
         buffer: feed,
       };
+      // http-proxy changes the headers in place, and a later attempt must start from the caller's.
+      request.headers = { ...callersHeaders };
       proxy.web(request, response, options, (error) => {
         if (response.headersSent) response.destroy();
-        fail(connectionFault(error, isConnected));
+        fail(connectionFault(error, isConnected, target.method ?? call.http.method));
       });
+      request.headers = callersHeaders;
     });
   }
 
@@ -144,7 +151,7 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
     for (const name of ['traceparent', 'tracestate']) if (request.headers[name]) headers[name] = request.headers[name];
     await layer(stream)({ body: NO_BODY, kind: 'bytes', headers, http: details }, exchange);
     exchange.onAbort(() => response.destroy());
-    if (!response.closed) await once(response, 'close');
+    if (!response.destroyed) await once(response, 'close');
   };
   return { serve, close: () => Promise.resolve(agent.destroy()) };
 }
@@ -167,7 +174,7 @@ const lowerCased = (headers: Message['headers']) =>
 
 /** http-proxy copies every header. The length, type and chunking of the body still describe the stream. */
 function removeHopByHop({ headers }: IncomingMessage, isAlsoRemoved: (name: string) => boolean): void {
-  const scoped = headers.connection?.toLowerCase().split(/\s*,\s*/) ?? [];
+  const scoped = headers.connection?.toLowerCase().split(/[\s,]+/) ?? [];
   for (const name of Object.keys(headers)) {
     if (['content-length', 'content-type', 'transfer-encoding', 'host'].includes(name)) continue;
     if (isHopByHop(name) || scoped.includes(name) || isAlsoRemoved(name)) Reflect.deleteProperty(headers, name);

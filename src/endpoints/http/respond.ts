@@ -17,7 +17,9 @@ export function respond(response: ServerResponse, reply: Message, requestId: str
   headers.push(REQUEST_ID_HEADER, requestId);
   if (contentType !== undefined) headers.push('Content-Type', encodeValue(contentType));
   else if (body.length > 0) headers.push('Content-Type', 'application/octet-stream');
-  if (status !== 204 && status !== 304) headers.push('Content-Length', String(body.length));
+  // The answer to a HEAD stands for a body that a backend never sends, so an empty one says nothing of its length.
+  const hasLength = status !== 204 && status !== 304 && (body.length > 0 || response.req.method !== 'HEAD');
+  if (hasLength) headers.push('Content-Length', String(body.length));
   writeHead(response, status, headers).end(body);
 }
 

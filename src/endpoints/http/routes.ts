@@ -58,9 +58,11 @@ export class Routes<Served> {
     const target = url.startsWith('/') ? url : url.replace(/^https?:\/\/[^/?]*/i, '');
     const queryAt = target.indexOf('?');
     const path = queryAt < 0 ? target : target.slice(0, queryAt);
-    const written = path.split('/');
+    // Backends read repeated slashes as one, so they must not lead past a stricter route. A sub-path keeps them.
+    const isPlain = !path.includes('%') && !path.includes('//');
+    const written = path.split(isPlain ? '/' : /(?<!\/)\//);
     if (written[0] !== '') return undefined;
-    const decoded = path.includes('%') ? written.map((segment) => unescape(segment)) : written;
+    const decoded = isPlain ? written : written.map((segment) => unescape(segment.replace(/^\/+/, '')));
     let allowed: string[] | undefined;
     for (const route of this.#routes) {
       const { segments, names, methods } = route;

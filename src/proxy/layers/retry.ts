@@ -1,9 +1,8 @@
 import { backoffDelay, type Backoff } from '../durations.js';
 import type { BridgeEvents } from '../events.js';
 import type { Exchange } from '../exchange.js';
-import { Fault, further, type FaultKind } from '../fault.js';
+import { Fault, further, RepeatableFault, type FaultKind } from '../fault.js';
 import type { Layer } from '../handler.js';
-import type { Message } from '../message.js';
 
 export interface RetryPolicy extends Backoff {
   /** Tries in all, the first included. */
@@ -11,18 +10,14 @@ export interface RetryPolicy extends Backoff {
 }
 
 const PASSING: readonly FaultKind[] = ['unreachable', 'backend-lost', 'broker-down'];
-const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];
 
 /**
  * Wraps one target. Within the deadline it repeats a call that lost its connection, where that cannot do the work
  * twice. It records in `exchange.reached` how far each attempt came.
  */
 export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, events: BridgeEvents): Layer {
-  const mayRepeat = (fault: Fault, request: Message) =>
-    PASSING.includes(fault.kind) &&
-    (fault.delivery === 'not-sent' ||
-      idempotent ||
-      (fault.kind === 'backend-lost' && SAFE_METHODS.includes(request.http?.method ?? '')));
+  const mayRepeat = (fault: Fault) =>
+    PASSING.includes(fault.kind) && (fault.delivery === 'not-sent' || idempotent || fault instanceof RepeatableFault);
 
   return (next) => async (request, exchange) => {
     for (let attempt = 1; ; attempt++) {
@@ -36,7 +31,7 @@ export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, e
         const wait = backoffDelay(policy, attempt);
         // The queue consumer repeats one-way messages itself, because it can wait out an outage.
         const isLast = attempt >= policy.attempts || exchange.oneWay || wait >= exchange.remaining();
-        if (isLast || exchange.aborted || !mayRepeat(fault, request)) throw fault;
+        if (isLast || exchange.aborted || !mayRepeat(fault)) throw fault;
         events.emit('retry', { proxy, requestId: exchange.id, fault });
         if (!(await pause(wait, exchange))) throw fault;
       }
