@@ -1,3 +1,4 @@
+import { destinationOf } from '../../endpoints/jms/destinations.js';
 import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding, Path } from '../problems.js';
@@ -33,11 +34,14 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
 
   for (const { name, path, from } of sources) {
     const queue = 'queue' in from ? from.queue : undefined;
+    const { type, name: source } = destinationOf(from);
     const isOwnTarget = ({ proxy, to }: (typeof targets)[number]) =>
-      proxy === name && 'queue' in to && place(to, to.queue) === place(from, queue);
+      proxy === name && destinationOf(to).type === type && place(to, destinationOf(to).name) === place(from, source);
+    const repliesToItself = (queue ? from.reply.queue : from.reply.topic) === source;
     yield* check(path, from, (can) => [
       ...sourceRules(from, can),
-      [!from.selector && targets.some(isOwnTarget), 'queue', 'is also the target, so every message would loop'],
+      [!from.selector && targets.some(isOwnTarget), type, 'is also the target, so every message would loop'],
+      [!from.selector && repliesToItself, `reply.${type}`, `is the ${type} itself, so every reply would loop`],
       [queue && queue === from.deadLetter, 'deadLetter', 'is the queue itself, so a failed message would loop'],
     ]);
   }
@@ -108,6 +112,11 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
       topic && 'topic' in to && topic === to.topic,
       'reply.topic',
       'is the request topic, so requests would pass for replies',
+    ],
+    [
+      'queue' in to && to.queue === lateQueue,
+      'reply.lateQueue',
+      'is the request queue, so a late reply would pass for a request',
     ],
     [queue && queue === lateQueue, 'reply.lateQueue', 'is the reply queue, so a late reply would loop'],
     [
