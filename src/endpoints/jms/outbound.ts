@@ -68,8 +68,9 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
   }
 
   async function call(queue: ReplyQueue, message: Draft, request: Message, exchange: Exchange, callersId?: string) {
-    const routing = queue.route(exchange, matchesCorrelationId ? callersId : undefined);
+    const routing = queue.route(exchange);
     const route = routing instanceof Promise ? await routing : routing;
+    if (matchesCorrelationId && callersId !== undefined) route.admit?.(callersId);
     const { connection } = route;
     message.replyTo = route.replyTo;
     message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);

@@ -13,7 +13,9 @@ const WORTH_REPEATING: readonly FaultKind[] = [...UNREACHED, ...SUSPECT, 'backen
 const OUTAGE_PATIENCE = 600_000;
 
 /** Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends. */
-export async function forward({ request, requestId, expiresAt, reached }: Job, session: Session): Promise<Result> {
+export async function forward(job: Job, session: Session): Promise<Result> {
+  const { request, requestId, expiresAt, markTried } = job;
+  let { reached } = job;
   const { gate } = session;
   const startedAt = performance.now();
   for (let attempts = 0, counted = 0; ;) {
@@ -32,6 +34,7 @@ export async function forward({ request, requestId, expiresAt, reached }: Job, s
       gate.answered();
       return 'done';
     } catch (error) {
+      if (Fault.from(error).delivery !== 'not-sent') markTried();
       if (exchange.aborted === 'shutdown') return 'given-up';
       const fault: Fault = Fault.from(error).after(reached);
       reached = further(reached, fault.delivery);

@@ -44,14 +44,14 @@ export async function settle(
 
   let result: Result;
   if (refusal || !request) {
-    const fault = Fault.from(refusal);
+    const fault = Fault.from(refusal).after(reached);
     reportRefusal(plan.events, plan.proxy, requestId, fault);
     // The dead letter follows whether or not the requester is still there to be told.
     await replier?.replyWithFault(fault, request).catch(() => undefined);
     result = { fault, attempts: 0 };
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
-    const job: Job = { request, requestId, expiresAt, reached };
+    const job: Job = { request, requestId, expiresAt, reached, markTried: () => delivery.markTried?.() };
     result = replier
       ? await answer(job, replier, plan, session).catch((error) => undeliverable(error, request, replier, session))
       : await forward(job, session);
@@ -62,7 +62,7 @@ export async function settle(
 
 /** Rejects if an answer could not be delivered. */
 async function answer(
-  { request, requestId, expiresAt, reached }: Job,
+  { request, requestId, expiresAt, reached, markTried }: Job,
   replier: Replier,
   plan: ConsumerPlan,
   session: Session,
@@ -86,6 +86,7 @@ async function answer(
     sent.push(confirmed);
   };
   exchange.onReply = send;
+  markTried();
   let replies: readonly Message[];
   try {
     replies = await session.run(request, exchange);

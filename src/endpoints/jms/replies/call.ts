@@ -9,6 +9,8 @@ export interface ReplyRoute {
   readonly replyTo: Destination;
   /** Its replies are kept while the connection is down. */
   readonly isDurable?: boolean;
+  /** Throws a Fault if a reply with a caller's own id could be another call's. Ask in the same turn as `add`. */
+  admit?(callersId: string): void;
   /** Starts matching replies to `call`. */
   add(call: Call): void;
   /** Stops matching them, and frees what the call held. */

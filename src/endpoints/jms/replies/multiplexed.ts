@@ -62,13 +62,12 @@ export class MultiplexedReplies implements ReplyQueue {
     this.#sweeper?.allowFor(timeout);
   }
 
-  route(exchange: Exchange, callersId?: string): ReplyRoute | Promise<ReplyRoute> {
+  route(exchange: Exchange): ReplyRoute | Promise<ReplyRoute> {
     this.broker.connected();
-    if (this.#subscription.opened && callersId === undefined) return this.#subscription.opened.route;
+    if (this.#subscription.opened) return this.#subscription.opened.route;
     return exchange.race(this.attempt, 'not-sent', 'reply queue').then(() => {
       const { opened, problem } = this.#subscription;
       if (!opened) throw new Fault('broker-down', 'not-sent', 'the reply queue is not ready', problem);
-      if (callersId !== undefined) this.#admit(canonicalId(callersId));
       return opened.route;
     });
   }
@@ -112,6 +111,7 @@ export class MultiplexedReplies implements ReplyQueue {
       connection,
       replyTo,
       isDurable: replyTo.type === 'queue',
+      admit: (callersId) => this.#admit(canonicalId(callersId)),
       add: (call) => this.#calls.add(call),
       remove: (call) => this.#calls.remove(call),
       explainSilence: (call) => this.#calls.explainSilence(call),

@@ -13,10 +13,7 @@ export interface ReplyQueue {
   readonly attempt: Promise<void>;
   /** Called for each target that uses it, with that proxy's timeout. */
   configure(lateQueue: string | undefined, timeout: number): void;
-  /**
-   * A route for one call, which must then be made on it. `callersId` is the correlation id that the reply will be
-   * matched on, where that is not one of ours. Throws or rejects with a `not-sent` Fault.
-   */
-  route(exchange: Exchange, callersId?: string): ReplyRoute | Promise<ReplyRoute>;
+  /** A route for one call, which must then be made on it. Throws or rejects with a `not-sent` Fault. */
+  route(exchange: Exchange): ReplyRoute | Promise<ReplyRoute>;
   close(): Promise<void>;
 }

@@ -9,6 +9,8 @@ export const TOPIC_EXCHANGE = 'amq.topic';
 /** Below the 64 KiB at which amqplib throws, with room for its own framing. */
 const MOST_HEADER_BYTES = 60_000;
 const LONGEST_EXPIRATION = 2 ** 32 - 1;
+/** Stands for the message's own field, so that a compressed body stays labelled wherever it goes. */
+const CONTENT_ENCODING = propertyNameOf('Content-Encoding');
 
 export function routeOf({ type, name, routingKey = '' }: Destination): { exchange: string; routingKey: string } {
   if (type === 'exchange') return { exchange: name, routingKey };
@@ -45,6 +47,7 @@ export function publishOptionsOf(destination: Destination, message: BrokerMessag
     correlationId: shortString('the correlation id', message.correlationId),
     replyTo: shortString('the reply-to', message.replyTo?.name),
     contentType: shortString('the content type', message.contentType),
+    contentEncoding: shortString('the content encoding', properties[CONTENT_ENCODING]?.toString()),
     type: shortString('the type', message.type),
     priority: message.priority,
     expiration:
@@ -72,7 +75,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
   const isCharset =
     contentEncoding !== undefined && /^(utf|iso|windows|cp\d|shift|euc|gb|big5|koi)/i.test(contentEncoding);
   const contentType = text(fixed.contentType);
-  if (isCompressed) properties[propertyNameOf('Content-Encoding')] = contentEncoding;
+  if (isCompressed) properties[CONTENT_ENCODING] = contentEncoding;
   const replyTo = text(fixed.replyTo);
   const expiration = text(fixed.expiration);
   return {

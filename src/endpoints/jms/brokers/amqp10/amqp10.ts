@@ -38,6 +38,11 @@ export const connect: Connector = (options) => new Amqp10Connection(options).ope
 /** Deliveries that a consumer may finish while its oldest is still in progress. */
 const CONSUMER_SLOTS = 65_536;
 
+interface Held {
+  readonly delivery: RheaDelivery;
+  wasTried: boolean;
+}
+
 const EMPTY_FRAME = Buffer.from([0, 0, 0, 8, 2, 0, 0, 0]);
 
 const temporaryQueueLink = () =>
@@ -126,7 +131,7 @@ class Amqp10Connection implements Connection {
     { source, prefetch, selector, durable, browse }: ConsumeOptions,
     receiver: Receiver,
   ): Promise<Subscription> {
-    const unsettled = new BusyMap<RheaDelivery, RheaDelivery>();
+    const unsettled = new BusyMap<RheaDelivery, Held>();
     let isTaking = true;
     const isPlainTopic = source.type === 'topic' && durable === undefined;
     const options: ReceiverOptions = {
@@ -141,14 +146,17 @@ class Amqp10Connection implements Connection {
       credit_window: 0,
       autoaccept: false,
     };
-    const { link, detach } = await this.#attach(options, CONSUMER_SLOTS, receiver, (bytes, delivery, from) => {
-      unsettled.set(delivery, delivery);
+    const { link, end } = await this.#attach(options, CONSUMER_SLOTS, receiver, (bytes, delivery, from) => {
+      const held = { delivery, wasTried: false };
+      unsettled.set(delivery, held);
       const ack = () => {
         if (!isTaking || !this.isOpen || !unsettled.take(delivery)) return;
         delivery.accept();
         from.add_credit(1);
       };
-      if (isTaking || isPlainTopic) receiver.onMessage(decodeMessage(bytes, ack));
+      const message = decodeMessage(bytes, ack);
+      message.markTried = () => (held.wasTried = true);
+      if (isTaking || isPlainTopic) receiver.onMessage(message);
       if (browse) ack();
     });
     link.add_credit(prefetch);
@@ -157,18 +165,24 @@ class Amqp10Connection implements Connection {
       isTaking = false;
       // rhea merges the outcomes of one turn, and would send these as accepted.
       await nextTurn();
+      const left = unsettled.takeAll();
       // Released messages count as never delivered, so they come no closer to the broker's own dead-letter queue.
-      if (this.isOpen) for (const delivery of unsettled.takeAll()) delivery.release();
-      await detach(durable === undefined);
+      for (const { delivery, wasTried } of left) if (this.isOpen && !wasTried) delivery.release();
+      const tried = left.filter(({ wasTried }) => wasTried);
+      // The others must come back marked as redelivered. ActiveMQ does that only if their session ends under them.
+      if (tried.length > 0 && this.#flavour === 'activemq') return end(() => link.session.close());
+      await nextTurn();
+      for (const { delivery } of tried) if (this.isOpen) delivery.modified({ delivery_failed: true });
+      await end(() => (durable === undefined ? link.close() : link.detach()));
     };
     return { close };
   }
 
   async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
     const onMessage = (bytes: Buffer) => receiver.onMessage(decodeMessage(bytes, () => undefined));
-    const { link, detach } = await this.#attach(temporaryQueueLink(), 2048, receiver, onMessage);
+    const { link, end } = await this.#attach(temporaryQueueLink(), 2048, receiver, onMessage);
     const { name } = destinationOf(link.source.address, undefined);
-    return { address: { type: 'temporary-queue', name }, close: () => detach(true) };
+    return { address: { type: 'temporary-queue', name }, close: () => end() };
   }
 
   countConsumers(queue: string): Promise<number | undefined> {
@@ -198,7 +212,7 @@ class Amqp10Connection implements Connection {
     const queue = destinationOf(probe.link.source.address, undefined);
     await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;
     const isConverted = (await echo).includes(queue.name);
-    await probe.detach(true);
+    await probe.end();
     if (isConverted) return;
     throw new UnsupportedBroker(
       'its AMQP connector would give Java clients raw AMQP bytes; add ?transport.transformer=jms to that connector, ' +
@@ -211,7 +225,7 @@ class Amqp10Connection implements Connection {
     slots: number,
     receiver: Receiver,
     onMessage: (bytes: Buffer, delivery: RheaDelivery, link: RheaReceiver) => void,
-  ): Promise<{ link: RheaReceiver; detach: (endsSubscription: boolean) => Promise<void> }> {
+  ): Promise<{ link: RheaReceiver; end: (how?: () => void) => Promise<void> }> {
     if (!this.isOpen) return Promise.reject(connectionLost('not-sent'));
     const session = openSession(this.#connection, slots);
     deliverUndecoded(session);
@@ -226,18 +240,17 @@ class Amqp10Connection implements Connection {
       whenDetached(link, 'receiver', (error) => {
         if (this.#whenLost.delete(onLost)) onEnd(error);
       });
-      const detach = async (endsSubscription: boolean) => {
+      const end = async (how = () => link.close()) => {
         if (!this.isOpen || !this.#whenLost.has(onLost)) return;
         const ended = new Promise((resolveEnded) => (onEnd = resolveEnded));
-        if (endsSubscription) link.close();
-        else link.detach();
+        how();
         await waitAtMost(CLOSE_TIMEOUT, ended);
       };
       link.on('receiver_open', () => {
         // A refusal is an attach with no source, and then a detach with the reason.
         if (!(link.source as typeof link.source | null)?.address) return;
         onEnd = (error) => this.isOpen && receiver.onEnded(refusalOf(error, 'not-sent'));
-        resolve({ link, detach });
+        resolve({ link, end });
       });
     });
   }
