@@ -148,6 +148,9 @@ export class Bridge {
       await waitAtMost(LAST_WORDS, stopped);
     }
     this.#httpPort.close();
+    // Whatever is left may be waiting for a frozen broker, which only the end of its connection cuts short.
+    const awaited = new Set([...this.#stopping.keys()].flatMap(({ context }) => [...context.uses.brokers]));
+    await Promise.all([...awaited].map((broker) => broker.close()));
     await stopped;
     await this.#brokerHoldings.release();
     this.#adminPort.close();

@@ -1,7 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { backoffDelay } from '../../../proxy/durations.js';
 import type { BridgeEvents, StrayReply } from '../../../proxy/events.js';
-import { reasonOf } from '../../../proxy/fault.js';
+import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { RECONNECT_BACKOFF, type Broker } from '../broker.js';
 import type { Connection, Delivery, Destination } from '../connection.js';
 import { park, sourceLabel } from '../parking.js';
@@ -11,6 +11,8 @@ export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId'
 
 /** A temporary queue has no prefetch, so nothing else bounds what a blocked late queue would hold in memory. */
 const MOST_WAITING_TO_PARK = 5000;
+/** Well below a reply queue's prefetch, so that a late queue that the login may not use holds up no call. */
+const MOST_REFUSED = 100;
 
 /** Reports the replies that no call took, and parks them where there is somewhere to. */
 export class Strays {
@@ -43,6 +45,7 @@ export class Strays {
       } catch (error) {
         this.broker.log[failures ? 'debug' : 'error'](`cannot park a reply on ${queue}: ${reasonOf(error)}`);
         if (!connection.isOpen || !this.lateQueue) break;
+        if (queue === this.lateQueue && Fault.from(error).kind === 'refused' && this.#waiting > MOST_REFUSED) break;
         await pause(backoffDelay(RECONNECT_BACKOFF, failures + 1), undefined, { ref: false });
       }
     }

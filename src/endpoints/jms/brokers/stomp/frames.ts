@@ -42,6 +42,7 @@ const BLANK_LINE = Buffer.from('\n\n');
 /** ActiveMQ ends every frame so. A NUL alone may be part of a text body. */
 const TERMINATOR = Buffer.from('\0\n');
 const COMMAND = /^(MESSAGE|RECEIPT|ERROR)\n/;
+const COMMAND_LINES = ['MESSAGE\n', 'RECEIPT\n', 'ERROR\n'].map((line) => Buffer.from(line));
 
 interface Head {
   readonly command: string;
@@ -129,7 +130,19 @@ export class FrameReader {
     return true;
   }
 
-  /** Text that held a whole terminator leaves its tail behind. The next frame starts after the next one. */
+  /** Text may hold a whole terminator, which only what follows tells from the real one. */
+  #mayStartFrame(from: number): boolean {
+    let start = from;
+    while (start < this.#end && this.#buffer[start] === LF) start++;
+    for (const line of COMMAND_LINES) {
+      let at = 0;
+      while (at < line.length && start + at < this.#end && this.#buffer[start + at] === line[at]) at++;
+      if (at === line.length || start + at === this.#end) return true;
+    }
+    return false;
+  }
+
+  /** Text whose own terminator passed for the real one leaves its tail behind. The next frame starts after the next one. */
   #skipJunk(blank: number): boolean {
     const terminator = this.#buffer.subarray(0, blank + 1).indexOf(TERMINATOR, this.#start);
     this.#start = terminator < 0 ? blank + 2 : terminator + 2;
@@ -141,6 +154,10 @@ export class FrameReader {
     if (head.length === undefined) {
       bodyEnd = this.#find(TERMINATOR);
       if (bodyEnd < 0) return false;
+      if (!this.#mayStartFrame(bodyEnd + 2)) {
+        this.#searched = bodyEnd + 2 - this.#start;
+        return true;
+      }
     } else {
       bodyEnd = this.#start + head.length;
       const holdsAnotherFrame = this.#find(this.#token, Math.min(bodyEnd, this.#end)) >= 0;
