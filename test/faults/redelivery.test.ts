@@ -2,7 +2,16 @@ import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, describeOn, linkTo, RABBITMQ, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ,
+  ACTIVEMQ_AMQP,
+  ARTEMIS,
+  describeOn,
+  describeOnOwn,
+  linkTo,
+  RABBITMQ,
+  unique,
+} from '../support/sites.js';
 
 describeOn([ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ], 'a message that a stopping bridge gave back', (site) => {
   /** Leaves `message` on a queue after a backend has begun on it. */
@@ -55,6 +64,29 @@ describeOn([ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ], 'a message that a stopp
     await bridgeOn(site, { proxy: { ...proxy, limits: { maxBody: '1B' } } });
     const { properties } = await (await peer.collect(`${proxy.from.queue}.DLQ`)).next();
     expect(properties).toMatchObject({ replywayKind: 'too-large', replywayDelivery: 'unknown' });
+  });
+});
+
+describeOnOwn(ACTIVEMQ, 'a broker that restarts', (site, broker) => {
+  it('forgets what it had delivered, and still no error says not-sent', async () => {
+    const [peer, service] = [await site.peer(), await backend(() => undefined)];
+    const urls = [site.url, `amqp10://127.0.0.1:${site.address.amqp10}`];
+    const bridges = [];
+    for (const url of urls) {
+      const queue = unique('in');
+      bridges.push(
+        await bridgeOn(url, { proxy: { from: { queue }, to: { http: service.url }, retry: { attempts: 1 } } }),
+      );
+      await peer.send(queue, { text: 'order', persistent: true, replyTo: 'replies' });
+    }
+    await until(() => service.requests.length === 2);
+    await broker.kill();
+    service.close();
+    await broker.relaunch();
+    for (const { seen } of bridges) {
+      const { fault } = await until(() => seen.ended.find(({ fault }) => fault?.kind === 'unreachable'));
+      expect(fault.delivery).toBe('unknown');
+    }
   });
 });
 

@@ -256,7 +256,8 @@ describeOn(ALL, 'bodies and headers', (site) => {
     const { call, service } = await queueToHttp(site);
     service.close();
     const reply = await call({ text: '{}' });
-    expect(reply.properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'not-sent' });
+    const replywayDelivery = site.name.startsWith('Artemis') ? 'unknown' : 'not-sent';
+    expect(reply.properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery });
     expect(JSON.parse(reply.text)).toMatchObject({ status: 502, detail: expect.stringContaining('ECONNREFUSED') });
   });
 });

@@ -34,6 +34,8 @@ export interface BrokerMessage {
 export interface Delivery extends BrokerMessage {
   readonly messageId?: string;
   readonly redelivered: boolean;
+  /** Epoch milliseconds by its sender's clock. Present where a broker that restarts forgets what it had delivered. */
+  readonly sentAt?: number;
   /** Why `body` does not stand for what was sent. */
   readonly unreadable?: string;
   /** Removes the message from the broker. Does nothing the second time, or once its subscription has ended. */
@@ -94,6 +96,8 @@ export interface Connection {
   readonly messageIdPrefix: string | undefined;
   /** Milliseconds by which the broker's clock is ahead of ours, where it shows. */
   readonly clockSkew?: number;
+  /** A message may come again without being marked `redelivered`. */
+  readonly hidesRedeliveries?: boolean;
   /** Never throws, and a message that is refused harms no other. */
   send(destination: Destination, message: BrokerMessage): Sending;
   /** Resolves once the broker has accepted the subscription. */

@@ -10,7 +10,7 @@ import type { Handler } from '../../../proxy/handler.js';
 import { InProgress } from '../../../proxy/in-progress.js';
 import type { Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
-import type { Connection } from '../connection.js';
+import type { Connection, Delivery } from '../connection.js';
 import { OutageGate } from './outage-gate.js';
 
 /** What a consumer does with each message. A reload replaces it without touching the subscription. */
@@ -49,6 +49,8 @@ export class Session {
   readonly gate: OutageGate;
   readonly #exchanges = new InProgress();
   readonly #givingUp = new AbortController();
+  /** By the broker's clock, where that shows. */
+  readonly #startedAt: number;
 
   constructor(
     private readonly broker: Broker,
@@ -59,11 +61,19 @@ export class Session {
     readonly currentPlan: () => ConsumerPlan,
   ) {
     this.gate = new OutageGate(currentPlan().log);
+    this.#startedAt = Date.now() + (subscribedOn.clockSkew ?? 0);
     setMaxListeners(0, this.#givingUp.signal);
   }
 
   get isGivenUp(): boolean {
     return this.#givingUp.signal.aborted;
+  }
+
+  /** Whoever had a message before may have passed it on, and then no error can say that it was not sent. */
+  reachedBefore({ redelivered, persistent, sentAt = Infinity }: Delivery): DeliveryState {
+    // Only a stored message that is older than this subscription can have come through a restart of the broker.
+    const mayBeUnmarked = this.subscribedOn.hidesRedeliveries || (persistent && sentAt < this.#startedAt);
+    return redelivered || (this.redelivers && mayBeUnmarked) ? 'unknown' : 'not-sent';
   }
 
   /** For replies and dead letters. A message that will be redelivered is not also answered on a later connection. */

@@ -25,8 +25,7 @@ export async function settle(
 ): Promise<void> {
   const { source } = plan;
   const replyTo = delivery.replyTo ?? namedDestination(source.reply);
-  // Whoever had a redelivered message before may have passed it on, so no error can say that it was not sent.
-  const reached = delivery.redelivered ? 'unknown' : 'not-sent';
+  const reached = session.reachedBefore(delivery);
   let request: Message | undefined;
   let refusal: Fault | undefined;
   try {

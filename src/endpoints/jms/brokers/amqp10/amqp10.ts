@@ -97,6 +97,11 @@ class Amqp10Connection implements Connection {
     return this.#lifetime.isOpen;
   }
 
+  /** After a lost connection, Artemis counts the delivery only about half of the time. */
+  get hidesRedeliveries(): boolean {
+    return this.#flavour !== 'activemq';
+  }
+
   async open(): Promise<Connection> {
     const connection = this.#connection;
     const { end } = this.#lifetime;
@@ -168,11 +173,8 @@ class Amqp10Connection implements Connection {
       const left = unsettled.takeAll();
       // Released messages count as never delivered, so they come no closer to the broker's own dead-letter queue.
       for (const { delivery, wasTried } of left) if (this.isOpen && !wasTried) delivery.release();
-      const tried = left.filter(({ wasTried }) => wasTried);
-      // The others must come back marked as redelivered. ActiveMQ does that only if their session ends under them.
-      if (tried.length > 0 && this.#flavour === 'activemq') return end(() => link.session.close());
-      await nextTurn();
-      for (const { delivery } of tried) if (this.isOpen) delivery.modified({ delivery_failed: true });
+      // ActiveMQ marks the others as redelivered only if their session ends under them.
+      if (left.some(({ wasTried }) => wasTried)) return end(() => link.session.close());
       await end(() => (durable === undefined ? link.close() : link.detach()));
     };
     return { close };

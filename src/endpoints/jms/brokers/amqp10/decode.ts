@@ -44,7 +44,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     typeof field?.value === 'string' && field.value ? field.value : undefined;
   const number = (field: Typed | undefined) => (typeof field?.value === 'number' ? field.value : undefined);
   const [durable, priority, ttl, , deliveryCount] = header;
-  const [messageId, , , subject, replyTo, correlationId, contentType, , , , group] = fixed;
+  const [messageId, , , subject, replyTo, correlationId, contentType, , , creationTime, group] = fixed;
   const { body, kind, unreadable } = bodyOf(
     bodySections,
     number(annotations.get('x-opt-jms-msg-type')),
@@ -70,6 +70,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     group: text(group),
     timeToLive: number(ttl) || undefined,
     redelivered: Boolean(number(deliveryCount)),
+    sentAt: Number(creationTime?.value) || 0,
     ack,
   };
 }

@@ -144,6 +144,7 @@ export function decodeMessage(
     group: headers.JMSXGroupID,
     timeToLive: expires > 0 ? expires - dialect.now() : undefined,
     redelivered: headers.redelivered === 'true',
+    sentAt: Number(headers.timestamp) || 0,
     unreadable: isUnreadable ? UNREADABLE : undefined,
     ack: () => acknowledge(!isUnreadable),
   };
