@@ -68,8 +68,9 @@ describeOn(EACH_PROTOCOL, 'a failing backend', (site) => {
     await until(() => service.requests.length === 1);
     await doomed.stop();
     service.close();
-    await bridgeOn(site, proxies);
-    expect((await answer).properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
+    const { seen } = await bridgeOn(site, proxies);
+    await answer;
+    expect(seen.ended[0].fault).toMatchObject({ kind: 'unreachable', delivery: 'unknown' });
   });
 
   it('repeats a request in doubt only where the proxy is idempotent', async () => {

@@ -47,7 +47,7 @@ describeOn(ALL, 'one-way messages', (site) => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
     await bridgeOn(site, { proxy: { from: { queue }, to: { http: service.url }, limits: { maxBody: '1KiB' } } });
     const reply = await (await peer.requester()).call(queue, { text: 'x'.repeat(2000), properties: { order: 'a' } });
-    expect(reply.properties.replywayError).toBe('too-large');
+    expect(reply.properties).toMatchObject({ replywayError: 'too-large', replywayDelivery: 'not-sent' });
     expect(await (await peer.collect(`${queue}.DLQ`)).next()).toMatchObject({
       text: 'x'.repeat(2000),
       persistent: true,

@@ -256,8 +256,7 @@ describeOn(ALL, 'bodies and headers', (site) => {
     const { call, service } = await queueToHttp(site);
     service.close();
     const reply = await call({ text: '{}' });
-    const replywayDelivery = site.name.startsWith('Artemis') ? 'unknown' : 'not-sent';
-    expect(reply.properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery });
+    expect(reply.properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
     expect(JSON.parse(reply.text)).toMatchObject({ status: 502, detail: expect.stringContaining('ECONNREFUSED') });
   });
 });

@@ -5,6 +5,14 @@ import type { Delivery, Destination, PropertyValue } from '../connection.js';
 import { contentTypePropertyOf, writeMessage, type Draft } from '../message-mapping.js';
 import type { ConsumerPlan, Session } from './session.js';
 
+/**
+ * The acknowledgement follows the error reply, and may be lost. The broker then delivers the request again, so its
+ * requester can be promised `not-sent` only where no later delivery can run it either.
+ */
+function wouldFailAgain({ kind, status }: Fault): boolean {
+  return kind === 'expired' || (status < 500 && kind !== 'duplicate');
+}
+
 /** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
 export class Replier {
   constructor(
@@ -20,10 +28,11 @@ export class Replier {
   }
 
   async replyWithFault(
-    fault: Fault,
+    failure: Fault,
     request: Message | undefined,
     marks?: Record<string, PropertyValue>,
   ): Promise<void> {
+    const fault = wouldFailAgain(failure) ? failure : failure.after('unknown');
     const draft = this.#draft(faultReply(fault, this.requestId, request), true);
     return this.#send(draft, { replywayError: fault.kind, replywayDelivery: fault.delivery, ...marks });
   }
