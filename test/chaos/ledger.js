@@ -12,7 +12,7 @@ export class Ledger {
   #crossed = [];
   #completedTwice = [];
   runsRepeated = 0;
-  deadLetters = 0;
+  deadLetters = {};
 
   newToken(flow) {
     return `${flow}-${++this.requests}`;
@@ -33,8 +33,8 @@ export class Ledger {
     if (token.startsWith('send')) this.#settled.add(token);
   }
 
-  deadLettered(token) {
-    this.deadLetters++;
+  deadLettered(token, kind) {
+    this.deadLetters[kind] = (this.deadLetters[kind] ?? 0) + 1;
     this.#settled.add(token);
   }
 

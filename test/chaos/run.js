@@ -12,7 +12,9 @@ const CALLERS = 24;
 const FLOWS = ['call', 'named', 'send'];
 /** Keeps an outage from using up the requests on instant refusals. */
 const PAUSE_AFTER_FAILURE = 100;
-const DRAINED_AFTER = 15_000;
+const DRAINED_AFTER = 10_000;
+/** Artemis takes a minute to give back what a black-holed consumer holds. */
+const STUCK_AFTER = 120_000;
 
 /** Every kind in a seeded order, and then again. */
 function schedule(kinds, count, seed) {
@@ -63,13 +65,14 @@ async function drain({ broker, ready }, ledger) {
   await ready();
   const peer = await connectPeer(broker.address);
   await peer.listen('ANSWERS', ({ correlationId, text }) => ledger.answered(correlationId, text));
-  for (const queue of QUEUES) await peer.listen(`${queue}.DLQ`, ({ text }) => ledger.deadLettered(text));
+  for (const queue of QUEUES)
+    await peer.listen(`${queue}.DLQ`, ({ text, properties }) => ledger.deadLettered(text, properties.replywayKind));
   const isEmpty = async (queue) => (await peer.stats(queue)).messages === 0;
   const areAllEmpty = async () => (await Promise.all([...QUEUES, 'ANSWERS'].map(isEmpty))).every(Boolean);
   for (let progress, since; ; await pause(200)) {
     if (progress !== ledger.progress) [progress, since] = [ledger.progress, performance.now()];
-    if (ledger.failures().lost.length === 0 && (await areAllEmpty())) break;
-    if (performance.now() - since > DRAINED_AFTER) break;
+    const patience = !(await areAllEmpty()) ? STUCK_AFTER : ledger.failures().lost.length > 0 ? DRAINED_AFTER : 0;
+    if (performance.now() - since >= patience) break;
   }
   await peer.close();
 }
