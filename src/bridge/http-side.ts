@@ -5,7 +5,7 @@ import { authentication, credentialHeaders } from '../endpoints/http/guards/auth
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
 import { rateLimit } from '../endpoints/http/guards/rate-limit.js';
 import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound.js';
-import type { Route } from '../endpoints/http/routes.js';
+import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import type { ProxyContext } from './context.js';
@@ -65,5 +65,7 @@ export async function buildHttpSide(
   }
   serve = await withWsdl(serve, context);
   const inbound = new HttpInbound({ ...parts, guards, serve });
-  return { inbound, routes: [{ path: from.http, methods: from.methods, served: { inbound, cors } }, ...routes] };
+  const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
+  const served = { inbound, cors };
+  return { inbound, routes: [...paths.map((path) => ({ path, methods: from.methods, served })), ...routes] };
 }

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ_AMQP, ALL, AMQP10, describeOn, JMS, RABBITMQ, STOMP, unique } from '../support/sites.js';
+import { ACTIVEMQ_AMQP, ALL, AMQP10, ARTEMIS, describeOn, JMS, RABBITMQ, STOMP, unique } from '../support/sites.js';
 
 describeOn(ALL, 'one-way messages', (site) => {
   it('answers 202 for a persistent message with no reply-to and no expiry', async () => {
@@ -47,7 +47,8 @@ describeOn(ALL, 'one-way messages', (site) => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
     await bridgeOn(site, { proxy: { from: { queue }, to: { http: service.url }, limits: { maxBody: '1KiB' } } });
     const reply = await (await peer.requester()).call(queue, { text: 'x'.repeat(2000), properties: { order: 'a' } });
-    expect(reply.properties).toMatchObject({ replywayError: 'too-large', replywayDelivery: 'not-sent' });
+    const replywayDelivery = site.name === ARTEMIS ? 'unknown' : 'not-sent';
+    expect(reply.properties).toMatchObject({ replywayError: 'too-large', replywayDelivery });
     expect(await (await peer.collect(`${queue}.DLQ`)).next()).toMatchObject({
       text: 'x'.repeat(2000),
       persistent: true,

@@ -248,7 +248,7 @@ describe('import', () => {
 
 proxies:
   P:
-    from: { http: /services/P/* }
+    from: { http: /services/P/*, axis2Ports: true }
     request:
       - setHeader: { A: '1', B: '2' }
     to: { queue: Q, oneWay: true, headerNames: verbatim }

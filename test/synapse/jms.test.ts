@@ -31,7 +31,11 @@ describeOn([ACTIVEMQ], 'Synapse XML with Java JMS clients', (site) => {
       'application/json',
     ]);
 
-    const response = await http.post('/services/Ledger').type('text/xml').set('X-Order-Id', '7').send('<q/>');
+    const response = await http
+      .post('/services/Ledger.LedgerHttpSoap11Endpoint')
+      .type('text/xml')
+      .set('X-Order-Id', '7')
+      .send('<q/>');
     expect([response.text, response.headers.internal]).toEqual(['<re type="text/xml" id="7"><q/></re>', undefined]);
 
     const reply = await call(`LedgerOverJms${suffix}`, { text: '<q/>', correlationId: 'mine' });

@@ -13,6 +13,9 @@ export const httpSource = z
       )
       .describe('The path. `{name}` or `:name` matches one segment, and a closing `/*` any sub-path.'),
     methods: oneOrMore(httpMethod).optional().describe('The methods that are served. All of them by default.'),
+    axis2Ports: flag
+      .default(false)
+      .describe('Also serves the addresses in an Axis2 WSDL, such as `/services/P.PHttpSoap11Endpoint`.'),
     auth: callerAuth.optional(),
     rateLimit: rateLimit.optional(),
     cors: cors.optional(),

@@ -75,7 +75,7 @@ export function translateProxy(tag: Tag, translation: Translation): void {
     report.note(published.done().location, 'this proxy takes no HTTP requests, so its WSDL is not published');
   if (isHttp) {
     const path = parameters.find((one) => one.name === 'ServiceURI')?.value ?? `/services/${encodeURI(name)}`;
-    const proxy = translateService({ ...service, from: { http: `${path}/*` } }, translation);
+    const proxy = translateService({ ...service, from: { http: `${path}/*`, axis2Ports: true } }, translation);
     translation.addProxy(
       name,
       Object.assign(proxy, { wsdl: published && report.attempt(() => wsdlOf(published, translation)) }),

@@ -28,6 +28,12 @@ export function routeShape(path: string): string {
   return JSON.stringify([segments, takesSubPaths]);
 }
 
+/** The addresses that an Axis2 WSDL gives its clients for the service at `path`. */
+export function axis2Paths(path: string): string[] {
+  const ports = ['Http', 'Https'].flatMap((scheme) => ['Soap11', 'Soap12', ''].map((soap) => scheme + soap));
+  return ports.map((port) => path.replace(/\/([^/{:*][^/]*)(?=(\/\*?)?$)/, `/$1.$1${port}Endpoint`));
+}
+
 export interface Route<Served> {
   readonly path: string;
   readonly methods?: readonly string[];
