@@ -31,7 +31,9 @@ export interface RunningBridge {
   readonly files: readonly string[];
   /** Why the bridge is not ready. Empty when every broker is connected and every consumer is subscribed. */
   problems(): string[];
-  /** Applies a new configuration, or reads the same file again, and drops no request. If it rejects, nothing changed. */
+  /**
+   * Applies a new configuration, or reads the same file again, and drops no request. If it rejects, nothing changed.
+   */
   reload(config?: string | ConfigInput): Promise<void>;
   /** Stops taking requests, lets those in progress finish within `shutdownGrace`, and disconnects. */
   close(): Promise<void>;

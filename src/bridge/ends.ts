@@ -34,7 +34,7 @@ function brokerEnd(endpoint: JmsSource | JmsTarget, config: Config): End {
 }
 
 /** A login or a query may hold a key. */
-export function withoutSecrets(url: string): string {
+function withoutSecrets(url: string): string {
   const { protocol, host, pathname } = new URL(url);
   return `${protocol}//${host}${pathname.replace(/%7B(\w+)%7D/g, '{$1}')}`;
 }

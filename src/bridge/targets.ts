@@ -19,7 +19,7 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
 }
 
 /** The handler that calls one endpoint, with no retry. */
-export async function endpointHandler(target: Target, context: ProxyContext): Promise<Handler> {
+async function endpointHandler(target: Target, context: ProxyContext): Promise<Handler> {
   const { name, definition, config, brokers, holdings, uses } = context;
   const { limits, timeout } = definition;
   if ('http' in target) {

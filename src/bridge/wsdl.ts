@@ -6,7 +6,9 @@ import type { ProxyContext } from './context.js';
 
 const DOCUMENT_QUERY = /^(?:wsdl=?|(?:wsdl|xsd)=(\d+))$/i;
 
-/** Answers `?wsdl` and its imports. A WSDL that cannot be read stops nothing, and is tried again when it is asked for. */
+/**
+ * Answers `?wsdl` and its imports. A WSDL that cannot be read stops nothing, and is tried again when it is asked for.
+ */
 export async function withWsdl(serve: CallServer, context: ProxyContext): Promise<CallServer> {
   const { definition, config, log, holdings } = context;
   const { wsdl } = definition;

@@ -25,7 +25,10 @@ export interface LoadedConfig {
   readonly notes: readonly Problem[];
 }
 
-/** Reads and checks a configuration file or Synapse project folder, or checks one given as an object. Throws a ConfigError. */
+/**
+ * Reads and checks a configuration file or Synapse project folder, or checks one given as an object. Throws a
+ * ConfigError.
+ */
 export async function loadConfig(input: string | ConfigInput, options: LoadOptions = {}): Promise<LoadedConfig> {
   const source: ConfigSource =
     typeof input === 'string'

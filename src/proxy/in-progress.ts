@@ -6,10 +6,6 @@ export class InProgress {
   readonly #exchanges = new BusyMap<Exchange, true>();
   #waiting: (() => void)[] = [];
 
-  get size(): number {
-    return this.#exchanges.size;
-  }
-
   add(exchange: Exchange): void {
     this.#exchanges.set(exchange, true);
   }

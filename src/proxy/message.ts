@@ -75,7 +75,9 @@ export function headerOf(headers: Headers, name: string): string | undefined {
   return undefined;
 }
 
-/** A copy of `headers` in which each of `changes` replaces the header of that name in any case; undefined removes it. */
+/**
+ * A copy of `headers` in which each of `changes` replaces the header of that name in any case; undefined removes it.
+ */
 export function withHeaders(headers: Headers, changes: Readonly<Record<string, HeaderValue | undefined>>): Headers {
   const replaced = Object.keys(changes).map((name) => name.toLowerCase());
   const result = emptyRecord<HeaderValue>();

@@ -176,6 +176,15 @@ describeOn(STOMP, 'what only STOMP can get wrong', (site) => {
     await until(async () => (await post(http, 'after')).text === 'after');
   });
 
+  it('answers a receipt with a heartbeat, so that the broker does not hold the reply for a TCP acknowledgement', async () => {
+    const [queue, link, sent] = [unique('service'), await linkTo(site), []];
+    const { http } = await bridgeOn({ url: link.url, heartbeat: '1h' }, front(queue, { oneWay: true }));
+    link.onData = (chunk, direction) => (direction === 'out' && sent.push(chunk), chunk);
+    await http.post('/').expect(202);
+    await until(() => sent.join('').endsWith('\0\n'));
+    expect(sent.join('')).toContain('SEND');
+  });
+
   it('stays connected while idle, on heartbeats alone', async () => {
     const link = await linkTo(site);
     await bridgeOn({ url: link.url, heartbeat: '1s' }, front(unique('idle')));

@@ -15,7 +15,9 @@ interface Response {
   readonly body: Buffer;
 }
 
-/** Calls an HTTP backend with the whole request, and returns its whole response. Redirects are replies like any other. */
+/**
+ * Calls an HTTP backend with the whole request, and returns its whole response. Redirects are replies like any other.
+ */
 export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Handler; close: () => Promise<void> } {
   const backend = new Backend(target);
   const pool = new Pool(backend.url.origin, {

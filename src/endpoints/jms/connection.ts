@@ -40,7 +40,9 @@ export interface Delivery extends BrokerMessage {
   readonly unreadable?: string;
   /** Removes the message from the broker. Does nothing the second time, or once its subscription has ended. */
   ack(): void;
-  /** Says that it may have been passed on. Present where a message that is given back is not otherwise `redelivered`. */
+  /**
+   * Says that it may have been passed on. Present where a message that is given back is not otherwise `redelivered`.
+   */
   markTried?(): void;
 }
 

@@ -30,7 +30,9 @@ const NOTE_PROPERTY =
 
 export const sourceLabel = ({ type, name }: Destination): string => `${type}:${type.startsWith('temp') ? '' : name}`;
 
-/** Stores a persistent copy of `delivery` on `queue`, and resolves once the broker confirms. It does not acknowledge. */
+/**
+ * Stores a persistent copy of `delivery` on `queue`, and resolves once the broker confirms. It does not acknowledge.
+ */
 export async function park(
   connection: Connection,
   queue: string,

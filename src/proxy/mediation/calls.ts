@@ -53,7 +53,9 @@ async function callApart(run: Run, callee: Callee, timeout: number | undefined, 
   }
 }
 
-/** Calls a target and goes on with its reply, or with the same message if there is none or it goes `into` a variable. */
+/**
+ * Calls a target and goes on with its reply, or with the same message if there is none or it goes `into` a variable.
+ */
 export function callStep(callee: Callee, timeout: number | undefined, into: string | undefined, isMain: boolean): Step {
   return async (run) => {
     const { message } = run;

@@ -84,7 +84,7 @@ export interface PlacedStep<Target> {
 }
 
 /** The lists of steps inside one step, each with its path from that step. */
-export function branchesOf<Target>(step: StepDefinition<Target>): [StepPath, Steps<Target>][] {
+function branchesOf<Target>(step: StepDefinition<Target>): [StepPath, Steps<Target>][] {
   if (typeof step === 'string') return [];
   if ('onFault' in step) return [[['onFault'], step.onFault]];
   if ('if' in step) return (['then', 'else'] as const).map((key) => [[key], step[key] ?? []]);

@@ -142,7 +142,10 @@ export class FrameReader {
     return false;
   }
 
-  /** Text whose own terminator passed for the real one leaves its tail behind. The next frame starts after the next one. */
+  /**
+   * Text whose own terminator passed for the real one leaves its tail behind. The next frame starts after the next
+   * one.
+   */
   #skipJunk(blank: number): boolean {
     const terminator = this.#buffer.subarray(0, blank + 1).indexOf(TERMINATOR, this.#start);
     this.#start = terminator < 0 ? blank + 2 : terminator + 2;
