@@ -70,8 +70,12 @@ describeOn(ALL, 'replies that no call takes', (site) => {
 describeOn(ALL, 'a queue for each call', (site) => {
   it('leaves none at the broker, answered or not', async () => {
     const [queue, peer, addresses] = [unique('service'), await site.peer(), []];
-    await peer.serve(queue, ({ text, replyTo }) => {
-      addresses.push(replyTo.queue);
+    const exists = async (address) => {
+      const { temporaryQueues, consumers } = await peer.stats(address);
+      return temporaryQueues?.includes(address) ?? consumers !== undefined;
+    };
+    await peer.serve(queue, async ({ text, replyTo }) => {
+      if (text === 'ignore' || (await exists(replyTo.queue))) addresses.push(replyTo.queue);
       return text === 'answer' && { text, correlationId: undefined };
     });
     const reply = { correlation: 'none' };
@@ -79,10 +83,6 @@ describeOn(ALL, 'a queue for each call', (site) => {
     await Promise.all(times(30, () => http.post('/').type('text').send('answer').expect(200)));
     await http.post('/').type('text').set(SOON).send('ignore').expect(504);
     expect(new Set(addresses).size).toBe(31);
-    const exists = async (address) => {
-      const { temporaryQueues, consumers } = await peer.stats(address);
-      return temporaryQueues?.includes(address) ?? consumers !== undefined;
-    };
     for (const address of addresses) await until(async () => !(await exists(address)), `${address} to go`);
   });
 });

@@ -53,12 +53,12 @@ public final class TestBroker {
     broker.waitUntilStarted();
 
     Stats.serveUntilOrphaned(Integer.parseInt(args[1]), name -> {
-      var destinations = broker.getRegionBroker().getDestinationMap();
-      var queue = destinations.get(new ActiveMQQueue(name));
+      var regions = (org.apache.activemq.broker.region.RegionBroker) broker.getRegionBroker();
+      var queue = regions.getDestinationMap().get(new ActiveMQQueue(name));
       return Map.of(
           "messages", queue == null ? 0 : queue.getDestinationStatistics().getMessages().getCount(),
           "consumers", queue == null ? 0 : queue.getConsumers().size(),
-          "temporaryQueues", destinations.keySet().stream().filter(ActiveMQDestination::isTemporary).map(ActiveMQDestination::getPhysicalName).toList());
+          "temporaryQueues", regions.getTempQueueRegion().getDestinationMap().keySet().stream().map(ActiveMQDestination::getPhysicalName).toList());
     });
   }
 }
