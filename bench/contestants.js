@@ -22,14 +22,17 @@ const replyway = (scheme, protocol) => async (stage, scenario, port, queue) => {
   return startProcess(process.execPath, [...(process.env.BRIDGE_NODE_OPTIONS?.split(' ') ?? []), cli, 'run', file]);
 };
 
-const camel = (mode) => (stage, scenario, port, queue) =>
-  stage.java('CamelBridge', [port, scenario, queue, stage.backend, mode]);
+/** Against a quick service, a thread for each of 64 callers was no faster than Vert.x's own 20. */
+const workersFor = (callers) => (callers > 64 ? callers : 20);
+
+const camel = (isTuned) => (stage, scenario, port, queue, callers) =>
+  stage.java('CamelBridge', [port, scenario, queue, stage.backend, isTuned ? workersFor(callers) : 0]);
 
 export const CONTESTANTS = {
   'Replyway, STOMP': replyway('stomp', 'stomp'),
   'Replyway, AMQP 1.0': replyway('amqp10', 'amqp10'),
-  'Camel, as it comes': camel('plain'),
-  'Camel, tuned': camel('tuned'),
+  'Camel, as it comes': camel(false),
+  'Camel, tuned': camel(true),
   'Spring JmsTemplate': (stage, _scenario, port) => stage.java('SpringBridge', [port]),
   'Java floor': (stage, _scenario, port) => stage.java('FloorBridge', [port]),
   'Replyway, RabbitMQ': replyway('amqp', 'amqp091'),
@@ -43,11 +46,11 @@ async function untilFirstReply(url, started) {
   }
 }
 
-/** Starts a contestant for one scenario. In scenario 2, `launch` is the milliseconds until its first reply. */
-export async function enter(name, stage, scenario) {
+/** Starts a contestant for one scenario and at most `callers`. In scenario 2, `launch` is the milliseconds until its first reply. */
+export async function enter(name, stage, scenario, callers = 64) {
   const [port] = await freePorts(1);
   const [url, queue, launchedAt] = [`http://127.0.0.1:${port}`, `IN.${port}`, performance.now()];
-  const started = await CONTESTANTS[name](stage, scenario, port, queue);
+  const started = await CONTESTANTS[name](stage, scenario, port, queue, callers);
   if (scenario === 2) await untilFirstReply(`${url}/ECHO`, started);
   else if (name.startsWith('Replyway')) await started.printed(/adminUrl/);
   const read = (file) => readFileSync(`/proc/${started.child.pid}/${file}`, 'utf8');

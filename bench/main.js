@@ -5,7 +5,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { CONTESTANTS, enter, RESULTS } from './contestants.js';
 import { setRabbitStage } from './rabbit-stage.js';
-import { CASES, chart, report, table } from './report.js';
+import { chart, GROUPS, report, table } from './report.js';
 import { setStage, SLOW_DELAY } from './stage.js';
 
 const option = (value) => ({ type: 'string', default: value });
@@ -14,8 +14,8 @@ const { values } = parseArgs({
     cases: option(''),
     contestants: option(''),
     rounds: option('3'),
-    seconds: option('4'),
-    'warm-up': option('30'),
+    seconds: option('3'),
+    'warm-up': option('60'),
   },
 });
 const [rounds, seconds, warmUp] = [values.rounds, values.seconds, values['warm-up']].map(Number);
@@ -43,15 +43,23 @@ async function alternate(contestants, load) {
   return Object.fromEntries(contestants.map(({ name }, index) => [name, summary(runs[index])]));
 }
 
-async function runScenario(stage, scenario, names) {
-  const cases = CASES.filter((one) => one.scenario === scenario && matches(values.cases, one.title))
+/** A JVM takes most of a minute to reach its speed on two cores. The others are not held back by their compiler. */
+function warmUpShare(name, [{ isSlow }]) {
+  if (isSlow || name.includes('RabbitMQ')) return 1 / 6;
+  return /Replyway|as it comes/.test(name) ? 1 / 3 : 1;
+}
+
+/** Runs a group of cases on one process of each contestant. */
+async function runGroup(stage, group, names) {
+  const cases = group
+    .filter((one) => matches(values.cases, one.title))
     .map((one) => ({ ...one, names: names.filter((name) => one.entrants.test(name)) }))
     .filter((one) => one.names.length > 0);
   const contestants = [];
   for (const name of new Set(cases.flatMap((one) => one.names))) {
-    const contestant = await enter(name, stage, scenario);
+    const contestant = await enter(name, stage, group[0].scenario, Math.max(...group.map(({ callers }) => callers)));
     contestants.push(contestant);
-    await contestant.measure({ callers: 64, bytes: 1024, seconds: name.includes('RabbitMQ') ? 10 : warmUp });
+    await contestant.measure({ callers: 64, bytes: 1024, seconds: Math.ceil(warmUp * warmUpShare(name, group)) });
   }
   for (const one of cases) {
     const entrants = contestants.filter(({ name }) => one.names.includes(name));
@@ -76,7 +84,7 @@ async function timeLaunches(stage, names) {
 
 async function play(stage, isOnStage) {
   const names = Object.keys(CONTESTANTS).filter((name) => isOnStage(name) && matches(values.contestants, name));
-  for (const scenario of [2, 1, 3]) await runScenario(stage, scenario, names);
+  for (const group of GROUPS) await runGroup(stage, group, names);
   if (matches(values.cases, 'launch')) await timeLaunches(stage, names);
 }
 

@@ -9,16 +9,19 @@ function caseOf(scenario, bytes, callers, entrants, isSlow = false) {
   return { title: `${SCENARIOS[scenario]}, ${SIZES[bytes]}, ${who}`, scenario, bytes, callers, entrants, isSlow };
 }
 
-/** In this order, because a process keeps the memory that a heavier case made it take. */
-export const CASES = [
-  ...[64, 1].map((callers) => caseOf(2, 1024, callers, /./)),
-  // The others need a thread or a new connection for each waiting caller.
-  ...[1000, 10_000].map((callers) => caseOf(2, 1024, callers, /STOMP|AMQP|tuned|floor/, true)),
-  ...[102_400, 1_048_576].map((bytes) => caseOf(2, bytes, 16, /^(?!.*RabbitMQ)/)),
-  ...[1, 3].flatMap((scenario) => [64, 1].map((callers) => caseOf(scenario, 1024, callers, /Replyway|Camel/))),
+/** Each group has fresh processes. Its heaviest cases come last, because a process keeps the memory that they take. */
+export const GROUPS = [
+  [
+    ...[64, 1].map((callers) => caseOf(2, 1024, callers, /./)),
+    ...[102_400, 1_048_576].map((bytes) => caseOf(2, bytes, 16, /^(?!.*RabbitMQ)/)),
+  ],
+  ...[1, 3].map((scenario) => [64, 1].map((callers) => caseOf(scenario, 1024, callers, /Replyway|Camel/))),
+  // Camel and Spring hold a thread for each waiting caller. With 10,000 threads on two cores, Camel served nobody.
+  [caseOf(2, 1024, 1000, /STOMP|AMQP|tuned|floor/, true)],
+  [caseOf(2, 1024, 10_000, /STOMP|AMQP|floor/, true)],
 ];
 
-const [MAIN, , FEW_WAITING, MANY_WAITING, , , SCENARIO_1, , SCENARIO_3] = CASES.map(({ title }) => title);
+const [MAIN, SCENARIO_1, SCENARIO_3, FEW_WAITING, MANY_WAITING] = GROUPS.map(([{ title }]) => title);
 const OURS = ['Replyway, STOMP', 'Replyway, AMQP 1.0'];
 const TUNED = 'Camel, tuned';
 

@@ -1,3 +1,4 @@
+import io.vertx.core.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.jms.pool.PooledConnectionFactory;
 import org.apache.camel.builder.RouteBuilder;
@@ -5,10 +6,11 @@ import org.apache.camel.component.jms.*;
 import org.apache.camel.component.platform.http.vertx.*;
 import org.apache.camel.impl.DefaultCamelContext;
 
-/** One scenario in Camel. Arguments: broker URL, port, scenario, queue to consume, backend URL, and "tuned" or "plain". */
+/** One scenario in Camel. Arguments: broker URL, port, scenario, queue to consume, backend URL, and its HTTP worker threads, or 0 for no tuning. */
 public final class CamelBridge {
   public static void main(String[] args) throws Exception {
-    boolean isTuned = args[5].equals("tuned");
+    int workers = Integer.parseInt(args[5]);
+    boolean isTuned = workers > 0;
     var context = new DefaultCamelContext();
     var jms = new JmsConfiguration(new ActiveMQConnectionFactory(args[0]));
     // The same messages as every other contestant's.
@@ -29,6 +31,8 @@ public final class CamelBridge {
     }
     context.addComponent("jms", new JmsComponent(jms));
     if (args[2].equals("2")) {
+      // platform-http-vertx holds a worker thread for each caller that waits.
+      if (isTuned) context.getRegistry().bind("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers)));
       var http = new VertxPlatformHttpServerConfiguration();
       http.setBindHost("127.0.0.1");
       http.setBindPort(Integer.parseInt(args[1]));
