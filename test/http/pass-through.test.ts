@@ -64,8 +64,11 @@ describe.each([
 
   it('says whether the backend can have acted', async () => {
     const service = await backend(() => undefined);
-    const { http } = await through(service, { ...more, timeout: '1s' });
-    expect((await http.post('/api/').send('x')).body).toMatchObject({ status: 504, delivery: 'unknown' });
+    const { http } = await through(service, more);
+    expect((await http.post('/api/').set('Replyway-Timeout', '1s').send('x')).body).toMatchObject({
+      status: 504,
+      delivery: 'unknown',
+    });
     service.close();
     await until(() => service.sockets.size === 0);
     expect((await http.post('/api/').send('x')).body).toMatchObject({ status: 502, delivery: 'not-sent' });

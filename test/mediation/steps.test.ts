@@ -177,7 +177,7 @@ describe('fault steps', () => {
   it('can still make a call after the deadline', async () => {
     const [silent, spare] = [await backend(() => latch().opened), await backend(() => 'spare')];
     const fault = [{ call: { http: spare.url } }, 'respond'];
-    const { post } = await proxyWith({ to: { http: silent.url }, timeout: '100ms', fault });
+    const { post } = await proxyWith({ to: { http: silent.url }, timeout: '2s', fault });
     expect(await post('text', 'x')).toMatchObject({ status: 200, text: 'spare' });
   });
 });

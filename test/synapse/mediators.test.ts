@@ -205,7 +205,7 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     const silent = await backend(() => latch().opened);
     for (const [endpoint, code] of [
       [address(silent.url, '', '<timeout><duration>50</duration></timeout>'), 101504],
-      [address(CLOSED, '', '<timeout><duration>80</duration></timeout>'), 101503],
+      [address(CLOSED), 101503],
     ]) {
       const { text } = await (await serve('', endpoint + faultSequence)).post('text', 'x').expect(500);
       expect(text).toContain(`soapenv:Server</faultcode><faultstring>${code}</faultstring><detail>a &lt; b</detail>`);
@@ -230,7 +230,7 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
 
   it('a fault sequence that drops does not turn a failed send into a 202', async () => {
     const accepted = OUT_ONLY + property('FORCE_SC_ACCEPTED', true, 'axis2');
-    const endpoint = address(CLOSED, '', '<timeout><duration>80</duration></timeout>');
+    const endpoint = address(CLOSED);
     const { post } = await serve(accepted, endpoint, '<sequence name="fault"><log/><drop/></sequence>');
     await post('text', 'x').expect(502);
   });
