@@ -20,7 +20,7 @@ export function sourceEnd(from: ProxyDefinition['from'], config: Config): End {
 
 export function targetEnd(target: Target, config: Config): End {
   if (!('http' in target)) return brokerEnd(target, config);
-  return { type: 'http', name: [target.http].flat().map(withoutSecrets).join(', ') };
+  return { type: 'http', name: withoutSecrets(target.http) };
 }
 
 /** A plain topic subscription would miss what is published while it is paused. */

@@ -1,10 +1,10 @@
 import { loadConfig, type LoadOptions } from '../config/load.js';
-import { formatProblem } from '../config/problems.js';
+import { formatNote } from '../config/problems.js';
 
 /** Rejects with a ConfigError that lists every problem. */
 export async function check(file: string, options: LoadOptions): Promise<void> {
   const { config, notes } = await loadConfig(file, options);
-  for (const note of notes) console.log(formatProblem({ ...note, message: `note: ${note.message}` }));
+  for (const note of notes) console.log(formatNote(note));
   const count = Object.keys(config.proxies).length;
   console.log(`${file} is valid: ${count} ${count === 1 ? 'proxy' : 'proxies'}`);
 }

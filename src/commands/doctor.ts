@@ -75,7 +75,7 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
   for (const { proxy, path, target } of targetsOf(config)) {
     if (proxy !== name) continue;
     if ('http' in target) {
-      for (const url of [target.http].flat()) findings.push(await checkHttpServer(url, target.tls, formatPath(path)));
+      findings.push(await checkHttpServer(target.http, target.tls, formatPath(path)));
     } else {
       findings.push(...(await onBroker(target, (broker) => checkTarget(target, broker, isServedHere(target)))));
     }

@@ -1,5 +1,5 @@
 import { readSource, type LoadOptions } from '../config/load.js';
-import { formatProblem } from '../config/problems.js';
+import { formatNote } from '../config/problems.js';
 import type { SynapseSource } from '../config/synapse/index.js';
 import { printYaml } from '../config/synapse/print.js';
 import { validate } from '../config/validate.js';
@@ -9,6 +9,6 @@ export async function importSynapse(path: string, options: LoadOptions): Promise
   const source = await readSource(path, options);
   if (!('fromEnvironment' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
   await validate(source);
-  for (const note of source.notes ?? []) console.error(formatProblem({ ...note, message: `note: ${note.message}` }));
+  for (const note of source.notes ?? []) console.error(formatNote(note));
   process.stdout.write(printYaml(source as SynapseSource));
 }

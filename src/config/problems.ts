@@ -38,6 +38,10 @@ export function formatProblem({ location, message }: Problem): string {
   return location ? `${location.file}:${location.line}:${location.column}: ${message}` : message;
 }
 
+export function formatNote(note: Problem): string {
+  return formatProblem({ ...note, message: `note: ${note.message}` });
+}
+
 export function formatPath(path: Path): string {
   return path
     .map((key, index) => (typeof key === 'number' ? `[${key}]` : `${index ? '.' : ''}${String(key)}`))

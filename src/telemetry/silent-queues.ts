@@ -13,7 +13,7 @@ const MOST_CALLS_EXPLAINED = 25;
 
 /**
  * How many consumers a queue has: `missing` where there is no such queue, and undefined where the broker does not
- * say. It asks on a connection of its own, because some brokers answer by closing it. Rejects if there can be none.
+ * say. It asks on a connection of its own, so that the question disturbs no call. Rejects if there can be none.
  */
 export async function consumersOf(broker: Broker, queue: string): Promise<number | 'missing' | undefined> {
   const connection = await broker.open();

@@ -1,7 +1,7 @@
 import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
 import { listDeadLetters } from '../../dead-letters/list.js';
-import type { Broker } from '../../endpoints/jms/broker.js';
+import { describeSkew, type Broker } from '../../endpoints/jms/broker.js';
 import type { Connection, Destination, Subscription } from '../../endpoints/jms/connection.js';
 import {
   deadLetterQueueOf,
@@ -9,14 +9,12 @@ import {
   destinationOf,
   namedDestination,
 } from '../../endpoints/jms/destinations.js';
-import { formatDuration } from '../../proxy/durations.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
 import { triedBroker } from '../chosen-broker.js';
 import { counted } from '../terminal.js';
 import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
 
-const NOTABLE_SKEW = 2000;
 const IGNORE = { onMessage: () => undefined, onEnded: () => undefined };
 
 /** Tries each URL by itself, since a failover list hides a dead one until it is needed. */
@@ -34,9 +32,10 @@ export async function checkBroker(name: string, settings: BrokerSettings) {
 
 function clockOf({ clockSkew }: Connection): Finding {
   if (clockSkew === undefined) return unknown('this broker does not show its clock');
-  if (Math.abs(clockSkew) <= NOTABLE_SKEW) return ok('its clock agrees with ours');
+  const skew = describeSkew(clockSkew);
+  if (!skew) return ok('its clock agrees with ours');
   return warning(
-    `its clock is ${formatDuration(Math.abs(clockSkew))} ${clockSkew > 0 ? 'ahead of' : 'behind'} ours`,
+    `its clock is ${skew}`,
     'run NTP on both machines; the bridge corrects for it, but other clients may see messages expire early or late',
   );
 }

@@ -13,6 +13,12 @@ const CONNECT_TIMEOUT = 10_000;
 const STABLE_AFTER = 5000;
 const NOTABLE_SKEW = 2000;
 
+/** Such as "5 s ahead of ours", or undefined for a difference too small to mention. */
+export function describeSkew(skew: number): string | undefined {
+  if (Math.abs(skew) <= NOTABLE_SKEW) return undefined;
+  return `${formatDuration(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} ours`;
+}
+
 /** The one owner of reconnection: it keeps a connection to one configured broker, trying its URLs in order. */
 export class Broker {
   readonly capabilities: Capabilities;
@@ -110,10 +116,8 @@ export class Broker {
     this.problem = undefined;
     this.log.info(`connected to ${connection.server} at ${this.url}`);
     const { clockSkew = 0 } = connection;
-    if (Math.abs(clockSkew) > NOTABLE_SKEW) {
-      const skew = `${formatDuration(Math.abs(clockSkew))} ${clockSkew > 0 ? 'ahead of' : 'behind'}`;
-      this.log.warn({ clockSkew }, `the broker's clock is ${skew} ours; expiry times are corrected for it`);
-    }
+    const skew = describeSkew(clockSkew);
+    if (skew) this.log.warn({ clockSkew }, `the broker's clock is ${skew}; expiry times are corrected for it`);
     void connection.lost.then((reason) => {
       this.connection = undefined;
       if (this.#closing.signal.aborted) return;
