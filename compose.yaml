@@ -5,7 +5,7 @@ services:
     ports: ['127.0.0.1:8280:8280']
     volumes: ['./samples/compose/replyway.yaml:/etc/replyway/replyway.yaml:ro']
     environment:
-      ACTIVEMQ_URL: stomp://activemq:61613
+      ACTIVEMQ_URL: tcp://activemq:61616
       RABBITMQ_URL: amqp://sample:sample@rabbitmq:5672
       QUOTE_SERVICE: http://quotes:9000/services/SimpleStockQuoteService
     stop_grace_period: 30s

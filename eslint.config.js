@@ -9,7 +9,7 @@ const boundary = (files, regex, message, ignores = []) => ({
   rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
 });
 
-const ADAPTER = '/brokers/(stomp|amqp091|amqp10|memory)/';
+const ADAPTER = '/brokers/(openwire|stomp|amqp091|amqp10|memory)/';
 
 export default typescript.config(
   { ignores: ['dist', '.cache'] },

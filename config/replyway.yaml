@@ -6,7 +6,7 @@ http:
 
 brokers:
   default:
-    # The in-process broker is not durable. For ActiveMQ, set BROKER_URL=stomp://localhost:61613.
+    # The in-process broker is not durable. For ActiveMQ, set BROKER_URL=tcp://localhost:61616.
     url: ${BROKER_URL:-memory:}
 
 proxies:

@@ -4,6 +4,6 @@ import { startBroker } from '../test/support/brokers.js';
 console.log('Starting ActiveMQ…');
 const broker = await startBroker('activemq');
 console.log(`Java clients can connect to ${broker.address.nativeUrl}`);
-process.env.BROKER_URL = `stomp://127.0.0.1:${broker.address.stomp}`;
+process.env.BROKER_URL = broker.address.nativeUrl;
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => broker.stop());
 await import('../samples/demo.js');

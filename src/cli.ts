@@ -36,7 +36,7 @@ function header(text: string, earlier: Record<string, string> = {}): Record<stri
 /** For a command that talks to one broker, and needs no configuration file. */
 function onOneBroker(command: Command): Command {
   return command
-    .option('--broker <url>', 'a URL, or a name in --config (default: $REPLYWAY_BROKER, or stomp://localhost:61613)')
+    .option('--broker <url>', 'a URL, or a name in --config (default: $REPLYWAY_BROKER, or tcp://localhost:61616)')
     .option('--config <file>', "take the broker's address, login and TLS settings from this configuration");
 }
 

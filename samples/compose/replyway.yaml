@@ -4,7 +4,7 @@ http:
 
 brokers:
   activemq:
-    url: ${ACTIVEMQ_URL:-stomp://localhost:61613}
+    url: ${ACTIVEMQ_URL:-tcp://localhost:61616}
   rabbitmq:
     url: ${RABBITMQ_URL:-amqp://localhost:5672}
 

@@ -1,7 +1,7 @@
 # An HTTP client calls a service that listens on a queue.
 brokers:
   default:
-    url: ${BROKER_URL:-stomp://localhost:61613}
+    url: ${BROKER_URL:-tcp://localhost:61616}
 
 proxies:
   quotes:

@@ -1,7 +1,7 @@
 # Every instance shares the queue MATHS.REPLY, and takes only the replies to its own message ids.
 brokers:
   default:
-    url: ${BROKER_URL:-stomp://localhost:61613}
+    url: ${BROKER_URL:-tcp://localhost:61616}
 
 proxies:
   maths:

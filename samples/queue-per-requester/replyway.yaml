@@ -1,7 +1,7 @@
 # Each instance has a reply queue of its own, so the broker needs no selectors. Give each its own INSTANCE.
 brokers:
   default:
-    url: ${BROKER_URL:-stomp://localhost:61613}
+    url: ${BROKER_URL:-tcp://localhost:61616}
 
 proxies:
   maths:

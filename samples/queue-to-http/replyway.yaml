@@ -1,7 +1,7 @@
 # A JMS client sends to StockQuoteProxy with a reply-to, and gets the answer of an HTTP service.
 brokers:
   default:
-    url: ${BROKER_URL:-stomp://localhost:61613}
+    url: ${BROKER_URL:-tcp://localhost:61616}
 
 proxies:
   quotes:

@@ -1,7 +1,7 @@
 # One request goes to every shop. The caller gets three prices, or those that came within the timeout.
 brokers:
   default:
-    url: ${BROKER_URL:-stomp://localhost:61613}
+    url: ${BROKER_URL:-tcp://localhost:61616}
 
 proxies:
   prices:

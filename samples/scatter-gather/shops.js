@@ -1,6 +1,6 @@
+import { serveOn } from '../queue-service.js';
 import { priceOf } from '../stock-quote/quote.js';
-import { serveOverStomp } from '../stomp-service.js';
 
 for (const shop of ['north', 'south', 'west']) {
-  serveOverStomp('/topic/Prices', (product) => `${shop}: ${priceOf(shop + product)}`);
+  await serveOn({ topic: 'Prices' }, 'text/plain', (product) => ({ body: `${shop}: ${priceOf(shop + product)}` }));
 }

@@ -1,4 +1,7 @@
-import { serveOverStomp } from '../stomp-service.js';
+import { serveOn } from '../queue-service.js';
 import { answerGetQuote } from './quote.js';
 
-serveOverStomp('/queue/SimpleStockQuoteService', (request) => answerGetQuote(request).xml);
+await serveOn({ queue: 'SimpleStockQuoteService' }, 'text/xml', (request) => {
+  const { status, xml } = answerGetQuote(request);
+  return { status, body: xml };
+});

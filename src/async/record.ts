@@ -1,6 +1,6 @@
 import { faultReply } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
-import { TypedNumber, type Message } from '../proxy/message.js';
+import { isSeveral, type Message } from '../proxy/message.js';
 import { SOAP_CONTENT_TYPES, statusOf, type SoapVersion } from '../proxy/soap.js';
 
 /** Records outlive a release, so every later one must still open this format. docs/async.md describes it. */
@@ -58,7 +58,7 @@ export function finished(record: CallRecord, outcome: Message | Fault | undefine
 function storedResponse(reply: Message): StoredResponse {
   const headers = Object.entries(reply.headers).map(([name, value]): [string, string | readonly string[]] => [
     name,
-    typeof value === 'object' && !(value instanceof TypedNumber) ? value : String(value),
+    isSeveral(value) ? value : String(value),
   ]);
   const { contentType, body } = reply;
   return { status: statusOf(reply), contentType, headers: Object.fromEntries(headers), body: body.toString('base64') };

@@ -2,6 +2,7 @@ import type { Connector } from '../endpoints/jms/connection.js';
 import { protocolOf, type Protocol } from '../endpoints/jms/protocols.js';
 
 const adapters: Record<Protocol, () => Promise<{ connect: Connector }>> = {
+  openwire: () => import('../endpoints/jms/brokers/openwire/openwire.js'),
   stomp: () => import('../endpoints/jms/brokers/stomp/stomp.js'),
   amqp091: () => import('../endpoints/jms/brokers/amqp091/amqp091.js'),
   amqp10: () => import('../endpoints/jms/brokers/amqp10/amqp10.js'),

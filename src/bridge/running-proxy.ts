@@ -3,6 +3,7 @@ import type { JmsSource } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { consumeOptionsOf, Consumer } from '../endpoints/jms/inbound/consumer.js';
+import { optionsIn } from '../endpoints/jms/openwire-url.js';
 import { capabilitiesOf } from '../endpoints/jms/protocols.js';
 import { brokerNameOf } from '../config/broker-name.js';
 import type { Handler, Layer } from '../proxy/handler.js';
@@ -112,7 +113,9 @@ function takeSourceBroker(from: JmsSource, { config, brokers, holdings, uses }: 
     config,
     from,
     holdings,
-    needsClientId ? (from.clientId ?? `replyway.${from.durable}`) : undefined,
+    needsClientId
+      ? (from.clientId ?? optionsIn(settings.url[0] ?? '').clientId ?? `replyway.${from.durable}`)
+      : undefined,
   );
   uses.brokers.add(broker);
   return broker;

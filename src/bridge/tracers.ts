@@ -8,7 +8,13 @@ import { sourceEnd, targetEnd, type End } from './ends.js';
 import { Shared } from './shared.js';
 import { soleTargetOf } from './sole-target.js';
 
-const MESSAGING_SYSTEMS = { stomp: 'activemq', amqp091: 'rabbitmq', amqp10: 'amqp', memory: 'memory' };
+const MESSAGING_SYSTEMS = {
+  openwire: 'activemq',
+  stomp: 'activemq',
+  amqp091: 'rabbitmq',
+  amqp10: 'amqp',
+  memory: 'memory',
+};
 
 /** Traces the proxies of a configuration that asks for it. OpenTelemetry is not loaded for any other. */
 export class Tracers {

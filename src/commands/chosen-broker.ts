@@ -2,7 +2,7 @@ import { pino } from 'pino';
 import { connectByScheme } from '../bridge/adapters.js';
 import { brokerNameOf } from '../config/broker-name.js';
 import { loadConfig } from '../config/load.js';
-import type { BrokerSettings } from '../config/schema/brokers.js';
+import { DEFAULT_BROKER_URL, type BrokerSettings } from '../config/schema/brokers.js';
 import { Broker } from '../endpoints/jms/broker.js';
 
 export interface BrokerChoice {
@@ -11,8 +11,6 @@ export interface BrokerChoice {
   readonly config?: string;
 }
 
-const DEFAULT_BROKER = 'stomp://localhost:61613';
-
 export const silentLog = pino({ level: 'silent' });
 
 /** The settings of the broker that a command's options mean. */
@@ -20,7 +18,7 @@ export async function chosenBroker({ broker, config: file }: BrokerChoice): Prom
   const url = file === undefined || broker?.includes(':') ? broker : undefined;
   const { config } =
     file === undefined
-      ? await loadConfig({ proxies: {} }, { broker: url ?? process.env.REPLYWAY_BROKER ?? DEFAULT_BROKER })
+      ? await loadConfig({ proxies: {} }, { broker: url ?? process.env.REPLYWAY_BROKER ?? DEFAULT_BROKER_URL })
       : await loadConfig(file, { broker: url });
   const names = Object.keys(config.brokers);
   const name = brokerNameOf({ broker: url ? undefined : broker }, names);

@@ -5,12 +5,14 @@ import { formatPath } from '../config/problems.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
-import { targetsOf } from '../config/targets.js';
+import { stepsOf, targetsOf } from '../config/targets.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
+import type { StepDefinition } from '../proxy/mediation/definitions.js';
 import { checkBroker, checkSource, checkTarget } from './doctor/brokers.js';
 import { problem, unknown, type Finding } from './doctor/finding.js';
+import { checkScheduler } from './doctor/scheduler.js';
 import { checkHttpServer, checkRedis } from './doctor/servers.js';
 import { counted, oneLine } from './terminal.js';
 
@@ -68,6 +70,9 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
         'queue' in other && 'queue' in to && other.queue === to.queue && nameOf(other) === nameOf(to),
     );
 
+  const stepsDelay = stepsOf(config, name).some(({ step }) => typeof step === 'object' && setsDelay(step));
+  const delaying = new Set<string>(stepsDelay && !('http' in from) ? [nameOf(from)] : []);
+
   const findings: Finding[] = [];
   if (!('http' in from)) findings.push(...(await onBroker(from, (broker) => checkSource(from, broker))));
   else if (from.auth?.jwt)
@@ -78,7 +83,19 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
       findings.push(await checkHttpServer(target.http, target.tls, formatPath(path)));
     } else {
       findings.push(...(await onBroker(target, (broker) => checkTarget(target, broker, isServedHere(target)))));
+      if (target.delay || stepsDelay) delaying.add(nameOf(target));
     }
   }
+  for (const broker of delaying) {
+    if (brokers.get(broker)?.capabilities.delays)
+      findings.push(...(await onBroker({ broker }, async (connected) => [await checkScheduler(connected)])));
+  }
   return findings;
+}
+
+function setsDelay(step: Exclude<StepDefinition<unknown>, string>): boolean {
+  if ('set' in step) return Boolean(step.set.delay);
+  return (
+    'setHeader' in step && Object.keys(step.setHeader).some((name) => /^(AMQ_SCHEDULED_|JMS_MESSAGE_DELAY)/.test(name))
+  );
 }

@@ -1,18 +1,31 @@
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 const LARGE_HEAP = 64 * 2 ** 20;
+/** Small messages leave up to 32 MiB of dead buffers between two collections, so more than this is large bodies, if the heap is far smaller. */
+const MANY_BUFFERS = 44 * 2 ** 20;
+const CHECK_EVERY = 250;
+const LARGE_BODIES_REMEMBERED_FOR = 3000;
+
+/** Percentages. 0 leaves the choice to V8. */
+const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
 
 /**
- * V8 lets a heap grow to four times what is in use before it collects. That is cheap while the heap is small, but
- * with thousands of callers waiting it doubles the memory of the process, so a large heap may grow by only a third.
+ * Tells V8 how far memory may grow before the next full collection.
+ *
+ * It usually allows four times what is in use. With thousands of callers waiting that doubles the memory of the
+ * process, so a large heap may grow by only a third. With a small heap and large bodies it is too little: buffers count
+ * too, and every few requests would cost a full collection.
  */
-export function restrainHeapGrowth(): void {
-  let isRestrained = false;
+export function steerHeapGrowth(): void {
+  let growth = GROWTH.usual;
+  let largeBodiesUntil = 0;
   const adjust = () => {
-    const isLarge = getHeapStatistics().used_heap_size > LARGE_HEAP;
-    // 0 gives the choice back to V8.
-    if (isLarge !== isRestrained) setFlagsFromString(`--heap-growing-percent=${isLarge ? 30 : 0}`);
-    isRestrained = isLarge;
+    const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
+    if (buffers > MANY_BUFFERS && buffers > heap * 2)
+      largeBodiesUntil = performance.now() + LARGE_BODIES_REMEMBERED_FOR;
+    const hasLargeBodies = performance.now() < largeBodiesUntil;
+    const wanted = heap > LARGE_HEAP ? GROWTH.largeHeap : hasLargeBodies ? GROWTH.largeBodies : GROWTH.usual;
+    if (wanted !== growth) setFlagsFromString(`--heap-growing-percent=${(growth = wanted)}`);
   };
-  setInterval(adjust, 250).unref();
+  setInterval(adjust, CHECK_EVERY).unref();
 }

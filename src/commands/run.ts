@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from 'node:fs';
 import type { LoadOptions } from '../config/load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { reasonOf } from '../proxy/fault.js';
-import { restrainHeapGrowth } from './heap.js';
+import { steerHeapGrowth } from './heap.js';
 
 const WATCH_INTERVAL = 300;
 
@@ -38,7 +38,7 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
   const { url, adminUrl, log } = bridge;
   log.info({ url, adminUrl }, url ? `listening on ${url}` : 'started');
   startWatching(bridge);
-  restrainHeapGrowth();
+  steerHeapGrowth();
 
   log.info(`${await stopSignal}: finishing the calls in progress`);
   stopWatching(bridge);

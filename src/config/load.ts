@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { decodeBuffer } from 'encoding-sniffer';
 import type { Environment } from './environment.js';
 import { ConfigError, type ConfigSource, type Problem } from './problems.js';
+import { notesOnBrokers } from './rules/brokers.js';
 import type { Config, ConfigInput } from './schema/index.js';
 import { validate } from './validate.js';
 import { readYaml } from './yaml.js';
@@ -35,7 +36,8 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
       ? await readSource(input, options)
       : { data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] };
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
-  return { config, files: source.files, notes: source.notes ?? [] };
+  const notes = notesOnBrokers(config).map(({ path, message }) => ({ location: source.locate(path), message }));
+  return { config, files: source.files, notes: [...(source.notes ?? []), ...notes] };
 }
 
 /** Reads any format into definitions, unchecked. */

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import type { Connection, Delivery } from '../endpoints/jms/connection.js';
+import { opened, type Connection, type Delivery } from '../endpoints/jms/connection.js';
 import type { Parked } from '../endpoints/jms/parking.js';
 import { headerNameOf } from '../endpoints/jms/property-names.js';
 import { isCredential } from '../proxy/end-to-end.js';
@@ -38,7 +38,19 @@ export async function listDeadLetters(
   return { queue, letters: letters.slice(0, limit), hasMore: letters.length > limit };
 }
 
-function describe(delivery: Delivery, bodyBytes: number): DeadLetter {
+/** A compressed or encoded body that is damaged, or would grow past this, is shown as it is stored. */
+const LARGEST_OPENED = 16 * 2 ** 20;
+
+function tryOpening(delivery: Delivery): Delivery {
+  try {
+    return opened(delivery, LARGEST_OPENED);
+  } catch {
+    return delivery;
+  }
+}
+
+function describe(stored: Delivery, bodyBytes: number): DeadLetter {
+  const delivery = tryOpening(stored);
   const parked = tryReadParked(delivery);
   const { body, properties, correlationId } = parked?.original ?? delivery;
   const encoding = isUtf8(body) ? 'utf8' : 'base64';

@@ -3,7 +3,7 @@ import type { Connection, ConsumeOptions, Delivery } from '../endpoints/jms/conn
 import { readParked, type Parked } from '../endpoints/jms/parking.js';
 import { Fault } from '../proxy/fault.js';
 
-/** No protocol marks the end of a queue, so silence does. */
+/** Only ActiveMQ marks the end of a queue, and only for a browse. Elsewhere silence does. */
 const QUIET_FOR = 750;
 const CHECK_EVERY = 25;
 
@@ -23,6 +23,7 @@ export async function readQueue(
   let busy = 0;
   let quietChecks = 0;
   let ending: Fault | undefined;
+  let isDrained = false;
   const onMessage = (delivery: Delivery) => {
     quietChecks = 0;
     const work = reader.hasEnough() ? undefined : reader.onMessage(delivery);
@@ -33,10 +34,11 @@ export async function readQueue(
   const source = { type: 'queue', name: queue } as const;
   const subscription = await connection.consume(
     { source, ...options },
-    { onMessage, onEnded: (why) => (ending = why) },
+    { onMessage, onEnded: (why) => (ending = why), onDrained: () => (isDrained = true) },
   );
   // Checks are counted, not time, so that a stall of this process is not taken for silence.
-  while (connection.isOpen && (busy > 0 || (!ending && !reader.hasEnough() && quietChecks * CHECK_EVERY < QUIET_FOR))) {
+  const mayGetMore = () => !ending && !isDrained && !reader.hasEnough() && quietChecks * CHECK_EVERY < QUIET_FOR;
+  while (connection.isOpen && (busy > 0 || mayGetMore())) {
     quietChecks = busy > 0 ? 0 : quietChecks + 1;
     await pause(CHECK_EVERY);
   }

@@ -82,7 +82,7 @@ export async function replayDeadLetters(
     const obstacle = obstacleTo(parked, delivery) ?? (to === undefined ? obstacleToReturn(parked) : undefined);
     if (obstacle) return void leave(obstacle);
     started++;
-    return resend(delivery, parked, to ?? parked.note.source.slice('queue:'.length));
+    return resend(delivery, parked, to ?? originOf(parked).slice('queue:'.length));
   }
 
   await readQueue(connection, queue, { prefetch }, { onMessage, hasEnough: () => signal.aborted || started >= limit });
@@ -97,7 +97,10 @@ function obstacleTo({ format, note, original }: Parked, { unreadable }: Delivery
   return original.body.length > 0 ? unreadable : undefined;
 }
 
-function obstacleToReturn({ note: { kind, source } }: Parked): string | undefined {
+const originOf = ({ note }: Parked) => note.origin ?? note.source;
+
+function obstacleToReturn(parked: Parked): string | undefined {
+  const [{ kind }, source] = [parked.note, originOf(parked)];
   if (!(faultKinds as string[]).includes(kind)) return 'it is a reply that no call waits for; name a queue with --to';
   if (source.startsWith('topic:')) return 'every subscriber of its topic would get it again; name a queue with --to';
   const isQueue = source.startsWith('queue:') && destinationName.safeParse(source.slice('queue:'.length)).success;

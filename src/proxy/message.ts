@@ -10,9 +10,39 @@ export class TypedNumber {
   }
 }
 
+/** A JMS property that is a char, bytes, a list or a map. It shows as text, and keeps its encoding for OpenWire. */
+export class NativeValue {
+  constructor(
+    private readonly text: string,
+    readonly encoded: Buffer,
+  ) {}
+
+  toString(): string {
+    return this.text;
+  }
+
+  toJSON(): string {
+    return this.text;
+  }
+}
+
+/** The names by which a property instructs a broker, or stands for a JMS header. */
+export const BROKER_PROPERTY = /^(JMS|_*AMQ_|_AMQ|_HQ_|activemq\.|x-delay$)/;
+
+/** The value of a broker property that the configuration set. No caller can make one, so a broker may act on it. */
+export class ConfiguredValue {
+  constructor(private readonly text: string) {}
+
+  toString(): string {
+    return this.text;
+  }
+}
+
 /** Several values are `Set-Cookie` lines, which cannot be joined. `String(value)` serves wherever text is needed. */
-export type HeaderValue = string | number | boolean | TypedNumber | readonly string[];
+export type HeaderValue = string | number | boolean | TypedNumber | NativeValue | ConfiguredValue | readonly string[];
 export type Headers = Readonly<Record<string, HeaderValue>>;
+
+export const isSeveral = (value: HeaderValue): value is readonly string[] => Array.isArray(value);
 
 export interface HttpDetails {
   readonly method: string;
@@ -33,10 +63,15 @@ export interface JmsDetails {
   readonly priority?: number;
   readonly type?: string;
   readonly group?: string;
+  readonly groupSequence?: number;
   /** Milliseconds that the message had left when it arrived. */
   readonly timeToLive?: number;
-  /** The JSON that stands for a MapMessage. While it is still the body, the message is sent on as one. */
-  readonly mapBody?: Buffer;
+  /** Milliseconds for which the broker holds the message back. Only the configuration sets it. */
+  readonly delay?: number;
+  /** 1 for a first delivery, where the broker counts. */
+  readonly deliveryCount?: number;
+  /** The body as it arrived. While it is still the body, the message is sent on as the kind that it was. */
+  readonly received?: { readonly body: Buffer; readonly isMap: boolean; readonly native: object | undefined };
   /** Header name to the property name it arrived under, so that queue to queue renames nothing. */
   readonly spellings?: ReadonlyMap<string, string>;
 }
@@ -66,11 +101,13 @@ export function emptyRecord<Value>(): Record<string, Value> {
   return new Bare() as Record<string, Value>;
 }
 
+const isSameName = (one: string, other: string) =>
+  one.length === other.length && (one === other || one.toLowerCase() === other.toLowerCase());
+
 /** Looks a header up as HTTP does, ignoring case. */
 export function headerOf(headers: Headers, name: string): string | undefined {
-  const wanted = name.toLowerCase();
   for (const key in headers) {
-    if (key.length === wanted.length && key.toLowerCase() === wanted) return String(headers[key]);
+    if (isSameName(key, name)) return String(headers[key]);
   }
   return undefined;
 }
@@ -79,12 +116,13 @@ export function headerOf(headers: Headers, name: string): string | undefined {
  * A copy of `headers` in which each of `changes` replaces the header of that name in any case; undefined removes it.
  */
 export function withHeaders(headers: Headers, changes: Readonly<Record<string, HeaderValue | undefined>>): Headers {
-  const replaced = Object.keys(changes).map((name) => name.toLowerCase());
+  const changed = Object.keys(changes);
   const result = emptyRecord<HeaderValue>();
-  for (const [name, value] of Object.entries(headers)) {
-    if (!replaced.includes(name.toLowerCase())) result[name] = value;
+  for (const name in headers) {
+    if (!changed.some((other) => isSameName(name, other))) result[name] = headers[name] as HeaderValue;
   }
-  for (const [name, value] of Object.entries(changes)) {
+  for (const name of changed) {
+    const value = changes[name];
     if (value !== undefined) result[name] = value;
   }
   return result;

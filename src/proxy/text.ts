@@ -4,6 +4,7 @@ import { MIMEType } from 'node:util';
 import { getEncoding } from 'encoding-sniffer/sniffer';
 import type Iconv from 'iconv-lite';
 import { Fault } from './fault.js';
+import { memoize } from './memoize.js';
 import type { Payload } from './message.js';
 
 export interface MediaType {
@@ -22,17 +23,7 @@ const TEXT_TYPES =
   /^text\/|[/+](xml|json|yaml)$|^application\/(x-www-form-urlencoded|javascript|graphql|sql|x-ndjson|x-yaml|edifact|edi-x12|hl7-v2)$/;
 const XML_ENCODING = /^(<\?xml\s[^>]{0,100}?encoding\s*=\s*["'])(?!utf-8["'])[\w.:-]+/i;
 
-// Parsing costs more than the rest of a small request, and callers use few content types.
-const parsed = new Map<string, MediaType>();
-
-export function mediaTypeOf(contentType: string): MediaType {
-  let mediaType = parsed.get(contentType);
-  if (!mediaType) {
-    if (parsed.size >= 256) parsed.clear();
-    parsed.set(contentType, (mediaType = parseMediaType(contentType)));
-  }
-  return mediaType;
-}
+export const mediaTypeOf = memoize(parseMediaType);
 
 function parseMediaType(contentType: string): MediaType {
   let essence = '';

@@ -1,11 +1,17 @@
 import { expect, it } from 'vitest';
-import { ACTIVEMQ, ARTEMIS, describeOn, RABBITMQ } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, OLD_ACTIVEMQ, RABBITMQ } from '../support/sites.js';
 import { FAULTS } from './faults.js';
 import { Ledger } from './ledger.js';
 import { runChaos } from './run.js';
 
 const NONE = { lost: [], crossed: [], completedTwice: [], notSentButRan: [] };
-const BROKERS = { [ACTIVEMQ]: 'activemq', [ARTEMIS]: 'artemis', [RABBITMQ]: 'rabbitmq' };
+const BROKERS = {
+  [ACTIVEMQ]: 'activemq',
+  [OLD_ACTIVEMQ]: 'activemq5',
+  [ACTIVEMQ_STOMP]: 'activemq-all',
+  [ARTEMIS]: 'artemis',
+  [RABBITMQ]: 'rabbitmq',
+};
 
 describeOn(Object.keys(BROKERS), 'a short chaos run', ({ name }) => {
   it('loses, crosses and repeats nothing under one fault of each kind', async () => {

@@ -6,11 +6,18 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { spawnBridge } from '../support/bridge-process.js';
-import { startBroker } from '../support/brokers.js';
+import { SCHEMES, startBroker } from '../support/brokers.js';
 import { openLink } from '../support/link.js';
 import { freePorts } from '../support/processes.js';
 
-export const PROTOCOLS = { activemq: 'stomp', artemis: 'amqp10', rabbitmq: 'amqp091' };
+/** The protocol by which each broker is reached. */
+export const PROTOCOLS = {
+  activemq: 'openwire',
+  activemq5: 'openwire',
+  'activemq-all': 'stomp',
+  artemis: 'amqp10',
+  rabbitmq: 'amqp091',
+};
 export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED'];
 const HTTP_PROXIES = ['call', 'named', 'send'];
 
@@ -29,7 +36,7 @@ function configOf({ index, port, link, reloads }, protocol, serviceUrl) {
     deliver: { from: from('RELAYED'), to: { http: serviceUrl } },
   };
   for (const proxy of Object.values(proxies)) proxy.timeout = '4s';
-  const url = `${isRabbit ? 'amqp' : protocol}://127.0.0.1:${link.port}`;
+  const url = `${SCHEMES[protocol]}://127.0.0.1:${link.port}`;
   const brokers = { default: { url, heartbeat: '1s' } };
   return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, proxies });
 }

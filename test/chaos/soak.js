@@ -22,7 +22,7 @@ for (const [name, reply] of Object.entries({ temporary: {}, named: { queue: 'REP
   proxies[name] = { from: { http: `/${name}` }, to: { queue: 'ECHO', reply } };
   proxies[`${name}-silent`] = { from: { http: `/${name}-silent` }, to: { queue: 'SILENT', reply }, timeout: '100ms' };
 }
-const brokers = { default: { url: `stomp://127.0.0.1:${broker.address.stomp}` } };
+const brokers = { default: { url: broker.address.nativeUrl } };
 const file = join(folder, 'soak.json');
 await writeFile(file, JSON.stringify({ http: { port: 0 }, admin: { port: 0 }, brokers, proxies }));
 const bridge = await spawnBridge(file, { node: ['--expose-gc', '--import', import.meta.resolve('./vital-signs.js')] });

@@ -8,7 +8,7 @@ import { freePorts } from '../support/processes.js';
 
 const GOOD = `# Quotes
 brokers:
-  default: { url: "stomp://localhost:61613", password: \${PASSWORD:-geheim} }
+  default: { url: "tcp://localhost:61616", password: \${PASSWORD:-geheim} }
 proxies:
   quotes:
     from: { http: /größe/{id} }

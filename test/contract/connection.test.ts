@@ -1,11 +1,8 @@
-import { pino } from 'pino';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { connectByScheme } from '../../src/bridge/adapters.js';
-import { broker as brokerSchema } from '../../src/config/schema/brokers.js';
-import { Broker } from '../../src/endpoints/jms/broker.js';
+import { describe, expect, it } from 'vitest';
 import { capabilitiesOf } from '../../src/endpoints/jms/protocols.js';
 import { canonicalId } from '../../src/endpoints/jms/replies/call.js';
 import { times } from '../support/bridges.js';
+import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
 import { ALL, ARTEMIS, describeOn, unique } from '../support/sites.js';
 
@@ -33,18 +30,7 @@ async function consume(connection, source, options) {
 /** What every adapter promises, whatever its broker. */
 function contract({ url, name }) {
   const can = capabilitiesOf({ url: [url] });
-  async function connect(clientId) {
-    const broker = new Broker(
-      'test',
-      brokerSchema.parse({ url }),
-      connectByScheme,
-      pino({ level: 'silent' }),
-      clientId,
-    );
-    onTestFinished(() => broker.close());
-    await broker.firstAttempt;
-    return broker.connected();
-  }
+  const connect = (clientId) => connectTo(url, clientId);
 
   it('carries bytes exactly, with every field', async () => {
     const [connection, queue, replyTo] = [await connect(), queueNamed('fields'), { type: 'queue', name: unique('r') }];
@@ -209,7 +195,8 @@ function contract({ url, name }) {
     await connection.send(queue, text('after')).confirmed;
     await has(huge ? 2 : 3);
     expect(bodies(got).filter((body) => body !== 'huge')).toEqual(['commands', 'after']);
-    if (url !== 'memory:') expect(huge).toMatchObject({ kind: 'headers-too-large', delivery: 'not-sent' });
+    if (/^(memory|tcp):/.test(url)) expect(got[1].properties.huge).toHaveLength(200_000);
+    else expect(huge).toMatchObject({ kind: 'headers-too-large', delivery: 'not-sent' });
   });
 
   it('counts consumers, or says that it cannot', async () => {
@@ -219,7 +206,7 @@ function contract({ url, name }) {
     const counts = [await (await connect()).countConsumers(queue.name)];
     await Promise.all([first.close(), second.close()]);
     counts.push(await (await connect()).countConsumers(queue.name));
-    expect(counts).toEqual(counts[0] === undefined && url.startsWith('stomp') ? [undefined, undefined] : [2, 0]);
+    expect(counts).toEqual([2, 0]);
   });
 
   it('refuses to send once it is closed', async () => {

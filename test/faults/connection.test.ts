@@ -1,7 +1,16 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeFor, bridgeOn, configWith, latch, times } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
-import { ACTIVEMQ, ARTEMIS, describeOn, EACH_PROTOCOL, linkTo, STOMP, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ,
+  ACTIVEMQ_STOMP,
+  ARTEMIS,
+  describeOn,
+  EACH_PROTOCOL,
+  linkTo,
+  STOMP,
+  unique,
+} from '../support/sites.js';
 
 const front = (queue, to, more) => ({ proxy: { from: { http: '/' }, to: { queue, ...to }, ...more } });
 const post = (http, text) => http.post('/').type('text').send(text).then();
@@ -32,7 +41,7 @@ describeOn(EACH_PROTOCOL, 'a broken link', (site) => {
     for (const { body } of await Promise.all(waiting)) {
       expect(body).toMatchObject({ status: 503, delivery: expect.stringMatching(/^(sent|unknown)$/) });
     }
-    const perAttempt = site.protocol === 'amqp091' ? 2 : 1;
+    const perAttempt = /amqp091|openwire/.test(site.protocol) ? 2 : 1;
     await until(() => link.connectedAt.length >= 6 * perAttempt);
     // The fifth wait is at least half of 100 ms doubled four times.
     expect(link.connectedAt[5 * perAttempt] - link.connectedAt[5 * perAttempt - 1]).toBeGreaterThan(700);
@@ -195,7 +204,7 @@ describeOn(STOMP, 'what only STOMP can get wrong', (site) => {
   });
 });
 
-describeOn([ACTIVEMQ, ARTEMIS], 'a broker that takes no more', (site) => {
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS], 'a broker that takes no more', (site) => {
   it('bounds the wait, stalls no other proxy, and delivers all that it accepted', async () => {
     const [full, good, peer] = [unique('TINY'), unique('service'), await site.peer()];
     await peer.echo(good);

@@ -5,6 +5,7 @@ import { until } from '../support/processes.js';
 import {
   ACTIVEMQ,
   ACTIVEMQ_AMQP,
+  ACTIVEMQ_STOMP,
   ARTEMIS,
   describeOn,
   describeOnOwn,
@@ -13,64 +14,68 @@ import {
   unique,
 } from '../support/sites.js';
 
-describeOn([ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ], 'a message that a stopping bridge gave back', (site) => {
-  /** Leaves `message` on a queue after a backend has begun on it. */
-  async function interrupted(peer, message) {
-    const [queue, service] = [unique('in'), await backend(() => undefined)];
-    const proxy = { from: { queue }, to: { http: service.url } };
-    const bridge = await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
-    await peer.send(queue, { text: 'order', persistent: true, ...message });
-    await until(() => service.requests.length === 1);
-    await bridge.close();
-    service.close();
-    return proxy;
-  }
+describeOn(
+  [ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ],
+  'a message that a stopping bridge gave back',
+  (site) => {
+    /** Leaves `message` on a queue after a backend has begun on it. */
+    async function interrupted(peer, message) {
+      const [queue, service] = [unique('in'), await backend(() => undefined)];
+      const proxy = { from: { queue }, to: { http: service.url } };
+      const bridge = await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
+      await peer.send(queue, { text: 'order', persistent: true, ...message });
+      await until(() => service.requests.length === 1);
+      await bridge.close();
+      service.close();
+      return proxy;
+    }
 
-  it('is not reported to its requester as not sent', async () => {
-    const peer = await site.peer();
-    const { replyTo, replies } = await peer.requester();
-    await bridgeOn(site, { proxy: { ...(await interrupted(peer, { replyTo })), retry: { attempts: 1 } } });
-    const { properties } = await until(() => replies[0]);
-    expect(properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
-  });
+    it('is not reported to its requester as not sent', async () => {
+      const peer = await site.peer();
+      const { replyTo, replies } = await peer.requester();
+      await bridgeOn(site, { proxy: { ...(await interrupted(peer, { replyTo })), retry: { attempts: 1 } } });
+      const { properties } = await until(() => replies[0]);
+      expect(properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
+    });
 
-  it('is not reported as not sent after a cut link either', async () => {
-    const [queue, peer, link] = [unique('in'), await site.peer(), await linkTo(site)];
-    const [service, { replyTo, replies }] = [await backend(() => undefined), await peer.requester()];
-    const proxy = { from: { queue }, to: { http: service.url }, retry: { attempts: 1 } };
-    await bridgeOn(link.url, { proxy });
-    await peer.send(queue, { text: 'order', replyTo });
-    await until(() => service.requests.length === 1);
-    link.cut();
-    service.close();
-    const { properties } = await until(() => replies[0]);
-    expect(properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
-  });
+    it('is not reported as not sent after a cut link either', async () => {
+      const [queue, peer, link] = [unique('in'), await site.peer(), await linkTo(site)];
+      const [service, { replyTo, replies }] = [await backend(() => undefined), await peer.requester()];
+      const proxy = { from: { queue }, to: { http: service.url }, retry: { attempts: 1 } };
+      await bridgeOn(link.url, { proxy });
+      await peer.send(queue, { text: 'order', replyTo });
+      await until(() => service.requests.length === 1);
+      link.cut();
+      service.close();
+      const { properties } = await until(() => replies[0]);
+      expect(properties).toMatchObject({ replywayError: 'unreachable', replywayDelivery: 'unknown' });
+    });
 
-  it('stays on a durable subscription', async () => {
-    const [topic, peer, service] = [unique('news'), await site.peer(), await backend(() => undefined)];
-    const proxy = { from: { topic, durable: unique('reader') }, to: { http: service.url } };
-    const first = await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
-    await peer.send({ topic }, { text: 'news', persistent: true });
-    await until(() => service.requests.length === 1);
-    await first.close();
-    await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
-    expect((await until(() => service.requests[1])).text).toBe('news');
-  });
+    it('stays on a durable subscription', async () => {
+      const [topic, peer, service] = [unique('news'), await site.peer(), await backend(() => undefined)];
+      const proxy = { from: { topic, durable: unique('reader') }, to: { http: service.url } };
+      const first = await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
+      await peer.send({ topic }, { text: 'news', persistent: true });
+      await until(() => service.requests.length === 1);
+      await first.close();
+      await bridgeOn(site, { proxy }, { shutdownGrace: '1ms' });
+      expect((await until(() => service.requests[1])).text).toBe('news');
+    });
 
-  it('is not dead-lettered as not sent', async () => {
-    const peer = await site.peer();
-    const proxy = await interrupted(peer);
-    await bridgeOn(site, { proxy: { ...proxy, limits: { maxBody: '1B' } } });
-    const { properties } = await (await peer.collect(`${proxy.from.queue}.DLQ`)).next();
-    expect(properties).toMatchObject({ replywayKind: 'too-large', replywayDelivery: 'unknown' });
-  });
-});
+    it('is not dead-lettered as not sent', async () => {
+      const peer = await site.peer();
+      const proxy = await interrupted(peer);
+      await bridgeOn(site, { proxy: { ...proxy, limits: { maxBody: '1B' } } });
+      const { properties } = await (await peer.collect(`${proxy.from.queue}.DLQ`)).next();
+      expect(properties).toMatchObject({ replywayKind: 'too-large', replywayDelivery: 'unknown' });
+    });
+  },
+);
 
-describeOnOwn(ACTIVEMQ, 'a broker that restarts', (site, broker) => {
+describeOnOwn(ACTIVEMQ_STOMP, 'a broker that restarts', (site, broker) => {
   it('forgets what it had delivered, and still no error says not-sent', async () => {
     const [peer, service] = [await site.peer(), await backend(() => undefined)];
-    const urls = [site.url, `amqp10://127.0.0.1:${site.address.amqp10}`];
+    const urls = [site.url, site.address.nativeUrl, `amqp10://127.0.0.1:${site.address.amqp10}`];
     const bridges = [];
     for (const url of urls) {
       const queue = unique('in');
@@ -79,7 +84,7 @@ describeOnOwn(ACTIVEMQ, 'a broker that restarts', (site, broker) => {
       );
       await peer.send(queue, { text: 'order', persistent: true, replyTo: 'replies' });
     }
-    await until(() => service.requests.length === 2);
+    await until(() => service.requests.length === urls.length);
     await broker.kill();
     service.close();
     await broker.relaunch();
@@ -104,7 +109,7 @@ describeOn([RABBITMQ], 'a compressed message', (site) => {
   });
 });
 
-describeOn([ACTIVEMQ], "a caller's own correlation id", (site) => {
+describeOn([ACTIVEMQ_STOMP], "a caller's own correlation id", (site) => {
   it('is refused for the second of two proxies that take it at once', async () => {
     const [a, b, queue, replyQueue] = ['a', 'b', 'service', 'replies'].map(unique);
     const [peer, refused] = [await site.peer(), latch()];

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, describeOn, EACH_PROTOCOL, linkTo, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_STOMP, describeOn, EACH_PROTOCOL, linkTo, RABBITMQ, unique } from '../support/sites.js';
 
 describeOn(EACH_PROTOCOL, 'a frozen broker', (site) => {
   it('does not keep a stopping bridge until the heartbeats find it', async () => {
@@ -32,7 +32,7 @@ describeOn([RABBITMQ], 'a late queue that the broker refuses', (site) => {
   });
 });
 
-describeOn([ACTIVEMQ], 'text that holds the end of a frame', (site) => {
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP], 'text that holds the end of a frame', (site) => {
   it('arrives whole from Java', async () => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
     await bridgeOn(site, { proxy: { from: { queue, concurrency: 1 }, to: { http: service.url } } });

@@ -13,6 +13,8 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 public final class Peer {
   private static final ObjectMapper JSON = new ObjectMapper();
+  /** Runs the commands that only one broker's client has. */
+  static Extension extension;
   private final Map<String, Destination> replyAddresses = new ConcurrentHashMap<>();
   private final Map<Integer, List<Session>> listeners = new HashMap<>();
   private final Connection connection;
@@ -90,8 +92,12 @@ public final class Peer {
         for (Session own : listeners.remove(command.get("listener").asInt())) own.close();
         return true;
       default:
-        throw new IllegalArgumentException("unknown command");
+        return extension.run(this, command);
     }
+  }
+
+  interface Extension {
+    Object run(Peer peer, JsonNode command) throws Exception;
   }
 
   private interface Listener {
@@ -134,7 +140,8 @@ public final class Peer {
     return node.has("topic") ? session.createTopic(node.get("topic").asText()) : session.createQueue(node.get("queue").asText());
   }
 
-  private Message build(JsonNode command) throws JMSException {
+  Message build(JsonNode command) throws Exception {
+    if (command.has("compressed")) connection.getClass().getMethod("setUseCompression", boolean.class).invoke(connection, command.get("compressed").asBoolean());
     Message message;
     if (command.has("bytes")) {
       BytesMessage bytes = session.createBytesMessage();
@@ -150,8 +157,10 @@ public final class Peer {
       StreamMessage stream = session.createStreamMessage();
       for (JsonNode item : command.get("stream")) stream.writeObject(value(item));
       message = stream;
+    } else if (command.has("bodiless")) {
+      message = session.createMessage();
     } else {
-      message = session.createTextMessage(command.path("text").asText(""));
+      message = session.createTextMessage(command.path("text").isNull() ? null : command.path("text").asText(""));
     }
     JsonNode properties = command.path("properties");
     for (String name : (Iterable<String>) properties::fieldNames) message.setObjectProperty(name, value(properties.get(name)));
@@ -163,6 +172,15 @@ public final class Peer {
 
   /** A plain JSON value, or one with its Java type, such as {"Long": "5"}. */
   private static Object value(JsonNode node) {
+    if (node.isNull()) return null;
+    if (node.has("Byte")) return Byte.valueOf(node.get("Byte").asText());
+    if (node.has("Character")) return node.get("Character").asText().charAt(0);
+    if (node.has("Bytes")) return Base64.getDecoder().decode(node.get("Bytes").asText());
+    if (node.isArray()) {
+      List<Object> list = new ArrayList<>();
+      for (JsonNode item : node) list.add(value(item));
+      return list;
+    }
     if (node.has("Long")) return Long.valueOf(node.get("Long").asText());
     if (node.has("Double")) return Double.valueOf(node.get("Double").asText());
     if (node.has("Float")) return Float.valueOf(node.get("Float").asText());
@@ -171,7 +189,9 @@ public final class Peer {
   }
 
   private static Object typed(Object value) {
-    boolean isPlain = !(value instanceof Number) || value instanceof Integer;
+    if (value instanceof byte[] bytes) return Map.of("Bytes", bytes);
+    if (value instanceof List<?> list) return list.stream().map(Peer::typed).toList();
+    boolean isPlain = !(value instanceof Number || value instanceof Character) || value instanceof Integer;
     return isPlain ? value : Map.of(value.getClass().getSimpleName(), value.toString());
   }
 
@@ -188,12 +208,13 @@ public final class Peer {
     return Map.of("address", kind + name, kind, name, "isTemporary", destination instanceof TemporaryQueue);
   }
 
-  private Map<String, Object> describe(Message message) throws JMSException {
+  Map<String, Object> describe(Message message) throws JMSException {
     Map<String, Object> described = new HashMap<>();
     if (message instanceof TextMessage text) described.put("text", text.getText());
     if (message instanceof BytesMessage bytes) described.put("bytes", bytesOf(bytes));
-    if (message instanceof ObjectMessage) described.put("object", true);
-    if (message instanceof StreamMessage stream) described.put("stream", typed(stream.readObject()));
+    if (message instanceof ObjectMessage object) described.put("object", object.getObject());
+    if (message instanceof StreamMessage stream) described.put("stream", itemsOf(stream));
+    if (described.isEmpty() && !(message instanceof MapMessage)) described.put("bodiless", true);
     if (message instanceof MapMessage map) {
       Map<String, Object> entries = new HashMap<>();
       for (Object name : Collections.list((Enumeration<?>) map.getMapNames())) entries.put((String) name, typed(map.getObject((String) name)));
@@ -205,6 +226,7 @@ public final class Peer {
     }
     described.put("properties", properties);
     described.put("group", message.getStringProperty("JMSXGroupID"));
+    described.put("groupSequence", message.getObjectProperty("JMSXGroupSeq"));
     described.put("messageId", message.getJMSMessageID());
     described.put("correlationId", message.getJMSCorrelationID());
     described.put("type", message.getJMSType());
@@ -212,8 +234,17 @@ public final class Peer {
     described.put("persistent", message.getJMSDeliveryMode() == DeliveryMode.PERSISTENT);
     if (message.getJMSExpiration() > 0) described.put("timeToLive", message.getJMSExpiration() - System.currentTimeMillis());
     if (message.getJMSReplyTo() != null) described.put("replyTo", describe(message.getJMSReplyTo()));
-    described.values().removeIf(Objects::isNull);
+    described.entrySet().removeIf(entry -> entry.getValue() == null && !entry.getKey().equals("text"));
     return described;
+  }
+
+  private static List<Object> itemsOf(StreamMessage stream) throws JMSException {
+    List<Object> items = new ArrayList<>();
+    try {
+      while (true) items.add(typed(stream.readObject()));
+    } catch (MessageEOFException end) {
+      return items;
+    }
   }
 
   private synchronized void emit(Object event) {

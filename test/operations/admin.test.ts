@@ -132,7 +132,7 @@ describeWith(['prometheus', 'promtool'], 'metrics', () => {
       const link = await openLink(site.port);
       onTestFinished(() => link.close());
       const failing = await backend((_request, response) => void response.writeHead(500).end());
-      const config = configWith(`stomp://127.0.0.1:${link.port}`, {
+      const config = configWith(`tcp://127.0.0.1:${link.port}`, {
         'a "b"\\': { from: { http: '/slow' }, to: { queue: slow } },
         orders: { from: { queue: orders }, to: { http: failing.url }, retry: { attempts: 3, delay: '1ms' } },
       });

@@ -239,7 +239,7 @@ describeOn([ACTIVEMQ], 'an async call', (site) => {
     const link = await openLink(site.port);
     onTestFinished(() => link.close());
     const proxy = { from: { http: '/call' }, to: { queue: unique('slow') }, timeout: '500ms' };
-    const bridge = await bridgeOn(`stomp://127.0.0.1:${link.port}`, { proxy });
+    const bridge = await bridgeOn(`tcp://127.0.0.1:${link.port}`, { proxy });
     link.freeze();
     const response = await submit(bridge).expect(504);
     expect([response.body.delivery, response.headers.location]).toEqual(['unknown', undefined]);

@@ -72,7 +72,7 @@ describeOn([ACTIVEMQ], 'replyway call', (site) => {
 });
 
 it('replyway call names a wildcard or a dead broker as the cause, and never the password', async () => {
-  const broker = `stomp://user:hunter2@127.0.0.1:${(await freePorts(1))[0]}`;
+  const broker = `tcp://user:hunter2@127.0.0.1:${(await freePorts(1))[0]}`;
   const [wildcard, down] = await Promise.all(
     ['a.>', 'a'].map((queue) => replyway(['call', queue, '-d', 'x', '--broker', broker])),
   );
@@ -108,7 +108,7 @@ describeOn(EACH_PROTOCOL, 'replyway doctor', (site) => {
 
 describeOn([ACTIVEMQ], 'replyway doctor', (site) => {
   it('reports a clock that is five minutes off, a dead failover URL and a bad selector', async () => {
-    const url = [`stomp://127.0.0.1:${(await freePorts(1))[0]}`, site.url];
+    const url = [`tcp://127.0.0.1:${(await freePorts(1))[0]}`, site.url];
     const proxy = { from: { queue: unique('in'), selector: 'colour = = 1' }, to: { http: (await backend()).url } };
     const env = { NODE_OPTIONS: `--import ${new URL('../support/skewed-clock.js?-300000', import.meta.url).href}` };
     const { stdout } = await doctor(configWith({ url }, { proxy }), { env });

@@ -34,6 +34,7 @@ describeOn([ACTIVEMQ], 'a stored dead letter', (site) => {
       expect(stdout).toContain(fact);
     await replyway(['dead-letters', 'replay', deadLetters, '--broker', site.url]);
     const replayed = await (await peer.collect(queue)).next();
-    expect(replayed).toMatchObject({ text: 'größe', correlationId: 'c-7', type: 'order', properties: { count: '7' } });
+    const count = properties.count ?? { Long: '7' };
+    expect(replayed).toMatchObject({ text: 'größe', correlationId: 'c-7', type: 'order', properties: { count } });
   });
 });

@@ -2,7 +2,7 @@ import rhea from 'rhea';
 import { expect, it, onTestFinished } from 'vitest';
 import { backend, bridgeOn, latch, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, ALL, AMQP10, describeOn, JMS, unique } from '../support/sites.js';
+import { ACTIVEMQ_AMQP, ACTIVEMQ_STOMP, ALL, AMQP10, describeOn, JMS, OPENWIRE, unique } from '../support/sites.js';
 
 describeOn(ALL, 'JMS settings', (site) => {
   it('writes priority, persistence, type, fixed properties and the content-type property', async () => {
@@ -81,7 +81,7 @@ describeOn(JMS, 'JMS settings', (site) => {
 });
 
 // ActiveMQ does not show a message's group to a STOMP consumer.
-describeOn(AMQP10, 'message groups', (site) => {
+describeOn([...OPENWIRE, ...AMQP10], 'message groups', (site) => {
   it('takes the group from a header, and keeps each group in order', async () => {
     const [queue, release, order] = [unique('groups'), latch(), []];
     const service = await backend(async ({ text }) => {
@@ -100,7 +100,7 @@ describeOn(AMQP10, 'message groups', (site) => {
   });
 });
 
-describeOn(AMQP10, 'typed values', (site) => {
+describeOn([...OPENWIRE, ...AMQP10], 'typed values', (site) => {
   const typed = {
     count: 7,
     big: { Long: '9007199254740993' },
@@ -121,10 +121,24 @@ describeOn(AMQP10, 'typed values', (site) => {
     const [queue, peer, requests] = [unique('service'), await site.peer(), []];
     await peer.serve(queue, (request) => (requests.push(request), { map: { big: typed.big } }));
     const { http } = await bridgeOn(site, { proxy: { from: { http: '/' }, to: { queue, body: 'map' } } });
-    const response = await http.post('/').send({ symbol: '株', count: 7, ok: true }).expect(200);
-    expect(requests[0].map).toEqual({ symbol: '株', count: 7, ok: true });
+    // From AMQP, ActiveMQ writes an emoji in a map in a form that its own client cannot read.
+    const symbol = site.protocol === 'openwire' ? '株😀' : '株';
+    const response = await http.post('/').send({ symbol, count: 7, ok: true }).expect(200);
+    expect(requests[0].map).toEqual({ symbol, count: 7, ok: true });
     expect([response.type, response.text]).toEqual(['application/json', '{"big":9007199254740993}']);
     expect((await http.post('/').send({ a: {} }).expect(400)).body.detail).toContain('"a" is nested');
+  });
+
+  it('gives each number of a JSON object the type that it is written as', async () => {
+    const [queue, peer] = [unique('service'), await site.peer()];
+    const requests = [];
+    await peer.serve(queue, ({ map }) => (requests.push(map), { map: { price: map.price } }));
+    const { http } = await bridgeOn(site, { proxy: { from: { http: '/' }, to: { queue, body: 'map' } } });
+    const post = (json) => http.post('/').type('json').send(json);
+    await post('{"price":10.0,"count":10,"tiny":1e-2,"id":9007199254740993,"code":"10.0"}').expect('{"price":10.0}');
+    const doubles = { price: { Double: '10.0' }, tiny: { Double: '0.01' } };
+    expect(requests).toEqual([{ ...doubles, count: 10, id: typed.big, code: '10.0' }]);
+    expect((await post('{"id":9223372036854775808}').expect(400)).body.detail).toContain('"id" would be rounded');
   });
 
   it('keeps a MapMessage one from queue to queue', async () => {
@@ -135,20 +149,24 @@ describeOn(AMQP10, 'typed values', (site) => {
   });
 });
 
-describeOn([[ACTIVEMQ_AMQP, ACTIVEMQ], ...AMQP10.map((name) => [name, name])], 'body sections', (writer, reader) => {
-  it('reads an AMQP value and a data section as the same text', async () => {
-    const [queue, service] = [unique('in'), await backend()];
-    await bridgeOn(reader, { proxy: { from: { queue }, to: { http: service.url } } });
-    const options = { host: '127.0.0.1', port: writer.port, username: 'anonymous', reconnect: false };
-    const connection = rhea.create_container().connect(options);
-    onTestFinished(() => connection.on('disconnected', () => undefined).close());
-    const sender = connection.open_sender({ target: { address: queue, capabilities: ['queue'] } });
-    const data = rhea.message.data_section(Buffer.from('ä ü ö'));
-    for (const message of [{ body: 'ä ü ö' }, { body: data }, { body: data, content_type: 'text/plain' }]) {
-      await until(() => sender.sendable());
-      sender.send(message);
-    }
-    await until(() => service.requests.length === 3);
-    expect(service.requests.map(({ text }) => text)).toEqual(['ä ü ö', 'ä ü ö', 'ä ü ö']);
-  });
-});
+describeOn(
+  [[ACTIVEMQ_AMQP, ACTIVEMQ_STOMP], ...AMQP10.map((name) => [name, name])],
+  'body sections',
+  (writer, reader) => {
+    it('reads an AMQP value and a data section as the same text', async () => {
+      const [queue, service] = [unique('in'), await backend()];
+      await bridgeOn(reader, { proxy: { from: { queue }, to: { http: service.url } } });
+      const options = { host: '127.0.0.1', port: writer.port, username: 'anonymous', reconnect: false };
+      const connection = rhea.create_container().connect(options);
+      onTestFinished(() => connection.on('disconnected', () => undefined).close());
+      const sender = connection.open_sender({ target: { address: queue, capabilities: ['queue'] } });
+      const data = rhea.message.data_section(Buffer.from('ä ü ö'));
+      for (const message of [{ body: 'ä ü ö' }, { body: data }, { body: data, content_type: 'text/plain' }]) {
+        await until(() => sender.sendable());
+        sender.send(message);
+      }
+      await until(() => service.requests.length === 3);
+      expect(service.requests.map(({ text }) => text)).toEqual(['ä ü ö', 'ä ü ö', 'ä ü ö']);
+    });
+  },
+);

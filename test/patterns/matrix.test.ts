@@ -1,10 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { bridgeOn, reversingBarrier, times } from '../support/bridges.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, ALL, ARTEMIS, describeOn, OLD_ACTIVEMQ, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ_AMQP, ALL, ARTEMIS, describeOn, RABBITMQ, unique } from '../support/sites.js';
 
 const CALLS = 20;
-const COLUMN = { [ACTIVEMQ]: 0, [OLD_ACTIVEMQ]: 0, [ACTIVEMQ_AMQP]: 1, [ARTEMIS]: 2, [RABBITMQ]: 3 };
+/** RabbitMQ has the table's second column, and the JMS brokers share its first. */
+const columnOf = ({ name }) => (name === RABBITMQ ? 1 : 0);
 
 const REPLY_QUEUES = {
   temporary: () => ({}),
@@ -30,7 +31,7 @@ describeOn(ALL, 'the documented matrix', (site) => {
   const cells = Object.keys(REPLY_QUEUES).flatMap((kind) =>
     Object.keys(HABITS).map((correlation) => {
       const row = documented.find((cells) => cells[1] === kind && cells[2] === correlation);
-      return [kind, correlation, row[3 + COLUMN[site.name]]];
+      return [kind, correlation, row[3 + columnOf(site)]];
     }),
   );
 
@@ -71,10 +72,13 @@ describeOn(ALL, 'the documented matrix', (site) => {
   });
 });
 
-describeOn([ARTEMIS], 'STOMP to another broker', ({ address }) => {
-  it('is refused at start, naming the protocol to use', async () => {
-    const starting = bridgeOn(`stomp://127.0.0.1:${address.stomp}`, { p: { from: { http: '/' }, to: { queue: 'q' } } });
-    await expect(starting).rejects.toThrow(/Artemis.*amqp10:\/\//);
+describeOn([ARTEMIS], "ActiveMQ's protocols to another broker", ({ address }) => {
+  it.each([
+    ['stomp', address.stomp, /Artemis.*amqp10:\/\//],
+    ['tcp', address.openwire, `it is Artemis; use amqp10://127.0.0.1:${address.openwire}`],
+  ])('%s is refused at start, naming the protocol to use', async (scheme, port, advice) => {
+    const starting = bridgeOn(`${scheme}://127.0.0.1:${port}`, { p: { from: { http: '/' }, to: { queue: 'q' } } });
+    await expect(starting).rejects.toThrow(advice);
   });
 });
 

@@ -213,6 +213,7 @@ describeOn(JMS, 'a wall clock that is 5 minutes out', (site) => {
     await bridge.http.post('/').type('text').send('a').expect(200, 'a');
     expect((await (await peer.requester()).call(from, { text: 'b', timeToLive: 20_000 })).text).toBe('b');
     for (const lifetime of lifetimes) expect(lifetime > 5000 && lifetime < 22_000, `${lifetime} ms`).toBe(true);
-    if (site.protocol === 'stomp') expect(bridge.output).toMatch(skew > 0 ? /clock is .* behind/ : /clock is .* ahead/);
+    if (/stomp|openwire/.test(site.protocol))
+      expect(bridge.output).toMatch(skew > 0 ? /clock is .* behind/ : /clock is .* ahead/);
   });
 });

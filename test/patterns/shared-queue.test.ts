@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { bridgeOn, bridgeProcess, configWith, reversingBarrier, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ARTEMIS, describeOn, JMS, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, JMS, RABBITMQ, unique } from '../support/sites.js';
 
 const sharing = (queue, reply, more) => ({ proxy: { from: { http: '/' }, to: { queue, reply }, ...more } });
 
-describeOn([ACTIVEMQ, ARTEMIS], 'two processes on one reply queue', (site) => {
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS], 'two processes on one reply queue', (site) => {
   it('answer 1,000 concurrent calls by message id, none lost or crossed', async () => {
     const [queue, replies, peer] = [unique('service'), unique('replies'), await site.peer()];
     const allHaveCome = reversingBarrier(1000);

@@ -5,7 +5,7 @@ import { ConfigError } from '../../src/config/problems.js';
 import { validate } from '../../src/config/validate.js';
 import { readYaml } from '../../src/config/yaml.js';
 import { escapeHeader, FrameReader } from '../../src/endpoints/jms/brokers/stomp/frames.js';
-import { fromModifiedUtf8, toModifiedUtf8 } from '../../src/endpoints/jms/brokers/stomp/modified-utf8.js';
+import { fromModifiedUtf8, toModifiedUtf8 } from '../../src/endpoints/jms/brokers/modified-utf8.js';
 import { headerNameOf, isBrokerCommand, propertyNameOf } from '../../src/endpoints/jms/property-names.js';
 
 fc.configureGlobal({ seed: 2026, numRuns: 500 });

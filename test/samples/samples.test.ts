@@ -56,7 +56,7 @@ describeOnOwn(ACTIVEMQ, 'the samples', (site) => {
   });
 
   it('scatter-gather', async () => {
-    await runUntil(/(Serving.*\n){3}/, [node, 'samples/scatter-gather/shops.js'], env);
+    await runUntil(/(Serving[^]*){3}/, [node, 'samples/scatter-gather/shops.js'], env);
     const { body } = await (await sample('scatter-gather', env)).http.post('/prices').type('text').send('kettle');
     expect(body.replies.map((reply) => reply.body.split(':')[0]).sort()).toEqual(['north', 'south', 'west']);
   });

@@ -1,7 +1,18 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ_AMQP, ALL, AMQP10, ARTEMIS, describeOn, JMS, RABBITMQ, STOMP, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ_AMQP,
+  ALL,
+  AMQP10,
+  ARTEMIS,
+  describeOn,
+  JMS,
+  OPENWIRE,
+  RABBITMQ,
+  STOMP,
+  unique,
+} from '../support/sites.js';
 
 describeOn(ALL, 'one-way messages', (site) => {
   it('answers 202 for a persistent message with no reply-to and no expiry', async () => {
@@ -64,7 +75,7 @@ describeOn(ALL, 'one-way messages', (site) => {
 });
 
 // Artemis creates again whatever queue it is sent to, so there the reply is delivered.
-describeOn([...STOMP, ACTIVEMQ_AMQP, RABBITMQ], 'a reply that cannot be delivered', (site) => {
+describeOn([...OPENWIRE, ...STOMP, ACTIVEMQ_AMQP, RABBITMQ], 'a reply that cannot be delivered', (site) => {
   it('tells the requester when the fault is in the reply', async () => {
     const [queue, peer] = [unique('in'), await site.peer()];
     const service = await backend((_request, response) => {
@@ -165,8 +176,8 @@ describeOn(STOMP, 'what STOMP cannot show', (site) => {
 
 describeOn(AMQP10, 'what only Java can read', (site) => {
   it('dead-letters an ObjectMessage and a StreamMessage as what they are', async () => {
-    expect((await unreadable(site, { object: 'serialized' })).letter.object).toBe(true);
-    expect((await unreadable(site, { stream: ['first'] })).letter.stream).toBe('first');
+    expect((await unreadable(site, { object: 'serialized' })).letter.object).toBe('serialized');
+    expect((await unreadable(site, { stream: ['first'] })).letter.stream).toEqual(['first']);
   });
 });
 

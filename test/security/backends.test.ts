@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, bridgeProcess, configWith, folderWith } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, describeOn, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_AMQP, ACTIVEMQ_STOMP, describeOn, unique } from '../support/sites.js';
 
 describeOn([ACTIVEMQ], "a message's properties", (site) => {
   it('cannot choose the host, leave the base path or replace the credentials', async () => {
@@ -30,7 +30,7 @@ describeOn([ACTIVEMQ], "a message's properties", (site) => {
   });
 });
 
-describeOn([ACTIVEMQ, ACTIVEMQ_AMQP], 'secrets', (site) => {
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'secrets', (site) => {
   it('come from the environment or a file, and appear in no log, error or admin page', async () => {
     const folder = await folderWith({ password: 's3:cr\\et\r\n' });
     const [queue, service] = [unique('service'), await backend(({ stream }) => void stream.socket.destroy())];

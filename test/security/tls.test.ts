@@ -63,7 +63,10 @@ describeOn(EACH_PROTOCOL, 'TLS to a broker', (site) => {
     const [{ server, client }, queue] = [await authority(), unique('service')];
     await (await site.peer()).echo(queue);
     const link = await linkTo(site, { secure: demandingCertificate(server) });
-    const url = link.url.replace(/^stomp:/, 'stomp+ssl:').replace(/^(amqp|amqp10):/, '$1s:');
+    const url = link.url
+      .replace(/^tcp:/, 'ssl:')
+      .replace(/^stomp:/, 'stomp+ssl:')
+      .replace(/^(amqp|amqp10):/, '$1s:');
     const proxies = { proxy: { from: { http: '/' }, to: { queue } } };
     const wary = await bridgeFor(configWith(url, proxies), { waitUntilReady: false });
     await until(() => /certificate/.test(wary.problems()));

@@ -6,8 +6,10 @@ import { freePorts, root, run, startProcess } from './processes.js';
 import { needPackage, Unavailable } from './system-packages.js';
 
 const javaFolder = join(root, 'test/java');
-const javaSources = (broker) =>
-  ['Stats.java', 'Peer.java', `${broker}/TestBroker.java`].map((file) => join(javaFolder, file));
+const javaSources = (broker) => [
+  ...['Stats.java', 'Peer.java', `${broker}/TestBroker.java`].map((file) => join(javaFolder, file)),
+  ...(broker === 'activemq' ? [join(javaFolder, 'activemq/Codec.java')] : []),
+];
 const fromMaven = async (broker) =>
   compile(javaSources(broker), await mavenClasspath(join(javaFolder, broker, 'pom.xml')));
 
@@ -21,8 +23,10 @@ async function fromDebian() {
 /** Quick to start, and light enough for several at once on two cores. */
 const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto'];
 
-async function startJavaBroker({ classpath, factory, clientOptions = '', hasAmqp = true }, { jvm = LIGHT_JVM } = {}) {
-  const [stats, native, stomp, amqp, nativeAmqp, peerPort] = await freePorts(6);
+/** `argumentsFor` gives the broker's arguments from free ports, which it takes by the name that they get in `address`. */
+async function startJavaBroker({ classpath, client, factory, argumentsFor }, { jvm = LIGHT_JVM } = {}) {
+  const [ports, address] = [await freePorts(8), {}];
+  const port = (name) => (address[name] = ports.pop());
   const data = await mkdtemp(join(tmpdir(), 'replyway-broker-'));
   const java = async (...args) => {
     const logging = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
@@ -32,12 +36,14 @@ async function startJavaBroker({ classpath, factory, clientOptions = '', hasAmqp
     await started.printed(/^READY$/m);
     return started;
   };
-  const launch = () => java('TestBroker', data, stats, native, stomp, hasAmqp ? amqp : 0, nativeAmqp);
-  const nativeUrl = `tcp://127.0.0.1:${native}`;
+  const brokerArguments = [data, port('stats'), ...argumentsFor(port)];
+  const launch = () => java('TestBroker', ...brokerArguments);
+  address.nativeUrl = `tcp://127.0.0.1:${address.openwire}`;
   let broker = await launch();
-  const peer = await java('Peer', peerPort, factory, nativeUrl + clientOptions);
+  const peer = await java(client, port('peer'), factory, address.nativeUrl);
   return {
-    address: { stomp, amqp10: hasAmqp ? amqp : undefined, nativeAmqp, stats, peer: peerPort, nativeUrl },
+    address,
+    pid: () => broker.child.pid,
     output: () => broker.output + peer.output,
     kill: () => broker.stop(),
     async relaunch() {
@@ -50,10 +56,38 @@ async function startJavaBroker({ classpath, factory, clientOptions = '', hasAmqp
   };
 }
 
-const OPENWIRE = {
-  factory: 'org.apache.activemq.ActiveMQConnectionFactory',
-  clientOptions: '?jms.watchTopicAdvisories=false',
+/** The URL scheme for each protocol's port in a broker's `address`. */
+export const SCHEMES = { openwire: 'tcp', stomp: 'stomp', amqp10: 'amqp10', amqp091: 'amqp' };
+
+/** The frame limit of the configuration that ActiveMQ comes with. */
+export const FRAME_LIMIT = 10 * 2 ** 20;
+
+const CONNECTORS = {
+  openwire: (port) => `tcp://127.0.0.1:${port}?wireFormat.maxFrameSize=${FRAME_LIMIT}`,
+  nio: (port) => `nio://127.0.0.1:${port}`,
+  auto: (port) => `auto://127.0.0.1:${port}`,
+  stomp: (port) => `stomp://127.0.0.1:${port}`,
+  amqp10: (port) => `amqp://127.0.0.1:${port}?transport.transformer=jms`,
+  nativeAmqp: (port) => `amqp://127.0.0.1:${port}`,
 };
+
+const activemq = (classpath, connectors, hasScheduler = true) => ({
+  classpath,
+  client: 'Codec',
+  factory: 'org.apache.activemq.ActiveMQConnectionFactory',
+  argumentsFor: (port) => [hasScheduler, ...connectors.map((name) => CONNECTORS[name](port(name)))],
+});
+
+/** Falls back on Debian's broker where Maven cannot be had. */
+const activemq6 = (connectors, fallback) => (options) =>
+  fromMaven('activemq').then(
+    (classpath) => startJavaBroker(activemq(classpath, connectors, options?.hasScheduler), options),
+    (error) => {
+      if (!(error instanceof Unavailable)) throw error;
+      console.log(`Using Debian's ActiveMQ, because ${error.message}`);
+      return starters[fallback](options);
+    },
+  );
 
 async function startRabbit() {
   const bin = '/usr/lib/rabbitmq/bin';
@@ -90,6 +124,7 @@ async function startRabbit() {
   let broker = await launch();
   return {
     address: { amqp091 },
+    pid: () => broker.child.pid,
     output: () => broker.output,
     control: async (...args) => (await run(`${bin}/rabbitmqctl`, args, { env, cwd: data })).stdout,
     kill: () => broker.stop(),
@@ -105,22 +140,18 @@ async function startRabbit() {
 }
 
 const starters = {
-  activemq: (options) =>
-    fromMaven('activemq').then(
-      (classpath) => startJavaBroker({ ...OPENWIRE, classpath }, options),
-      (error) => {
-        if (!(error instanceof Unavailable)) throw error;
-        console.log(`Using Debian's ActiveMQ, because ${error.message}`);
-        return starters.activemq5(options);
-      },
-    ),
-  activemq5: async (options) =>
-    startJavaBroker({ ...OPENWIRE, classpath: await fromDebian(), hasAmqp: false }, options),
+  activemq: activemq6(['openwire'], 'activemq5'),
+  'activemq-all': activemq6(Object.keys(CONNECTORS), 'activemq5-stomp'),
+  activemq5: async (options) => startJavaBroker(activemq(await fromDebian(), ['openwire']), options),
+  'activemq5-stomp': async (options) =>
+    startJavaBroker(activemq(await fromDebian(), ['openwire', 'stomp'], false), options),
   artemis: async (options) =>
     startJavaBroker(
       {
-        factory: 'org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory',
         classpath: await fromMaven('artemis'),
+        client: 'Peer',
+        factory: 'org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory',
+        argumentsFor: (port) => ['openwire', 'stomp', 'amqp10'].map(port),
       },
       options,
     ),
@@ -128,8 +159,9 @@ const starters = {
 };
 
 /**
- * Starts a private broker on free loopback ports: `activemq` (6), `activemq5` (Debian's), `artemis` or `rabbitmq`.
- * Rejects with Unavailable where it cannot be had.
+ * Starts a private broker on free loopback ports. `activemq` (6) and `activemq5` (Debian's) have no connector but
+ * OpenWire. `activemq-all` has every connector, and `activemq5-stomp` adds STOMP and has no scheduler. The others are
+ * `artemis` and `rabbitmq`. Rejects with Unavailable where it cannot be had.
  */
 export function startBroker(name, options) {
   return starters[name](options);

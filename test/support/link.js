@@ -42,6 +42,10 @@ export async function openLink(port, { secure } = {}) {
       for (const { near, far } of pairs) for (const socket of [near, far]) socket.destroy();
       pairs.clear();
     },
+    /** Ends the present connections with these bytes, as if the far side had sent them. */
+    endWith(bytes) {
+      for (const { near } of pairs) near.end(bytes);
+    },
     /** Drops the present connections and refuses new ones. */
     down() {
       state = 'down';

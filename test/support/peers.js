@@ -9,8 +9,8 @@ const destinationOf = (to) => (typeof to === 'string' ? { queue: to } : to);
 
 /**
  * The other party on a broker. A destination is a queue's name, `{ topic }`, or a message's `replyTo`. A message has
- * one of `text`, `bytes`, `map`, `object` and `stream`, and any of `properties`, `correlationId`, `replyTo`,
- * `persistent`, `priority`, `timeToLive` and `type`.
+ * one of `text`, `bytes`, `map`, `object`, `stream` and `bodiless`, and any of `properties`, `correlationId`, `replyTo`,
+ * `persistent`, `priority`, `timeToLive`, `type` and `compressed`.
  */
 class Peer {
   /** What went wrong in listeners, which no caller awaits. */
@@ -54,6 +54,9 @@ class Peer {
   }
 }
 
+const withBytes = (message) =>
+  message.bytes === undefined ? message : { ...message, bytes: Buffer.from(message.bytes, 'base64') };
+
 /** Drives the broker's own Java JMS client. */
 class JavaPeer extends Peer {
   #socket;
@@ -75,10 +78,7 @@ class JavaPeer extends Peer {
     const { listener, message, error, id } = event;
     if (listener === undefined) this.#answers.get(id)(event);
     else if (error) this.errors.push(new Error(error));
-    else
-      this.#listeners.get(listener)?.(
-        message.bytes === undefined ? message : { ...message, bytes: Buffer.from(message.bytes, 'base64') },
-      );
+    else this.#listeners.get(listener)?.(withBytes(message));
   }
 
   #ask(command, id = ++this.#ids) {
@@ -109,6 +109,18 @@ class JavaPeer extends Peer {
       replyTo: destinationOf(replyTo),
       bytes: bytes?.toString('base64'),
     });
+  }
+
+  /** The frame in which ActiveMQ would deliver a message, by the Java client's own codec. */
+  async marshal(message) {
+    const frame = await this.#ask({ ...message, do: 'marshal', bytes: message.bytes?.toString('base64') });
+    return Buffer.from(frame, 'base64');
+  }
+
+  /** The `message` or `command` that the same codec reads from a frame, and the `frame` that it writes for it. */
+  async unmarshal(frame) {
+    const { message, command, frame: again } = await this.#ask({ do: 'unmarshal', frame: frame.toString('base64') });
+    return { message: message && withBytes(message), command, frame: Buffer.from(again, 'base64') };
   }
 
   /** Resolves with the function that stops listening. */

@@ -1,33 +1,36 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, describe, inject, it, onTestFinished } from 'vitest';
-import { startBroker } from './brokers.js';
+import { SCHEMES, startBroker } from './brokers.js';
 import { openLink } from './link.js';
 import { connectPeer } from './peers.js';
 import { Unavailable } from './system-packages.js';
 
 /** A site is one broker reached by one protocol. */
 const SITES = {
-  'ActiveMQ 6 over STOMP': ['activemq', 'stomp'],
-  'ActiveMQ 5.17 over STOMP': ['activemq5', 'stomp'],
-  'ActiveMQ 6 over AMQP 1.0': ['activemq', 'amqp10'],
+  'ActiveMQ 6 over OpenWire': ['activemq', 'openwire'],
+  'ActiveMQ 5.17 over OpenWire': ['activemq5', 'openwire'],
+  'ActiveMQ 6 over STOMP': ['activemq-all', 'stomp'],
+  'ActiveMQ 5.17 over STOMP': ['activemq5-stomp', 'stomp'],
+  'ActiveMQ 6 over AMQP 1.0': ['activemq-all', 'amqp10'],
   'Artemis over AMQP 1.0': ['artemis', 'amqp10'],
   RabbitMQ: ['rabbitmq', 'amqp091'],
 };
 
 export const ALL = Object.keys(SITES);
-export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ] = ALL;
-export const JMS = [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS];
-export const STOMP = [ACTIVEMQ, OLD_ACTIVEMQ];
+export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ] = ALL;
+export const JMS = ALL.filter((name) => name !== RABBITMQ);
+export const OPENWIRE = [ACTIVEMQ, OLD_ACTIVEMQ];
+export const STOMP = [ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP];
 export const AMQP10 = [ACTIVEMQ_AMQP, ARTEMIS];
 /** One site for each adapter. */
-export const EACH_PROTOCOL = [ACTIVEMQ, ARTEMIS, RABBITMQ];
+export const EACH_PROTOCOL = [ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, RABBITMQ];
 
 /** Test files share their brokers, so each test makes up its own names. */
 export const unique = (name) => `${name}.${randomBytes(4).toString('hex')}`;
 
 /** For a broker that the test started itself, or the shared one. */
 export function siteAt(address, protocol, name) {
-  const scheme = protocol === 'amqp091' ? 'amqp' : protocol;
+  const scheme = SCHEMES[protocol];
   return {
     name,
     protocol,

@@ -70,31 +70,44 @@ describe('files as people save them', () => {
 
 describe('brokers', () => {
   it.each([
-    ['tcp://mq:61616', ['stomp://mq:61613']],
-    ['failover:(tcp://a:61616,nio://b:61616?soTimeout=1)?randomize=false', ['stomp://a:61613', 'stomp://b:61613']],
-    ['tcp://mq:7000', ['stomp://mq:7000']],
-    ['ssl://mq:61617', ['stomp+ssl://mq:61617']],
-    ['tcp://mq:61616&amp;java.naming.factory.initial=org.apache.activemq.artemis.jndi.Factory', ['amqp10://mq:61616']],
-  ])('maps %s, and says so', async (written, url) => {
+    ['tcp://mq:61616', ['tcp://mq:61616']],
+    [
+      'failover:(tcp://a:61616,nio://b:7000)?randomize=false',
+      ['tcp://a:61616?randomize=false', 'nio://b:7000?randomize=false'],
+    ],
+    ['ssl://mq:61617', ['ssl://mq:61617']],
+  ])('connects to %s as it is written', async (written, url) => {
     const { brokers, notes } = await check(via(written));
-    expect(brokers.default.url).toEqual(url);
-    expect(notes).toContainEqual(expect.stringMatching(/^synapse.xml:2:\d+: OpenWire .* is reached as/));
+    expect([brokers.default.url, notes]).toEqual([url, []]);
+  });
+
+  it("reaches Artemis's port by AMQP, and says so", async () => {
+    const factory = '&amp;java.naming.factory.initial=org.apache.activemq.artemis.jndi.Factory';
+    const { brokers, notes } = await check(via('(tcp://a:61616,tcp://b:7000)', factory));
+    expect(brokers.default.url).toEqual(['amqp10://a:61616', 'amqp10://b:7000']);
+    expect(notes).toContainEqual(expect.stringMatching(/^synapse.xml:2:\d+: Artemis at .* is reached as amqp10:/));
+  });
+
+  it('notes an option that has no effect, and refuses a URL that is not OpenWire', async () => {
+    const { notes } = await check(via('tcp://mq:61616?soTimeout=1'));
+    expect(notes).toEqual([expect.stringMatching(/^synapse.xml:2:\d+: the option soTimeout has no effect here$/)]);
+    const { problems } = await check(via('vm://embedded'));
+    expect(problems).toEqual([expect.stringMatching(/^synapse.xml:2:.*is not tcp:\/\/host:port/)]);
   });
 
   it('gives a listener localhost, or the one broker that the file names', async () => {
-    expect((await check(listener())).brokers).toMatchObject({ default: { url: ['stomp://localhost:61613'] } });
+    expect((await check(listener())).brokers).toMatchObject({ default: { url: ['tcp://localhost:61616'] } });
     expect(Object.values((await check(listener() + via('tcp://mq:61616'))).brokers)).toMatchObject([
-      { url: ['stomp://mq:61613'] },
+      { url: ['tcp://mq:61616'] },
     ]);
   });
 
-  it('reaches ActiveMQ by AMQP where a MapMessage is built, which STOMP cannot carry', async () => {
+  it('builds a MapMessage, unless the broker is reached by STOMP', async () => {
     const map = '<JMSMap xmlns="http://axis.apache.org/axis2/java/transports/jms/map-payload"><a>1</a></JMSMap>';
     const target = inSequence(`<payloadFactory><format>${map}</format></payloadFactory>`);
     const xml = proxy(target + address('jms:/Q?java.naming.provider.url=tcp://mq:61616'));
     const { brokers, proxies } = await check(xml);
-    expect([brokers.default.url, proxies.P.to.body]).toEqual([['amqp10://mq:5672'], 'map']);
-    expect((await check(proxy(target + address('jms:/Q')))).brokers.default.url).toEqual(['amqp10://localhost:5672']);
+    expect([brokers.default.url, proxies.P.to.body]).toEqual([['tcp://mq:61616'], 'map']);
     expect((await check(xml, { broker: 'stomp://mq' })).problems).toEqual([
       expect.stringMatching(/^synapse.xml:2:.*AMQP/),
     ]);
@@ -125,13 +138,9 @@ describe('brokers', () => {
       parameter('transport.jms.ConnectionFactory', 'news') + parameter('transport.jms.SubscriptionDurable', true);
     const xml = listener() + listener(durable, 'N') + proxy(address('jms:/Q?transport.jms.ConnectionFactory=out'));
     const { http, brokers, proxies } = await check(xml, {}, files);
-    expect([http.port, brokers.default.url, proxies.L.from.queue]).toEqual([
-      8300,
-      ['stomp://default:61613'],
-      'real.in',
-    ]);
+    expect([http.port, brokers.default.url, proxies.L.from.queue]).toEqual([8300, ['tcp://default:61616'], 'real.in']);
     expect(proxies.N.from).toMatchObject({ topic: 'N', durable: 'N' });
-    expect(brokers[proxies.P.to.broker]).toMatchObject({ url: ['stomp://out:61613'], username: 'ada' });
+    expect(brokers[proxies.P.to.broker]).toMatchObject({ url: ['tcp://out:61616'], username: 'ada' });
     expect(proxies.P.to.reply.queue).toBe('real.replies');
     const missing = await check(listener(parameter('transport.jms.ConnectionFactory', 'none')), {}, files);
     expect(missing.problems).toEqual([expect.stringContaining('"none" is not in axis2.xml or deployment.toml')]);
@@ -139,7 +148,7 @@ describe('brokers', () => {
 
   it('reads deployment.toml, and does not quote one that is broken', async () => {
     const { http, brokers, proxies } = await checked(join(root, 'samples/synapse/shop'));
-    expect([http.port, brokers.default.url]).toEqual([8290, ['stomp://localhost:61613']]);
+    expect([http.port, brokers.default.url]).toEqual([8290, ['tcp://localhost:61616']]);
     expect([proxies.Picking.from.queue, proxies.Picking.from.concurrency]).toEqual(['shop.orders', 1]);
     const { problems } = await check(listener(), {}, { 'deployment.toml': '[server]\npassword = s3cret"' });
     expect(problems).toEqual([expect.stringMatching(/^deployment.toml:2:\d+: (?!.*s3cret)/s)]);
@@ -173,8 +182,6 @@ describe('nothing is skipped silently', () => {
       mediators(`<callout serviceURL="${CLOSED}"><target key="a"/></callout><filter xpath="$ctx:a/b"/>`),
       'property a is not available',
     ],
-    [mediators(property('JMS_MESSAGE_DELAY', 1000, 'axis2')), 'JMS_MESSAGE_DELAY is not supported'],
-    [mediators('<filter xpath="$ctx:jms.message.delivery.count > 1"/>'), 'delivery.count is not available'],
     [proxy(address('jms:/?transport.jms.ConnectionFactory=f')), 'the connection factory "f" is not defined'],
     [mediators(send + send), 'a second send'],
     [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><aggregate/>`), '<aggregate> is not supported'],
@@ -236,14 +243,15 @@ it('publishes an inline WSDL, with an import from a local entry', async () => {
 
 describe('import', () => {
   it('prints tidy YAML, keeps a password in the environment, and puts its notes apart', async () => {
-    const uri = 'jms:/Q?java.naming.provider.url=tcp://mq:61616&transport.jms.Password=$SYSTEM:MQ_PASSWORD';
+    const uri =
+      'jms:/Q?java.naming.provider.url=tcp://mq:61616&transport.jms.Password=$SYSTEM:MQ_PASSWORD&transport.jms.CacheLevel=producer';
     const file = await fileOf(
       proxy(inSequence(OUT_ONLY + property('A', 1, 'transport') + property('B', 2, 'transport')) + address(uri)),
     );
     const { stdout, stderr } = await replyway(['import', file], { env: { MQ_PASSWORD: 's3cret' } });
     expect(stdout).toBe(`brokers:
   default:
-    url: stomp://mq:61613
+    url: tcp://mq:61616
     password: \${MQ_PASSWORD}
 
 proxies:
@@ -253,7 +261,7 @@ proxies:
       - setHeader: { A: '1', B: '2' }
     to: { queue: Q, oneWay: true, headerNames: verbatim }
 `);
-    expect(stderr).toMatch(/^\S+synapse.xml:2:\d+: note: OpenWire tcp:\/\/mq:61616 is reached as stomp:\/\/mq:61613/);
+    expect(stderr).toMatch(/^\S+synapse.xml:2:\d+: note: .*CacheLevel/);
   });
 
   it('prints nothing for a file that it must refuse', async () => {

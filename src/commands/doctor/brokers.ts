@@ -7,6 +7,7 @@ import {
   deadLetterQueueOf,
   describeDestination,
   destinationOf,
+  hasWildcard,
   namedDestination,
 } from '../../endpoints/jms/destinations.js';
 import { reasonOf } from '../../proxy/fault.js';
@@ -43,7 +44,7 @@ function clockOf({ clockSkew }: Connection): Finding {
 export async function checkSource(from: JmsSource, broker: Broker): Promise<Finding[]> {
   const source = destinationOf(from);
   const findings = [await checkReading(source, broker, from.selector)];
-  const count = 'queue' in from ? await consumersOf(broker, from.queue) : undefined;
+  const count = 'queue' in from && !hasWildcard(from.queue) ? await consumersOf(broker, from.queue) : undefined;
   if (count === 'missing') findings.push(ok(`queue ${source.name} does not exist yet, and the bridge will declare it`));
   else if (count)
     findings.push(

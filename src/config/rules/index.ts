@@ -1,12 +1,20 @@
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
+import { checkBrokerProperties } from './broker-properties.js';
+import { checkBrokers } from './brokers.js';
 import { checkHttp } from './http.js';
 import { checkJms } from './jms.js';
 import { checkMediation } from './mediation.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
 export async function checkRules(config: Config, declaredBrokers: readonly string[]): Promise<Finding[]> {
-  const findings = [...checkHttp(config), ...checkJms(config, declaredBrokers), ...(await checkMediation(config))];
+  const findings = [
+    ...checkHttp(config),
+    ...checkBrokers(config),
+    ...checkJms(config, declaredBrokers),
+    ...checkBrokerProperties(config),
+    ...(await checkMediation(config)),
+  ];
   // A sequence that several proxies use is judged once for each.
   return [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()];
 }

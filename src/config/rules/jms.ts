@@ -1,4 +1,4 @@
-import { destinationOf } from '../../endpoints/jms/destinations.js';
+import { destinationOf, hasWildcard, matchesWildcard } from '../../endpoints/jms/destinations.js';
 import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding, Path } from '../problems.js';
@@ -19,6 +19,11 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
   );
   const place = (endpoint: JmsSource | JmsTarget, queue: string | undefined) =>
     queue && `${brokerNameOf(endpoint, declared)}/${queue}`;
+  /** Whether a source gets what is sent to this name on an endpoint's broker. */
+  const takes = (from: JmsSource, on: JmsSource | JmsTarget, name: string | undefined) =>
+    name !== undefined &&
+    brokerNameOf(from, declared) === brokerNameOf(on, declared) &&
+    matchesWildcard(destinationOf(from).name, name);
 
   function* check(path: Path, endpoint: JmsSource | JmsTarget, rules: (can: Capabilities) => Rule[]) {
     const name = brokerNameOf(endpoint, declared);
@@ -34,22 +39,25 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
 
   for (const { name, path, from } of sources) {
     const queue = 'queue' in from ? from.queue : undefined;
-    const { type, name: source } = destinationOf(from);
+    const { type } = destinationOf(from);
     const isOwnTarget = ({ proxy, to }: (typeof targets)[number]) =>
-      proxy === name && destinationOf(to).type === type && place(to, destinationOf(to).name) === place(from, source);
-    const repliesToItself = (queue ? from.reply.queue : from.reply.topic) === source;
+      proxy === name && destinationOf(to).type === type && takes(from, to, destinationOf(to).name);
+    const repliesToItself = takes(from, from, queue ? from.reply.queue : from.reply.topic);
     yield* check(path, from, (can) => [
       ...sourceRules(from, can),
       [!from.selector && targets.some(isOwnTarget), type, 'is also the target, so every message would loop'],
       [!from.selector && repliesToItself, `reply.${type}`, `is the ${type} itself, so every reply would loop`],
-      [queue && queue === from.deadLetter, 'deadLetter', 'is the queue itself, so a failed message would loop'],
+      [
+        queue && takes(from, from, from.deadLetter),
+        'deadLetter',
+        'is the queue itself, so a failed message would loop',
+      ],
     ]);
   }
-  for (const { path, to } of targets) {
+  for (const { proxy, path, to } of targets) {
+    const timeout = config.proxies[proxy]?.timeout ?? Infinity;
     const replyQueue = place(to, to.reply.queue);
-    const isTaken = sources.some(
-      ({ from }) => 'queue' in from && !from.selector && place(from, from.queue) === replyQueue,
-    );
+    const isTaken = sources.some(({ from }) => 'queue' in from && !from.selector && takes(from, to, to.reply.queue));
     const differs = targets.some(
       ({ to: other }) =>
         replyQueue &&
@@ -59,18 +67,18 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
     yield* check(path, to, (can) => [
       ...targetRules(to, can),
       [replyQueue && isTaken, 'reply.queue', 'is consumed by a proxy, which would take the replies'],
+      [
+        !to.oneWay && (to.delay ?? 0) >= timeout,
+        'delay',
+        'leaves no time for a reply; set "oneWay: true", or a longer timeout',
+      ],
       [differs, 'reply.queue', 'is used by another proxy with a different exclusive or lateQueue'],
     ]);
-  }
-  for (const [name, { url, tls }] of Object.entries(config.brokers)) {
-    if (tls && url.some((one) => !/^(stomp\+ssl|amqps|amqp10s):/i.test(one))) {
-      yield { path: ['brokers', name, 'tls'], message: 'needs a stomp+ssl, amqps or amqp10s URL' };
-    }
   }
 }
 
 const NEEDS_EXCHANGES = 'needs RabbitMQ, with an amqp:// URL';
-const NEEDS_MAPS = 'can be "map" only over AMQP 1.0';
+const NEEDS_MAPS = 'can be "map" only over OpenWire or AMQP 1.0';
 
 function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
   const { exchange, routingKey } = 'queue' in from ? from : {};
@@ -89,6 +97,16 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
       'deadLetter',
       'is required for a wildcard topic',
     ],
+    [
+      'queue' in from && hasWildcard(from.queue) && !can.queueWildcards,
+      'queue',
+      'can hold * or > only on ActiveMQ, with a tcp:// or stomp:// URL',
+    ],
+    [
+      'queue' in from && hasWildcard(from.queue) && can.queueWildcards && !from.deadLetter,
+      'deadLetter',
+      'is required for a wildcard queue',
+    ],
     [from.reply.body === 'map' && !can.maps, 'reply.body', NEEDS_MAPS],
   ];
 }
@@ -101,6 +119,7 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
     ['exchange' in to && !can.exchanges, 'exchange', NEEDS_EXCHANGES],
     [to.body === 'map' && !can.maps, 'body', NEEDS_MAPS],
     [to.group && !can.groups, 'group', `is not possible: ${can.name} has no message groups`],
+    [to.delay && !can.delays, 'delay', `is not possible: ${can.name} has no delayed delivery`],
     [to.oneWay && (named ?? lateQueue ?? count > 1), 'reply', 'has no use when oneWay is true'],
     [exclusive && !named, 'reply.exclusive', 'needs reply.queue or reply.topic'],
     [

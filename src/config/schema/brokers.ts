@@ -1,29 +1,43 @@
 import { z } from 'zod';
+import { addressesIn } from '../../endpoints/jms/openwire-url.js';
 import { protocolOf, SCHEMES } from '../../endpoints/jms/protocols.js';
 import { clientTls } from './security.js';
 import { duration, flag, name, oneOrMore, secret } from './values.js';
 
-// No message repeats the URL, which may hold a password.
-const brokerUrl = name.superRefine((url, context) => {
-  if (/^(tcp|ssl|nio|failover):/i.test(url)) {
-    context.addIssue("is an OpenWire address; use the broker's STOMP port, such as stomp://localhost:61613");
-  } else if (!URL.canParse(url) || !protocolOf(url)) {
-    context.addIssue(`must be a URL whose scheme is one of ${Object.keys(SCHEMES).join(', ')}`);
-  } else if (protocolOf(url) !== 'memory' && !new URL(url).hostname) {
-    context.addIssue('must name a host, such as stomp://localhost:61613');
+export const DEFAULT_BROKER_URL = 'tcp://localhost:61616';
+export const DEFAULT_HEARTBEAT = 5000;
+
+/** Why a broker's URL cannot be used. It never repeats the URL, which may hold a password. */
+export function flawOf(url: string): string | undefined {
+  const isFailover = /^failover:/i.test(url);
+  for (const address of addressesIn(url)) {
+    const protocol = URL.canParse(address) ? protocolOf(address) : undefined;
+    if (isFailover && protocol !== 'openwire')
+      return 'must list OpenWire addresses, as failover:(tcp://a,tcp://b) does';
+    if (!protocol) return `must be a URL whose scheme is one of failover, ${Object.keys(SCHEMES).join(', ')}`;
+    if (protocol !== 'memory' && !new URL(address).hostname) return `must name a host, such as ${DEFAULT_BROKER_URL}`;
   }
+  return undefined;
+}
+
+const brokerUrl = name.superRefine((url, context) => {
+  const flaw = flawOf(url);
+  if (flaw) context.addIssue(flaw);
 });
 
 export const broker = z.strictObject({
   url: oneOrMore(brokerUrl)
+    .transform((urls) => urls.flatMap(addressesIn))
     .refine((urls) => new Set(urls.map(protocolOf)).size === 1, 'must all use the same protocol')
     .describe(
-      '`stomp`, `stomp+ssl` (ActiveMQ); `amqp`, `amqps` (RabbitMQ); `amqp10`, `amqp10s` (Artemis, ActiveMQ); or ' +
-        '`memory:`. A list is tried in order at each reconnection.',
+      '`tcp`, `nio`, `ssl`, `failover:(…)`, `stomp`, `stomp+ssl` (ActiveMQ); `amqp`, `amqps` (RabbitMQ); `amqp10`, ' +
+        '`amqp10s` (Artemis, ActiveMQ); or `memory:`. A list is tried in order at each reconnection.',
     ),
   username: secret.optional().describe('Login name.'),
   password: secret.optional().describe('Login password.'),
-  heartbeat: duration.prefault('5s').describe('Interval of the heartbeats that find a frozen broker.'),
+  heartbeat: duration
+    .optional()
+    .describe("Interval of the heartbeats that find a frozen broker. Defaults to the URL's, or `5s`."),
   tls: clientTls.optional(),
   emptyMessages: z
     .enum(['refuse', 'accept'])

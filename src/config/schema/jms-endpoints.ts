@@ -22,7 +22,7 @@ const messageFormat = {
   body: z
     .enum(['auto', 'text', 'bytes', 'map'])
     .default('auto')
-    .describe('Forces a TextMessage, a BytesMessage or, from a JSON object over AMQP 1.0, a MapMessage.'),
+    .describe('Forces a TextMessage, a BytesMessage or, from a flat JSON object, a MapMessage.'),
   contentTypeProperty: propertyName
     .optional()
     .describe('The property that holds the content type, if not `contentType`.'),
@@ -76,7 +76,11 @@ const consumer = {
 
 export const queueSource = z
   .strictObject({
-    queue: destinationName.describe('The queue to consume. On RabbitMQ it is declared if it is missing.'),
+    queue: plainName
+      .regex(/^[^,?]*$/, 'must name one queue or one pattern, with no , or ?')
+      .describe(
+        'The queue to consume, or on ActiveMQ a pattern such as `orders.>`. On RabbitMQ it is declared if it is missing.',
+      ),
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
     ...consumer,
@@ -120,6 +124,7 @@ const producer = {
   reply: requester,
   ...messageFormat,
   timeToLive: duration.optional().describe('Lifetime of a one-way message. Other requests expire at their deadline.'),
+  delay: duration.optional().describe('How long the broker holds each message back. ActiveMQ needs its scheduler.'),
   group: z
     .union([plainName, z.strictObject({ header: name.describe('The header that names the group.') })])
     .optional()

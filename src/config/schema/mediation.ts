@@ -30,6 +30,7 @@ const details = {
   priority: 'JMSPriority, from 0 to 9.',
   persistent: 'The delivery mode of a request: true or false.',
   timeToLive: 'Lifetime of a one-way request, in milliseconds.',
+  delay: 'Milliseconds for which the broker holds the message back.',
   type: 'JMSType.',
 } satisfies Record<Detail, string>;
 

@@ -1,10 +1,10 @@
+import { addressesIn } from '../../endpoints/jms/openwire-url.js';
+import { protocolOf, schemeOf } from '../../endpoints/jms/protocols.js';
 import type { Location } from '../problems.js';
+import { DEFAULT_BROKER_URL, flawOf } from '../schema/brokers.js';
 import type { Parameter, Parameters } from './parameters.js';
 import { Unsupported, type Report } from './report.js';
 
-/** The connectors that ActiveMQ has by default. */
-const STOMP = { plain: 'stomp', secure: 'stomp+ssl', port: 61613, name: 'STOMP' };
-const AMQP = { plain: 'amqp10', secure: 'amqp10s', port: 5672, name: 'AMQP 1.0' };
 const ACTIVEMQ = /^org\.apache\.activemq\.jndi\./;
 const ARTEMIS = /^org\.apache\.activemq\.artemis\./;
 
@@ -17,16 +17,11 @@ interface Broker {
 /** The brokers that a configuration names. An endpoint holds a key until `finish` has given each broker its name. */
 export class Brokers {
   readonly #brokers = new Map<string, { broker: Broker; location: Location }>();
-  readonly #connector: typeof STOMP;
 
   constructor(
     private readonly override: string | undefined,
-    buildsMaps: boolean,
     private readonly report: Report,
-  ) {
-    // STOMP cannot carry a MapMessage.
-    this.#connector = buildsMaps ? AMQP : STOMP;
-  }
+  ) {}
 
   keyFor(parameters: Parameters, location: Location): string {
     const factory = parameters.take('java.naming.factory.initial');
@@ -56,12 +51,12 @@ export class Brokers {
     for (const [key, { broker: written, location }] of this.#brokers) {
       const broker = {
         ...written,
-        url: written.url ?? only?.url ?? `${this.#connector.plain}://localhost:${this.#connector.port}`,
+        url: written.url ?? only?.url ?? DEFAULT_BROKER_URL,
       };
       if (!written.url) {
         this.report.note(
           location,
-          `no broker is named for this, so ${String(broker.url)} is used; --broker names another`,
+          `no broker is named for this, so ${withoutOptions(String(broker.url))} is used; --broker names another`,
         );
       }
       let name = Object.keys(brokers).find((known) => JSON.stringify(brokers[known]) === JSON.stringify(broker));
@@ -76,38 +71,38 @@ export class Brokers {
 
   #urlOf(factory: Parameter | undefined, provider: Parameter | undefined): Broker['url'] {
     if (factory && !ACTIVEMQ.test(factory.value) && !ARTEMIS.test(factory.value)) {
-      const advice = 'pass --broker with the STOMP or AMQP address of the broker';
+      const advice = 'pass --broker with the OpenWire, STOMP or AMQP address of the broker';
       throw new Unsupported(factory.location, `the JNDI provider ${factory.value} is not supported; ${advice}`);
     }
     if (!provider) return undefined;
     const { value, location } = provider;
-    const list = /^(?:failover:(?:\/\/)?)?\((.*?)\)/s.exec(value)?.[1] ?? value.replace(/^failover:(\/\/)?/, '');
-    const urls = list
-      .split(',')
-      .map((address) => this.#map(address.trim(), ARTEMIS.test(factory?.value ?? ''), location));
+    if (ARTEMIS.test(factory?.value ?? '')) return this.#overAmqp(provider);
+    if (flawOf(value) || protocolOf(addressesIn(value)[0] ?? '') !== 'openwire') throw unusable(location);
+    return value;
+  }
+
+  /** Artemis takes AMQP on the port where it takes its own clients, unless its acceptor was told otherwise. */
+  #overAmqp({ value, location }: Parameter): Broker['url'] {
+    const urls = addressesIn(value.replace(/^(?=\()/, 'failover:')).map((address) => {
+      if (protocolOf(address) !== 'openwire' || flawOf(address)) throw unusable(location);
+      const { protocol, hostname, port } = new URL(address);
+      const scheme = schemeOf(address)?.secure || /sslEnabled=true/.test(address) ? 'amqp10s' : 'amqp10';
+      const authority = `${hostname}:${port || 61616}`;
+      this.report.note(
+        location,
+        `Artemis at ${protocol}//${authority} is reached as ${scheme}://${authority}; --broker names another`,
+      );
+      return `${scheme}://${authority}`;
+    });
     if (value.includes('?')) this.report.note(location, "the options in the broker's URL have no effect here");
     return urls.length === 1 ? urls[0] : urls;
   }
+}
 
-  #map(address: string, isArtemis: boolean, location: Location): string {
-    const [, scheme = '', host, port = '61616'] =
-      /^(tcp|nio|ssl|nio\+ssl):\/\/([\w.-]+|\[[\da-f:]+\])(?::(\d+))?\/?(\?.*)?$/is.exec(address) ?? [];
-    if (!host) {
-      throw new Unsupported(
-        location,
-        'the provider URL is not tcp://host:port, ssl://host:port or failover:(…); correct it, or pass --broker',
-      );
-    }
-    const isSecure = /ssl/i.test(scheme) || /sslEnabled=true/.test(address);
-    // Another port says nothing of where the other connector is, and a guess could reach another broker on that host.
-    const isUsual = port === '61616' && !isSecure && !isArtemis;
-    const connector = isArtemis ? AMQP : this.#connector;
-    const url = `${isSecure ? connector.secure : connector.plain}://${host}:${isUsual ? connector.port : port}`;
-    const caveat = isUsual || isArtemis ? '' : `, which works if that connector speaks ${connector.name} too`;
-    this.report.note(
-      location,
-      `OpenWire ${scheme}://${host}:${port} is reached as ${url}${caveat}; --broker names another`,
-    );
-    return url;
-  }
+/** An option or a login may hold a password. */
+const withoutOptions = (url: string) => url.replace(/\?[^,)]*|(?<=\/\/)[^/@]*@/g, '');
+
+function unusable(location: Location): Unsupported {
+  const expected = 'tcp://host:port, ssl://host:port or failover:(…)';
+  return new Unsupported(location, `the provider URL is not ${expected}; correct it, or pass --broker`);
 }

@@ -12,7 +12,6 @@ export interface JmsOptions {
   readonly replyToType?: string;
   readonly waitForReply?: string;
   readonly passesCorrelationId?: boolean;
-  readonly group?: string;
 }
 
 const FACTORY = 'transport.jms.ConnectionFactory';
@@ -160,7 +159,6 @@ export function jmsTarget(
     body: options.body,
     contentTypeProperty: options.contentTypeProperty ?? typeProperty,
     headerNames: 'verbatim',
-    group: options.group && { header: options.group },
   };
   parameters.finish(translation.report);
   translation.jmsEndpoints.push(target);

@@ -39,6 +39,7 @@ const DEFAULT_SCOPE = table({
   Action: '$message.soapAction',
   MessageID: '$request.id',
   correlation_id: '$request.id',
+  'jms.message.delivery.count': '$message.deliveryCount',
   SYSTEM_TIME: '$system.millis',
   ERROR_MESSAGE: '$fault.message',
   ERROR_DETAIL: '$fault.message',
@@ -51,6 +52,8 @@ const JMS_HEADERS = {
   JMS_COORELATION_ID: '$message.correlationId',
   JMS_PRIORITY: '$message.priority',
   JMS_TYPE: '$message.type',
+  JMSXGroupID: orElse('$header.JMSXGroupID', '$message.group'),
+  JMSXDeliveryCount: '$message.deliveryCount',
   JMS_DELIVERY_MODE: '(1 + number($message.persistent))',
 };
 
@@ -59,6 +62,7 @@ const TRANSPORT_SCOPE = table(JMS_HEADERS);
 const AXIS2_SCOPE = table({
   ...JMS_HEADERS,
   JMS_COORELATION_ID: orElse('$message.correlationId', '$message.messageId'),
+  'jms.message.delivery.count': '$message.deliveryCount',
   HTTP_SC: '$message.status',
   HTTP_METHOD: '$request.method',
   TransportInURL: '$request.url',
@@ -68,7 +72,7 @@ const AXIS2_SCOPE = table({
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
 const NOT_READABLE =
-  /^(MESSAGE_FORMAT|OperationName|OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY|TRANSPORT_HEADERS|JMS_\w+|jms\.message\.delivery\.count|transport\.jms\..*)$/;
+  /^(MESSAGE_FORMAT|OperationName|OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
 
 /** XPath for a property, or undefined where the bridge has no such value. */
 export function propertyLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string | undefined {

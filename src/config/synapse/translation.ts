@@ -11,8 +11,6 @@ import type { Tag } from './tag.js';
 export type Mapping = Record<string, unknown>;
 export type Step = string | Mapping;
 
-export const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
-
 const ENVIRONMENT_REFERENCE = /^\$SYSTEM:([\w.]+)$|\$env\{(\w+)\}|\$\{(?:configs\.)?(\w+)\}/g;
 
 /** What the translations of all the services of one configuration share. */
@@ -38,9 +36,8 @@ export class Translation {
     brokerOverride: string | undefined,
     private readonly environment: Environment,
   ) {
+    this.brokers = new Brokers(brokerOverride, report);
     const tags = project.roots.flatMap((root) => [...root.descendants()]);
-    const buildsMaps = tags.some(({ namespace }) => namespace === MAP_WRAPPER);
-    this.brokers = new Brokers(brokerOverride, buildsMaps, report);
     const holders = [...project.roots, ...tags].filter(({ name }) => name !== 'log');
     const setters = holders
       .flatMap(({ children }) => children)

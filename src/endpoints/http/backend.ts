@@ -15,11 +15,14 @@ export class Backend {
   readonly fixedHeaders: Readonly<Record<string, string>>;
   readonly #path: string;
   readonly #query: string;
+  /** The path for a request that adds nothing, where the URL has no placeholder and nothing to check. */
+  readonly #fixedPath: string | undefined;
 
   constructor({ http, headers, auth }: HttpTarget) {
     this.url = new URL(http);
     this.#path = this.url.pathname.replace(/%7B(\w+)%7D/g, '{$1}');
     this.#query = this.url.search.slice(1);
+    if (!/[{%;]/.test(this.#path + this.#query)) this.#fixedPath = this.url.pathname + this.url.search;
     const { username, password } = this.url;
     const basic =
       auth && 'basic' in auth ? auth.basic : username && { username: unescape(username), password: unescape(password) };
@@ -32,6 +35,7 @@ export class Backend {
 
   /** The path and query for one request. Throws a Fault for one that would leave the base path. */
   pathFor({ subPath = '', query = '', params = {} }: Partial<HttpDetails> = {}): string {
+    if (!subPath && !query && this.#fixedPath !== undefined) return this.#fixedPath;
     const fill = (template: string) =>
       template.replace(/\{(\w+)\}/g, (_placeholder, name: string) => {
         const value = Object.hasOwn(params, name) ? params[name] : undefined;

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { isHopByHop } from '../../proxy/end-to-end.js';
-import { emptyRecord, TypedNumber, type Headers, type HeaderValue } from '../../proxy/message.js';
+import { emptyRecord, isSeveral, type Headers, type HeaderValue } from '../../proxy/message.js';
 
 /**
  * End-to-end headers from Node's flat list of names and values, in the sender's own case. Repeated ones are joined.
@@ -55,8 +55,8 @@ export function writeHeaders(headers: Headers, isDropped: (name: string) => bool
     if (name === '' || isHopByHop(lowerCase) || isDropped(lowerCase)) continue;
     const token = name.replace(NOT_IN_TOKEN, (other) => Buffer.from(other).toString('hex').replace(/../g, '%$&'));
     const value = headers[name] as HeaderValue;
-    if (typeof value !== 'object' || value instanceof TypedNumber) raw.push(token, encodeValue(String(value)));
-    else for (const line of value) raw.push(token, encodeValue(line));
+    if (isSeveral(value)) for (const line of value) raw.push(token, encodeValue(line));
+    else raw.push(token, encodeValue(String(value)));
   }
   return raw;
 }

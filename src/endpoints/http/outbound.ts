@@ -97,7 +97,11 @@ function dispatch(
       },
       onComplete: () => {
         abortRequest = undefined;
-        resolve({ status, rawHeaders, body: Buffer.concat(chunks, length) });
+        resolve({
+          status,
+          rawHeaders,
+          body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, length),
+        });
       },
       onError: (error) => reject((fault ??= connectionFault(error, abortRequest !== undefined, options.method))),
     });

@@ -5,10 +5,10 @@ import { Fault, reasonOf } from '../../proxy/fault.js';
 import { IdSequence } from '../../proxy/ids.js';
 import { connectOptionsOf } from './connect-options.js';
 import { UnsupportedBroker, type Connection, type Connector } from './connection.js';
+import { optionsIn } from './openwire-url.js';
 import { capabilitiesOf, type Capabilities } from './protocols.js';
 
 export const RECONNECT_BACKOFF = { delay: 100, maxDelay: 5000 };
-const CONNECT_TIMEOUT = 10_000;
 /** A connection that ends sooner than this counts as a failure, so that a flapping broker is not hammered. */
 const STABLE_AFTER = 5000;
 const NOTABLE_SKEW = 2000;
@@ -19,7 +19,7 @@ export function describeSkew(skew: number): string | undefined {
   return `${formatDuration(Math.abs(skew))} ${skew > 0 ? 'ahead of' : 'behind'} ours`;
 }
 
-/** The one owner of reconnection: it keeps a connection to one configured broker, trying its URLs in order. */
+/** The one owner of reconnection: it keeps a connection to one configured broker, trying each of its URLs. */
 export class Broker {
   readonly capabilities: Capabilities;
   /** For the requests sent through it. No other broker object or instance has the same prefix. */
@@ -68,12 +68,12 @@ export class Broker {
   /** A further connection, which the caller owns and nothing restores. */
   async open(url?: string): Promise<Connection> {
     const inUse = url ?? this.settings.url.find((one) => connectOptionsOf(one, this.settings).url.href === this.url);
+    const options = connectOptionsOf(inUse ?? '', this.settings);
     const attempt = new AbortController();
-    const abort = () => attempt.abort(new Error(`no answer within ${formatDuration(CONNECT_TIMEOUT)}`));
-    const timer = setTimeout(abort, CONNECT_TIMEOUT);
+    const abort = () => attempt.abort(new Error(`no answer within ${formatDuration(options.connectTimeout)}`));
+    const timer = setTimeout(abort, options.connectTimeout);
     this.#closing.signal.addEventListener('abort', abort);
     try {
-      const options = connectOptionsOf(inUse ?? '', this.settings);
       return await this.connector({ ...options, clientId: this.clientId, signal: attempt.signal });
     } catch (error) {
       throw attempt.signal.aborted ? attempt.signal.reason : error;
@@ -93,7 +93,7 @@ export class Broker {
   async #connect(): Promise<unknown> {
     const problems: string[] = [];
     let lastError: unknown;
-    for (const url of this.settings.url) {
+    for (const url of inTryingOrder(this.settings.url)) {
       this.url = connectOptionsOf(url, this.settings).url.href;
       try {
         this.#adopt(await this.open(url));
@@ -130,6 +130,17 @@ export class Broker {
 
   #retry(problem: string): void {
     this.problem = problem;
-    this.#timer = setTimeout(() => void this.#connect(), backoffDelay(RECONNECT_BACKOFF, ++this.#failures));
+    const {
+      reconnectDelay: delay = RECONNECT_BACKOFF.delay,
+      maxReconnectDelay: maxDelay = Math.max(delay, RECONNECT_BACKOFF.maxDelay),
+    } = optionsIn(this.settings.url[0] ?? '');
+    this.#timer = setTimeout(() => void this.#connect(), backoffDelay({ delay, maxDelay }, ++this.#failures));
   }
+}
+
+/** As written, unless the URL asks for a random order. */
+function inTryingOrder(urls: readonly string[]): readonly string[] {
+  if (!optionsIn(urls[0] ?? '').randomizes) return urls;
+  const drawn = urls.map((url) => ({ url, lot: Math.random() }));
+  return drawn.sort((one, other) => one.lot - other.lot).map(({ url }) => url);
 }

@@ -1,25 +1,32 @@
 import { unescape } from 'node:querystring';
-import type { BrokerSettings } from '../../config/schema/brokers.js';
+import { DEFAULT_HEARTBEAT, type BrokerSettings } from '../../config/schema/brokers.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import type { ConnectOptions } from './connection.js';
-import { SCHEMES } from './protocols.js';
+import { optionsIn } from './openwire-url.js';
+import { schemeOf } from './protocols.js';
 
-/** What an adapter needs to reach one of a broker's URLs. */
+const CONNECT_TIMEOUT = 10_000;
+
+/** What an adapter needs to reach one of a broker's URLs. A setting counts before the URL's option for the same. */
 export function connectOptionsOf(written: string, settings: BrokerSettings): Omit<ConnectOptions, 'signal'> {
   const url = new URL(written);
-  const { port = 0, secure } = SCHEMES[url.protocol.slice(0, -1)] ?? {};
+  const { port = 0, secure } = schemeOf(written) ?? {};
+  const given = optionsIn(written);
   const host = url.hostname.replace(/^\[|\]$/g, '');
-  const username = settings.username ?? (unescape(url.username) || undefined);
-  const password = settings.password ?? (unescape(url.password) || undefined);
+  const username = settings.username ?? given.username ?? (unescape(url.username) || undefined);
+  const password = settings.password ?? given.password ?? (unescape(url.password) || undefined);
+  const anyName = given.verifiesHostName === false && { checkServerIdentity: () => undefined };
   url.username = url.password = url.search = '';
   return {
     url,
     host,
     port: url.port ? Number(url.port) : port,
-    tls: secure ? tlsOptionsFor(host, settings.tls) : undefined,
+    tls: secure ? { ...tlsOptionsFor(host, settings.tls), ...anyName } : undefined,
     username,
     password,
-    heartbeat: settings.heartbeat,
+    heartbeat: settings.heartbeat ?? given.heartbeat ?? DEFAULT_HEARTBEAT,
+    largestFrame: given.largestFrame,
+    connectTimeout: given.connectTimeout ?? CONNECT_TIMEOUT,
     acceptEmptyMessages: settings.emptyMessages === 'accept',
     amqpPeersOnly: settings.amqpPeersOnly,
   };

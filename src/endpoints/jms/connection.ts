@@ -1,8 +1,8 @@
 import type { ConnectionOptions } from 'node:tls';
 import type { Fault } from '../../proxy/fault.js';
-import type { TypedNumber } from '../../proxy/message.js';
+import type { NativeValue, TypedNumber } from '../../proxy/message.js';
 
-export type PropertyValue = string | number | boolean | TypedNumber;
+export type PropertyValue = string | number | boolean | TypedNumber | NativeValue;
 
 export interface Destination {
   readonly type: 'queue' | 'topic' | 'temporary-queue' | 'temporary-topic' | 'exchange';
@@ -17,6 +17,8 @@ export interface BrokerMessage {
   readonly body: Buffer;
   /** Absent where the protocol does not tell text from bytes. */
   readonly kind?: 'text' | 'bytes' | 'map';
+  /** The body as its protocol encoded it. An adapter sends its own kind in place of `body`, and ignores others. */
+  readonly native?: object;
   /** The protocol's own field, where it has one. */
   readonly contentType?: string;
   /** An adapter escapes any name that its broker would read as a command. */
@@ -27,23 +29,39 @@ export interface BrokerMessage {
   readonly priority?: number;
   readonly type?: string;
   readonly group?: string;
+  readonly groupSequence?: number;
+  /** Milliseconds for which the broker holds the message back. They count towards its time to live. */
+  readonly delay?: number;
+  /** Properties that the broker is meant to act on. Unlike `properties`, they keep their names. */
+  readonly instructions?: Readonly<Record<string, string | number>>;
   /** Milliseconds from now, so that no clock but the broker's matters. A received one may be 0 or less. */
   readonly timeToLive?: number;
 }
 
+/** A message that its sender can still complete. */
+export type Draft = { -readonly [Key in keyof BrokerMessage]: BrokerMessage[Key] } & {
+  properties: Record<string, PropertyValue>;
+};
+
 export interface Delivery extends BrokerMessage {
   readonly messageId?: string;
+  /** Where it was sent, where the broker says. A wildcard subscription does not know otherwise. */
+  readonly source?: Destination;
   readonly redelivered: boolean;
-  /** Epoch milliseconds by its sender's clock. Present where a broker that restarts forgets what it had delivered. */
+  /** 1 for a first delivery, where the broker counts. */
+  readonly deliveryCount?: number;
+  /** Epoch milliseconds, by the broker's clock or else its sender's. Present where a broker that restarts forgets what it had delivered. */
   readonly sentAt?: number;
   /** Why `body` does not stand for what was sent. */
   readonly unreadable?: string;
+  /** Present while `body` is compressed or encoded. Throws a Fault if it is damaged, or would grow past `limit`. */
+  readonly readBody?: (limit: number) => Buffer;
   /** Removes the message from the broker. Does nothing the second time, or once its subscription has ended. */
-  ack(): void;
+  ack(this: void): void;
   /**
-   * Says that it may have been passed on. Present where a message that is given back is not otherwise `redelivered`.
+   * Says whether it may have been passed on. Present where a message that is given back is not otherwise `redelivered`.
    */
-  markTried?(): void;
+  markTried?(this: void, wasTried: boolean): void;
 }
 
 export interface Sending {
@@ -73,6 +91,8 @@ export interface Receiver {
   onMessage(delivery: Delivery): void;
   /** The broker ended the subscription and the connection lives on. */
   onEnded(reason: Fault): void;
+  /** A browse has shown all that it will, where the broker says so. */
+  onDrained?(): void;
 }
 
 export interface Subscription {
@@ -104,8 +124,8 @@ export interface Connection {
   send(destination: Destination, message: BrokerMessage): Sending;
   /** Resolves once the broker has accepted the subscription. */
   consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription>;
-  /** A queue that only this connection reads. Its messages need no acknowledgement. */
-  openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue>;
+  /** A queue that only this connection reads. Its messages need no acknowledgement. `burst` is how many may come at once. */
+  openTemporaryQueue(receiver: Receiver, burst?: number): Promise<TemporaryQueue>;
   /** How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. */
   countConsumers(queue: string): Promise<number | undefined>;
   /** Flushes acknowledgements, then ends the session. Never rejects. */
@@ -122,6 +142,10 @@ export interface ConnectOptions {
   readonly password?: string;
   readonly heartbeat: number;
   readonly clientId?: string;
+  /** A limit of the URL's own, beside the broker's. */
+  readonly largestFrame?: number;
+  /** How long one attempt to connect may take. */
+  readonly connectTimeout: number;
   readonly acceptEmptyMessages: boolean;
   readonly amqpPeersOnly: boolean;
   /** Aborts the attempt. It has no effect on a connection that was returned. */
@@ -132,6 +156,11 @@ export type Connector = (options: ConnectOptions) => Promise<Connection>;
 
 /** The server can never serve this configuration, so trying again is pointless. */
 export class UnsupportedBroker extends Error {}
+
+/** The delivery with its body read. Throws as `readBody` does. */
+export function opened(delivery: Delivery, limit: number): Delivery {
+  return delivery.readBody ? { ...delivery, body: delivery.readBody(limit), readBody: undefined } : delivery;
+}
 
 export function refusedSending(fault: Fault): Sending {
   return { messageId: undefined, confirmed: Promise.reject(fault) };

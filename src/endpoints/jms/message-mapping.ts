@@ -2,9 +2,18 @@ import { isUtf8 } from 'node:buffer';
 import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { Fault } from '../../proxy/fault.js';
-import { emptyRecord, TypedNumber, type HeaderValue, type Message, type Payload } from '../../proxy/message.js';
+import {
+  ConfiguredValue,
+  emptyRecord,
+  isSeveral,
+  type HeaderValue,
+  type Message,
+  type Payload,
+} from '../../proxy/message.js';
+import { memoize } from '../../proxy/memoize.js';
 import { asDeclared, asText } from '../../proxy/text.js';
-import type { BrokerMessage, Delivery, PropertyValue } from './connection.js';
+import { opened, type BrokerMessage, type Delivery, type Draft, type PropertyValue } from './connection.js';
+import { INSTRUCTIONS } from './instructions.js';
 import { headerNameOf, propertyNameOf } from './property-names.js';
 
 const CONTENT_TYPE_PROPERTY = /^content(-|_|_HYPHEN_)?type$/i;
@@ -12,7 +21,7 @@ const PARAMETER_PREFIX = 'httpParam_';
 
 /** Describe one hop, so they are read into the Message or dropped, and never passed on as headers. */
 const OWN_PROPERTY =
-  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway[A-Z].*|ERROR_QUEUE|(JMS|_*AMQ_|_AMQ).*|x-(\w+-)?death.*|x-delivery-count)$/s;
+  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway[A-Z].*|ERROR_QUEUE|scheduledJobId|(JMS|_*AMQ_|_AMQ).*|x-(\w+-)?death.*|x-delivery-count)$/s;
 
 export interface ReadOptions {
   readonly contentTypeProperty?: string;
@@ -27,15 +36,16 @@ export function contentTypePropertyOf({ properties }: BrokerMessage, configured?
   // A replier that copies our properties and sets its own Content-Type means its own.
   let found: string | undefined;
   for (const name in properties) {
-    if (CONTENT_TYPE_PROPERTY.test(name) && (found === undefined || found === 'contentType')) found = name;
+    if (roleOf(name).isContentType && (found === undefined || found === 'contentType')) found = name;
   }
   return found;
 }
 
 /** Throws a Fault for a message that cannot be passed on as it was sent. */
-export function readMessage(delivery: Delivery, options: ReadOptions): Message {
+export function readMessage(received: Delivery, options: ReadOptions): Message {
+  if (received.unreadable) throw new Fault('unreadable', 'not-sent', received.unreadable);
+  const delivery = opened(received, options.maxBody);
   const { body, properties } = delivery;
-  if (delivery.unreadable) throw new Fault('unreadable', 'not-sent', delivery.unreadable);
   if (body.length > options.maxBody) {
     throw new Fault('too-large', 'not-sent', `the body has ${body.length} bytes, and the limit is ${options.maxBody}`);
   }
@@ -43,14 +53,14 @@ export function readMessage(delivery: Delivery, options: ReadOptions): Message {
   const headers = emptyRecord<HeaderValue>();
   let spellings: Map<string, string> | undefined;
   for (const property in properties) {
-    if (property === typeProperty || OWN_PROPERTY.test(property) || CONTENT_TYPE_PROPERTY.test(property)) continue;
-    const name = headerNameOf(property);
-    headers[name] = properties[property] as PropertyValue;
-    if (cachedPropertyName(name, 'encoded') !== property) (spellings ??= new Map()).set(name, property);
+    const { header, isRespelt } = roleOf(property);
+    if (header === undefined || property === typeProperty) continue;
+    headers[header] = properties[property] as PropertyValue;
+    if (isRespelt) (spellings ??= new Map()).set(header, property);
   }
   const declared = delivery.contentType ?? (typeProperty && String(properties[typeProperty]));
-  const { messageId, correlationId, persistent, priority, type, group, timeToLive } = delivery;
-  const mapBody = delivery.kind === 'map' ? body : undefined;
+  const { messageId, correlationId, persistent, priority, type, group, groupSequence, timeToLive, deliveryCount } =
+    delivery;
   const payload = readPayload(delivery, declared || options.defaultContentType(delivery));
   return {
     body: payload.body,
@@ -59,7 +69,19 @@ export function readMessage(delivery: Delivery, options: ReadOptions): Message {
     headers,
     status: readStatus(properties.httpStatus),
     http: readHttpDetails(properties),
-    jms: { messageId, correlationId, persistent, priority, type, group, timeToLive, mapBody, spellings },
+    jms: {
+      messageId,
+      correlationId,
+      persistent,
+      priority,
+      type,
+      group,
+      groupSequence,
+      timeToLive,
+      deliveryCount,
+      received: { body: payload.body, isMap: delivery.kind === 'map', native: delivery.native },
+      spellings,
+    },
   };
 }
 
@@ -82,7 +104,7 @@ function readHttpDetails(properties: BrokerMessage['properties']): Message['http
   const params = emptyRecord<string>();
   let hasAny = false;
   for (const name in properties) {
-    if (!name.startsWith('http') || name === 'httpStatus' || !OWN_PROPERTY.test(name)) continue;
+    if (!name.startsWith('http') || name === 'httpStatus' || !roleOf(name).isOwn) continue;
     hasAny = true;
     if (name.startsWith(PARAMETER_PREFIX)) params[name.slice(PARAMETER_PREFIX.length)] = String(properties[name]);
   }
@@ -92,21 +114,20 @@ function readHttpDetails(properties: BrokerMessage['properties']): Message['http
   return { method, path: String(httpPath), subPath: String(httpSubPath), query: String(httpQuery), params };
 }
 
-/** A message that its sender can still complete. */
-export type Draft = { -readonly [Key in keyof BrokerMessage]: BrokerMessage[Key] } & {
-  properties: Record<string, PropertyValue>;
-};
-
 /** The parts of a broker message that come from `message` and `format`. Throws a Fault for text it cannot decode. */
 export function writeMessage(message: Message, format: MessageFormat, defaultTypeProperty = 'contentType'): Draft {
   const { headers, http, jms, status } = message;
   const properties = emptyRecord<PropertyValue>();
+  let configured: [name: string, text: string][] | undefined;
   for (const name in headers) {
     const value = headers[name] as HeaderValue;
-    const property = cachedPropertyName(name, format.headerNames);
-    if (property === undefined) continue;
-    properties[jms?.spellings?.get(name) ?? property] =
-      typeof value !== 'object' || value instanceof TypedNumber ? value : value.join(', ');
+    if (value instanceof ConfiguredValue) {
+      (configured ??= []).push([name, String(value)]);
+      continue;
+    }
+    const property = propertyNames[format.headerNames](name);
+    if (property === null) continue;
+    properties[jms?.spellings?.get(name) ?? property] = isSeveral(value) ? value.join(', ') : value;
   }
   if (http) {
     properties.httpMethod = http.method;
@@ -124,19 +145,30 @@ export function writeMessage(message: Message, format: MessageFormat, defaultTyp
     }
     properties[name] = format.properties[name] as PropertyValue;
   }
-  return {
+  const received = jms?.received?.body === body ? jms.received : undefined;
+  const isAsReceived = format.body === 'auto' || (format.body === 'map' && received?.isMap);
+  const draft: Draft = {
     body,
-    kind: format.body === 'map' || (format.body === 'auto' && jms?.mapBody === body) ? 'map' : kind,
+    kind: format.body === 'map' || (isAsReceived && received?.isMap) ? 'map' : kind,
+    native: isAsReceived ? received?.native : undefined,
     contentType,
     properties,
     correlationId: undefined,
     replyTo: undefined,
     persistent: false,
-    priority: format.priority ?? jms?.priority,
-    type: format.type ?? jms?.type,
+    priority: jms?.priority,
+    type: jms?.type,
     group: undefined,
+    groupSequence: undefined,
     timeToLive: undefined,
+    delay: jms?.delay,
+    instructions: undefined,
   };
+  // A template with no value gives empty text, which sets nothing.
+  if (configured) for (const [name, text] of configured) if (text) INSTRUCTIONS.get(name)?.apply(draft, text, name);
+  draft.priority = format.priority ?? draft.priority;
+  draft.type = format.type ?? draft.type;
+  return draft;
 }
 
 function writePayload(message: Message, body: MessageFormat['body']): Payload {
@@ -153,19 +185,20 @@ function writePayload(message: Message, body: MessageFormat['body']): Payload {
   }
 }
 
-// Callers repeat a few header names, and each costs several patterns to judge.
-const propertyNames = {
-  encoded: new Map<string, string | undefined>(),
-  verbatim: new Map<string, string | undefined>(),
-};
+/** Null for a header that does not go onto a queue. */
+const propertyNameIn = (style: MessageFormat['headerNames']) =>
+  memoize((header) => (isCredential(header.toLowerCase()) ? null : propertyNameOf(header, style)));
 
-/** Undefined for a header that does not go onto a queue. */
-function cachedPropertyName(header: string, style: MessageFormat['headerNames']): string | undefined {
-  const known = propertyNames[style];
-  if (known.has(header)) return known.get(header);
-  const lowerCase = header.toLowerCase();
-  const property = isCredential(lowerCase) ? undefined : propertyNameOf(header, style);
-  if (known.size >= 1024) known.clear();
-  known.set(header, property);
-  return property;
-}
+const propertyNames = { encoded: propertyNameIn('encoded'), verbatim: propertyNameIn('verbatim') };
+
+/** What a property is read as. `isRespelt` says that its header would be written back under another name. */
+const roleOf = memoize((property) => {
+  const [isContentType, isOwn] = [CONTENT_TYPE_PROPERTY.test(property), OWN_PROPERTY.test(property)];
+  const header = isContentType || isOwn ? undefined : headerNameOf(property);
+  return {
+    isContentType,
+    isOwn,
+    header,
+    isRespelt: header !== undefined && propertyNames.encoded(header) !== property,
+  };
+});

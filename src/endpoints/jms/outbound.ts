@@ -5,10 +5,10 @@ import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { headerOf, type Message } from '../../proxy/message.js';
 import type { Broker } from './broker.js';
-import { refusedSending, type Connection, type Sending } from './connection.js';
+import { refusedSending, type Connection, type Draft, type Sending } from './connection.js';
 import { replyContentType } from './default-content-type.js';
 import { describeDestination, destinationOf } from './destinations.js';
-import { readMessage, writeMessage, type Draft } from './message-mapping.js';
+import { readMessage, writeMessage } from './message-mapping.js';
 import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
 
@@ -35,7 +35,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       readMessage(reply, {
         contentTypeProperty: target.contentTypeProperty,
         maxBody: limits.maxBody,
-        defaultContentType: () => replyContentType(reply, request),
+        defaultContentType: (read) => replyContentType(read, request),
       }),
   };
 
@@ -62,7 +62,9 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     const inherited = request.jms?.timeToLive;
     message.correlationId = passCorrelationId ? callersIdOf(request) : request.jms?.correlationId;
     message.persistent = target.persistent ?? request.jms?.persistent ?? true;
-    message.timeToLive = target.timeToLive ?? (inherited === undefined ? undefined : Math.max(1, Math.ceil(inherited)));
+    // A lifetime of the target's own starts when the delay is over.
+    if (target.timeToLive !== undefined) message.timeToLive = target.timeToLive + (message.delay ?? 0);
+    else if (inherited !== undefined) message.timeToLive = Math.max(1, Math.ceil(inherited));
     await exchange.race(send(broker.connected(), message).confirmed, 'unknown', 'confirmation from the broker');
     return [];
   }
@@ -114,7 +116,13 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     if (exchange.aborted) throw exchange.abortFault('not-sent', terms.awaited);
     const message = writeMessage(request, target);
     const { group } = target;
-    message.group = typeof group === 'object' ? headerOf(request.headers, group.header) : (group ?? request.jms?.group);
+    if (group !== undefined) {
+      message.group = typeof group === 'object' ? headerOf(request.headers, group.header) : group;
+    } else if (message.group === undefined) {
+      message.group = request.jms?.group;
+      message.groupSequence ??= request.jms?.groupSequence;
+    }
+    message.delay = target.delay ?? message.delay;
     if (!replyQueue || exchange.oneWay) return sendOneWay(message, request, exchange);
     const callersId = passCorrelationId ? callersIdOf(request) : undefined;
     return callersId === undefined

@@ -9,6 +9,8 @@ export const PARKED_FORMAT = 1;
 export interface ParkingNote {
   /** Where it was taken from, as `queue:Orders`, `topic:Prices` or `temporary-queue:`. */
   readonly source: string;
+  /** The queue or topic that it was sent to, where `source` is a wildcard. */
+  readonly origin?: string;
   /** A fault kind for a dead letter; for a reply, what kind of stray it is. */
   readonly kind: string;
   readonly reason: string;
@@ -26,7 +28,7 @@ export interface Parked {
 }
 
 const NOTE_PROPERTY =
-  /^replyway(Format|Source|Kind|Reason|Proxy|RequestId|Delivery|Attempts|Time|MessageId|Persistent|Envelope)$/;
+  /^replyway(Format|Source|Origin|Kind|Reason|Proxy|RequestId|Delivery|Attempts|Time|MessageId|Persistent|Envelope)$/;
 
 export const sourceLabel = ({ type, name }: Destination): string => `${type}:${type.startsWith('temp') ? '' : name}`;
 
@@ -57,8 +59,10 @@ export async function park(
     await connection.send(destination, { ...original, properties, persistent: true }).confirmed;
   } catch (error) {
     // A client of another protocol can write headers that ours cannot, so those travel inside the body.
-    if (!(error instanceof Fault) || error.status >= 500) throw error;
-    const body = Buffer.from(JSON.stringify({ ...original, body: original.body.toString('base64') }));
+    if (!(error instanceof Fault) || error.status >= 500 || error.kind === 'too-large') throw error;
+    const body = Buffer.from(
+      JSON.stringify({ ...original, native: undefined, body: original.body.toString('base64') }),
+    );
     const properties = { ...noted, replywayEnvelope: true };
     await connection.send(destination, { body, kind: 'text', properties, persistent: true }).confirmed;
   }
@@ -66,8 +70,10 @@ export async function park(
 
 /** The parts of a message that a copy keeps. */
 export function copyOf(message: BrokerMessage): BrokerMessage {
-  const { body, kind, contentType, properties, correlationId, replyTo, persistent, priority, type, group } = message;
-  return { body, kind, contentType, properties, correlationId, replyTo, persistent, priority, type, group };
+  const { body, kind, native, contentType, properties, correlationId, replyTo, persistent, priority, type } = message;
+  const headers = { correlationId, replyTo, persistent, priority, type };
+  const { group, groupSequence } = message;
+  return { body, kind, native, contentType, properties, ...headers, group, groupSequence };
 }
 
 /** Opens what `park` stored. Undefined for any other message. */
@@ -76,6 +82,7 @@ export function readParked(delivery: Delivery): Parked | undefined {
   if (text('Format') === undefined) return undefined;
   const note = {
     source: text('Source') ?? '',
+    origin: text('Origin'),
     kind: text('Kind') ?? '',
     reason: text('Reason') ?? '',
     proxy: text('Proxy'),
@@ -100,7 +107,7 @@ function openEnvelope(envelope: Buffer): BrokerMessage {
   const stored = JSON.parse(envelope.toString()) as Omit<BrokerMessage, 'body'> & { body: string };
   const properties = Object.entries(stored.properties).map(([name, value]): [string, PropertyValue] => [
     name,
-    typeof value === 'object' ? new TypedNumber(value.type, value.digits) : value,
+    typeof value === 'object' && 'digits' in value ? new TypedNumber(value.type, value.digits) : value,
   ]);
   return { ...stored, body: Buffer.from(stored.body, 'base64'), properties: Object.fromEntries(properties) };
 }

@@ -7,7 +7,7 @@ const BROKER_COMMAND =
  * be able to.
  */
 const STEERING =
-  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway.*|contentType|content_?type|ERROR_QUEUE|Camel.*|null|true|false|not|and|or|between|like|in|is|escape)$/is;
+  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway.*|contentType|content_?type|ERROR_QUEUE|scheduledJobId|Camel.*|null|true|false|not|and|or|between|like|in|is|escape)$/is;
 
 const ESCAPE = /_(HYPHEN|DOT|x[0-9A-F]{2}|u[0-9A-F]{4})_/g;
 
@@ -36,6 +36,13 @@ export function propertyNameOf(header: string, style: keyof typeof UNSAFE = 'enc
   const name = header.replace(UNSAFE[style], escape);
   const isReserved = isBrokerCommand(name) || STEERING.test(name) || (style === 'verbatim' && name === 'x-delay');
   return isReserved ? escape(name.charAt(0)) + name.slice(1) : name;
+}
+
+/** For an adapter whose broker takes any name as a property, but acts on those of JMS and on its own. */
+export function harmlessName(property: string): string {
+  return /^(JMS|_*AMQ_|_AMQ|_HQ_|__proto__$)/.test(property)
+    ? escape(property.charAt(0)) + property.slice(1)
+    : property;
 }
 
 export function headerNameOf(property: string): string {

@@ -1,6 +1,17 @@
-export type Protocol = 'stomp' | 'amqp091' | 'amqp10' | 'memory';
+export type Protocol = 'openwire' | 'stomp' | 'amqp091' | 'amqp10' | 'memory';
+
+const OPENWIRE = { protocol: 'openwire', port: 61616, secure: false } as const;
+const SECURE_OPENWIRE = { protocol: 'openwire', port: 61617, secure: true } as const;
 
 export const SCHEMES: Readonly<Record<string, { protocol: Protocol; port: number; secure: boolean }>> = {
+  tcp: OPENWIRE,
+  nio: OPENWIRE,
+  auto: OPENWIRE,
+  'auto+nio': OPENWIRE,
+  ssl: SECURE_OPENWIRE,
+  'nio+ssl': SECURE_OPENWIRE,
+  'auto+ssl': SECURE_OPENWIRE,
+  'auto+nio+ssl': SECURE_OPENWIRE,
   stomp: { protocol: 'stomp', port: 61613, secure: false },
   'stomp+ssl': { protocol: 'stomp', port: 61614, secure: true },
   amqp: { protocol: 'amqp091', port: 5672, secure: false },
@@ -18,6 +29,11 @@ export interface Capabilities {
   readonly replyTopics: boolean;
   readonly groups: boolean;
   readonly maps: boolean;
+  readonly delays: boolean;
+  /** Repeats a message by a period or a cron entry. */
+  readonly schedules?: boolean;
+  /** One subscription can take from every queue that matches a pattern. */
+  readonly queueWildcards?: boolean;
   /** A durable subscription belongs to a client id, and so needs a connection of its own. */
   readonly clientIds: boolean;
   /** False where a temporary queue lasts until its connection closes. */
@@ -26,20 +42,30 @@ export interface Capabilities {
   readonly predictsMessageIds?: boolean;
 }
 
-const JMS = { selectors: true, exchanges: false, replyTopics: true, groups: true, clientIds: true };
+const JMS = { selectors: true, exchanges: false, replyTopics: true, groups: true, clientIds: true, delays: true };
+const ACTIVEMQ = { ...JMS, schedules: true, queueWildcards: true };
 const PLAIN = { selectors: false, groups: false, maps: false, clientIds: false, deletesTemporaryQueues: true };
 
 const CAPABILITIES: Record<Protocol, Capabilities> = {
-  stomp: { ...JMS, name: 'ActiveMQ over STOMP', maps: false, deletesTemporaryQueues: false, predictsMessageIds: true },
+  openwire: { ...ACTIVEMQ, name: 'ActiveMQ', maps: true, deletesTemporaryQueues: true },
+  stomp: {
+    ...ACTIVEMQ,
+    name: 'ActiveMQ over STOMP',
+    maps: false,
+    deletesTemporaryQueues: false,
+    predictsMessageIds: true,
+  },
   amqp10: { ...JMS, name: 'AMQP 1.0', maps: true, deletesTemporaryQueues: true },
-  amqp091: { ...PLAIN, name: 'RabbitMQ', exchanges: true, replyTopics: false },
-  memory: { ...PLAIN, name: 'the in-process broker', exchanges: false, replyTopics: true },
+  amqp091: { ...PLAIN, name: 'RabbitMQ', exchanges: true, replyTopics: false, delays: false },
+  memory: { ...PLAIN, name: 'the in-process broker', exchanges: false, replyTopics: true, delays: true },
 };
 
-export function protocolOf(url: string): Protocol | undefined {
+export function schemeOf(url: string): (typeof SCHEMES)[string] | undefined {
   const scheme = url.slice(0, url.indexOf(':')).toLowerCase();
-  return Object.hasOwn(SCHEMES, scheme) ? SCHEMES[scheme]?.protocol : undefined;
+  return Object.hasOwn(SCHEMES, scheme) ? SCHEMES[scheme] : undefined;
 }
+
+export const protocolOf = (url: string): Protocol | undefined => schemeOf(url)?.protocol;
 
 export function capabilitiesOf({ url }: { readonly url: readonly string[] }): Capabilities {
   return CAPABILITIES[protocolOf(url[0] ?? '') ?? 'memory'];

@@ -14,6 +14,7 @@ export const DETAILS = [
   'priority',
   'persistent',
   'timeToLive',
+  'delay',
   'type',
 ] as const;
 export type Detail = (typeof DETAILS)[number];

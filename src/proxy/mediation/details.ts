@@ -58,5 +58,6 @@ export const SETTERS: Record<Detail, Setter> = {
     return jms({ persistent: text === '' ? undefined : text === 'true' });
   },
   timeToLive: (text) => jms({ timeToLive: wholeNumber('timeToLive', text, 0, Number.MAX_SAFE_INTEGER) || undefined }),
+  delay: (text) => jms({ delay: wholeNumber('delay', text, 0, Number.MAX_SAFE_INTEGER) }),
   type: (text) => jms({ type: text || undefined }),
 };

@@ -5,30 +5,34 @@ import org.apache.activemq.broker.region.policy.*;
 import org.apache.activemq.command.*;
 
 /**
- * ActiveMQ Classic on loopback. Arguments: data folder, then the stats, OpenWire, STOMP and AMQP ports (0 for none), and
- * an AMQP port that has ActiveMQ's default, native transformer.
- * Queues named TINY.* fill at once, FORBIDDEN.* refuse every message, and the user bridge needs a password.
+ * ActiveMQ Classic on loopback. Arguments: data folder, stats port, whether it has a scheduler, and its connectors' URLs.
+ * Queues named TINY.* fill at once, FULL.* find the store full, and FORBIDDEN.* refuse every message. PICKY.* refuse
+ * one with the property "unwanted", and RANKED.* deliver by priority. The user bridge needs a password.
  */
 public final class TestBroker {
   public static void main(String[] args) throws Exception {
     BrokerService broker = new BrokerService();
     broker.setDataDirectory(args[0]);
     broker.setUseJmx(false);
+    // A transaction then commits although one of its sends failed, so a client that relied on a rollback would be found out.
+    broker.setRollbackOnlyOnAsyncException(false);
     broker.setUseShutdownHook(false);
     broker.getSystemUsage().getMemoryUsage().setLimit(Runtime.getRuntime().maxMemory() / 2);
-    broker.addConnector("tcp://127.0.0.1:" + args[2]);
-    broker.addConnector("stomp://127.0.0.1:" + args[3]);
-    if (!args[4].equals("0")) {
-      broker.addConnector("amqp://127.0.0.1:" + args[4] + "?transport.transformer=jms");
-      broker.addConnector("amqp://127.0.0.1:" + args[5]);
-    }
+    broker.setSchedulerSupport(Boolean.parseBoolean(args[2]));
+    for (int index = 3; index < args.length; index++) broker.addConnector(args[index]);
 
     PolicyEntry tiny = new PolicyEntry();
     tiny.setQueue("TINY.>");
     tiny.setMemoryLimit(16 * 1024);
     tiny.setPendingQueuePolicy(new VMPendingQueueMessageStoragePolicy());
+    PolicyEntry full = new PolicyEntry();
+    full.setQueue("FULL.>");
+    full.setStoreUsageHighWaterMark(0);
+    PolicyEntry ranked = new PolicyEntry();
+    ranked.setQueue("RANKED.>");
+    ranked.setPrioritizedMessages(true);
     PolicyMap policies = new PolicyMap();
-    policies.setPolicyEntries(List.of(tiny));
+    policies.setPolicyEntries(List.of(tiny, full, ranked));
     broker.setDestinationPolicy(policies);
 
     BrokerPlugin permissions = next -> new BrokerFilter(next) {
@@ -45,6 +49,9 @@ public final class TestBroker {
         if (message.getDestination().getPhysicalName().startsWith("FORBIDDEN.")) {
           throw new SecurityException("User is not authorized to write to: " + message.getDestination());
         }
+        if (message.getDestination().getPhysicalName().startsWith("PICKY.") && message.getProperty("unwanted") != null) {
+          throw new SecurityException("User is not authorized to write this message");
+        }
         super.send(exchange, message);
       }
     };
@@ -57,6 +64,7 @@ public final class TestBroker {
       var queue = regions.getDestinationMap().get(new ActiveMQQueue(name));
       return Map.of(
           "messages", queue == null ? 0 : queue.getDestinationStatistics().getMessages().getCount(),
+          "bytes", queue == null ? 0 : queue.getDestinationStatistics().getMessageSize().getTotalSize(),
           "consumers", queue == null ? 0 : queue.getConsumers().size(),
           "temporaryQueues", regions.getTempQueueRegion().getDestinationMap().keySet().stream().map(ActiveMQDestination::getPhysicalName).toList());
     });

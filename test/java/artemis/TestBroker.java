@@ -6,7 +6,7 @@ import org.apache.activemq.artemis.core.server.*;
 import org.apache.activemq.artemis.core.settings.impl.*;
 
 /**
- * Artemis on loopback. Arguments: data folder, then the stats, core, STOMP and AMQP ports.
+ * Artemis on loopback. Arguments: data folder, then the stats, core and OpenWire, STOMP and AMQP ports.
  * Queues named TINY.* fill at once.
  */
 public final class TestBroker {
@@ -14,7 +14,7 @@ public final class TestBroker {
     ConfigurationImpl config = new ConfigurationImpl();
     config.setBrokerInstance(new File(args[0]));
     config.setSecurityEnabled(false).setJMXManagementEnabled(false).setJournalType(JournalType.NIO).setMaxDiskUsage(-1);
-    config.addAcceptorConfiguration("core", "tcp://127.0.0.1:" + args[2] + "?protocols=CORE");
+    config.addAcceptorConfiguration("core", "tcp://127.0.0.1:" + args[2] + "?protocols=CORE,OPENWIRE");
     config.addAcceptorConfiguration("stomp", "tcp://127.0.0.1:" + args[3] + "?protocols=STOMP");
     config.addAcceptorConfiguration("amqp", "tcp://127.0.0.1:" + args[4] + "?protocols=AMQP");
     // As in the broker.xml that Artemis writes for a new instance.

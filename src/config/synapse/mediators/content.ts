@@ -3,9 +3,9 @@ import { inlineTemplate, placeholder, plain, templateOf, translateExpression } f
 import { change, type Flow, type Mediator } from '../flow.js';
 import { literal } from '../lookups.js';
 import type { Tag } from '../tag.js';
-import { MAP_WRAPPER } from '../translation.js';
 
 const LEVELS: Record<string, string> = { TRACE: 'debug', DEBUG: 'debug', WARN: 'warn', ERROR: 'error', FATAL: 'error' };
+const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
 const TEXT_WRAPPER = 'http://ws.apache.org/commons/ns/payload';
 
 const log: Mediator = (tag, end, flow) => {

@@ -65,6 +65,7 @@ const JMS_EFFECTS: Record<string, Effect> = {
   },
   JMS_PRIORITY: detail('priority'),
   JMS_TYPE: detail('type'),
+  JMS_MESSAGE_DELAY: detail('delay'),
   JMS_TIME_TO_LIVE(setting) {
     setDetail(setting, 'timeToLive');
     setting.flow.translation.report.note(
@@ -95,13 +96,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
     RESPONSE: flag('isResponse'),
     SET_ROLLBACK_ONLY: flag('rollsBack'),
   },
-  transport: {
-    ...JMS_EFFECTS,
-    JMSXGroupID(setting) {
-      setHeader({ ...setting, name: 'messageGroup' });
-      setJms(setting, { group: 'messageGroup' });
-    },
-  },
+  transport: JMS_EFFECTS,
   axis2: {
     ...JMS_EFFECTS,
     'transport.jms.ContentTypeProperty': jmsOption('contentTypeProperty'),
@@ -161,7 +156,7 @@ function apply(scope: string, setting: Setting): void {
   if (scope === 'transport') return setHeader(setting);
   if (!/^(default|axis2|axis2-client|operation)$/.test(scope))
     tag.refuse(`the scope "${scope}" is not supported; use the default scope`);
-  if (/^(enable(MTOM|SwA)|JMS_MESSAGE_DELAY|transport\.jms\.TransactionCommand)$/.test(name))
+  if (/^(enable(MTOM|SwA)|transport\.jms\.TransactionCommand)$/.test(name))
     tag.refuse(`${name} is not supported; remove it, or leave this service on WSO2`);
   if (TUNING.test(name) || (scope === 'axis2' && name.startsWith('JMS_'))) return noEffect(setting);
   if (scope.startsWith('axis2')) noEffect(setting, ', but for expressions that read it');

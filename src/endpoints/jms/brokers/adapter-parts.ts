@@ -1,4 +1,4 @@
-import { connect as connectTcp, type Socket } from 'node:net';
+import { connect as connectTcp, type OnReadOpts, type Socket } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import { Fault, type DeliveryState } from '../../../proxy/fault.js';
 import type { ConnectOptions } from '../connection.js';
@@ -7,8 +7,9 @@ import type { ConnectOptions } from '../connection.js';
 export const CLOSE_TIMEOUT = 2000;
 
 /** With Nagle's algorithm on, one round trip takes 44 ms in place of a fraction of one. */
-export function openSocket({ host, port, tls }: ConnectOptions): Socket {
-  return (tls ? connectTls({ ...tls, host, port }) : connectTcp({ host, port })).setNoDelay(true);
+export function openSocket({ host, port, tls }: ConnectOptions, onread?: OnReadOpts): Socket {
+  const address = { host, port, onread };
+  return (tls ? connectTls({ ...tls, ...address }) : connectTcp(address)).setNoDelay(true);
 }
 
 /** How brokers say that a destination is gone. ActiveMQ's whole message may be the name of a temporary one. */

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 
 const SLAB_SIZE = 65_536;
 /** Copying more than this costs more than a write of its own. */
-const LARGEST_COPY = 8192;
+export const LARGEST_COPY = 8192;
 /** The broker can start on this much while we prepare the rest. */
 const FLUSH_AT = 32_768;
 
@@ -15,6 +15,7 @@ export class Outbox {
   #isFlushDue = false;
   #heartbeat: Buffer | undefined;
   #owesAcknowledgement = false;
+  #beforeFlush: (() => void)[] = [];
 
   constructor(
     private readonly socket: Socket,
@@ -26,12 +27,22 @@ export class Outbox {
    * before it, which our side delays by 40 ms. So a turn that reads, and has nothing to write, writes a `heartbeat`.
    */
   acknowledgeReadsWith(heartbeat: Buffer): void {
-    this.#heartbeat = heartbeat;
     this.socket.prependListener('data', ({ length }: Buffer) => {
-      if (length <= heartbeat.length) return;
-      this.#owesAcknowledgement = true;
-      this.#flushSoon();
+      if (length > heartbeat.length) this.acknowledgeRead(heartbeat);
     });
+  }
+
+  /** The same, for one read. */
+  acknowledgeRead(heartbeat: Buffer): void {
+    this.#heartbeat = heartbeat;
+    this.#owesAcknowledgement = true;
+    this.#flushSoon();
+  }
+
+  /** Lets `addFrames` add to this turn's frames just before they are written. */
+  atEndOfTurn(addFrames: () => void): void {
+    this.#beforeFlush.push(addFrames);
+    this.#flushSoon();
   }
 
   /** Adds one frame, given in parts. */
@@ -80,6 +91,7 @@ export class Outbox {
   }
 
   readonly #endTurn = (): void => {
+    for (const addFrames of this.#beforeFlush.splice(0)) addFrames();
     this.#isFlushDue = false;
     this.flush();
     if (this.#owesAcknowledgement && this.#heartbeat) this.#send(this.#heartbeat);

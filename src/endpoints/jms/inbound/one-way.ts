@@ -16,6 +16,7 @@ const OUTAGE_PATIENCE = 600_000;
 export async function forward(job: Job, session: Session): Promise<Result> {
   const { request, requestId, expiresAt, markTried } = job;
   let { reached } = job;
+  let wasTried = false;
   const { gate } = session;
   const startedAt = performance.now();
   for (let attempts = 0, counted = 0; ;) {
@@ -29,12 +30,15 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     const exchange = new Exchange(requestId, plan.timeout, true);
     const message = expiresAt === Infinity ? request : { ...request, jms: { ...request.jms, timeToLive } };
     attempts++;
+    // Marked beforehand, since the subscription may close while the attempt is under way.
+    markTried(true);
     try {
       await session.run(message, exchange);
       gate.answered();
       return 'done';
     } catch (error) {
-      if (Fault.from(error).delivery !== 'not-sent') markTried();
+      wasTried ||= Fault.from(error).delivery !== 'not-sent';
+      markTried(wasTried);
       if (exchange.aborted === 'shutdown') return 'given-up';
       const fault: Fault = Fault.from(error).after(reached);
       reached = further(reached, fault.delivery);

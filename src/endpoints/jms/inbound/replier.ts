@@ -1,8 +1,8 @@
 import { faultReply } from '../../../proxy/fault-reply.js';
 import type { Fault } from '../../../proxy/fault.js';
 import { emptyRecord, type Message } from '../../../proxy/message.js';
-import type { Delivery, Destination, PropertyValue } from '../connection.js';
-import { contentTypePropertyOf, writeMessage, type Draft } from '../message-mapping.js';
+import type { Delivery, Destination, Draft, PropertyValue } from '../connection.js';
+import { contentTypePropertyOf, writeMessage } from '../message-mapping.js';
 import type { ConsumerPlan, Session } from './session.js';
 
 /**

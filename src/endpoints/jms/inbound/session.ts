@@ -32,8 +32,8 @@ export interface Job {
   readonly expiresAt: number;
   /** How far it may have come before this delivery. */
   readonly reached: DeliveryState;
-  /** Called once it may have been passed on, so that whoever gets it next knows that. */
-  readonly markTried: () => void;
+  /** Says whether it may have been passed on, so that whoever gets it next knows that. */
+  readonly markTried: (wasTried: boolean) => void;
 }
 
 export interface Failure {

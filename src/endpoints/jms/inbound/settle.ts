@@ -6,12 +6,20 @@ import { withHeaders, type Message } from '../../../proxy/message.js';
 import { RECONNECT_BACKOFF } from '../broker.js';
 import type { Delivery } from '../connection.js';
 import { requestContentType } from '../default-content-type.js';
-import { deadLetterQueueOf, describeDestination, destinationOf, namedDestination } from '../destinations.js';
+import {
+  deadLetterQueueOf,
+  describeDestination,
+  destinationOf,
+  hasWildcard,
+  namedDestination,
+} from '../destinations.js';
 import { readMessage } from '../message-mapping.js';
 import { park, sourceLabel } from '../parking.js';
 import { forward } from './one-way.js';
 import { Replier } from './replier.js';
 import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
+
+const ignore = () => undefined;
 
 /**
  * The one place that acknowledges a request: after its reply, its forwarded copy or its dead letter is confirmed.
@@ -32,7 +40,7 @@ export async function settle(
     request = readMessage(delivery, {
       contentTypeProperty: source.contentTypeProperty,
       maxBody: plan.limits.maxBody,
-      defaultContentType: () => requestContentType(delivery, source.contentType),
+      defaultContentType: (read) => requestContentType(read, source.contentType),
     });
     if (!replyTo && source.reply.required) throw new Fault('bad-request', 'not-sent', 'the request has no reply-to');
   } catch (error) {
@@ -50,7 +58,7 @@ export async function settle(
     result = { fault, attempts: 0 };
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
-    const job: Job = { request, requestId, expiresAt, reached, markTried: () => delivery.markTried?.() };
+    const job: Job = { request, requestId, expiresAt, reached, markTried: delivery.markTried ?? ignore };
     result = replier
       ? await answer(job, replier, plan, session).catch((error) => undeliverable(error, request, replier, session))
       : await forward(job, session);
@@ -85,7 +93,7 @@ async function answer(
     sent.push(confirmed);
   };
   exchange.onReply = send;
-  markTried();
+  markTried(true);
   let replies: readonly Message[];
   try {
     replies = await session.run(request, exchange);
@@ -139,7 +147,8 @@ async function deadLetter(
 ): Promise<'done' | 'given-up'> {
   const queue = deadLetterQueueOf(source);
   const { kind, message: reason } = fault;
-  const note = { source: sourceLabel(destinationOf(source)), kind, reason, proxy, requestId, attempts };
+  const origin = hasWildcard(destinationOf(source).name) && delivery.source ? sourceLabel(delivery.source) : undefined;
+  const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
     try {
       await park(session.connection(), queue, delivery, { ...note, delivery: fault.delivery });

@@ -17,6 +17,8 @@ export interface NamedReplies {
 }
 
 const PREFETCH = 1000;
+/** Every waiting call may be answered at once. This is twice as many as a proxy takes by default. */
+const REPLY_BURST = 32_768;
 
 /** One reply destination for any number of calls, told apart by id: a temporary queue, or a named queue or topic. */
 export class MultiplexedReplies implements ReplyQueue {
@@ -104,7 +106,7 @@ export class MultiplexedReplies implements ReplyQueue {
       subscription = await connection.consume({ source: replyTo, prefetch: PREFETCH, selector, exclusive }, receiver);
       this.#sweeper?.sweep();
     } else {
-      const queue = (subscription = await connection.openTemporaryQueue(receiver));
+      const queue = (subscription = await connection.openTemporaryQueue(receiver, REPLY_BURST));
       replyTo = queue.address;
     }
     const route: ReplyRoute = {

@@ -36,6 +36,8 @@ const FIELDS: Record<string, Record<string, Expression>> = {
     priority: ({ message }) => message.jms?.priority,
     persistent: ({ message }) => message.jms?.persistent,
     type: ({ message }) => message.jms?.type,
+    group: ({ message }) => message.jms?.group,
+    deliveryCount: ({ message }) => message.jms?.deliveryCount,
   },
   fault: {
     kind: ({ fault }) => fault?.kind,

@@ -49,4 +49,10 @@ function scan(text: string): string | undefined {
 
 export const exactNumber = (digits: string): Json => NUMBER_MARK + digits;
 
+/** The digits of a number in `exact`, as they were written. Undefined for any other value. */
+export function digitsOf(exact: Json): string | undefined {
+  if (typeof exact === 'number') return String(exact);
+  return typeof exact === 'string' && exact.startsWith(NUMBER_MARK) ? exact.slice(NUMBER_MARK.length) : undefined;
+}
+
 export const writeJson = (exact: Json): string => JSON.stringify(exact).replace(MARKED_NUMBER, '$1');

@@ -1,6 +1,6 @@
 import type { Message as AmqpMessage, Options } from 'amqplib';
 import { Fault } from '../../../../proxy/fault.js';
-import { emptyRecord, TypedNumber } from '../../../../proxy/message.js';
+import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
 import { propertyNameOf } from '../../property-names.js';
 
@@ -25,14 +25,16 @@ function shortString<Value extends string | undefined>(what: string, value: Valu
 /** Throws a Fault for whatever would make amqplib throw halfway, or RabbitMQ close the channel. */
 export function publishOptionsOf(destination: Destination, message: BrokerMessage, messageId: string): Options.Publish {
   const { properties, timeToLive } = message;
-  const headers: Record<string, unknown> = {};
+  if (message.delay) throw new Fault('refused', 'not-sent', 'RabbitMQ cannot delay a message');
+  const headers: Record<string, unknown> = { ...message.instructions };
   let bytes = 0;
   for (const written in properties) {
     const value = properties[written] as PropertyValue;
     // CC and BCC route copies, and `!` marks a typed value to amqplib.
     const name = /^(B?CC|__proto__|!)$/.test(written) ? escapeFirst(written) : shortString('a header name', written);
     bytes += Buffer.byteLength(name) + Buffer.byteLength(String(value)) + 10;
-    headers[name] = value instanceof TypedNumber ? typedValue(value) : value;
+    headers[name] =
+      value instanceof TypedNumber ? typedValue(value) : value instanceof NativeValue ? String(value) : value;
   }
   if (bytes > MOST_HEADER_BYTES) {
     throw new Fault('headers-too-large', 'not-sent', `the headers are over RabbitMQ's ${MOST_HEADER_BYTES} bytes`);

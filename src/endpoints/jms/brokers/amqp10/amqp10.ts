@@ -45,11 +45,15 @@ interface Held {
 
 const EMPTY_FRAME = Buffer.from([0, 0, 0, 8, 2, 0, 0, 0]);
 
-const temporaryQueueLink = () =>
+/**
+ * ActiveMQ goes on queueing settled messages for a link that has no credit, and looks through them all for each frame
+ * that it handles. The whole connection then slows to a crawl, so the credit must cover any burst.
+ */
+const temporaryQueueLink = (credit: number) =>
   ({
     source: { dynamic: true, capabilities: ['temporary-queue'] },
     snd_settle_mode: 1,
-    credit_window: 1000,
+    credit_window: credit,
   }) as ReceiverOptions;
 
 /** Artemis or ActiveMQ over AMQP 1.0. */
@@ -160,7 +164,7 @@ class Amqp10Connection implements Connection {
         from.add_credit(1);
       };
       const message = decodeMessage(bytes, ack);
-      message.markTried = () => (held.wasTried = true);
+      message.markTried = (wasTried) => (held.wasTried = wasTried);
       if (isTaking || isPlainTopic) receiver.onMessage(message);
       if (browse) ack();
     });
@@ -180,9 +184,9 @@ class Amqp10Connection implements Connection {
     return { close };
   }
 
-  async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
+  async openTemporaryQueue(receiver: Receiver, burst = 1000): Promise<TemporaryQueue> {
     const onMessage = (bytes: Buffer) => receiver.onMessage(decodeMessage(bytes, () => undefined));
-    const { link, end } = await this.#attach(temporaryQueueLink(), 2048, receiver, onMessage);
+    const { link, end } = await this.#attach(temporaryQueueLink(burst), burst * 2, receiver, onMessage);
     const { name } = destinationOf(link.source.address, undefined);
     return { address: { type: 'temporary-queue', name }, close: () => end() };
   }
@@ -209,7 +213,7 @@ class Amqp10Connection implements Connection {
     const echo = new Promise<Buffer>((resolve) => (onEcho = resolve));
     const unused = { onMessage: () => undefined, onEnded: () => undefined };
     // A login that may not use temporary queues cannot find out.
-    const probe = await this.#attach(temporaryQueueLink(), 16, unused, onEcho).catch(() => undefined);
+    const probe = await this.#attach(temporaryQueueLink(8), 16, unused, onEcho).catch(() => undefined);
     if (!probe) return;
     const queue = destinationOf(probe.link.source.address, undefined);
     await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;
@@ -218,7 +222,7 @@ class Amqp10Connection implements Connection {
     if (isConverted) return;
     throw new UnsupportedBroker(
       'its AMQP connector would give Java clients raw AMQP bytes; add ?transport.transformer=jms to that connector, ' +
-        'use its stomp:// port, or set "amqpPeersOnly: true" if every service speaks AMQP',
+        'use its tcp:// port, or set "amqpPeersOnly: true" if every service speaks AMQP',
     );
   }
 

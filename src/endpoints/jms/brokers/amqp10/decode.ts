@@ -1,9 +1,10 @@
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
+import { jsonOf } from '../../body-values.js';
 import type { Delivery, PropertyValue } from '../../connection.js';
 import { destinationOf } from './addresses.js';
-import { JMS_TYPE, nativeBodies, SECTION, SERIALIZED_OBJECT } from './sections.js';
-import { entriesOf, ExactReader, idOf, jsonOf, propertyOf, types, type Typed } from './values.js';
+import { JMS_TYPE, NativeBody, SECTION, SERIALIZED_OBJECT } from './sections.js';
+import { bodyValueOf, entriesOf, ExactReader, idOf, propertyOf, types, type Typed } from './values.js';
 
 const OCTET_STREAM = 'application/octet-stream';
 const SECTION_NAMES = new Map(Object.entries(SECTION).map(([name, code]) => [code, name]));
@@ -44,8 +45,8 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     typeof field?.value === 'string' && field.value ? field.value : undefined;
   const number = (field: Typed | undefined) => (typeof field?.value === 'number' ? field.value : undefined);
   const [durable, priority, ttl, , deliveryCount] = header;
-  const [messageId, , , subject, replyTo, correlationId, contentType, , , creationTime, group] = fixed;
-  const { body, kind, unreadable } = bodyOf(
+  const [messageId, , , subject, replyTo, correlationId, contentType, , , creationTime, group, groupSequence] = fixed;
+  const { body, kind, native, unreadable } = bodyOf(
     bodySections,
     number(annotations.get('x-opt-jms-msg-type')),
     text(contentType),
@@ -54,6 +55,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
   return {
     body,
     kind,
+    native,
     unreadable,
     // Brokers give every BytesMessage this type, whatever its sender's property says.
     contentType: text(contentType) === OCTET_STREAM ? undefined : text(contentType),
@@ -68,30 +70,35 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     priority: number(priority),
     type: text(subject),
     group: text(group),
+    // AMQP's is unsigned, and JMS ends a group with -1.
+    groupSequence: (number(groupSequence) ?? 0) | 0 || undefined,
     timeToLive: number(ttl) || undefined,
     redelivered: Boolean(number(deliveryCount)),
+    deliveryCount: (number(deliveryCount) ?? 0) + 1,
     sentAt: Number(creationTime?.value) || 0,
     ack,
   };
 }
 
-type Body = Pick<Delivery, 'body' | 'kind' | 'unreadable'>;
+type Body = Pick<Delivery, 'body' | 'kind' | 'native' | 'unreadable'>;
 
 function bodyOf(sections: readonly Typed[], jmsType: number | undefined, contentType: string | undefined): Body {
   const [first] = sections;
-  const native = (body: Buffer, nativeType: number) => (
-    nativeBodies.set(body, { sections, jmsType: nativeType }),
-    body
-  );
   const unreadable = (name: 'object' | 'stream', what: string): Body => ({
-    body: native(Buffer.alloc(0), JMS_TYPE[name]),
+    body: Buffer.alloc(0),
+    native: new NativeBody(sections, JMS_TYPE[name]),
     kind: 'bytes',
     unreadable: `it is ${what}, which only a Java client can read`,
   });
   if (jmsType === JMS_TYPE.object || contentType === SERIALIZED_OBJECT) return unreadable('object', 'an ObjectMessage');
   if (!first || first.value === null)
     return { body: Buffer.alloc(0), kind: jmsType === JMS_TYPE.bytes ? 'bytes' : 'text' };
-  if (types.is_map(first)) return { body: native(Buffer.from(jsonOf(first)), JMS_TYPE.map), kind: 'map' };
+  if (types.is_map(first))
+    return {
+      body: Buffer.from(jsonOf(bodyValueOf(first))),
+      kind: 'map',
+      native: new NativeBody(sections, JMS_TYPE.map),
+    };
   if (Array.isArray(first.value)) return unreadable('stream', 'a StreamMessage');
   if (!first.type.name.startsWith('Vbin')) return { body: Buffer.from(String(propertyOf(first))), kind: 'text' };
   const body =

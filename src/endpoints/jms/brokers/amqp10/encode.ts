@@ -2,13 +2,14 @@ import { isUtf8 } from 'node:buffer';
 import rhea from 'rhea';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, PropertyValue } from '../../connection.js';
+import { harmlessName } from '../../property-names.js';
+import { timeToLiveOf } from '../activemq.js';
 import { addressOf, typeCodeOf, type Flavour } from './addresses.js';
-import { JMS_TYPE, nativeBodies, SECTION, SERIALIZED_OBJECT } from './sections.js';
+import { JMS_TYPE, NativeBody, SECTION, SERIALIZED_OBJECT } from './sections.js';
 import { mapOf, typedIdOf, typedOf, types, type Typed } from './values.js';
 
 /** Artemis refuses a durable message whose headers outgrow half of its journal buffer. */
 const MOST_HEADER_BYTES = 100_000;
-const COMMAND = /^(JMS|_*AMQ_|_AMQ|_HQ_|__proto__$)/;
 const CODE = { described: 0, null: 0x40, smallUlong: 0x53, binary: 0xb0, string: 0xb1, list: 0xd0, map: 0xd1 };
 
 type Item = Typed | string | undefined;
@@ -51,25 +52,24 @@ class SectionWriter extends types.Writer {
 }
 
 export function encodeMessage(message: BrokerMessage, messageId: string, flavour: Flavour): Buffer {
-  const { body, kind, properties, replyTo, correlationId, timeToLive, priority, type, group } = message;
+  const { body, kind, properties, replyTo, correlationId, priority, type, group, groupSequence, delay } = message;
+  const timeToLive = flavour === 'activemq' ? timeToLiveOf(message) : message.timeToLive;
   const entries: Item[] = [];
   let headerBytes = (correlationId?.length ?? 0) + (type?.length ?? 0) + (group?.length ?? 0);
   for (const name in properties) {
     const value = properties[name] as PropertyValue;
     headerBytes += name.length + String(value).length;
-    entries.push(
-      COMMAND.test(name) ? `_x${name.charCodeAt(0).toString(16).toUpperCase()}_${name.slice(1)}` : name,
-      typeof value === 'string' ? value : typedOf(value),
-    );
+    entries.push(harmlessName(name), typeof value === 'string' ? value : typedOf(value));
   }
   if (headerBytes > MOST_HEADER_BYTES) {
     throw new Fault('headers-too-large', 'not-sent', `the headers are over ${MOST_HEADER_BYTES} characters`);
   }
-  const native = kind === 'text' ? undefined : nativeBodies.get(body);
+  const native = message.native instanceof NativeBody ? message.native : undefined;
   // Java clients see an annotation as a property with an illegal name, on which a service that copies properties
   // throws. So one is sent only where the body or the address does not say the same.
   const annotations: Item[] = [];
   if (native) annotations.push(types.wrap_symbol('x-opt-jms-msg-type'), types.wrap_byte(native.jmsType));
+  if (delay) annotations.push(types.wrap_symbol('x-opt-delivery-delay'), types.wrap_long(delay));
   if (replyTo?.type.endsWith('topic') && flavour !== 'activemq') {
     annotations.push(types.wrap_symbol('x-opt-jms-reply-to'), types.wrap_byte(typeCodeOf(replyTo)));
   }
@@ -96,6 +96,7 @@ export function encodeMessage(message: BrokerMessage, messageId: string, flavour
     expiryTime,
     types.wrap_timestamp(Date.now()),
     group,
+    groupSequence === undefined ? undefined : types.wrap_uint(groupSequence >>> 0),
   ]);
   writer.compound(SECTION['application-properties'], CODE.map, entries);
   if (native) {

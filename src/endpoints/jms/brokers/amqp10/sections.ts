@@ -15,10 +15,10 @@ export const SECTION = {
 export const JMS_TYPE = { object: 1, map: 2, bytes: 3, stream: 4, text: 5 };
 export const SERIALIZED_OBJECT = 'application/x-java-serialized-object';
 
-interface NativeBody {
-  readonly sections: readonly Typed[];
-  readonly jmsType: number;
+/** A Map, Object or Stream body as it arrived, so that a copy of the message is an exact one. */
+export class NativeBody {
+  constructor(
+    readonly sections: readonly Typed[],
+    readonly jmsType: number,
+  ) {}
 }
-
-/** A Map, Object or Stream body by the bytes that stand for it, so that a copy of the message is an exact one. */
-export const nativeBodies = new WeakMap<Buffer, NativeBody>();

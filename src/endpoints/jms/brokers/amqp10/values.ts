@@ -1,6 +1,6 @@
 import rhea from 'rhea';
-import { Fault } from '../../../../proxy/fault.js';
-import { TypedNumber } from '../../../../proxy/message.js';
+import { NativeValue, TypedNumber } from '../../../../proxy/message.js';
+import { floatingNumber, jsonOf, mapEntriesOf, typedNumber, type BodyValue } from '../../body-values.js';
 import type { PropertyValue } from '../../connection.js';
 
 /** A value as rhea reads and writes it, before it drops the type. */
@@ -64,74 +64,44 @@ export function entriesOf({ value }: Typed): [string, Typed][] {
 }
 
 /** A JMS property for an AMQP value: a number keeps its type, binary is base64, and a list or map is JSON. */
-export function propertyOf(typed: Typed): PropertyValue | undefined {
+export function propertyOf(typed: Typed): Exclude<PropertyValue, NativeValue> | undefined {
   const { type, value } = typed;
   if (typeof value === 'string' || typeof value === 'boolean') return value;
   if (value === null || value === undefined) return undefined;
   if (type.name === 'Boolean') return value !== 0;
   if (type.name === 'CharUTF32') return String.fromCodePoint(value as number);
   if (type.name === 'Uuid') return rhea.uuid_to_string(value as Buffer);
-  if (Array.isArray(value)) return jsonOf(typed);
+  if (Array.isArray(value)) return jsonOf(bodyValueOf(typed));
   if (value instanceof Date) return new TypedNumber('long', String(value.getTime()));
-  if (typeof value === 'number') return new TypedNumber(NUMBER_TYPES[type.name] ?? 'long', digitsOf(value, type.name));
+  if (typeof value === 'number') {
+    const name = NUMBER_TYPES[type.name] ?? 'long';
+    return name === 'float' || name === 'double' ? floatingNumber(name, value) : new TypedNumber(name, String(value));
+  }
   const bytes = value as Buffer;
   if (type.name === 'Long') return new TypedNumber('long', String(bytes.readBigInt64BE()));
   return type.name === 'Ulong' ? String(bytes.readBigUInt64BE()) : bytes.toString('base64');
 }
 
-/** The shortest digits that give the same float back: 0.1, not 0.10000000149. */
-function digitsOf(value: number, typeName: string): string {
-  for (let precision = 1; typeName === 'Float' && precision < 10; precision++) {
-    const shorter = Number(value.toPrecision(precision));
-    if (Math.fround(shorter) === value) return String(shorter);
-  }
-  return String(value);
+/** What a map or a list holds. */
+export function bodyValueOf(typed: Typed): BodyValue {
+  if (types.is_map(typed)) return new Map(entriesOf(typed).map(([key, item]) => [key, bodyValueOf(item)]));
+  return Array.isArray(typed.value) ? (typed.value as Typed[]).map(bodyValueOf) : (propertyOf(typed) ?? null);
 }
 
-/** Written by hand because JSON.stringify would round a long. */
-export function jsonOf(typed: Typed): string {
-  if (types.is_map(typed)) {
-    return `{${entriesOf(typed)
-      .map(([key, item]) => `${JSON.stringify(key)}:${jsonOf(item)}`)
-      .join(',')}}`;
-  }
-  if (Array.isArray(typed.value)) return `[${(typed.value as Typed[]).map(jsonOf).join(',')}]`;
-  const value = propertyOf(typed) ?? null;
-  if (!(value instanceof TypedNumber)) return JSON.stringify(value);
-  return Number.isFinite(Number(value.digits)) ? value.digits : JSON.stringify(value.digits);
-}
-
-export function typedOf(value: PropertyValue): Typed {
-  if (typeof value === 'string') return types.wrap_string(value);
+export function typedOf(value: PropertyValue | null): Typed {
+  if (value === null) return types.Null();
+  if (typeof value === 'string' || value instanceof NativeValue) return types.wrap_string(String(value));
   if (typeof value === 'boolean') return types.wrap_boolean(value);
-  if (typeof value === 'number') {
-    return types[(value | 0) === value ? 'wrap_int' : Number.isSafeInteger(value) ? 'wrap_long' : 'wrap_double'](value);
-  }
-  if (value.type !== 'long') return types[`wrap_${value.type}`](Number(value.digits));
+  const { type, digits } = typedNumber(value);
+  if (type !== 'long') return types[`wrap_${type}`](Number(digits));
   const bytes = Buffer.alloc(8);
-  bytes.writeBigInt64BE(BigInt(value.digits));
+  bytes.writeBigInt64BE(BigInt(digits));
   return types.wrap_long(bytes);
 }
 
 /** The entries of a MapMessage, from a flat JSON object. */
 export function mapOf(json: Buffer): Typed {
-  const refuse = (why: string) =>
-    new Fault('bad-request', 'not-sent', `a MapMessage needs a flat JSON object, but ${why}`);
-  let object: unknown;
-  try {
-    object = JSON.parse(json.toString());
-  } catch {
-    throw refuse('the body is not JSON');
-  }
-  if (typeof object !== 'object' || object === null || Array.isArray(object)) throw refuse('the body is no object');
-  const items = Object.entries(object).flatMap(([key, value]: [string, unknown]) => {
-    if (value === null) return [types.wrap_string(key), types.Null()];
-    if (typeof value === 'object') throw refuse(`${JSON.stringify(key)} is nested`);
-    if (Number.isInteger(value) && !Number.isSafeInteger(value))
-      throw refuse(`${JSON.stringify(key)} would be rounded`);
-    return [types.wrap_string(key), typedOf(value as PropertyValue)];
-  });
-  return types.Map32(items);
+  return types.Map32([...mapEntriesOf(json)].flatMap(([key, value]) => [types.wrap_string(key), typedOf(value)]));
 }
 
 /** An id as JMS shows it, from which `typedIdOf` gives back the type that its sender will match on. */

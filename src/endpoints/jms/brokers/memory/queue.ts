@@ -1,3 +1,4 @@
+import { LONGEST_DURATION } from '../../../../proxy/durations.js';
 import type { BrokerMessage, Receiver } from '../../connection.js';
 
 interface Stored {
@@ -20,6 +21,7 @@ const MOST_BYTES = 256 * 2 ** 20;
 export class MemoryQueue {
   #waiting = new Set<Stored>();
   #bytes = 0;
+  #delayed = 0;
   readonly #takers: Taker[] = [];
   #isDispatchDue = false;
 
@@ -28,7 +30,7 @@ export class MemoryQueue {
   }
 
   hasRoomFor({ body }: BrokerMessage): boolean {
-    const hasRoom = () => this.#waiting.size < MOST_MESSAGES && this.#bytes + body.length <= MOST_BYTES;
+    const hasRoom = () => this.#waiting.size + this.#delayed < MOST_MESSAGES && this.#bytes + body.length <= MOST_BYTES;
     if (hasRoom()) return true;
     for (const stored of this.#waiting) {
       if (stored.expiresAt > performance.now()) break;
@@ -39,9 +41,18 @@ export class MemoryQueue {
 
   put(message: BrokerMessage, messageId: string): void {
     const expiresAt = performance.now() + (message.timeToLive ?? Infinity);
-    this.#waiting.add({ message, messageId, expiresAt, redelivered: false });
+    const offer = () => {
+      this.#waiting.add({ message, messageId, expiresAt, redelivered: false });
+      this.#dispatchSoon();
+    };
     this.#bytes += message.body.length;
-    this.#dispatchSoon();
+    if (!message.delay) return offer();
+    this.#delayed++;
+    const endDelay = () => {
+      this.#delayed--;
+      offer();
+    };
+    setTimeout(endDelay, Math.min(message.delay, LONGEST_DURATION)).unref();
   }
 
   copy(): MemoryQueue {

@@ -1,10 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import { Fault } from '../../../../proxy/fault.js';
+import { memoize } from '../../../../proxy/memoize.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
 import { isBrokerCommand, propertyNameOf } from '../../property-names.js';
+import { assertOneDestination, scheduleOf, timeToLiveOf } from '../activemq.js';
+import { fromModifiedUtf8, toModifiedUtf8 } from '../modified-utf8.js';
 import { escapeHeader, type Frame } from './frames.js';
-import { fromModifiedUtf8, toModifiedUtf8 } from './modified-utf8.js';
 
 /** What the probe has learnt of the broker. */
 export interface Dialect {
@@ -15,7 +17,7 @@ export interface Dialect {
 
 // Beyond any of these ActiveMQ closes the connection.
 const LONGEST_HEADER = 10_000;
-const MOST_HEADERS = 980;
+const MOST_HEADERS = 975;
 const LARGEST_BODY = 100 * 2 ** 20;
 
 /** Our temporary queues have names that only their own connection can use. */
@@ -29,12 +31,11 @@ const PREFIXES = {
 } as const;
 
 /** Throws for a name that would reach several destinations, or make the broker skip a message id. */
-export function addressOf({ type, name }: Destination, allowsWildcards = false): string {
+export function addressOf(destination: Destination, allowsWildcards = false): string {
+  const { type, name } = destination;
   if (name.startsWith(OWN_TEMPORARY) && type === 'temporary-queue') return name;
-  if (type === 'exchange' || !(allowsWildcards ? /^[^?\0]+$/ : /^[^,*>?\0]+$/).test(name.trim())) {
-    throw new Fault('bad-request', 'not-sent', `${JSON.stringify(name)} does not name one destination`);
-  }
-  return PREFIXES[type] + name;
+  assertOneDestination(destination, allowsWildcards);
+  return PREFIXES[type as keyof typeof PREFIXES] + name;
 }
 
 function destinationOf(address: string | undefined): Destination | undefined {
@@ -56,20 +57,11 @@ function headerLine(name: string, value: string): string {
   throw new Fault('headers-too-large', 'not-sent', `the header ${name} is over ActiveMQ's ${LONGEST_HEADER} bytes`);
 }
 
-const safeNames = new Map<string, string>();
-
-function safeName(name: string): string {
-  let safe = safeNames.get(name);
-  if (safe === undefined) {
-    safe = isBrokerCommand(name) || /[\s:\\\0]/.test(name) ? propertyNameOf(name) : name;
-    if (!safe || Buffer.byteLength(safe) > 900) {
-      throw new Fault('headers-too-large', 'not-sent', 'a header name is empty, or over 900 bytes');
-    }
-    if (safeNames.size >= 1024) safeNames.clear();
-    safeNames.set(name, safe);
-  }
-  return safe;
-}
+const safeName = memoize((name) => {
+  const safe = isBrokerCommand(name) || /[\s:\\\0]/.test(name) ? propertyNameOf(name) : name;
+  if (safe && Buffer.byteLength(safe) <= 900) return safe;
+  throw new Fault('headers-too-large', 'not-sent', 'a header name is empty, or over 900 bytes');
+});
 
 /**
  * A SEND frame up to its blank line, and its body. Throws a Fault for anything that the broker would not count or
@@ -82,7 +74,8 @@ export function encodeSend(
   messageId: string | undefined,
   dialect: Dialect,
 ): { head: string; body: Buffer } {
-  const { properties, correlationId, replyTo, timeToLive, priority, type, group } = message;
+  const { properties, correlationId, replyTo, priority, type, group, groupSequence } = message;
+  const [timeToLive, schedule] = [timeToLiveOf(message), scheduleOf(message)];
   let head = `SEND\n${headerLine('destination', addressOf(destination))}receipt:${receipt}\n`;
   if (correlationId !== undefined) head += headerLine('correlation-id', correlationId);
   if (replyTo) head += headerLine('reply-to', addressOf(replyTo));
@@ -91,6 +84,8 @@ export function encodeSend(
   if (priority !== undefined && priority !== 4) head += `priority:${Math.min(9, Math.max(0, priority | 0))}\n`;
   if (type !== undefined) head += headerLine('type', type);
   if (group !== undefined) head += headerLine('JMSXGroupID', group);
+  if (groupSequence !== undefined) head += `JMSXGroupSeq:${groupSequence}\n`;
+  for (const name in schedule) head += headerLine(name, String(schedule[name]));
   let count = 0;
   for (const name in properties) {
     if (++count > MOST_HEADERS)
@@ -114,7 +109,7 @@ const FRAME_HEADER =
 
 const UNREADABLE =
   'it has no body that STOMP can show: it is a Map, Object or Stream message, or empty text. A persistent original ' +
-  'is kept whole in ActiveMQ.DLQ. Use an amqp10:// URL to read these, or "emptyMessages: accept" if it is empty text';
+  'is kept whole in ActiveMQ.DLQ. Use a tcp:// URL to read these, or "emptyMessages: accept" if it is empty text';
 
 /** `acknowledge` is told whether the message could be read. */
 export function decodeMessage(
@@ -137,6 +132,7 @@ export function decodeMessage(
     properties,
     messageId: headers['message-id'],
     correlationId: headers['correlation-id'] || undefined,
+    source: destinationOf(headers.destination),
     replyTo: destinationOf(headers['reply-to']),
     persistent: headers.persistent === 'true',
     priority: Number.isInteger(priority) ? priority : undefined,

@@ -1,20 +1,19 @@
+import { BrokerClock, CLOCK_CHECK_EVERY } from '../broker-clock.js';
+import { toModifiedUtf8 } from '../modified-utf8.js';
 import type { Frame } from './frames.js';
 import { OWN_TEMPORARY, type Dialect } from './mapping.js';
 import type { MessageIds, Probe } from './message-ids.js';
-import { toModifiedUtf8 } from './modified-utf8.js';
 import type { Wire } from './wire.js';
 
 const QUEUE = `${OWN_TEMPORARY}probe`;
 /** An old broker hands these bytes back unchanged. A new one takes them for broken UTF-8, and replaces them. */
 const SAMPLE = toModifiedUtf8(Buffer.from('\u{1f600}'));
 const PROBE_TIMEOUT = 5000;
-const CLOCK_CHECK_EVERY = 60_000;
 
 /** Learns what STOMP does not say, from messages sent to ourselves: the broker's ids, clock and text encoding. */
 export class Prober implements Dialect {
   usesModifiedUtf8 = false;
-  /** The broker's wall clock less our monotonic one, so that a change to our own wall clock changes nothing. */
-  #clockOffset = Date.now() - performance.now();
+  readonly clock = new BrokerClock();
   readonly #subscription: string;
   readonly #awaited = new Map<string, (frame?: Frame) => void>();
   #clockCheck: NodeJS.Timeout | undefined;
@@ -27,7 +26,7 @@ export class Prober implements Dialect {
   }
 
   now(): number {
-    return performance.now() + this.#clockOffset;
+    return this.clock.now();
   }
 
   /** Where the login may not use temporary queues, ids stay unknown and the version has to tell the encoding. */
@@ -78,9 +77,6 @@ export class Prober implements Dialect {
 
   #learn({ headers, body }: Frame, sentAt: number): void {
     this.usesModifiedUtf8 = body.equals(SAMPLE);
-    // The broker stamped it some time between its sending and now. Only an offset outside that span is proved wrong.
-    const stamp = Number(headers.timestamp);
-    if (stamp > 0)
-      this.#clockOffset = Math.min(stamp + 1 - sentAt, Math.max(stamp - performance.now(), this.#clockOffset));
+    this.clock.learn(Number(headers.timestamp), sentAt);
   }
 }

@@ -56,7 +56,7 @@ class StompConnection implements Connection {
   }
 
   get clockSkew(): number {
-    return Math.round(this.#prober.now() - Date.now());
+    return this.#prober.clock.skew;
   }
 
   async open(): Promise<Connection> {
@@ -123,7 +123,7 @@ class StompConnection implements Connection {
     return (frame) => {
       const { subscription = '', browser } = frame.headers;
       let id = frame.headers.ack;
-      if (browser === 'end' && frame.headers['message-id'] === '0') return;
+      if (browser === 'end' && frame.headers['message-id'] === '0') return receiver.onDrained?.();
       const acknowledge = (wasRead: boolean) => {
         // NACK never redelivers: it moves a persistent message, with the body that we could not see, to ActiveMQ.DLQ.
         if (id && this.#subscriptions.has(subscription))

@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { BusyMap } from '../../../../proxy/busy-map.js';
-import { Fault } from '../../../../proxy/fault.js';
-import { connectionLost, NO_SUCH_DESTINATION } from '../adapter-parts.js';
+import type { Fault } from '../../../../proxy/fault.js';
+import { refusalOf } from '../activemq.js';
+import { connectionLost } from '../adapter-parts.js';
 import { Outbox } from '../outbox.js';
 import { controlFrame, FrameReader, type Frame } from './frames.js';
 
@@ -69,7 +70,7 @@ export class Wire {
   answer({ command, headers }: Frame): void {
     const awaited = this.#awaited.take(headers['receipt-id'] ?? '');
     if (command === 'RECEIPT') awaited?.resolve();
-    else awaited?.reject(refusal(headers.message ?? 'it gave no reason'));
+    else awaited?.reject(refusalOf(headers.message ?? 'it gave no reason'));
   }
 
   end(): void {
@@ -84,15 +85,4 @@ export class Wire {
     const transaction = this.nextId();
     this.write(controlFrame('BEGIN', { transaction }) + controlFrame('ABORT', { transaction, receipt: transaction }));
   }
-}
-
-function refusal(message: string): Fault {
-  if (NO_SUCH_DESTINATION.test(message)) {
-    return new Fault('unroutable', 'not-sent', 'the broker says that the destination does not exist', message);
-  }
-  if (/limit (is )?reached|is full/i.test(message))
-    return new Fault('overloaded', 'not-sent', 'the broker is full', message);
-  // A failure of the store or of a plugin may come after the message was queued.
-  const isBeforeQueueing = /not authorized|invalid|selector|too large|exceed|already/i.test(message);
-  return new Fault('refused', isBeforeQueueing ? 'not-sent' : 'unknown', `the broker said: ${message.slice(0, 300)}`);
 }

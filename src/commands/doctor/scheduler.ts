@@ -1,0 +1,38 @@
+import type { Broker } from '../../endpoints/jms/broker.js';
+import type { Delivery } from '../../endpoints/jms/connection.js';
+import { waitAtMost } from '../../proxy/durations.js';
+import { ok, problem, unknown, type Finding } from './finding.js';
+
+const DELAY = 1500;
+const PATIENCE = 10_000;
+
+/** Sends itself a delayed message and then a plain one. A broker with no scheduler delivers them in that order. */
+export async function checkScheduler(broker: Broker): Promise<Finding> {
+  const connection = broker.connected();
+  const arrived: string[] = [];
+  let onBoth!: () => void;
+  const both = new Promise<void>((resolve) => (onBoth = resolve));
+  const onMessage = ({ body }: Delivery) => arrived.push(body.toString()) === 2 && onBoth();
+  const queue = await connection.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
+  if (!queue) return unknown('whether the broker can delay a message cannot be tried without a temporary queue');
+  try {
+    const send = (text: string, delay?: number) =>
+      connection.send(queue.address, {
+        body: Buffer.from(text),
+        kind: 'text',
+        properties: {},
+        persistent: false,
+        delay,
+      }).confirmed;
+    await Promise.all([send('delayed', DELAY), send('plain')]);
+    if ((await waitAtMost(PATIENCE, both)) === 'late') return unknown('a delayed test message did not come back');
+  } finally {
+    await queue.close();
+  }
+  return arrived[0] === 'plain'
+    ? ok('the broker delays messages')
+    : problem(
+        'the broker has no scheduler, so a delayed message is delivered at once',
+        'set schedulerSupport="true" on the <broker> element of activemq.xml',
+      );
+}

@@ -1,0 +1,70 @@
+import { INSTRUCTIONS, NEEDS_DELAYS } from '../../endpoints/jms/instructions.js';
+import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
+import { reasonOf } from '../../proxy/fault.js';
+import { BROKER_PROPERTY } from '../../proxy/message.js';
+import { brokerNameOf } from '../broker-name.js';
+import type { Finding } from '../problems.js';
+import type { Config } from '../schema/index.js';
+import { membersOf, PHASES, stepsOf } from '../targets.js';
+
+const INSTEAD: Readonly<Record<string, string>> = {
+  JMSCorrelationID: 'set correlationId, with reply.passCorrelationId on the target',
+  JMSDeliveryMode: 'set persistent',
+  JMSExpiration: 'set timeToLive',
+  JMSReplyTo: 'name reply.queue on the target',
+};
+
+/** A broker property that a step sets must take effect on each broker that the message can go to. */
+export function* checkBrokerProperties(config: Config): Generator<Finding> {
+  for (const proxy of Object.keys(config.proxies)) {
+    for (const phase of PHASES) {
+      const brokers = brokersAfter(config, proxy, phase);
+      if (brokers.length === 0) continue;
+      for (const { step, path } of stepsOf(config, proxy, [phase])) {
+        if (typeof step === 'string') continue;
+        const lack = 'set' in step && step.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
+        if (lack) yield { path: [...path, 'set', 'delay'], message: lack };
+        for (const [name, value] of Object.entries('setHeader' in step ? step.setHeader : {})) {
+          const message = BROKER_PROPERTY.test(name) && obstacleTo(name, String(value), brokers);
+          if (message) yield { path: [...path, 'setHeader', name], message };
+        }
+      }
+    }
+  }
+}
+
+function obstacleTo(name: string, value: string, brokers: readonly Capabilities[]): string | undefined {
+  const instruction = INSTRUCTIONS.get(name);
+  if (!instruction) {
+    const advice = INSTEAD[name] ?? `those that can be set are ${[...INSTRUCTIONS.keys()].join(', ')}`;
+    return `is a broker's own property, which cannot be set by name; ${advice}`;
+  }
+  try {
+    if (value && !value.includes('{{')) instruction.apply({}, value, name);
+  } catch (error) {
+    return `cannot be used: ${reasonOf(error)}`;
+  }
+  return instruction.needs && lacking(brokers, instruction.needs);
+}
+
+function lacking(brokers: readonly Capabilities[], [capability, words]: readonly [keyof Capabilities, string]) {
+  const unable = brokers.find((can) => !can[capability]);
+  return unable && `is not possible: ${unable.name} does not have ${words}`;
+}
+
+/** The brokers that can be sent a message on which the steps of this phase have worked. */
+function brokersAfter(config: Config, proxy: string, phase: (typeof PHASES)[number]): Capabilities[] {
+  const { from, to } = config.proxies[proxy] ?? {};
+  const steps = stepsOf(config, proxy, [phase]).map(({ step }) => step);
+  const called = steps.flatMap((step) => {
+    if (typeof step === 'string') return [];
+    return 'call' in step ? [step.call] : 'send' in step ? [step.send] : [];
+  });
+  const answers = phase !== 'request' || !to || steps.includes('respond') || steps.includes('loopback');
+  const targets = [...called, ...(to && phase === 'request' ? [to] : [])].flatMap(membersOf);
+  return [...targets, ...(from && answers ? [from] : [])].flatMap((endpoint) => {
+    const settings =
+      'http' in endpoint ? undefined : config.brokers[brokerNameOf(endpoint, Object.keys(config.brokers))];
+    return settings ? [capabilitiesOf(settings)] : [];
+  });
+}

@@ -1,0 +1,24 @@
+import { notesOnOptions } from '../../endpoints/jms/openwire-url.js';
+import { protocolOf, schemeOf } from '../../endpoints/jms/protocols.js';
+import type { Finding } from '../problems.js';
+import type { Config } from '../schema/index.js';
+
+export function* checkBrokers({ brokers }: Config): Generator<Finding> {
+  for (const [name, { url, tls }] of Object.entries(brokers)) {
+    if (tls && url.some((one) => !schemeOf(one)?.secure)) {
+      yield { path: ['brokers', name, 'tls'], message: 'needs an ssl, stomp+ssl, amqps or amqp10s URL' };
+    }
+  }
+}
+
+const STOMP_LIMITS =
+  'STOMP cannot carry Map, Object or Stream messages, null text, the types of properties or the redelivery count, ' +
+  "and hides a message's group from its consumer; the broker's tcp:// port carries them all";
+
+/** What a broker's URL leaves out. */
+export function notesOnBrokers({ brokers }: Config): Finding[] {
+  return Object.entries(brokers).flatMap(([name, { url }]) => {
+    const notes = url.flatMap((one) => (protocolOf(one) === 'stomp' ? [STOMP_LIMITS] : notesOnOptions(one)));
+    return Array.from(new Set(notes), (message) => ({ path: ['brokers', name, 'url'], message }));
+  });
+}

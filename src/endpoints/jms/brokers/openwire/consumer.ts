@@ -1,0 +1,100 @@
+import type { ConsumeOptions, Receiver } from '../../connection.js';
+import { hasWildcard } from '../../destinations.js';
+import type { BrokerClock } from '../broker-clock.js';
+import * as commands from './commands.js';
+import { readDispatch, type Dispatch } from './decode.js';
+import type { Link } from './link.js';
+import type { Reader } from './reader.js';
+
+/** A message that the broker has no acknowledgement for. It keeps no body, which a slow call would otherwise hold. */
+interface Held extends Omit<Dispatch, 'delivery'> {
+  readonly messageId: string | undefined;
+  isDone: boolean;
+  wasTried: boolean;
+}
+
+/** One subscription: it hands on its messages, and acknowledges those that finish in one turn together. */
+export class Consumer {
+  /** In the order of delivery, which is how the broker reads a range. */
+  #held: Held[] = [];
+  #isFlushDue = false;
+  #isStopped = false;
+  readonly #isWildcard: boolean;
+
+  constructor(
+    readonly link: Link,
+    readonly id: Buffer,
+    private readonly options: ConsumeOptions,
+    readonly receiver: Receiver,
+    private readonly clock: BrokerClock,
+  ) {
+    this.#isWildcard = hasWildcard(options.source.name);
+  }
+
+  /** Takes a MessageDispatch, after its consumer id. */
+  receive(reader: Reader, oversize: number | undefined): void {
+    const ack = () => {
+      held.isDone = true;
+      this.#flushSoon();
+    };
+    const markTried = (wasTried: boolean) => (held.wasTried = wasTried);
+    const dispatch = readDispatch(reader, { now: this.clock.now(), oversize, ack, markTried });
+    if (!dispatch) return this.receiver.onDrained?.();
+    const { delivery, id, brokerSequence } = dispatch;
+    const { source, browse = false } = this.options;
+    const needsNoAck = browse || source.type === 'temporary-queue';
+    const isWhole = dispatch.isWhole || needsNoAck;
+    const held: Held = { id, messageId: delivery.messageId, brokerSequence, isWhole, isDone: false, wasTried: false };
+    this.#held.push(held);
+    if (needsNoAck) ack();
+    this.receiver.onMessage(delivery);
+  }
+
+  /** Sends the acknowledgements that are due, and then no more. Returns the command that ends the subscription. */
+  stop(): commands.Command {
+    this.flush();
+    this.#isStopped = true;
+    return commands.removeInfo(this.id, this.#held.findLast(({ wasTried }) => wasTried)?.brokerSequence);
+  }
+
+  readonly flush = (): void => {
+    this.#isFlushDue = false;
+    if (this.#isStopped) return;
+    const left: Held[] = [];
+    let run: Held[] = [];
+    const endRun = () => {
+      if (run.length > 0) this.#acknowledge(run.length > 1 ? 'range' : 'individual', run);
+      run = [];
+    };
+    for (const held of this.#held) {
+      if (!held.isDone || this.#hasEarlierCopy(held, left)) {
+        if (run.length > 0) endRun();
+        left.push(held);
+      } else if (held.isWhole && !this.#isWildcard) {
+        run.push(held);
+      } else {
+        endRun();
+        // The broker moves a poisoned message to its own dead-letter queue, with what we could not copy.
+        this.#acknowledge(held.isWhole ? 'individual' : 'poison', [held]);
+      }
+    }
+    endRun();
+    this.#held = left;
+  };
+
+  /** A wildcard can get copies of one message from several queues, and an acknowledgement removes the first of them. */
+  #hasEarlierCopy({ messageId }: Held, earlier: readonly Held[]): boolean {
+    return this.#isWildcard && earlier.some((other) => other.messageId === messageId);
+  }
+
+  #acknowledge(type: 'range' | 'individual' | 'poison', run: readonly Held[]): void {
+    const [first, last] = [run[0] as Held, run.at(-1) as Held];
+    this.link.send(commands.messageAck(this.id, this.options.source, type, first.id, last.id, run.length));
+  }
+
+  #flushSoon(): void {
+    if (this.#isFlushDue) return;
+    this.#isFlushDue = true;
+    this.link.atEndOfTurn(this.flush);
+  }
+}

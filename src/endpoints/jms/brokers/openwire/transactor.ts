@@ -1,0 +1,75 @@
+import { waitAtMost } from '../../../../proxy/durations.js';
+import type { Fault } from '../../../../proxy/fault.js';
+import * as commands from './commands.js';
+import { writeMessage, type Envelope } from './encode.js';
+import type { Link } from './link.js';
+import type { Outgoing } from './outgoing.js';
+
+/** Longer than this, a batch is taken to be waiting for room that only its own commit would free. */
+const PATIENCE = 3000;
+const MARKER = { body: Buffer.alloc(0), kind: 'bytes', properties: {}, persistent: false } as const;
+
+/**
+ * Stores several messages in one transaction, on a link that nothing else uses.
+ *
+ * ActiveMQ writes to its disk for each send that wants an answer, so these want none. One that fails is then reported
+ * by an error that names no command, and that a plain answer can overtake. So a marker follows the batch, from a
+ * producer with a window: the broker acknowledges it behind any such error. Only then is the commit sent.
+ */
+export class Transactor {
+  readonly #markerProducer: Buffer;
+  readonly #marker: Omit<Envelope, 'sequence'>;
+  readonly #isPrepared: Promise<boolean>;
+  #markers = 0;
+
+  constructor(private readonly link: Link) {
+    const { ids } = link;
+    const destination = { type: 'temporary-topic', name: `${ids.name}:1` } as const;
+    this.#markerProducer = ids.producerNumbered(2);
+    this.#marker = { destination, message: MARKER, idProducer: this.#markerProducer, timestamp: 0 };
+    const preparations = [
+      commands.destinationInfo(ids, destination, 'add'),
+      commands.producerInfo(this.#markerProducer, 1),
+    ];
+    this.#isPrepared = Promise.all(preparations.map((command) => link.request(command))).then(
+      () => true,
+      () => false,
+    );
+  }
+
+  /**
+   * Settles the whole batch and resolves with true, or else leaves it unsettled and uncommitted. The link must then be
+   * dropped, which makes the broker roll back.
+   */
+  async store(batch: readonly Outgoing[]): Promise<boolean> {
+    const { link } = this;
+    const transaction = link.ids.nextTransaction();
+    let isAccepted = false;
+    const offering = this.#offer(batch, transaction).then(
+      () => (isAccepted = true),
+      () => undefined,
+    );
+    await waitAtMost(PATIENCE, offering);
+    if (!isAccepted) return false;
+    const refusal = await link.request(commands.transactionInfo(link.ids, transaction, 'commit')).then(
+      () => undefined,
+      (error: Fault) => (error.kind === 'broker-down' ? error : error.after('unknown')),
+    );
+    for (const { settle } of batch) settle(refusal);
+    return true;
+  }
+
+  /** Resolves once the broker has taken every message into the transaction. */
+  async #offer(batch: readonly Outgoing[], transaction: Buffer): Promise<void> {
+    const { link } = this;
+    if (!(await this.#isPrepared)) throw new Error('the login may not use a temporary topic');
+    link.send(commands.transactionInfo(link.ids, transaction, 'begin'));
+    for (const outgoing of batch) {
+      link.send((writer) => writeMessage(writer, 0, link.ids.producer, outgoing, transaction), outgoing.largestFrame);
+    }
+    link.send((writer) =>
+      writeMessage(writer, 0, this.#markerProducer, { ...this.#marker, sequence: ++this.#markers }),
+    );
+    await link.nextProducerAck();
+  }
+}

@@ -1,0 +1,13 @@
+import { pino } from 'pino';
+import { onTestFinished } from 'vitest';
+import { connectByScheme } from '../../src/bridge/adapters.js';
+import { broker as brokerSchema } from '../../src/config/schema/brokers.js';
+import { Broker } from '../../src/endpoints/jms/broker.js';
+
+/** One of our own connections, closed when the test ends. */
+export async function connectTo(url, clientId) {
+  const broker = new Broker('test', brokerSchema.parse({ url }), connectByScheme, pino({ level: 'silent' }), clientId);
+  onTestFinished(() => broker.close());
+  await broker.firstAttempt;
+  return broker.connected();
+}
