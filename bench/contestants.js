@@ -3,19 +3,22 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { cli } from '../test/support/bridge-process.js';
+import { SCHEMES } from '../test/support/brokers.js';
 import { freePorts, root, startProcess } from '../test/support/processes.js';
 
 export const RESULTS = join(root, 'bench/results');
 
 /** Default settings, but for the ports. */
-const replyway = (scheme, protocol) => async (stage, scenario, port, queue) => {
+const replyway = (protocol) => async (stage, scenario, port, queue) => {
   const front = (name) => ({ from: { http: `/${name}` }, to: { queue: name } });
   const proxies = {
     1: { proxy: { from: { queue }, to: { http: stage.backend } } },
     2: { echo: front('ECHO'), slow: front('SLOW') },
     3: { proxy: { from: { queue }, to: { queue: 'ECHO' } } },
+    4: { proxy: { from: { http: '/SINK' }, to: { queue: 'SINK', oneWay: true } } },
+    5: { proxy: { from: { queue }, to: { http: stage.sink } } },
   }[scenario];
-  const brokers = { default: { url: `${scheme}://127.0.0.1:${stage.address[protocol]}` } };
+  const brokers = { default: { url: `${SCHEMES[protocol]}://127.0.0.1:${stage.address[protocol]}` } };
   const file = join(RESULTS, `${protocol}.json`);
   await mkdir(RESULTS, { recursive: true });
   await writeFile(file, JSON.stringify({ http: { port }, admin: { port: 0 }, brokers, proxies }));
@@ -26,17 +29,32 @@ const replyway = (scheme, protocol) => async (stage, scenario, port, queue) => {
 const workersFor = (callers) => (callers > 64 ? callers : 20);
 
 const camel = (isTuned) => (stage, scenario, port, queue, callers) =>
-  stage.java('CamelBridge', [port, scenario, queue, stage.backend, isTuned ? workersFor(callers) : 0]);
+  stage.java('CamelBridge', [
+    port,
+    scenario,
+    queue,
+    scenario === 5 ? stage.sink : stage.backend,
+    isTuned ? workersFor(callers) : 0,
+  ]);
 
 export const CONTESTANTS = {
-  'Replyway, STOMP': replyway('stomp', 'stomp'),
-  'Replyway, AMQP 1.0': replyway('amqp10', 'amqp10'),
+  'Replyway, OpenWire': replyway('openwire'),
+  'Replyway, STOMP': replyway('stomp'),
+  'Replyway, AMQP 1.0': replyway('amqp10'),
   'Camel, as it comes': camel(false),
   'Camel, tuned': camel(true),
   'Spring JmsTemplate': (stage, _scenario, port) => stage.java('SpringBridge', [port]),
   'Java floor': (stage, _scenario, port) => stage.java('FloorBridge', [port]),
-  'Replyway, RabbitMQ': replyway('amqp', 'amqp091'),
+  'Replyway, RabbitMQ': replyway('amqp091'),
 };
+
+const procFile = (pid, file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
+
+/** Linux counts in ticks of 10 ms. */
+function cpuMicroseconds(pid) {
+  const fields = procFile(pid, 'stat').split(') ')[1].split(' ');
+  return (Number(fields[11]) + Number(fields[12])) * 10_000;
+}
 
 async function untilFirstReply(url, started) {
   const answer = () => fetch(url, { method: 'POST', body: 'first' }).then((response) => response.text());
@@ -53,24 +71,24 @@ export async function enter(name, stage, scenario, callers = 64) {
   const started = await CONTESTANTS[name](stage, scenario, port, queue, callers);
   if (scenario === 2) await untilFirstReply(`${url}/ECHO`, started);
   else if (name.startsWith('Replyway')) await started.printed(/adminUrl/);
-  const read = (file) => readFileSync(`/proc/${started.child.pid}/${file}`, 'utf8');
-  /** Linux counts in ticks of 10 ms. */
-  const cpuMicroseconds = () => {
-    const fields = read('stat').split(') ')[1].split(' ');
-    return (Number(fields[11]) + Number(fields[12])) * 10_000;
-  };
-  const residentMB = () => (Number(/VmRSS:\s+(\d+)/.exec(read('status'))[1]) * 1024) / 1e6;
+  else await started.printed(/READY/);
+  const residentMB = () => (Number(/VmRSS:\s+(\d+)/.exec(procFile(started.child.pid, 'status'))[1]) * 1024) / 1e6;
 
   async function measure(load) {
-    const before = cpuMicroseconds();
+    const pids = [started.child.pid, ...stage.pids];
+    const before = pids.map(cpuMicroseconds);
     let rss = 0;
     const sampling = setInterval(() => (rss = Math.max(rss, residentMB())), 250);
-    const { served, errors, seconds, p50, p99 } = await (scenario === 2
-      ? stage.callOverHttp(`${url}/${load.isSlow ? 'SLOW' : 'ECHO'}`, load)
-      : stage.callOverQueue(queue, load));
+    const [kind, place] = {
+      2: ['http-call', `${url}/${load.isSlow ? 'SLOW' : 'ECHO'}`],
+      4: ['http-send', `${url}/SINK`],
+      5: ['queue-send', queue],
+    }[scenario] ?? ['queue-call', queue];
+    const { served, errors, seconds, p50, p99 } = await stage.run(kind, place, load);
     clearInterval(sampling);
-    if (served === 0) console.error(started.output.slice(-2000));
-    return { rate: served / seconds, p50, p99, cpu: (cpuMicroseconds() - before) / served, rss, errors };
+    if (served === 0 || errors > 0) console.error(started.output.slice(-2000));
+    const [cpu, ...rest] = pids.map((pid, index) => (cpuMicroseconds(pid) - before[index]) / served);
+    return { rate: served / seconds, p50, p99, cpu, stageCpu: rest.reduce((sum, one) => sum + one, 0), rss, errors };
   }
   return { name, launch: performance.now() - launchedAt, measure, stop: () => started.stop('SIGTERM') };
 }

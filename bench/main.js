@@ -1,12 +1,11 @@
 // npm run bench -- [--cases REGEX] [--contestants REGEX] [--rounds N] [--seconds N] [--warm-up N]
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { setTimeout as pause } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { CONTESTANTS, enter, RESULTS } from './contestants.js';
 import { setRabbitStage } from './rabbit-stage.js';
 import { chart, GROUPS, report, table } from './report.js';
-import { setStage, SLOW_DELAY } from './stage.js';
+import { setStage } from './stage.js';
 
 const option = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({
@@ -32,8 +31,6 @@ async function alternate(contestants, load) {
       // A process that has been idle takes a moment to get back to speed.
       if (!load.isSlow) await contestants[index].measure({ ...load, seconds: 1 });
       runs[index].push(await contestants[index].measure(load));
-      // Callers that were cut off at the end of a run still have replies coming.
-      await pause(load.isSlow ? SLOW_DELAY + 500 : 300);
     }
   }
   const summary = (own) => ({
@@ -59,7 +56,11 @@ async function runGroup(stage, group, names) {
   for (const name of new Set(cases.flatMap((one) => one.names))) {
     const contestant = await enter(name, stage, group[0].scenario, Math.max(...group.map(({ callers }) => callers)));
     contestants.push(contestant);
-    await contestant.measure({ callers: 64, bytes: 1024, seconds: Math.ceil(warmUp * warmUpShare(name, group)) });
+    await contestant.measure({
+      callers: group[0].isSlow ? 64 : group[0].callers,
+      bytes: 1024,
+      seconds: Math.ceil(warmUp * warmUpShare(name, group)),
+    });
   }
   for (const one of cases) {
     const entrants = contestants.filter(({ name }) => one.names.includes(name));

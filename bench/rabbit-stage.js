@@ -35,5 +35,13 @@ export async function setRabbitStage(stage) {
     const [p50, p99] = [0.5, 0.99].map((share) => sorted[Math.floor(sorted.length * share)]);
     return { served: sorted.length, errors, seconds: (performance.now() - start) / 1000, p50, p99 };
   }
-  return { ...stage, address: rabbit.address, callOverQueue, stop: () => connection.close().finally(rabbit.stop) };
+  const run = (kind, place, load) =>
+    kind === 'queue-call' ? callOverQueue(place, load) : stage.run(kind, place, load);
+  return {
+    ...stage,
+    pids: [rabbit.pid(), process.pid, ...stage.pids.slice(1)],
+    address: rabbit.address,
+    run,
+    stop: () => connection.close().finally(rabbit.stop),
+  };
 }

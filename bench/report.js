@@ -1,11 +1,20 @@
-const SCENARIOS = { 1: 'Queue to HTTP', 2: 'HTTP to queue', 3: 'Queue to queue' };
+const SCENARIOS = {
+  1: 'Queue to HTTP',
+  2: 'HTTP to queue',
+  3: 'Queue to queue',
+  4: 'One-way, HTTP to persistent queue',
+  5: 'One-way, persistent queue to HTTP',
+};
 const SIZES = { 1024: '1 KiB', 102_400: '100 KiB', 1_048_576: '1 MiB' };
 
 const count = (number, digits = 0) =>
   number.toLocaleString('en', { minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 function caseOf(scenario, bytes, callers, entrants, isSlow = false) {
-  const who = `${count(callers)} ${isSlow ? 'waiting ' : ''}caller${callers > 1 ? 's' : ''}`;
+  const who =
+    scenario === 5
+      ? `a backlog of ${count(callers)}`
+      : `${count(callers)} ${isSlow ? 'waiting ' : ''}caller${callers > 1 ? 's' : ''}`;
   return { title: `${SCENARIOS[scenario]}, ${SIZES[bytes]}, ${who}`, scenario, bytes, callers, entrants, isSlow };
 }
 
@@ -16,13 +25,16 @@ export const GROUPS = [
     ...[102_400, 1_048_576].map((bytes) => caseOf(2, bytes, 16, /^(?!.*RabbitMQ)/)),
   ],
   ...[1, 3].map((scenario) => [64, 1].map((callers) => caseOf(scenario, 1024, callers, /Replyway|Camel/))),
+  [caseOf(4, 1024, 64, /OpenWire|tuned/)],
+  [caseOf(5, 1024, 1000, /OpenWire|tuned/)],
   // Camel and Spring hold a thread for each waiting caller. With 10,000 threads on two cores, Camel served nobody.
-  [caseOf(2, 1024, 1000, /STOMP|AMQP|tuned|floor/, true)],
-  [caseOf(2, 1024, 10_000, /STOMP|AMQP|floor/, true)],
+  [caseOf(2, 1024, 1000, /OpenWire|STOMP|AMQP|tuned|floor/, true)],
+  [caseOf(2, 1024, 10_000, /OpenWire|STOMP|AMQP|floor/, true)],
 ];
 
-const [MAIN, SCENARIO_1, SCENARIO_3, FEW_WAITING, MANY_WAITING] = GROUPS.map(([{ title }]) => title);
-const OURS = ['Replyway, STOMP', 'Replyway, AMQP 1.0'];
+const [MAIN, SCENARIO_1, SCENARIO_3, SENDING, DRAINING, FEW_WAITING, MANY_WAITING] = GROUPS.map(([{ title }]) => title);
+const [LARGE, LARGEST] = GROUPS[0].slice(-2).map(({ title }) => title);
+const OURS = ['Replyway, OpenWire', 'Replyway, STOMP', 'Replyway, AMQP 1.0'];
 const TUNED = 'Camel, tuned';
 
 const markdown = (head, rows) =>
@@ -32,10 +44,10 @@ const markdown = (head, rows) =>
 
 export function table(rows) {
   return markdown(
-    ['bridge', 'requests/s', 'p50 ms', 'p99 ms', 'CPU µs a request', 'resident MB', 'errors'],
-    Object.entries(rows).map(([name, { rate, p50, p99, cpu, rss, errors }]) => [
+    ['bridge', 'requests/s', 'p50 ms', 'p99 ms', 'its CPU µs', "the stage's CPU µs", 'resident MB', 'errors'],
+    Object.entries(rows).map(([name, { rate, p50, p99, cpu, stageCpu, rss, errors }]) => [
       name,
-      ...[count(rate), count(p50, 2), count(p99, 1), count(cpu), count(rss), count(errors)],
+      ...[count(rate), count(p50, 2), count(p99, 1), count(cpu), count(stageCpu), count(rss), count(errors)],
     ]),
   );
 }
@@ -43,17 +55,19 @@ export function table(rows) {
 function targets({ cases, launches }) {
   const of = (title, name, key) => cases[title]?.[name]?.[key];
   const against = (title, peer, key) => (name) => of(title, name, key) / of(title, peer, key);
-  const leanerCamel = Math.min(of(MAIN, TUNED, 'rss'), of(MAIN, 'Camel, as it comes', 'rss') ?? Infinity);
   const quickerCamel = Math.min(launches[TUNED], launches['Camel, as it comes'] ?? Infinity);
   const rows = [
-    ['throughput against tuned Camel', '≥', 1.25, against(MAIN, TUNED, 'rate')],
-    ['the same, queue to HTTP', '≥', 1, against(SCENARIO_1, TUNED, 'rate')],
-    ['the same, queue to queue', '≥', 1, against(SCENARIO_3, TUNED, 'rate')],
-    ['throughput against Spring', '≥', 2.5, against(MAIN, 'Spring JmsTemplate', 'rate')],
-    ['throughput against the floor', '≥', 0.7, against(MAIN, 'Java floor', 'rate')],
-    ['p99 against tuned Camel', '≤', 1, against(MAIN, TUNED, 'p99')],
-    ['memory against the leaner Camel', '≤', 0.4, (name) => of(MAIN, name, 'rss') / leanerCamel],
-    ['launch against the quicker Camel', '≤', 0.25, (name) => launches[name] / quickerCamel],
+    ['throughput, HTTP to queue', '≥', 2, against(MAIN, TUNED, 'rate')],
+    ['throughput, queue to HTTP', '≥', 1.7, against(SCENARIO_1, TUNED, 'rate')],
+    ['throughput, queue to queue', '≥', 1.3, against(SCENARIO_3, TUNED, 'rate')],
+    ['throughput, 100 KiB', '≥', 1.4, against(LARGE, TUNED, 'rate')],
+    ['throughput, 1 MiB', '≥', 1.4, against(LARGEST, TUNED, 'rate')],
+    ['throughput, one-way to a persistent queue', '≥', 1.5, against(SENDING, TUNED, 'rate')],
+    ['throughput, one-way from a persistent queue', '≥', 1.5, against(DRAINING, TUNED, 'rate')],
+    ["the bridge's CPU a request", '≤', 0.4, against(MAIN, TUNED, 'cpu')],
+    ['p99', '≤', 0.9, against(MAIN, TUNED, 'p99')],
+    ['resident memory', '≤', 0.35, against(MAIN, TUNED, 'rss')],
+    ['launch, against the quicker Camel', '≤', 0.25, (name) => launches[name] / quickerCamel],
     [
       'CPU a request, 10,000 waiting against 1,000',
       '≤',

@@ -3,49 +3,41 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { startBroker } from '../test/support/brokers.js';
 import { compile, mavenClasspath } from '../test/support/java.js';
-import { freePorts, root, run, startProcess } from '../test/support/processes.js';
-import { needPackage } from '../test/support/system-packages.js';
+import { freePorts, root, startProcess } from '../test/support/processes.js';
 
 /** Milliseconds for which the service on the queue SLOW holds each request. */
-export const SLOW_DELAY = 2000;
+const SLOW_DELAY = 2000;
 
-async function callOverHttp(url, { callers, bytes, seconds }) {
-  const options = ['-t1', `-c${callers}`, `-d${seconds}s`, '--timeout', '30s', '-s', join(root, 'bench/check.lua')];
-  const { stdout } = await run('sh', [
-    '-c',
-    'ulimit -n $(ulimit -Hn); exec wrk "$@"',
-    'sh',
-    ...options,
-    url,
-    '--',
-    bytes,
-  ]);
-  return JSON.parse(/\{.*\}/.exec(stdout)[0]);
-}
-
-/** What every contestant shares: ActiveMQ, the Java echo services, and the callers. */
+/** What every contestant shares: ActiveMQ on KahaDB, the Java services, and the load. */
 export async function setStage() {
-  await needPackage('wrk', 'wrk');
   const folder = join(root, 'bench/java');
   const sources = readdirSync(folder).flatMap((file) => (file.endsWith('.java') ? [join(folder, file)] : []));
   const classpath = await compile(sources, await mavenClasspath(join(folder, 'pom.xml')));
-  const [activemq, [servicePort]] = [await startBroker('activemq', { jvm: [] }), await freePorts(1)];
+  const [activemq, [servicePort, sinkPort]] = [
+    await startBroker('activemq-all', { jvm: [], hasScheduler: false }),
+    await freePorts(2),
+  ];
   const java = (main, args) => {
     const quiet = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
     return startProcess('java', [quiet, '-cp', classpath, main, activemq.address.nativeUrl, ...args]);
   };
-  const [services, requesters] = [java('Services', [servicePort, SLOW_DELAY]), java('Requesters', [])];
-  await Promise.all([services, requesters].map(({ printed }) => printed(/READY/)));
-  const results = createInterface(requesters.child.stdout)[Symbol.asyncIterator]();
+  const [services, load] = [java('Services', [servicePort, SLOW_DELAY]), java('Load', [sinkPort])];
+  await Promise.all([services, load].map(({ printed }) => printed(/READY/)));
+  const results = createInterface(load.child.stdout)[Symbol.asyncIterator]();
   return {
     java,
+    /** The processes whose CPU every contestant competes with. */
+    pids: [activemq.pid(), services.child.pid, load.child.pid],
     address: activemq.address,
     backend: `http://127.0.0.1:${servicePort}/echo`,
-    callOverHttp,
-    async callOverQueue(queue, { callers, bytes, seconds }) {
-      requesters.child.stdin.write(`${queue} ${callers} ${bytes} ${seconds}\n`);
-      return JSON.parse((await results.next()).value);
+    sink: `http://127.0.0.1:${sinkPort}/sink`,
+    /** `kind` is `http-call`, `http-send`, `queue-call` or `queue-send`, and `place` is a URL or a queue. */
+    async run(kind, place, { callers, bytes, seconds }) {
+      load.child.stdin.write(`${kind} ${place} ${callers} ${bytes} ${seconds}\n`);
+      const { value } = await results.next();
+      if (value === undefined) throw new Error(`the load ended:\n${load.output.slice(-2000)}`);
+      return JSON.parse(value);
     },
-    stop: () => Promise.all([services.stop(), requesters.stop(), activemq.stop()]),
+    stop: () => Promise.all([services.stop(), load.stop(), activemq.stop()]),
   };
 }

@@ -14,23 +14,27 @@ public final class CamelBridge {
     var context = new DefaultCamelContext();
     var jms = new JmsConfiguration(new ActiveMQConnectionFactory(args[0]));
     // The same messages as every other contestant's.
-    jms.setDeliveryPersistent(false);
+    jms.setDeliveryPersistent(args[2].equals("4"));
     jms.setReplyToDeliveryPersistent(false);
     jms.setJmsMessageType(JmsMessageType.Text);
     jms.setRequestTimeout(30_000);
+    // Camel acknowledges before the route runs unless it is told otherwise. Replyway always acknowledges last.
+    if (args[2].equals("5")) jms.setAcknowledgementModeName("CLIENT_ACKNOWLEDGE");
     if (isTuned) {
       var pool = new PooledConnectionFactory();
       pool.setConnectionFactory(Jms.factory(args[0]));
+      // The broker takes one connection's persistent messages one after the other.
+      if (args[2].equals("4")) pool.setMaxConnections(8);
       jms.setConnectionFactory(pool);
       // The best of the counts that were tried on two cores.
-      jms.setConcurrentConsumers(args[2].equals("1") ? 8 : 2);
+      jms.setConcurrentConsumers(switch (args[2]) { case "1" -> 8; case "5" -> 3; default -> 2; });
       jms.setReplyToConcurrentConsumers(2);
-      jms.setAsyncConsumer(true);
+      jms.setAsyncConsumer(!args[2].equals("5"));
       jms.setCacheLevelName("CACHE_CONSUMER");
       context.setStreamCaching(false);
     }
     context.addComponent("jms", new JmsComponent(jms));
-    if (args[2].equals("2")) {
+    if (args[2].matches("[24]")) {
       // platform-http-vertx holds a worker thread for each caller that waits.
       if (isTuned) context.getRegistry().bind("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers)));
       var http = new VertxPlatformHttpServerConfiguration();
@@ -42,16 +46,26 @@ public final class CamelBridge {
       @Override
       public void configure() {
         switch (args[2]) {
-          case "1" -> from("jms:" + args[3]).to(args[4] + (isTuned ? "?connectionsPerRoute=64" : ""));
-          case "2" -> {
-            from("platform-http:/ECHO").to("jms:ECHO?exchangePattern=InOut");
-            from("platform-http:/SLOW").to("jms:SLOW?exchangePattern=InOut");
+          case "1", "5" -> {
+            var route = from("jms:" + args[3]);
+            if (isTuned) route.removeHeaders("JMS*");
+            route.to(args[4] + (isTuned ? "?connectionsPerRoute=64" : ""));
           }
+          case "2" -> {
+            for (String queue : new String[] {"ECHO", "SLOW"}) {
+              var route = from("platform-http:/" + queue).to("jms:" + queue + "?exchangePattern=InOut");
+              // Otherwise each response has some fifty JMS headers.
+              if (isTuned) route.removeHeaders("JMS*");
+            }
+          }
+          case "4" -> from("platform-http:/SINK").to("jms:SINK?exchangePattern=InOnly")
+              .removeHeaders("*").setHeader("CamelHttpResponseCode", constant(202)).setBody(constant(""));
           default -> from("jms:" + args[3]).to("jms:ECHO?exchangePattern=InOut");
         }
       }
     });
     context.start();
+    System.out.println("READY");
     Thread.currentThread().join();
   }
 }
