@@ -27,7 +27,11 @@ export class NativeValue {
 }
 
 /** The names by which a property instructs a broker, or stands for a JMS header. */
-export const BROKER_PROPERTY = /^(JMS|_*AMQ_|_AMQ|_HQ_|activemq\.|x-delay$)/;
+export const BROKER_PROPERTY =
+  /^(JMS(X|_|ActiveMQ|(CorrelationID|Delivery(Mode|Time)|Destination|Expiration|MessageID|Priority|Redelivered|ReplyTo|Timestamp|Type)$)|_*AMQ_|_?_AMQ|_HQ_|activemq\.)/;
+
+/** Whether a step that sets this header means it for the broker. `x-delay` instructs RabbitMQ's delayed exchanges. */
+export const isForBroker = (header: string): boolean => BROKER_PROPERTY.test(header) || header === 'x-delay';
 
 /** The value of a broker property that the configuration set. No caller can make one, so a broker may act on it. */
 export class ConfiguredValue {

@@ -18,6 +18,7 @@ const properties = {
   // STOMP reads these names as commands, and OpenWire does not.
   priority: 'high',
   'reply-to': 'ada',
+  JMSLookalike: 'not a header of JMS',
 };
 const items = [...Object.values(properties).slice(0, 9), null, { Bytes: 'AAH/' }];
 const ITEMS_AS_JSON = '["a\\u0000😀",true,-3,300,7,9007199254740993,0.1,10.0,"é",null,"AAH/"]';

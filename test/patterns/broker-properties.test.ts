@@ -74,14 +74,24 @@ describeOn(JMS, 'JMS headers that a step sets by name', (site) => {
   it('take effect, while those of a caller do not', async () => {
     const [queue, peer] = [unique('out'), await site.peer()];
     const { next } = await peer.collect(queue);
-    const setHeader = { JMSXGroupID: '{{ $header.Account }}', JMSXGroupSeq: 3, JMSPriority: 8, JMSType: 'order' };
+    const setHeader = {
+      JMSXGroupID: '{{ $header.Account }}',
+      JMSXGroupSeq: 3,
+      JMSPriority: 8,
+      JMSType: 'order',
+    };
     const { http } = await bridgeOn(site, {
       set: front('/set', queue, {}, [{ setHeader }]),
       plain: front('/plain', queue),
     });
     const theirs = { Account: 'a7', JMSXGroupID: 'theirs', JMSPriority: 1 };
     await http.post('/set').set(theirs).expect(202);
-    expect(await next()).toMatchObject({ group: 'a7', groupSequence: 3, priority: 8, type: 'order' });
+    expect(await next()).toMatchObject({
+      group: 'a7',
+      groupSequence: 3,
+      priority: 8,
+      type: 'order',
+    });
     await http.post('/plain').set(theirs).expect(202);
     const { group, priority } = await next();
     expect([group, priority]).toEqual([undefined, 4]);
@@ -111,13 +121,14 @@ describeOn([ACTIVEMQ], 'Synapse XML', (site) => {
   ])('%s, delays a message and names its group', async (form, delay) => {
     const [queue, peer] = [unique('later'), await site.peer()];
     const { next } = await peer.collect(queue);
-    const mediators = OUT_ONLY + delay + property('JMSXGroupID', 'g', 'transport');
+    const mediators =
+      OUT_ONLY + delay + property('JMSXGroupID', 'g', 'transport') + property('JMSOurs', 'x', 'transport');
     const { post } = await run(
       form,
       proxy(inSequence(mediators) + address(`jms:/${queue}?java.naming.provider.url=${site.url}`)),
     );
-    const { took, group } = await timed(next, () => post('text', 'x').expect(202));
-    expect([took > DELAY - 20, group]).toEqual([true, 'g']);
+    const { took, group, properties } = await timed(next, () => post('text', 'x').expect(202));
+    expect([took > DELAY - 20, group, properties.JMSOurs]).toEqual([true, 'g', 'x']);
   });
 });
 

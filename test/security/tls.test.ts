@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { backend, bridgeFor, bridgeOn, configWith } from '../support/bridges.js';
 import { authority } from '../support/certificates.js';
 import { until } from '../support/processes.js';
-import { describeOn, EACH_PROTOCOL, linkTo, unique } from '../support/sites.js';
+import { ACTIVEMQ, describeOn, EACH_PROTOCOL, linkTo, unique } from '../support/sites.js';
 
 const demandingCertificate = ({ pem }) => ({ ...pem, requestCert: true, rejectUnauthorized: true });
 
@@ -55,6 +55,18 @@ describe.each([
     expect(service.requests).toEqual([]);
     await http.get('/good').expect(200, 'secure');
     await http.get('/careless').expect(200, 'secure');
+  });
+});
+
+describeOn([ACTIVEMQ], 'verifyHostName=false', (site) => {
+  it('takes a certificate for another name, but only from the trusted authority', async () => {
+    const { ca, client: otherName } = await authority();
+    const link = await linkTo(site, { secure: { cert: otherName.pem.cert, key: otherName.pem.key } });
+    const start = (options, tls) =>
+      bridgeFor(configWith({ url: `ssl://127.0.0.1:${link.port}${options}`, tls }, {}), { waitUntilReady: false });
+    expect((await start('', { ca })).problems()).toEqual([expect.stringContaining('altnames')]);
+    expect((await start('?verifyHostName=false')).problems()).toEqual([expect.stringContaining('certificate')]);
+    await (await start('?verifyHostName=false', { ca })).ready();
   });
 });
 

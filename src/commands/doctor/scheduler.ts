@@ -24,7 +24,8 @@ export async function checkScheduler(broker: Broker): Promise<Finding> {
         persistent: false,
         delay,
       }).confirmed;
-    await Promise.all([send('delayed', DELAY), send('plain')]);
+    await send('delayed', DELAY);
+    await send('plain');
     if ((await waitAtMost(PATIENCE, both)) === 'late') return unknown('a delayed test message did not come back');
   } finally {
     await queue.close();

@@ -1,7 +1,7 @@
 import { INSTRUCTIONS, NEEDS_DELAYS } from '../../endpoints/jms/instructions.js';
 import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
 import { reasonOf } from '../../proxy/fault.js';
-import { BROKER_PROPERTY } from '../../proxy/message.js';
+import { isForBroker } from '../../proxy/message.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
@@ -25,7 +25,7 @@ export function* checkBrokerProperties(config: Config): Generator<Finding> {
         const lack = 'set' in step && step.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
         if (lack) yield { path: [...path, 'set', 'delay'], message: lack };
         for (const [name, value] of Object.entries('setHeader' in step ? step.setHeader : {})) {
-          const message = BROKER_PROPERTY.test(name) && obstacleTo(name, String(value), brokers);
+          const message = isForBroker(name) && obstacleTo(name, String(value), brokers);
           if (message) yield { path: [...path, 'setHeader', name], message };
         }
       }

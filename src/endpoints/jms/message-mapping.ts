@@ -3,6 +3,7 @@ import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { Fault } from '../../proxy/fault.js';
 import {
+  BROKER_PROPERTY,
   ConfiguredValue,
   emptyRecord,
   isSeveral,
@@ -21,7 +22,7 @@ const PARAMETER_PREFIX = 'httpParam_';
 
 /** Describe one hop, so they are read into the Message or dropped, and never passed on as headers. */
 const OWN_PROPERTY =
-  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway[A-Z].*|ERROR_QUEUE|scheduledJobId|(JMS|_*AMQ_|_AMQ).*|x-(\w+-)?death.*|x-delivery-count)$/s;
+  /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway[A-Z].*|ERROR_QUEUE|scheduledJobId|x-(\w+-)?death.*|x-delivery-count)$/s;
 
 export interface ReadOptions {
   readonly contentTypeProperty?: string;
@@ -193,7 +194,10 @@ const propertyNames = { encoded: propertyNameIn('encoded'), verbatim: propertyNa
 
 /** What a property is read as. `isRespelt` says that its header would be written back under another name. */
 const roleOf = memoize((property) => {
-  const [isContentType, isOwn] = [CONTENT_TYPE_PROPERTY.test(property), OWN_PROPERTY.test(property)];
+  const [isContentType, isOwn] = [
+    CONTENT_TYPE_PROPERTY.test(property),
+    OWN_PROPERTY.test(property) || BROKER_PROPERTY.test(property),
+  ];
   const header = isContentType || isOwn ? undefined : headerNameOf(property);
   return {
     isContentType,

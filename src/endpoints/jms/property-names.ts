@@ -1,6 +1,8 @@
+import { BROKER_PROPERTY } from '../../proxy/message.js';
+
 /** Names that a broker reads as an instruction, or sets itself. They are never used as a property name. */
 const BROKER_COMMAND =
-  /^(destination|correlation-id|reply-to|expires|priority|persistent|type|timestamp|receipt|transaction|content-length|amq-msg-type|transformation(-error)?|message-id|subscription|ack|redelivered|original-destination|browser|CC|BCC|(JMS|_?AMQ_|_AMQ|_HQ_|__AMQ|activemq\.).*|x-(death|first-death-.*|last-death-.*|delivery-count))$/s;
+  /^(destination|correlation-id|reply-to|expires|priority|persistent|type|timestamp|receipt|transaction|content-length|amq-msg-type|transformation(-error)?|message-id|subscription|ack|redelivered|original-destination|browser|CC|BCC|x-(death|first-death-.*|last-death-.*|delivery-count))$/s;
 
 /**
  * Names that steer the bridge or a service, or that JMS forbids. A JMS client may set them; an HTTP caller must not
@@ -12,7 +14,7 @@ const STEERING =
 const ESCAPE = /_(HYPHEN|DOT|x[0-9A-F]{2}|u[0-9A-F]{4})_/g;
 
 export function isBrokerCommand(name: string): boolean {
-  return BROKER_COMMAND.test(name);
+  return BROKER_COMMAND.test(name) || BROKER_PROPERTY.test(name);
 }
 
 function escape(character: string): string {
@@ -34,13 +36,16 @@ const UNSAFE = {
  */
 export function propertyNameOf(header: string, style: keyof typeof UNSAFE = 'encoded'): string {
   const name = header.replace(UNSAFE[style], escape);
-  const isReserved = isBrokerCommand(name) || STEERING.test(name) || (style === 'verbatim' && name === 'x-delay');
+  const isReserved =
+    isBrokerCommand(name) ||
+    STEERING.test(name) ||
+    (style === 'verbatim' ? name === 'x-delay' : name.startsWith('JMS'));
   return isReserved ? escape(name.charAt(0)) + name.slice(1) : name;
 }
 
 /** For an adapter whose broker takes any name as a property, but acts on those of JMS and on its own. */
 export function harmlessName(property: string): string {
-  return /^(JMS|_*AMQ_|_AMQ|_HQ_|__proto__$)/.test(property)
+  return BROKER_PROPERTY.test(property) || property === '__proto__'
     ? escape(property.charAt(0)) + property.slice(1)
     : property;
 }

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { isHopByHop } from '../end-to-end.js';
 import { Fault, reasonOf } from '../fault.js';
-import { BROKER_PROPERTY, ConfiguredValue } from '../message.js';
+import { ConfiguredValue, isForBroker } from '../message.js';
 import { callStep, sendStep, type Callee } from './calls.js';
 import type { Assigned, Detail, Sequences, StepDefinition, StepPath, Steps, XPathSettings } from './definitions.js';
 import { SETTERS } from './details.js';
@@ -148,7 +148,7 @@ function headerSetter(name: string, assigned: Assigned) {
   const lowerCase = name.toLowerCase();
   if (lowerCase === 'content-type') return detailSetter('contentType', assigned);
   if (isHopByHop(lowerCase)) throw new Error(`${name} belongs to one connection, and is set by the bridge`);
-  if (BROKER_PROPERTY.test(name))
+  if (isForBroker(name))
     return (run: Run, value: Value) => run.setHeaders({ [name]: new ConfiguredValue(stringOf(value)) });
   return (run: Run, value: Value) => run.setHeaders({ [name]: typeof value === 'object' ? value.text : value });
 }
