@@ -1,3 +1,4 @@
+import type { Delivery } from '../endpoints/jms/connection.js';
 import { replyContentType } from '../endpoints/jms/default-content-type.js';
 import { readMessage } from '../endpoints/jms/message-mapping.js';
 import type { Adopter } from '../endpoints/jms/replies/adoption.js';
@@ -18,7 +19,7 @@ export function adopterFor(results: Results, events: BridgeEvents): Adopter {
     // The key may since have expired and been used for another call.
     if (!place || !record?.awaiting?.replyIds.includes(replyId)) return false;
     const { contentTypeProperty, maxBody, maxBytes } = record.awaiting;
-    const defaultContentType = () => replyContentType(reply, requestLike(record));
+    const defaultContentType = (read: Delivery) => replyContentType(read, requestLike(record));
     let outcome: Message | Fault;
     try {
       outcome = readMessage(reply, { contentTypeProperty, maxBody, defaultContentType });
