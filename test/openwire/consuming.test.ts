@@ -42,6 +42,22 @@ describeOn(OPENWIRE, 'consuming', (site) => {
     expect([texts(service), texts(answering)]).toEqual([['tried 1'], ['tried 2', 'held 1']]);
   });
 
+  it('counts the delivery of what was tried from each queue of a wildcard', async () => {
+    const [base, peer, service] = [unique('in'), await site.peer(), await backend(() => undefined)];
+    const from = { queue: `${base}.>`, deadLetter: unique('failed') };
+    const proxies = ({ url }) => ({
+      proxy: { from, request: [{ payload: '{{ $message.deliveryCount }}' }], to: { http: url } },
+    });
+    for (const name of ['a', 'b']) await peer.send(`${base}.${name}`, { text: name });
+    const first = await bridgeOn(site, proxies(service));
+    await until(() => service.requests.length === 2);
+    await first.close();
+    const answering = await backend();
+    await bridgeOn(site, proxies(answering));
+    await until(() => answering.requests.length === 2);
+    expect(texts(answering)).toEqual(['2', '2']);
+  });
+
   it('acknowledges what finishes around a slow message, and only that', async () => {
     const [queue, peer, link] = [unique('in'), await site.peer(), await linkTo(site)];
     const service = await backend(({ text }) => (text % 7 === 3 ? undefined : 'done'));

@@ -62,6 +62,8 @@ export interface Delivery extends BrokerMessage {
    * Says whether it may have been passed on. Present where a message that is given back is not otherwise `redelivered`.
    */
   markTried?(this: void, wasTried: boolean): void;
+  /** In place of `ack`, has the broker move the message to its own dead-letter queue. Present where it would. */
+  leaveToBroker?(this: void): void;
 }
 
 export interface Sending {

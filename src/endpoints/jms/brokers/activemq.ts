@@ -28,6 +28,12 @@ export function refusalOf(message: string): Fault {
   if (/limit (\S+ )?reached|is full/i.test(message))
     return new Fault('overloaded', 'not-sent', 'the broker is full', message);
   // A failure of the store or of a plugin may come after the message was queued.
-  const isBeforeQueueing = /not authorized|invalid|selector|too large|exceed|already/i.test(message);
+  const isBeforeQueueing = /not authorized|invalid|selector|too large|maximum .*exceeded|already/i.test(message);
   return new Fault('refused', isBeforeQueueing ? 'not-sent' : 'unknown', `the broker said: ${message.slice(0, 300)}`);
+}
+
+/** The refusal of a message to `destination`. If another is full, such as a virtual topic's queue, some have a copy. */
+export function refusalAt({ name }: Destination, fault: Fault): Fault {
+  const isFullElsewhere = fault.kind === 'overloaded' && !String(fault.cause).includes(`://${name}. `);
+  return isFullElsewhere ? fault.after('unknown') : fault;
 }

@@ -9,9 +9,12 @@ import type { Reader } from './reader.js';
 /** A message that the broker has no acknowledgement for. It keeps no body, which a slow call would otherwise hold. */
 interface Held extends Omit<Dispatch, 'delivery'> {
   readonly messageId: string | undefined;
+  isWhole: boolean;
   isDone: boolean;
   wasTried: boolean;
 }
+
+const ALL_WERE_TRIED = -2;
 
 /** One subscription: it hands on its messages, and acknowledges those that finish in one turn together. */
 export class Consumer {
@@ -38,7 +41,11 @@ export class Consumer {
       this.#flushSoon();
     };
     const markTried = (wasTried: boolean) => (held.wasTried = wasTried);
-    const dispatch = readDispatch(reader, { now: this.clock.now(), oversize, ack, markTried });
+    const leaveToBroker = () => {
+      held.isWhole = false;
+      ack();
+    };
+    const dispatch = readDispatch(reader, { now: this.clock.now(), oversize, ack, markTried, leaveToBroker });
     if (!dispatch) return this.receiver.onDrained?.();
     const { delivery, id, brokerSequence } = dispatch;
     const { source, browse = false } = this.options;
@@ -54,7 +61,18 @@ export class Consumer {
   stop(): commands.Command {
     this.flush();
     this.#isStopped = true;
-    return commands.removeInfo(this.id, this.#held.findLast(({ wasTried }) => wasTried)?.brokerSequence);
+    return commands.removeInfo(this.id, this.#lastTried());
+  }
+
+  /**
+   * The sequence by which the broker marks messages as redelivered. A queue marks up to that message, in the order of
+   * delivery, and a topic marks every lower one. No one sequence serves the several queues of a wildcard.
+   */
+  #lastTried(): number | undefined {
+    const tried = this.#held.filter(({ wasTried }) => wasTried).map(({ brokerSequence }) => brokerSequence);
+    if (tried.length === 0) return undefined;
+    if (this.options.source.type === 'topic') return tried.reduce((one, other) => Math.max(one, other));
+    return this.#isWildcard ? ALL_WERE_TRIED : tried.at(-1);
   }
 
   readonly flush = (): void => {

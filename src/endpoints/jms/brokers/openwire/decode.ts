@@ -17,7 +17,7 @@ export interface Dispatch {
 }
 
 /** What a delivery needs from its subscription. */
-export interface Handling extends Pick<Delivery, 'ack' | 'markTried'> {
+export interface Handling extends Pick<Delivery, 'ack' | 'markTried' | 'leaveToBroker'> {
   /** Epoch milliseconds by the broker's clock. */
   readonly now: number;
   /** The size of a frame that was too large to keep, of which the reader has only the start. */
@@ -36,7 +36,8 @@ interface Rest extends Body {
 const KEPT_BY_BROKER = 'A persistent original is kept whole in ActiveMQ.DLQ';
 
 /** Reads a MessageDispatch from its destination on. Undefined means the end of a browse. Throws Malformed. */
-export function readDispatch(reader: Reader, { now, oversize, ack, markTried }: Handling): Dispatch | undefined {
+export function readDispatch(reader: Reader, handling: Handling): Dispatch | undefined {
+  const { now, oversize, ack, markTried, leaveToBroker } = handling;
   reader.skipNested();
   const messageType = reader.nested();
   if (messageType === undefined) return undefined;
@@ -87,6 +88,7 @@ export function readDispatch(reader: Reader, { now, oversize, ack, markTried }: 
     sentAt: rest.storedAt || timestamp,
     ack,
     markTried,
+    leaveToBroker: persistent ? leaveToBroker : undefined,
   };
   return { delivery, id, brokerSequence, isWhole: rest.isWhole };
 }

@@ -24,7 +24,7 @@ interface Lane {
 }
 
 /**
- * Sends the messages that the broker stores. ActiveMQ stops reading a socket while a send on it waits for the disk or
+ * Sends the messages that can make the broker wait. ActiveMQ stops reading a socket while a send on it waits for the disk or
  * for a full store, so a destination has a link to itself for as long as it has messages unconfirmed. Those that come
  * while the broker is writing go together in one transaction, and so cost one write to its disk.
  */
@@ -87,4 +87,4 @@ function nextBatch(waiting: Outgoing[]): Outgoing[] {
 }
 
 /** The scheduler takes a message only after the commit, and so could fail for one of a batch. */
-const fitsTransaction = ({ message }: Outgoing) => !message.delay && !message.instructions;
+const fitsTransaction = ({ message }: Outgoing) => message.persistent && !message.delay && !message.instructions;

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import { BusyMap } from '../../../../proxy/busy-map.js';
+import { formatDuration } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { ConnectOptions } from '../../connection.js';
 import { refusalOf } from '../activemq.js';
@@ -41,6 +42,7 @@ export class Link {
     this.#receive(new Reader(buffer, start, end), oversize),
   );
   readonly #awaited = new BusyMap<number, OnAnswer>();
+  readonly #loginTimer: NodeJS.Timeout;
   #commandId = 0;
   #heartbeat: NodeJS.Timeout | undefined;
   #silentBeats = 0;
@@ -70,6 +72,9 @@ export class Link {
     this.ready = new Promise((resolve) => {
       Promise.all(login.map((command) => this.request(command))).then(() => resolve(), this.#fail);
     });
+    const giveUp = () => this.#fail(new Error(`no answer within ${formatDuration(options.connectTimeout)}`));
+    this.#loginTimer = setTimeout(giveUp, options.connectTimeout);
+    void this.ready.then(() => clearTimeout(this.#loginTimer));
     this.#beatEvery(options.heartbeat);
   }
 
@@ -121,6 +126,7 @@ export class Link {
   end(): void {
     this.#isEnded = true;
     clearInterval(this.#heartbeat);
+    clearTimeout(this.#loginTimer);
     this.#socket.destroy();
     for (const onAnswer of this.#awaited.takeAll())
       onAnswer(connectionLost(this.#hasConnected ? 'unknown' : 'not-sent'));

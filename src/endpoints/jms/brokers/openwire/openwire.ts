@@ -15,7 +15,7 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import { assertOneDestination } from '../activemq.js';
+import { assertOneDestination, refusalAt } from '../activemq.js';
 import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { BrokerClock, CLOCK_CHECK_EVERY } from '../broker-clock.js';
@@ -36,7 +36,7 @@ const CLOCK_PROBE = { body: Buffer.alloc(0), kind: 'bytes', properties: {}, pers
 /**
  * ActiveMQ Classic over OpenWire. It is several links, and when one is lost, all are. The consuming link sends no
  * message, so nothing can hold up its acknowledgements. The transient link has the temporary queues and the messages
- * that are not persistent, so a plain call uses one socket. `Lanes` opens more for persistent messages.
+ * to queues that are not persistent, so a plain call uses one socket. `Lanes` opens more for the other messages.
  */
 class OpenWireConnection implements Connection {
   server = '';
@@ -98,7 +98,7 @@ class OpenWireConnection implements Connection {
     }
     let settle!: OnAnswer;
     const confirmed = new Promise<void>((resolve, reject) => {
-      settle = (refusal) => (refusal ? reject(refusal) : resolve());
+      settle = (refusal) => (refusal ? reject(refusalAt(destination, refusal)) : resolve());
     });
     const { name, producer: idProducer } = this.#transient.ids;
     const sequence = ++this.#sequence;
@@ -113,7 +113,9 @@ class OpenWireConnection implements Connection {
       settle,
     };
     const isScheduled = Boolean(message.delay) || message.instructions !== undefined;
-    if (isScheduled || (message.persistent && !destination.type.startsWith('temporary'))) this.#lanes.send(outgoing);
+    // A slow subscriber makes the broker stop reading the socket, as a full store does.
+    const mayBlock = destination.type === 'topic' || (message.persistent && destination.type === 'queue');
+    if (isScheduled || mayBlock) this.#lanes.send(outgoing);
     else sendConfirmed(this.#transient, outgoing);
     return { messageId: `${name}:1:1:${sequence}`, confirmed };
   }

@@ -13,8 +13,10 @@ export function sendConfirmed(link: Link, outgoing: Outgoing, onAnswer = outgoin
   try {
     link.ask((writer, id) => writeMessage(writer, id, link.ids.producer, outgoing), onAnswer, outgoing.largestFrame);
   } catch (error) {
-    onAnswer(
-      error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
-    );
+    onAnswer(unsendable(error));
   }
 }
+
+/** The fault for what was thrown while a message was encoded. */
+export const unsendable = (error: unknown): Fault =>
+  error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error);

@@ -3,7 +3,7 @@ import type { Fault } from '../../../../proxy/fault.js';
 import * as commands from './commands.js';
 import { writeMessage, type Envelope } from './encode.js';
 import type { Link } from './link.js';
-import type { Outgoing } from './outgoing.js';
+import { unsendable, type Outgoing } from './outgoing.js';
 
 /** Longer than this, a batch is taken to be waiting for room that only its own commit would free. */
 const PATIENCE = 3000;
@@ -65,7 +65,12 @@ export class Transactor {
     if (!(await this.#isPrepared)) throw new Error('the login may not use a temporary topic');
     link.send(commands.transactionInfo(link.ids, transaction, 'begin'));
     for (const outgoing of batch) {
-      link.send((writer) => writeMessage(writer, 0, link.ids.producer, outgoing, transaction), outgoing.largestFrame);
+      try {
+        link.send((writer) => writeMessage(writer, 0, link.ids.producer, outgoing, transaction), outgoing.largestFrame);
+      } catch (error) {
+        // Nothing of it was sent, so the others go on.
+        outgoing.settle(unsendable(error));
+      }
     }
     link.send((writer) =>
       writeMessage(writer, 0, this.#markerProducer, { ...this.#marker, sequence: ++this.#markers }),

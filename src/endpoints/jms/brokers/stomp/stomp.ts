@@ -82,7 +82,7 @@ class StompConnection implements Connection {
       return refusedSending(Fault.from(error));
     }
     this.#ids.advance();
-    return { messageId, confirmed: this.#wire.receipt(receipt) };
+    return { messageId, confirmed: this.#wire.receipt(receipt, destination) };
   }
 
   async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {

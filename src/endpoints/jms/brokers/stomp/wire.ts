@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import type { Fault } from '../../../../proxy/fault.js';
-import { refusalOf } from '../activemq.js';
+import type { Destination } from '../../connection.js';
+import { refusalAt, refusalOf } from '../activemq.js';
 import { connectionLost } from '../adapter-parts.js';
 import { Outbox } from '../outbox.js';
 import { controlFrame, FrameReader, type Frame } from './frames.js';
@@ -10,6 +11,7 @@ import { controlFrame, FrameReader, type Frame } from './frames.js';
 interface Awaited {
   resolve(): void;
   reject(fault: Fault): void;
+  readonly sentTo: Destination | undefined;
 }
 
 const NUL = Buffer.from([0]);
@@ -55,9 +57,9 @@ export class Wire {
   }
 
   /** Settles when the broker answers the frame that asked for this receipt. */
-  receipt(id: string): Promise<void> {
+  receipt(id: string, sentTo?: Destination): Promise<void> {
     if (this.#isEnded) return Promise.reject(connectionLost('not-sent'));
-    return new Promise((resolve, reject) => this.#awaited.set(id, { resolve, reject }));
+    return new Promise((resolve, reject) => this.#awaited.set(id, { resolve, reject, sentTo }));
   }
 
   request(command: string, headers: Record<string, string | undefined>): Promise<void> {
@@ -69,8 +71,9 @@ export class Wire {
   /** Settles the receipt that a RECEIPT or ERROR frame answers. An unknown one is ignored. */
   answer({ command, headers }: Frame): void {
     const awaited = this.#awaited.take(headers['receipt-id'] ?? '');
-    if (command === 'RECEIPT') awaited?.resolve();
-    else awaited?.reject(refusalOf(headers.message ?? 'it gave no reason'));
+    if (command === 'RECEIPT') return awaited?.resolve();
+    const refusal = refusalOf(headers.message ?? 'it gave no reason');
+    awaited?.reject(awaited.sentTo ? refusalAt(awaited.sentTo, refusal) : refusal);
   }
 
   end(): void {
