@@ -56,6 +56,9 @@ program
   .option('--port <port>', 'listen for callers on this port', port)
   .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)
+  .option('--tls-cert <file>', 'serve callers over TLS, with this PEM certificate chain')
+  .option('--tls-key <file>', "the certificate's private key")
+  .option('--tls-ends-in-front', 'serve an HTTPS-only Synapse proxy in clear text, behind a load balancer')
   .option('--watch', 'reload when the configuration changes')
   // Node loads a tree of modules sooner by require than by import.
   .action((file: string, options: LoadOptions) => (require('./commands/run.js') as typeof Run).run(file, options));

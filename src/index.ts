@@ -2,7 +2,7 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { Bridge } from './bridge/bridge.js';
 import { loadConfig, type LoadOptions } from './config/load.js';
-import { formatProblem } from './config/problems.js';
+import { ConfigError, formatProblem } from './config/problems.js';
 import type { ConfigInput } from './config/schema/index.js';
 import { createLogger } from './log.js';
 import type { BridgeEvents } from './proxy/events.js';
@@ -45,7 +45,13 @@ export interface RunningBridge {
  */
 export async function startBridge(config: string | ConfigInput, options: BridgeOptions = {}): Promise<RunningBridge> {
   let source = config;
-  let loaded = await loadConfig(source, options);
+  const load = async (input: string | ConfigInput) => {
+    const result = await loadConfig(input, options);
+    // Without a port of our own, TLS is the business of the app that mounts the middleware.
+    if (result.obstacles.length > 0 && options.listen !== false) throw new ConfigError(result.obstacles);
+    return result;
+  };
+  let loaded = await load(source);
   const log = options.logger ?? (await createLogger(loaded.config.log.level));
   const logNotes = () => loaded.notes.forEach((note) => log.info(formatProblem(note)));
   logNotes();
@@ -65,7 +71,7 @@ export async function startBridge(config: string | ConfigInput, options: BridgeO
     log,
     problems: () => bridge.problems(),
     async reload(next = source) {
-      const reloaded = await loadConfig(next, options);
+      const reloaded = await load(next);
       await bridge.reload(reloaded.config);
       [source, loaded] = [next, reloaded];
       if (!options.logger) log.level = loaded.config.log.level;

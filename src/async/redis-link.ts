@@ -50,6 +50,8 @@ export class RedisLink {
     private readonly settings: RedisSettings,
     private readonly log: Logger,
     private readonly announcements?: Announcements,
+    /** A command that must succeed for the server to count as connected. It is repeated as the heartbeat. */
+    private readonly probe = ['PING'],
   ) {
     const { protocol, host, pathname } = new URL(settings.url);
     this.url = `${protocol}//${host}${pathname}`;
@@ -82,6 +84,7 @@ export class RedisLink {
     this.#client = client.on('error', (error) => this.#drop(client, reasonOf(error)));
     try {
       await this.#promptly(client, client.connect());
+      await this.#promptly(client, client.sendCommand(this.probe));
       const { announcements } = this;
       if (announcements) await this.#promptly(client, client.subscribe(announcements.channel, announcements.onMessage));
     } catch (error) {
@@ -90,7 +93,9 @@ export class RedisLink {
     if (this.#client !== client) return;
     [this.problem, this.#failures] = [undefined, 0];
     this.log.info(`connected to Redis at ${this.url}`);
-    this.#timer = setInterval(() => void this.command('PING').catch(() => undefined), PING_EVERY).unref();
+    const beat = () =>
+      void this.#promptly(client, client.sendCommand(this.probe)).catch((error) => this.#drop(client, reasonOf(error)));
+    this.#timer = setInterval(beat, PING_EVERY).unref();
     this.announcements?.onGap();
   }
 

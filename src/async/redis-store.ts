@@ -41,6 +41,9 @@ return 'written'`;
 
 const READ = `return { redis.call('PTTL', KEYS[1]), redis.call('HGET', KEYS[1], 'record') }`;
 
+/** Fails on a replica and, with its two keys, on a cluster. It still works when Redis is full, so results can be read. */
+const PROBE = `return redis.call('DEL', KEYS[1], KEYS[2])`;
+
 const NO_CAP = Number.MAX_SAFE_INTEGER;
 
 /** Results that every instance sees. Every key expires by itself, so nothing is left when the instances are gone. */
@@ -53,11 +56,13 @@ export class RedisStore implements ResultStore {
 
   constructor(settings: RedisSettings, log: Logger) {
     this.#prefix = settings.prefix;
-    this.#link = new RedisLink(settings, log, {
+    const announcements = {
       channel: `${settings.prefix}changes`,
-      onMessage: (place) => this.watchers.wake(place),
+      onMessage: (place: string) => this.watchers.wake(place),
       onGap: () => this.watchers.wakeAll(),
-    });
+    };
+    const probe = ['EVAL', PROBE, '2', this.#key('probe', 'a'), this.#key('probe', 'b')];
+    this.#link = new RedisLink(settings, log, announcements, probe);
     this.description = this.#link.url;
     this.firstAttempt = this.#link.firstAttempt;
   }

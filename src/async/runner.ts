@@ -96,9 +96,11 @@ export class Runner {
 
     let onEnded!: (end: Awaited<Run['ended']>) => void;
     const ended: Run['ended'] = new Promise((resolve) => (onEnded = resolve));
-    if (adoptable) exchange.replyKept = ended;
+    let onStored!: (isStored: boolean) => void;
+    if (adoptable) exchange.replyKept = new Promise((resolve) => (onStored = resolve));
     const work = run()
       .then(({ store, ...own }) => this.#keepTrying(store, own.done, (done) => onEnded(done ? { done } : own)))
+      .then((isStored) => adoptable && onStored(isStored))
       .finally(() => {
         this.#capacity.leave(request.body.length);
         this.#unstored.delete(work);
@@ -128,21 +130,23 @@ export class Runner {
     return stored?.secret === done.secret && stored.state === 'done' ? stored : undefined;
   }
 
-  /** `onTried` is called after each try, so that no caller waits for a store that is down. */
+  /** `onTried` is called after each try, so that no caller waits for a store that is down. False if it gave up. */
   async #keepTrying<Result>(
     store: () => Promise<Result>,
     { requestId }: CallRecord,
     onTried: (result?: Result) => void,
-  ) {
+  ): Promise<boolean> {
     const giveUpAt = performance.now() + STORE_PATIENCE;
     for (let failures = 1; ; failures++) {
       try {
-        return onTried(await store());
+        onTried(await store());
+        return true;
       } catch (error) {
         onTried();
         if (this.#isClosed || performance.now() > giveUpAt) {
           const reason = reasonOf(Fault.from(error).cause ?? error);
-          return this.parts.log.error({ requestId }, `the outcome of a call could not be stored: ${reason}`);
+          this.parts.log.error({ requestId }, `the outcome of a call could not be stored: ${reason}`);
+          return false;
         }
       }
       await pause(backoffDelay(STORE_BACKOFF, failures));

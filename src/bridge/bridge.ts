@@ -1,11 +1,10 @@
-import { EventEmitter } from 'node:events';
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema/index.js';
 import { Dispatcher } from '../endpoints/http/dispatcher.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { logEvents } from '../log.js';
 import { waitAtMost } from '../proxy/durations.js';
-import type { BridgeEvents } from '../proxy/events.js';
+import { guardedEvents } from '../proxy/events.js';
 import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';
@@ -21,7 +20,7 @@ const LAST_WORDS = 1000;
 
 /** A configuration, running. This folder is the only place where concrete parts are wired together. */
 export class Bridge {
-  readonly events: BridgeEvents = new EventEmitter();
+  readonly events = guardedEvents((err) => this.log.error({ err }, 'a listener of the bridge threw'));
   proxies: ReadonlyMap<string, RunningProxy> = new Map();
   /** Every configured broker, and each durable subscription's own connection. */
   brokers: readonly Broker[] = [];

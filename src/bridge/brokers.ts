@@ -29,12 +29,13 @@ export class Brokers {
     return this.#brokers.take(JSON.stringify([name, settings, clientId]), holdings, create);
   }
 
-  takeReplyQueue(broker: Broker, { reply }: JmsTarget, timeout: number, holdings: Holdings): ReplyQueue {
+  /** One that is already in use gets the new settings only from `commit`, since the reload may yet be refused. */
+  takeReplyQueue(broker: Broker, { reply }: JmsTarget, timeout: number, holdings: Holdings) {
     const queues = this.#replyQueues.get(broker) ?? new Shared<ReplyQueue>();
     this.#replyQueues.set(broker, queues);
     const choice = chooseReplyQueue(reply);
-    const queue = queues.take(choice.key, holdings, () => choice.create(broker, this.events));
-    queue.configure(choice.lateQueue, timeout);
-    return queue;
+    const configured = (one: ReplyQueue) => (one.configure(choice.lateQueue, timeout), one);
+    const queue = queues.take(choice.key, holdings, () => configured(choice.create(broker, this.events)));
+    return { queue, commit: () => void configured(queue) };
   }
 }

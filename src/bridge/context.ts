@@ -22,5 +22,7 @@ export interface ProxyContext extends Services {
   readonly definition: ProxyDefinition;
   readonly config: Config;
   readonly holdings: Holdings;
+  /** Changes to what the running configuration also uses. They are made once the new one is certain, and cannot fail. */
+  readonly atCommit: (() => void)[];
   readonly uses: { readonly brokers: Set<Broker>; readonly replyQueues: Set<ReplyQueue> };
 }

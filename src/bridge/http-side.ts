@@ -1,5 +1,6 @@
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
+import { targetsOf } from '../config/targets.js';
 import type { HttpProxy } from '../endpoints/http/dispatcher.js';
 import { authentication, credentialHeaders } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
@@ -37,7 +38,8 @@ export async function buildHttpSide(
   const guards = from.rateLimit ? [...authenticate, rateLimit(from.rateLimit)] : authenticate;
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
-  const parts = { proxy: name, timeout, limits, consumedHeaders, events };
+  const callsBackend = targetsOf(context.config).some(({ proxy, target }) => proxy === name && 'http' in target);
+  const parts = { proxy: name, timeout, limits, consumedHeaders, callsBackend, events };
   const routes: Route<HttpProxy>[] = [];
   const handler = outer(flow.handler);
   let serve: CallServer = servedBy(handler);

@@ -17,6 +17,7 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
   const connect = async (target: TargetOrGroup): Promise<Callee> => ({
     handler: await targetHandler(target, context),
     placeholders: membersOf(target).flatMap(placeholdersOf),
+    takesNoBody: membersOf(target).every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? '')),
     faultFor: statusFault,
   });
   const needsReply = stepsOf(config, name, ['response']).some(({ step }) => typeof step === 'object' && 'call' in step);

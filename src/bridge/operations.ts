@@ -35,7 +35,7 @@ export class Operations {
 
   /** Goes just inside a proxy's `observe` layer. */
   async layerFor(context: ProxyContext): Promise<Layer | undefined> {
-    if (!canPause(context.definition.from)) this.#paused.delete(context.name);
+    if (!canPause(context.definition.from)) context.atCommit.push(() => this.#paused.delete(context.name));
     this.#explainer.watch(context);
     await this.results.prepare(context);
     return this.#tracers.layerFor(context);

@@ -36,7 +36,16 @@ export class RunningProxy {
   ): Promise<RunningProxy> {
     const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>() };
     const log = services.log.child({ proxy: name });
-    const context: ProxyContext = { ...services, log, name, definition, config, holdings: new Holdings(), uses };
+    const context: ProxyContext = {
+      ...services,
+      log,
+      name,
+      definition,
+      config,
+      holdings: new Holdings(),
+      atCommit: [],
+      uses,
+    };
     try {
       const { from } = definition;
       const flow = await buildFlow(context);
@@ -64,7 +73,8 @@ export class RunningProxy {
 
   /** Starts consuming. It takes over the subscription of the proxy that it replaces, where that is the same one. */
   start(replaced: RunningProxy | undefined): void {
-    const { name, definition, events, log } = this.context;
+    const { name, definition, events, log, atCommit } = this.context;
+    for (const change of atCommit) change();
     const { from: source, timeout, retry, limits } = definition;
     if ('http' in source || !this.sourceBroker) return;
     const plan = {

@@ -29,7 +29,8 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
     return handler;
   }
   const broker = brokers.take(config, target, holdings);
-  const replyQueue = target.oneWay ? undefined : brokers.takeReplyQueue(broker, target, timeout, holdings);
+  const { queue: replyQueue, commit } = target.oneWay ? {} : brokers.takeReplyQueue(broker, target, timeout, holdings);
+  if (commit) context.atCommit.push(commit);
   uses.brokers.add(broker);
   if (replyQueue) uses.replyQueues.add(replyQueue);
   return jmsOutbound(target, { proxy: name, limits, broker, replyQueue });

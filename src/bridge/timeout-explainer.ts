@@ -13,7 +13,7 @@ export class TimeoutExplainer {
       const context = bridge.proxies.get(proxy)?.context;
       const queues = (context && this.#queues.get(context)) ?? [];
       // A proxy may call several queues, and the fault names the one that was silent.
-      const named = queues.filter(({ queue }) => fault.message.includes(`reply from queue ${queue} within`));
+      const named = queues.filter(({ queue }) => queue === fault.facts.silentQueue);
       if (named.length === 1) named[0]?.explain(requestId);
     });
   }

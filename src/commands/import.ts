@@ -9,6 +9,10 @@ export async function importSynapse(path: string, options: LoadOptions): Promise
   const source = await readSource(path, options);
   if (!('fromEnvironment' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
   await validate(source);
-  for (const note of source.notes ?? []) console.error(formatNote(note));
+  const unsecured = (source.needingTls ?? []).map((location) => ({
+    location,
+    message: 'this takes only HTTPS; add http.tls to the YAML',
+  }));
+  for (const note of [...(source.notes ?? []), ...unsecured]) console.error(formatNote(note));
   process.stdout.write(printYaml(source as SynapseSource));
 }

@@ -30,6 +30,8 @@ export interface ConfigSource {
   readonly problems: readonly Problem[];
   /** Paths of the values that those mistakes left without meaning, which need no second report. */
   readonly unresolved?: readonly Path[];
+  /** Where a service is said to take only HTTPS, which the format gives no certificate for. */
+  readonly needingTls?: readonly Location[];
   /** What the user should know, though it stops nothing. */
   readonly notes?: readonly Problem[];
 }

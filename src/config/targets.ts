@@ -1,3 +1,4 @@
+import { destinationOf, placeholdersIn } from '../endpoints/jms/destinations.js';
 import { allSteps, type PlacedStep } from '../proxy/mediation/definitions.js';
 import type { Path } from './problems.js';
 import type { Config } from './schema/index.js';
@@ -18,9 +19,11 @@ export function membersOf(target: TargetOrGroup): readonly Target[] {
 
 export const isOneWay = (target: TargetOrGroup): boolean => membersOf(target).every(({ oneWay }) => oneWay);
 
-/** The names of the `{name}` placeholders in a backend's URL. */
+/** The names of the `{name}` placeholders in a backend's URL or a destination's name. */
 export function placeholdersOf(target: Target): string[] {
-  return 'http' in target ? Array.from(target.http.matchAll(/\{(\w+)\}/g), ([, name = '']) => name) : [];
+  return 'http' in target
+    ? Array.from(target.http.matchAll(/\{(\w+)\}/g), ([, name = '']) => name)
+    : placeholdersIn(destinationOf(target));
 }
 
 /** Every step that a proxy can reach in these phases. */

@@ -1,4 +1,4 @@
-import type { EventEmitter } from 'node:events';
+import { EventEmitter } from 'node:events';
 import type { Fault } from './fault.js';
 
 export interface CallEnded {
@@ -42,3 +42,18 @@ export interface BridgeEventMap {
 }
 
 export type BridgeEvents = EventEmitter<BridgeEventMap>;
+
+/** Events whose listeners cannot harm a call: what one throws goes to `onError`, and not to whoever told of it. */
+export function guardedEvents(onError: (error: unknown) => void): BridgeEvents {
+  const events: EventEmitter = new EventEmitter();
+  const emit = events.emit.bind(events);
+  events.emit = (name, detail: unknown) => {
+    try {
+      return emit(name, detail);
+    } catch (error) {
+      onError(error);
+      return true;
+    }
+  };
+  return events as BridgeEvents;
+}

@@ -7,6 +7,12 @@ export const REQUEST_ID_HEADER = 'X-Request-Id';
 
 export type AbortReason = 'deadline' | 'caller-left' | 'shutdown' | 'adopted';
 
+/** What a handler has kept of an earlier attempt. Only `owner` can use it, since a reload may replace the handler. */
+export interface Progress {
+  owner?: object;
+  checkpoint?: unknown;
+}
+
 const CANCELLATIONS = {
   'caller-left': 'the caller left',
   shutdown: 'the bridge stopped',
@@ -43,10 +49,14 @@ export class Exchange {
   onConfirmed: ((replyIds: readonly string[]) => void) | undefined;
   /** Its caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
   isAsync = false;
-  /** Where set, a reply on a named queue is acknowledged only once this resolves: it is being stored elsewhere. */
-  replyKept: Promise<unknown> | undefined;
+  /** Where set, a reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
+  replyKept: Promise<boolean> | undefined;
   /** Set where this bridge traces the call, and so may have begun the trace. */
   traceId: string | undefined;
+  /** Its caller asked for less time than the configuration allows. */
+  isHurried = false;
+  /** Shared by the attempts at one message, so that each can go on from where the last one failed. */
+  progress: Progress | undefined;
   /** The `observe` layer has seen it, and reports its outcome. */
   isObserved = false;
   #listeners: (() => void)[] = [];
@@ -66,7 +76,9 @@ export class Exchange {
 
   /** The same call with the same deadline, which goes on when this one's caller leaves. */
   detached(): Exchange {
-    return new Exchange(this.id, this.timeout, this.oneWay, this.startedAt);
+    const detached = new Exchange(this.id, this.timeout, this.oneWay, this.startedAt);
+    detached.isHurried = this.isHurried;
+    return detached;
   }
 
   /** Whole milliseconds until the deadline. At least 1, because a time to live of 0 means for ever. */

@@ -1,6 +1,14 @@
 /** Whether the backend can have acted on the request: it cannot, it may have, or it was handed the request. */
 export type DeliveryState = 'not-sent' | 'unknown' | 'sent';
 
+interface Handling {
+  /** `call`: worth repeating while a caller waits. `message`: worth repeating only for a one-way message. */
+  readonly retry?: 'call' | 'message';
+  /** What it says of the target. `down`: it was not reached. `suspect`: either it is down or the request is poison. */
+  readonly health?: 'down' | 'suspect';
+}
+
+/** Each kind's status, title and handling. */
 const kinds = {
   'bad-request': [400, 'The request is malformed'],
   unauthorized: [401, 'Authentication is required'],
@@ -15,25 +23,37 @@ const kinds = {
   'key-reused': [422, 'The key belongs to another request'],
   'rate-limited': [429, 'Too many requests'],
   'headers-too-large': [431, 'The headers are too large'],
-  internal: [500, 'The bridge failed'],
+  internal: [500, 'The bridge failed', { retry: 'message' }],
   refused: [502, 'The request was refused'],
-  unroutable: [502, 'The destination does not exist'],
-  unreachable: [502, 'The backend cannot be reached'],
-  'backend-lost': [502, 'The backend closed the connection'],
-  'backend-error': [502, 'The backend answered with an error'],
-  'backend-busy': [503, 'The backend is unavailable'],
+  unroutable: [502, 'The destination does not exist', { retry: 'message', health: 'suspect' }],
+  unreachable: [502, 'The backend cannot be reached', { retry: 'call', health: 'down' }],
+  'backend-lost': [502, 'The backend closed the connection', { retry: 'call', health: 'suspect' }],
+  'backend-error': [502, 'The backend answered with an error', { retry: 'message' }],
+  'backend-busy': [503, 'The backend is unavailable', { retry: 'message', health: 'suspect' }],
   'bad-reply': [502, 'The reply cannot be used'],
   'reply-undeliverable': [502, 'The reply could not be delivered'],
-  'broker-down': [503, 'The broker is unavailable'],
-  overloaded: [503, 'The bridge is overloaded'],
+  'broker-down': [503, 'The broker is unavailable', { retry: 'call', health: 'down' }],
+  overloaded: [503, 'The bridge is overloaded', { retry: 'message', health: 'down' }],
   cancelled: [503, 'The request was cancelled'],
-  timeout: [504, 'No reply came in time'],
+  timeout: [504, 'No reply came in time', { retry: 'message', health: 'suspect' }],
   partial: [504, 'Not every reply came in time'],
   expired: [504, 'The request expired'],
-} as const;
+} satisfies Record<string, Row>;
+
+type Row = readonly [status: number, title: string, handling?: Handling];
 
 export type FaultKind = keyof typeof kinds;
 export const faultKinds = Object.keys(kinds) as FaultKind[];
+
+/** What is known of a fault beyond its kind, so that nobody has to read it from the text. */
+export interface FaultFacts {
+  /** The status that a backend answered with. */
+  readonly backendStatus?: number;
+  /** Milliseconds for which the backend asked to be left alone. */
+  readonly retryAfter?: number;
+  /** The queue from which no reply came. */
+  readonly silentQueue?: string;
+}
 
 /** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */
 export class Fault extends Error {
@@ -46,6 +66,7 @@ export class Fault extends Error {
     /** What only operators see: the underlying error, or what is known of why no reply came. */
     cause?: unknown,
     readonly traceId?: string,
+    readonly facts: FaultFacts = {},
   ) {
     super(detail, { cause });
   }
@@ -63,15 +84,31 @@ export class Fault extends Error {
     return kinds[this.kind][1];
   }
 
+  get retry(): Handling['retry'] {
+    return (kinds[this.kind] as Row)[2]?.retry;
+  }
+
+  get health(): Handling['health'] {
+    return (kinds[this.kind] as Row)[2]?.health;
+  }
+
+  with(facts: FaultFacts): Fault {
+    return new Fault(this.kind, this.delivery, this.message, this.cause, this.traceId, { ...this.facts, ...facts });
+  }
+
   /** This fault, for a request that had already come as far as `delivery`. */
   after(delivery: DeliveryState): Fault {
     const furthest = further(this.delivery, delivery);
-    return furthest === this.delivery ? this : new Fault(this.kind, furthest, this.message, this.cause, this.traceId);
+    return furthest === this.delivery
+      ? this
+      : new Fault(this.kind, furthest, this.message, this.cause, this.traceId, this.facts);
   }
 
   /** This fault, as part of a trace. It is a copy, because one fault may end many calls. */
   inTrace(traceId: string | undefined): Fault {
-    return traceId === undefined ? this : new Fault(this.kind, this.delivery, this.message, this.cause, traceId);
+    return traceId === undefined
+      ? this
+      : new Fault(this.kind, this.delivery, this.message, this.cause, traceId, this.facts);
   }
 }
 

@@ -1,10 +1,8 @@
-import { Fault, further, type FaultKind } from './fault.js';
+import { Fault, further } from './fault.js';
 import type { Handler } from './handler.js';
 
 /** How long a member that failed is tried last. */
 const REST = 10_000;
-
-const MEMBER_FAILURES: readonly FaultKind[] = ['unreachable', 'backend-lost', 'broker-down', 'overloaded', 'timeout'];
 
 /**
  * One handler for several. It moves on to the next member where that cannot do the work twice: the request was not
@@ -27,7 +25,8 @@ export function group(handlers: readonly Handler[], rotates: boolean, idempotent
       } catch (error) {
         fault = Fault.from(error);
         exchange.reached = further(exchange.reached, fault.delivery);
-        if (!MEMBER_FAILURES.includes(fault.kind)) break;
+        // An error status is an answer, and a deadline that the caller shortened says nothing of the member.
+        if (!fault.health || fault.facts.backendStatus || (fault.kind === 'timeout' && exchange.isHurried)) break;
         member.restsUntil = performance.now() + REST;
         if (exchange.aborted || !(fault.delivery === 'not-sent' || idempotent)) break;
       }

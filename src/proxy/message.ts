@@ -70,6 +70,8 @@ export interface JmsDetails {
   readonly groupSequence?: number;
   /** Milliseconds that the message had left when it arrived. */
   readonly timeToLive?: number;
+  /** Milliseconds that a step gave the message. Unlike `timeToLive`, they start when the delay is over. */
+  readonly lifetime?: number;
   /** Milliseconds for which the broker holds the message back. Only the configuration sets it. */
   readonly delay?: number;
   /** 1 for a first delivery, where the broker counts. */

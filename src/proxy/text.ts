@@ -13,6 +13,7 @@ export interface MediaType {
   readonly isText: boolean;
   readonly isXml: boolean;
   readonly isJson: boolean;
+  readonly isForm: boolean;
   /** The content type with its charset, if it names one, changed to UTF-8. */
   readonly asUtf8: string;
   /** The same, naming UTF-8 wherever a reader could assume another charset. */
@@ -37,20 +38,23 @@ function parseMediaType(contentType: string): MediaType {
   }
   const isJson = /[/+]json$/.test(essence);
   const asUtf8 = charset === 'utf-8' ? contentType : contentType.replace(/(;\s*charset=)("[^"]*"|[^;]*)/i, '$1utf-8');
-  const isClear = charset !== undefined || isJson || essence === 'application/x-www-form-urlencoded';
+  const isForm = essence === 'application/x-www-form-urlencoded';
+  const isClear = charset !== undefined || isJson || isForm;
   return {
     essence,
     charset,
     isText: TEXT_TYPES.test(essence),
     isXml: /[/+]xml$/.test(essence),
     isJson,
+    isForm,
     asUtf8,
     namingUtf8: isClear ? asUtf8 : `${contentType}; charset=utf-8`,
   };
 }
 
 // Its tables are a tenth of the start-up time, and ASCII never needs them.
-let iconv: typeof Iconv | undefined;
+let loaded: typeof Iconv | undefined;
+const charsets = () => (loaded ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv);
 
 /** The characters of a body, by its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
 export function textOf({ body, kind, contentType }: Payload): string {
@@ -61,7 +65,7 @@ export function textOf({ body, kind, contentType }: Payload): string {
     charset && charset !== 'utf-16'
       ? charset
       : getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
-  iconv ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
+  const iconv = charsets();
   try {
     return iconv.decode(body, encoding, { fatal: true });
   } catch {
@@ -71,9 +75,38 @@ export function textOf({ body, kind, contentType }: Payload): string {
   }
 }
 
+/** Throws a Fault for an unknown charset, or for text that it cannot hold. */
+export function encodeText(text: string, charset: string): Buffer {
+  const iconv = charsets();
+  if (!iconv.encodingExists(charset)) {
+    throw new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(charset)} is unknown`);
+  }
+  const bytes = iconv.encode(text, charset);
+  if (iconv.decode(bytes, charset) === text) return bytes;
+  throw new Fault('bad-request', 'not-sent', `the text has a character that ${String(charset)} does not have`);
+}
+
+/** Each byte that matches as `%XX`. */
+export function percentEncoded(bytes: Buffer, unsafe: RegExp): string {
+  return bytes
+    .toString('latin1')
+    .replace(unsafe, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
+}
+
+/** A form's charset is that of its `%XX` bytes, which no conversion of the text around them changes. */
+function asFormText({ body, kind, contentType }: Payload, charset: string): Payload {
+  const bytes = kind === 'text' && !isAscii(body) ? encodeText(body.toString(), charset) : body;
+  return {
+    body: isAscii(bytes) ? bytes : Buffer.from(percentEncoded(bytes, /[\x80-\xff]/g)),
+    kind: 'text',
+    contentType,
+  };
+}
+
 /** The body as UTF-8 text, with its content type and XML declaration changed to say so. */
 export function asText(payload: Payload): Payload {
-  const { asUtf8, namingUtf8, charset, isXml } = mediaTypeOf(payload.contentType ?? '');
+  const { asUtf8, namingUtf8, charset, isXml, isForm } = mediaTypeOf(payload.contentType ?? '');
+  if (isForm && charset && charset !== 'utf-8') return asFormText(payload, charset);
   let { body } = payload;
   const isPlain = isAscii(body);
   const isUtf8Already = payload.kind === 'text' || (isPlain && (charset === 'utf-8' || (!charset && !isXml)));

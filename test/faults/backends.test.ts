@@ -9,10 +9,13 @@ describeOn(EACH_PROTOCOL, 'a failing backend', (site) => {
   it('tries poison a bounded number of times, dead-letters it whole, and serves the rest', async () => {
     const [queue, peer] = [unique('in'), await site.peer()];
     const service = await backend(({ text }, response) => void response.writeHead(Number(text) || 200).end());
-    await bridgeOn(site, { proxy: { from: { queue }, to: { http: service.url }, retry: { delay: '10ms' } } });
+    const { seen } = await bridgeOn(site, {
+      proxy: { from: { queue }, to: { http: service.url }, retry: { delay: '10ms' } },
+    });
     const { next } = await peer.collect(`${queue}.DLQ`);
     for (const text of ['400', '503', ...times(10, () => 'good')]) {
       await peer.send(queue, { text, persistent: true, properties: { order: text } });
+      if (text === '503') await until(() => seen.retry.length > 0);
     }
     const letters = [await next(), await next()].sort((one, other) => one.text - other.text);
     expect(letters).toMatchObject(
@@ -21,8 +24,9 @@ describeOn(EACH_PROTOCOL, 'a failing backend', (site) => {
         properties: { order: text, replywaySource: `queue:${queue}`, replywayReason: `the backend answered ${text}` },
       })),
     );
-    await until(() => service.requests.length === 15);
-    expect(texts(service.requests).sort().join()).toBe(`400,503,503,503,503,${times(10, () => 'good')}`);
+    const others = () => texts(service.requests).filter((text) => text !== '503');
+    await until(() => others().length === 11);
+    expect(others().sort()).toEqual(['400', ...times(10, () => 'good')]);
   });
 
   it.each(['refuses connections', 'answers 503'])('pauses while it %s, and loses none of 100', async (how) => {

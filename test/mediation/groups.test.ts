@@ -38,3 +38,13 @@ it('reports doubt, although the last member was never reached', async () => {
   const { post } = await proxyWith({ idempotent: true, retry: { attempts: 1 }, to });
   expect((await post('text', 'x').expect(502)).body).toMatchObject({ kind: 'unreachable', delivery: 'unknown' });
 });
+
+it("keeps everyone on a healthy primary after one caller's short deadline", async () => {
+  const [primary, standby] = [
+    await backend(({ text }) => (text === 'slow' ? undefined : 'primary')),
+    await backend(() => 'standby'),
+  ];
+  const { post } = await proxyWith({ to: { failover: [{ http: primary.url }, { http: standby.url }] } });
+  await post('text', 'slow').set('Replyway-Timeout', '200ms').expect(504);
+  expect(await answers(post, 1)).toBe('primary');
+});

@@ -40,6 +40,7 @@ describeOn([ACTIVEMQ], 'steps on queue messages', (site) => {
     ['no step looks at the status', [], undefined],
     ['fault steps respond to nobody', [], ['respond']],
     ['a step only logs the status', [{ log: 'got {{ $message.status }}' }], undefined],
+    ['a step only tests the status', [{ if: '$message.status = 409', then: ['accept'] }], undefined],
     ['a step cannot read the error page', [{ setVariable: { id: '{{ $.id }}' } }], undefined],
   ])('does not lose a one-way message that a call failed, where %s', async (_what, later, fault) => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await failingWith(500)];
@@ -50,12 +51,41 @@ describeOn([ACTIVEMQ], 'steps on queue messages', (site) => {
     expect(service.requests).toHaveLength(2);
   });
 
-  it('leaves an error status to the step that looks at it', async () => {
+  it('leaves an error status to the step that accepts it', async () => {
     const [queue, peer, service] = [unique('in'), await site.peer(), await failingWith(409)];
-    const request = [{ call: { http: service.url } }, { if: '$message.status = 409', then: ['drop'] }, 'fail'];
+    const request = [
+      { call: { http: service.url } },
+      { if: '$message.status = 409', then: ['accept', 'drop'] },
+      'fail',
+    ];
     const { seen } = await bridgeOn(site, { p: { from: { queue }, request } });
     await peer.send(queue, { text: 'x' });
     expect(await until(() => seen.ended[0])).toMatchObject({ outcome: 'accepted' });
+  });
+
+  it('goes on from the step that failed, with what the calls before it brought', async () => {
+    const [queue, peer, lookups] = [unique('in'), await site.peer(), await backend(({ url }) => `from ${url}`)];
+    const flaky = await backend(
+      (_request, response) => ((response.statusCode = flaky.requests.length < 3 ? 500 : 200), 'third'),
+    );
+    const target = await backend(
+      (_request, response) => ((response.statusCode = target.requests.length < 3 ? 503 : 200), ''),
+    );
+    const lookUp = (name) => ({ call: { http: `${lookups.url}/${name}` }, into: name });
+    const request = [
+      { setVariable: { id: '{{ $system.uuid }}' } },
+      { setHeader: { Id: '{{ $var.id }}' } },
+      { if: 'true()', then: [lookUp('a'), { call: { http: flaky.url }, into: 'b' }, lookUp('c')] },
+      { payload: '{{ $var.a }}, {{ $var.b }}, {{ $var.c }}' },
+    ];
+    const { seen } = await bridgeOn(site, {
+      p: { from: { queue }, request, to: { http: target.url }, retry: { delay: '1ms' } },
+    });
+    await peer.send(queue, { text: 'x' });
+    await until(() => seen.ended.some(({ outcome }) => outcome === 'accepted'));
+    expect(lookups.requests.map(({ url }) => url)).toEqual(['/a', '/c']);
+    expect(target.requests.map(({ text }) => text)).toEqual(Array(3).fill('from /a, third, from /c'));
+    expect(new Set([...lookups.requests, ...target.requests].map(({ headers }) => headers.id)).size).toBe(1);
   });
 
   it("parks the message that a call failed, and not the backend's error page", async () => {

@@ -27,6 +27,18 @@ describeOn(OPENWIRE, "a message over the broker's frame limit", (site) => {
     release.open();
     expect([(await waiting).text, losses(logs)]).toEqual(['unharmed', []]);
   });
+
+  it('is left to the broker when its dead letter would not fit, and the next is served', async () => {
+    const [queue, target, peer] = [unique('in'), unique('out'), await site.peer()];
+    const relay = { from: { queue, concurrency: 1 }, to: { queue: target } };
+    await bridgeOn(`${site.url}?wireFormat.maxFrameSize=50000`, { relay });
+    const before = (await peer.stats('ActiveMQ.DLQ')).bytes;
+    for (const text of ['x'.repeat(60_000), 'next']) await peer.send(queue, { text, persistent: true });
+    expect((await (await peer.collect(target)).next()).text).toBe('next');
+    const letter = await (await peer.collect(`${queue}.DLQ`)).next();
+    expect(letter.properties.replywayReason).toMatch(/kept whole in ActiveMQ.DLQ. It failed as too-large/);
+    await until(async () => (await peer.stats('ActiveMQ.DLQ')).bytes - before > 60_000);
+  });
 });
 
 describeOn(OPENWIRE, 'a full queue', (site) => {
@@ -47,6 +59,21 @@ describeOn(OPENWIRE, 'a full queue', (site) => {
     for (const text of times(10, String)) await peer.send(from, { text, persistent: true });
     await until(async () => (await peer.stats(from)).messages === 0 && (await peer.stats(to)).messages === 10);
     expect(losses(logs)).toEqual([]);
+  });
+});
+
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP], 'a queue that refuses messages when it is full', (site) => {
+  it.each([
+    ['itself', (name) => ({ queue: name }), 'not-sent'],
+    ['behind a virtual topic', (_name, topic) => ({ topic }), 'unknown'],
+  ])('%s gives the right delivery', async (_what, targetOf, delivery) => {
+    const topic = unique('VirtualTopic.News');
+    const queue = `Consumer.STRICT.${topic}`;
+    await (await site.peer()).send(queue, { text: 'first' });
+    const to = { ...targetOf(queue, topic), oneWay: true };
+    const { http } = await bridgeOn(site, { proxy: { from: { http: '/' }, to } });
+    const { body: refusal } = await post(http, '/', 'x');
+    expect([refusal.kind, refusal.delivery]).toEqual(['overloaded', delivery]);
   });
 });
 
@@ -92,6 +119,25 @@ describeOn(OPENWIRE, 'persistent messages that are sent together', (site) => {
       times(50, (index) => (index === 30 ? 'not-sent' : undefined)),
     );
     expect(await textsOn(queue, 49)).toEqual(times(50, String).filter((text) => text !== '30'));
+  });
+
+  it('still share a commit when one cannot be encoded', async () => {
+    const [queue, link] = [unique('out'), await linkTo(site)];
+    const nested = { kind: 'map', body: Buffer.from('{"a":{"b":1}}') };
+    const outcomes = await Promise.all(await sendAll(queue, [{}, nested, {}], link.url));
+    expect(outcomes.map((fault) => fault?.kind)).toEqual([undefined, 'bad-request', undefined]);
+    expect(await textsOn(queue, 2)).toEqual(['0', '2']);
+    expect(link.connectedAt).toHaveLength(3);
+  });
+
+  it('fail, and end the connection, if the broker never greets their socket', async () => {
+    const link = await linkTo(site);
+    const connection = await connectTo(`${link.url}?connectionTimeout=1500`);
+    const message = { body: Buffer.from('x'), kind: 'text', properties: {}, persistent: true };
+    const { confirmed } = connection.send({ type: 'queue', name: unique('out') }, message);
+    link.onData = () => undefined;
+    await expect(confirmed).rejects.toMatchObject({ kind: 'broker-down' });
+    expect((await connection.lost).message).toContain('no answer within 1.5 s');
   });
 
   it('all arrive once though they do not fit into the queue together', async () => {

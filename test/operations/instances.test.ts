@@ -17,8 +17,9 @@ async function slowService(site, { reply = {}, answer = () => ({}), timeout = '6
   });
   const proxy = { from: { http: '/call' }, to: { queue, reply: reply && { queue: replyQueue, ...reply } }, timeout };
   if (!reply) delete proxy.to.reply;
-  const config = configWith(site, { proxy }, { redis: { url: (await redisServer()).url } });
-  return { config, requests, release: open, peer, replyQueue };
+  const redis = await redisServer();
+  const config = configWith(site, { proxy }, { redis: { url: redis.url } });
+  return { config, redis, requests, release: open, peer, replyQueue };
 }
 
 const twoProcesses = (config) => Promise.all([bridgeProcess(config), bridgeProcess(config)]);
@@ -39,6 +40,31 @@ describeWith(REDIS, 'instances that share Redis', () => {
       expect(requests).toHaveLength(10);
       await until(async () => (await peer.stats(replyQueue)).messages === 0);
       expect((await survivor.admin.get('/metrics')).text).toContain('replyway_adopted_replies_total{proxy="proxy"} 10');
+    });
+  });
+
+  it.each([
+    ['a replica', ['--replicaof', '127.0.0.1', '1'], /READONLY/],
+    ['a cluster', ['--cluster-enabled', 'yes'], /CLUSTERDOWN|CROSSSLOT/],
+  ])('are not ready on %s, which cannot be written', async (_what, options, reason) => {
+    const redis = { url: (await redisServer(...options)).url };
+    const config = configWith(privateBroker(), throughQueue(await backend()), { redis });
+    const { problems } = await bridgeFor(config, { waitUntilReady: false });
+    expect(problems()).toEqual([expect.stringMatching(reason)]);
+  });
+
+  describeOn([ACTIVEMQ], 'when Redis stops taking writes', (site) => {
+    it('leave a reply on its queue until it is stored', async () => {
+      const { config, release, peer, replyQueue, redis } = await slowService(site);
+      const doomed = await bridgeProcess(config);
+      const accepted = await submit(doomed).expect(202);
+      await redis.ask('CONFIG', 'SET', 'min-replicas-to-write', 1);
+      release();
+      await until(async () => !(await doomed.admin.get('/readyz')).ok);
+      await doomed.stop('SIGKILL');
+      expect((await peer.stats(replyQueue)).messages).toBe(1);
+      await redis.ask('CONFIG', 'SET', 'min-replicas-to-write', 0);
+      await collect(await bridgeFor(config), accepted).expect(200, 're work');
     });
   });
 

@@ -36,7 +36,7 @@ describeOn(WITH_SCHEDULER, 'a delay', (site) => {
       target: front('/target', queue, { delay: `${DELAY}ms`, timeToLive: '1400ms' }),
       header: front('/header', queue, {}, [{ setHeader: { AMQ_SCHEDULED_DELAY: '{{ $header.Wait }}' } }]),
       wso2: front('/wso2', queue, {}, [{ setHeader: { JMS_MESSAGE_DELAY: DELAY } }]),
-      detail: front('/detail', queue, {}, [{ set: { delay: DELAY } }]),
+      detail: front('/detail', queue, {}, [{ set: { delay: DELAY, timeToLive: 1400 } }]),
       caller: front('/caller', queue),
     });
     const callers = { Wait: DELAY, AMQ_SCHEDULED_DELAY: 600_000, JMS_MESSAGE_DELAY: 600_000, scheduledJobId: 'x' };
@@ -49,6 +49,14 @@ describeOn(WITH_SCHEDULER, 'a delay', (site) => {
     const texts = [];
     while (texts.length < 5) texts.push((await next()).text);
     expect(texts.sort()).toEqual(['caller', ...delayed]);
+  });
+
+  it("dead-letters a message whose sender's time to live ends first", async () => {
+    const [queue, peer] = [unique('first'), await site.peer()];
+    await bridgeOn(site, { relay: { from: { queue }, to: { queue: unique('second'), oneWay: true, delay: '1h' } } });
+    await peer.send(queue, { text: 'brief', timeToLive: 60_000 });
+    const { text, properties } = await (await peer.collect(`${queue}.DLQ`)).next();
+    expect([text, properties.replywayReason]).toEqual(['brief', 'its time to live ends before its delay']);
   });
 
   it('applies again to a message that was delayed before', async () => {

@@ -96,10 +96,37 @@ describeOn(EACH_PROTOCOL, "a caller's own correlation id", (site) => {
     expect((await call('second', id)).body).toMatchObject({ status: 409, delivery: 'not-sent' });
     await answer(request, 'done');
     expect((await waiting).text).toBe('done');
+  });
 
-    const again = call('again', id);
-    await answer(await next(), 'done again');
-    expect((await again).text).toBe('done again');
+  it('gets no second reply to an earlier request, on a temporary queue', async () => {
+    const [{ call, next, answer }, id] = [await byHand(site, { passCorrelationId: true }), { 'X-Correlation-Id': 'a' }];
+    const [first, request] = [call('first', id), await next()];
+    await answer(request, 'for the first');
+    await first;
+    const [second, again] = [call('second', id), await next()];
+    // Its queue may have gone already.
+    await answer(request, 'for the first').catch(() => undefined);
+    await answer(again, 'for the second');
+    expect((await second).text).toBe('for the second');
+  });
+
+  it('is refused on a named queue while a second reply could come, and is free after that', async () => {
+    const reply = { passCorrelationId: true, queue: unique('replies'), exclusive: true };
+    const [{ call, next, answer, peer, seen }, id] = [
+      await byHand(site, reply, { timeout: '2s' }),
+      { 'X-Correlation-Id': 'a' },
+    ];
+    const [first, request] = [call('first', id), await next()];
+    await answer(request, 'for the first');
+    await first;
+    expect((await call('second', id)).body).toMatchObject({ status: 409, delivery: 'not-sent' });
+    await answer(request, 'for the first');
+    await until(() => seen.strayReply.length === 1);
+    void next().then((later) => answer(later, 'for the third'));
+    expect(
+      (await until(async () => ((response) => response.status !== 409 && response)(await call('third', id)))).text,
+    ).toBe('for the third');
+    expect(peer.errors).toEqual([]);
   });
 
   it('cannot be used again while its late reply could still come to the same queue', async () => {

@@ -135,7 +135,8 @@ describeOn(ALL, 'bodies and headers', (site) => {
     });
     expect(Object.keys(properties).filter((name) => !/^[A-Za-z_]\w*$/.test(name))).toEqual([]);
     expect(JSON.stringify(properties)).not.toContain('secret');
-    expect(response.headers).toMatchObject({ 'x-tenant': 'acme', 'x-request-id': 'r-1' });
+    // The replier copied the request's properties, and those do not go back to the caller.
+    expect([response.headers['x-tenant'], response.headers['x-request-id']]).toEqual([undefined, 'r-1']);
   });
 
   it('answers 200, 500 for a SOAP fault, or the status that the reply names', async () => {

@@ -1,5 +1,6 @@
 import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
+import { placeholdersOf } from '../../config/targets.js';
 import { listDeadLetters } from '../../dead-letters/list.js';
 import { describeSkew, type Broker } from '../../endpoints/jms/broker.js';
 import type { Connection, Destination, Subscription } from '../../endpoints/jms/connection.js';
@@ -57,7 +58,7 @@ export async function checkSource(from: JmsSource, broker: Broker): Promise<Find
 /** `isServedHere` says that a proxy of the same configuration consumes the target. */
 export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: boolean): Promise<Finding[]> {
   const findings = [
-    'queue' in to
+    'queue' in to && placeholdersOf(to).length === 0
       ? consumersFinding(to.queue, await consumersOf(broker, to.queue), to.oneWay, isServedHere)
       : unknown(`who listens to ${describeDestination(destinationOf(to))} cannot be known without sending to it`),
   ];

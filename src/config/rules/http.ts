@@ -1,5 +1,6 @@
 import { isLoopback } from '../../endpoints/http/loopback.js';
 import { parameterNames, routeShape } from '../../endpoints/http/routes.js';
+import { destinationOf } from '../../endpoints/jms/destinations.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
@@ -14,7 +15,7 @@ export function* checkHttp(config: Config): Generator<Finding> {
     yield { path: ['admin', 'port'], message: 'is the same as http.port' };
   }
   yield* checkRoutes(config);
-  yield* checkBackendUrls(config);
+  yield* checkPlaceholders(config);
 }
 
 function* checkRoutes({ proxies }: Config): Generator<Finding> {
@@ -33,10 +34,10 @@ function* checkRoutes({ proxies }: Config): Generator<Finding> {
   }
 }
 
-function* checkBackendUrls(config: Config): Generator<Finding> {
+function* checkPlaceholders(config: Config): Generator<Finding> {
   for (const { proxy, path, target } of targetsOf(config)) {
     const from = config.proxies[proxy]?.from;
-    if (!('http' in target) || !from || !('http' in from)) continue;
+    if (!from || !('http' in from)) continue;
     const variables = stepsOf(config, proxy).flatMap(({ step }) =>
       typeof step === 'string'
         ? []
@@ -49,7 +50,8 @@ function* checkBackendUrls(config: Config): Generator<Finding> {
     const known = [...parameterNames(from.http), ...variables];
     for (const name of placeholdersOf(target)) {
       if (known.includes(name)) continue;
-      yield { path: [...path, 'http'], message: `uses {${name}}, which the route lacks${suggestion(name, known)}` };
+      const key = 'http' in target ? 'http' : destinationOf(target).type;
+      yield { path: [...path, key], message: `uses {${name}}, which the route lacks${suggestion(name, known)}` };
     }
   }
 }

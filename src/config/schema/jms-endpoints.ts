@@ -132,7 +132,10 @@ const producer = {
 };
 
 export const queueTarget = z
-  .strictObject({ queue: destinationName.describe('The queue to send to.'), ...producer })
+  .strictObject({
+    queue: destinationName.describe('The queue to send to. `{name}` takes a variable or a path parameter.'),
+    ...producer,
+  })
   .meta({ title: 'queue' });
 
 export const topicTarget = z

@@ -8,7 +8,7 @@ const assigned = z.union([z.string(), z.number(), z.boolean()]);
 const pattern = z.string().optional();
 const timeout = duration.optional().describe("A shorter wait for this call than the proxy's `timeout`.");
 
-const WORDS = ['respond', 'drop', 'loopback', 'fail'] as const;
+const WORDS = ['respond', 'drop', 'loopback', 'accept', 'fail'] as const;
 
 // Starting from text keeps this form from being taken for the one that a faulty mapping was meant to be.
 const word = z
@@ -17,7 +17,8 @@ const word = z
   .meta({ enum: [...WORDS] })
   .describe(
     '`respond` answers with the current message, `drop` ends with no reply, `loopback` skips the target and goes ' +
-      'to the response steps, and `fail` in fault steps ends with the fault as it is.',
+      "to the response steps, `accept` takes a backend's error status as handled, and " +
+      '`fail` in fault steps ends with the fault as it is.',
   );
 
 const details = {

@@ -7,7 +7,19 @@ import { duration, flag, integer, size } from './values.js';
 
 const retry = z
   .strictObject({
-    attempts: integer(1, 100).default(4).describe('Tries in all, the first included.'),
+    attempts: z
+      .union([integer(1, 100), z.literal('forever').transform(() => Infinity)], {
+        error: 'must be a whole number from 1 to 100, or "forever"',
+      })
+      .default(4)
+      .describe('Tries in all, the first included, or `forever`.'),
+    on: z
+      .array(integer(300, 599))
+      .optional()
+      .describe('The statuses for which a one-way message is tried again. Defaults to 408, 429 and 500 to 599.'),
+    outage: duration
+      .prefault('10m')
+      .describe("How long a one-way message's tries are not counted, while its target may be to blame."),
     delay: duration.prefault('100ms').describe('The first wait. Each later one doubles, with jitter.'),
     maxDelay: duration.prefault('5s').describe('The longest wait.'),
   })

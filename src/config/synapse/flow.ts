@@ -92,6 +92,10 @@ export class Flow implements Scope {
       );
     }
     if (!held) this.applyOnError(end);
+    // A sequence that branches on a backend's status has taken that status in hand.
+    const condition = typeof step === 'object' ? (step.if ?? step.switch) : undefined;
+    if (!this.source.isHttp && typeof condition === 'string' && condition.includes('$message.status'))
+      end.steps.push('accept');
     end.steps.push(typeof step === 'object' ? this.translation.from(tag, step) : step);
   }
 

@@ -64,6 +64,7 @@ export async function readSynapse(path: string, environment: Environment, broker
     // What is left of a service that could not be translated would only mislead.
     unresolved: problems.length > 0 ? [[]] : [],
     notes,
+    needingTls: translation.needingTls,
     fromEnvironment: translation.fromEnvironment,
   };
 }

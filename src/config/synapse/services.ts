@@ -66,8 +66,7 @@ export function translateProxy(tag: Tag, translation: Translation): void {
   const [isHttp, isJms] = [transports.some((one) => one.startsWith('http')), transports.includes('jms')];
   if (transports.every((one) => one === 'local'))
     tag.refuse('the local transport is not supported; use a named sequence');
-  if (transports.includes('https'))
-    report.note(tag.location, 'this is served over plain HTTP; for HTTPS, import the file and add http.tls');
+  if (transports.includes('https') && !transports.includes('http')) translation.needingTls.push(tag.location);
   const service = { tag, ...parts, builtIn: { 'proxy.name': literal(name), REST_URL_POSTFIX: '$request.urlSuffix' } };
 
   const published = tag.child('publishWSDL');

@@ -27,6 +27,8 @@ export class Translation {
   readonly fromEnvironment = new Map<string, string>();
   /** The names that a mediator sets anywhere. */
   readonly setProperties: ReadonlySet<string | undefined>;
+  /** The services that are to be reached over HTTPS alone. */
+  readonly needingTls: Location[] = [];
   readsPayload = false;
 
   constructor(

@@ -80,12 +80,19 @@ export function connectionFault(error: unknown, wasConnected: boolean, method: s
 }
 
 /** For a one-way request, whose sender will never see the answer, anything but success is a failure. */
-export function statusFault(status: number): Fault | undefined {
+export function statusFault(status: number, retryAfter?: string): Fault | undefined {
   if (status < 300) return undefined;
   const kind = [408, 429, 502, 503, 504].includes(status)
     ? 'backend-busy'
     : status >= 500
       ? 'backend-error'
       : 'refused';
-  return new Fault(kind, 'sent', `the backend answered ${status}`);
+  const facts = { backendStatus: status, retryAfter: retryAfter === undefined ? undefined : waitOf(retryAfter) };
+  return new Fault(kind, 'sent', `the backend answered ${status}`).with(facts);
+}
+
+/** Retry-After is a number of seconds or a date. */
+function waitOf(retryAfter: string): number | undefined {
+  const wait = /^\s*\d+\s*$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
+  return wait > 0 ? wait : undefined;
 }

@@ -6,10 +6,10 @@ import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { InProgress } from '../../proxy/in-progress.js';
 import { reportRefusal } from '../../proxy/layers/observe.js';
-import type { HttpDetails, Message } from '../../proxy/message.js';
+import { withHeaders, type HttpDetails, type Message } from '../../proxy/message.js';
 import { decompress, readBody, tooLarge } from './body.js';
 import { Capacity } from './capacity.js';
-import { readHeaders } from './headers.js';
+import { forwardingHeaders, readHeaders } from './headers.js';
 import type { Guard, HttpCall } from './http-call.js';
 import { closeWithItsConnection } from './pipelining.js';
 import { ReplyEvents, replySet } from './reply-sets.js';
@@ -29,6 +29,8 @@ export interface HttpInboundParts {
   readonly guards: readonly Guard[];
   /** Lower-case names of the headers that the guards have used up. */
   readonly consumedHeaders: readonly string[];
+  /** A request may go on to an HTTP backend, which is told who the caller is. */
+  readonly callsBackend: boolean;
   readonly serve: CallServer;
   readonly events: BridgeEvents;
 }
@@ -71,6 +73,7 @@ export class HttpInbound {
       const callTimeout = requestedTimeout(request.headers, timeout);
       this.#capacity.enter();
       const call: HttpCall = { request, response, http, exchange: (exchange = new Exchange(requestId, callTimeout)) };
+      exchange.isHurried = callTimeout < timeout;
       this.requests.add(exchange);
       response.on('close', () => this.#leave(call.exchange, heldBytes));
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
@@ -119,8 +122,10 @@ export class HttpInbound {
   }
 
   #messageOf(request: IncomingMessage, http: HttpDetails, requestId: string, body: Buffer): Message {
-    const headers = readHeaders(request.rawHeaders, this.#isDropped);
-    headers[REQUEST_ID_HEADER] = requestId;
+    const own = readHeaders(request.rawHeaders, this.#isDropped);
+    own[REQUEST_ID_HEADER] = requestId;
+    const forwarding = forwardingHeaders(request, this.parts.callsBackend);
+    const headers = forwarding ? withHeaders(own, forwarding) : own;
     return { body, kind: 'bytes', contentType: request.headers['content-type'], headers, http };
   }
 }

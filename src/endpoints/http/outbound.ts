@@ -53,7 +53,7 @@ export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Ha
     const isOneWay = target.oneWay || exchange.oneWay;
     const response = await dispatch(pool, options, exchange, isOneWay ? undefined : maxBody);
     if (!isOneWay) return [await replyOf(response, maxBody)];
-    const fault = statusFault(response.status);
+    const fault = statusFault(response.status, headerIn(response.rawHeaders, 'retry-after'));
     if (fault) throw fault;
     return [];
   };
@@ -108,14 +108,15 @@ function dispatch(
   });
 }
 
+const headerIn = (rawHeaders: readonly string[], name: string) =>
+  rawHeaders.find((_value, at) => at % 2 === 1 && rawHeaders[at - 1]?.toLowerCase() === name);
+
 async function replyOf({ status, rawHeaders, body }: Response, maxBody: number): Promise<Message> {
-  const header = (name: string) =>
-    rawHeaders.find((_value, at) => at % 2 === 1 && rawHeaders[at - 1]?.toLowerCase() === name);
-  const contentEncoding = header('content-encoding');
+  const contentEncoding = headerIn(rawHeaders, 'content-encoding');
   const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding');
   try {
     const plain = contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody);
-    return { body: plain, kind: 'bytes', contentType: header('content-type'), headers, status };
+    return { body: plain, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
   } catch (error) {
     throw new Fault('bad-reply', 'sent', Fault.from(error).message);
   }

@@ -14,7 +14,7 @@ import { emptyRecord, type HeaderValue, type Message } from '../../proxy/message
 import { tlsOptionsFor } from '../tls-options.js';
 import { Backend, connectionFault, IDLE_CONNECTION_TIMEOUT } from './backend.js';
 import { hasBody, tooLarge } from './body.js';
-import { encodeValue, readHeaders, writeHeaders } from './headers.js';
+import { encodeValue, forwardingHeaders, readHeaders, writeHeaders } from './headers.js';
 import type { HttpCall } from './http-call.js';
 import type { CallServer } from './inbound.js';
 import { isCorsOverride, writeHead } from './respond.js';
@@ -57,7 +57,6 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
     : new http.Agent(agentOptions);
   const proxy = loadHttpProxy().createProxyServer({
     agent,
-    xfwd: true,
     ignorePath: true,
     selfHandleResponse: true,
     method: target.method,
@@ -146,9 +145,12 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
       if (hasStartedBody && lastFault) throw lastFault;
       return attempt(call, path, headers, body).catch((fault: Fault) => Promise.reject((lastFault = fault)));
     };
-    const headers = emptyRecord<HeaderValue>();
+    const headers: Record<string, HeaderValue> = Object.assign(emptyRecord(), forwardingHeaders(request, true));
     headers[REQUEST_ID_HEADER] = exchange.id;
-    for (const name of ['traceparent', 'tracestate']) if (request.headers[name]) headers[name] = request.headers[name];
+    for (const name of ['traceparent', 'tracestate']) {
+      const value = request.headers[name];
+      if (value) headers[name] = value;
+    }
     await layer(stream)({ body: NO_BODY, kind: 'bytes', headers, http: details }, exchange);
     exchange.onAbort(() => response.destroy());
     if (!response.destroyed) await once(response, 'close');

@@ -6,7 +6,10 @@ import {
   BROKER_PROPERTY,
   ConfiguredValue,
   emptyRecord,
+  headerOf,
   isSeveral,
+  withHeaders,
+  type Headers,
   type HeaderValue,
   type Message,
   type Payload,
@@ -84,6 +87,19 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
       spellings,
     },
   };
+}
+
+/**
+ * A reply without the headers that it only copied from its request, as Camel and other repliers do. They may have been
+ * added by a gateway or by the configuration, and are not for the caller. Its own correlation id is.
+ */
+export function withoutEchoes(reply: Message, ...sent: readonly Headers[]): Message {
+  let echoes: Record<string, undefined> | undefined;
+  for (const name in reply.headers) {
+    const isEcho = sent.some((headers) => headerOf(headers, name) === String(reply.headers[name]));
+    if (isEcho && name.toLowerCase() !== 'x-correlation-id') (echoes ??= emptyRecord())[name] = undefined;
+  }
+  return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;
 }
 
 function readPayload({ body, kind }: Delivery, contentType: string | undefined): Payload {

@@ -5,10 +5,10 @@ import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { headerOf, type Message } from '../../proxy/message.js';
 import type { Broker } from './broker.js';
-import { refusedSending, type Connection, type Draft, type Sending } from './connection.js';
+import { refusedSending, type Connection, type Destination, type Draft, type Sending } from './connection.js';
 import { replyContentType } from './default-content-type.js';
-import { describeDestination, destinationOf } from './destinations.js';
-import { readMessage, writeMessage } from './message-mapping.js';
+import { describeDestination, destinationOf, filledIn, placeholdersIn } from './destinations.js';
+import { readMessage, withoutEchoes, writeMessage } from './message-mapping.js';
 import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
 
@@ -23,6 +23,7 @@ export interface JmsOutboundParts {
 /** Sends each request to a destination and, unless it is one-way, waits for the replies. */
 export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQueue }: JmsOutboundParts): Handler {
   const destination = destinationOf(target);
+  const isTemplate = placeholdersIn(destination).length > 0;
   const { correlation, passCorrelationId, count } = target.reply;
   const matchesCorrelationId = correlation === 'auto' || correlation === 'correlation-id';
   const matchesMessageId = correlation === 'auto' || correlation === 'message-id';
@@ -31,23 +32,27 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     proxy,
     awaited: `reply from ${describeDestination(destination)}`,
     count,
-    read: (reply, request) =>
-      readMessage(reply, {
+    queue: destination.type === 'queue' && !isTemplate ? destination.name : undefined,
+    read: (delivery, request) => {
+      const reply = readMessage(delivery, {
         contentTypeProperty: target.contentTypeProperty,
         maxBody: limits.maxBody,
         defaultContentType: (read) => replyContentType(read, request),
-      }),
+      });
+      // From queue to queue, a requester gets what it would have got from the service itself.
+      return request.jms?.received ? reply : withoutEchoes(reply, request.headers, target.properties);
+    },
   };
 
   // A blocked broker confirms nothing, and what it has not confirmed outlives the callers who gave up on it.
   const unconfirmed = { messages: 0, bytes: 0 };
-  function send(connection: Connection, message: Draft): Sending {
+  function send(connection: Connection, to: Destination, message: Draft): Sending {
     const bytes = message.body.length;
     if (unconfirmed.messages >= limits.maxInFlight || unconfirmed.bytes + bytes > limits.maxBuffered) {
       const detail = `broker "${broker.name}" is not confirming messages for ${describeDestination(destination)}`;
       return refusedSending(new Fault('overloaded', 'not-sent', detail));
     }
-    const sending = connection.send(destination, message);
+    const sending = connection.send(to, message);
     unconfirmed.messages++;
     unconfirmed.bytes += bytes;
     const release = () => {
@@ -58,18 +63,31 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     return sending;
   }
 
-  async function sendOneWay(message: Draft, request: Message, exchange: Exchange): Promise<readonly Message[]> {
-    const inherited = request.jms?.timeToLive;
+  async function sendOneWay(
+    to: Destination,
+    message: Draft,
+    request: Message,
+    exchange: Exchange,
+  ): Promise<readonly Message[]> {
     message.correlationId = passCorrelationId ? callersIdOf(request) : request.jms?.correlationId;
     message.persistent = target.persistent ?? request.jms?.persistent ?? true;
-    // A lifetime of the target's own starts when the delay is over.
-    if (target.timeToLive !== undefined) message.timeToLive = target.timeToLive + (message.delay ?? 0);
-    else if (inherited !== undefined) message.timeToLive = Math.max(1, Math.ceil(inherited));
-    await exchange.race(send(broker.connected(), message).confirmed, 'unknown', 'confirmation from the broker');
+    message.timeToLive = oneWayTimeToLive(
+      target.timeToLive ?? request.jms?.lifetime,
+      request.jms?.timeToLive,
+      message.delay,
+    );
+    await exchange.race(send(broker.connected(), to, message).confirmed, 'unknown', 'confirmation from the broker');
     return [];
   }
 
-  async function call(queue: ReplyQueue, message: Draft, request: Message, exchange: Exchange, callersId?: string) {
+  async function call(
+    queue: ReplyQueue,
+    to: Destination,
+    message: Draft,
+    request: Message,
+    exchange: Exchange,
+    callersId?: string,
+  ) {
     const routing = queue.route(exchange);
     const route = routing instanceof Promise ? await routing : routing;
     if (matchesCorrelationId && callersId !== undefined) route.admit?.(callersId);
@@ -82,12 +100,13 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))
       : correlation === 'message-id' && connection.messageIdPrefix === undefined
         ? refusedSending(new Fault('refused', 'not-sent', `message ids cannot be known on broker "${broker.name}"`))
-        : send(connection, message);
+        : send(connection, to, message);
     // No reply can be read before this turn of the event loop ends, so the call is registered in time.
     const replyIds: string[] = [];
     if (matchesCorrelationId && message.correlationId !== undefined) replyIds.push(canonicalId(message.correlationId));
     if (matchesMessageId && messageId !== undefined) replyIds.push(canonicalId(messageId));
-    const pending = new Call(terms, request, exchange, route, replyIds);
+    const chosenId = callersId !== undefined && matchesCorrelationId ? replyIds[0] : undefined;
+    const pending = new Call(terms, request, exchange, route, replyIds, chosenId);
     pending.follow(confirmed, broker.capabilities.predictsMessageIds && messageId ? canonicalId(messageId) : undefined);
     exchange.expectedReplies = count;
     return pending.outcome;
@@ -95,6 +114,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
 
   async function callWithCallersId(
     queue: ReplyQueue,
+    to: Destination,
     message: Draft,
     request: Message,
     exchange: Exchange,
@@ -106,7 +126,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     }
     callersIdsInFlight.add(key);
     try {
-      return await call(queue, message, request, exchange, id);
+      return await call(queue, to, message, request, exchange, id);
     } finally {
       callersIdsInFlight.delete(key);
     }
@@ -114,6 +134,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
 
   return async (request, exchange) => {
     if (exchange.aborted) throw exchange.abortFault('not-sent', terms.awaited);
+    const to = isTemplate ? filledIn(destination, request.http?.params) : destination;
     const message = writeMessage(request, target);
     const { group } = target;
     if (group !== undefined) {
@@ -123,12 +144,20 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       message.groupSequence ??= request.jms?.groupSequence;
     }
     message.delay = target.delay ?? message.delay;
-    if (!replyQueue || exchange.oneWay) return sendOneWay(message, request, exchange);
+    if (!replyQueue || exchange.oneWay) return sendOneWay(to, message, request, exchange);
     const callersId = passCorrelationId ? callersIdOf(request) : undefined;
     return callersId === undefined
-      ? call(replyQueue, message, request, exchange)
-      : callWithCallersId(replyQueue, message, request, exchange, callersId);
+      ? call(replyQueue, to, message, request, exchange)
+      : callWithCallersId(replyQueue, to, message, request, exchange, callersId);
   };
+}
+
+/** A configured lifetime starts when the delay is over. What is left of the sender's is never extended. */
+function oneWayTimeToLive(configured: number | undefined, left: number | undefined, delay = 0): number | undefined {
+  if (configured !== undefined) return configured + delay;
+  if (left === undefined) return undefined;
+  if (delay > 0 && left <= delay) throw new Fault('expired', 'not-sent', 'its time to live ends before its delay');
+  return Math.max(1, Math.ceil(left));
 }
 
 function callersIdOf(request: Message): string | undefined {

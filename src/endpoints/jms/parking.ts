@@ -68,6 +68,19 @@ export async function park(
   }
 }
 
+/** Like `park`. Of a message that is too large to copy, it parks only the note if the broker will keep the original. */
+export async function parkOrReport(connection: Connection, queue: string, delivery: Delivery, note: ParkingNote) {
+  try {
+    await park(connection, queue, delivery, note);
+  } catch (error) {
+    if (!(error instanceof Fault) || error.kind !== 'too-large' || !delivery.leaveToBroker) throw error;
+    const bare = { ...delivery, body: Buffer.alloc(0), kind: 'bytes', native: undefined, properties: {} } as const;
+    const reason = `it is too large to copy, and is kept whole in ActiveMQ.DLQ. It failed as ${note.kind}: ${note.reason}`;
+    await park(connection, queue, bare, { ...note, kind: 'unreadable', reason });
+    delivery.leaveToBroker();
+  }
+}
+
 /** The parts of a message that a copy keeps. */
 export function copyOf(message: BrokerMessage): BrokerMessage {
   const { body, kind, native, contentType, properties, correlationId, replyTo, persistent, priority, type } = message;

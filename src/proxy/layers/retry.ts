@@ -1,7 +1,7 @@
 import { backoffDelay, type Backoff } from '../durations.js';
 import type { BridgeEvents } from '../events.js';
 import type { Exchange } from '../exchange.js';
-import { Fault, further, RepeatableFault, type FaultKind } from '../fault.js';
+import { Fault, further, RepeatableFault } from '../fault.js';
 import type { Layer } from '../handler.js';
 
 export interface RetryPolicy extends Backoff {
@@ -9,15 +9,13 @@ export interface RetryPolicy extends Backoff {
   readonly attempts: number;
 }
 
-const PASSING: readonly FaultKind[] = ['unreachable', 'backend-lost', 'broker-down'];
-
 /**
  * Wraps one target. Within the deadline it repeats a call that lost its connection, where that cannot do the work
  * twice. It records in `exchange.reached` how far each attempt came.
  */
 export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, events: BridgeEvents): Layer {
   const mayRepeat = (fault: Fault) =>
-    PASSING.includes(fault.kind) && (fault.delivery === 'not-sent' || idempotent || fault instanceof RepeatableFault);
+    fault.retry === 'call' && (fault.delivery === 'not-sent' || idempotent || fault instanceof RepeatableFault);
 
   return (next) => async (request, exchange) => {
     for (let attempt = 1; ; attempt++) {

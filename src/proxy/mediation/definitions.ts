@@ -47,6 +47,7 @@ export type StepDefinition<Target> =
   | 'respond'
   | 'drop'
   | 'loopback'
+  | 'accept'
   | 'fail'
   | { readonly setHeader: Readonly<Record<string, Assigned>> }
   | { readonly removeHeader: readonly string[] }
@@ -119,7 +120,8 @@ export function canRunThrough<Target>(
   known = new Map<string, boolean>(),
 ): boolean {
   return steps.every((step) => {
-    if (typeof step === 'string' || 'send' in step || 'fail' in step) return false;
+    if (typeof step === 'string') return step === 'accept';
+    if ('send' in step || 'fail' in step) return false;
     if ('if' in step || 'switch' in step) {
       return branchesOf(step).some(([, branch]) => canRunThrough(branch, sequences, known));
     }

@@ -57,7 +57,8 @@ export const SETTERS: Record<Detail, Setter> = {
     if (!/^(true|false|)$/.test(text)) throw unfit('persistent', 'true or false');
     return jms({ persistent: text === '' ? undefined : text === 'true' });
   },
-  timeToLive: (text) => jms({ timeToLive: wholeNumber('timeToLive', text, 0, Number.MAX_SAFE_INTEGER) || undefined }),
+  timeToLive: (text) =>
+    jms({ timeToLive: undefined, lifetime: wholeNumber('timeToLive', text, 0, Number.MAX_SAFE_INTEGER) || undefined }),
   delay: (text) => jms({ delay: wholeNumber('delay', text, 0, Number.MAX_SAFE_INTEGER) }),
   type: (text) => jms({ type: text || undefined }),
 };

@@ -2,7 +2,7 @@ import type { Logger } from 'pino';
 import { Fault, reasonOf } from '../fault.js';
 import type { Handler } from '../handler.js';
 import type { Message } from '../message.js';
-import { Refusal, Run, type Step } from './run.js';
+import { Refusal, Run, type Checkpoint, type Step } from './run.js';
 
 export interface Mediation {
   readonly request: Step;
@@ -15,18 +15,25 @@ export interface Mediation {
 /** The handler of a proxy with steps. */
 export function mediate(mediation: Mediation, log: Logger): Handler {
   return async (request, exchange) => {
-    const run = new Run(request, exchange, mediation.fault);
+    const { progress } = exchange;
+    const checkpoint = progress?.owner === mediation ? (progress.checkpoint as Checkpoint | undefined) : undefined;
+    const run = checkpoint?.run.copyFor(exchange) ?? new Run(request, exchange, mediation.fault);
+    if (checkpoint) exchange.reached = 'sent';
+    run.checkpoint = checkpoint;
     // Gathered replies must pass the response steps before the caller sees them.
     if (mediation.response) exchange.onReply = undefined;
     let replies: readonly Message[];
     try {
       replies = await repliesTo(run, mediation);
       // With nobody to tell, an error from a backend would be taken for success, and the message lost.
-      if (exchange.oneWay && run.unheeded) throw run.unheeded;
+      if (exchange.oneWay && run.pendingStatusFault) throw run.pendingStatusFault;
     } catch (error) {
       const fault = Fault.from(error);
+      // A step that refuses what a call brought would refuse it again, so then the calls are made anew.
+      if (progress)
+        [progress.owner, progress.checkpoint] = [mediation, error instanceof Refusal ? undefined : run.checkpoint];
       // An error page that a step cannot read is not the cause: its status says whether to try again.
-      const cause = (exchange.oneWay && fault.kind === 'bad-reply' && run.unheeded) || fault;
+      const cause = (exchange.oneWay && fault.kind === 'bad-reply' && run.pendingStatusFault) || fault;
       replies = await recover(run, cause.after(exchange.reached), log);
     }
     return exchange.oneWay ? [] : replies;
@@ -34,7 +41,10 @@ export function mediate(mediation: Mediation, log: Logger): Handler {
 }
 
 async function repliesTo(run: Run, { request, target, response, fault }: Mediation): Promise<readonly Message[]> {
-  const ending = (await request(run)) ?? (await target?.(run));
+  const ending =
+    (await (run.checkpoint ? run.followAll(run.checkpoint.places) : request(run))) ?? (await target?.(run));
+  // Response steps are repeated with their target.
+  const { checkpoint } = run;
   if (ending === 'drop') return [];
   if (ending === 'respond') return [run.turnAround()];
   const replies = typeof ending === 'object' ? ending.replies : [run.turnAround()];
@@ -43,7 +53,8 @@ async function repliesTo(run: Run, { request, target, response, fault }: Mediati
   for (const reply of replies) {
     run.faultSteps = fault;
     if (typeof ending === 'object') run.resume(reply);
-    if ((await response(run)) !== 'drop') mediated.push(run.turnAround());
+    const last = await Promise.resolve(response(run)).finally(() => (run.checkpoint = checkpoint));
+    if (last !== 'drop') mediated.push(run.turnAround());
   }
   if (mediated.length === 0) run.exchange.expectedReplies = 1;
   return mediated;
@@ -57,7 +68,7 @@ async function recover(run: Run, fault: Fault, log: Logger): Promise<readonly Me
   let ending;
   try {
     ending = await faultSteps(run);
-    if (exchange.oneWay && run.unheeded) throw run.unheeded;
+    if (exchange.oneWay && run.pendingStatusFault) throw run.pendingStatusFault;
   } catch (error) {
     if (error instanceof Refusal) throw error.after(fault.delivery);
     // What the steps could not read or reach says less than what went wrong first.

@@ -25,16 +25,6 @@ export interface StepParts<Target> {
   report(path: StepPath, reason: string): void;
 }
 
-const inOrder =
-  (steps: readonly Step[]): Step =>
-  async (run) => {
-    for (const step of steps) {
-      const result = step(run);
-      const ending = result instanceof Promise ? await result : result;
-      if (ending) return ending;
-    }
-  };
-
 /** Turns definitions into functions, so that no expression is parsed while a request waits. */
 export class StepCompiler<Target> {
   readonly #sequences = new Map<string, Step>();
@@ -50,7 +40,7 @@ export class StepCompiler<Target> {
         this.parts.report([...base, index], reasonOf(error));
       }
     }
-    return inOrder(steps);
+    return (run) => run.follow({ steps, next: 0 });
   }
 
   /** The sequences must hold no cycle. */
@@ -63,6 +53,7 @@ export class StepCompiler<Target> {
   async #step(step: StepDefinition<Target>, path: StepPath): Promise<Step> {
     const { xpath, maxBody, log, needsReply, callsAreMain = false } = this.parts;
     if (step === 'fail') return failAgain;
+    if (step === 'accept') return (run) => void (run.pendingStatusFault = undefined);
     if (typeof step === 'string') return () => step;
     if ('setHeader' in step) return this.#assign(step.setHeader, headerSetter);
     if ('removeHeader' in step) return (run) => removeHeaders(run, step.removeHeader);

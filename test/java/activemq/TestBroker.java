@@ -31,8 +31,13 @@ public final class TestBroker {
     PolicyEntry ranked = new PolicyEntry();
     ranked.setQueue("RANKED.>");
     ranked.setPrioritizedMessages(true);
+    // It finds the store full and refuses the message, where FULL.* make the sender wait.
+    PolicyEntry strict = new PolicyEntry();
+    strict.setQueue("Consumer.STRICT.>");
+    strict.setStoreUsageHighWaterMark(0);
+    strict.setSendFailIfNoSpace(true);
     PolicyMap policies = new PolicyMap();
-    policies.setPolicyEntries(List.of(tiny, full, ranked));
+    policies.setPolicyEntries(List.of(tiny, full, ranked, strict));
     broker.setDestinationPolicy(policies);
 
     BrokerPlugin permissions = next -> new BrokerFilter(next) {

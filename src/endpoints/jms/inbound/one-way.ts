@@ -1,24 +1,27 @@
 import { backoffDelay } from '../../../proxy/durations.js';
-import { Exchange } from '../../../proxy/exchange.js';
-import { Fault, further, type FaultKind } from '../../../proxy/fault.js';
-import type { Job, Result, Session } from './session.js';
+import { Exchange, type Progress } from '../../../proxy/exchange.js';
+import { Fault, further } from '../../../proxy/fault.js';
+import type { ConsumerPlan, Job, Result, Session } from './session.js';
 
-/** The target could not be reached, which says nothing against the message. Such attempts are not counted. */
-const UNREACHED: readonly FaultKind[] = ['unreachable', 'broker-down', 'overloaded'];
-/** Either the target is down or the message is poison; how other messages fare tells which. */
-const SUSPECT: readonly FaultKind[] = ['backend-busy', 'backend-lost', 'timeout', 'unroutable'];
-const WORTH_REPEATING: readonly FaultKind[] = [...UNREACHED, ...SUSPECT, 'backend-error', 'internal'];
+function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: ConsumerPlan['retry']): boolean {
+  return on && backendStatus !== undefined ? on.includes(backendStatus) : retry !== undefined;
+}
 
-/** After this long, attempts count even during an outage, so that a window full of poison cannot stall for ever. */
-const OUTAGE_PATIENCE = 600_000;
-
-/** Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends. */
+/**
+ * Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends.
+ *
+ * An attempt is not counted while the target may be to blame. That is so whenever it cannot be reached. For at most
+ * `retry.outage`, it is also so while other messages fail too, and while it says that it is busy and has taken no
+ * other message since.
+ */
 export async function forward(job: Job, session: Session): Promise<Result> {
   const { request, requestId, expiresAt, markTried } = job;
   let { reached } = job;
   let wasTried = false;
+  let ailingSince = Infinity;
   const { gate } = session;
   const startedAt = performance.now();
+  const progress: Progress = {};
   for (let attempts = 0, counted = 0; ;) {
     if (gate.isShut) await gate.turn(attempts === 0);
     if (session.isGivenUp) return 'given-up';
@@ -26,30 +29,38 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     const timeToLive = expiresAt - performance.now();
     if (timeToLive <= 0) return { fault: new Fault('expired', reached, 'its time to live ran out'), attempts };
 
-    const isProbe = gate.isShut && performance.now() - startedAt < OUTAGE_PATIENCE;
+    const isProbe = gate.isShut;
     const exchange = new Exchange(requestId, plan.timeout, true);
+    exchange.progress = progress;
     const message = expiresAt === Infinity ? request : { ...request, jms: { ...request.jms, timeToLive } };
     attempts++;
     // Marked beforehand, since the subscription may close while the attempt is under way.
     markTried(true);
     try {
       await session.run(message, exchange);
-      gate.answered();
+      gate.answered(exchange.startedAt);
       return 'done';
     } catch (error) {
-      wasTried ||= Fault.from(error).delivery !== 'not-sent';
-      markTried(wasTried);
+      const own = Fault.from(error);
+      markTried((wasTried ||= own.delivery !== 'not-sent'));
       if (exchange.aborted === 'shutdown') return 'given-up';
-      const fault: Fault = Fault.from(error).after(reached);
+      const fault: Fault = own.after(reached);
       reached = further(reached, fault.delivery);
-      const isUnreached = UNREACHED.includes(fault.kind);
-      const isSuspect = SUSPECT.includes(fault.kind);
-      if (isUnreached || isSuspect) gate.failed(request, fault, isUnreached);
-      else if (Fault.from(error).delivery === 'sent') gate.answered();
-      if (!isUnreached && !(isSuspect && isProbe)) counted++;
-      if (!WORTH_REPEATING.includes(fault.kind) || counted >= plan.retry.attempts) return { fault, attempts };
+      if (fault.health) gate.failed(request, fault, fault.health === 'down');
+      else if (own.delivery === 'sent') gate.answered(exchange.startedAt);
+      if (!isWorthRepeating(fault, plan.retry)) return { fault, attempts };
+
+      // The answer to this message's own earlier attempt does not show that others are being served.
+      ailingSince = fault.health ? Math.min(ailingSince, performance.now()) : Infinity;
+      const isBusyForAll = fault.kind === 'backend-busy' && !gate.hasAnsweredSince(ailingSince);
+      const mayBeOutage = (isProbe || isBusyForAll) && performance.now() - startedAt < plan.retry.outage;
+      const isExcused = fault.health === 'down' || (fault.health === 'suspect' && mayBeOutage);
+      if (!isExcused && ++counted >= plan.retry.attempts) return { fault, attempts };
+
       plan.events.emit('retry', { proxy: plan.proxy, requestId, fault });
-      if (!gate.isShut) await session.pause(backoffDelay(plan.retry, attempts));
+      const asked = Math.min(fault.facts.retryAfter ?? 0, plan.retry.outage, expiresAt - performance.now());
+      const wait = Math.max(asked, gate.isShut ? 0 : backoffDelay(plan.retry, attempts));
+      if (wait > 0) await session.pause(wait);
     }
   }
 }

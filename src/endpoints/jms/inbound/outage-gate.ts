@@ -15,6 +15,7 @@ export class OutageGate {
   #failing = new Set<object>();
   #waiting: (() => void)[] = [];
   #probes = 0;
+  #lastAnsweredStart = 0;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly log: Logger) {}
@@ -41,7 +42,14 @@ export class OutageGate {
     this.log.warn(`paused until the target recovers: ${fault.message}`);
   }
 
-  answered(): void {
+  /** Whether the target has answered an attempt that began after this time. */
+  hasAnsweredSince(time: number): boolean {
+    return this.#lastAnsweredStart > time;
+  }
+
+  /** `startedAt` is when the attempt that it answered began. */
+  answered(startedAt: number): void {
+    this.#lastAnsweredStart = Math.max(this.#lastAnsweredStart, startedAt);
     if (this.#failing.size === 0) return;
     if (this.#isShut) this.log.info('resumed: the target answers again');
     this.#failing = new Set();

@@ -1,3 +1,4 @@
+import type { MessageFormat } from '../../../config/schema/jms-endpoints.js';
 import { faultReply } from '../../../proxy/fault-reply.js';
 import type { Fault } from '../../../proxy/fault.js';
 import { emptyRecord, type Message } from '../../../proxy/message.js';
@@ -12,6 +13,14 @@ import type { ConsumerPlan, Session } from './session.js';
 function wouldFailAgain({ kind, status }: Fault): boolean {
   return kind === 'expired' || (status < 500 && kind !== 'duplicate');
 }
+
+/** Fixed properties and a type describe a reply's body, as Spring's `_type` does, and an error has another body. */
+const formatOfErrors = (format: MessageFormat): MessageFormat => ({
+  ...format,
+  body: format.body === 'map' ? 'text' : format.body,
+  properties: {},
+  type: undefined,
+});
 
 /** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
 export class Replier {
@@ -41,9 +50,8 @@ export class Replier {
     const { reply: format, contentTypeProperty } = this.plan.source;
     // The requester gets the content type under the name that it used itself.
     const typeProperty = contentTypePropertyOf(this.request, contentTypeProperty) ?? contentTypeProperty;
-    const body = isFault && format.body === 'map' ? 'text' : format.body;
     const message = reply.http ? { ...reply, http: undefined } : reply;
-    return writeMessage(message, body === format.body ? format : { ...format, body }, typeProperty);
+    return writeMessage(message, isFault ? formatOfErrors(format) : format, typeProperty);
   }
 
   #send(draft: Draft, marks: Record<string, PropertyValue> = emptyRecord()): Promise<void> {

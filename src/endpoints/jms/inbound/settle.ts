@@ -1,20 +1,15 @@
 import { backoffDelay } from '../../../proxy/durations.js';
-import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
+import { REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
 import { withHeaders, type Message } from '../../../proxy/message.js';
 import { RECONNECT_BACKOFF } from '../broker.js';
 import type { Delivery } from '../connection.js';
 import { requestContentType } from '../default-content-type.js';
-import {
-  deadLetterQueueOf,
-  describeDestination,
-  destinationOf,
-  hasWildcard,
-  namedDestination,
-} from '../destinations.js';
+import { deadLetterQueueOf, destinationOf, hasWildcard, namedDestination } from '../destinations.js';
 import { readMessage } from '../message-mapping.js';
-import { park, sourceLabel } from '../parking.js';
+import { parkOrReport, sourceLabel } from '../parking.js';
+import { answer } from './two-way.js';
 import { forward } from './one-way.js';
 import { Replier } from './replier.js';
 import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
@@ -59,82 +54,10 @@ export async function settle(
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
     const job: Job = { request, requestId, expiresAt, reached, markTried: delivery.markTried ?? ignore };
-    result = replier
-      ? await answer(job, replier, plan, session).catch((error) => undeliverable(error, request, replier, session))
-      : await forward(job, session);
+    result = replier ? await answer(job, replier, plan, session) : await forward(job, session);
   }
   if (typeof result === 'object') result = await deadLetter(delivery, requestId, result, plan, session);
   if (result === 'done') delivery.ack();
-}
-
-/** Rejects if an answer could not be delivered. */
-async function answer(
-  { request, requestId, expiresAt, reached, markTried }: Job,
-  replier: Replier,
-  plan: ConsumerPlan,
-  session: Session,
-): Promise<Result> {
-  const timeLeft = Math.ceil(expiresAt - performance.now());
-  const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
-  if (timeLeft <= 0) {
-    reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
-    return tell(expired(reached), request, replier);
-  }
-
-  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft));
-  exchange.reached = reached;
-  const sent: Promise<void>[] = [];
-  const send = (reply: Message) => {
-    const expected = exchange.expectedReplies;
-    const marks = expected > 1 ? { replywayReplyNumber: sent.length + 1, replywayReplyCount: expected } : undefined;
-    const confirmed = replier.reply(reply, marks);
-    // It is awaited with the others, which may be long after it fails.
-    confirmed.catch(() => undefined);
-    sent.push(confirmed);
-  };
-  exchange.onReply = send;
-  markTried(true);
-  let replies: readonly Message[];
-  try {
-    replies = await session.run(request, exchange);
-  } catch (error) {
-    if (exchange.aborted === 'shutdown') return 'given-up';
-    const fault = Fault.from(error);
-    return tell(
-      fault.kind === 'timeout' && timeLeft < plan.timeout ? expired(fault.delivery) : fault,
-      request,
-      replier,
-    );
-  }
-  replies.slice(sent.length).forEach(send);
-  await Promise.all(sent);
-  if (replies.length > 0 && replies.length < exchange.expectedReplies) {
-    const partial = new Fault('partial', 'sent', `${replies.length} of ${exchange.expectedReplies} replies came`);
-    await replier.replyWithFault(partial, request, { replywayReplyCount: exchange.expectedReplies });
-  }
-  return 'done';
-}
-
-/** A failure that its requester cannot be told of is dead-lettered for what it is. */
-function tell(fault: Fault, request: Message, replier: Replier): Promise<Result> {
-  return replier.replyWithFault(fault, request).then(
-    () => 'done',
-    () => ({ fault, attempts: 1 }),
-  );
-}
-
-async function undeliverable(
-  error: unknown,
-  request: Message | undefined,
-  replier: Replier,
-  session: Session,
-): Promise<Result> {
-  if (!session.connection().isOpen) return 'given-up';
-  const detail = `the reply could not be sent to ${describeDestination(replier.replyTo)}: ${reasonOf(error)}`;
-  const fault = new Fault('reply-undeliverable', 'sent', detail);
-  // Where the reply itself was at fault, say by its size, the requester can still be told.
-  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault, request).catch(() => undefined);
-  return { fault, attempts: 1 };
 }
 
 /** Keeps trying while the session lasts: a message that cannot be parked is held, never dropped. */
@@ -151,7 +74,7 @@ async function deadLetter(
   const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
     try {
-      await park(session.connection(), queue, delivery, { ...note, delivery: fault.delivery });
+      await parkOrReport(session.connection(), queue, delivery, { ...note, delivery: fault.delivery });
       events.emit('deadLetter', { proxy, requestId, fault, queue });
       return 'done';
     } catch (error) {

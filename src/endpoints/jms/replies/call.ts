@@ -23,6 +23,8 @@ export interface CallTerms {
   readonly proxy: string;
   /** Such as "reply from queue Orders". */
   readonly awaited: string;
+  /** Where the request goes, if that is one fixed queue. */
+  readonly queue?: string;
   readonly count: number;
   /** Throws a Fault for a reply that cannot be passed on. */
   read(reply: Delivery, request: Message): Message;
@@ -46,6 +48,8 @@ export class Call {
     private readonly route: ReplyRoute,
     /** The ids that a reply may carry, in their canonical form. None means that any reply is ours. */
     readonly ids: readonly string[],
+    /** The one of them that the caller chose, if any. */
+    readonly callersId?: string,
   ) {
     this.outcome = new Promise((resolve, reject) => {
       this.#resolve = resolve;
@@ -55,7 +59,8 @@ export class Call {
     exchange.onAbort(() => {
       if (this.#hasEnded) return;
       const awaited = this.delivery === 'sent' ? terms.awaited : 'confirmation from the broker';
-      this.fail(exchange.abortFault(this.delivery, awaited, route.explainSilence?.(this)));
+      const fault = exchange.abortFault(this.delivery, awaited, route.explainSilence?.(this));
+      this.fail(this.delivery === 'sent' ? fault.with({ silentQueue: terms.queue }) : fault);
     });
   }
 

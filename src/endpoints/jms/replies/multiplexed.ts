@@ -9,12 +9,15 @@ import { canonicalId, type Call, type ReplyRoute } from './call.js';
 import { OrphanSweeper } from './orphan-sweeper.js';
 import type { ReplyQueue } from './reply-queue.js';
 import { containing } from './selectors.js';
-import type { Strays } from './strays.js';
+import type { Stray, Strays } from './strays.js';
+import { UsedIds } from './used-ids.js';
 
 export interface NamedReplies {
   readonly destination: Destination;
   readonly exclusive: boolean;
 }
+
+const UNSTORED: Stray = { reason: 'unusable', detail: 'the store of results did not take it' };
 
 const PREFETCH = 1000;
 /** Every waiting call may be answered at once. This is twice as many as a proxy takes by default. */
@@ -24,6 +27,7 @@ const REPLY_BURST = 32_768;
 export class MultiplexedReplies implements ReplyQueue {
   readonly description: string;
   readonly #calls = new CallTable();
+  readonly #usedIds = new UsedIds();
   readonly #subscription: StandingSubscription<Subscription & { route: ReplyRoute }>;
   readonly #sweeper: OrphanSweeper | undefined;
   /** Message-id prefixes of this and earlier connections, for as long as a call waits on one. */
@@ -86,6 +90,7 @@ export class MultiplexedReplies implements ReplyQueue {
     if (this.#calls.isAwaited(callersId)) {
       throw new Fault('duplicate', 'not-sent', 'an earlier request with this correlation id is still unanswered');
     }
+    this.#usedIds.assertFree(callersId);
   }
 
   async #open(connection: Connection, onEnded: (reason: Fault) => void) {
@@ -115,7 +120,11 @@ export class MultiplexedReplies implements ReplyQueue {
       isDurable: replyTo.type === 'queue',
       admit: (callersId) => this.#admit(canonicalId(callersId)),
       add: (call) => this.#calls.add(call),
-      remove: (call) => this.#calls.remove(call),
+      remove: (call) => {
+        this.#calls.remove(call);
+        if (call.callersId !== undefined && call.delivery !== 'not-sent')
+          this.#usedIds.add(call.callersId, call.exchange);
+      },
       explainSilence: (call) => this.#calls.explainSilence(call),
     };
     return { route, close: () => subscription.close() };
@@ -131,7 +140,8 @@ export class MultiplexedReplies implements ReplyQueue {
     // Only a topic on a broker with no selectors shows us another's reply, and then they have their own copy.
     const stray = isAnothers ? undefined : this.#calls.deliver(reply);
     if (stray) void this.strays.handle(connection, from, reply, stray);
-    else if (kept) void kept.then(() => reply.ack());
+    else if (kept)
+      void kept.then((isStored) => (isStored ? reply.ack() : this.strays.handle(connection, from, reply, UNSTORED)));
     else reply.ack();
   }
 

@@ -9,8 +9,6 @@ const PREVIEW_BYTES = 4096;
 
 const withQuery = (path: string, query: string) => (query ? `${path}?${query}` : path);
 
-const status: Expression = ({ isReply, message }) => (isReply ? statusOf(message) : message.status);
-
 const FIELDS: Record<string, Record<string, Expression>> = {
   request: {
     id: ({ exchange }) => exchange.id,
@@ -27,10 +25,7 @@ const FIELDS: Record<string, Record<string, Expression>> = {
     contentType: ({ message }) => message.contentType,
     soapAction: ({ message }) => soapActionOf(message),
     isSoapFault: ({ message }) => isSoapFault(message.body),
-    status: (run) => {
-      run.unheeded = undefined;
-      return status(run);
-    },
+    status: ({ isReply, message }) => (isReply ? statusOf(message) : message.status),
     messageId: ({ message }) => message.jms?.messageId,
     correlationId: ({ message }) => message.jms?.correlationId,
     priority: ({ message }) => message.jms?.priority,
@@ -67,8 +62,6 @@ const NAMED: Record<string, (name: string) => Expression> = {
 export function compileLookup(reference: string, isLogged: boolean): Expression {
   const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
   if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
-  // To log an error status is not to handle it.
-  if (isLogged && reference === 'message.status') return status;
   const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
   if (named) return named(name);
   const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;

@@ -7,9 +7,10 @@ import {
   soapActionOf,
   soapVersionOf,
 } from '../../soap.js';
-import { mediaTypeOf } from '../../text.js';
+import { encodeText, mediaTypeOf, percentEncoded } from '../../text.js';
 import type { PayloadStep, SoapFaultStep, XPathSettings } from '../definitions.js';
 import { compileTemplate, ESCAPINGS, splitTemplate, type Template } from '../expressions/template.js';
+import { stringOf, type Value } from '../expressions/values.js';
 import type { Step } from '../run.js';
 import { setEnvelope, setSoapAction, setText } from '../write.js';
 
@@ -34,15 +35,22 @@ async function assertWellFormed(sample: string, format: 'xml' | 'json'): Promise
   }
 }
 
+const formEscaping = (charset: string) => () => (value: Value) =>
+  percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
+
 /** Builds a payload. Values are escaped for its content type, so that none can change the structure around it. */
 export async function payloadStep(step: PayloadStep, xpath: XPathSettings, maxBody: number): Promise<Step> {
   if (step.payload === '' && !step.contentType) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
   const contentType = step.contentType ?? contentTypeOf(sampleOf(step.payload).trim());
-  const { isXml, isJson, essence } = mediaTypeOf(contentType);
-  const format = isXml ? 'xml' : isJson ? 'json' : essence === 'application/x-www-form-urlencoded' ? 'form' : 'text';
+  const { isXml, isJson, isForm, essence, charset } = mediaTypeOf(contentType);
+  const format = isXml ? 'xml' : isJson ? 'json' : isForm ? 'form' : 'text';
   const source = format === 'text' ? step.payload : step.payload.trim();
-  const template = await compileTemplate(source, xpath, essence === 'text/html' ? ESCAPINGS.xml : ESCAPINGS[format]);
+  const otherCharset = charset === 'utf-8' ? undefined : charset;
+  const escaping =
+    isForm && otherCharset ? formEscaping(otherCharset) : ESCAPINGS[essence === 'text/html' ? 'xml' : format];
+  const template = await compileTemplate(source, xpath, escaping);
   const sample = sampleOf(source);
+  if (otherCharset) encodeText(sample, otherCharset);
   // A template that is one value may take a whole element from the payload.
   const isWhole = sample === '' || (sample === '0' && format === 'xml');
   if ((format === 'xml' || format === 'json') && !isWhole) await assertWellFormed(sample, format);
@@ -61,6 +69,8 @@ export async function payloadStep(step: PayloadStep, xpath: XPathSettings, maxBo
       const isUnread = run.fault && run.fault.status < 500;
       const header = isUnread ? '' : soap.headerBlocksOf(run.read(soap.parsePayload), version);
       setEnvelope(run, envelopeOf(version, text.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
+    } else if (otherCharset && !isForm) {
+      run.setPayload({ body: encodeText(text, otherCharset), kind: 'bytes', contentType });
     } else {
       setText(run, text, contentType);
     }

@@ -1,0 +1,100 @@
+import { backoffDelay } from '../../../proxy/durations.js';
+import { Exchange } from '../../../proxy/exchange.js';
+import { Fault, reasonOf } from '../../../proxy/fault.js';
+import { reportRefusal } from '../../../proxy/layers/observe.js';
+import type { Message } from '../../../proxy/message.js';
+import { describeDestination } from '../destinations.js';
+import type { Replier } from './replier.js';
+import type { ConsumerPlan, Job, Result, Session } from './session.js';
+
+/** Runs a request whose sender waits, and resolves once its reply or its error is confirmed. */
+export function answer(job: Job, replier: Replier, plan: ConsumerPlan, session: Session): Promise<Result> {
+  return attempt(job, replier, plan, session, 1).catch((error) => undeliverable(error, job.request, replier, session));
+}
+
+/** Time that is kept back for the error reply to reach a requester before it gives up. */
+const TIME_TO_TELL = 250;
+
+/** Rejects if an answer could not be delivered. */
+async function attempt(
+  job: Job,
+  replier: Replier,
+  plan: ConsumerPlan,
+  session: Session,
+  number: number,
+): Promise<Result> {
+  const { request, requestId, expiresAt, reached, markTried } = job;
+  const timeLeft = Math.ceil(expiresAt - performance.now());
+  const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
+  if (timeLeft <= 0) {
+    reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
+    return tell(expired(reached), request, replier);
+  }
+
+  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft));
+  exchange.reached = reached;
+  exchange.isHurried = timeLeft < plan.timeout;
+  const sent: Promise<void>[] = [];
+  const send = (reply: Message) => {
+    const expected = exchange.expectedReplies;
+    const marks = expected > 1 ? { replywayReplyNumber: sent.length + 1, replywayReplyCount: expected } : undefined;
+    const confirmed = replier.reply(reply, marks);
+    // It is awaited with the others, which may be long after it fails.
+    confirmed.catch(() => undefined);
+    sent.push(confirmed);
+  };
+  exchange.onReply = send;
+  markTried(true);
+  let replies: readonly Message[];
+  try {
+    replies = await session.run(request, exchange);
+  } catch (error) {
+    if (exchange.aborted === 'shutdown') return 'given-up';
+    const fault = Fault.from(error);
+    // A stored request with a time to live says how long its sender will wait for a backend to come back.
+    const isPatient = request.jms?.persistent && expiresAt !== Infinity;
+    const wait = backoffDelay(plan.retry, number);
+    const wasNotReached =
+      fault.health === 'down' &&
+      (fault.delivery === 'not-sent' || (fault.kind === 'unreachable' && fault.delivery === reached));
+    if (isPatient && wasNotReached && performance.now() + wait + TIME_TO_TELL < expiresAt) {
+      plan.events.emit('retry', { proxy: plan.proxy, requestId, fault });
+      await session.pause(wait);
+      return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
+    }
+    return tell(
+      fault.kind === 'timeout' && timeLeft < plan.timeout ? expired(fault.delivery) : fault,
+      request,
+      replier,
+    );
+  }
+  replies.slice(sent.length).forEach(send);
+  await Promise.all(sent);
+  if (replies.length > 0 && replies.length < exchange.expectedReplies) {
+    const partial = new Fault('partial', 'sent', `${replies.length} of ${exchange.expectedReplies} replies came`);
+    await replier.replyWithFault(partial, request, { replywayReplyCount: exchange.expectedReplies });
+  }
+  return 'done';
+}
+
+/** A failure that its requester cannot be told of is dead-lettered for what it is. */
+function tell(fault: Fault, request: Message, replier: Replier): Promise<Result> {
+  return replier.replyWithFault(fault, request).then(
+    () => 'done',
+    () => ({ fault, attempts: 1 }),
+  );
+}
+
+async function undeliverable(
+  error: unknown,
+  request: Message | undefined,
+  replier: Replier,
+  session: Session,
+): Promise<Result> {
+  if (!session.connection().isOpen) return 'given-up';
+  const detail = `the reply could not be sent to ${describeDestination(replier.replyTo)}: ${reasonOf(error)}`;
+  const fault = new Fault('reply-undeliverable', 'sent', detail);
+  // Where the reply itself was at fault, say by its size, the requester can still be told.
+  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault, request).catch(() => undefined);
+  return { fault, attempts: 1 };
+}
