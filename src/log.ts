@@ -1,4 +1,5 @@
 import { pino, type Level, type Logger } from 'pino';
+import { boundedOutput } from './log-output.js';
 import type { BridgeEvents } from './proxy/events.js';
 import { reasonOf, type Fault } from './proxy/fault.js';
 
@@ -9,7 +10,11 @@ export async function createLogger(level: Level | 'silent'): Promise<Logger> {
     timestamp: pino.stdTimeFunctions.isoTime,
     formatters: { level: (label: string) => ({ level: label }) },
   };
-  if (!process.stdout.isTTY) return pino(options);
+  if (!process.stdout.isTTY) {
+    const onCaughtUp = (dropped: number) => log.error({ dropped }, 'lines were dropped while the log was not read');
+    const log: Logger = pino(options, boundedOutput(onCaughtUp));
+    return log;
+  }
   const { default: pretty } = await import('pino-pretty');
   return pino(options, pretty({ ignore: 'pid,hostname', singleLine: true, sync: true }));
 }

@@ -1,6 +1,7 @@
 import { unwatchFile, watchFile } from 'node:fs';
 import type { LoadOptions } from '../config/load.js';
 import { startBridge, type RunningBridge } from '../index.js';
+import { exitDespiteUnreadLog } from '../log-output.js';
 import { reasonOf } from '../proxy/fault.js';
 import { steerHeapGrowth } from './heap.js';
 
@@ -44,4 +45,5 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
   stopWatching(bridge);
   await bridge.close();
   log.info('stopped');
+  exitDespiteUnreadLog();
 }

@@ -1,0 +1,31 @@
+import { once } from 'node:events';
+import { describe, expect, it } from 'vitest';
+import { bridgeProcess } from '../support/bridges.js';
+
+const LINES = 40;
+
+/** A bridge that has answered calls which logged 20 MB, after `harm` was done to the log's reader. */
+async function afterLogging(harm) {
+  const proxy = { from: { http: '/' }, request: [{ log: '{{ $message.body }}' }, { payload: 'ok' }, 'respond'] };
+  const bridge = await bridgeProcess({ http: { port: 0 }, admin: { port: 0 }, proxies: { proxy } });
+  harm(bridge.child.stdout);
+  for (let line = 0; line < LINES; line++)
+    await bridge.http.post('/').type('text').send('x'.repeat(500_000)).expect(200, 'ok');
+  return bridge;
+}
+
+describe('a log that nobody reads', () => {
+  it('keeps only a few megabytes, and later says how many lines it dropped', async () => {
+    const bridge = await afterLogging((stdout) => stdout.pause());
+    bridge.child.stdout.resume();
+    const [, dropped] = await bridge.printed(/"dropped":(\d+)/, 10_000);
+    expect(Number(dropped)).toBeGreaterThanOrEqual(LINES - 11);
+    expect(Number(dropped)).toBeLessThanOrEqual(LINES - 8);
+  });
+
+  it.each(['pause', 'destroy'])('does not keep the bridge from stopping (%s)', async (harm) => {
+    const { child } = await afterLogging((stdout) => stdout[harm]());
+    child.kill('SIGTERM');
+    expect(await once(child, 'exit')).toEqual([0, null]);
+  });
+});
