@@ -1,12 +1,12 @@
 import type { Delivery } from '../endpoints/jms/connection.js';
 import { replyContentType } from '../endpoints/jms/default-content-type.js';
-import { readMessage } from '../endpoints/jms/message-mapping.js';
+import { readMessage, withoutEchoes } from '../endpoints/jms/message-mapping.js';
 import type { Adopter } from '../endpoints/jms/replies/adoption.js';
 import { canonicalId } from '../endpoints/jms/replies/call.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { Fault } from '../proxy/fault.js';
 import type { Message } from '../proxy/message.js';
-import { finished, requestLike } from './record.js';
+import { finished, headerDigest, requestLike } from './record.js';
 import type { Results } from './results.js';
 import { proxyOf } from './store.js';
 
@@ -18,11 +18,12 @@ export function adopterFor(results: Results, events: BridgeEvents): Adopter {
     const record = place && (await results.read(place));
     // The key may since have expired and been used for another call.
     if (!place || !record?.awaiting?.replyIds.includes(replyId)) return false;
-    const { contentTypeProperty, maxBody, maxBytes } = record.awaiting;
+    const { contentTypeProperty, maxBody, maxBytes, sentHeaders = [] } = record.awaiting;
+    const wasSent = (name: string, value: string) => sentHeaders.includes(headerDigest(record, name, value));
     const defaultContentType = (read: Delivery) => replyContentType(read, requestLike(record));
     let outcome: Message | Fault;
     try {
-      outcome = readMessage(reply, { contentTypeProperty, maxBody, defaultContentType });
+      outcome = withoutEchoes(readMessage(reply, { contentTypeProperty, maxBody, defaultContentType }), wasSent);
     } catch (error) {
       outcome = new Fault('bad-reply', 'sent', Fault.from(error).message);
     }

@@ -1,3 +1,4 @@
+import { digestOf } from '../endpoints/http/guards/authentication.js';
 import { faultReply } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { isSeveral, type Message } from '../proxy/message.js';
@@ -19,6 +20,8 @@ export interface Awaiting {
   readonly replyIds: readonly string[];
   readonly requestType?: string;
   readonly contentTypeProperty?: string;
+  /** A `headerDigest` of each header that the request had, so that those which the reply only copies are known. */
+  readonly sentHeaders?: readonly string[];
   readonly maxBody: number;
   readonly maxBytes: number;
 }
@@ -42,6 +45,10 @@ export interface CallRecord {
   /** Absent when done only for a one-way call. */
   readonly response?: StoredResponse;
 }
+
+/** Salted, since a header may hold a gateway's token. */
+export const headerDigest = ({ secret }: CallRecord, name: string, value: string): string =>
+  digestOf(`${secret}\n${name.toLowerCase()}\n${value}`).slice(0, 16);
 
 export function openRecord(text: string): CallRecord {
   const record = JSON.parse(text) as CallRecord;

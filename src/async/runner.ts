@@ -4,11 +4,12 @@ import type { Limits } from '../config/schema/proxies.js';
 import { Capacity } from '../endpoints/http/capacity.js';
 import { responseFor } from '../endpoints/http/inbound.js';
 import { backoffDelay, waitAtMost } from '../proxy/durations.js';
+import { isCredential } from '../proxy/end-to-end.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
-import type { Message } from '../proxy/message.js';
-import { finished, type CallRecord } from './record.js';
+import type { Headers, Message } from '../proxy/message.js';
+import { finished, headerDigest, type CallRecord } from './record.js';
 import type { Results } from './results.js';
 import type { Place } from './store.js';
 
@@ -18,7 +19,7 @@ export interface RunnerParts {
   readonly limits: Limits;
   readonly maxBytes: number;
   /** Set where another instance could turn the reply, as it lies on its queue, into the result. */
-  readonly adoptable: { readonly contentTypeProperty?: string } | undefined;
+  readonly adoptable: { readonly contentTypeProperty?: string; readonly properties: Headers } | undefined;
   readonly log: Logger;
 }
 
@@ -57,7 +58,8 @@ export class Runner {
       exchange.onConfirmed = (replyIds) => {
         const isAdoptable = adoptable && replyIds.length > 0;
         const awaiting = {
-          ...adoptable,
+          contentTypeProperty: adoptable?.contentTypeProperty,
+          sentHeaders: adoptable && sentHeadersOf(record, request.headers, adoptable.properties),
           replyIds,
           requestType: request.contentType,
           maxBody: limits.maxBody,
@@ -159,4 +161,12 @@ export class Runner {
     const check = (record?: CallRecord) => record?.state === 'done' && exchange.abort('adopted');
     return results.store.watchers.add(place, () => void results.read(place).then(check, () => undefined));
   }
+}
+
+/** Credentials never go onto a queue, so nothing is kept of them. */
+function sentHeadersOf(record: CallRecord, ...sent: readonly Headers[]): string[] {
+  return sent
+    .flatMap((headers) => Object.entries(headers))
+    .filter(([name]) => !isCredential(name.toLowerCase()))
+    .map(([name, value]) => headerDigest(record, name, String(value)));
 }

@@ -82,5 +82,6 @@ export class KeptResults {
 function adoptableReplyOf(target: Target | undefined) {
   if (!target || 'http' in target) return undefined;
   const { queue, count, passCorrelationId } = target.reply;
-  return queue && count === 1 && !passCorrelationId ? { contentTypeProperty: target.contentTypeProperty } : undefined;
+  const { contentTypeProperty, properties } = target;
+  return queue && count === 1 && !passCorrelationId ? { contentTypeProperty, properties } : undefined;
 }

@@ -41,6 +41,17 @@ describeWith(REDIS, 'instances that share Redis', () => {
       await until(async () => (await peer.stats(replyQueue)).messages === 0);
       expect((await survivor.admin.get('/metrics')).text).toContain('replyway_adopted_replies_total{proxy="proxy"} 10');
     });
+
+    it('leaves out of such a result the headers that the replier only copied', async () => {
+      const answer = ({ properties }) => ({ properties: { ...properties, Stage: 'answered' } });
+      const { config, release } = await slowService(site, { answer });
+      const [doomed, survivor] = await twoProcesses(config);
+      const accepted = await submit(doomed).set({ 'X-Internal-Token': 'secret', Stage: 'asked' }).expect(202);
+      await doomed.stop('SIGKILL');
+      release();
+      const { headers } = await collect(survivor, accepted).expect(200);
+      expect([headers['x-internal-token'], headers.stage]).toEqual([undefined, 'answered']);
+    });
   });
 
   it.each([

@@ -6,10 +6,8 @@ import {
   BROKER_PROPERTY,
   ConfiguredValue,
   emptyRecord,
-  headerOf,
   isSeveral,
   withHeaders,
-  type Headers,
   type HeaderValue,
   type Message,
   type Payload,
@@ -93,10 +91,10 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
  * A reply without the headers that it only copied from its request, as Camel and other repliers do. They may have been
  * added by a gateway or by the configuration, and are not for the caller. Its own correlation id is.
  */
-export function withoutEchoes(reply: Message, ...sent: readonly Headers[]): Message {
+export function withoutEchoes(reply: Message, wasSent: (name: string, value: string) => boolean): Message {
   let echoes: Record<string, undefined> | undefined;
   for (const name in reply.headers) {
-    const isEcho = sent.some((headers) => headerOf(headers, name) === String(reply.headers[name]));
+    const isEcho = wasSent(name, String(reply.headers[name]));
     if (isEcho && name.toLowerCase() !== 'x-correlation-id') (echoes ??= emptyRecord())[name] = undefined;
   }
   return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;

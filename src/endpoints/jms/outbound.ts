@@ -40,7 +40,10 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
         defaultContentType: (read) => replyContentType(read, request),
       });
       // From queue to queue, a requester gets what it would have got from the service itself.
-      return request.jms?.received ? reply : withoutEchoes(reply, request.headers, target.properties);
+      if (request.jms?.received) return reply;
+      const wasSent = (name: string, value: string) =>
+        headerOf(request.headers, name) === value || headerOf(target.properties, name) === value;
+      return withoutEchoes(reply, wasSent);
     },
   };
 
