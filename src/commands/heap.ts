@@ -1,9 +1,12 @@
+import { constants, PerformanceObserver, type NodeGCPerformanceDetail, type PerformanceEntry } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 
 const LARGE_HEAP = 64 * 2 ** 20;
 /** Small messages leave up to 32 MiB of dead buffers between two collections, so more than this is large bodies, if the heap is far smaller. */
 const MANY_BUFFERS = 44 * 2 ** 20;
 const CHECK_EVERY = 250;
+/** Small messages cause none for many seconds. Bodies of middling size cause this many before their buffers pile up. */
+const MANY_FULL_COLLECTIONS = 2;
 const LARGE_BODIES_REMEMBERED_FOR = 3000;
 
 /** Percentages. 0 leaves the choice to V8. */
@@ -19,13 +22,21 @@ const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
 export function steerHeapGrowth(): void {
   let growth = GROWTH.usual;
   let largeBodiesUntil = 0;
+  let fullCollections = 0;
+  new PerformanceObserver((list) => (fullCollections += list.getEntries().filter(isFullCollection).length)).observe({
+    type: 'gc',
+  });
   const adjust = () => {
     const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
-    if (buffers > MANY_BUFFERS && buffers > heap * 2)
+    if ((buffers > MANY_BUFFERS && buffers > heap * 2) || fullCollections >= MANY_FULL_COLLECTIONS)
       largeBodiesUntil = performance.now() + LARGE_BODIES_REMEMBERED_FOR;
+    fullCollections = 0;
     const hasLargeBodies = performance.now() < largeBodiesUntil;
     const wanted = heap > LARGE_HEAP ? GROWTH.largeHeap : hasLargeBodies ? GROWTH.largeBodies : GROWTH.usual;
     if (wanted !== growth) setFlagsFromString(`--heap-growing-percent=${(growth = wanted)}`);
   };
   setInterval(adjust, CHECK_EVERY).unref();
 }
+
+const isFullCollection = (entry: PerformanceEntry): boolean =>
+  (entry as PerformanceEntry & { detail: NodeGCPerformanceDetail }).detail.kind === constants.NODE_PERFORMANCE_GC_MAJOR;
