@@ -10,7 +10,7 @@ export const TOKEN_LENGTH = 22;
 
 export const randomToken = (): string => randomBytes(16).toString('base64url');
 
-function digest(parts: readonly unknown[], body?: Buffer): string {
+export function digest(parts: readonly unknown[], body?: Buffer): string {
   const hash = createHash('sha256').update(JSON.stringify(parts));
   return (body ? hash.update(body) : hash).digest('base64url');
 }

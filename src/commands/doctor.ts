@@ -7,6 +7,7 @@ import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import { stepsOf, targetsOf } from '../config/targets.js';
 import type { Broker } from '../endpoints/jms/broker.js';
+import { isForScheduler } from '../endpoints/jms/instructions.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
 import type { StepDefinition } from '../proxy/mediation/definitions.js';
@@ -95,7 +96,5 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
 
 function setsDelay(step: Exclude<StepDefinition<unknown>, string>): boolean {
   if ('set' in step) return Boolean(step.set.delay);
-  return (
-    'setHeader' in step && Object.keys(step.setHeader).some((name) => /^(AMQ_SCHEDULED_|JMS_MESSAGE_DELAY)/.test(name))
-  );
+  return 'setHeader' in step && Object.keys(step.setHeader).some(isForScheduler);
 }

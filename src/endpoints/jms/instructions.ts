@@ -51,3 +51,9 @@ export const INSTRUCTIONS: ReadonlyMap<string, Instruction> = new Map<string, In
   ['JMSPriority', { apply: (message, text, name) => (message.priority = wholeNumber(text, name, 0, 9)) }],
   ['JMSType', { apply: (message, text) => (message.type = text) }],
 ]);
+
+/** Whether a property of this name needs the broker's scheduler. */
+export function isForScheduler(name: string): boolean {
+  const needs = INSTRUCTIONS.get(name)?.needs;
+  return needs === NEEDS_DELAYS || needs === NEEDS_SCHEDULES;
+}

@@ -84,9 +84,21 @@ export async function parkOrReport(connection: Connection, queue: string, delive
 /** The parts of a message that a copy keeps. */
 export function copyOf(message: BrokerMessage): BrokerMessage {
   const { body, kind, native, contentType, properties, correlationId, replyTo, persistent, priority, type } = message;
-  const headers = { correlationId, replyTo, persistent, priority, type };
   const { group, groupSequence } = message;
-  return { body, kind, native, contentType, properties, ...headers, group, groupSequence };
+  return {
+    body,
+    kind,
+    native,
+    contentType,
+    properties,
+    correlationId,
+    replyTo,
+    persistent,
+    priority,
+    type,
+    group,
+    groupSequence,
+  };
 }
 
 /** Opens what `park` stored. Undefined for any other message. */
