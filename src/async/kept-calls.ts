@@ -53,10 +53,10 @@ export class KeptCalls {
 
   /** Leaves to `plain` each request that asks for neither. */
   around(plain: CallServer): CallServer {
-    return (call, read) => {
+    return (call, read, head) => {
       const { headers } = call.request;
       const isKept = headers['idempotency-key'] !== undefined || (headers.prefer && preferencesOf(headers).isAsync);
-      return isKept ? this.#submit(call, read) : plain(call, read);
+      return isKept ? this.#submit(call, read) : plain(call, read, head);
     };
   }
 

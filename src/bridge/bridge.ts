@@ -119,6 +119,7 @@ export class Bridge {
     }
 
     for (const port of ports) port.commit();
+    this.#services.brokers.rename(config);
     this.#dispatcher.setRoutes([...proxies.values()].flatMap(({ http }) => http?.routes ?? []));
     for (const [name, proxy] of proxies) proxy.start(this.proxies.get(name));
     for (const old of this.proxies.values()) this.#stop(old);

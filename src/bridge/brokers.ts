@@ -13,6 +13,7 @@ import { Shared, type Holdings } from './shared.js';
 export class Brokers {
   readonly #brokers = new Shared<Broker>();
   readonly #replyQueues = new WeakMap<Broker, Shared<ReplyQueue>>();
+  readonly #names = new WeakMap<Config, Map<Broker, string>>();
 
   constructor(
     private readonly log: Logger,
@@ -24,9 +25,21 @@ export class Brokers {
     const name = brokerNameOf(endpoint, Object.keys(config.brokers));
     const settings = config.brokers[name];
     if (!settings) throw new Error(`there is no broker "${name}"`);
-    const create = () =>
-      new Broker(name, settings, connectByScheme, this.log.child({ broker: name, clientId }), clientId);
-    return this.#brokers.take(JSON.stringify([name, settings, clientId]), holdings, create);
+    // The name is no part of the key, so that renaming a broker keeps its connection and its subscriptions.
+    const written = JSON.stringify(settings);
+    const twins = Object.keys(config.brokers).filter((other) => JSON.stringify(config.brokers[other]) === written);
+    const key = JSON.stringify([written, twins.indexOf(name), clientId]);
+    const create = () => new Broker(name, settings, connectByScheme, this.#logFor(name, clientId), clientId);
+    const broker = this.#brokers.take(key, holdings, create);
+    this.#names.set(config, (this.#names.get(config) ?? new Map<Broker, string>()).set(broker, name));
+    return broker;
+  }
+
+  /** Gives the brokers the names that they have in a configuration that is now certain. */
+  rename(config: Config): void {
+    for (const [broker, name] of this.#names.get(config) ?? []) {
+      if (broker.name !== name) [broker.name, broker.log] = [name, this.#logFor(name, broker.clientId)];
+    }
   }
 
   /** One that is already in use gets the new settings only from `commit`, since the reload may yet be refused. */
@@ -37,5 +50,9 @@ export class Brokers {
     const configured = (one: ReplyQueue) => (one.configure(choice.lateQueue, timeout), one);
     const queue = queues.take(choice.key, holdings, () => configured(choice.create(broker, this.events)));
     return { queue, commit: () => void configured(queue) };
+  }
+
+  #logFor(broker: string, clientId: string | undefined): Logger {
+    return this.log.child({ broker, clientId });
   }
 }

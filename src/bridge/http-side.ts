@@ -61,7 +61,7 @@ export async function buildHttpSide(
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/pass-through.js');
     const layer: Layer = (stream) => compose([outer, retryLayer(context)], stream);
-    const streaming = passThrough(flow.streamsTo, { maxBody: limits.maxBody, consumedHeaders, layer });
+    const streaming = passThrough(flow.streamsTo, { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);
     serve = streaming.serve;
   }

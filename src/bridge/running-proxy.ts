@@ -97,6 +97,7 @@ export class RunningProxy {
     } else {
       this.consumer = new Consumer(this.sourceBroker, plan);
       if (this.context.operations.isPaused(name)) void this.consumer.pause();
+      else replaced?.consumer?.handOverTo(this.consumer);
     }
   }
 

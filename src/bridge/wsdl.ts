@@ -26,10 +26,10 @@ export async function withWsdl(serve: CallServer, context: ProxyContext): Promis
     if (!stopping.signal.aborted) log.warn(`the WSDL cannot be published yet: ${reasonOf(cause)}`);
   });
 
-  return async (call, read) => {
+  return async (call, read, head) => {
     const { http, request, response, exchange } = call;
     const asked = (http.method === 'GET' || http.method === 'HEAD') && DOCUMENT_QUERY.exec(http.query);
-    if (!asked) return serve(call, read);
+    if (!asked) return serve(call, read, head);
     const document = (await exchange.race(documents(), 'not-sent', 'WSDL'))[Number(asked[1] ?? 0)];
     if (!document) throw new Fault('not-found', 'not-sent', 'the WSDL has no such import');
     const body = Buffer.from(document(addressOf(request)));

@@ -33,7 +33,7 @@ export async function readQueue(
   };
   const source = { type: 'queue', name: queue } as const;
   const subscription = await connection.consume(
-    { source, ...options },
+    { source, ...options, leavesMessages: true },
     { onMessage, onEnded: (why) => (ending = why), onDrained: () => (isDrained = true) },
   );
   // Checks are counted, not time, so that a stall of this process is not taken for silence.

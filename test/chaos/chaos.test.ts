@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, OLD_ACTIVEMQ, RABBITMQ } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, OLD_ACTIVEMQ, QUORUM, RABBITMQ } from '../support/sites.js';
 import { FAULTS } from './faults.js';
 import { Ledger } from './ledger.js';
 import { runChaos } from './run.js';
@@ -11,6 +11,7 @@ const BROKERS = {
   [ACTIVEMQ_STOMP]: 'activemq-all',
   [ARTEMIS]: 'artemis',
   [RABBITMQ]: 'rabbitmq',
+  [QUORUM]: 'rabbitmq4',
 };
 
 describeOn(Object.keys(BROKERS), 'a short chaos run', ({ name }) => {

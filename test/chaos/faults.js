@@ -43,3 +43,9 @@ export const FAULTS = {
     await bridge.start();
   },
 };
+
+/** What a fault stops and starts. Two that share a part run in turn, and any others overlap. */
+export function partsOf(kind, bridge) {
+  const parts = kind.match(/link|broker|backend|bridge/g);
+  return parts.map((part) => (part === 'link' || part === 'bridge' ? `${part} ${bridge}` : part));
+}

@@ -1,3 +1,6 @@
+/** The service answers these with 400, so that there are dead letters to list. */
+export const isRefused = (token) => /^send-\d*00$/.test(token);
+
 /** Everything that was seen of each request, by its unique token, and the verdict on it. */
 export class Ledger {
   requests = 0;
@@ -12,6 +15,7 @@ export class Ledger {
   #crossed = [];
   #completedTwice = [];
   runsRepeated = 0;
+  listings = 0;
   deadLetters = {};
 
   newToken(flow) {
@@ -29,8 +33,8 @@ export class Ledger {
   ran(token) {
     if (this.#ran.has(token)) this.runsRepeated++;
     this.#ran.add(token);
-    // A request that awaits a reply is settled by the reply.
-    if (token.startsWith('send')) this.#settled.add(token);
+    // A request that awaits a reply is settled by the reply, and one that is refused by its dead letter.
+    if (token.startsWith('send') && !isRefused(token)) this.#settled.add(token);
   }
 
   deadLettered(token, kind) {
@@ -41,7 +45,7 @@ export class Ledger {
   /** `body` is the service's answer or an error, and either must name the token that it came for. */
   answered(token, body) {
     this.#settled.add(token);
-    if (body === `re ${token}`) return this.count('replied');
+    if (body === (token.startsWith('steps') ? `re re ${token}` : `re ${token}`)) return this.count('replied');
     const { requestId, kind, delivery } = body.startsWith('{') ? JSON.parse(body) : {};
     if (requestId !== token) this.#crossed.push(token);
     if (delivery === 'not-sent') this.#notSent.add(token);

@@ -17,8 +17,8 @@ const [requests, faults, seed] = [values.requests, values.faults, values.seed].m
 for (const broker of values.broker) {
   const onFault = (kind, ledger) => console.log(`${broker}, request ${ledger.requests}: ${kind}`);
   const ledger = await runChaos(broker, { requests, faults, seed, earlyAck: values['early-ack'], onFault });
-  const { runsRepeated, deadLetters, outcomes } = ledger;
-  console.log(broker, { requests: ledger.requests, faults, runsRepeated, deadLetters, outcomes });
+  const { runsRepeated, listings, deadLetters, outcomes } = ledger;
+  console.log(broker, { requests: ledger.requests, faults, runsRepeated, listings, deadLetters, outcomes });
   for (const [failure, tokens] of Object.entries(ledger.failures())) {
     console.log(`${broker}, ${failure}: ${tokens.length} ${tokens.slice(0, 10).join(' ')}`);
     if (tokens.length > 0) process.exitCode = 1;

@@ -9,6 +9,8 @@ import { spawnBridge } from '../support/bridge-process.js';
 import { SCHEMES, startBroker } from '../support/brokers.js';
 import { openLink } from '../support/link.js';
 import { freePorts } from '../support/processes.js';
+import { startRedis } from '../support/redis.js';
+import { isRefused } from './ledger.js';
 
 /** The protocol by which each broker is reached. */
 export const PROTOCOLS = {
@@ -17,37 +19,50 @@ export const PROTOCOLS = {
   'activemq-all': 'stomp',
   artemis: 'amqp10',
   rabbitmq: 'amqp091',
+  rabbitmq4: 'amqp091',
 };
 export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED'];
-const HTTP_PROXIES = ['call', 'named', 'send'];
+const HTTP_PROXIES = ['call', 'named', 'send', 'steps'];
 
-function configOf({ index, port, link, reloads }, protocol, serviceUrl) {
+function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
   const isRabbit = protocol === 'amqp091';
-  const reply = isRabbit ? { queue: `REPLIES.${index}`, exclusive: true } : { queue: 'REPLIES' };
+  const replyOn = (queue) => (isRabbit ? { queue: `${queue}.${index}`, exclusive: true } : { queue });
   // A change of concurrency makes a reload replace the subscription.
   const from = (queue) => ({ queue, concurrency: 32 + (reloads % 2) });
   const proxies = {
     call: { from: { http: '/call' }, to: { queue: 'CALLS' } },
-    named: { from: { http: '/named' }, to: { queue: 'CALLS', reply: { ...reply, correlation: 'message-id' } } },
+    named: {
+      from: { http: '/named' },
+      to: { queue: 'CALLS', reply: { ...replyOn('REPLIES'), correlation: 'message-id' } },
+    },
     send: { from: { http: '/send' }, to: { queue: 'ORDERS', oneWay: true } },
+    steps: {
+      from: { http: '/steps' },
+      request: [{ call: { queue: 'CALLS' } }, { if: '$message.status >= 400', then: ['respond'] }],
+      to: { queue: 'CALLS' },
+    },
     serve: { from: from('CALLS'), to: { http: serviceUrl } },
     ask: { from: from('ASKS'), to: { queue: 'CALLS' } },
-    relay: { from: from('ORDERS'), to: { queue: 'RELAYED' } },
+    relay: { from: from('ORDERS'), request: [{ setHeader: { 'X-Relayed': 'yes' } }], to: { queue: 'RELAYED' } },
     deliver: { from: from('RELAYED'), to: { http: serviceUrl } },
   };
   for (const proxy of Object.values(proxies)) proxy.timeout = '4s';
+  // Its requests outlive every fault, so each 202 is owed a result.
+  proxies.async = { from: { http: '/async' }, to: { queue: 'CALLS', reply: replyOn('RESULTS') }, timeout: '30m' };
   const url = `${SCHEMES[protocol]}://127.0.0.1:${link.port}`;
   const brokers = { default: { url, heartbeat: '1s' } };
-  return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, proxies });
+  return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, redis, proxies });
 }
 
-/** A broker, a service, and two bridge processes that each reach the broker over a link of their own. */
+/** A broker, Redis, a service, and two bridge processes that each reach the broker over a link of their own. */
 export async function startRig(brokerName, ledger, nodeOptions) {
   const [protocol, broker] = [PROTOCOLS[brokerName], await startBroker(brokerName)];
   const [folder, [servicePort, ...ports]] = [await mkdtemp(join(tmpdir(), 'replyway-chaos-')), await freePorts(3)];
+  const redis = await startRedis(folder);
   const server = createServer(async (request, response) => {
     const token = await text(request).catch(() => undefined);
     if (token) ledger.ran(token);
+    if (isRefused(token)) response.statusCode = 400;
     response.setHeader('Content-Type', 'text/plain').end(`re ${token}`);
   });
   const service = {
@@ -63,7 +78,8 @@ export async function startRig(brokerName, ledger, nodeOptions) {
   const bridges = await Promise.all(
     ports.map(async (port, index) => {
       const file = join(folder, `${index}.json`);
-      const write = () => writeFile(file, configOf(bridge, protocol, `http://127.0.0.1:${servicePort}`));
+      const write = () =>
+        writeFile(file, configOf(bridge, protocol, `http://127.0.0.1:${servicePort}`, { url: redis.url }));
       const bridge = {
         index,
         port,
@@ -87,7 +103,7 @@ export async function startRig(brokerName, ledger, nodeOptions) {
   const stop = async () => {
     for (const { process, link } of bridges) await process.stop().then(link.close);
     service.stop();
-    await Promise.all([broker.stop(), rm(folder, { recursive: true })]);
+    await Promise.all([broker.stop(), redis.stop(), rm(folder, { recursive: true })]);
   };
   const ready = () => Promise.all(bridges.map(({ process }) => process.ready()));
   return { broker, service, bridges, ready, stop };

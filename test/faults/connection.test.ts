@@ -154,7 +154,7 @@ describeOn(STOMP, 'what only STOMP can get wrong', (site) => {
     const [queue, link] = [unique('service'), await linkTo(site)];
     await (await site.peer()).echo(queue);
     const { url, seen } = await bridgeOn(link.url, front(queue));
-    link.onData = (chunk) => Buffer.from(chunk.toString('latin1').replace(/RECEIPT\n[^\0]*\0\n/g, ''), 'latin1');
+    link.onData = (chunk) => Buffer.from(chunk.toString('latin1').replace(/RECEIPT\n[^\0.]*\0\n/g, ''), 'latin1');
     const caller = async (id) => {
       for (const body of times(50, (n) => `${id}.${n}`)) {
         expect(await (await fetch(url, { method: 'POST', body })).text()).toBe(body);

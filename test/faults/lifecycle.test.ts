@@ -1,7 +1,8 @@
 import { writeFile } from 'node:fs/promises';
+import { setTimeout as pause } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { backend, bridgeOn, bridgeProcess, configWith, latch, times } from '../support/bridges.js';
-import { until } from '../support/processes.js';
+import { backend, bridgeFor, bridgeOn, bridgeProcess, configWith, latch, times } from '../support/bridges.js';
+import { freePorts, until } from '../support/processes.js';
 import { describeOn, EACH_PROTOCOL, unique } from '../support/sites.js';
 
 describeOn(EACH_PROTOCOL, 'SIGTERM', (site) => {
@@ -68,6 +69,46 @@ describeOn(EACH_PROTOCOL, 'reloading', (site) => {
     await until(async () => (await peer.stats(inbox)).consumers === 0);
     expect(service.requests.map(({ text }) => text).sort()).toEqual(times(sent, String).sort());
   }, 90_000);
+
+  it('renames a broker under load, and fails no call', async () => {
+    const [queue, peer] = [unique('service'), await site.peer()];
+    await peer.echo(queue);
+    const to = { queue, reply: { queue: unique('replies'), exclusive: true } };
+    const named = (broker, url = site.url) =>
+      configWith(
+        undefined,
+        { proxy: { from: { http: '/' }, to: { ...to, broker } } },
+        { brokers: { [broker]: { url } } },
+      );
+    const bridge = await bridgeFor(named('old'));
+    const calls = async () => {
+      for (const text of times(30, String)) await bridge.http.post('/').type('text').send(text).expect(200, text);
+    };
+    await Promise.all([calls(), bridge.reload(named('new')).then(calls)]);
+    expect((await bridge.admin.get('/metrics')).text).toContain('broker="new"');
+    const [closed] = await freePorts(1);
+    await expect(bridge.reload(named('third', `${site.scheme}://127.0.0.1:${closed}`))).rejects.toThrow(
+      'do not connect',
+    );
+    await calls();
+  });
+
+  it("changes a topic's consumer while it has a backlog, and runs each message once", async () => {
+    const [topic, peer] = [unique('news'), await site.peer()];
+    const service = await backend(() => pause(5, ''));
+    const taking = (concurrency) =>
+      configWith(site, { proxy: { from: { topic, concurrency }, to: { http: service.url } } });
+    const bridge = await bridgeFor(taking(1));
+    const publishing = (async () => {
+      for (const text of times(300, String)) await peer.send({ topic }, { text });
+    })();
+    await until(() => service.requests.length >= 10);
+    await bridge.reload(taking(4));
+    await publishing;
+    await until(() => new Set(service.requests.map(({ text }) => text)).size === 300);
+    await bridge.close();
+    expect(service.requests).toHaveLength(300);
+  });
 
   it('answers a call whose proxy is removed while it waits', async () => {
     const [queue, peer] = [unique('service'), await site.peer()];

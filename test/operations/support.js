@@ -1,6 +1,7 @@
 import { describe, onTestFinished } from 'vitest';
 import { folderWith } from '../support/bridges.js';
-import { freePorts, run, startProcess, until } from '../support/processes.js';
+import { until } from '../support/processes.js';
+import { startRedis } from '../support/redis.js';
 import { skipBecause, unique } from '../support/sites.js';
 import { needPackage, Unavailable } from '../support/system-packages.js';
 
@@ -21,13 +22,9 @@ export const REDIS = ['redis-server', 'redis-server'];
 
 /** A private Redis, stopped when the test ends. */
 export async function redisServer(...options) {
-  const [port] = await freePorts(1);
-  const args = ['--port', String(port), '--bind', '127.0.0.1', '--save', '', '--dir', await folderWith(), ...options];
-  const server = startProcess('redis-server', args);
-  onTestFinished(() => server.stop());
-  await server.printed(/Ready to accept connections/);
-  const ask = async (...words) => (await run('redis-cli', ['-p', String(port), ...words.map(String)])).stdout.trim();
-  return { port, url: `redis://127.0.0.1:${port}`, ask };
+  const server = await startRedis(await folderWith(), ...options);
+  onTestFinished(server.stop);
+  return server;
 }
 
 /** An in-process broker that no other test shares. */

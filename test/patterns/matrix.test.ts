@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { bridgeOn, reversingBarrier, times } from '../support/bridges.js';
-import { ACTIVEMQ_AMQP, ALL, ARTEMIS, describeOn, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ_AMQP, ALL, ARTEMIS, describeOn, unique } from '../support/sites.js';
 
 const CALLS = 20;
 /** RabbitMQ has the table's second column, and the JMS brokers share its first. */
-const columnOf = ({ name }) => (name === RABBITMQ ? 1 : 0);
+const columnOf = ({ protocol }) => (protocol === 'amqp091' ? 1 : 0);
 
 const REPLY_QUEUES = {
   temporary: () => ({}),

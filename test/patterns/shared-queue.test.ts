@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { bridgeOn, bridgeProcess, configWith, reversingBarrier, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, JMS, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, EACH_PROTOCOL, JMS, QUORUM, unique } from '../support/sites.js';
 
 const sharing = (queue, reply, more) => ({ proxy: { from: { http: '/' }, to: { queue, reply }, ...more } });
 
@@ -68,15 +68,38 @@ describeOn(JMS, 'a shared reply queue', (site) => {
   });
 });
 
-describeOn([RABBITMQ], 'an exclusive reply queue', (site) => {
+describeOn([...EACH_PROTOCOL, QUORUM], 'an exclusive reply queue', (site) => {
   it('keeps a second instance out, and not ready', async () => {
     const [queue, peer] = [unique('service'), await site.peer()];
     await peer.echo(queue);
     const config = configWith(site, sharing(queue, { queue: unique('replies'), exclusive: true }));
     const first = await bridgeProcess(config);
     const second = await bridgeProcess(config, { waitUntilReady: false });
-    expect((await second.admin.get('/readyz').expect(503)).text).toContain('exclusive');
+    await until(async () => (await second.admin.get('/readyz').expect(503)).text.includes('exclusive'));
     expect((await second.http.post('/').expect(503)).body.delivery).toBe('not-sent');
     await first.http.post('/').type('text').send('mine').expect(200, 'mine');
+  });
+});
+
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS], "callers' unique ids on a shared queue", (site) => {
+  it("select their own replies, park late ones, and leave other systems' messages", async () => {
+    const [queue, replies, peer] = [unique('service'), unique('replies'), await site.peer()];
+    const { next } = await peer.collect(queue);
+    await peer.send(replies, { text: 'theirs', correlationId: 'other-1' });
+    const { http, seen } = await bridgeOn(
+      site,
+      sharing(queue, { queue: replies, passCorrelationId: true, uniqueIds: true }),
+    );
+    const post = (id) => http.post('/').set('X-Correlation-Id', id).type('text');
+    const [mine, late] = ["o'1' OR '1'='1", 'order-2'];
+    const answered = post(mine).then();
+    await peer.send(replies, { text: 'mine', correlationId: (await next()).correlationId });
+    expect((await answered).text).toBe('mine');
+    await post(mine).expect(409);
+    await post(late).set('Replyway-Timeout', '1500ms').expect(504);
+    await peer.send(replies, { text: 'late', correlationId: late });
+    expect(await until(() => seen.strayReply[0])).toMatchObject({ reason: 'late', parkedOn: `${replies}.LATE` });
+    await until(async () => (await peer.stats(replies)).consumers === 1);
+    expect(await peer.stats(replies)).toMatchObject({ messages: 1 });
   });
 });

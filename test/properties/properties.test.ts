@@ -60,7 +60,7 @@ describe('STOMP', () => {
     }),
     isCounted: fc.boolean(),
     bytes: fc.uint8Array({ max: 12 }),
-    text: anyText.map((text) => text.replaceAll('\0\n', '')).filter((text) => !text.includes('\0\n')),
+    text: fc.oneof(anyText, joined('\0\n', '\0', '\n', 'MESSAGE\n', 'RECEIPT\n', 'ERROR\n', 'a:b\n\n')),
     heartbeats: fc.nat(2),
   });
 
@@ -74,7 +74,7 @@ describe('STOMP', () => {
             headers: { ...headers, subscription: 'TOKEN1', ...(isCounted && { 'content-length': `${bytes.length}` }) },
             body: Buffer.from(isCounted ? bytes : text),
           }));
-          const wire = Buffer.concat(
+          const messages = Buffer.concat(
             expected.flatMap(({ headers, body }, index) => {
               const lines = Object.entries(headers).map(([name, value]) => `${name}:${escapeHeader(value)}\n`);
               return [`${'\n'.repeat(frames[index].heartbeats)}MESSAGE\n${lines.join('')}\n`, body, '\0\n'].map(
@@ -82,6 +82,8 @@ describe('STOMP', () => {
               );
             }),
           );
+          // Only the frame that follows shows where text ends.
+          const wire = Buffer.concat([messages, Buffer.from('RECEIPT\nreceipt-id:TOKEN2\n')]);
           const read = [];
           const reader = new FrameReader('TOKEN', ({ headers, body }) => read.push({ headers: { ...headers }, body }));
           for (let at = 0, turn = 0; at < wire.length;)

@@ -1,8 +1,9 @@
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { compile, mavenClasspath } from './java.js';
-import { freePorts, root, run, startProcess } from './processes.js';
+import { freePorts, root, startProcess } from './processes.js';
+import { startRabbit3, startRabbit4 } from './rabbitmq.js';
 import { needPackage, Unavailable } from './system-packages.js';
 
 const javaFolder = join(root, 'test/java');
@@ -89,56 +90,6 @@ const activemq6 = (connectors, fallback) => (options) =>
     },
   );
 
-async function startRabbit() {
-  const bin = '/usr/lib/rabbitmq/bin';
-  await needPackage('rabbitmq-server', `${bin}/rabbitmq-server`);
-  const [amqp091, epmdPort, distribution] = await freePorts(3);
-  const data = await mkdtemp(join(tmpdir(), 'replyway-rabbit-'));
-  await writeFile(join(data, 'plugins'), '[].');
-  const settings = [`listeners.tcp.1 = 127.0.0.1:${amqp091}`, 'log.console = true', 'max_message_size = 8388608'];
-  await writeFile(join(data, 'rabbitmq.conf'), `${settings.join('\n')}\n`);
-  const env = {
-    PATH: process.env.PATH,
-    LANG: 'C.UTF-8',
-    HOME: data,
-    ERL_EPMD_PORT: epmdPort,
-    ERL_EPMD_ADDRESS: '127.0.0.1',
-    RABBITMQ_NODENAME: `test${amqp091}@localhost`,
-    RABBITMQ_DIST_PORT: distribution,
-    RABBITMQ_CONFIG_FILE: join(data, 'rabbitmq.conf'),
-    RABBITMQ_ENABLED_PLUGINS_FILE: join(data, 'plugins'),
-    RABBITMQ_MNESIA_BASE: join(data, 'store'),
-    RABBITMQ_LOG_BASE: data,
-    RABBITMQ_PID_FILE: join(data, 'pid'),
-    // With input allowed, the script becomes the Erlang process, and so its id is the one to stop.
-    RABBITMQ_ALLOW_INPUT: 'true',
-    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS:
-      '-noinput -start_epmd false +sbwt none +sbwtdcpu none +sbwtdio none -kernel inet_dist_use_interface {127,0,0,1}',
-  };
-  const epmd = startProcess('epmd', [], { env });
-  const launch = async () => {
-    const started = startProcess(`${bin}/rabbitmq-server`, [], { env, cwd: data });
-    await started.printed(/Server startup complete/);
-    return started;
-  };
-  let broker = await launch();
-  return {
-    address: { amqp091 },
-    pid: () => broker.child.pid,
-    output: () => broker.output,
-    control: async (...args) => (await run(`${bin}/rabbitmqctl`, args, { env, cwd: data })).stdout,
-    kill: () => broker.stop(),
-    async relaunch() {
-      broker = await launch();
-    },
-    async stop() {
-      await broker.stop();
-      await epmd.stop();
-      await rm(data, { recursive: true, force: true });
-    },
-  };
-}
-
 const starters = {
   activemq: activemq6(['openwire'], 'activemq5'),
   'activemq-all': activemq6(Object.keys(CONNECTORS), 'activemq5-stomp'),
@@ -155,13 +106,14 @@ const starters = {
       },
       options,
     ),
-  rabbitmq: startRabbit,
+  rabbitmq: startRabbit3,
+  rabbitmq4: startRabbit4,
 };
 
 /**
  * Starts a private broker on free loopback ports. `activemq` (6) and `activemq5` (Debian's) have no connector but
  * OpenWire. `activemq-all` has every connector, and `activemq5-stomp` adds STOMP and has no scheduler. The others are
- * `artemis` and `rabbitmq`. Rejects with Unavailable where it cannot be had.
+ * `artemis`, `rabbitmq` (3) and `rabbitmq4`. Rejects with Unavailable where it cannot be had.
  */
 export function startBroker(name, options) {
   return starters[name](options);

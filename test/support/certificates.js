@@ -11,7 +11,7 @@ export async function authority() {
   const ca = join(folder, 'ca.pem');
   async function issue(name, ...more) {
     const files = { cert: join(folder, `${name}.pem`), key: join(folder, `${name}.key`) };
-    const request = 'req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1'.split(' ');
+    const request = 'req -x509 -nodes -days 2 -newkey rsa:2048'.split(' ');
     await run('openssl', [...request, '-subj', `/CN=${name}`, '-out', files.cert, '-keyout', files.key, ...more]);
     const [cert, key, trusted] = await Promise.all([files.cert, files.key, ca].map((file) => readFile(file, 'utf8')));
     return { files: { ...files, ca }, pem: { cert, key, ca: trusted } };

@@ -13,12 +13,15 @@ const SITES = {
   'ActiveMQ 5.17 over STOMP': ['activemq5-stomp', 'stomp'],
   'ActiveMQ 6 over AMQP 1.0': ['activemq-all', 'amqp10'],
   'Artemis over AMQP 1.0': ['artemis', 'amqp10'],
-  RabbitMQ: ['rabbitmq', 'amqp091'],
+  'RabbitMQ 3': ['rabbitmq', 'amqp091'],
+  'RabbitMQ 4 with quorum queues': ['rabbitmq4', 'amqp091'],
 };
 
 export const ALL = Object.keys(SITES);
-export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ] = ALL;
-export const JMS = ALL.filter((name) => name !== RABBITMQ);
+export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ, QUORUM] =
+  ALL;
+export const RABBITS = [RABBITMQ, QUORUM];
+export const JMS = ALL.filter((name) => !RABBITS.includes(name));
 export const OPENWIRE = [ACTIVEMQ, OLD_ACTIVEMQ];
 export const STOMP = [ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP];
 export const AMQP10 = [ACTIVEMQ_AMQP, ARTEMIS];
@@ -47,9 +50,9 @@ export function siteAt(address, protocol, name) {
   };
 }
 
-/** Stands in for a suite that cannot run here. With CI=true that is a failure. */
+/** Stands in for a suite that cannot run here. With CI=true that is a failure, if CI could have installed it. */
 export function skipBecause(reason) {
-  if (process.env.CI === 'true') {
+  if (process.env.CI === 'true' && !reason.endsWith('install micromamba')) {
     it('can run', () => {
       throw new Error(reason);
     });
@@ -92,11 +95,11 @@ export async function linkTo(site, options) {
 }
 
 /** Defines a suite on a broker that no other file uses. `define` gets its site and the broker itself. */
-export function describeOnOwn(name, title, define) {
+export function describeOnOwn(name, title, define, options) {
   const [kind, protocol] = SITES[name];
   describe(`${title}: ${name}`, async () => {
     if (!isSelected(name)) return skipBecause(`${name} does not match TEST_BROKERS`);
-    const broker = await startBroker(kind).catch((error) => {
+    const broker = await startBroker(kind, options).catch((error) => {
       if (!(error instanceof Unavailable)) throw error;
       skipBecause(`${name}: ${error.message}`);
     });

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
-import { run } from './processes.js';
+import { root, run } from './processes.js';
 
 /** Something that tests need and cannot have here. The message says how to get it. */
 export class Unavailable extends Error {}
@@ -31,4 +32,19 @@ export function needPackage(name, file) {
   });
   installing = result.catch(() => undefined);
   return result;
+}
+
+/** Installs a package from conda-forge into the cache folder, once, and resolves with where it is. */
+export async function needCondaPackage(specification) {
+  const prefix = join(root, '.cache', specification.replace('=', '-'));
+  if (existsSync(`${prefix}.installed`)) return prefix;
+  if (!isPresent('micromamba')) throw new Unavailable(`${specification} comes from conda-forge; install micromamba`);
+  await mkdir(join(root, '.cache'), { recursive: true });
+  const install = 'micromamba create -q -y -p "$0" --override-channels -c conda-forge "$1" && touch "$0.installed"';
+  // Test files run in processes of their own, and may ask at the same time.
+  const once = `test -e "$0.installed" || { rm -rf "$0" && ${install}; }`;
+  await run('flock', [`${prefix}.lock`, 'sh', '-c', once, prefix, specification]).catch((cause) => {
+    throw new Unavailable(`micromamba could not install ${specification}`, { cause });
+  });
+  return prefix;
 }

@@ -81,8 +81,10 @@ describeOn([ACTIVEMQ], 'Synapse XML with Java JMS clients', (site) => {
     const { post } = await serve(
       proxy(inSequence(mediators) + address(`jms:/${queue}?transport.jms.ReplyDestination=other`)),
     );
+    await peer.send(replies, { text: "another system's", correlationId: 'theirs' });
     await post('text', 'x').set('Id', 'c-1').expect(200, `c-1 ${replies}`);
     expect((await post('text', 'never').set('Id', 'c-2').expect(504)).body.detail).toContain('1.5 s');
+    expect((await peer.stats(replies)).messages).toBe(1);
   });
 
   it.each(["get-property('MessageID')", '$axis2:JMS_COORELATION_ID'])(

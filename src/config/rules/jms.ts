@@ -112,7 +112,7 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
 }
 
 function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
-  const { queue, topic, exclusive, correlation, passCorrelationId, count, lateQueue } = to.reply;
+  const { queue, topic, exclusive, correlation, passCorrelationId, uniqueIds, count, lateQueue } = to.reply;
   const named = queue ?? topic;
   const isShared = named && !exclusive;
   return [
@@ -155,10 +155,15 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
       'cannot be "none" with a named destination, where a late reply would reach the next caller; use a temporary queue',
     ],
     [
-      isShared && passCorrelationId && correlation !== 'message-id',
+      isShared && passCorrelationId && correlation !== 'message-id' && !uniqueIds,
       'reply.passCorrelationId',
       "would let a caller choose other people's replies from a shared destination; " +
-        'use a temporary queue, "exclusive: true" or "correlation: message-id"',
+        'use a temporary queue, "exclusive: true" or "correlation: message-id", or trust callers with "uniqueIds: true"',
+    ],
+    [
+      uniqueIds && !(queue && isShared && passCorrelationId),
+      'reply.uniqueIds',
+      'needs passCorrelationId and a shared reply.queue',
     ],
   ];
 }

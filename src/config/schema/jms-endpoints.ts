@@ -109,6 +109,11 @@ const requester = z
     passCorrelationId: flag
       .default(false)
       .describe("Sends the caller's JMSCorrelationID or X-Correlation-Id in place of ours."),
+    uniqueIds: flag
+      .default(false)
+      .describe(
+        "Callers' correlation ids are unique among all users of a shared reply queue, so a call may select its own.",
+      ),
     count: integer(1, 1000).default(1).describe('How many replies to gather.'),
     lateQueue: destinationName
       .optional()

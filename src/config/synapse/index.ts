@@ -104,11 +104,6 @@ function assemble(translation: Translation): Mapping {
   const { brokers, locations, names } = translation.brokers.finish();
   for (const [broker, location] of locations) translation.from({ location }, broker);
   for (const endpoint of jmsEndpoints) endpoint.broker = names.get(endpoint.broker as string);
-  // Every user of one reply queue must agree that it is exclusive.
-  const replies = jmsEndpoints.flatMap(({ reply, headerNames }) => (headerNames && reply ? [reply as Mapping] : []));
-  for (const reply of replies) {
-    if (reply.queue && replies.some((other) => other.exclusive && other.queue === reply.queue)) reply.exclusive = true;
-  }
   const http = server.port === undefined || server.port === 8280 ? undefined : { port: server.port };
   const xpath = readsPayload ? { root: 'envelope', namespaces } : undefined;
   return tidy({ http, brokers, xpath, proxies, sequences });

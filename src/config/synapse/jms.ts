@@ -138,24 +138,20 @@ export function jmsTarget(
   }
   const replyTo = replyDestination(parameters, options);
   const isNamed = Object.keys(replyTo).length > 0;
-  const exclusive = (isNamed && options.passesCorrelationId) || undefined;
+  // Every subscriber of a topic has its own copy, so taking them all takes nothing from another system.
+  const selection = isNamed &&
+    options.passesCorrelationId && { ['queue' in replyTo ? 'uniqueIds' : 'exclusive']: true };
   if (oneWay && isNamed)
     translation.report.note(
       location,
       'an OUT_ONLY message carries no reply-to, so its reply destination has no effect',
     );
-  else if (exclusive) {
-    translation.report.note(
-      location,
-      'with JMS_COORELATION_ID, this instance takes every message on the reply destination, so give it one of its own',
-    );
-  }
   const typeProperty = parameters.jms('ContentTypeProperty');
   const target: Mapping = {
     ...mainDestination(name, parameters),
     broker: translation.brokers.keyFor(parameters, location),
     oneWay: oneWay || undefined,
-    reply: oneWay ? undefined : { ...replyTo, exclusive, passCorrelationId: options.passesCorrelationId },
+    reply: oneWay ? undefined : { ...replyTo, ...selection, passCorrelationId: options.passesCorrelationId },
     body: options.body,
     contentTypeProperty: options.contentTypeProperty ?? typeProperty,
     headerNames: 'verbatim',

@@ -1,7 +1,8 @@
 import { unescape } from 'node:querystring';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import { Fault, RepeatableFault } from '../../proxy/fault.js';
-import type { HttpDetails } from '../../proxy/message.js';
+import type { HttpDetails, Message } from '../../proxy/message.js';
+import { encodeValue, writeHeaders } from './headers.js';
 import { assertStaysInside } from './routes.js';
 
 /** Idle connections close before the 5 s after which Node and Apache backends close theirs. */
@@ -12,7 +13,8 @@ export const CONNECT_TIMEOUT = 10_000;
 export class Backend {
   readonly url: URL;
   /** The target's own headers and credentials, which replace the caller's. */
-  readonly fixedHeaders: Readonly<Record<string, string>>;
+  readonly #fixedHeaders: readonly string[];
+  readonly #fixedNames: ReadonlySet<string>;
   readonly #path: string;
   readonly #query: string;
   /** The path for a request that adds nothing, where the URL has no placeholder and nothing to check. */
@@ -30,7 +32,18 @@ export class Backend {
       auth && 'bearer' in auth
         ? `Bearer ${auth.bearer}`
         : basic && `Basic ${Buffer.from(`${basic.username}:${basic.password}`).toString('base64')}`;
-    this.fixedHeaders = authorization ? { ...headers, Authorization: authorization } : headers;
+    const fixed = Object.entries(authorization ? { ...headers, Authorization: authorization } : headers);
+    this.#fixedHeaders = fixed.flatMap(([name, value]) => [name, encodeValue(value)]);
+    this.#fixedNames = new Set(fixed.map(([name]) => name.toLowerCase()));
+  }
+
+  /** The headers of one request, as a flat list. `isLeftOut` is asked with a name in lower case. */
+  headersFor({ headers, contentType }: Message, isLeftOut: (name: string) => boolean): string[] {
+    const raw = writeHeaders(headers, (name) => this.#fixedNames.has(name) || isLeftOut(name)).concat(
+      this.#fixedHeaders,
+    );
+    if (contentType && !this.#fixedNames.has('content-type')) raw.push('Content-Type', encodeValue(contentType));
+    return raw;
   }
 
   /** The path and query for one request. Throws a Fault for one that would leave the base path. */

@@ -17,10 +17,10 @@ import { requestedTimeout } from './requested-timeout.js';
 import { respond, respondAccepted, respondWithFault } from './respond.js';
 
 /**
- * Answers a call that has passed the guards. `read` gives the whole request; a server that streams does not call it.
- * It rejects with a Fault if it has not answered.
+ * Answers a call that has passed the guards. `read` gives the whole request, and `head` the request with no body, for a
+ * server that streams. It rejects with a Fault if it has not answered.
  */
-export type CallServer = (call: HttpCall, read: () => Promise<Message>) => Promise<void>;
+export type CallServer = (call: HttpCall, read: () => Promise<Message>, head: () => Message) => Promise<void>;
 
 export interface HttpInboundParts {
   readonly proxy: string;
@@ -62,6 +62,7 @@ export class HttpInbound {
     const requestId = requestIdOf(given === undefined ? {} : { [REQUEST_ID_HEADER]: given });
     let exchange: Exchange | undefined;
     let message: Message | undefined;
+    const head = () => this.#messageOf(request, http, requestId, Buffer.alloc(0));
     let heldBytes = 0;
     const hold = (bytes: number) => {
       this.#capacity.assertRoom(bytes);
@@ -79,17 +80,12 @@ export class HttpInbound {
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
       if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
       if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
-      await serve(call, async () => (message = await this.#read(call, hold)));
+      await serve(call, async () => (message = await this.#read(call, hold)), head);
     } catch (error) {
       const { traceparent = '' } = request.headers;
       const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
       if (!exchange?.isObserved) reportRefusal(events, proxy, requestId, fault);
-      respondWithFault(
-        response,
-        fault,
-        requestId,
-        message ?? this.#messageOf(request, http, requestId, Buffer.alloc(0)),
-      );
+      respondWithFault(response, fault, requestId, message ?? head());
     }
     exchange?.finish();
     const unsent = response.writableLength;

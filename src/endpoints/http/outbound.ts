@@ -7,7 +7,7 @@ import type { Message } from '../../proxy/message.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import { Backend, CONNECT_TIMEOUT, connectionFault, IDLE_CONNECTION_TIMEOUT, statusFault } from './backend.js';
 import { decompress } from './body.js';
-import { encodeValue, readHeaders, writeHeaders } from './headers.js';
+import { readHeaders } from './headers.js';
 
 interface Response {
   readonly status: number;
@@ -27,19 +27,15 @@ export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Ha
     headersTimeout: 0,
     bodyTimeout: 0,
   });
-  const fixed = Object.entries(backend.fixedHeaders).flatMap(([name, value]) => [name, encodeValue(value)]);
   // The reply may go onto a queue as text, so it is not asked for compressed.
-  const replaced = new Set(['accept-encoding', ...Object.keys(backend.fixedHeaders).map((name) => name.toLowerCase())]);
-  const isReplaced = (name: string) => replaced.has(name);
+  const isLeftOut = (name: string) => name === 'accept-encoding';
 
   const handler: Handler = async (request, exchange) => {
     const method = target.method ?? request.http?.method ?? 'POST';
     if (!/^[A-Z-]+$/.test(method) || method === 'CONNECT') {
       throw new Fault('bad-request', 'not-sent', `${JSON.stringify(method)} is not a method that can be passed on`);
     }
-    const headers = writeHeaders(request.headers, isReplaced).concat(fixed);
-    if (request.contentType && !isReplaced('content-type'))
-      headers.push('Content-Type', encodeValue(request.contentType));
+    const headers = backend.headersFor(request, isLeftOut);
     const path = backend.pathFor(request.http);
     // undici must not repeat a request by itself, since only the proxy knows whether that is safe.
     const options = {

@@ -6,22 +6,20 @@ import { PassThrough, Readable } from 'node:stream';
 import type { TLSSocket } from 'node:tls';
 import type HttpProxy from 'http-proxy';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
-import { isHopByHop } from '../../proxy/end-to-end.js';
 import { REQUEST_ID_HEADER } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler, Layer } from '../../proxy/handler.js';
-import { emptyRecord, type HeaderValue, type Message } from '../../proxy/message.js';
+import { emptyRecord, type Message } from '../../proxy/message.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import { Backend, connectionFault, IDLE_CONNECTION_TIMEOUT } from './backend.js';
 import { hasBody, tooLarge } from './body.js';
-import { encodeValue, forwardingHeaders, readHeaders, writeHeaders } from './headers.js';
+import { readHeaders, writeHeaders } from './headers.js';
 import type { HttpCall } from './http-call.js';
 import type { CallServer } from './inbound.js';
 import { isCorsOverride, writeHead } from './respond.js';
 
 export interface PassThroughParts {
   readonly maxBody: number;
-  readonly consumedHeaders: readonly string[];
   /** Sees a request with no body, and a reply with only a status. It may repeat the call. */
   readonly layer: Layer;
 }
@@ -47,7 +45,7 @@ function loadHttpProxy(): typeof HttpProxy {
  * when the caller leaves, hangs on a body that was already read, leaves the caller waiting when the backend breaks off,
  * and sends the chunked body of a DELETE or OPTIONS unframed, for the backend to run as another request.
  */
-export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, layer }: PassThroughParts) {
+export function passThrough(target: HttpTarget, { maxBody, layer }: PassThroughParts) {
   const backend = new Backend(target);
   const { protocol, hostname, host, port } = backend.url;
   const agentOptions = { keepAlive: true, timeout: IDLE_CONNECTION_TIMEOUT, noDelay: true };
@@ -68,10 +66,10 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
   proxy.on('proxyReq', (upstream, request) => attempts.get(request)?.onRequest(upstream));
   proxy.on('proxyRes', (answer, request) => attempts.get(request)?.onResponse(answer));
 
-  function attempt(call: HttpCall, path: string, headers: Message['headers'], body?: Readable) {
+  function attempt(call: HttpCall, path: string, head: Message, body?: Readable) {
     const { request, response, exchange } = call;
     const callersHeaders = request.headers;
-    const chunking = callersHeaders['transfer-encoding'];
+    const { 'transfer-encoding': chunking, 'content-length': declared, 'content-encoding': encoding } = callersHeaders;
     return new Promise<readonly Message[]>((resolve, reject) => {
       let upstream: ClientRequest | undefined;
       let isConnected = false;
@@ -103,7 +101,13 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
           upstream = made;
           // http-proxy squeezes repeated slashes, even in a query.
           made.path = path;
+          for (const [name, values] of Object.entries(byName(backend.headersFor(head, () => false)))) {
+            made.setHeader(name, values);
+          }
+          // The body passes as it came, so what describes it does too.
+          if (encoding) made.setHeader('content-encoding', encoding);
           if (chunking) made.setHeader('transfer-encoding', chunking).removeHeader('content-length');
+          else if (declared) made.setHeader('content-length', declared);
           const socket = made.socket as TLSSocket;
           if (isOver) made.destroy();
           else if (made.reusedSocket) onConnected();
@@ -120,11 +124,11 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
       });
       const options = {
         target: { protocol, host, hostname: hostname.replace(/^\[|\]$/g, ''), port },
-        headers: { host, ...lowerCased(headers), ...lowerCased(backend.fixedHeaders) },
+        headers: { host },
         buffer: feed,
       };
-      // http-proxy changes the headers in place, and a later attempt must start from the caller's.
-      request.headers = { ...callersHeaders };
+      // http-proxy would copy every header.
+      request.headers = {};
       proxy.web(request, response, options, (error) => {
         if (response.headersSent) response.destroy();
         fail(connectionFault(error, isConnected, target.method ?? call.http.method));
@@ -133,25 +137,18 @@ export function passThrough(target: HttpTarget, { maxBody, consumedHeaders, laye
     });
   }
 
-  const serve: CallServer = async (call, read) => {
+  const serve: CallServer = async (call, read, head) => {
     const { request, response, http: details, exchange } = call;
     const path = backend.pathFor(details);
     const body = !hasBody(request) ? undefined : request.readableEnded ? Readable.from([(await read()).body]) : request;
-    removeHopByHop(request, (name) => consumedHeaders.includes(name) || name === 'replyway-timeout');
     let hasStartedBody = false;
     body?.once('resume', () => (hasStartedBody = true));
     let lastFault: Fault | undefined;
-    const stream: Handler = async ({ headers }) => {
+    const stream: Handler = async (message) => {
       if (hasStartedBody && lastFault) throw lastFault;
-      return attempt(call, path, headers, body).catch((fault: Fault) => Promise.reject((lastFault = fault)));
+      return attempt(call, path, message, body).catch((fault: Fault) => Promise.reject((lastFault = fault)));
     };
-    const headers: Record<string, HeaderValue> = Object.assign(emptyRecord(), forwardingHeaders(request, true));
-    headers[REQUEST_ID_HEADER] = exchange.id;
-    for (const name of ['traceparent', 'tracestate']) {
-      const value = request.headers[name];
-      if (value) headers[name] = value;
-    }
-    await layer(stream)({ body: NO_BODY, kind: 'bytes', headers, http: details }, exchange);
+    await layer(stream)(head(), exchange);
     exchange.onAbort(() => response.destroy());
     if (!response.destroyed) await once(response, 'close');
   };
@@ -171,14 +168,9 @@ function relay(answer: IncomingMessage, status: number, { response, exchange }: 
   answer.on('error', () => response.destroy()).pipe(response);
 }
 
-const lowerCased = (headers: Message['headers']) =>
-  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), encodeValue(String(value))]));
-
-/** http-proxy copies every header. The length, type and chunking of the body still describe the stream. */
-function removeHopByHop({ headers }: IncomingMessage, isAlsoRemoved: (name: string) => boolean): void {
-  const scoped = headers.connection?.toLowerCase().split(/[\s,]+/) ?? [];
-  for (const name of Object.keys(headers)) {
-    if (['content-length', 'content-type', 'transfer-encoding', 'host'].includes(name)) continue;
-    if (isHopByHop(name) || scoped.includes(name) || isAlsoRemoved(name)) Reflect.deleteProperty(headers, name);
-  }
+/** The form that Node takes, from a flat list. */
+function byName(raw: readonly string[]): Record<string, string[]> {
+  const headers = emptyRecord<string[]>();
+  for (let at = 0; at < raw.length; at += 2) (headers[raw[at] as string] ??= []).push(raw[at + 1] as string);
+  return headers;
 }

@@ -38,11 +38,11 @@ export class Broker {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
-    readonly name: string,
+    public name: string,
     readonly settings: BrokerSettings,
     private readonly connector: Connector,
-    readonly log: Logger,
-    private readonly clientId?: string,
+    public log: Logger,
+    readonly clientId?: string,
   ) {
     this.capabilities = capabilitiesOf(settings);
     this.firstAttempt = this.#connect().then((error) => {

@@ -84,6 +84,8 @@ export interface ConsumeOptions {
   readonly exclusive?: boolean;
   /** Shows messages and leaves them on the queue, acknowledged or not. */
   readonly browse?: boolean;
+  /** Some messages will only be looked at, which must bring them no closer to a broker's delivery limit. */
+  readonly leavesMessages?: boolean;
   /** An exchange and key to bind the queue to. */
   readonly binding?: Destination;
 }
@@ -120,6 +122,8 @@ export interface Connection {
   readonly messageIdPrefix: string | undefined;
   /** Milliseconds by which the broker's clock is ahead of ours, where it shows. */
   readonly clockSkew?: number;
+  /** Set while the ids of new messages cannot be known, though `messageIdPrefix` is. */
+  readonly hasLostCount?: boolean;
   /** A message may come again without being marked `redelivered`. */
   readonly hidesRedeliveries?: boolean;
   /** Never throws, and a message that is refused harms no other. */

@@ -101,14 +101,14 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     message.timeToLive = exchange.remaining();
     const { messageId, confirmed } = exchange.aborted
       ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))
-      : correlation === 'message-id' && connection.messageIdPrefix === undefined
+      : correlation === 'message-id' && (connection.messageIdPrefix === undefined || connection.hasLostCount)
         ? refusedSending(new Fault('refused', 'not-sent', `message ids cannot be known on broker "${broker.name}"`))
         : send(connection, to, message);
     // No reply can be read before this turn of the event loop ends, so the call is registered in time.
     const replyIds: string[] = [];
     if (matchesCorrelationId && message.correlationId !== undefined) replyIds.push(canonicalId(message.correlationId));
     if (matchesMessageId && messageId !== undefined) replyIds.push(canonicalId(messageId));
-    const chosenId = callersId !== undefined && matchesCorrelationId ? replyIds[0] : undefined;
+    const chosenId = matchesCorrelationId ? callersId : undefined;
     const pending = new Call(terms, request, exchange, route, replyIds, chosenId);
     pending.follow(confirmed, broker.capabilities.predictsMessageIds && messageId ? canonicalId(messageId) : undefined);
     exchange.expectedReplies = count;

@@ -1,10 +1,12 @@
 import { BusyMap } from '../../../proxy/busy-map.js';
+import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
 import type { Connection, ConsumeOptions, Delivery, Subscription } from '../connection.js';
 import { describeDestination, destinationOf } from '../destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
+import { Handover } from './handover.js';
 import { Session, type ConsumerPlan } from './session.js';
 import { settle } from './settle.js';
 
@@ -31,6 +33,8 @@ export class Consumer {
   readonly #inProgress = new BusyMap<Promise<void>, Session>();
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
+  #handover: Handover | undefined;
+  #successor: Consumer | undefined;
 
   constructor(
     private readonly broker: Broker,
@@ -55,6 +59,14 @@ export class Consumer {
 
   get attempt(): Promise<void> {
     return this.#subscription?.attempt ?? Promise.resolve();
+  }
+
+  /** Call it before `pause`, in the turn in which `successor` was made. A topic then has no gap between the two. */
+  handOverTo(successor: Consumer): void {
+    const isSameTopic = this.#options.source.name === successor.#options.source.name;
+    if (this.#redelivers || successor.#redelivers || !isSameTopic || !this.#subscription?.opened) return;
+    this.#handover = successor.#handover = new Handover(this, this.broker.connection?.clockSkew);
+    this.#successor = successor;
   }
 
   /** Takes no more messages, lets those in progress finish, and returns the rest to the broker. */
@@ -94,6 +106,7 @@ export class Consumer {
     if (this.#isPaused && this.#redelivers) session.giveUp();
     const lastOfGroup = new Map<string, Promise<void>>();
     const onMessage = (delivery: Delivery) => {
+      if (this.#handover?.isRepeat(delivery, this)) return delivery.ack();
       const expiresAt = performance.now() + (delivery.timeToLive ?? Infinity);
       const start = async () => {
         if (!session.isGivenUp) await settle(delivery, expiresAt, this.plan, session);
@@ -113,11 +126,19 @@ export class Consumer {
     return connection.consume(this.#options, { onMessage, onEnded });
   }
 
+  async #overlap(successor: Consumer): Promise<void> {
+    const { timeout } = this.plan;
+    await waitAtMost(timeout, successor.attempt);
+    await this.#handover?.caughtUp(() => this.#inProgress.size > 0 && !this.#session?.isGivenUp, timeout);
+  }
+
   async #drain(subscription: StandingSubscription): Promise<void> {
+    const aborted = new Promise((resolve) => (this.#stopWaiting = resolve));
+    if (this.#successor) await Promise.race([this.#overlap(this.#successor), aborted]);
     // An acknowledgement needs its subscription, so that closes last, unless what it still delivers would be lost.
     if (this.#redelivers) this.#session?.giveUp();
     else await subscription.close();
-    const aborted = new Promise((resolve) => (this.#stopWaiting = resolve));
+    if (this.#successor) this.#handover?.end();
     await Promise.race([Promise.all(this.#inProgress.entries().map(([work]) => work)), aborted]);
     await subscription.close();
   }

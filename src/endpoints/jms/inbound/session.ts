@@ -11,7 +11,7 @@ import { InProgress } from '../../../proxy/in-progress.js';
 import type { Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
 import type { Connection, Delivery } from '../connection.js';
-import { OutageGate } from './outage-gate.js';
+import { OutageGate } from '../outage-gate.js';
 
 /** What a consumer does with each message. A reload replaces it without touching the subscription. */
 export interface ConsumerPlan extends Pick<ProxyDefinition, 'timeout' | 'retry' | 'limits'> {
@@ -60,7 +60,12 @@ export class Session {
     /** A message that is waiting out an outage follows a reload, which may be what ends the outage. */
     readonly currentPlan: () => ConsumerPlan,
   ) {
-    this.gate = new OutageGate(currentPlan().log);
+    const { log } = currentPlan();
+    this.gate = new OutageGate((fault) =>
+      fault
+        ? log.warn(`paused until the target recovers: ${fault.message}`)
+        : log.info('resumed: the target answers again'),
+    );
     this.#startedAt = Date.now() + (subscribedOn.clockSkew ?? 0);
     setMaxListeners(0, this.#givingUp.signal);
   }

@@ -48,7 +48,7 @@ export class Call {
     private readonly route: ReplyRoute,
     /** The ids that a reply may carry, in their canonical form. None means that any reply is ours. */
     readonly ids: readonly string[],
-    /** The one of them that the caller chose, if any. */
+    /** The one of them that the caller chose, if any, as it was written. */
     readonly callersId?: string,
   ) {
     this.outcome = new Promise((resolve, reject) => {

@@ -8,7 +8,9 @@ import { CallTable } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';
 import { OrphanSweeper } from './orphan-sweeper.js';
 import type { ReplyQueue } from './reply-queue.js';
-import { containing } from './selectors.js';
+import { Selections } from './selections.js';
+import { containing, isReplywayId } from './selectors.js';
+import { consumeAlone } from './sole-consumer.js';
 import type { Stray, Strays } from './strays.js';
 import { UsedIds } from './used-ids.js';
 
@@ -18,8 +20,10 @@ export interface NamedReplies {
 }
 
 const UNSTORED: Stray = { reason: 'unusable', detail: 'the store of results did not take it' };
+const STALE: Stray = { reason: 'late', detail: 'it is older than the call that now has its correlation id' };
 
-const PREFETCH = 1000;
+/** Strays that cannot be parked stay unacknowledged, and this leaves room for replies beside them. */
+const PREFETCH = 10_000;
 /** Every waiting call may be answered at once. This is twice as many as a proxy takes by default. */
 const REPLY_BURST = 32_768;
 
@@ -30,6 +34,7 @@ export class MultiplexedReplies implements ReplyQueue {
   readonly #usedIds = new UsedIds();
   readonly #subscription: StandingSubscription<Subscription & { route: ReplyRoute }>;
   readonly #sweeper: OrphanSweeper | undefined;
+  readonly #selections: Selections | undefined;
   /** Message-id prefixes of this and earlier connections, for as long as a call waits on one. */
   #prefixes: string[] = [];
 
@@ -43,6 +48,10 @@ export class MultiplexedReplies implements ReplyQueue {
       const takeOwn = (connection: Connection, reply: Delivery) =>
         this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
       this.#sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
+      this.#selections = new Selections(broker, named.destination, (connection, reply, isStale) => {
+        if (isStale) void strays.handle(connection, named.destination, reply, STALE);
+        else this.#deliver(connection, named.destination, reply);
+      });
     }
     this.#subscription = new StandingSubscription(broker, {
       what: `replies on ${this.description}`,
@@ -56,7 +65,11 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   get problem(): string | undefined {
-    return this.#subscription.problem;
+    const isClogged = this.named && this.strays.held >= PREFETCH;
+    return (
+      this.#subscription.problem ??
+      (isClogged ? `${this.description} is full of replies that cannot be parked` : undefined)
+    );
   }
 
   get attempt(): Promise<void> {
@@ -79,12 +92,14 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#sweeper?.close(), this.#subscription.close()]);
+    await Promise.all([this.#sweeper?.close(), this.#selections?.close(), this.#subscription.close()]);
     this.#calls.close();
+    this.strays.close();
   }
 
   #admit(callersId: string): void {
-    if (this.#prefixes.some((prefix) => callersId.includes(prefix))) {
+    // On a shared queue, it could also be another instance's.
+    if (this.#prefixes.some((prefix) => callersId.includes(prefix)) || (this.#selections && isReplywayId(callersId))) {
       throw new Fault('bad-request', 'not-sent', "the correlation id has the form of this bridge's own ids");
     }
     if (this.#calls.isAwaited(callersId)) {
@@ -108,7 +123,11 @@ export class MultiplexedReplies implements ReplyQueue {
     if (this.named) {
       const { exclusive } = this.named;
       const selector = !exclusive && this.broker.capabilities.selectors ? containing(this.#prefixes) : undefined;
-      subscription = await connection.consume({ source: replyTo, prefetch: PREFETCH, selector, exclusive }, receiver);
+      const options = { source: replyTo, prefetch: PREFETCH, selector, exclusive };
+      const isAlone = exclusive && replyTo.type === 'queue';
+      subscription = await (isAlone
+        ? consumeAlone(connection, options, receiver)
+        : connection.consume(options, receiver));
       this.#sweeper?.sweep();
     } else {
       const queue = (subscription = await connection.openTemporaryQueue(receiver, REPLY_BURST));
@@ -119,11 +138,15 @@ export class MultiplexedReplies implements ReplyQueue {
       replyTo,
       isDurable: replyTo.type === 'queue',
       admit: (callersId) => this.#admit(canonicalId(callersId)),
-      add: (call) => this.#calls.add(call),
+      add: (call) => {
+        this.#calls.add(call);
+        if (call.callersId !== undefined) this.#selections?.add(call, call.callersId);
+      },
       remove: (call) => {
         this.#calls.remove(call);
-        if (call.callersId !== undefined && call.delivery !== 'not-sent')
-          this.#usedIds.add(call.callersId, call.exchange);
+        if (call.callersId === undefined) return;
+        this.#selections?.remove(call);
+        if (call.delivery !== 'not-sent') this.#usedIds.add(canonicalId(call.callersId), call.exchange);
       },
       explainSilence: (call) => this.#calls.explainSilence(call),
     };
@@ -135,10 +158,14 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   #receive(connection: Connection, from: Destination, reply: Delivery): void {
-    const kept = this.named && this.#calls.callFor(reply)?.exchange.replyKept;
-    const isAnothers = this.named?.exclusive === false && !this.#isOwn(reply);
     // Only a topic on a broker with no selectors shows us another's reply, and then they have their own copy.
-    const stray = isAnothers ? undefined : this.#calls.deliver(reply);
+    if (this.named?.exclusive === false && !this.#isOwn(reply)) reply.ack();
+    else this.#deliver(connection, from, reply);
+  }
+
+  #deliver(connection: Connection, from: Destination, reply: Delivery): void {
+    const kept = this.named && this.#calls.callFor(reply)?.exchange.replyKept;
+    const stray = this.#calls.deliver(reply);
     if (stray) void this.strays.handle(connection, from, reply, stray);
     else if (kept)
       void kept.then((isStored) => (isStored ? reply.ack() : this.strays.handle(connection, from, reply, UNSTORED)));

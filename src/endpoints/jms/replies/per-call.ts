@@ -49,6 +49,7 @@ export class PerCallReplies implements ReplyQueue {
 
   async close(): Promise<void> {
     for (const dispose of this.#lingering.values()) dispose();
+    this.strays.close();
     await this.#sideConnections?.close();
   }
 

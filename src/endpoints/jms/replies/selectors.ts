@@ -1,11 +1,16 @@
 import { ID_MARK } from '../../../proxy/ids.js';
 
+const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
+
 /** Selects the messages whose correlation id contains any of `parts`, each taken as plain text. */
 export function containing(parts: readonly string[]): string {
   return parts
-    .map((part) => `JMSCorrelationID LIKE '%${part.replace(/[!%_]/g, '!$&').replaceAll("'", "''")}%' ESCAPE '!'`)
+    .map((part) => `JMSCorrelationID LIKE ${quoted(`%${part.replace(/[!%_]/g, '!$&')}%`)} ESCAPE '!'`)
     .join(' OR ');
 }
+
+/** Selects the messages with exactly this correlation id. */
+export const carrying = (id: string): string => `JMSCorrelationID = ${quoted(id)}`;
 
 /**
  * ActiveMQ numbers the session of every STOMP sender -1, which no JMS client has. Replyway is the one STOMP sender
@@ -13,7 +18,11 @@ export function containing(parts: readonly string[]): string {
  */
 const STOMP_SENDER = ':-1:1:';
 
+const REPLYWAY_MARKS = [`${ID_MARK}-`, STOMP_SENDER];
+
+export const isReplywayId = (id: string): boolean => REPLYWAY_MARKS.some((mark) => id.includes(mark));
+
 /** Selects the replies to any Replyway instance that were sent before `cutoff`, and nobody else's. */
 export function replywayRepliesBefore(cutoff: number): string {
-  return `(${containing([`${ID_MARK}-`, STOMP_SENDER])}) AND JMSTimestamp < ${Math.floor(cutoff)}`;
+  return `(${containing(REPLYWAY_MARKS)}) AND JMSTimestamp < ${Math.floor(cutoff)}`;
 }

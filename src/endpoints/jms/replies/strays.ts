@@ -1,23 +1,29 @@
-import { setTimeout as pause } from 'node:timers/promises';
-import { backoffDelay } from '../../../proxy/durations.js';
 import type { BridgeEvents, StrayReply } from '../../../proxy/events.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
-import { RECONNECT_BACKOFF, type Broker } from '../broker.js';
+import type { Broker } from '../broker.js';
 import type { Connection, Delivery, Destination } from '../connection.js';
-import { park, sourceLabel } from '../parking.js';
+import { OutageGate } from '../outage-gate.js';
+import { park, sourceLabel, type ParkingNote } from '../parking.js';
+import { whenLost } from '../standing-subscription.js';
 import { Adoption } from './adoption.js';
 
 export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId' | 'lateBy'>;
 
-/** A temporary queue has no prefetch, so nothing else bounds what a blocked late queue would hold in memory. */
-const MOST_WAITING_TO_PARK = 5000;
-/** Well below a reply queue's prefetch, so that a late queue that the login may not use holds up no call. */
-const MOST_REFUSED = 100;
+/** The memory for replies that wait for a late queue that refuses or blocks them. */
+const MOST_WAITING_BYTES = 64 * 2 ** 20;
+const BYTES_FOR_EACH = 2048;
 
 /** Reports the replies that no call took, and parks them where there is somewhere to. */
 export class Strays {
   lateQueue: string | undefined;
-  #waiting = 0;
+  /** Replies that are not yet parked, and so not acknowledged. */
+  held = 0;
+  #waitingBytes = 0;
+  #isClosed = false;
+  readonly #gate = new OutageGate((fault) => {
+    if (fault) this.broker.log.error(`cannot park replies on ${this.lateQueue}, so they are held: ${fault.message}`);
+    else this.broker.log.info(`replies can be parked on ${this.lateQueue} again`);
+  });
 
   constructor(
     private readonly broker: Broker,
@@ -31,27 +37,64 @@ export class Strays {
     if (mayBeAwaited && (await Adoption.on(this.broker).offer(reply))) return reply.ack();
     const asked = reply.properties.ERROR_QUEUE?.toString().trim();
     const isUsable = asked && /^[^,*>?\p{Cc}]{1,200}$/u.test(asked) && asked !== from.name;
-    const queues = [isUsable ? asked : undefined, this.lateQueue].filter((queue) => queue !== undefined);
     const { reason, detail, proxy, requestId } = stray;
     const note = { source: sourceLabel(from), kind: reason, reason: detail, proxy, requestId };
-    let parkedOn: string | undefined;
-    this.#waiting++;
-    for (let failures = 0; queues.length > 0 && this.#waiting <= MOST_WAITING_TO_PARK; failures++) {
-      const queue = queues[Math.min(failures, queues.length - 1)] as string;
-      try {
-        await park(connection, queue, reply, note);
-        parkedOn = queue;
-        break;
-      } catch (error) {
-        this.broker.log[failures ? 'debug' : 'error'](`cannot park a reply on ${queue}: ${reasonOf(error)}`);
-        if (!connection.isOpen || !this.lateQueue) break;
-        if (queue === this.lateQueue && Fault.from(error).kind === 'refused' && this.#waiting > MOST_REFUSED) break;
-        await pause(backoffDelay(RECONNECT_BACKOFF, failures + 1), undefined, { ref: false });
-      }
-    }
-    this.#waiting--;
-    reply.ack();
+    this.held++;
+    const parkedOn =
+      (isUsable ? await this.#parkAsAsked(connection, asked, reply, note) : undefined) ??
+      (await this.#parkAsLate(connection, from, reply, note));
+    // A named queue keeps what could not be parked, and delivers it to the next subscription.
+    const staysOnQueue = parkedOn === undefined && from.type === 'queue' && connection.isOpen;
+    if (staysOnQueue) whenLost(connection, () => this.held--);
+    else this.held--;
+    if (!staysOnQueue) reply.ack();
     const correlationId = reply.correlationId?.slice(0, 200);
     this.events.emit('strayReply', { ...stray, broker: this.broker.name, correlationId, parkedOn });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#gate.releaseAll();
+  }
+
+  async #parkAsAsked(connection: Connection, queue: string, reply: Delivery, note: ParkingNote) {
+    try {
+      await park(connection, queue, reply, note);
+      return queue;
+    } catch (error) {
+      this.broker.log.error(`cannot park a reply on ${queue}: ${reasonOf(error)}`);
+      return undefined;
+    }
+  }
+
+  /** Resolves with the queue that took it. It keeps trying while the connection lasts and there is memory. */
+  async #parkAsLate(connection: Connection, from: Destination, reply: Delivery, note: ParkingNote) {
+    // Nothing but this bounds what a temporary queue delivers.
+    const isRationed = () => this.#gate.isShut || from.type.startsWith('temporary');
+    const bytes = reply.body.length + BYTES_FOR_EACH;
+    const forget = whenLost(connection, () => this.#gate.releaseAll());
+    this.#waitingBytes += bytes;
+    try {
+      for (
+        let tries = 0;
+        this.lateQueue && !(isRationed() && this.#waitingBytes > MOST_WAITING_BYTES + bytes);
+        tries++
+      ) {
+        if (this.#isClosed || !connection.isOpen) break;
+        await this.#gate.turn(tries === 0);
+        const queue = this.lateQueue;
+        try {
+          await park(connection, queue, reply, note);
+          this.#gate.answered(0);
+          return queue;
+        } catch (error) {
+          if (connection.isOpen) this.#gate.failed(reply, Fault.from(error), true);
+        }
+      }
+      return undefined;
+    } finally {
+      this.#waitingBytes -= bytes;
+      forget();
+    }
   }
 }

@@ -19,8 +19,10 @@ import {
 } from '../../connection.js';
 import { describeDestination } from '../../destinations.js';
 import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
+import { subscribe } from './consumer.js';
 import { deliveryOf, publishOptionsOf, routeOf, TOPIC_EXCHANGE } from './mapping.js';
 import { Publisher, refusalOf } from './publisher.js';
+import { Rotation } from './rotation.js';
 
 export const connect: Connector = (options) => new RabbitConnection(options).open();
 
@@ -40,6 +42,7 @@ class RabbitConnection implements Connection {
   #consuming!: ChannelModel;
   #publisher!: Publisher;
   #temporaryQueues: Promise<Channel> | undefined;
+  readonly #timeouts = { hasHappened: false };
   readonly #declaring = new Map<string, Promise<void>>();
 
   constructor(private readonly options: ConnectOptions) {}
@@ -76,42 +79,16 @@ class RabbitConnection implements Connection {
   }
 
   async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
-    const { source, prefetch, durable, binding, browse } = options;
+    const { source, durable, binding, leavesMessages } = options;
     const named = source.type === 'topic' ? durable : source.name;
     if (named !== undefined) await this.#ensureQueue(named);
+    const rotates = leavesMessages && named !== undefined && (await this.#isQuorum(named));
+    const rotation = rotates ? await Rotation.prepare(named, this.#publisher) : undefined;
     return this.#withChannel(async (channel) => {
       const queue = named ?? (await channel.assertQueue('', { exclusive: true, autoDelete: true })).queue;
       if (source.type === 'topic') await channel.bindQueue(queue, TOPIC_EXCHANGE, source.name);
       if (binding) await channel.bindQueue(queue, binding.name, binding.routingKey ?? '');
-      // There is no browsing, so a browser takes every message and acknowledges none.
-      await channel.prefetch(browse ? 0 : prefetch);
-      let isOpen = true;
-      const close = async () => {
-        isOpen = false;
-        await waitAtMost(
-          CLOSE_TIMEOUT,
-          channel.close().catch(() => undefined),
-        );
-      };
-      const end = (reason: Fault) => {
-        if (!isOpen) return;
-        void close();
-        receiver.onEnded(reason);
-      };
-      const onMessage = (message: ConsumeMessage | null) => {
-        if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
-        // A second acknowledgement would close the channel.
-        let isSettled = browse;
-        const ack = () => {
-          if (isOpen && !isSettled) channel.ack(message);
-          isSettled = true;
-        };
-        receiver.onMessage(deliveryOf(message, ack));
-      };
-      await channel.consume(queue, onMessage, { exclusive: options.exclusive });
-      channel.on('error', (error) => end(refusalOf(error, 'not-sent')));
-      channel.on('close', () => (isOpen = false));
-      return { close };
+      return subscribe(channel, queue, options, receiver, { rotation, timeouts: this.#timeouts });
     });
   }
 
@@ -194,6 +171,16 @@ class RabbitConnection implements Connection {
       this.#declaring.set(name, declaring);
     }
     return declaring;
+  }
+
+  /** Nothing in the protocol gives a queue's type but the refusal of an argument that is meant for another. */
+  #isQuorum(queue: string): Promise<boolean> {
+    return this.#withChannel(async (channel) => {
+      await channel.prefetch(1);
+      await channel.consume(queue, () => undefined, { arguments: { 'x-stream-offset': 'next' } });
+      await channel.close();
+      return false;
+    }).catch(({ message }: Fault) => !message.endsWith('rabbit_classic_queue'));
   }
 
   /** With no error listener, an error on one channel would close the connection. */

@@ -11,6 +11,8 @@ const MOST_HEADER_BYTES = 60_000;
 const LONGEST_EXPIRATION = 2 ** 32 - 1;
 /** Stands for the message's own field, so that a compressed body stays labelled wherever it goes. */
 const CONTENT_ENCODING = propertyNameOf('Content-Encoding');
+/** How often a quorum queue has had a message back. */
+const DELIVERY_COUNT = 'x-delivery-count';
 
 export function routeOf({ type, name, routingKey = '' }: Destination): { exchange: string; routingKey: string } {
   if (type === 'exchange') return { exchange: name, routingKey };
@@ -30,8 +32,7 @@ export function publishOptionsOf(destination: Destination, message: BrokerMessag
   let bytes = 0;
   for (const written in properties) {
     const value = properties[written] as PropertyValue;
-    // CC and BCC route copies, and `!` marks a typed value to amqplib.
-    const name = /^(B?CC|__proto__|!)$/.test(written) ? escapeFirst(written) : shortString('a header name', written);
+    const name = safeName(written);
     bytes += Buffer.byteLength(name) + Buffer.byteLength(String(value)) + 10;
     headers[name] =
       value instanceof TypedNumber ? typedValue(value) : value instanceof NativeValue ? String(value) : value;
@@ -57,6 +58,18 @@ export function publishOptionsOf(destination: Destination, message: BrokerMessag
   };
 }
 
+/** Publishes a message as it came, less what RabbitMQ would act on: another user's id, copies, and its own count. */
+export function copyOptionsOf({ properties }: AmqpMessage): Options.Publish {
+  const kept = Object.entries<unknown>(properties.headers ?? {}).filter(([name]) => name !== DELIVERY_COUNT);
+  const headers = Object.fromEntries(kept.map(([name, value]) => [safeName(name), value]));
+  if (properties.userId !== undefined) headers.replywayUserId = properties.userId;
+  return { ...properties, userId: undefined, headers, mandatory: true };
+}
+
+/** CC and BCC route copies, and `!` marks a typed value to amqplib. */
+const safeName = (name: string) =>
+  /^(B?CC|__proto__|!)$/.test(name) ? escapeFirst(name) : shortString('a header name', name);
+
 const escapeFirst = (name: string) => (name === '__proto__' ? '_x5F__proto__' : propertyNameOf(name));
 
 function typedValue({ type, digits }: TypedNumber): unknown {
@@ -69,7 +82,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
   for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
-    if (value !== null && value !== undefined) properties[name] = propertyValueOf(value);
+    if (value !== null && value !== undefined && name !== DELIVERY_COUNT) properties[name] = propertyValueOf(value);
   }
   const contentEncoding = text(fixed.contentEncoding);
   // Spring AMQP puts the charset here, where the specification puts a compression.
@@ -78,6 +91,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
     contentEncoding !== undefined && /^(utf|iso|windows|cp\d|shift|euc|gb|big5|koi)/i.test(contentEncoding);
   const contentType = text(fixed.contentType);
   if (isCompressed) properties[CONTENT_ENCODING] = contentEncoding;
+  const returns: unknown = fixed.headers?.[DELIVERY_COUNT];
   const replyTo = text(fixed.replyTo);
   const expiration = text(fixed.expiration);
   return {
@@ -97,6 +111,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
     // RabbitMQ does not say how long the message has waited, so this is the most that it can have left.
     timeToLive: Number(expiration) > 0 ? Number(expiration) : undefined,
     redelivered: fields.redelivered,
+    deliveryCount: fields.redelivered && typeof returns === 'number' ? returns + 1 : undefined,
     ack,
   };
 }

@@ -99,6 +99,7 @@ function confirm(lane: Lane, { exchange, routingKey, body, options, description 
 
 /** The fault for an error that closed a channel or kept one from opening. */
 export function refusalOf(error: unknown, delivery: Fault['delivery']): Fault {
+  if (error instanceof Fault) return error;
   const { code, message } = error as Error & { code?: unknown };
   if (typeof code !== 'number' || code === 320 || code >= 500) return connectionLost(delivery);
   const said = /with message "(.*)"/s.exec(message)?.[1] ?? message;

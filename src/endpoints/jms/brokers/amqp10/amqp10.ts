@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { unescape } from 'node:querystring';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import rhea, {
   type Connection as RheaConnection,
@@ -9,6 +10,7 @@ import rhea, {
 } from 'rhea';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
+import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
   refusedSending,
@@ -29,14 +31,12 @@ import { countByAdvisories } from '../advisories.js';
 import { Outbox } from '../outbox.js';
 import { addressOf, destinationOf, type Flavour } from './addresses.js';
 import { decodeMessage } from './decode.js';
-import { deliverUndecoded, openSession, refusalOf, whenDetached } from './links.js';
 import { countByManagement } from './management.js';
+import { refusalOf } from './refusals.js';
 import { Senders } from './senders.js';
+import { Sessions } from './sessions.js';
 
 export const connect: Connector = (options) => new Amqp10Connection(options).open();
-
-/** Deliveries that a consumer may finish while its oldest is still in progress. */
-const CONSUMER_SLOTS = 65_536;
 
 interface Held {
   readonly delivery: RheaDelivery;
@@ -56,7 +56,16 @@ const temporaryQueueLink = (credit: number) =>
     credit_window: credit,
   }) as ReceiverOptions;
 
-/** Artemis or ActiveMQ over AMQP 1.0. */
+/** The ways to log in that these settings allow, for the broker to choose from. */
+function loginsFor(username: string, password: string | undefined, hasCertificate: boolean): object {
+  const logins = rhea.sasl.client_mechanisms();
+  if (password) logins.enable_plain(username, password);
+  else logins.enable_anonymous(username);
+  if (hasCertificate && !password) logins.enable_external();
+  return { sasl_mechanisms: logins };
+}
+
+/** Artemis, ActiveMQ or another broker with JMS semantics, over AMQP 1.0. */
 class Amqp10Connection implements Connection {
   server = '';
   readonly #ids = new IdSequence();
@@ -64,6 +73,7 @@ class Amqp10Connection implements Connection {
   readonly #socket: Socket;
   readonly #outbox: Outbox;
   readonly #connection: RheaConnection;
+  readonly #sessions: Sessions;
   readonly #whenLost = new Set<() => void>();
   readonly #lifetime = new Lifetime(() => {
     this.#socket.destroy();
@@ -77,7 +87,7 @@ class Amqp10Connection implements Connection {
   #senders: Senders | undefined;
 
   constructor(private readonly options: ConnectOptions) {
-    const { host, port, tls, username = 'anonymous', password, heartbeat, clientId } = options;
+    const { url, host, port, tls, username = 'anonymous', password, heartbeat, clientId } = options;
     const socket = (this.#socket = openSocket(options));
     const outbox = (this.#outbox = new Outbox(socket, socket.write.bind(socket)));
     const end = socket.end.bind(socket);
@@ -89,12 +99,14 @@ class Amqp10Connection implements Connection {
     this.#connection = rhea.create_container({ id: clientId ?? this.#ids.next() }).connect({
       host,
       port,
-      username,
-      password,
+      // A broker with several tenants chooses one by this name.
+      hostname: unescape(url.pathname.slice(1)) || (tls?.servername ?? host),
+      ...loginsFor(username, password, tls?.cert !== undefined),
       reconnect: false,
       idle_time_out: heartbeat * 2,
       connection_details: () => ({ host, port, connect: dial }),
     });
+    this.#sessions = new Sessions(this.#connection);
   }
 
   get isOpen(): boolean {
@@ -121,8 +133,13 @@ class Amqp10Connection implements Connection {
       if (properties['amqp:connection-establishment-failed']) await this.lost;
       const { product = 'an AMQP 1.0 server', version = '' } = properties as Record<string, string | undefined>;
       this.server = `${product} ${version}`.trim();
+      if (/rabbitmq/i.test(product)) {
+        throw new UnsupportedBroker(
+          `${this.server} has no JMS selectors or browsing over AMQP 1.0; use amqp:// on the same port`,
+        );
+      }
       this.#flavour = /artemis/i.test(product) ? 'artemis' : /activemq/i.test(product) ? 'activemq' : 'other';
-      this.#senders = new Senders(connection, this.#flavour);
+      this.#senders = new Senders(this.#sessions, this.#flavour);
       if (this.#flavour !== 'activemq') return;
       this.#outbox.acknowledgeReadsWith(EMPTY_FRAME);
       if (!this.options.amqpPeersOnly) await this.#assertConvertsToJms();
@@ -155,7 +172,7 @@ class Amqp10Connection implements Connection {
       credit_window: 0,
       autoaccept: false,
     };
-    const { link, end } = await this.#attach(options, CONSUMER_SLOTS, receiver, (bytes, delivery, from) => {
+    const { link, end } = await this.#attach(options, receiver, (bytes, delivery, from) => {
       const held = { delivery, wasTried: false };
       unsettled.set(delivery, held);
       const ack = () => {
@@ -168,6 +185,14 @@ class Amqp10Connection implements Connection {
       if (isTaking || isPlainTopic) receiver.onMessage(message);
       if (browse) ack();
     });
+    // A broker's answer repeats only what it has agreed to.
+    const { filter, distribution_mode: mode } = link.source;
+    const ignored =
+      selector !== undefined && !filter ? 'selectors' : browse && mode !== 'copy' ? 'browsing' : undefined;
+    if (ignored) {
+      await end();
+      throw new Fault('refused', 'not-sent', `${this.server} has no ${ignored}, and would hand over every message`);
+    }
     link.add_credit(prefetch);
     const close = async () => {
       if (!isTaking) return;
@@ -178,7 +203,8 @@ class Amqp10Connection implements Connection {
       // Released messages count as never delivered, so they come no closer to the broker's own dead-letter queue.
       for (const { delivery, wasTried } of left) if (this.isOpen && !wasTried) delivery.release();
       // ActiveMQ marks the others as redelivered only if their session ends under them.
-      if (left.some(({ wasTried }) => wasTried)) return end(() => link.session.close());
+      const endsSession = this.#flavour === 'activemq' && !this.#sessions.isShared(link);
+      if (endsSession && left.some(({ wasTried }) => wasTried)) return end(() => link.session.close());
       await end(() => (durable === undefined ? link.close() : link.detach()));
     };
     return { close };
@@ -186,14 +212,14 @@ class Amqp10Connection implements Connection {
 
   async openTemporaryQueue(receiver: Receiver, burst = 1000): Promise<TemporaryQueue> {
     const onMessage = (bytes: Buffer) => receiver.onMessage(decodeMessage(bytes, () => undefined));
-    const { link, end } = await this.#attach(temporaryQueueLink(burst), burst * 2, receiver, onMessage);
+    const { link, end } = await this.#attach(temporaryQueueLink(burst), receiver, onMessage);
     const { name } = destinationOf(link.source.address, undefined);
     return { address: { type: 'temporary-queue', name }, close: () => end() };
   }
 
   countConsumers(queue: string): Promise<number | undefined> {
     if (this.#flavour === 'activemq') return countByAdvisories(this, queue);
-    return this.#flavour === 'artemis' ? countByManagement(this, this.#connection, queue) : Promise.resolve(undefined);
+    return this.#flavour === 'artemis' ? countByManagement(this, this.#sessions, queue) : Promise.resolve(undefined);
   }
 
   async close(): Promise<void> {
@@ -213,7 +239,7 @@ class Amqp10Connection implements Connection {
     const echo = new Promise<Buffer>((resolve) => (onEcho = resolve));
     const unused = { onMessage: () => undefined, onEnded: () => undefined };
     // A login that may not use temporary queues cannot find out.
-    const probe = await this.#attach(temporaryQueueLink(8), 16, unused, onEcho).catch(() => undefined);
+    const probe = await this.#attach(temporaryQueueLink(8), unused, onEcho).catch(() => undefined);
     if (!probe) return;
     const queue = destinationOf(probe.link.source.address, undefined);
     await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;
@@ -228,24 +254,22 @@ class Amqp10Connection implements Connection {
 
   #attach(
     options: ReceiverOptions,
-    slots: number,
     receiver: Receiver,
     onMessage: (bytes: Buffer, delivery: RheaDelivery, link: RheaReceiver) => void,
   ): Promise<{ link: RheaReceiver; end: (how?: () => void) => Promise<void> }> {
     if (!this.isOpen) return Promise.reject(connectionLost('not-sent'));
-    const session = openSession(this.#connection, slots);
-    deliverUndecoded(session);
-    const link = session.open_receiver(options);
-    link.on('message', ({ message, delivery }: EventContext) =>
-      onMessage(message as unknown as Buffer, delivery as RheaDelivery, link),
-    );
     return new Promise((resolve, reject) => {
       const onLost = () => onEnd(undefined);
       let onEnd = (error: unknown) => reject(this.isOpen ? refusalOf(error, 'not-sent') : connectionLost('not-sent'));
       this.#whenLost.add(onLost);
-      whenDetached(link, 'receiver', (error) => {
-        if (this.#whenLost.delete(onLost)) onEnd(error);
-      });
+      const link = this.#sessions.attach(
+        (options.source as { dynamic?: boolean }).dynamic ? 'common' : 'own',
+        (session) => session.open_receiver(options),
+        (error) => this.#whenLost.delete(onLost) && onEnd(error),
+      );
+      link.on('message', ({ message, delivery }: EventContext) =>
+        onMessage(message as unknown as Buffer, delivery as RheaDelivery, link),
+      );
       const end = async (how = () => link.close()) => {
         if (!this.isOpen || !this.#whenLost.has(onLost)) return;
         const ended = new Promise((resolveEnded) => (onEnd = resolveEnded));

@@ -1,24 +1,23 @@
-import type { Connection as RheaConnection } from 'rhea';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import type { Connection, Delivery } from '../../connection.js';
-import { openSession, whenDetached } from './links.js';
+import type { Sessions } from './sessions.js';
 
 /** Asks Artemis's management address, which answers only a login with the `manage` permission. */
 export async function countByManagement(
   connection: Connection,
-  inner: RheaConnection,
+  sessions: Sessions,
   queue: string,
 ): Promise<number | undefined> {
-  const count = await ask(connection, inner, `queue.${queue}`, 'consumerCount');
+  const count = await ask(connection, sessions, `queue.${queue}`, 'consumerCount');
   if (count === undefined) return undefined;
   if (/^\[\d+\]$/.test(count)) return Number(count.slice(1, -1));
   // A queue that does not exist gets the same error as any other failure.
-  const names = await ask(connection, inner, 'broker', 'queueNames');
+  const names = await ask(connection, sessions, 'broker', 'queueNames');
   return names?.startsWith('[[') && !names.includes(JSON.stringify(queue)) ? 0 : undefined;
 }
 
 /** One attribute of a resource, as a JSON list that holds it. */
-async function ask(connection: Connection, inner: RheaConnection, resource: string, attribute: string) {
+async function ask(connection: Connection, sessions: Sessions, resource: string, attribute: string) {
   let answer: Delivery | undefined;
   let finish: () => void;
   const finished = new Promise<void>((resolve) => (finish = resolve));
@@ -28,8 +27,11 @@ async function ask(connection: Connection, inner: RheaConnection, resource: stri
   };
   const replies = await connection.openTemporaryQueue({ onMessage, onEnded: () => finish() }).catch(() => undefined);
   if (!replies) return undefined;
-  const sender = openSession(inner, 1).open_sender('activemq.management');
-  whenDetached(sender, 'sender', () => finish());
+  const sender = sessions.attach(
+    'own',
+    (session) => session.open_sender('activemq.management'),
+    () => finish(),
+  );
   sender.on('rejected', () => finish());
   sender.send({
     reply_to: replies.address.name,

@@ -1,11 +1,12 @@
-import type { Connection as RheaConnection, Delivery as RheaDelivery, EventContext, Sender } from 'rhea';
+import type { Delivery as RheaDelivery, EventContext, Sender } from 'rhea';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, Destination } from '../../connection.js';
 import { connectionLost } from '../adapter-parts.js';
 import { addressOf, type Flavour } from './addresses.js';
 import { encodeMessage } from './encode.js';
-import { openSession, refusalOf, whenDetached } from './links.js';
+import { refusalOf } from './refusals.js';
+import type { Sessions } from './sessions.js';
 
 interface Outgoing {
   readonly message: BrokerMessage;
@@ -23,7 +24,7 @@ export class Senders {
   readonly #links = new Map<string, SenderLink>();
 
   constructor(
-    private readonly connection: RheaConnection,
+    private readonly sessions: Sessions,
     private readonly flavour: Flavour,
   ) {}
 
@@ -42,13 +43,15 @@ export class Senders {
   #open(key: string, destination: Destination): SenderLink {
     const target = { address: addressOf(destination, this.flavour), capabilities: [destination.type] };
     if (this.#links.size >= MOST_IDLE_LINKS) this.#closeLeastUsed();
-    const slots = destination.type.startsWith('temporary') ? 256 : 4096;
-    const sender = openSession(this.connection, slots).open_sender({ target, snd_settle_mode: 0 });
+    const sender = this.sessions.attach(
+      destination.type.startsWith('temporary') ? 'common' : 'own',
+      (session) => session.open_sender({ target, snd_settle_mode: 0 }),
+      (error) => {
+        if (this.#links.get(key) === link) this.#links.delete(key);
+        link.fail((delivery) => refusalOf(error, delivery));
+      },
+    );
     const link = new SenderLink(sender, this.flavour);
-    whenDetached(sender, 'sender', (error) => {
-      if (this.#links.get(key) === link) this.#links.delete(key);
-      link.fail((delivery) => refusalOf(error, delivery));
-    });
     this.#links.set(key, link);
     return link;
   }

@@ -41,8 +41,9 @@ const [NUL, LF] = [0, 10];
 const BLANK_LINE = Buffer.from('\n\n');
 /** ActiveMQ ends every frame so. A NUL alone may be part of a text body. */
 const TERMINATOR = Buffer.from('\0\n');
-const COMMAND = /^(MESSAGE|RECEIPT|ERROR)\n/;
-const COMMAND_LINES = ['MESSAGE\n', 'RECEIPT\n', 'ERROR\n'].map((line) => Buffer.from(line));
+const COMMANDS = ['MESSAGE\n', 'RECEIPT\n', 'ERROR\n'].map((line) => Buffer.from(line));
+/** How ActiveMQ starts an ERROR frame, which holds no id of ours if the frame that failed asked for no receipt. */
+const ERROR_START = Buffer.from('ERROR\ncontent-type:text/plain\nmessage:');
 
 interface Head {
   readonly command: string;
@@ -55,8 +56,9 @@ interface Head {
  * Splits ActiveMQ's bytes into frames, wherever the chunks break. It never throws: Java clients can put anything into
  * headers, and one odd message must not end the connection.
  *
- * A Java property named `content-length` shows as that header, right or wrong. A wrong one is known by the missing
- * terminator, or by `token`, a secret that is in the headers of every frame meant for us and so in no body.
+ * Text has no length and may hold a whole terminator, so it ends only where the next frame starts. That frame is known
+ * by `token`, a secret that is in the headers of every frame meant for us and so in no body. A Java property named
+ * `content-length` shows as that header, right or wrong, and a wrong one is known by the token or the missing terminator.
  */
 export class FrameReader {
   /** Unread bytes lie from #start to #end. What lies before them may belong to a body, and is never overwritten. */
@@ -78,6 +80,11 @@ export class FrameReader {
   /** True while a counted body is incomplete. If its count is wrong, only another frame will show that. */
   get awaitsCountedBody(): boolean {
     return this.#head?.length !== undefined;
+  }
+
+  /** True while text may be whole, which only another frame can show. */
+  get awaitsNextFrame(): boolean {
+    return this.#head !== undefined && !this.awaitsCountedBody && this.#buffer[this.#end - 1] === LF;
   }
 
   push(chunk: Buffer): void {
@@ -115,7 +122,6 @@ export class FrameReader {
     const blank = this.#find(BLANK_LINE);
     if (blank < 0) return false;
     const text = this.#buffer.toString('utf8', this.#start, blank);
-    if (!COMMAND.test(text)) return this.#skipJunk(blank);
     const lines = text.split('\n');
     const headers = emptyRecord<string>();
     for (let index = 1; index < lines.length; index++) {
@@ -130,37 +136,40 @@ export class FrameReader {
     return true;
   }
 
-  /** Text may hold a whole terminator, which only what follows tells from the real one. */
-  #mayStartFrame(from: number): boolean {
-    let start = from;
-    while (start < this.#end && this.#buffer[start] === LF) start++;
-    for (const line of COMMAND_LINES) {
-      let at = 0;
-      while (at < line.length && start + at < this.#end && this.#buffer[start + at] === line[at]) at++;
-      if (at === line.length || start + at === this.#end) return true;
-    }
-    return false;
+  /** Where the terminator starts that ends at `position`, heartbeats aside, or -1. */
+  #terminatorBefore(position: number): number {
+    let at = position - 1;
+    while (at >= this.#start && this.#buffer[at] === LF) at--;
+    return at >= this.#start && at < position - 1 && this.#buffer[at] === NUL ? at : -1;
   }
 
-  /**
-   * Text whose own terminator passed for the real one leaves its tail behind. The next frame starts after the next
-   * one.
-   */
-  #skipJunk(blank: number): boolean {
-    const terminator = this.#buffer.subarray(0, blank + 1).indexOf(TERMINATOR, this.#start);
-    this.#start = terminator < 0 ? blank + 2 : terminator + 2;
-    return true;
+  /** Where text ends, or -1 until the start of the next frame has come. */
+  #findEndOfText(): number {
+    const bytes = this.#buffer.subarray(0, this.#end);
+    const from = this.#start + this.#searched;
+    const token = bytes.indexOf(this.#token, from);
+    const text = token < 0 ? bytes : bytes.subarray(0, token);
+    this.#searched = 0;
+    for (let at = text.indexOf(ERROR_START, from); at >= 0; at = text.indexOf(ERROR_START, at + 1)) {
+      const end = this.#terminatorBefore(at);
+      if (end >= 0) return end;
+    }
+    for (let at = token; at > this.#start; at--) {
+      const startsFrame =
+        bytes[at - 1] === LF && COMMANDS.some((line) => line.equals(bytes.subarray(at, at + line.length)));
+      const end = startsFrame ? this.#terminatorBefore(at) : -1;
+      if (end >= 0) return end;
+    }
+    const unsure = Math.max(this.#token.length, ERROR_START.length);
+    this.#searched = token < 0 ? Math.max(0, this.#end - this.#start - unsure) : token + 1 - this.#start;
+    return token < 0 ? -1 : this.#findEndOfText();
   }
 
   #readBody(head: Head): boolean {
     let bodyEnd: number;
     if (head.length === undefined) {
-      bodyEnd = this.#find(TERMINATOR);
+      bodyEnd = head.command === 'MESSAGE' ? this.#findEndOfText() : this.#find(TERMINATOR);
       if (bodyEnd < 0) return false;
-      if (!this.#mayStartFrame(bodyEnd + 2)) {
-        this.#searched = bodyEnd + 2 - this.#start;
-        return true;
-      }
     } else {
       bodyEnd = this.#start + head.length;
       const holdsAnotherFrame = this.#find(this.#token, Math.min(bodyEnd, this.#end)) >= 0;

@@ -1,8 +1,7 @@
-import { BrokerClock, CLOCK_CHECK_EVERY } from '../broker-clock.js';
+import { BrokerClock } from '../broker-clock.js';
 import { toModifiedUtf8 } from '../modified-utf8.js';
 import type { Frame } from './frames.js';
 import { OWN_TEMPORARY, type Dialect } from './mapping.js';
-import type { MessageIds, Probe } from './message-ids.js';
 import type { Wire } from './wire.js';
 
 const QUEUE = `${OWN_TEMPORARY}probe`;
@@ -16,12 +15,8 @@ export class Prober implements Dialect {
   readonly clock = new BrokerClock();
   readonly #subscription: string;
   readonly #awaited = new Map<string, (frame?: Frame) => void>();
-  #clockCheck: NodeJS.Timeout | undefined;
 
-  constructor(
-    private readonly wire: Wire,
-    private readonly ids: MessageIds,
-  ) {
+  constructor(private readonly wire: Wire) {
     this.#subscription = wire.nextId();
   }
 
@@ -29,26 +24,21 @@ export class Prober implements Dialect {
     return this.clock.now();
   }
 
-  /** Where the login may not use temporary queues, ids stay unknown and the version has to tell the encoding. */
-  async start(server: string): Promise<void> {
+  /** Resolves with false where the login may not use temporary queues. The version then has to tell the encoding. */
+  start(server: string): Promise<boolean> {
     this.usesModifiedUtf8 = /^ActiveMQ (5\.(\d|1[0-7])\.|5\.18\.[0-5]\b|6\.0\.|6\.1\.[0-3]\b)/.test(server);
-    const isAllowed = await this.wire.request('SUBSCRIBE', { id: this.#subscription, destination: QUEUE }).then(
+    return this.wire.request('SUBSCRIBE', { id: this.#subscription, destination: QUEUE }).then(
       () => true,
       () => false,
     );
-    if (!isAllowed) return;
-    const first = await this.probe().actual;
-    this.ids.learn(first, first && (await this.probe().actual));
-    this.#clockCheck = setInterval(() => this.probe(), CLOCK_CHECK_EVERY).unref();
   }
 
-  probe(): ReturnType<Probe> {
+  /** Resolves with the probe's message id, or with nothing if it is refused or lost. */
+  probe(): Promise<string | undefined> {
     const id = this.wire.nextId();
-    const predicted = this.ids.peek();
     const sentAt = performance.now();
     this.wire.write(`SEND\ndestination:${QUEUE}\ncorrelation-id:${id}\nreceipt:${id}\n\n`, SAMPLE);
-    this.ids.advance();
-    const actual = new Promise<string | undefined>((resolve) => {
+    return new Promise<string | undefined>((resolve) => {
       const finish = (frame?: Frame) => {
         clearTimeout(timer);
         this.#awaited.delete(id);
@@ -58,7 +48,6 @@ export class Prober implements Dialect {
       const timer = setTimeout(finish, PROBE_TIMEOUT);
       this.#awaited.set(id, finish);
     });
-    return { predicted, actual };
   }
 
   /** Takes a probe that has come back or was refused, and says whether `frame` was one. */
@@ -71,7 +60,6 @@ export class Prober implements Dialect {
   }
 
   stop(): void {
-    clearInterval(this.#clockCheck);
     for (const finish of this.#awaited.values()) finish();
   }
 

@@ -15,6 +15,7 @@ import {
 } from '../../connection.js';
 import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
+import { CLOCK_CHECK_EVERY } from '../broker-clock.js';
 import { controlFrame, type Frame } from './frames.js';
 import { addressOf, decodeMessage, encodeSend, OWN_TEMPORARY } from './mapping.js';
 import { MessageIds } from './message-ids.js';
@@ -28,15 +29,23 @@ export const connect: Connector = (options) => new StompConnection(options).open
 class StompConnection implements Connection {
   server = '';
   readonly #socket;
-  readonly #wire;
-  readonly #prober;
-  readonly #lifetime = new Lifetime(() => {
+  readonly #wire: Wire;
+  readonly #prober: Prober;
+  readonly #lifetime: Lifetime = new Lifetime(() => {
     this.#wire.end();
+    clearInterval(this.#check);
+    this.#ids.stop();
     this.#prober.stop();
     this.#subscriptions.clear();
   });
   readonly lost = this.#lifetime.lost;
-  readonly #ids = new MessageIds((frame) => this.#dispatch(frame), this.#lifetime.end);
+  readonly #ids: MessageIds = new MessageIds({
+    probe: () => this.#prober.probe(),
+    dispatch: (frame) => this.#dispatch(frame),
+    onDrift: this.#lifetime.end,
+    onLostCount: () => this.#wire.abandonSends(),
+  });
+  #check: NodeJS.Timeout | undefined;
   readonly #subscriptions = new Map<string, (frame: Frame) => void>();
   #temporaryQueues = 0;
   #lastError: string | undefined;
@@ -44,7 +53,7 @@ class StompConnection implements Connection {
   constructor(private readonly options: ConnectOptions) {
     this.#socket = openSocket(options);
     this.#wire = new Wire(this.#socket);
-    this.#prober = new Prober(this.#wire, this.#ids);
+    this.#prober = new Prober(this.#wire);
   }
 
   get isOpen(): boolean {
@@ -53,6 +62,10 @@ class StompConnection implements Connection {
 
   get messageIdPrefix(): string | undefined {
     return this.#ids.prefix;
+  }
+
+  get hasLostCount(): boolean {
+    return this.#ids.hasLostCount;
   }
 
   get clockSkew(): number {
@@ -64,9 +77,11 @@ class StompConnection implements Connection {
     await this.#lifetime.handshake(this.options.signal, async () => {
       this.server = await logIn(this.#socket, this.options, end);
       this.#socket.on('close', () => end(new Error(this.#lastError ?? 'the broker closed the connection')));
-      const probe = () => this.#prober.probe();
-      this.#wire.read((frame) => this.#prober.takes(frame) || this.#ids.receive(frame, probe));
-      await this.#prober.start(this.server);
+      this.#wire.read((frame) => this.#prober.takes(frame) || this.#ids.receive(frame));
+      if (!(await this.#prober.start(this.server))) return;
+      await this.#ids.learn();
+      // The same probe reads the broker's clock.
+      if (this.isOpen) this.#check = setInterval(() => void this.#ids.verify(), CLOCK_CHECK_EVERY).unref();
     });
     return this;
   }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { BusyMap } from '../../../../proxy/busy-map.js';
-import type { Fault } from '../../../../proxy/fault.js';
+import { Fault } from '../../../../proxy/fault.js';
 import type { Destination } from '../../connection.js';
 import { refusalAt, refusalOf } from '../activemq.js';
 import { connectionLost } from '../adapter-parts.js';
@@ -17,6 +17,7 @@ interface Awaited {
 const NUL = Buffer.from([0]);
 const HEARTBEAT = Buffer.from('\n');
 const NUDGE_AFTER = 250;
+const UNCOUNTED = "the broker's message ids could not be confirmed after an error";
 
 /** Frames in and out of one socket, and the receipts that they wait for. */
 export class Wire {
@@ -25,6 +26,7 @@ export class Wire {
   #ids = 0;
   readonly #awaited = new BusyMap<string, Awaited>();
   #nudge: NodeJS.Timeout | undefined;
+  #askedFor: string | undefined;
   #isEnded = false;
 
   readonly #outbox: Outbox;
@@ -38,9 +40,13 @@ export class Wire {
   }
 
   read(onFrame: (frame: Frame) => void): void {
-    const reader = new FrameReader(this.#token, onFrame);
+    const reader = new FrameReader(this.#token, (frame) => {
+      if (this.#askedFor === undefined || frame.headers['receipt-id'] !== this.#askedFor) onFrame(frame);
+      else this.#askedFor = undefined;
+    });
     this.socket.on('data', (chunk: Buffer) => {
       reader.push(chunk);
+      if (reader.awaitsNextFrame) this.#askForAFrame();
       if (!reader.awaitsCountedBody) return;
       this.#nudge ??= setTimeout(() => {
         this.#nudge = undefined;
@@ -83,9 +89,17 @@ export class Wire {
     for (const awaited of this.#awaited.takeAll()) awaited.reject(connectionLost('unknown'));
   }
 
-  /** An empty transaction does nothing but bring a receipt. */
+  /** Fails the messages that the broker has not confirmed, as if the connection had been lost. */
+  abandonSends(): void {
+    for (const [id, awaited] of this.#awaited.entries()) {
+      if (awaited.sentTo) this.#awaited.take(id)?.reject(new Fault('broker-down', 'unknown', UNCOUNTED));
+    }
+  }
+
+  /** An empty transaction does nothing but bring a receipt. One is on its way at a time. */
   #askForAFrame(): void {
-    const transaction = this.nextId();
+    if (this.#askedFor !== undefined) return;
+    const transaction = (this.#askedFor = `${this.nextId()}.mark`);
     this.write(controlFrame('BEGIN', { transaction }) + controlFrame('ABORT', { transaction, receipt: transaction }));
   }
 }

@@ -1,13 +1,12 @@
-import type { Logger } from 'pino';
-import { backoffDelay } from '../../../proxy/durations.js';
-import type { Fault } from '../../../proxy/fault.js';
+import { backoffDelay } from '../../proxy/durations.js';
+import type { Fault } from '../../proxy/fault.js';
 
 /** This many different messages failing with no success between them is an outage, and not their own fault. */
 const OUTAGE_AFTER = 5;
 const PROBE_BACKOFF = { delay: 250, maxDelay: 5000 };
 
 /**
- * Pauses a consumer's one-way messages while their target is down. They stay unacknowledged, so the broker sends no
+ * Pauses messages while their target is down. They stay unacknowledged, so the broker sends no
  * more. One at a time is let through as a probe, and the first success lets all go on.
  */
 export class OutageGate {
@@ -18,7 +17,8 @@ export class OutageGate {
   #lastAnsweredStart = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly log: Logger) {}
+  /** `onChange` gets the fault that shut it, or nothing when it opens. */
+  constructor(private readonly onChange: (fault?: Fault) => void) {}
 
   get isShut(): boolean {
     return this.#isShut;
@@ -39,7 +39,7 @@ export class OutageGate {
     this.#failing.add(message);
     if (!isCertain && this.#failing.size < OUTAGE_AFTER) return;
     this.#isShut = true;
-    this.log.warn(`paused until the target recovers: ${fault.message}`);
+    this.onChange(fault);
   }
 
   /** Whether the target has answered an attempt that began after this time. */
@@ -51,7 +51,7 @@ export class OutageGate {
   answered(startedAt: number): void {
     this.#lastAnsweredStart = Math.max(this.#lastAnsweredStart, startedAt);
     if (this.#failing.size === 0) return;
-    if (this.#isShut) this.log.info('resumed: the target answers again');
+    if (this.#isShut) this.onChange();
     this.#failing = new Set();
     this.#isShut = false;
     this.#probes = 0;

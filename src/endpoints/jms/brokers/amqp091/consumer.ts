@@ -1,0 +1,67 @@
+import type { Channel, ConsumeMessage } from 'amqplib';
+import { waitAtMost } from '../../../../proxy/durations.js';
+import { Fault } from '../../../../proxy/fault.js';
+import type { ConsumeOptions, Receiver, Subscription } from '../../connection.js';
+import { CLOSE_TIMEOUT } from '../adapter-parts.js';
+import { Acknowledger } from './acknowledger.js';
+import { deliveryOf } from './mapping.js';
+import { refusalOf } from './publisher.js';
+import type { Rotation } from './rotation.js';
+
+interface Safeguards {
+  /** Puts back what is left unacknowledged, where giving it back could lose it. */
+  readonly rotation: Rotation | undefined;
+  /** Shared by a connection's consumers: whether the broker's consumer timeout has ended one. */
+  readonly timeouts: { hasHappened: boolean };
+}
+
+/** The default priority, which changes nothing on a queue. A stream refuses it. */
+const NOT_FOR_STREAMS = { 'x-priority': 0 };
+const STREAM =
+  'it is a stream, which shows a consumer only later messages and forgets no message; use a quorum or classic queue';
+
+/** Consumes a queue on a channel of its own. There is no browsing, so a browser takes messages and acknowledges none. */
+export async function subscribe(
+  channel: Channel,
+  queue: string,
+  { prefetch, exclusive, browse }: ConsumeOptions,
+  receiver: Receiver,
+  { rotation, timeouts }: Safeguards,
+): Promise<Subscription> {
+  await channel.prefetch(Math.min(prefetch, 65_535));
+  const acknowledger = new Acknowledger(channel);
+  // A rotation acknowledges on the channel itself, which a transaction would undo.
+  if (!rotation) acknowledger[timeouts.hasHappened ? 'shield' : 'watch']();
+  let consumerTag = '';
+  let closing: Promise<unknown> | undefined;
+  const closeChannel = () => acknowledger.stop().then(() => channel.close());
+  const giveBack = async () => {
+    if (rotation) {
+      await acknowledger.stop();
+      await channel.cancel(consumerTag);
+      await rotation.putBack(channel, [...acknowledger.held]).catch(() => undefined);
+    }
+    await waitAtMost(CLOSE_TIMEOUT, closeChannel());
+  };
+  const close = async () => void (await (closing ??= giveBack().catch(() => undefined)));
+  const end = (reason: Fault) => {
+    if (closing) return;
+    void close();
+    receiver.onEnded(reason);
+  };
+  const onMessage = (message: ConsumeMessage | null) => {
+    if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
+    const ack = acknowledger.take(message);
+    receiver.onMessage(deliveryOf(message, browse ? () => undefined : ack));
+  };
+  try {
+    ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: NOT_FOR_STREAMS }));
+  } catch (error) {
+    throw (error as Error).message.includes('rabbit_stream_queue') ? new Fault('refused', 'not-sent', STREAM) : error;
+  }
+  channel.on('error', (error: Error) => {
+    timeouts.hasHappened ||= /acknowledgement .* timed out/.test(error.message);
+    end(refusalOf(error, 'not-sent'));
+  });
+  return { close };
+}
