@@ -102,7 +102,7 @@ function contract({ url, name }) {
   it('browses without taking', async () => {
     const [connection, queue] = [await connect(), queueNamed('browse')];
     for (const content of times(30, String)) await connection.send(queue, text(content)).confirmed;
-    const browser = await consume(connection, queue, { browse: true, prefetch: 30, prefetch: 10 });
+    const browser = await consume(connection, queue, { browse: true, prefetch: 30 });
     await browser.has(30);
     browser.got.forEach((delivery) => delivery.ack());
     await browser.close();

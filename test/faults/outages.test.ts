@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, times } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
-import { ACTIVEMQ, ARTEMIS, describeOn, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ARTEMIS, describeOn, linkTo, RABBITMQ, unique } from '../support/sites.js';
 import { collect, submit } from '../operations/support.js';
 
 const QUICKLY = { delay: '5ms', maxDelay: '10ms' };
@@ -107,5 +107,16 @@ describeOn([ACTIVEMQ, ARTEMIS, RABBITMQ], 'an async request whose backend is dow
     await collect(bridge, response);
     expect(bridge.seen.ended.filter(({ proxy }) => proxy === 'back').at(-1).fault.kind).toBe('unreachable');
     expect(bridge.seen.deadLetter).toEqual([]);
+  });
+});
+
+describeOn([ACTIVEMQ, RABBITMQ], 'an async request that the link swallows', (site) => {
+  it('gets its error when the link drops, and not at its deadline', async () => {
+    const [queue, link] = [unique('service'), await linkTo(site)];
+    const to = { queue, reply: { queue: unique('replies'), exclusive: true } };
+    const { http } = await bridgeOn(link.url, { proxy: { from: { http: '/' }, to, timeout: '1h' } });
+    link.onData = (chunk) => (chunk.includes('swallowed') ? void link.cut() : chunk);
+    const { body } = await http.post('/').set('Prefer', 'respond-async').type('text').send('swallowed');
+    expect(body).toMatchObject({ kind: 'broker-down', delivery: 'unknown' });
   });
 });

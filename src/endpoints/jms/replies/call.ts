@@ -73,7 +73,9 @@ export class Call {
       },
       (error) => {
         const fault = Fault.from(error);
-        const mayBeAnswered = this.route.isDurable && fault.kind === 'broker-down' && fault.delivery === 'unknown';
+        // An async caller waits for the confirmation itself, which can no longer come.
+        const mayWait = this.route.isDurable && !this.exchange.isAsync;
+        const mayBeAnswered = mayWait && fault.kind === 'broker-down' && fault.delivery === 'unknown';
         if (mayBeAnswered && this.ids.some((id) => id !== predictedId)) this.#doubtfulId = predictedId;
         else this.fail(fault);
       },
