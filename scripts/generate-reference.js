@@ -1,7 +1,8 @@
-// Writes the JSON Schema and the configuration reference. With --check it fails if either is out of date.
+// Writes the JSON Schema, the configuration reference and the table of steps. With --check it fails if one is out of date.
 import { readFile, writeFile } from 'node:fs/promises';
 import { format } from 'prettier';
 import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js';
+import { STEP_KINDS } from '../dist/mediation/steps/index.js';
 
 const schema = configJsonSchema();
 const INTRODUCTION = `# Configuration reference
@@ -69,7 +70,14 @@ function table(path, { properties, required = [] }) {
 let reference = `${INTRODUCTION}\n## Top level\n\n${table('', schema)}\n`;
 for (const [path, form] of pending) reference += `\n## \`${path}\`\n\n${table(path, form)}\n`;
 
-const outputs = { 'config/replyway.schema.json': JSON.stringify(schema), 'docs/configuration.md': reference };
+const stepRows = STEP_KINDS.map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`).join('');
+const guide = await readFile(new URL('../docs/mediation.md', import.meta.url), 'utf8');
+
+const outputs = {
+  'config/replyway.schema.json': JSON.stringify(schema),
+  'docs/configuration.md': reference,
+  'docs/mediation.md': guide.replace(/(?<=\| step \| does \|\n.*\n)(\|.*\n)+/, () => stepRows),
+};
 for (const [name, content] of Object.entries(outputs)) {
   const file = new URL(`../${name}`, import.meta.url);
   const text = name.endsWith('.json') ? await format(content, { parser: 'json', printWidth: 120 }) : content;

@@ -4,9 +4,9 @@ import { mkdtemp, readdir, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { loadConfig, readSource } from '../dist/config/load.js';
+import { loadConfig, readSource } from '../dist/load.js';
 import { ConfigError, formatProblem } from '../dist/config/problems.js';
-import { printYaml } from '../dist/config/synapse/print.js';
+import { printYaml } from '../dist/synapse/print.js';
 
 const [folder, broker] = process.argv.slice(2);
 if (!folder) {

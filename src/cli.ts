@@ -4,7 +4,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CallOptions } from './commands/call.js';
 import type { ListOptions, ReplayOptions } from './commands/dead-letters.js';
 import type * as Run from './commands/run.js';
-import type { LoadOptions } from './config/load.js';
+import type { LoadOptions } from './load.js';
 import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
 import { reasonOf } from './proxy/fault.js';
 

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Logger } from 'pino';
 import { Bridge } from './bridge/bridge.js';
-import { loadConfig, type LoadOptions } from './config/load.js';
+import { loadConfig, type LoadOptions } from './load.js';
 import { ConfigError, formatProblem } from './config/problems.js';
 import type { ConfigInput } from './config/schema/index.js';
 import { createLogger } from './log.js';

@@ -55,6 +55,6 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   events.on('adopted', (call) => log.info(call, "stored the reply to another instance's call"));
 }
 
-function faultFields({ kind, delivery, cause, traceId }: Fault): object {
-  return { kind, delivery, traceId, cause: cause === undefined ? undefined : reasonOf(cause) };
+function faultFields({ kind, delivery, cause, traceId, facts }: Fault): object {
+  return { kind, delivery, traceId, step: facts.step, cause: cause === undefined ? undefined : reasonOf(cause) };
 }

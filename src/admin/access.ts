@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
-import { credentialsFor, digestOf } from '../endpoints/http/guards/authentication.js';
-import { isLoopback } from '../endpoints/http/loopback.js';
+import { credentialsFor } from '../endpoints/http/guards/authentication.js';
+import { isLoopback } from '../config/loopback.js';
+import { digestOf } from '../proxy/digest.js';
 import { Fault } from '../proxy/fault.js';
 
 /** Why a request may not see or do more than a health check, if it may not. */

@@ -1,20 +1,18 @@
 import express, { Router, type Request } from 'express';
 import { z } from 'zod';
-import type { Bridge } from '../bridge/bridge.js';
-import { canPause } from '../bridge/ends.js';
-import type { Operations } from '../bridge/operations.js';
-import type { RunningProxy } from '../bridge/running-proxy.js';
-import { Holdings } from '../bridge/shared.js';
+import { canPause } from '../config/endpoint-summary.js';
+import { Holdings } from '../proxy/usage-pool.js';
 import { integer } from '../config/schema/values.js';
 import { listDeadLetters } from '../dead-letters/list.js';
 import { replayDeadLetters } from '../dead-letters/replay.js';
 import type { Connection } from '../endpoints/jms/connection.js';
-import { deadLetterQueueOf, destinationOf } from '../endpoints/jms/destinations.js';
+import { deadLetterQueueOf, destinationOf } from '../config/messaging/destinations.js';
 import { sourceLabel } from '../endpoints/jms/parking.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import { stateOf, statusOf } from './status.js';
 import { sendTestRequest, testRequest } from './test-request.js';
+import type { BridgeView, OperationsView, ProxyView } from './view.js';
 
 /** Messages in progress may take their whole timeout to finish, and the answer does not wait for that. */
 const SETTLING = 2000;
@@ -35,8 +33,8 @@ function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown): z.out
 }
 
 /** What the console shows and does, as JSON. */
-export function api(bridge: Bridge, operations: Operations): Router {
-  const proxyOf = ({ params: { name } }: Request): RunningProxy => {
+export function api(bridge: BridgeView, operations: OperationsView): Router {
+  const proxyOf = ({ params: { name } }: Request): ProxyView => {
     const proxy = bridge.proxies.get(String(name));
     if (!proxy) throw new Fault('not-found', 'not-sent', 'there is no such proxy');
     return proxy;
@@ -85,7 +83,7 @@ export function api(bridge: Bridge, operations: Operations): Router {
 
 /** On a connection of its own, whose closing gives back whatever was looked at and left. */
 async function withDeadLetters<Result>(
-  { context: { definition, brokers, config } }: RunningProxy,
+  { context: { definition, brokers, config } }: ProxyView,
   use: (connection: Connection, queue: string, source: string) => Promise<Result>,
 ): Promise<Result> {
   const { from } = definition;

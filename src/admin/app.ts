@@ -2,13 +2,12 @@ import type { RequestListener } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler } from 'express';
 import type { Registry } from 'prom-client';
-import type { Bridge } from '../bridge/bridge.js';
-import type { Operations } from '../bridge/operations.js';
 import { respondWithFault } from '../endpoints/http/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import { isCrossSite } from './access.js';
 import { api } from './api.js';
+import type { BridgeView, OperationsView } from './view.js';
 
 const CONSOLE_FOLDER = fileURLToPath(new URL('../../console', import.meta.url));
 
@@ -22,7 +21,7 @@ const SECURITY_HEADERS = {
 };
 
 /** Metrics, the JSON interface and the console, for requests that have been let in. */
-export function adminApp(bridge: Bridge, operations: Operations): RequestListener {
+export function adminApp(bridge: BridgeView, operations: OperationsView): RequestListener {
   const app = express().disable('x-powered-by').disable('etag');
   let metrics: Promise<Registry> | undefined;
   app.use((_request, response, next) => {

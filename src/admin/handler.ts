@@ -1,13 +1,12 @@
 import type { RequestListener, ServerResponse } from 'node:http';
-import type { Bridge } from '../bridge/bridge.js';
-import type { Operations } from '../bridge/operations.js';
 import { respondWithFault } from '../endpoints/http/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import { refusalOf } from './access.js';
+import type { BridgeView, OperationsView } from './view.js';
 
 /** The admin port. Probes are answered here, so that Express is loaded only once somebody asks for more. */
-export function adminHandler(bridge: Bridge, operations: Operations): RequestListener {
+export function adminHandler(bridge: BridgeView, operations: OperationsView): RequestListener {
   let app: Promise<RequestListener> | undefined;
   return (request, response) => {
     const refusal = refusalOf(request, bridge.config.admin.token);

@@ -1,8 +1,7 @@
 import { collectDefaultMetrics, Registry, type Metric } from 'prom-client';
-import type { Bridge } from '../bridge/bridge.js';
-import type { Operations } from '../bridge/operations.js';
 import { LATENCY_BOUNDS, type ProxyStatistics } from '../telemetry/statistics.js';
 import { brokersOf, PROXY_STATES, replyQueuesOf, stateOf } from './status.js';
+import type { BridgeView, OperationsView } from './view.js';
 
 interface Series {
   readonly labels: Record<string, string | number>;
@@ -21,7 +20,7 @@ for (const kind of ['handles', 'requests', 'resources'])
   processMetrics.removeSingleMetric(`nodejs_active_${kind}_total`);
 
 /** The metrics of a bridge. They are read from its statistics at each scrape, so a call never touches prom-client. */
-export function metricsOf(bridge: Bridge, operations: Operations): Registry {
+export function metricsOf(bridge: BridgeView, operations: OperationsView): Registry {
   const { statistics } = operations;
   const registry = Registry.merge([processMetrics]);
   const define = (type: 'counter' | 'gauge' | 'histogram', name: string, help: string, read: () => Series[]) => {

@@ -1,13 +1,11 @@
-import type { Bridge } from '../bridge/bridge.js';
-import { canPause, sourceEnd, targetEnd } from '../bridge/ends.js';
-import type { Operations } from '../bridge/operations.js';
-import type { RunningProxy } from '../bridge/running-proxy.js';
+import { canPause, summaryOfSource, summaryOfTarget } from '../config/endpoint-summary.js';
 import { targetsOf } from '../config/targets.js';
-import { deadLetterQueueOf } from '../endpoints/jms/destinations.js';
+import { deadLetterQueueOf } from '../config/messaging/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
+import type { BridgeView, OperationsView, ProxyView } from './view.js';
 
 /** Everything that the console shows. It is built field by field, so that no setting reaches it by accident. */
-export function statusOf(bridge: Bridge, operations: Operations) {
+export function statusOf(bridge: BridgeView, operations: OperationsView) {
   const problems = bridge.problems();
   const targets = targetsOf(bridge.config);
   return {
@@ -22,8 +20,10 @@ export function statusOf(bridge: Bridge, operations: Operations) {
       const { inFlight, outcomes, faults, retries, deadLetters, replays, history } = operations.statistics.of(name);
       return {
         name,
-        from: sourceEnd(from, bridge.config),
-        to: targets.filter((placed) => placed.proxy === name).map(({ target }) => targetEnd(target, bridge.config)),
+        from: summaryOfSource(from, bridge.config),
+        to: targets
+          .filter((placed) => placed.proxy === name)
+          .map(({ target }) => summaryOfTarget(target, bridge.config)),
         oneWay: proxy.flow.oneWay,
         timeout,
         state: stateOf(proxy),
@@ -46,13 +46,13 @@ export function statusOf(bridge: Bridge, operations: Operations) {
 
 export const PROXY_STATES = ['serving', 'consuming', 'waiting', 'paused', 'down'] as const;
 
-export function stateOf(proxy: RunningProxy): (typeof PROXY_STATES)[number] {
+export function stateOf(proxy: ProxyView): (typeof PROXY_STATES)[number] {
   const state = proxy.consumer?.state ?? 'serving';
   return state !== 'paused' && proxy.problems().length > 0 ? 'down' : state;
 }
 
 /** One entry a name, though each durable subscription has a connection of its own. */
-export function brokersOf({ brokers }: Bridge) {
+export function brokersOf({ brokers }: BridgeView) {
   return [...new Set(brokers.map(({ name }) => name))].map((name) => {
     const all = brokers.filter((broker) => broker.name === name);
     const { url, problem, connection } = all.find((broker) => broker.problem) ?? all[0] ?? {};
@@ -60,7 +60,7 @@ export function brokersOf({ brokers }: Bridge) {
   });
 }
 
-export function replyQueuesOf({ proxies }: Bridge) {
+export function replyQueuesOf({ proxies }: BridgeView) {
   const users = new Map<ReplyQueue, string[]>();
   for (const [name, { context }] of proxies) {
     for (const queue of context.uses.replyQueues) users.set(queue, [...(users.get(queue) ?? []), name]);

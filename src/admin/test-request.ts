@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import type { RunningProxy } from '../bridge/running-proxy.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { headerName, httpMethod } from '../config/schema/values.js';
 import { replySet } from '../endpoints/http/reply-sets.js';
@@ -9,6 +8,7 @@ import { problemDetails } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { withHeaders, type HttpDetails, type Message } from '../proxy/message.js';
 import { asDeclared } from '../proxy/text.js';
+import type { ProxyView } from './view.js';
 
 export const testRequest = z.strictObject({
   body: z.string().default(''),
@@ -21,7 +21,7 @@ export const testRequest = z.strictObject({
 type TestRequest = z.output<typeof testRequest>;
 
 /** Runs a real request through a proxy, from just behind its inbound endpoint. */
-export async function sendTestRequest(proxy: RunningProxy, test: TestRequest): Promise<object> {
+export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Promise<object> {
   const { from, timeout } = proxy.context.definition;
   const requestId = requestIdOf(test.headers);
   const request: Message = {

@@ -8,6 +8,7 @@ import { isCredential } from '../proxy/end-to-end.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
+import type { Budget } from '../proxy/memory.js';
 import type { Headers, Message } from '../proxy/message.js';
 import { finished, headerDigest, type CallRecord } from './record.js';
 import type { Results } from './results.js';
@@ -17,6 +18,7 @@ export interface RunnerParts {
   readonly handler: Handler;
   readonly results: Results;
   readonly limits: Limits;
+  readonly budget: Budget;
   readonly maxBytes: number;
   /** Set where another instance could turn the reply, as it lies on its queue, into the result. */
   readonly adoptable: { readonly contentTypeProperty?: string; readonly properties: Headers } | undefined;
@@ -42,15 +44,15 @@ export class Runner {
   #isClosed = false;
 
   constructor(private readonly parts: RunnerParts) {
-    this.#capacity = new Capacity(parts.limits);
+    this.#capacity = new Capacity(parts.limits.maxInFlight, parts.budget);
   }
 
   /** `record` has been claimed. Throws a Fault, and starts nothing, if the proxy holds too much already. */
   start(place: Place, claimed: CallRecord, request: Message, exchange: Exchange): Run {
     const { handler, results, adoptable, limits, maxBytes } = this.parts;
-    this.#capacity.assertRoom(request.body.length);
-    this.#capacity.enter();
-    this.#capacity.hold(request.body.length);
+    const memory = (exchange.memory = this.#capacity.enter());
+    // The caller was given room for the body, which now stays after it has left.
+    memory.add(request.body.length);
     let record = claimed;
     let confirming: Promise<void> | undefined;
     let stopWatching: (() => void) | undefined;
@@ -104,7 +106,7 @@ export class Runner {
       .then(({ store, ...own }) => this.#keepTrying(store, own.done, (done) => onEnded(done ? { done } : own)))
       .then((isStored) => adoptable && onStored(isStored))
       .finally(() => {
-        this.#capacity.leave(request.body.length);
+        this.#capacity.leave(memory);
         this.#unstored.delete(work);
       });
     this.#unstored.add(work);

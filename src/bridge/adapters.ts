@@ -1,5 +1,5 @@
 import type { Connector } from '../endpoints/jms/connection.js';
-import { protocolOf, type Protocol } from '../endpoints/jms/protocols.js';
+import { protocolOf, type Protocol } from '../config/messaging/protocols.js';
 
 const adapters: Record<Protocol, () => Promise<{ connect: Connector }>> = {
   openwire: () => import('../endpoints/jms/brokers/openwire/openwire.js'),

@@ -5,13 +5,14 @@ import type { Broker } from '../endpoints/jms/broker.js';
 import { logEvents } from '../log.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
+import { Budget, defaultAllowance } from '../proxy/memory.js';
 import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';
 import { Port, type PreparedListener } from './port.js';
 import { assertNoBrokerIsLost, assertRepliesSurvive } from './reload-rules.js';
 import { RunningProxy } from './running-proxy.js';
-import { Holdings } from './shared.js';
+import { Holdings } from '../proxy/usage-pool.js';
 
 /** A broker that is slower than this to answer is treated as down for now. */
 const FIRST_CONNECTION_WAIT = 3000;
@@ -28,6 +29,7 @@ export class Bridge {
   /** Express middleware that serves the HTTP proxies, and passes every other request on. */
   readonly middleware = this.#dispatcher.handle;
   readonly #services: Services;
+  readonly #operations: Operations;
   readonly #httpPort = new Port('http', (request, response) => this.middleware(request, response));
   readonly #adminPort: Port;
   #brokerHoldings = new Holdings();
@@ -41,9 +43,9 @@ export class Bridge {
     private readonly listens: boolean,
   ) {
     logEvents(this.events, log);
-    const operations = new Operations(this);
-    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), operations };
-    this.#adminPort = new Port('admin', operations.adminHandler);
+    this.#operations = new Operations(this);
+    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), budget: new Budget(0) };
+    this.#adminPort = new Port('admin', this.#operations.adminHandler);
   }
 
   /** Resolves once it listens and has tried each broker. One that is down is no reason not to start. */
@@ -73,7 +75,7 @@ export class Bridge {
     if (this.proxies.size < Object.keys(this.config.proxies).length) return ['the bridge is starting'];
     const ofBrokers = this.brokers.flatMap(({ name, problem }) => (problem ? [`broker "${name}": ${problem}`] : []));
     const ofProxies = [...this.proxies.values()].flatMap((proxy) => proxy.problems());
-    return [...new Set([...ofBrokers, ...ofProxies, ...this.#services.operations.problems(this.config)])];
+    return [...new Set([...ofBrokers, ...ofProxies, ...this.#operations.problems(this.config)])];
   }
 
   /** Starts the new configuration, swaps, and lets the old one finish its calls. If it rejects, nothing has changed. */
@@ -99,7 +101,7 @@ export class Bridge {
     );
     try {
       for (const [name, definition] of Object.entries(config.proxies)) {
-        const proxy = await RunningProxy.build(name, definition, config, this.#services);
+        const proxy = await RunningProxy.build(name, definition, config, this.#services, this.#operations);
         proxies.set(name, proxy);
         for (const broker of proxy.context.uses.brokers) brokers.add(broker);
       }
@@ -119,6 +121,7 @@ export class Bridge {
     }
 
     for (const port of ports) port.commit();
+    this.#services.budget.limit = config.limits.maxBuffered ?? defaultAllowance();
     this.#services.brokers.rename(config);
     this.#dispatcher.setRoutes([...proxies.values()].flatMap(({ http }) => http?.routes ?? []));
     for (const [name, proxy] of proxies) proxy.start(this.proxies.get(name));
@@ -154,6 +157,6 @@ export class Bridge {
     await stopped;
     await this.#brokerHoldings.release();
     this.#adminPort.close();
-    await this.#services.operations.close();
+    await this.#operations.close();
   }
 }

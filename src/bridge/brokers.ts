@@ -7,12 +7,12 @@ import { chooseReplyQueue } from '../endpoints/jms/replies/choose.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { connectByScheme } from './adapters.js';
-import { Shared, type Holdings } from './shared.js';
+import { UsagePool, type Holdings } from '../proxy/usage-pool.js';
 
 /** Connections and reply queues, shared by the proxies that ask for the same, across reloads too. */
 export class Brokers {
-  readonly #brokers = new Shared<Broker>();
-  readonly #replyQueues = new WeakMap<Broker, Shared<ReplyQueue>>();
+  readonly #brokers = new UsagePool<Broker>();
+  readonly #replyQueues = new WeakMap<Broker, UsagePool<ReplyQueue>>();
   readonly #names = new WeakMap<Config, Map<Broker, string>>();
 
   constructor(
@@ -44,7 +44,7 @@ export class Brokers {
 
   /** One that is already in use gets the new settings only from `commit`, since the reload may yet be refused. */
   takeReplyQueue(broker: Broker, { reply }: JmsTarget, timeout: number, holdings: Holdings) {
-    const queues = this.#replyQueues.get(broker) ?? new Shared<ReplyQueue>();
+    const queues = this.#replyQueues.get(broker) ?? new UsagePool<ReplyQueue>();
     this.#replyQueues.set(broker, queues);
     const choice = chooseReplyQueue(reply);
     const configured = (one: ReplyQueue) => (one.configure(choice.lateQueue, timeout), one);

@@ -1,19 +1,22 @@
 import type { Logger } from 'pino';
+import type { HttpTarget } from '../config/schema/http-endpoints.js';
 import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { BridgeEvents } from '../proxy/events.js';
+import type { Handler } from '../proxy/handler.js';
+import type { Budget } from '../proxy/memory.js';
 import type { Brokers } from './brokers.js';
-import type { Operations } from './operations.js';
-import type { Holdings } from './shared.js';
+import type { Holdings } from '../proxy/usage-pool.js';
 
 /** What a bridge lends to every proxy, for its whole life. */
 export interface Services {
   readonly log: Logger;
   readonly events: BridgeEvents;
   readonly brokers: Brokers;
-  readonly operations: Operations;
+  /** The bridge's own, and in a proxy's context that proxy's. */
+  readonly budget: Budget;
 }
 
 /** What one proxy is built from, and where it records what it has taken. */
@@ -25,4 +28,13 @@ export interface ProxyContext extends Services {
   /** Changes to what the running configuration also uses. They are made once the new one is certain, and cannot fail. */
   readonly atCommit: (() => void)[];
   readonly uses: { readonly brokers: Set<Broker>; readonly replyQueues: Set<ReplyQueue> };
+}
+
+/** What a proxy does with a request, between its inbound endpoint and its answer. */
+export interface Flow {
+  readonly handler: Handler;
+  /** It never replies, whatever the request asks for. */
+  readonly oneWay: boolean;
+  /** Set where nothing needs the bodies whole, so that an HTTP caller's may be streamed to this backend. */
+  readonly streamsTo?: HttpTarget;
 }

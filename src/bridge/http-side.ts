@@ -9,11 +9,11 @@ import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inboun
 import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
-import type { ProxyContext } from './context.js';
-import type { Flow } from './flow.js';
-import { soleTargetOf } from './sole-target.js';
+import type { Flow, ProxyContext } from './context.js';
+import { directTargetOf } from '../config/direct-target.js';
+import type { StoredResults } from './stored-results.js';
 import { retryLayer } from './targets.js';
-import { withWsdl } from './wsdl.js';
+import { withWsdl } from '../endpoints/http/wsdl/serve.js';
 
 /** One poll can outlast a call, even one whose instance has died. */
 const POLL_MARGIN = 5000;
@@ -30,8 +30,9 @@ export async function buildHttpSide(
   flow: Flow,
   outer: Layer,
   context: ProxyContext,
+  results: StoredResults,
 ): Promise<HttpSide> {
-  const { name, definition, events, holdings, uses, operations } = context;
+  const { name, definition, events, holdings, uses, budget } = context;
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
   const authenticate = from.auth ? [await authentication(from.auth)] : [];
@@ -39,13 +40,13 @@ export async function buildHttpSide(
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
   const callsBackend = targetsOf(context.config).some(({ proxy, target }) => proxy === name && 'http' in target);
-  const parts = { proxy: name, timeout, limits, consumedHeaders, callsBackend, events };
+  const parts = { proxy: name, timeout, limits, budget, consumedHeaders, callsBackend, events };
   const routes: Route<HttpProxy>[] = [];
   const handler = outer(flow.handler);
   let serve: CallServer = servedBy(handler);
   // From HTTP to HTTP, Prefer and Idempotency-Key are the backend's to act on.
   if (uses.brokers.size > 0) {
-    const { calls, runner } = operations.results.callsFor(context, handler, soleTargetOf(definition));
+    const { calls, runner } = results.callsFor(context, handler, directTargetOf(definition));
     const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
     // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
     const polls = new HttpInbound({ ...parts, timeout: longestPoll, guards: authenticate, serve: calls.collect });

@@ -1,13 +1,12 @@
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
-import { isOneWay, membersOf, placeholdersOf, stepsOf } from '../config/targets.js';
+import { isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
 import { statusFault } from '../endpoints/http/backend.js';
-import { sendStep, type Callee } from '../proxy/mediation/calls.js';
-import { canRunThrough } from '../proxy/mediation/definitions.js';
-import { mediate } from '../proxy/mediation/mediate.js';
-import { StepCompiler } from '../proxy/mediation/steps.js';
-import type { ProxyContext } from './context.js';
-import type { Flow } from './flow.js';
+import { sendingTo, type Callee } from '../mediation/calls.js';
+import { canRunThrough } from '../mediation/definitions.js';
+import { StepCompiler } from '../mediation/compiler.js';
+import { mediate } from '../mediation/mediate.js';
+import type { Flow, ProxyContext } from './context.js';
 import { targetHandler } from './targets.js';
 
 /** The flow of a proxy with steps. They may need any body whole, so it never streams. */
@@ -20,8 +19,8 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     takesNoBody: membersOf(target).every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? '')),
     faultFor: statusFault,
   });
-  const needsReply = stepsOf(config, name, ['response']).some(({ step }) => typeof step === 'object' && 'call' in step);
-  const compiler = new StepCompiler<TargetOrGroup>({
+  const needsReply = stepsOf(config, name, ['response']).some(targetOf);
+  const compiler = new StepCompiler({
     sequences: config.sequences,
     xpath: config.xpath,
     maxBody: limits.maxBody,
@@ -29,29 +28,32 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     needsReply,
     callsAreMain: !endsOnBroker(context),
     connect,
+    placeOf(path) {
+      const location = config.locate(path);
+      return location ? `${location.file}:${location.line}` : formatPath(path);
+    },
     report(path, reason) {
       throw new Error(`${formatPath(path)}: ${reason}`);
     },
   });
   const mediation = {
-    request: await compiler.compile(request, ['request']),
-    target: to && sendStep(await connect(to), undefined, needsReply),
-    response: response?.length ? await compiler.compile(response, ['response']) : undefined,
-    fault: fault?.length ? await compiler.compile(fault, ['fault']) : undefined,
+    request: await compiler.compile(request, ['proxies', name, 'request']),
+    target: to && sendingTo(await connect(to), undefined, needsReply),
+    response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
+    fault: fault?.length ? await compiler.compile(fault, ['proxies', name, 'fault']) : undefined,
   };
   return { handler: mediate(mediation, log), oneWay: !canReply(context) };
 }
 
 function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boolean {
-  const sends = stepsOf(config, name, ['request']).flatMap(({ step }) =>
-    typeof step === 'object' && 'send' in step ? [step.send] : [],
-  );
+  const sends = stepsOf(config, name, ['request']).flatMap((step) => (step.kind.ends && targetOf(step)) ?? []);
   return [...sends, ...(to ? [to] : [])].flatMap(membersOf).some((target) => !('http' in target));
 }
 
 function canReply({ name, definition: { to, request = [] }, config }: ProxyContext): boolean {
   if (canRunThrough(request, config.sequences) && !(to && isOneWay(to))) return true;
-  return stepsOf(config, name, ['request']).some(({ step }) =>
-    typeof step === 'string' ? step === 'respond' || step === 'loopback' : 'send' in step && !isOneWay(step.send),
-  );
+  return stepsOf(config, name, ['request']).some((step) => {
+    const final = step.kind.ends && targetOf(step);
+    return final ? !isOneWay(final) : step.kind.ends === 'reply';
+  });
 }

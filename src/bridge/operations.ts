@@ -4,13 +4,12 @@ import type { Config } from '../config/schema/index.js';
 import type { Layer } from '../proxy/handler.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';
-import type { Bridge } from './bridge.js';
+import { canPause } from '../config/endpoint-summary.js';
 import type { ProxyContext } from './context.js';
-import { canPause } from './ends.js';
-import { KeptResults } from './kept-results.js';
-import type { RunningProxy } from './running-proxy.js';
-import { TimeoutExplainer } from './timeout-explainer.js';
-import { Tracers } from './tracers.js';
+import { StoredResults } from './stored-results.js';
+import { TimeoutExplainer } from '../telemetry/timeout-explainer.js';
+import { Tracers } from '../telemetry/tracers.js';
+import type { BridgeView, ProxyView } from '../admin/view.js';
 
 /** What operators get from a bridge, for its whole life: whatever must outlast a reload is kept here. */
 export class Operations {
@@ -18,18 +17,18 @@ export class Operations {
   readonly adminHandler: RequestListener;
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
-  readonly results: KeptResults;
+  readonly results: StoredResults;
   readonly #tracers: Tracers;
   readonly #explainer: TimeoutExplainer;
   readonly #paused = new Set<string>();
 
-  constructor(private readonly bridge: Bridge) {
+  constructor(private readonly bridge: BridgeView) {
     const proxyNames = () => Object.keys(bridge.config.proxies);
     this.statistics = new Statistics(bridge.events, proxyNames);
     this.failures = new RecentFailures(bridge.events, proxyNames);
-    this.results = new KeptResults(bridge.log, bridge.events);
+    this.results = new StoredResults(bridge.log, bridge.events);
     this.#tracers = new Tracers(bridge.log);
-    this.#explainer = new TimeoutExplainer(bridge);
+    this.#explainer = new TimeoutExplainer(bridge.events, (name) => bridge.proxies.get(name)?.context);
     this.adminHandler = adminHandler(bridge, this);
   }
 
@@ -46,13 +45,13 @@ export class Operations {
     return this.#paused.has(proxy);
   }
 
-  async pause({ context, consumer }: RunningProxy): Promise<void> {
+  async pause({ context, consumer }: ProxyView): Promise<void> {
     this.#paused.add(context.name);
     context.log.info('paused by an operator');
     await consumer?.pause();
   }
 
-  async resume({ context, consumer }: RunningProxy): Promise<void> {
+  async resume({ context, consumer }: ProxyView): Promise<void> {
     if (!this.#paused.delete(context.name)) return;
     context.log.info('resumed by an operator');
     await consumer?.resume();

@@ -3,16 +3,18 @@ import type { JmsSource } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { consumeOptionsOf, Consumer } from '../endpoints/jms/inbound/consumer.js';
-import { optionsIn } from '../endpoints/jms/openwire-url.js';
-import { capabilitiesOf } from '../endpoints/jms/protocols.js';
+import { optionsIn } from '../config/messaging/openwire-url.js';
+import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { brokerNameOf } from '../config/broker-name.js';
 import type { Handler, Layer } from '../proxy/handler.js';
+import { Budget } from '../proxy/memory.js';
 import { InProgress } from '../proxy/in-progress.js';
 import { observe } from '../proxy/layers/observe.js';
-import type { ProxyContext, Services } from './context.js';
-import { buildFlow, type Flow } from './flow.js';
+import type { Flow, ProxyContext, Services } from './context.js';
+import { buildFlow } from './flow.js';
 import { buildHttpSide, type HttpSide } from './http-side.js';
-import { Holdings } from './shared.js';
+import type { Operations } from './operations.js';
+import { Holdings } from '../proxy/usage-pool.js';
 
 /** One proxy of one configuration. It is built without taking a request, so that a bad reload changes nothing. */
 export class RunningProxy {
@@ -26,6 +28,7 @@ export class RunningProxy {
     readonly calls: InProgress,
     readonly http: HttpSide | undefined,
     readonly sourceBroker: Broker | undefined,
+    private readonly operations: Operations,
   ) {}
 
   static async build(
@@ -33,6 +36,7 @@ export class RunningProxy {
     definition: ProxyDefinition,
     config: Config,
     services: Services,
+    operations: Operations,
   ): Promise<RunningProxy> {
     const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>() };
     const log = services.log.child({ proxy: name });
@@ -42,6 +46,7 @@ export class RunningProxy {
       name,
       definition,
       config,
+      budget: new Budget(definition.limits.maxBuffered, services.budget),
       holdings: new Holdings(),
       atCommit: [],
       uses,
@@ -50,11 +55,11 @@ export class RunningProxy {
       const { from } = definition;
       const flow = await buildFlow(context);
       const calls = new InProgress();
-      const [observed, inner] = [observe(name, services.events, calls), await services.operations.layerFor(context)];
+      const [observed, inner] = [observe(name, services.events, calls), await operations.layerFor(context)];
       const outer: Layer = (next) => observed(inner ? inner(next) : next);
-      const http = 'http' in from ? await buildHttpSide(from, flow, outer, context) : undefined;
+      const http = 'http' in from ? await buildHttpSide(from, flow, outer, context, operations.results) : undefined;
       const broker = 'http' in from ? undefined : takeSourceBroker(from, context);
-      return new RunningProxy(context, flow, outer(flow.handler), calls, http, broker);
+      return new RunningProxy(context, flow, outer(flow.handler), calls, http, broker, operations);
     } catch (error) {
       await context.holdings.release();
       throw error;
@@ -73,7 +78,7 @@ export class RunningProxy {
 
   /** Starts consuming. It takes over the subscription of the proxy that it replaces, where that is the same one. */
   start(replaced: RunningProxy | undefined): void {
-    const { name, definition, events, log, atCommit } = this.context;
+    const { name, definition, events, log, atCommit, budget } = this.context;
     for (const change of atCommit) change();
     const { from: source, timeout, retry, limits } = definition;
     if ('http' in source || !this.sourceBroker) return;
@@ -85,6 +90,7 @@ export class RunningProxy {
       timeout,
       retry,
       limits,
+      budget,
       events,
       log,
     };
@@ -96,7 +102,7 @@ export class RunningProxy {
       this.consumer = kept;
     } else {
       this.consumer = new Consumer(this.sourceBroker, plan);
-      if (this.context.operations.isPaused(name)) void this.consumer.pause();
+      if (this.operations.isPaused(name)) void this.consumer.pause();
       else replaced?.consumer?.handOverTo(this.consumer);
     }
   }

@@ -1,4 +1,4 @@
-import { loadConfig, type LoadOptions } from '../config/load.js';
+import { loadConfig, type LoadOptions } from '../load.js';
 import { formatNote } from '../config/problems.js';
 
 /** Rejects with a ConfigError that lists every problem. */

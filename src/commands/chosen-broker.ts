@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { connectByScheme } from '../bridge/adapters.js';
 import { brokerNameOf } from '../config/broker-name.js';
-import { loadConfig } from '../config/load.js';
+import { loadConfig } from '../load.js';
 import { DEFAULT_BROKER_URL, type BrokerSettings } from '../config/schema/brokers.js';
 import { Broker } from '../endpoints/jms/broker.js';
 

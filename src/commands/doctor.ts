@@ -1,16 +1,18 @@
 import { styleText } from 'node:util';
 import { brokerNameOf } from '../config/broker-name.js';
-import { loadConfig, type LoadOptions } from '../config/load.js';
+import { loadConfig, type LoadOptions } from '../load.js';
 import { formatPath } from '../config/problems.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import { stepsOf, targetsOf } from '../config/targets.js';
 import type { Broker } from '../endpoints/jms/broker.js';
-import { isForScheduler } from '../endpoints/jms/instructions.js';
+import { isForScheduler } from '../config/messaging/instructions.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
-import type { StepDefinition } from '../proxy/mediation/definitions.js';
+import type { StepDefinition } from '../mediation/step-kind.js';
+import { setHeader } from '../mediation/steps/set-header.js';
+import { set } from '../mediation/steps/set.js';
 import { checkBroker, checkSource, checkTarget } from './doctor/brokers.js';
 import { problem, unknown, type Finding } from './doctor/finding.js';
 import { checkScheduler } from './doctor/scheduler.js';
@@ -71,7 +73,7 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
         'queue' in other && 'queue' in to && other.queue === to.queue && nameOf(other) === nameOf(to),
     );
 
-  const stepsDelay = stepsOf(config, name).some(({ step }) => typeof step === 'object' && setsDelay(step));
+  const stepsDelay = stepsOf(config, name).some(({ step }) => setsDelay(step));
   const delaying = new Set<string>(stepsDelay && !('http' in from) ? [nameOf(from)] : []);
 
   const findings: Finding[] = [];
@@ -94,7 +96,8 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
   return findings;
 }
 
-function setsDelay(step: Exclude<StepDefinition<unknown>, string>): boolean {
-  if ('set' in step) return Boolean(step.set.delay);
-  return 'setHeader' in step && Object.keys(step.setHeader).some(isForScheduler);
+function setsDelay(step: StepDefinition): boolean {
+  return (
+    Boolean(set.match(step)?.set.delay) || Object.keys(setHeader.match(step)?.setHeader ?? {}).some(isForScheduler)
+  );
 }

@@ -1,7 +1,7 @@
-import { readSource, type LoadOptions } from '../config/load.js';
+import { readSource, type LoadOptions } from '../load.js';
 import { formatNote } from '../config/problems.js';
-import type { SynapseSource } from '../config/synapse/index.js';
-import { printYaml } from '../config/synapse/print.js';
+import type { SynapseSource } from '../synapse/index.js';
+import { printYaml } from '../synapse/print.js';
 import { validate } from '../config/validate.js';
 
 /** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */

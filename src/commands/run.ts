@@ -1,5 +1,5 @@
 import { unwatchFile, watchFile } from 'node:fs';
-import type { LoadOptions } from '../config/load.js';
+import type { LoadOptions } from '../load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { exitDespiteUnreadLog } from '../log-output.js';
 import { reasonOf } from '../proxy/fault.js';

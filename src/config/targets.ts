@@ -1,5 +1,6 @@
-import { destinationOf, placeholdersIn } from '../endpoints/jms/destinations.js';
-import { allSteps, type PlacedStep } from '../proxy/mediation/definitions.js';
+import { destinationOf } from './messaging/destinations.js';
+import { allSteps, type PlacedStep } from '../mediation/definitions.js';
+import { placeholdersIn } from '../proxy/placeholders.js';
 import type { Path } from './problems.js';
 import type { Config } from './schema/index.js';
 import type { Target, TargetOrGroup } from './schema/targets.js';
@@ -21,9 +22,9 @@ export const isOneWay = (target: TargetOrGroup): boolean => membersOf(target).ev
 
 /** The names of the `{name}` placeholders in a backend's URL or a destination's name. */
 export function placeholdersOf(target: Target): string[] {
-  return 'http' in target
-    ? Array.from(target.http.matchAll(/\{(\w+)\}/g), ([, name = '']) => name)
-    : placeholdersIn(destinationOf(target));
+  if ('http' in target) return placeholdersIn(target.http);
+  const { name, routingKey = '' } = destinationOf(target);
+  return placeholdersIn(`${name} ${routingKey}`);
 }
 
 /** Every step that a proxy can reach in these phases. */
@@ -31,12 +32,15 @@ export function stepsOf(
   { proxies, sequences }: Config,
   proxy: string,
   phases: readonly (typeof PHASES)[number][] = PHASES,
-): PlacedStep<TargetOrGroup>[] {
+): PlacedStep[] {
   const visited = new Set<string>();
   return phases.flatMap((phase) => [
     ...allSteps(proxies[proxy]?.[phase] ?? [], ['proxies', proxy, phase], sequences, visited),
   ]);
 }
+
+/** The target that a step calls, if it calls one. */
+export const targetOf = ({ step, kind }: PlacedStep) => kind.target?.(step) as TargetOrGroup | undefined;
 
 /** Every place that a configuration sends requests to, those of steps and groups included. */
 export function targetsOf(config: Config): PlacedTarget[] {
@@ -47,10 +51,9 @@ export function targetsOf(config: Config): PlacedTarget[] {
         path: target === written ? path : [...path, ...Object.keys(written), index],
         target,
       }));
-    const ofSteps = stepsOf(config, proxy).flatMap(({ step, path }) => {
-      if (typeof step === 'string') return [];
-      if ('call' in step) return placed([...path, 'call'], step.call);
-      return 'send' in step ? placed([...path, 'send'], step.send) : [];
+    const ofSteps = stepsOf(config, proxy).flatMap((step) => {
+      const called = targetOf(step);
+      return called ? placed([...step.path, step.kind.name], called) : [];
     });
     return [...(to ? placed(['proxies', proxy, 'to'], to) : []), ...ofSteps];
   });

@@ -9,7 +9,10 @@ export async function validate(source: ConfigSource): Promise<Config> {
   const result = configSchema.safeParse(source.data);
   const findings = result.error ? explain(result.error.issues, source.data) : [];
   const parsed = result.data ?? salvage(source.data, findings);
-  const config = parsed && { ...parsed, directory: source.directory };
+  // `locate` is not enumerable, so that two configurations that say the same are equal.
+  const located = { value: (path: Path) => source.locate(path) };
+  const config =
+    parsed && (Object.defineProperty({ ...parsed, directory: source.directory }, 'locate', located) as Config);
   if (config) {
     // What follows from a mistake that is already reported would only mislead.
     const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));

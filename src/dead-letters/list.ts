@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { opened, type Connection, type Delivery } from '../endpoints/jms/connection.js';
+import { openedIfSound, type Connection, type Delivery } from '../endpoints/jms/connection.js';
 import type { Parked } from '../endpoints/jms/parking.js';
-import { headerNameOf } from '../endpoints/jms/property-names.js';
+import { headerNameOf } from '../config/messaging/property-names.js';
 import { isCredential } from '../proxy/end-to-end.js';
 import { readQueue, tryReadParked } from './reading.js';
 
@@ -41,16 +41,8 @@ export async function listDeadLetters(
 /** A compressed or encoded body that is damaged, or would grow past this, is shown as it is stored. */
 const LARGEST_OPENED = 16 * 2 ** 20;
 
-function tryOpening(delivery: Delivery): Delivery {
-  try {
-    return opened(delivery, LARGEST_OPENED);
-  } catch {
-    return delivery;
-  }
-}
-
 function describe(stored: Delivery, bodyBytes: number): DeadLetter {
-  const delivery = tryOpening(stored);
+  const delivery = openedIfSound(stored, LARGEST_OPENED);
   const parked = tryReadParked(delivery);
   const { body, properties, correlationId } = parked?.original ?? delivery;
   const encoding = isUtf8(body) ? 'utf8' : 'base64';

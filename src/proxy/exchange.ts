@@ -1,6 +1,7 @@
 import { formatDuration } from './durations.js';
 import { Fault, type DeliveryState } from './fault.js';
 import { IdSequence } from './ids.js';
+import type { Lease } from './memory.js';
 import { headerOf, type Headers, type Message } from './message.js';
 
 export const REQUEST_ID_HEADER = 'X-Request-Id';
@@ -59,6 +60,8 @@ export class Exchange {
   progress: Progress | undefined;
   /** The `observe` layer has seen it, and reports its outcome. */
   isObserved = false;
+  /** What the call holds of its proxy's memory budget. Its children share it. */
+  memory: Lease | undefined;
   #listeners: (() => void)[] = [];
   readonly #timer: NodeJS.Timeout;
 
@@ -79,6 +82,15 @@ export class Exchange {
     const detached = new Exchange(this.id, this.timeout, this.oneWay, this.startedAt);
     detached.isHurried = this.isHurried;
     return detached;
+  }
+
+  /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
+  child(timeout: number, oneWay: boolean, outlastsDeadline = false): Exchange {
+    const child = new Exchange(this.id, timeout, oneWay);
+    [child.traceId, child.isAsync, child.memory] = [this.traceId, this.isAsync, this.memory];
+    child.isHurried = this.isHurried && timeout >= this.remaining();
+    this.onAbort(() => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline'));
+    return child;
   }
 
   /** Whole milliseconds until the deadline. At least 1, because a time to live of 0 means for ever. */

@@ -32,6 +32,7 @@ const kinds = {
   'backend-busy': [503, 'The backend is unavailable', { retry: 'message', health: 'suspect' }],
   'bad-reply': [502, 'The reply cannot be used'],
   'reply-undeliverable': [502, 'The reply could not be delivered'],
+  poison: [502, 'The message was delivered too often'],
   'broker-down': [503, 'The broker is unavailable', { retry: 'call', health: 'down' }],
   overloaded: [503, 'The bridge is overloaded', { retry: 'message', health: 'down' }],
   cancelled: [503, 'The request was cancelled'],
@@ -53,6 +54,12 @@ export interface FaultFacts {
   readonly retryAfter?: number;
   /** The queue from which no reply came. */
   readonly silentQueue?: string;
+  /** Where the step that failed is written. Only operators see it. */
+  readonly step?: string;
+  /** A `fail` step raised it. */
+  readonly isDeliberate?: boolean;
+  /** A step could not read the payload. */
+  readonly isUnreadable?: boolean;
 }
 
 /** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */
@@ -114,6 +121,9 @@ export class Fault extends Error {
 
 /** The failure of a request that changes nothing at its backend, and so may be sent again however far it came. */
 export class RepeatableFault extends Fault {}
+
+export const tooLarge = (limit: number): Fault =>
+  new Fault('too-large', 'not-sent', `the body is over the limit of ${limit} bytes`);
 
 export function further(one: DeliveryState, other: DeliveryState): DeliveryState {
   return one === 'sent' || other === 'not-sent' ? one : other;

@@ -60,6 +60,9 @@ export interface HttpDetails {
   readonly params: Readonly<Record<string, string>>;
 }
 
+/** For a message that did not come over HTTP. */
+export const NO_HTTP_DETAILS: HttpDetails = { method: 'POST', path: '', subPath: '', query: '', params: {} };
+
 export interface JmsDetails {
   readonly messageId?: string;
   readonly correlationId?: string;

@@ -14,6 +14,7 @@ interface StartTag {
   readonly localName: string;
   readonly depth: number;
   readonly source: string;
+  readonly offset: number;
 }
 
 /** The look-ahead leaves a name one way to end, so a tag that is never closed is read once. */
@@ -28,7 +29,7 @@ const SKIPPED = [
 const SCANNED_BYTES = 65_536;
 
 /** Start tags in document order, with no tree built and nothing checked. */
-function* startTags(xml: string): Generator<StartTag> {
+export function* startTags(xml: string): Generator<StartTag> {
   let depth = 0;
   for (let at = xml.indexOf('<'); at >= 0; at = xml.indexOf('<', at + 1)) {
     const skipped = SKIPPED.find(([opening]) => xml.startsWith(opening, at));
@@ -41,7 +42,13 @@ function* startTags(xml: string): Generator<StartTag> {
     const [source, slash, name] = TAG.exec(xml) ?? [];
     if (source === undefined || name === undefined) return;
     if (slash) depth--;
-    else yield { localName: name.slice(name.indexOf(':') + 1), depth: source.endsWith('/>') ? depth : depth++, source };
+    else
+      yield {
+        localName: name.slice(name.indexOf(':') + 1),
+        depth: source.endsWith('/>') ? depth : depth++,
+        source,
+        offset: at,
+      };
   }
 }
 
@@ -147,6 +154,7 @@ export function faultElement(version: SoapVersion, { code, reason, actor, detail
 
 /** Text made safe for XML content and attributes. Characters that XML cannot hold become U+FFFD. */
 export function escapeXml(text: string): string {
+  if (!/[^\t\n !#-%(-;=?-\ud7ff]/.test(text)) return text;
   return text
     .replace(/[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, '\ufffd')
     .replace(/[<>&"'\r]/g, (character) => XML_ESCAPES[character] ?? character);

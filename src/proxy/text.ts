@@ -1,4 +1,4 @@
-import { isAscii } from 'node:buffer';
+import { isAscii, isUtf8 } from 'node:buffer';
 import { createRequire } from 'node:module';
 import { MIMEType } from 'node:util';
 import { getEncoding } from 'encoding-sniffer/sniffer';
@@ -56,15 +56,30 @@ function parseMediaType(contentType: string): MediaType {
 let loaded: typeof Iconv | undefined;
 const charsets = () => (loaded ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv);
 
-/** The characters of a body, by its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
-export function textOf({ body, kind, contentType }: Payload): string {
-  if (kind === 'text') return body.toString();
+/** By its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
+function encodingOf({ body, contentType }: Payload): string {
   const { charset, isXml } = mediaTypeOf(contentType ?? '');
   // The label `utf-16` leaves the byte order to the mark.
-  const encoding =
-    charset && charset !== 'utf-16'
-      ? charset
-      : getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
+  if (charset && charset !== 'utf-16') return charset;
+  return getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
+}
+
+/** The body without a byte order mark, if it is in UTF-8 already. */
+function ifUtf8(payload: Payload): Buffer | undefined {
+  const { body, kind } = payload;
+  if (kind === 'text') return body;
+  if (encodingOf(payload).toLowerCase() !== 'utf-8' || !isUtf8(body)) return undefined;
+  return body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? body.subarray(3) : body;
+}
+
+/** The characters of a body. Throws a Fault if they are not in its charset. */
+export const textOf = (payload: Payload): string => ifUtf8(payload)?.toString() ?? decoded(payload);
+
+/** The same, as UTF-8. */
+export const utf8Of = (payload: Payload): Buffer => ifUtf8(payload) ?? Buffer.from(decoded(payload));
+
+function decoded(payload: Payload): string {
+  const [{ body }, encoding] = [payload, encodingOf(payload)];
   const iconv = charsets();
   try {
     return iconv.decode(body, encoding, { fatal: true });
@@ -110,7 +125,7 @@ export function asText(payload: Payload): Payload {
   let { body } = payload;
   const isPlain = isAscii(body);
   const isUtf8Already = payload.kind === 'text' || (isPlain && (charset === 'utf-8' || (!charset && !isXml)));
-  if (!isUtf8Already) body = Buffer.from(textOf(payload));
+  if (!isUtf8Already) body = utf8Of(payload);
   if (body[1] === 0x3f && XML_ENCODING.test(body.toString('latin1', 0, 160))) {
     body = Buffer.from(body.toString().replace(XML_ENCODING, '$1UTF-8'));
   }

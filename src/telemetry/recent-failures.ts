@@ -86,7 +86,8 @@ export class RecentFailures {
   }
 }
 
-function factsOf({ kind, delivery, message, cause }: Fault) {
+function factsOf({ kind, delivery, message, cause, facts: { step } }: Fault) {
   const reason = cause === undefined ? message : reasonOf(cause);
-  return { kind, delivery, detail: message, causes: reason === message ? [] : [shortened(reason)] };
+  const causes = [...(step ? [`in the step at ${step}`] : []), ...(reason === message ? [] : [shortened(reason)])];
+  return { kind, delivery, detail: message, causes };
 }

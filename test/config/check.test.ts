@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import { expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/load.js';
+import { loadConfig } from '../../src/load.js';
 import { replyway } from '../support/bridge-process.js';
 import { backend, bridgeProcess, folderWith } from '../support/bridges.js';
 import { freePorts } from '../support/processes.js';

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { capabilitiesOf } from '../../src/endpoints/jms/protocols.js';
+import { capabilitiesOf } from '../../src/config/messaging/protocols.js';
 import { canonicalId } from '../../src/endpoints/jms/replies/call.js';
 import { times } from '../support/bridges.js';
 import { connectTo } from '../support/connections.js';

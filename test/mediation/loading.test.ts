@@ -1,21 +1,22 @@
-import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { readFile } from 'node:fs/promises';
 import { expect, it } from 'vitest';
-import { configWith } from '../support/bridges.js';
-import { root, run } from '../support/processes.js';
+import { bridgeProcess, configWith, folderWith } from '../support/bridges.js';
 
-/** The XML libraries that a process has loaded once a proxy with this step is running. */
+const HOOKS = `import { appendFileSync } from 'node:fs';
+export function load(url, context, next) { appendFileSync(new URL('loaded', import.meta.url), url + '\\n'); return next(url, context); }`;
+const REGISTER = "import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);";
+
+/** The libraries for payloads that a bridge has loaded once a proxy with this step has served a small request. */
 async function librariesFor(step) {
-  const config = configWith(undefined, { p: { from: { http: '/' }, request: [step] } }, { log: { level: 'silent' } });
-  const script = `import(${JSON.stringify(pathToFileURL(join(root, 'dist/index.js')))}).then(async ({ startBridge }) => {
-    await (await startBridge(${JSON.stringify(config)})).close();
-    console.log(Object.keys(require.cache).join());
-  })`;
-  const { stdout } = await run(process.execPath, ['-e', script]);
-  return ['xmldom', 'xpath.js'].filter((name) => stdout.includes(name));
+  const folder = await folderWith({ 'hooks.mjs': HOOKS, 'register.mjs': REGISTER });
+  const config = configWith(undefined, { p: { from: { http: '/' }, request: [step] } });
+  const { http } = await bridgeProcess(config, { node: ['--import', `${folder}/register.mjs`] });
+  await http.post('/').type('xml').send('<order/>').expect(200);
+  const loaded = await readFile(`${folder}/loaded`, 'utf8');
+  return ['libxml2-wasm', 'json-p3', 'xmldom', 'piscina'].filter((name) => loaded.includes(`/${name}/`));
 }
 
-it('loads XML and XPath only for a configuration that uses them', async () => {
+it('loads a library only for a configuration that uses it', async () => {
   expect(await librariesFor({ payload: '{"id":"{{ $header.Id }}"}' })).toEqual([]);
-  expect(await librariesFor({ if: '/order' })).toEqual(['xmldom', 'xpath.js']);
+  expect(await librariesFor({ if: '/order' })).toEqual(['libxml2-wasm']);
 });

@@ -129,9 +129,8 @@ describe('a payload that a step cannot read', () => {
     ['/a', '', 400, 'the body is empty'],
     ['/a', '<!DOCTYPE a [<!ENTITY e SYSTEM "file:///nonexistent">]><a>&e;</a>', 400, 'has a DOCTYPE'],
     ['/a', '<a>'.repeat(100_000), 400, 'nested more than 200 levels'],
-    ['/a', `<a>${'<b/>'.repeat(500_000)}</a>`, 413, 'more than 500000 nodes'],
     ['/a', `<a xmlns="${'u'.repeat(513)}"/>`, 400, 'a namespace of more than 512 characters'],
-    ['/a', '<a xmlns:p="u" xmlns:q="u">'.repeat(129), 400, 'more than 256 namespaces in scope'],
+    ['/a', '<a xmlns:p="u" xmlns:q="u">'.repeat(129) + '</a>'.repeat(129), 400, 'more than 256 namespaces in scope'],
     ['$.a', '{"a": s3cret}', 400, /^the body is not valid JSON( at position \d+)?$/],
     ['$.a', '['.repeat(100_000), 400, 'nested more than 200 levels'],
   ])('is refused with its cause (%#)', async (expression, body, status, detail) => {

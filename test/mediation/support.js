@@ -1,4 +1,4 @@
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/load.ts';
 import { bridgeOn } from '../support/bridges.js';
 
 export const SOAP11 = 'http://schemas.xmlsoap.org/soap/envelope/';
@@ -22,3 +22,12 @@ export const problemsOf = (config, options) =>
 
 /** Nothing listens on port 1. */
 export const CLOSED = 'http://127.0.0.1:1';
+
+/** An order of about so many bytes, as ordinary XML. */
+export function orderOf(bytes) {
+  let lines = '';
+  for (let n = 0; lines.length < bytes; n++) {
+    lines += `\n <line n="${n}"><sku>A${n}</sku><count>${n % 9}</count><price>${n % 90}.50</price></line>`;
+  }
+  return `<order><region>north</region>${lines}\n</order>`;
+}

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/load.ts';
 import { bridgeFor, bridgeOn, configWith, times } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
 import { ACTIVEMQ_STOMP, describeOn, linkTo, unique } from '../support/sites.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/load.ts';
 import { replyway } from '../support/bridge-process.js';
 import { backend, bridgeOn, configWith, folderWith } from '../support/bridges.js';
 import { until } from '../support/processes.js';

@@ -6,7 +6,7 @@ import { validate } from '../../src/config/validate.js';
 import { readYaml } from '../../src/config/yaml.js';
 import { escapeHeader, FrameReader } from '../../src/endpoints/jms/brokers/stomp/frames.js';
 import { fromModifiedUtf8, toModifiedUtf8 } from '../../src/endpoints/jms/brokers/modified-utf8.js';
-import { headerNameOf, isBrokerCommand, propertyNameOf } from '../../src/endpoints/jms/property-names.js';
+import { headerNameOf, isBrokerCommand, propertyNameOf } from '../../src/config/messaging/property-names.js';
 
 fc.configureGlobal({ seed: 2026, numRuns: 500 });
 

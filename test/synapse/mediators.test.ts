@@ -181,7 +181,7 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     const [{ url, headers, text }] = service.requests;
     expect([url, headers['x-a']]).toEqual(['/there', '1']);
     expect(headers['content-type']).toContain('action="urn:go"');
-    expect(text).toContain('<soapenv:Header><h:user xmlns:h="urn:h">a&amp;b</h:user></soapenv:Header>');
+    expect(text).toContain('<s:Header><h:user xmlns:h="urn:h">a&amp;b</h:user></s:Header>');
   });
 
   it('payloadFactory, of XML inside the envelope and of JSON', async () => {

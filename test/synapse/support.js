@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { loadConfig, readSource } from '../../src/config/load.ts';
+import { loadConfig, readSource } from '../../src/load.ts';
 import { formatProblem } from '../../src/config/problems.ts';
-import { printYaml } from '../../src/config/synapse/print.ts';
+import { printYaml } from '../../src/synapse/print.ts';
 import { bridgeFor, folderWith } from '../support/bridges.js';
 
 export const definitions = (xml) => `<definitions xmlns="http://ws.apache.org/ns/synapse">\n${xml}\n</definitions>`;

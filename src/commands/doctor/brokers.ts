@@ -10,7 +10,7 @@ import {
   destinationOf,
   hasWildcard,
   namedDestination,
-} from '../../endpoints/jms/destinations.js';
+} from '../../config/messaging/destinations.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
 import { triedBroker } from '../chosen-broker.js';

@@ -1,11 +1,13 @@
-import { INSTRUCTIONS, NEEDS_DELAYS } from '../../endpoints/jms/instructions.js';
-import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
+import { INSTRUCTIONS, NEEDS_DELAYS } from '../messaging/instructions.js';
+import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
+import { setHeader } from '../../mediation/steps/set-header.js';
+import { set } from '../../mediation/steps/set.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { isForBroker } from '../../proxy/message.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
-import { membersOf, PHASES, stepsOf } from '../targets.js';
+import { membersOf, PHASES, stepsOf, targetOf } from '../targets.js';
 
 const INSTEAD: Readonly<Record<string, string>> = {
   JMSCorrelationID: 'set correlationId, with reply.passCorrelationId on the target',
@@ -21,10 +23,9 @@ export function* checkBrokerProperties(config: Config): Generator<Finding> {
       const brokers = brokersAfter(config, proxy, phase);
       if (brokers.length === 0) continue;
       for (const { step, path } of stepsOf(config, proxy, [phase])) {
-        if (typeof step === 'string') continue;
-        const lack = 'set' in step && step.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
+        const lack = set.match(step)?.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
         if (lack) yield { path: [...path, 'set', 'delay'], message: lack };
-        for (const [name, value] of Object.entries('setHeader' in step ? step.setHeader : {})) {
+        for (const [name, value] of Object.entries(setHeader.match(step)?.setHeader ?? {})) {
           const message = isForBroker(name) && obstacleTo(name, String(value), brokers);
           if (message) yield { path: [...path, 'setHeader', name], message };
         }
@@ -55,12 +56,9 @@ function lacking(brokers: readonly Capabilities[], [capability, words]: readonly
 /** The brokers that can be sent a message on which the steps of this phase have worked. */
 function brokersAfter(config: Config, proxy: string, phase: (typeof PHASES)[number]): Capabilities[] {
   const { from, to } = config.proxies[proxy] ?? {};
-  const steps = stepsOf(config, proxy, [phase]).map(({ step }) => step);
-  const called = steps.flatMap((step) => {
-    if (typeof step === 'string') return [];
-    return 'call' in step ? [step.call] : 'send' in step ? [step.send] : [];
-  });
-  const answers = phase !== 'request' || !to || steps.includes('respond') || steps.includes('loopback');
+  const steps = stepsOf(config, proxy, [phase]);
+  const called = steps.flatMap((step) => targetOf(step) ?? []);
+  const answers = phase !== 'request' || !to || steps.some(({ kind }) => kind.ends === 'reply');
   const targets = [...called, ...(to && phase === 'request' ? [to] : [])].flatMap(membersOf);
   return [...targets, ...(from && answers ? [from] : [])].flatMap((endpoint) => {
     const settings =

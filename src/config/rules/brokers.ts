@@ -1,5 +1,5 @@
-import { notesOnOptions } from '../../endpoints/jms/openwire-url.js';
-import { protocolOf, schemeOf } from '../../endpoints/jms/protocols.js';
+import { notesOnOptions } from '../messaging/openwire-url.js';
+import { protocolOf, schemeOf } from '../messaging/protocols.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 

@@ -1,6 +1,6 @@
-import { isLoopback } from '../../endpoints/http/loopback.js';
-import { parameterNames, routeShape } from '../../endpoints/http/routes.js';
-import { destinationOf } from '../../endpoints/jms/destinations.js';
+import { isLoopback } from '../loopback.js';
+import { parameterNames, routeShape } from '../route-patterns.js';
+import { destinationOf } from '../messaging/destinations.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
@@ -38,15 +38,7 @@ function* checkPlaceholders(config: Config): Generator<Finding> {
   for (const { proxy, path, target } of targetsOf(config)) {
     const from = config.proxies[proxy]?.from;
     if (!from || !('http' in from)) continue;
-    const variables = stepsOf(config, proxy).flatMap(({ step }) =>
-      typeof step === 'string'
-        ? []
-        : 'setVariable' in step
-          ? Object.keys(step.setVariable)
-          : 'call' in step
-            ? (step.into ?? [])
-            : [],
-    );
+    const variables = stepsOf(config, proxy).flatMap(({ step, kind }) => kind.variables?.(step) ?? []);
     const known = [...parameterNames(from.http), ...variables];
     for (const name of placeholdersOf(target)) {
       if (known.includes(name)) continue;

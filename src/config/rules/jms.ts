@@ -1,5 +1,5 @@
-import { destinationOf, hasWildcard, matchesWildcard } from '../../endpoints/jms/destinations.js';
-import { capabilitiesOf, type Capabilities } from '../../endpoints/jms/protocols.js';
+import { destinationOf, hasWildcard, matchesWildcard } from '../messaging/destinations.js';
+import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding, Path } from '../problems.js';
 import type { Config } from '../schema/index.js';

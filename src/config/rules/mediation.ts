@@ -1,9 +1,9 @@
-import type { Callee } from '../../proxy/mediation/calls.js';
-import { allSteps } from '../../proxy/mediation/definitions.js';
+import type { Callee } from '../../mediation/calls.js';
+import { allSteps } from '../../mediation/definitions.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
-import { membersOf, PHASES, stepsOf } from '../targets.js';
+import { membersOf, PHASES, stepsOf, targetOf } from '../targets.js';
 
 export async function checkMediation(config: Config): Promise<Finding[]> {
   const lists = [
@@ -16,26 +16,28 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
   if (lists.length === 0) return findings;
 
   const names = Object.keys(config.sequences);
-  for (const { step, path } of lists.flatMap((list) => [...allSteps(list.steps, list.path, {})])) {
-    if (typeof step === 'string') continue;
-    if ('sequence' in step && !names.includes(step.sequence)) {
-      const message = `is not defined under "sequences"${suggestion(step.sequence, names)}`;
-      findings.push({ path: [...path, 'sequence'], message });
+  for (const placed of lists.flatMap((list) => [...allSteps(list.steps, list.path, {})])) {
+    const { step, kind } = placed;
+    const [path, sequence, target] = [[...placed.path, kind.name], kind.sequence?.(step), targetOf(placed)];
+    if (sequence !== undefined && !names.includes(sequence)) {
+      findings.push({ path, message: `is not defined under "sequences"${suggestion(sequence, names)}` });
     }
-    if ('call' in step && membersOf(step.call).some((target) => 'reply' in target && target.reply.count > 1)) {
-      findings.push({ path: [...path, 'call'], message: 'goes on with one reply; gather several with "send" or "to"' });
+    if (target && !kind.ends && membersOf(target).some((member) => 'reply' in member && member.reply.count > 1)) {
+      findings.push({ path, message: 'goes on with one reply; gather several with "send" or "to"' });
     }
   }
   findings.push(...checkCycles(config), ...checkPhases(config));
 
   // Each list is compiled alone, with no sequence followed and nothing connected.
-  const { StepCompiler } = await import('../../proxy/mediation/steps.js');
+  const { StepCompiler } = await import('../../mediation/compiler.js');
   const compiler = new StepCompiler({
     sequences: {},
     xpath: config.xpath,
     maxBody: Infinity,
     log: console,
     needsReply: false,
+    callsAreMain: false,
+    placeOf: () => '',
     connect: () => Promise.resolve({} as Callee),
     report: (path, reason) => findings.push({ path, message: `cannot be used: ${reason}` }),
   });
@@ -45,9 +47,9 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
 
 function* checkCycles({ sequences }: Config): Generator<Finding> {
   for (const [name, steps] of Object.entries(sequences)) {
-    for (const { step, path } of allSteps(steps, ['sequences', name], sequences, new Set([name]))) {
-      if (typeof step === 'object' && 'sequence' in step && step.sequence === name) {
-        yield { path: [...path, 'sequence'], message: `leads back to "${name}", so it would never end` };
+    for (const { step, kind, path } of allSteps(steps, ['sequences', name], sequences, new Set([name]))) {
+      if (kind.sequence?.(step) === name) {
+        yield { path: [...path, kind.name], message: `leads back to "${name}", so it would never end` };
       }
     }
   }
@@ -55,15 +57,12 @@ function* checkCycles({ sequences }: Config): Generator<Finding> {
 
 function* checkPhases(config: Config): Generator<Finding> {
   for (const name of Object.keys(config.proxies)) {
-    const replacements = stepsOf(config, name).flatMap(({ step, path }) =>
-      typeof step === 'object' && 'onFault' in step
-        ? [...allSteps(step.onFault, [...path, 'onFault'], config.sequences)]
-        : [],
-    );
-    for (const { step, path } of [...stepsOf(config, name, ['response', 'fault']), ...replacements]) {
-      if (step === 'loopback') yield { path, message: 'is only for request steps; use "respond"' };
-      else if (typeof step === 'object' && 'send' in step)
-        yield { path, message: 'is only for request steps; use "call"' };
+    const replacements = stepsOf(config, name).flatMap(({ step, kind, path }) => {
+      const lists = kind.holds === 'fault steps' ? (kind.branches?.(step) ?? []) : [];
+      return lists.flatMap(([below, steps]) => [...allSteps(steps, [...path, ...below], config.sequences)]);
+    });
+    for (const { kind, path } of [...stepsOf(config, name, ['response', 'fault']), ...replacements]) {
+      if (kind.elsewhereUse) yield { path, message: `is only for request steps; use "${kind.elsewhereUse}"` };
     }
   }
 }

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { addressesIn } from '../../endpoints/jms/openwire-url.js';
-import { protocolOf, SCHEMES } from '../../endpoints/jms/protocols.js';
+import { addressesIn } from '../messaging/openwire-url.js';
+import { protocolOf, SCHEMES } from '../messaging/protocols.js';
 import { clientTls } from './security.js';
 import { duration, flag, name, oneOrMore, secret } from './values.js';
 

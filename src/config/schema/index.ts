@@ -1,10 +1,11 @@
 import { z } from 'zod';
+import type { Location, Path } from '../problems.js';
 import { broker } from './brokers.js';
 import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
 import { proxy } from './proxies.js';
 import { serverTls } from './security.js';
-import { duration, integer, name, secret } from './values.js';
+import { duration, integer, name, secret, size } from './values.js';
 
 const listener = (port: number) => ({
   host: name.default('127.0.0.1').describe('The address to listen on.'),
@@ -44,6 +45,16 @@ export const configSchema = z.strictObject({
     .prefault({})
     .describe('The log on standard output.'),
   shutdownGrace: duration.prefault('25s').describe('How long calls in progress may run on after SIGTERM.'),
+  limits: z
+    .strictObject({
+      maxBuffered: size
+        .optional()
+        .describe(
+          "Bytes that all proxies together may hold. By default a quarter of the container's or the machine's memory.",
+        ),
+    })
+    .prefault({})
+    .describe('Limits of the whole bridge.'),
   brokers: z.record(label, broker).default({}).describe('Brokers by name.'),
   proxies: z.record(label, proxy).describe('Proxies by name.'),
   ...mediationKeys,
@@ -57,4 +68,6 @@ export type ConfigInput = z.input<typeof configSchema>;
 export type Config = z.output<typeof configSchema> & {
   /** What the file names in it are relative to. */
   readonly directory: string;
+  /** Where a part of it is written, if it came from a file. */
+  locate(path: Path): Location | undefined;
 };

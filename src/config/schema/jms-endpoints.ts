@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { isBrokerCommand } from '../../endpoints/jms/property-names.js';
+import { isBrokerCommand } from '../messaging/property-names.js';
 import { duration, flag, integer, name } from './values.js';
 
 const plainName = name

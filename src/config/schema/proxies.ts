@@ -20,6 +20,11 @@ const retry = z
     outage: duration
       .prefault('10m')
       .describe("How long a one-way message's tries are not counted, while its target may be to blame."),
+    deliveries: integer(1, 1e6)
+      .default(8)
+      .describe(
+        'A message that the broker has delivered more often than this is parked untried, since it may be what stops the bridge.',
+      ),
     delay: duration.prefault('100ms').describe('The first wait. Each later one doubles, with jitter.'),
     maxDelay: duration.prefault('5s').describe('The longest wait.'),
   })
@@ -30,7 +35,11 @@ const limits = z
   .strictObject({
     maxBody: size.prefault('10MiB').describe('The largest request or reply body, after decompression.'),
     maxInFlight: integer(1, 1e6).default(16_384).describe('HTTP requests in progress. Beyond it: 503.'),
-    maxBuffered: size.prefault('256MiB').describe('Bytes held for those requests and their replies. Beyond it: 503.'),
+    maxBuffered: size
+      .prefault('256MiB')
+      .describe(
+        'Bytes held for requests, replies and what steps make of them. Beyond it HTTP callers get 503, and a consumer pauses.',
+      ),
   })
   .prefault({})
   .describe('Limits of this proxy alone, so that a stuck one starves no other.');

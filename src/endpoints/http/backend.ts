@@ -2,6 +2,7 @@ import { unescape } from 'node:querystring';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import { Fault, RepeatableFault } from '../../proxy/fault.js';
 import type { HttpDetails, Message } from '../../proxy/message.js';
+import { fillPlaceholders } from '../../proxy/placeholders.js';
 import { encodeValue, writeHeaders } from './headers.js';
 import { assertStaysInside } from './routes.js';
 
@@ -50,11 +51,7 @@ export class Backend {
   pathFor({ subPath = '', query = '', params = {} }: Partial<HttpDetails> = {}): string {
     if (!subPath && !query && this.#fixedPath !== undefined) return this.#fixedPath;
     const fill = (template: string) =>
-      template.replace(/\{(\w+)\}/g, (_placeholder, name: string) => {
-        const value = Object.hasOwn(params, name) ? params[name] : undefined;
-        if (!value) throw new Fault('bad-request', 'not-sent', `the request has no value for {${name}}`);
-        return encodeURIComponent(Buffer.from(value).toString());
-      });
+      fillPlaceholders(template, params, (value) => encodeURIComponent(Buffer.from(value).toString()));
     const base = fill(this.#path);
     const below = subPath && `/${escapeFor(/[^\x21-\x7e]|[?#\\]/gu, subPath.replace(/^\/+/, ''))}`;
     const path = below ? base.replace(/\/$/, '') + below : base;

@@ -1,36 +1,70 @@
 import type { IncomingMessage } from 'node:http';
-import { promisify } from 'node:util';
-import zlib from 'node:zlib';
-import { Fault, reasonOf } from '../../proxy/fault.js';
+import { Fault, tooLarge } from '../../proxy/fault.js';
+import type { Lease } from '../../proxy/memory.js';
 
 const EMPTY = Buffer.alloc(0);
+/** A sender that has come this far is believed about the rest. */
+const TRUSTED_AFTER = 65_536;
 
-export function tooLarge(limit: number): Fault {
-  return new Fault('too-large', 'not-sent', `the body is over the limit of ${limit} bytes`);
+/** Gathers a body's chunks. A large one of known length gets one buffer, so that it is never in memory twice. */
+export class BodyBuffer {
+  length = 0;
+  #chunks: Buffer[] = [];
+  #whole: Buffer | undefined;
+
+  constructor(private readonly declared: number) {}
+
+  /** How much more memory it takes to add this chunk. */
+  roomFor({ length }: Buffer): number {
+    return this.#whole ? 0 : this.#becomesWholeWith(length) ? this.declared - this.length : length;
+  }
+
+  add(chunk: Buffer): void {
+    if (!this.#whole && this.#becomesWholeWith(chunk.length)) {
+      this.#whole = Buffer.allocUnsafe(this.declared);
+      Buffer.concat(this.#chunks.splice(0)).copy(this.#whole);
+    }
+    if (this.#whole) chunk.copy(this.#whole, this.length);
+    else this.#chunks.push(chunk);
+    this.length += chunk.length;
+  }
+
+  /** Gives the body, and keeps nothing. */
+  take(): Buffer {
+    const [whole, chunks] = [this.#whole, this.#chunks.splice(0)];
+    this.#whole = undefined;
+    return whole?.subarray(0, this.length) ?? (chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? EMPTY));
+  }
+
+  #becomesWholeWith(bytes: number): boolean {
+    return this.length + bytes > TRUSTED_AFTER && this.length + bytes < this.declared;
+  }
 }
 
-/** Reads a request's body, calling `hold` with the size of each part. `hold` may throw a Fault to stop the reading. */
-export function readBody(request: IncomingMessage, limit: number, hold: (bytes: number) => void): Promise<Buffer> {
+/** Reads a request's body within `limit`, and counts it in `memory`. */
+export function readBody(request: IncomingMessage, limit: number, memory: Lease): Promise<Buffer> {
   if (request.readableEnded) return alreadyRead(request);
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let length = 0;
-    const onData = (chunk: Buffer) => {
-      try {
-        if ((length += chunk.length) > limit) throw tooLarge(limit);
-        hold(chunk.length);
-        chunks.push(chunk);
-      } catch (error) {
-        request.off('data', onData);
-        chunks.length = 0;
-        reject(Fault.from(error));
-      }
+    const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0));
+    const stop = (fault: Fault) => {
+      request.off('data', onData).off('end', onEnd);
+      body.take();
+      reject(fault);
     };
-    request.on('data', onData);
-    request.on('end', () => resolve(chunks.length > 1 ? Buffer.concat(chunks.splice(0)) : (chunks[0] ?? EMPTY)));
-    request.on('error', () =>
-      reject(new Fault('cancelled', 'not-sent', 'the caller left before its request was whole')),
-    );
+    const onData = (chunk: Buffer) => {
+      const room = body.roomFor(chunk);
+      if (body.length + chunk.length > limit) return stop(tooLarge(limit));
+      if (room > 0 && !memory.hasRoom(room)) return stop(memory.full(room, 'not-sent'));
+      memory.add(room);
+      body.add(chunk);
+    };
+    const onEnd = () => {
+      // The listeners would keep this promise, and with it the body, for as long as the request.
+      request.off('data', onData).off('error', onError);
+      resolve(body.take());
+    };
+    const onError = () => stop(new Fault('cancelled', 'not-sent', 'the caller left before its request was whole'));
+    request.on('data', onData).once('end', onEnd).on('error', onError);
   });
 }
 
@@ -44,31 +78,4 @@ function alreadyRead(request: IncomingMessage & { body?: unknown }): Promise<Buf
 
 export function hasBody({ headers }: IncomingMessage): boolean {
   return headers['transfer-encoding'] !== undefined || Number(headers['content-length']) > 0;
-}
-
-const DECOMPRESSORS = new Map([
-  ['gzip', promisify(zlib.gunzip)],
-  ['x-gzip', promisify(zlib.gunzip)],
-  ['deflate', promisify(zlib.inflate)],
-  ['br', promisify(zlib.brotliDecompress)],
-]);
-
-/** Undoes a Content-Encoding. It stops at `limit`, so that a small bomb costs no more than a large body. */
-export async function decompress(body: Buffer, contentEncoding: string, limit: number): Promise<Buffer> {
-  const encoding = contentEncoding.trim().toLowerCase();
-  if (encoding === 'identity' || encoding === '' || body.length === 0) return body;
-  const decompressor = DECOMPRESSORS.get(encoding);
-  if (!decompressor) {
-    throw new Fault(
-      'unsupported-media',
-      'not-sent',
-      `the Content-Encoding ${JSON.stringify(encoding)} is not gzip, deflate or br`,
-    );
-  }
-  try {
-    return await decompressor(body, { maxOutputLength: limit });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE') throw tooLarge(limit);
-    throw new Fault('bad-request', 'not-sent', `the body is not valid ${encoding}: ${reasonOf(error)}`);
-  }
 }

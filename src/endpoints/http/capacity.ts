@@ -1,38 +1,25 @@
-import type { Limits } from '../../config/schema/proxies.js';
 import { Fault } from '../../proxy/fault.js';
+import { Lease, type Budget } from '../../proxy/memory.js';
 
-/** What one proxy holds for its HTTP callers, from a request's first byte until its response has left. */
+/** Admits a proxy's HTTP calls while there are few enough, each with a lease on its memory budget. */
 export class Capacity {
   #requests = 0;
-  #bytes = 0;
 
-  constructor(private readonly limits: Limits) {}
+  constructor(
+    private readonly most: number,
+    private readonly budget: Budget,
+  ) {}
 
-  /** Counts a request in, or throws. */
-  enter(): void {
-    if (this.#requests >= this.limits.maxInFlight) {
-      throw new Fault('overloaded', 'not-sent', `${this.limits.maxInFlight} requests are already in progress`);
-    }
-    this.assertRoom(0);
+  /** Counts a call in and gives its lease, or throws. */
+  enter(): Lease {
+    if (this.#requests >= this.most)
+      throw new Fault('overloaded', 'not-sent', `${this.most} requests are already in progress`);
     this.#requests++;
+    return new Lease(this.budget);
   }
 
-  assertRoom(bytes: number): void {
-    if (this.#bytes + bytes > this.limits.maxBuffered) {
-      throw new Fault(
-        'overloaded',
-        'not-sent',
-        `requests in progress already hold the ${this.limits.maxBuffered} bytes allowed`,
-      );
-    }
-  }
-
-  hold(bytes: number): void {
-    this.#bytes += bytes;
-  }
-
-  leave(heldBytes: number): void {
+  leave(memory: Lease): void {
     this.#requests--;
-    this.#bytes -= heldBytes;
+    memory.release();
   }
 }

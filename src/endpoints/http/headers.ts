@@ -83,3 +83,7 @@ export function writeHeaders(headers: Headers, isDropped: (name: string) => bool
   }
   return raw;
 }
+
+/** The first value of a header in a flat list, by its name in lower case. */
+export const headerIn = (raw: readonly string[], name: string): string | undefined =>
+  raw.find((_value, at) => at % 2 === 1 && raw[at - 1]?.length === name.length && raw[at - 1]?.toLowerCase() === name);

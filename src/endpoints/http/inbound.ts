@@ -2,12 +2,14 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Limits } from '../../config/schema/proxies.js';
 import type { BridgeEvents } from '../../proxy/events.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf, traceIdOf } from '../../proxy/exchange.js';
-import { Fault } from '../../proxy/fault.js';
+import { decompress } from '../../proxy/compression.js';
+import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { InProgress } from '../../proxy/in-progress.js';
 import { reportRefusal } from '../../proxy/layers/observe.js';
+import type { Budget, Lease } from '../../proxy/memory.js';
 import { withHeaders, type HttpDetails, type Message } from '../../proxy/message.js';
-import { decompress, readBody, tooLarge } from './body.js';
+import { readBody } from './body.js';
 import { Capacity } from './capacity.js';
 import { forwardingHeaders, readHeaders } from './headers.js';
 import type { Guard, HttpCall } from './http-call.js';
@@ -16,16 +18,23 @@ import { ReplyEvents, replySet } from './reply-sets.js';
 import { requestedTimeout } from './requested-timeout.js';
 import { respond, respondAccepted, respondWithFault } from './respond.js';
 
-/**
- * Answers a call that has passed the guards. `read` gives the whole request, and `head` the request with no body, for a
- * server that streams. It rejects with a Fault if it has not answered.
- */
-export type CallServer = (call: HttpCall, read: () => Promise<Message>, head: () => Message) => Promise<void>;
+/** The ways to read a request. */
+export interface RequestReader {
+  whole(this: void): Promise<Message>;
+  /** The request with no body, for a server that streams. */
+  head(): Message;
+  /** The body as it was sent, compressed or not. */
+  bytes(): Promise<Buffer>;
+}
+
+/** Answers a call that has passed the guards. It rejects with a Fault if it has not answered. */
+export type CallServer = (call: HttpCall, reader: RequestReader) => Promise<void>;
 
 export interface HttpInboundParts {
   readonly proxy: string;
   readonly timeout: number;
   readonly limits: Limits;
+  readonly budget: Budget;
   readonly guards: readonly Guard[];
   /** Lower-case names of the headers that the guards have used up. */
   readonly consumedHeaders: readonly string[];
@@ -47,7 +56,7 @@ export class HttpInbound {
   readonly #isDropped: (name: string) => boolean;
 
   constructor(private readonly parts: HttpInboundParts) {
-    this.#capacity = new Capacity(parts.limits);
+    this.#capacity = new Capacity(parts.limits.maxInFlight, parts.budget);
     const dropped = new Set(['x-request-id', 'content-encoding', 'replyway-timeout', ...parts.consumedHeaders]);
     this.#isDropped = (name) => dropped.has(name);
   }
@@ -63,24 +72,20 @@ export class HttpInbound {
     let exchange: Exchange | undefined;
     let message: Message | undefined;
     const head = () => this.#messageOf(request, http, requestId, Buffer.alloc(0));
-    let heldBytes = 0;
-    const hold = (bytes: number) => {
-      this.#capacity.assertRoom(bytes);
-      if (response.destroyed) return;
-      this.#capacity.hold(bytes);
-      heldBytes += bytes;
-    };
     try {
       const callTimeout = requestedTimeout(request.headers, timeout);
-      this.#capacity.enter();
+      const memory = this.#capacity.enter();
       const call: HttpCall = { request, response, http, exchange: (exchange = new Exchange(requestId, callTimeout)) };
       exchange.isHurried = callTimeout < timeout;
+      exchange.memory = memory;
       this.requests.add(exchange);
-      response.on('close', () => this.#leave(call.exchange, heldBytes));
+      response.on('close', () => this.#leave(call.exchange, memory));
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
       if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
+      memory.take(0);
       if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
-      await serve(call, async () => (message = await this.#read(call, hold)), head);
+      const whole = async () => (message = await this.#read(call, memory));
+      await serve(call, { whole, head, bytes: () => this.#readBytes(call, memory) });
     } catch (error) {
       const { traceparent = '' } = request.headers;
       const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
@@ -88,32 +93,33 @@ export class HttpInbound {
       respondWithFault(response, fault, requestId, message ?? head());
     }
     exchange?.finish();
+    // From here the call holds only what is still to be written.
+    message = undefined;
     const unsent = response.writableLength;
-    if (exchange && unsent > LARGE_RESPONSE && !response.destroyed) {
-      this.#capacity.hold(unsent);
-      heldBytes += unsent;
+    exchange?.memory?.keep(unsent);
+    if (unsent > LARGE_RESPONSE && !response.destroyed)
       response.setTimeout(SLOW_READER_TIMEOUT, () => response.destroy());
-    }
   }
 
-  #leave(exchange: Exchange, heldBytes: number): void {
+  #leave(exchange: Exchange, memory: Lease): void {
     exchange.abort('caller-left');
-    this.#capacity.leave(heldBytes);
+    this.#capacity.leave(memory);
     this.requests.delete(exchange);
   }
 
-  async #read({ request, http, exchange }: HttpCall, hold: (bytes: number) => void): Promise<Message> {
-    const { maxBody } = this.parts.limits;
-    let body = await exchange
-      .race(readBody(request, maxBody, hold), 'not-sent', 'whole request')
+  #readBytes({ request, exchange }: HttpCall, memory: Lease): Promise<Buffer> {
+    return exchange
+      .race(readBody(request, this.parts.limits.maxBody, memory), 'not-sent', 'whole request')
       .catch((error: Fault) => {
         throw error.kind === 'timeout' ? new Fault('slow-request', 'not-sent', error.message) : error;
       });
+  }
+
+  async #read(call: HttpCall, memory: Lease): Promise<Message> {
+    const [{ request, http, exchange }, { maxBody }] = [call, this.parts.limits];
+    let body = await this.#readBytes(call, memory);
     const contentEncoding = request.headers['content-encoding'];
-    if (contentEncoding !== undefined) {
-      body = await decompress(body, contentEncoding, maxBody);
-      hold(body.length);
-    }
+    if (contentEncoding !== undefined) body = await decompress(body, contentEncoding, maxBody, memory);
     return this.#messageOf(request, http, exchange.id, body);
   }
 
@@ -131,8 +137,8 @@ export const awaitsContinue = new WeakSet<IncomingMessage>();
 
 /** Reads the whole request, calls `handler` and answers with what comes back. */
 export function servedBy(handler: Handler): CallServer {
-  return async ({ request, response, exchange }, read) => {
-    const message = await read();
+  return async ({ request, response, exchange }, reader) => {
+    const message = await reader.whole();
     const events = request.headers.accept?.includes('text/event-stream')
       ? new ReplyEvents(response, exchange.id)
       : undefined;

@@ -1,119 +1,90 @@
-import { Pool, type Dispatcher } from 'undici';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
+import { decompress } from '../../proxy/compression.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
+import { aMoment, type Lease } from '../../proxy/memory.js';
 import type { Message } from '../../proxy/message.js';
-import { tlsOptionsFor } from '../tls-options.js';
-import { Backend, CONNECT_TIMEOUT, connectionFault, IDLE_CONNECTION_TIMEOUT, statusFault } from './backend.js';
-import { decompress } from './body.js';
-import { readHeaders } from './headers.js';
+import { BackendPool, type ResponseSink, type Tap } from './backend-pool.js';
+import { statusFault } from './backend.js';
+import { BodyBuffer } from './body.js';
+import { headerIn, readHeaders } from './headers.js';
 
-interface Response {
-  readonly status: number;
-  readonly rawHeaders: string[];
-  readonly body: Buffer;
-}
+/** How long a reply waits at its backend for room in the memory budget. */
+const ROOM_PATIENCE = 2000;
 
-/**
- * Calls an HTTP backend with the whole request, and returns its whole response. Redirects are replies like any other.
- */
+/** The reply may go onto a queue as text, so it is not asked for compressed. */
+const isLeftOut = (name: string) => name === 'accept-encoding';
+
+/** Calls an HTTP backend with the whole request, and returns its whole response. */
 export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Handler; close: () => Promise<void> } {
-  const backend = new Backend(target);
-  const pool = new Pool(backend.url.origin, {
-    connect: { ...tlsOptionsFor(backend.url.hostname, target.tls), timeout: CONNECT_TIMEOUT },
-    keepAliveTimeout: IDLE_CONNECTION_TIMEOUT,
-    // The exchange's deadline is the only one.
-    headersTimeout: 0,
-    bodyTimeout: 0,
-  });
-  // The reply may go onto a queue as text, so it is not asked for compressed.
-  const isLeftOut = (name: string) => name === 'accept-encoding';
-
+  const pool = new BackendPool(target);
   const handler: Handler = async (request, exchange) => {
-    const method = target.method ?? request.http?.method ?? 'POST';
-    if (!/^[A-Z-]+$/.test(method) || method === 'CONNECT') {
-      throw new Fault('bad-request', 'not-sent', `${JSON.stringify(method)} is not a method that can be passed on`);
-    }
-    const headers = backend.headersFor(request, isLeftOut);
-    const path = backend.pathFor(request.http);
-    // undici must not repeat a request by itself, since only the proxy knows whether that is safe.
-    const options = {
-      method,
-      path,
-      headers,
-      body: request.body,
-      idempotent: false,
-      servername: target.tls?.servername,
-    };
     const isOneWay = target.oneWay || exchange.oneWay;
-    const response = await dispatch(pool, options, exchange, isOneWay ? undefined : maxBody);
-    if (!isOneWay) return [await replyOf(response, maxBody)];
+    const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
+    await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
+    if (!isOneWay) return [await response.asReply(maxBody)];
     const fault = statusFault(response.status, headerIn(response.rawHeaders, 'retry-after'));
     if (fault) throw fault;
     return [];
   };
-  return { handler, close: () => pool.destroy() };
+  return { handler, close: pool.close };
 }
 
-/** With no `maxBody`, the response's body is read and thrown away. */
-function dispatch(
-  pool: Pool,
-  options: Dispatcher.DispatchOptions,
-  exchange: Exchange,
-  maxBody?: number,
-): Promise<Response> {
-  return new Promise((resolve, reject) => {
-    const awaited = 'reply from the backend';
-    if (exchange.aborted) return reject(exchange.abortFault('not-sent', awaited));
-    let abortRequest: ((reason: Error) => void) | undefined;
-    let fault: Fault | undefined;
-    let status = 0;
-    let rawHeaders: string[] = [];
-    const chunks: Buffer[] = [];
-    let length = 0;
-    const fail = (reason: Fault) => {
-      reject((fault ??= reason));
-      abortRequest?.(reason);
-    };
-    exchange.onAbort(() => fail(exchange.abortFault(status ? 'sent' : abortRequest ? 'unknown' : 'not-sent', awaited)));
-    pool.dispatch(options, {
-      // Called just before the request is written, so one that has been reported as not sent never is.
-      onConnect: (abort) => (fault ? abort(fault) : (abortRequest = abort)),
-      onHeaders: (statusCode, headers) => {
-        if (statusCode >= 200) [status, rawHeaders] = [statusCode, headers.map((part) => part.toString('latin1'))];
-        return true;
-      },
-      onData: (chunk) => {
-        if (maxBody === undefined) return true;
-        chunks.push(chunk);
-        if ((length += chunk.length) > maxBody)
-          fail(new Fault('bad-reply', 'sent', `the reply is over the limit of ${maxBody} bytes`));
-        return true;
-      },
-      onComplete: () => {
-        abortRequest = undefined;
-        resolve({
-          status,
-          rawHeaders,
-          body: chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, length),
-        });
-      },
-      onError: (error) => reject((fault ??= connectionFault(error, abortRequest !== undefined, options.method))),
-    });
-  });
-}
+/** Gathers a response within the memory budget. With no `maxBody`, its body is read and thrown away. */
+class WholeResponse implements ResponseSink {
+  status = 0;
+  rawHeaders: string[] = [];
+  #body!: BodyBuffer;
+  #tap!: Tap;
 
-const headerIn = (rawHeaders: readonly string[], name: string) =>
-  rawHeaders.find((_value, at) => at % 2 === 1 && rawHeaders[at - 1]?.toLowerCase() === name);
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly maxBody: number | undefined,
+  ) {}
 
-async function replyOf({ status, rawHeaders, body }: Response, maxBody: number): Promise<Message> {
-  const contentEncoding = headerIn(rawHeaders, 'content-encoding');
-  const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding');
-  try {
-    const plain = contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody);
-    return { body: plain, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
-  } catch (error) {
-    throw new Fault('bad-reply', 'sent', Fault.from(error).message);
+  start(status: number, rawHeaders: string[], tap: Tap): void {
+    [this.status, this.rawHeaders, this.#tap] = [status, rawHeaders, tap];
+    this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0));
+  }
+
+  write(chunk: Buffer): boolean {
+    const [{ maxBody, exchange }, room] = [this, this.#body.roomFor(chunk)];
+    if (maxBody === undefined) return true;
+    if (this.#body.length + Math.max(room, chunk.length) > maxBody) {
+      this.#tap.fail(new Fault('bad-reply', 'sent', `the reply is over the limit of ${maxBody} bytes`));
+      return true;
+    }
+    const { memory } = exchange;
+    const wasRoom = room === 0 || !memory || memory.hasRoomForReply(room);
+    // The buffer takes memory only as it is filled, so it may be made before there is room.
+    this.#body.add(chunk);
+    if (wasRoom) memory?.add(room);
+    else void this.#waitForRoom(memory, room);
+    return wasRoom;
+  }
+
+  async #waitForRoom(memory: Lease, bytes: number): Promise<void> {
+    const giveUpAt = performance.now() + ROOM_PATIENCE;
+    while (!memory.hasRoomForReply(bytes)) {
+      if (this.exchange.aborted || performance.now() > giveUpAt) return this.#tap.fail(memory.full(bytes, 'sent'));
+      await aMoment();
+    }
+    memory.add(bytes);
+    this.#tap.resume();
+  }
+
+  async asReply(maxBody: number): Promise<Message> {
+    const { status, rawHeaders } = this;
+    const [body, contentEncoding] = [this.#body.take(), headerIn(rawHeaders, 'content-encoding')];
+    const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding');
+    try {
+      const plain =
+        contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody, this.exchange.memory);
+      return { body: plain, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
+    } catch (error) {
+      const fault = Fault.from(error);
+      throw fault.kind === 'overloaded' ? fault.after('sent') : new Fault('bad-reply', 'sent', fault.message);
+    }
   }
 }

@@ -1,32 +1,7 @@
 import { unescape } from 'node:querystring';
+import { patternOf, type Pattern } from '../../config/route-patterns.js';
 import { Fault } from '../../proxy/fault.js';
 import { emptyRecord, type HttpDetails } from '../../proxy/message.js';
-
-const PARAMETER = /^(?:\{(\w+)\}|:(\w+))$/;
-
-interface Pattern {
-  /** A literal, or undefined for a parameter. */
-  readonly segments: readonly (string | undefined)[];
-  readonly names: readonly (string | undefined)[];
-  readonly takesSubPaths: boolean;
-}
-
-function patternOf(path: string): Pattern {
-  const written = path.split('/').filter((segment) => segment !== '' && segment !== '*');
-  const names = written.map((segment) => PARAMETER.exec(segment)?.slice(1).join(''));
-  const segments = written.map((segment, index) => (names[index] ? undefined : unescape(segment)));
-  return { segments, names, takesSubPaths: path.endsWith('*') };
-}
-
-export function parameterNames(path: string): string[] {
-  return patternOf(path).names.filter((name) => name !== undefined);
-}
-
-/** The same for any two paths that match the same requests. */
-export function routeShape(path: string): string {
-  const { segments, takesSubPaths } = patternOf(path);
-  return JSON.stringify([segments, takesSubPaths]);
-}
 
 /** The addresses that an Axis2 WSDL gives its clients for the service at `path`. */
 export function axis2Paths(path: string): string[] {

@@ -1,6 +1,9 @@
 import { Fault } from '../../proxy/fault.js';
-import { digitsOf, parseJson, type Json } from '../../proxy/mediation/payloads/json.js';
+import { digitsOf, JsonDocument, type Json } from '../../mediation/formats/json.js';
 import { TypedNumber } from '../../proxy/message.js';
+
+/** A value costs far more memory than its bytes, so a body within its own limit could still exhaust that. */
+export const MOST_VALUES = 500_000;
 
 /** What a MapMessage or a StreamMessage can hold, whatever protocol carries it. */
 export type BodyValue = string | number | boolean | TypedNumber | null | Buffer | BodyValue[] | Map<string, BodyValue>;
@@ -45,7 +48,9 @@ export function mapEntriesOf(json: Buffer): Map<string, string | boolean | Typed
 function parseObject(json: Buffer): Record<string, Json> {
   let parsed: Json;
   try {
-    parsed = parseJson({ body: json, kind: 'text' }).exact;
+    const document = new JsonDocument(json.toString().replace(/^\ufeff/, ''));
+    if (document.nodes > MOST_VALUES) throw new Fault('too-large', 'not-sent', `it has over ${MOST_VALUES} values`);
+    parsed = document.exact;
   } catch (error) {
     throw notFlat(Fault.from(error).message);
   }

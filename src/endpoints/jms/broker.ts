@@ -5,8 +5,8 @@ import { Fault, reasonOf } from '../../proxy/fault.js';
 import { IdSequence } from '../../proxy/ids.js';
 import { connectOptionsOf } from './connect-options.js';
 import { UnsupportedBroker, type Connection, type Connector } from './connection.js';
-import { optionsIn } from './openwire-url.js';
-import { capabilitiesOf, type Capabilities } from './protocols.js';
+import { optionsIn } from '../../config/messaging/openwire-url.js';
+import { capabilitiesOf, type Capabilities } from '../../config/messaging/protocols.js';
 
 export const RECONNECT_BACKOFF = { delay: 100, maxDelay: 5000 };
 /** A connection that ends sooner than this counts as a failure, so that a flapping broker is not hammered. */

@@ -2,8 +2,8 @@ import { unescape } from 'node:querystring';
 import { DEFAULT_HEARTBEAT, type BrokerSettings } from '../../config/schema/brokers.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import type { ConnectOptions } from './connection.js';
-import { optionsIn } from './openwire-url.js';
-import { schemeOf } from './protocols.js';
+import { optionsIn } from '../../config/messaging/openwire-url.js';
+import { schemeOf } from '../../config/messaging/protocols.js';
 
 const CONNECT_TIMEOUT = 10_000;
 

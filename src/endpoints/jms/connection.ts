@@ -1,16 +1,11 @@
 import type { ConnectionOptions } from 'node:tls';
+import type { Destination } from '../../config/messaging/destinations.js';
 import type { Fault } from '../../proxy/fault.js';
 import type { NativeValue, TypedNumber } from '../../proxy/message.js';
 
-export type PropertyValue = string | number | boolean | TypedNumber | NativeValue;
+export type { Destination };
 
-export interface Destination {
-  readonly type: 'queue' | 'topic' | 'temporary-queue' | 'temporary-topic' | 'exchange';
-  readonly name: string;
-  readonly routingKey?: string;
-  /** For the bridge's own queues: create it where the broker would not. */
-  readonly declare?: boolean;
-}
+export type PropertyValue = string | number | boolean | TypedNumber | NativeValue;
 
 export interface BrokerMessage {
   /** UTF-8 when `kind` is `text` or `map`; a map is a JSON object. */
@@ -166,6 +161,15 @@ export class UnsupportedBroker extends Error {}
 /** The delivery with its body read. Throws as `readBody` does. */
 export function opened(delivery: Delivery, limit: number): Delivery {
   return delivery.readBody ? { ...delivery, body: delivery.readBody(limit), readBody: undefined } : delivery;
+}
+
+/** The same, but one that cannot be opened is returned as it is. */
+export function openedIfSound(delivery: Delivery, limit: number): Delivery {
+  try {
+    return opened(delivery, limit);
+  } catch {
+    return delivery;
+  }
 }
 
 export function refusedSending(fault: Fault): Sending {

@@ -15,8 +15,8 @@ import {
 import { memoize } from '../../proxy/memoize.js';
 import { asDeclared, asText } from '../../proxy/text.js';
 import { opened, type BrokerMessage, type Delivery, type Draft, type PropertyValue } from './connection.js';
-import { INSTRUCTIONS } from './instructions.js';
-import { headerNameOf, propertyNameOf } from './property-names.js';
+import { INSTRUCTIONS } from '../../config/messaging/instructions.js';
+import { headerNameOf, propertyNameOf } from '../../config/messaging/property-names.js';
 
 const CONTENT_TYPE_PROPERTY = /^content(-|_|_HYPHEN_)?type$/i;
 const PARAMETER_PREFIX = 'httpParam_';

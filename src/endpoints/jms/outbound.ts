@@ -1,5 +1,6 @@
 import type { JmsTarget } from '../../config/schema/jms-endpoints.js';
 import type { Limits } from '../../config/schema/proxies.js';
+import { placeholdersOf } from '../../config/targets.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
@@ -7,7 +8,7 @@ import { headerOf, type Message } from '../../proxy/message.js';
 import type { Broker } from './broker.js';
 import { refusedSending, type Connection, type Destination, type Draft, type Sending } from './connection.js';
 import { replyContentType } from './default-content-type.js';
-import { describeDestination, destinationOf, filledIn, placeholdersIn } from './destinations.js';
+import { describeDestination, destinationOf, filledIn } from '../../config/messaging/destinations.js';
 import { readMessage, withoutEchoes, writeMessage } from './message-mapping.js';
 import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
@@ -23,7 +24,7 @@ export interface JmsOutboundParts {
 /** Sends each request to a destination and, unless it is one-way, waits for the replies. */
 export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQueue }: JmsOutboundParts): Handler {
   const destination = destinationOf(target);
-  const isTemplate = placeholdersIn(destination).length > 0;
+  const isTemplate = placeholdersOf(target).length > 0;
   const { correlation, passCorrelationId, count } = target.reply;
   const matchesCorrelationId = correlation === 'auto' || correlation === 'correlation-id';
   const matchesMessageId = correlation === 'auto' || correlation === 'message-id';

@@ -1,14 +1,11 @@
-import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { CallerAuth } from '../../../config/schema/security.js';
+import { digestOf } from '../../../proxy/digest.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Guard } from '../http-call.js';
 
 /** The caller's identity, or undefined if the headers do not prove one. */
 type Method = (headers: IncomingHttpHeaders) => string | undefined | Promise<string | undefined>;
-
-/** Secrets are looked up by digest, so that the time it takes says nothing about them. */
-export const digestOf = (secret: string | Buffer): string => createHash('sha256').update(secret).digest('base64url');
 
 /** Lets in a caller that passes any one of the configured methods. */
 export async function authentication({ apiKey, basic, jwt }: CallerAuth): Promise<Guard> {

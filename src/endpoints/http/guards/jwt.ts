@@ -1,7 +1,7 @@
 import { createRemoteJWKSet, errors, jwtVerify } from 'jose';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { Fault } from '../../../proxy/fault.js';
-import { digestOf } from './authentication.js';
+import { digestOf } from '../../../proxy/digest.js';
 
 const CLOCK_TOLERANCE_SECONDS = 5;
 

@@ -1,14 +1,23 @@
 import { BusyMap } from '../../../proxy/busy-map.js';
 import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
+import { noteGarbage } from '../../../proxy/garbage.js';
+import { Lease } from '../../../proxy/memory.js';
 import type { Broker } from '../broker.js';
-import type { Connection, ConsumeOptions, Delivery, Subscription } from '../connection.js';
-import { describeDestination, destinationOf } from '../destinations.js';
+import {
+  openedIfSound,
+  type Connection,
+  type ConsumeOptions,
+  type Delivery,
+  type Subscription,
+} from '../connection.js';
+import { describeDestination, destinationOf } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
 import { Handover } from './handover.js';
 import { Session, type ConsumerPlan } from './session.js';
 import { settle } from './settle.js';
+import { Window } from './window.js';
 
 /** What a source asks of its broker. A reload keeps a consumer for which this is unchanged. */
 export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
@@ -33,6 +42,8 @@ export class Consumer {
   readonly #inProgress = new BusyMap<Promise<void>, Session>();
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
+  readonly #window: Window;
+  #isResizing = false;
   #handover: Handover | undefined;
   #successor: Consumer | undefined;
 
@@ -41,13 +52,15 @@ export class Consumer {
     public plan: ConsumerPlan,
   ) {
     this.#options = consumeOptionsOf(plan.source);
+    this.#window = new Window(this.#options.prefetch);
     this.#redelivers = this.#options.source.type === 'queue' || this.#options.durable !== undefined;
     this.#subscribe();
   }
 
-  /** `waiting` means that the target is down, and that consumption resumes by itself. */
+  /** `waiting` means that the target is down or the memory budget is full, and that consumption resumes by itself. */
   get state(): 'consuming' | 'waiting' | 'paused' | 'down' {
     if (this.#isPaused) return 'paused';
+    if (this.#isResizing) return 'waiting';
     if (!this.#subscription?.opened) return 'down';
     return this.#session?.gate.isShut ? 'waiting' : 'consuming';
   }
@@ -105,25 +118,59 @@ export class Consumer {
     const session = (this.#session = new Session(this.broker, connection, this.#redelivers, () => this.plan));
     if (this.#isPaused && this.#redelivers) session.giveUp();
     const lastOfGroup = new Map<string, Promise<void>>();
-    const onMessage = (delivery: Delivery) => {
-      if (this.#handover?.isRepeat(delivery, this)) return delivery.ack();
+    let isFull = false;
+    const onMessage = (received: Delivery) => {
+      if (this.#handover?.isRepeat(received, this)) return received.ack();
+      if (isFull) return noteGarbage(received.body.length, 1);
+      const { budget, limits } = this.plan;
+      const delivery = openedIfSound(received, limits.maxBody);
+      const bytes = Math.min(delivery.body.length, limits.maxBody, budget.limit);
+      // A plain topic's message exists nowhere else, and so cannot be given back.
+      isFull = this.#redelivers && !session.isGivenUp && !this.#window.admits(bytes, this.#inProgress.size, budget);
+      if (isFull) return void this.#resize(session, bytes);
+      const memory = new Lease(budget);
+      memory.add(delivery.body.length);
       const expiresAt = performance.now() + (delivery.timeToLive ?? Infinity);
-      const start = async () => {
-        if (!session.isGivenUp) await settle(delivery, expiresAt, this.plan, session);
+      const run = async () => {
+        if (!session.isGivenUp) await settle(delivery, expiresAt, memory, this.plan, session);
       };
+      const start = () => session.suspects.run(delivery.deliveryCount, run);
       // The messages of a group were promised to one consumer in order, so they must not overtake each other here.
       const { group } = delivery;
       const before = group === undefined ? undefined : lastOfGroup.get(group);
       const work = (before ? before.then(start) : start())
         .catch((error: unknown) => this.plan.log.error({ err: error }, 'a message is held after an internal error'))
         .then(() => {
+          memory.release();
           this.#inProgress.take(work);
           if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
         });
       this.#inProgress.set(work, session);
       if (group !== undefined) lastOfGroup.set(group, work);
     };
-    return connection.consume(this.#options, { onMessage, onEnded });
+    return connection.consume({ ...this.#options, prefetch: this.#window.size }, { onMessage, onEnded });
+  }
+
+  /** Lets the messages in progress finish, gives the others back, and subscribes again once there is room for one. */
+  async #resize(session: Session, bytes: number): Promise<void> {
+    await waitAtMost(this.plan.timeout, this.#whenIdle());
+    await this.attempt;
+    const subscription = this.#subscription;
+    if (!subscription || this.#session !== session) return;
+    [this.#subscription, this.#isResizing] = [undefined, true];
+    this.plan.log.info(`takes ${this.#window.size} messages at once, by the room in its memory budget`);
+    await (this.#stopping = this.#drain(subscription));
+    await this.#window.awaitRoom(
+      bytes,
+      () => this.plan.budget,
+      () => !this.#isPaused,
+    );
+    this.#isResizing = false;
+    if (!this.#isPaused) this.#subscribe();
+  }
+
+  #whenIdle(): Promise<unknown> {
+    return Promise.all(this.#inProgress.entries().map(([work]) => work));
   }
 
   async #overlap(successor: Consumer): Promise<void> {
@@ -139,7 +186,7 @@ export class Consumer {
     if (this.#redelivers) this.#session?.giveUp();
     else await subscription.close();
     if (this.#successor) this.#handover?.end();
-    await Promise.race([Promise.all(this.#inProgress.entries().map(([work]) => work)), aborted]);
+    await Promise.race([this.#whenIdle(), aborted]);
     await subscription.close();
   }
 }

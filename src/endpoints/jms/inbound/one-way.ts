@@ -37,7 +37,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     // Marked beforehand, since the subscription may close while the attempt is under way.
     markTried(true);
     try {
-      await session.run(message, exchange);
+      await session.run(message, exchange, job.memory);
       gate.answered(exchange.startedAt);
       return 'done';
     } catch (error) {

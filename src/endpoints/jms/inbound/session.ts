@@ -8,15 +8,18 @@ import type { Exchange } from '../../../proxy/exchange.js';
 import type { DeliveryState, Fault } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { InProgress } from '../../../proxy/in-progress.js';
+import type { Budget, Lease } from '../../../proxy/memory.js';
 import type { Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
 import type { Connection, Delivery } from '../connection.js';
 import { OutageGate } from '../outage-gate.js';
+import { Suspects } from './suspects.js';
 
 /** What a consumer does with each message. A reload replaces it without touching the subscription. */
 export interface ConsumerPlan extends Pick<ProxyDefinition, 'timeout' | 'retry' | 'limits'> {
   readonly proxy: string;
   readonly source: JmsSource;
+  readonly budget: Budget;
   readonly handler: Handler;
   /** The proxy never replies, whatever the request asks for. */
   readonly oneWay: boolean;
@@ -28,6 +31,7 @@ export interface ConsumerPlan extends Pick<ProxyDefinition, 'timeout' | 'retry' 
 export interface Job {
   readonly request: Message;
   readonly requestId: string;
+  readonly memory: Lease;
   /** On the monotonic clock. */
   readonly expiresAt: number;
   /** How far it may have come before this delivery. */
@@ -47,6 +51,7 @@ export type Result = 'done' | 'given-up' | Failure;
 /** One subscription's messages in progress. Once it is given up, they are left for the broker to deliver again. */
 export class Session {
   readonly gate: OutageGate;
+  readonly suspects = new Suspects();
   readonly #exchanges = new InProgress();
   readonly #givingUp = new AbortController();
   /** By the broker's clock, where that shows. */
@@ -86,7 +91,10 @@ export class Session {
     return this.redelivers ? this.subscribedOn : (this.broker.connection ?? this.subscribedOn);
   }
 
-  async run(request: Message, exchange: Exchange): Promise<readonly Message[]> {
+  async run(request: Message, exchange: Exchange, memory: Lease): Promise<readonly Message[]> {
+    // What an earlier attempt held is gone.
+    memory.keep(request.body.length);
+    exchange.memory = memory;
     this.#exchanges.add(exchange);
     try {
       return await this.currentPlan().handler(request, exchange);
@@ -105,6 +113,7 @@ export class Session {
   giveUp(): void {
     this.#givingUp.abort();
     this.gate.releaseAll();
+    this.suspects.releaseAll();
   }
 
   abortCalls(): void {

@@ -2,11 +2,17 @@ import { backoffDelay } from '../../../proxy/durations.js';
 import { REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
+import type { Lease } from '../../../proxy/memory.js';
 import { withHeaders, type Message } from '../../../proxy/message.js';
 import { RECONNECT_BACKOFF } from '../broker.js';
 import type { Delivery } from '../connection.js';
 import { requestContentType } from '../default-content-type.js';
-import { deadLetterQueueOf, destinationOf, hasWildcard, namedDestination } from '../destinations.js';
+import {
+  deadLetterQueueOf,
+  destinationOf,
+  hasWildcard,
+  namedDestination,
+} from '../../../config/messaging/destinations.js';
 import { readMessage } from '../message-mapping.js';
 import { parkOrReport, sourceLabel } from '../parking.js';
 import { answer } from './two-way.js';
@@ -23,6 +29,7 @@ const ignore = () => undefined;
 export async function settle(
   delivery: Delivery,
   expiresAt: number,
+  memory: Lease,
   plan: ConsumerPlan,
   session: Session,
 ): Promise<void> {
@@ -32,6 +39,14 @@ export async function settle(
   let request: Message | undefined;
   let refusal: Fault | undefined;
   try {
+    const { deliveryCount = 1 } = delivery;
+    if (deliveryCount > plan.retry.deliveries) {
+      throw new Fault(
+        'poison',
+        'unknown',
+        `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`,
+      );
+    }
     request = readMessage(delivery, {
       contentTypeProperty: source.contentTypeProperty,
       maxBody: plan.limits.maxBody,
@@ -53,7 +68,7 @@ export async function settle(
     result = { fault, attempts: 0 };
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
-    const job: Job = { request, requestId, expiresAt, reached, markTried: delivery.markTried ?? ignore };
+    const job: Job = { request, requestId, memory, expiresAt, reached, markTried: delivery.markTried ?? ignore };
     result = replier ? await answer(job, replier, plan, session) : await forward(job, session);
   }
   if (typeof result === 'object') result = await deadLetter(delivery, requestId, result, plan, session);

@@ -3,7 +3,7 @@ import { Exchange } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
 import type { Message } from '../../../proxy/message.js';
-import { describeDestination } from '../destinations.js';
+import { describeDestination } from '../../../config/messaging/destinations.js';
 import type { Replier } from './replier.js';
 import type { ConsumerPlan, Job, Result, Session } from './session.js';
 
@@ -47,7 +47,7 @@ async function attempt(
   markTried(true);
   let replies: readonly Message[];
   try {
-    replies = await session.run(request, exchange);
+    replies = await session.run(request, exchange, job.memory);
   } catch (error) {
     if (exchange.aborted === 'shutdown') return 'given-up';
     const fault = Fault.from(error);

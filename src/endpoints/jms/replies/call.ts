@@ -90,6 +90,15 @@ export class Call {
       return fault;
     }
     this.delivery = 'sent';
+    const { memory } = this.exchange;
+    // A lone reply takes the place of its request.
+    const more = delivery.body.length - (this.terms.count === 1 ? this.request.body.length : 0);
+    if (memory && more > 0 && !memory.hasRoomForReply(more)) {
+      const fault = memory.full(more, 'sent');
+      memory.add(delivery.body.length);
+      this.fail(fault);
+      return fault;
+    }
     let reply: Message;
     try {
       reply = this.terms.read(delivery, this.request);
@@ -99,6 +108,7 @@ export class Call {
       if (this.terms.count === 1) this.fail(fault);
       return fault;
     }
+    memory?.add(reply.body.length);
     this.replies.push(reply);
     if (this.terms.count > 1) this.exchange.onReply?.(reply);
     if (this.replies.length === this.terms.count) this.#end();

@@ -1,7 +1,7 @@
 import type { ReplySettings } from '../../../config/schema/jms-endpoints.js';
 import type { BridgeEvents } from '../../../proxy/events.js';
 import type { Broker } from '../broker.js';
-import { namedDestination } from '../destinations.js';
+import { namedDestination } from '../../../config/messaging/destinations.js';
 import { MultiplexedReplies } from './multiplexed.js';
 import { PerCallReplies } from './per-call.js';
 import type { ReplyQueue } from './reply-queue.js';

@@ -2,7 +2,7 @@ import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
 import type { Connection, Delivery, Destination, Subscription } from '../connection.js';
-import { describeDestination } from '../destinations.js';
+import { describeDestination } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import { CallTable } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';

@@ -17,7 +17,7 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import { describeDestination } from '../../destinations.js';
+import { describeDestination } from '../../../../config/messaging/destinations.js';
 import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
 import { subscribe } from './consumer.js';
 import { deliveryOf, publishOptionsOf, routeOf, TOPIC_EXCHANGE } from './mapping.js';

@@ -51,7 +51,8 @@ export async function subscribe(
   };
   const onMessage = (message: ConsumeMessage | null) => {
     if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
-    const ack = acknowledger.take(message);
+    // Only a rotation needs more of a held message than its tag.
+    const ack = acknowledger.take(rotation ? message : ({ fields: message.fields } as ConsumeMessage));
     receiver.onMessage(deliveryOf(message, browse ? () => undefined : ack));
   };
   try {

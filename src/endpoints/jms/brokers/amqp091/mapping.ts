@@ -1,16 +1,15 @@
 import type { Message as AmqpMessage, Options } from 'amqplib';
+import { isCompression } from '../../../../proxy/compression.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
-import { propertyNameOf } from '../../property-names.js';
+import { CONTENT_ENCODING, propertyNameOf } from '../../../../config/messaging/property-names.js';
 
 export const TOPIC_EXCHANGE = 'amq.topic';
 
 /** Below the 64 KiB at which amqplib throws, with room for its own framing. */
 const MOST_HEADER_BYTES = 60_000;
 const LONGEST_EXPIRATION = 2 ** 32 - 1;
-/** Stands for the message's own field, so that a compressed body stays labelled wherever it goes. */
-const CONTENT_ENCODING = propertyNameOf('Content-Encoding');
 /** How often a quorum queue has had a message back. */
 const DELIVERY_COUNT = 'x-delivery-count';
 
@@ -86,7 +85,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
   }
   const contentEncoding = text(fixed.contentEncoding);
   // Spring AMQP puts the charset here, where the specification puts a compression.
-  const isCompressed = contentEncoding !== undefined && /^(gzip|deflate|br|zstd|zip)\b/i.test(contentEncoding);
+  const isCompressed = contentEncoding !== undefined && isCompression(contentEncoding);
   const isCharset =
     contentEncoding !== undefined && /^(utf|iso|windows|cp\d|shift|euc|gb|big5|koi)/i.test(contentEncoding);
   const contentType = text(fixed.contentType);

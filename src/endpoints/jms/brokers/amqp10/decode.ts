@@ -1,3 +1,5 @@
+import { CONTENT_ENCODING } from '../../../../config/messaging/property-names.js';
+import { isCompression } from '../../../../proxy/compression.js';
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import { jsonOf } from '../../body-values.js';
@@ -45,16 +47,19 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
     typeof field?.value === 'string' && field.value ? field.value : undefined;
   const number = (field: Typed | undefined) => (typeof field?.value === 'number' ? field.value : undefined);
   const [durable, priority, ttl, , deliveryCount] = header;
-  const [messageId, , , subject, replyTo, correlationId, contentType, , , creationTime, group, groupSequence] = fixed;
+  const [messageId, , , subject, replyTo, correlationId, contentType, encoding, , creationTime, group, groupSequence] =
+    fixed;
   const { body, kind, native, unreadable } = bodyOf(
     bodySections,
     number(annotations.get('x-opt-jms-msg-type')),
     text(contentType),
   );
+  const compression = [text(encoding) ?? ''].find(isCompression);
+  if (compression) properties[CONTENT_ENCODING] = compression;
   const replyAddress = text(replyTo);
   return {
     body,
-    kind,
+    kind: compression ? 'bytes' : kind,
     native,
     unreadable,
     // Brokers give every BytesMessage this type, whatever its sender's property says.

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import rhea from 'rhea';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, PropertyValue } from '../../connection.js';
-import { harmlessName } from '../../property-names.js';
+import { harmlessName } from '../../../../config/messaging/property-names.js';
 import { timeToLiveOf } from '../activemq.js';
 import { addressOf, typeCodeOf, type Flavour } from './addresses.js';
 import { JMS_TYPE, NativeBody, SECTION, SERIALIZED_OBJECT } from './sections.js';

@@ -1,5 +1,5 @@
 import type { ConsumeOptions, Receiver } from '../../connection.js';
-import { hasWildcard } from '../../destinations.js';
+import { hasWildcard } from '../../../../config/messaging/destinations.js';
 import type { BrokerClock } from '../broker-clock.js';
 import * as commands from './commands.js';
 import { readDispatch, type Dispatch } from './decode.js';

@@ -1,5 +1,5 @@
 import type { BrokerMessage, Destination, PropertyValue } from '../../connection.js';
-import { harmlessName } from '../../property-names.js';
+import { harmlessName } from '../../../../config/messaging/property-names.js';
 import { scheduleOf, timeToLiveOf } from '../activemq.js';
 import { contentOf, typeOf, writeContent } from './bodies.js';
 import { ID } from './types.js';

@@ -1,6 +1,6 @@
-import { MAX_DEPTH, MAX_NODES } from '../../../../proxy/mediation/payloads/limits.js';
+import { MAX_DEPTH } from '../../../../mediation/formats/limits.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
-import { floatingNumber, jsonOf, typedNumber, type BodyValue } from '../../body-values.js';
+import { MOST_VALUES, floatingNumber, jsonOf, typedNumber, type BodyValue } from '../../body-values.js';
 import type { PropertyValue } from '../../connection.js';
 import { Malformed, Reader } from './reader.js';
 import { TAG } from './types.js';
@@ -14,7 +14,7 @@ export class ValueReader extends Reader {
   #count = 0;
 
   value(depth = 0): BodyValue {
-    if (++this.#count > MAX_NODES) throw new Malformed(`there are over ${MAX_NODES} values`);
+    if (++this.#count > MOST_VALUES) throw new Malformed(`there are over ${MOST_VALUES} values`);
     if (depth > MAX_DEPTH) throw new Malformed(`values are nested over ${MAX_DEPTH} deep`);
     const { buffer } = this;
     const tag = this.byte();

@@ -3,7 +3,7 @@ import { Fault } from '../../../../proxy/fault.js';
 import { memoize } from '../../../../proxy/memoize.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
-import { isBrokerCommand, propertyNameOf } from '../../property-names.js';
+import { isBrokerCommand, propertyNameOf } from '../../../../config/messaging/property-names.js';
 import { assertOneDestination, scheduleOf, timeToLiveOf } from '../activemq.js';
 import { fromModifiedUtf8, toModifiedUtf8 } from '../modified-utf8.js';
 import { escapeHeader, type Frame } from './frames.js';

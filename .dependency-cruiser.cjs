@@ -1,0 +1,33 @@
+/** The parts of src/, lowest first. Each may import only those before it, types and dynamic imports included. */
+const LAYERS = [
+  'proxy/',
+  'mediation/',
+  'config/',
+  'synapse/',
+  'endpoints/',
+  '(async|dead-letters)/',
+  '(telemetry/|log)',
+  'admin/',
+  '(bridge/|load)',
+  '(commands/|index|cli)',
+];
+
+const forbid = (name, from, to) => ({ name, severity: 'error', from, to });
+const ADAPTERS = '^src/endpoints/jms/brokers/';
+
+module.exports = {
+  forbidden: [
+    forbid('no-cycle', {}, { circular: true }),
+    ...LAYERS.slice(0, -1).map((layer, index) =>
+      forbid('imports-run-one-way', { path: `^src/${layer}` }, { path: `^src/(${LAYERS.slice(index + 1).join('|')})` }),
+    ),
+    forbid('http-knows-no-jms', { path: '^src/endpoints/http/' }, { path: '^src/endpoints/jms/' }),
+    forbid('jms-knows-no-http', { path: '^src/endpoints/jms/' }, { path: '^src/endpoints/http/' }),
+    forbid(
+      'only-adapters-ts-names-a-broker',
+      { pathNot: [ADAPTERS, '^src/bridge/adapters'] },
+      { path: `${ADAPTERS}.+/` },
+    ),
+  ],
+  options: { tsPreCompilationDeps: true, tsConfig: { fileName: 'tsconfig.json' }, includeOnly: '^src' },
+};

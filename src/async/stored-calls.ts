@@ -1,0 +1,190 @@
+import type { ResultSettings } from '../config/schema/operations.js';
+import { digestOf } from '../proxy/digest.js';
+import type { HttpCall } from '../endpoints/http/http-call.js';
+import type { CallServer } from '../endpoints/http/inbound.js';
+import { respond } from '../endpoints/http/respond.js';
+import { waitAtMost } from '../proxy/durations.js';
+import type { BridgeEvents } from '../proxy/events.js';
+import { Fault } from '../proxy/fault.js';
+import type { Message } from '../proxy/message.js';
+import { soapVersionOf } from '../proxy/soap.js';
+import { answerDone, answerPending, REPLAYED_HEADER, RESULT_HEADER } from './answers.js';
+import { RECORD_FORMAT, type CallRecord } from './record.js';
+import {
+  fingerprintOf,
+  idempotencyKeyOf,
+  ownerOf,
+  preferencesOf,
+  randomToken,
+  slotFor,
+  TOKEN_LENGTH,
+  withoutOwnPreferences,
+  type Preferences,
+} from './request-terms.js';
+import type { OrphanSearch, Results } from './results.js';
+import type { Run, Runner } from './runner.js';
+import type { Place } from './store.js';
+
+export interface StoredCallsParts {
+  readonly proxy: string;
+  readonly settings: ResultSettings;
+  /** A step or an HTTP backend may answer by a cookie. A service on a queue is never sent one. */
+  readonly seesCookies: boolean;
+  readonly results: Results;
+  readonly runner: Runner;
+  readonly orphans: OrphanSearch;
+  readonly events: BridgeEvents;
+}
+
+/** A request whose answer is to be kept, with the record that it would have as the first of its key. */
+interface Submission {
+  readonly call: HttpCall;
+  readonly preferences: Preferences;
+  readonly slot: string;
+  readonly place: Place;
+  readonly record: CallRecord;
+}
+
+const NO_CONTENT: Message = { status: 204, body: Buffer.alloc(0), kind: 'bytes', headers: {} };
+
+/** The HTTP side of `Prefer: respond-async` and `Idempotency-Key`, for one proxy. */
+export class StoredCalls {
+  constructor(private readonly parts: StoredCallsParts) {}
+
+  /** Leaves to `plain` each request that asks for neither. */
+  around(plain: CallServer): CallServer {
+    return (call, reader) => {
+      const { headers } = call.request;
+      const isKept = headers['idempotency-key'] !== undefined || (headers.prefer && preferencesOf(headers).isAsync);
+      return isKept ? this.#submit(call, reader.whole) : plain(call, reader);
+    };
+  }
+
+  /** Serves a result's URL. */
+  readonly collect: CallServer = async (call) => {
+    const { proxy, results, settings, orphans } = this.parts;
+    const { request, response, exchange } = call;
+    const { id = '' } = call.http.params;
+    const slot = id.slice(0, TOKEN_LENGTH);
+    const [secret, owner] = [digestOf(id.slice(TOKEN_LENGTH)), ownerOf(call, settings.callerHeader)];
+    const isAnothers = (record: CallRecord) => digestOf(record.secret) !== secret || record.owner !== owner;
+    const patience = preferencesOf(request.headers).wait;
+    response.setHeader('Cache-Control', 'no-store');
+    const record = await results
+      .waitFor(`${proxy}/${slot}`, { until: isAnothers, exchange, patience, orphans })
+      .catch(inDoubt);
+    if (!record || isAnothers(record)) {
+      throw new Fault('not-found', 'unknown', "there is no such result: it has expired, or it is another caller's");
+    }
+    if (record.state !== 'done') return answerPending(call, proxy, slot, record);
+    response.setHeader(RESULT_HEADER, 'done');
+    if (record.response) answerDone(call, record);
+    else respond(response, NO_CONTENT, record.requestId);
+  };
+
+  async #submit(call: HttpCall, read: () => Promise<Message>): Promise<void> {
+    const { proxy, settings, seesCookies } = this.parts;
+    const { exchange } = call;
+    const key = idempotencyKeyOf(call.request.headers);
+    const preferences = preferencesOf(call.request.headers);
+    const request = withoutOwnPreferences(await read(), preferences);
+    const slot = key === undefined ? randomToken() : slotFor(key, call, settings.callerHeader, seesCookies);
+    const record: CallRecord = {
+      format: RECORD_FORMAT,
+      state: 'sending',
+      secret: randomToken(),
+      owner: ownerOf(call, settings.callerHeader),
+      fingerprint: key && fingerprintOf(request),
+      requestId: exchange.id,
+      soap: soapVersionOf(request),
+      keepFor: settings.keepFor,
+    };
+    const submission: Submission = { call, preferences, slot, place: `${proxy}/${slot}`, record };
+    // A request that was never sent gives its key up, and one of its duplicates is then the first.
+    while (!(await this.#claim(submission))) {
+      if (await this.#follow(submission).catch(inDoubt)) return;
+    }
+    await this.#lead(submission, request);
+  }
+
+  /** False if the key is taken. */
+  async #claim({ call, place, record }: Submission): Promise<boolean> {
+    const { results, runner, settings } = this.parts;
+    const wasUp = !results.store.problem;
+    try {
+      return await results.claim(place, record, call.exchange.remaining(), settings);
+    } catch (error) {
+      if (wasUp && results.store.problem) runner.withdraw(place, record);
+      throw error;
+    }
+  }
+
+  async #lead(submission: Submission, request: Message): Promise<void> {
+    const { call, preferences, record } = submission;
+    const { confirmed, ended } = await this.#start(submission, request);
+    // From here the call reports itself, whatever becomes of this request.
+    call.exchange.isObserved = true;
+    if (preferences.isAsync) {
+      const early = await Promise.race([confirmed, ended]);
+      if (early?.fault) throw early.fault;
+      const patience = Math.min(
+        preferences.wait - (performance.now() - call.exchange.startedAt),
+        call.exchange.timeout,
+      );
+      if (patience <= 0 || (await waitAtMost(patience, ended)) === 'late') return this.#accept(submission, record);
+    }
+    const { done, fault } = await ended;
+    if (fault) throw fault;
+    answerDone(call, done);
+  }
+
+  async #start({ call, preferences, place, record }: Submission, request: Message): Promise<Run> {
+    const exchange = call.exchange.detached();
+    exchange.isAsync = preferences.isAsync;
+    try {
+      if (call.exchange.aborted) throw call.exchange.abortFault('not-sent', 'answer from the store of results');
+      return this.parts.runner.start(place, record, request, exchange);
+    } catch (error) {
+      exchange.finish();
+      await this.parts.results.release(place, record);
+      throw error;
+    }
+  }
+
+  /** Answers a duplicate from the first request's record. False if that record has gone. */
+  async #follow(submission: Submission): Promise<boolean> {
+    const { proxy, results, orphans, events } = this.parts;
+    const { call, preferences, place } = submission;
+    const { exchange } = call;
+    const isAnother = ({ fingerprint }: CallRecord) => fingerprint !== submission.record.fingerprint;
+    const until = (first: CallRecord) => isAnother(first) || (preferences.isAsync && first.state === 'pending');
+    let first = await results.waitFor(place, { until, exchange, orphans });
+    if (first?.state === 'pending' && preferences.isAsync && preferences.wait > 0) {
+      first = await results.waitFor(place, { until: isAnother, exchange, patience: preferences.wait, orphans });
+    }
+    if (!first) return false;
+    if (isAnother(first)) {
+      throw new Fault('key-reused', 'not-sent', 'this Idempotency-Key was used with another method, URL or body');
+    }
+    if (first.state !== 'done' && !until(first)) {
+      const delivery = first.state === 'pending' ? 'sent' : 'unknown';
+      throw new Fault('duplicate', delivery, 'the first request with this Idempotency-Key has no answer yet');
+    }
+    events.emit('replayed', { proxy, requestId: first.requestId });
+    call.response.setHeader(REPLAYED_HEADER, 'true');
+    if (first.state === 'done' && (!preferences.isAsync || preferences.wait > 0)) answerDone(call, first);
+    else this.#accept(submission, first);
+    return true;
+  }
+
+  #accept({ call, slot }: Submission, record: CallRecord): void {
+    call.response.setHeader('Preference-Applied', 'respond-async');
+    answerPending(call, this.parts.proxy, slot, record);
+  }
+}
+
+/** A store that fails now says nothing of an earlier request, and `not-sent` would invite sending it again. */
+function inDoubt(error: unknown): never {
+  const fault = Fault.from(error);
+  throw fault.kind === 'overloaded' ? fault.after('unknown') : fault;
+}

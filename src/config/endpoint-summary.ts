@@ -1,0 +1,40 @@
+import { brokerNameOf } from './broker-name.js';
+import type { Config } from './schema/index.js';
+import type { JmsSource, JmsTarget } from './schema/jms-endpoints.js';
+import type { ProxyDefinition } from './schema/proxies.js';
+import type { Target } from './schema/targets.js';
+import { destinationOf } from './messaging/destinations.js';
+
+/** One end of a proxy as operators are shown it. It holds no secret. */
+export interface EndpointSummary {
+  /** `http`, `queue`, `topic` or `exchange`. */
+  readonly type: string;
+  readonly name: string;
+  readonly broker?: string;
+  readonly methods?: readonly string[];
+}
+
+export function summaryOfSource(from: ProxyDefinition['from'], config: Config): EndpointSummary {
+  return 'http' in from ? { type: 'http', name: from.http, methods: from.methods } : summaryOnBroker(from, config);
+}
+
+export function summaryOfTarget(target: Target, config: Config): EndpointSummary {
+  if (!('http' in target)) return summaryOnBroker(target, config);
+  return { type: 'http', name: withoutSecrets(target.http) };
+}
+
+/** A plain topic subscription would miss what is published while it is paused. */
+export function canPause(from: ProxyDefinition['from']): boolean {
+  return 'queue' in from || ('topic' in from && from.durable !== undefined);
+}
+
+function summaryOnBroker(endpoint: JmsSource | JmsTarget, config: Config): EndpointSummary {
+  const { type, name } = destinationOf(endpoint);
+  return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };
+}
+
+/** A login or a query may hold a key. */
+function withoutSecrets(url: string): string {
+  const { protocol, host, pathname } = new URL(url);
+  return `${protocol}//${host}${pathname.replace(/%7B(\w+)%7D/g, '{$1}')}`;
+}

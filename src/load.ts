@@ -1,0 +1,95 @@
+import { readFile, stat } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { decodeBuffer } from 'encoding-sniffer';
+import type { Environment } from './config/environment.js';
+import { ConfigError, type ConfigSource, type Problem } from './config/problems.js';
+import { notesOnBrokers } from './config/rules/brokers.js';
+import type { Config, ConfigInput } from './config/schema/index.js';
+import { validate } from './config/validate.js';
+import { readYaml } from './config/yaml.js';
+
+export interface LoadOptions {
+  /** Replaces `http.host`. */
+  readonly host?: string;
+  /** Replaces `http.port`. */
+  readonly port?: number;
+  /** Replaces `admin.port`. */
+  readonly adminPort?: number;
+  /** Replaces the URL of every broker, and defines `default` where there is none. */
+  readonly broker?: string;
+  /** PEM files that replace `http.tls`. */
+  readonly tlsCert?: string;
+  readonly tlsKey?: string;
+  /** Says that a load balancer ends TLS, so that a service which takes only HTTPS may be served in clear text. */
+  readonly tlsEndsInFront?: boolean;
+  /** Where `${NAME}` is looked up. Defaults to the environment of the process. */
+  readonly environment?: Environment;
+}
+
+export interface LoadedConfig {
+  readonly config: Config;
+  readonly files: readonly string[];
+  readonly notes: readonly Problem[];
+  /** Why it must not be served as it is, though nothing in it is wrong. */
+  readonly obstacles: readonly Problem[];
+}
+
+const NEEDS_TLS =
+  'this takes only HTTPS; run it with --tls-cert and --tls-key, or with --tls-ends-in-front if a load balancer ends TLS';
+
+/**
+ * Reads and checks a configuration file or Synapse project folder, or checks one given as an object. Throws a
+ * ConfigError.
+ */
+export async function loadConfig(input: string | ConfigInput, options: LoadOptions = {}): Promise<LoadedConfig> {
+  const source: ConfigSource =
+    typeof input === 'string'
+      ? await readSource(input, options)
+      : { data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] };
+  const config = await validate({ ...source, data: withOverrides(source.data, options) });
+  const notes = notesOnBrokers(config).map(({ path, message }) => ({ location: source.locate(path), message }));
+  const isSecured = config.http.tls !== undefined || options.tlsEndsInFront;
+  const obstacles = isSecured ? [] : (source.needingTls ?? []).map((location) => ({ location, message: NEEDS_TLS }));
+  return { config, files: source.files, notes: [...(source.notes ?? []), ...notes], obstacles };
+}
+
+/** Reads any format into definitions, unchecked. */
+export async function readSource(
+  file: string,
+  { environment = process.env, broker }: LoadOptions,
+): Promise<ConfigSource> {
+  const isFolder = (await stat(file).catch(() => undefined))?.isDirectory();
+  const text = isFolder ? undefined : await readText(file);
+  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(file)) return readYaml(text, file, environment);
+  return (await import('./synapse/index.js')).readSynapse(file, environment, broker);
+}
+
+async function readText(file: string): Promise<string> {
+  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new ConfigError([{ location: { file, line: 1, column: 1 }, message: `the file cannot be read (${code})` }]);
+  });
+  return decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
+}
+
+const isMapping = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function withOverrides(data: unknown, { host, port, adminPort, broker, tlsCert, tlsKey }: LoadOptions): unknown {
+  if (!isMapping(data)) return data;
+  const patched = (section: unknown, patch: object) =>
+    isMapping(section) ? { ...section, ...patch } : (section ?? patch);
+  const result = { ...data };
+  if (host !== undefined) result.http = patched(result.http, { host });
+  if (port !== undefined) result.http = patched(result.http, { port });
+  if (tlsCert ?? tlsKey) {
+    result.http = patched(result.http, { tls: { cert: tlsCert && resolve(tlsCert), key: tlsKey && resolve(tlsKey) } });
+  }
+  if (adminPort !== undefined) result.admin = patched(data.admin, { port: adminPort });
+  if (broker !== undefined) {
+    const brokers = isMapping(data.brokers) && Object.keys(data.brokers).length > 0 ? data.brokers : { default: {} };
+    result.brokers = Object.fromEntries(
+      Object.entries(brokers).map(([name, settings]) => [name, patched(settings, { url: broker })]),
+    );
+  }
+  return result;
+}

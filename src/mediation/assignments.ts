@@ -1,0 +1,32 @@
+// What the steps that set headers, variables and details have in common.
+import type { XPathSettings } from './expressions/expression.js';
+import { compileValue, type Assigned } from './expressions/template.js';
+import { stringOf, type Value } from './expressions/values.js';
+import type { Run, Step } from './run.js';
+import type { Work } from './scene.js';
+import type { Tools } from './step-kind.js';
+
+export type Setter = (run: Run, value: Value) => void;
+
+/** Work that gives a value, with JSON or XML as its text. */
+export async function plainValue(assigned: Assigned, xpath: XPathSettings): Promise<Work<void, Value>> {
+  const expression = await compileValue(assigned, xpath);
+  return (scene) => {
+    const value = expression(scene);
+    return typeof value === 'object' ? stringOf(value) : value;
+  };
+}
+
+/** Sets each value in the order in which they are written, so that one may use the one before. */
+export async function assignEach(
+  values: Readonly<Partial<Record<string, Assigned>>>,
+  tools: Tools<Assigned, void, Value>,
+  setterFor: (name: string, assigned: Assigned) => Setter,
+): Promise<Step> {
+  const assignments: [evaluate: (run: Run) => Promise<Value>, set: Setter][] = [];
+  for (const [name, assigned = ''] of Object.entries(values))
+    assignments.push([await tools.work(assigned), setterFor(name, assigned)]);
+  return async (run) => {
+    for (const [evaluate, set] of assignments) set(run, await evaluate(run));
+  };
+}

@@ -1,0 +1,94 @@
+import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
+import type { Fault } from '../proxy/fault.js';
+import type { Handler } from '../proxy/handler.js';
+import {
+  emptyRecord,
+  headerOf,
+  NO_HTTP_DETAILS,
+  withHeaders,
+  type HeaderValue,
+  type Message,
+} from '../proxy/message.js';
+import { statusOf } from '../proxy/soap.js';
+import { stringOf } from './expressions/values.js';
+import type { Run, Step } from './run.js';
+
+/** A target, ready to be called. */
+export interface Callee {
+  readonly handler: Handler;
+  /** The `{name}` placeholders of its URL. */
+  readonly placeholders: readonly string[];
+  /** Its method is GET or HEAD. */
+  readonly takesNoBody: boolean;
+  /** What a status means to a message whose sender waits for no reply. */
+  faultFor(status: number, retryAfter?: string): Fault | undefined;
+}
+
+interface CallOptions {
+  readonly timeout: number | undefined;
+  readonly oneWay?: boolean;
+  /** What is sent, if not the run's own message. */
+  readonly message?: Message;
+  /** The broker's confirmation of this call lets an async caller go. */
+  readonly confirms?: boolean;
+  /** Its replies are the proxy's own. */
+  readonly isFinal?: boolean;
+}
+
+const TRAVELLING_HEADERS = [REQUEST_ID_HEADER, 'traceparent', 'tracestate'];
+
+export const statusFaultOf = (reply: Message, callee: Callee): Fault | undefined =>
+  callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
+
+/** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
+function headersToSend({ message, request, isReply, namedHeaders }: Run): Message['headers'] {
+  if (!isReply) return message.headers;
+  const carried = emptyRecord<HeaderValue | undefined>();
+  for (const name of TRAVELLING_HEADERS) {
+    const isSetByStep = namedHeaders.has(name.toLowerCase()) && headerOf(message.headers, name) !== undefined;
+    if (!isSetByStep) carried[name] = headerOf(request.headers, name);
+  }
+  return withHeaders(message.headers, carried);
+}
+
+/** A placeholder takes the variable of its name, or else the request's path parameter. */
+function outgoing(run: Run, { placeholders }: Callee): Message {
+  const { message, request, variables } = run;
+  const sent = { ...message, headers: headersToSend(run), status: undefined };
+  if (placeholders.length === 0) return sent;
+  const params = emptyRecord<string>();
+  for (const name of placeholders) params[name] = stringOf(variables.get(name) ?? request.http?.params[name]);
+  return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params } };
+}
+
+/** Makes a call in a branch of the run, with a deadline of its own. */
+export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
+  const branch = run.fork(options.timeout, options.oneWay);
+  branch.message = options.message ?? run.message;
+  if (options.confirms) branch.exchange.onConfirmed = run.exchange.onConfirmed;
+  try {
+    const replies = await callee.handler(outgoing(branch, callee), branch.exchange);
+    if (options.isFinal) run.exchange.expectedReplies = branch.exchange.expectedReplies;
+    return replies;
+  } finally {
+    run.join(branch);
+  }
+}
+
+/** Ends the request steps with a target's replies. `needsReply` asks for one even where the caller waits for none. */
+export function sendingTo(callee: Callee, timeout: number | undefined, needsReply: boolean): Step {
+  return async (run) => {
+    const { exchange } = run;
+    const replies =
+      timeout === undefined && !(needsReply && exchange.oneWay)
+        ? await callee.handler(outgoing(run, callee), exchange)
+        : await callApart(run, callee, {
+            timeout,
+            oneWay: exchange.oneWay && !needsReply,
+            confirms: true,
+            isFinal: true,
+          });
+    run.pendingStatusFault = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee) : undefined;
+    return { replies };
+  };
+}

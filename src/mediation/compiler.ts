@@ -1,0 +1,60 @@
+import { reasonOf } from '../proxy/fault.js';
+import { kindOf, sequenceNamed, type Sequences } from './definitions.js';
+import type { XPathSettings } from './expressions/expression.js';
+import type { ListedStep, Step } from './run.js';
+import type { StepKind, StepPath, Steps, Tools } from './step-kind.js';
+import { dispatcherFor } from './workers/dispatch.js';
+
+type AnyTools = Tools<unknown, unknown, unknown>;
+
+export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'callsAreMain' | 'connect'> {
+  readonly sequences: Sequences;
+  readonly xpath: XPathSettings;
+  readonly maxBody: number;
+  /** Where a step is written, for the log. */
+  placeOf(path: StepPath): string;
+  /** Is told why a step is unsound. Unless it throws, the other steps are still compiled. */
+  report(path: StepPath, reason: string): void;
+}
+
+/** Turns definitions into functions, so that no expression is parsed while a request waits. */
+export class StepCompiler {
+  readonly #sequences = new Map<string, Step>();
+
+  constructor(private readonly parts: CompilerParts) {}
+
+  async compile(definitions: Steps = [], base: StepPath): Promise<Step> {
+    const steps: ListedStep[] = [];
+    for (const [index, definition] of definitions.entries()) {
+      const [kind, path] = [kindOf(definition), [...base, index]];
+      try {
+        const step = await kind.compile(definition, this.#toolsFor(kind, path));
+        steps.push({ step, place: this.parts.placeOf(path), guardsHeaders: kind.guardsHeaders });
+      } catch (error) {
+        this.parts.report(path, reasonOf(error));
+      }
+    }
+    return (run) => run.follow({ steps, next: 0 });
+  }
+
+  #toolsFor(kind: StepKind, path: StepPath): AnyTools {
+    const { log, needsReply, callsAreMain, xpath, maxBody } = this.parts;
+    return {
+      log,
+      needsReply,
+      callsAreMain,
+      connect: (target) => this.parts.connect(target),
+      steps: (definitions, ...below) => this.compile(definitions, [...path, ...below]),
+      sequence: (name) => this.#sequence(name),
+      work: (spec) => dispatcherFor({ kind: kind.name, spec, xpath }, maxBody),
+    };
+  }
+
+  /** The sequences must hold no cycle. */
+  async #sequence(name: string): Promise<Step> {
+    const steps =
+      this.#sequences.get(name) ?? (await this.compile(sequenceNamed(name, this.parts.sequences), ['sequences', name]));
+    this.#sequences.set(name, steps);
+    return steps;
+  }
+}

@@ -1,0 +1,74 @@
+// The payload's content in another format. XML that needs no change is checked and then copied as it is.
+import type { Payload } from '../proxy/message.js';
+import { envelopeOf, type SoapVersion } from '../proxy/soap.js';
+import { convertBody, headerBlocksOf, isFault, partOf, versionOf } from './formats/envelope.js';
+import { jsonAsDocument } from './formats/json-to-xml.js';
+import { XmlToJson } from './formats/xml-to-json.js';
+import { childElement, type Node } from './formats/xml/nodes.js';
+import { rootOffsetOf } from './formats/xml/parse.js';
+import { writeXml } from './formats/xml/write.js';
+import { envelopePayload, textPayload } from './payloads.js';
+import { asJson, asXml, content, contentUtf8, exactJson, formAsXml, looksLikeJson } from './readings.js';
+import type { Scene } from './scene.js';
+
+export interface Converted extends Payload {
+  /** It was a SOAP fault, which nothing in its new form shows. */
+  readonly wasFault?: boolean;
+}
+
+/** The root of the XML, or the first element in its SOAP Body. */
+function unwrapped(scene: Scene): { root: Node | undefined; wasFault: boolean } {
+  const document = scene.read(asXml);
+  const body = partOf(document, 'Body');
+  const root = childElement(body ?? document);
+  return { root, wasFault: body !== undefined && isFault(root) };
+}
+
+/** The bytes of the root element, without what stands before or after it. */
+function rootBytes(scene: Scene): Buffer {
+  const [document, utf8] = [scene.read(asXml), scene.read(contentUtf8)];
+  const end = utf8.lastIndexOf('>') + 1;
+  const hasEpilogue = /[-?]/.test(utf8.toString('latin1', end - 2, end - 1));
+  return hasEpilogue ? Buffer.from(writeXml(document)) : utf8.subarray(rootOffsetOf(utf8), end);
+}
+
+/** The XML for content that is not XML. */
+function builtXml(scene: Scene): string | undefined {
+  const [{ format }, { maxBody }] = [scene.read(content), scene.run];
+  if (format === 'json') return jsonAsDocument(scene.read(exactJson), maxBody);
+  return format === 'form' ? formAsXml(scene, maxBody) : format === 'empty' ? '' : undefined;
+}
+
+export function toJson(scene: Scene, arrays?: readonly string[]): Converted {
+  const { format } = scene.read(content);
+  const labelled = (json: string) => textPayload(json, 'application/json');
+  if (format === 'empty') return labelled('');
+  // JSON from a queue often comes as plain text.
+  if (format !== 'other' || looksLikeJson(scene)) return labelled(scene.read(asJson).text);
+  const { root, wasFault } = unwrapped(scene);
+  return { ...labelled(root ? new XmlToJson(scene.run.maxBody, arrays).document(root) : ''), wasFault };
+}
+
+export function toPlainXml(scene: Scene): Converted {
+  const labelled = (xml: string | Buffer) => textPayload(xml, 'application/xml');
+  const built = builtXml(scene);
+  if (built !== undefined) return labelled(built);
+  if (!partOf(scene.read(asXml), 'Body')) return labelled(rootBytes(scene));
+  const { root, wasFault } = unwrapped(scene);
+  return { ...labelled(root ? writeXml(root) : ''), wasFault };
+}
+
+export function toEnvelope(scene: Scene, version: SoapVersion): Converted {
+  const built = builtXml(scene);
+  if (built !== undefined) return envelopePayload(envelopeOf(version, built), version);
+  const [document, { maxBody }] = [scene.read(asXml), scene.run];
+  const own = versionOf(document);
+  // The very text is kept where it can be, since a signature may cover it.
+  if (own === version) return envelopePayload(scene.read(contentUtf8), version);
+  if (own) {
+    const [body, header] = [convertBody(document, version, maxBody), headerBlocksOf(document, version, maxBody)];
+    return envelopePayload(envelopeOf(version, body, header), version);
+  }
+  const [opening = '', closing = ''] = envelopeOf(version, '\0').split('\0');
+  return envelopePayload(Buffer.concat([Buffer.from(opening), rootBytes(scene), Buffer.from(closing)]), version);
+}

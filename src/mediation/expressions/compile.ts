@@ -1,0 +1,12 @@
+import type { Expression, ExpressionOptions } from './expression.js';
+import { compileLookup } from './lookups.js';
+
+/** Loads XPath or JSONPath only for an expression that needs it. Rejects with the reason if `written` is unsound. */
+export async function compileExpression(written: string, options: ExpressionOptions): Promise<Expression> {
+  const source = written.trim();
+  if (source === '') throw new Error('an expression is empty');
+  if (/^('[^']*'|"[^"]*")$/.test(source)) return () => source.slice(1, -1);
+  if (/^\$\w+\.[\w.-]+$/.test(source)) return compileLookup(source.slice(1), options.isLogged ?? false);
+  if (/^\$($|[.[])/.test(source)) return (await import('./jsonpath.js')).compileJsonPath(source, options);
+  return (await import('./xpath.js')).compileXPath(source, options);
+}

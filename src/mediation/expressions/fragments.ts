@@ -1,0 +1,55 @@
+// Makes values of what paths find, and copies of them that can outlast a parsed tree.
+import { escapeXml } from '../../proxy/soap.js';
+import { digitsOf, writeJson, type Json } from '../formats/json.js';
+import { joinWithin } from '../formats/limits.js';
+import { childElement, childElements, isElement, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
+import { writeXml } from '../formats/xml/write.js';
+import type { Scene } from '../scene.js';
+import type { Fragment, Value } from './values.js';
+
+export function jsonFragment(exact: Json): Fragment {
+  const json = writeJson(exact);
+  const text = typeof exact === 'string' && digitsOf(exact) === undefined ? exact : json;
+  return { json, text, isTrue: !['null', 'false', '0', '""'].includes(json) };
+}
+
+const isMarkup = (node: Node) => childElement(node) !== undefined;
+
+export class NodeFragment implements Fragment {
+  readonly isTrue = true;
+  #xml: string | undefined;
+
+  constructor(
+    readonly nodes: readonly Node[],
+    private readonly limit: number,
+  ) {}
+
+  get text(): string {
+    if (this.nodes.every(isMarkup)) return this.xml ?? '';
+    return joinWithin(this.limit, this.nodes, (node) => (isMarkup(node) ? writeXml(node) : textIn(node)));
+  }
+
+  get xml(): string | undefined {
+    return this.nodes.some(isMarkup) ? (this.#xml ??= joinWithin(this.limit, this.nodes, writeXml)) : undefined;
+  }
+}
+
+/** A node that is no element is copied into one, which has the same text and the same children. */
+const copyOf = (node: Node) =>
+  isElement(node)
+    ? writeXml(node)
+    : `<node>${typeOf(node) === TYPE.document ? writeXml(node) : escapeXml(textIn(node))}</node>`;
+
+/** A value as plain data, for a variable. */
+export function stored(value: Value, { run: { maxBody } }: Scene): Value {
+  if (typeof value !== 'object') return value;
+  const { text, isTrue, format, nodes } = value;
+  if (format) return { text, isTrue, format };
+  const copies = nodes ? `<nodes>${joinWithin(maxBody, nodes, copyOf)}</nodes>` : value.copies;
+  return { text, isTrue, json: value.json, xml: value.xml, copies };
+}
+
+/** The nodes that a value stands for, if it came from XPath. */
+export function nodesOf({ nodes, copies }: Fragment, scene: Scene): readonly Node[] | undefined {
+  return nodes ?? (copies === undefined ? undefined : childElements(childElement(scene.parse(copies))));
+}

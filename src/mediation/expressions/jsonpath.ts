@@ -1,0 +1,54 @@
+import { JSONPathEnvironment } from 'json-p3';
+import { reasonOf } from '../../proxy/fault.js';
+import { writeJsonArray, type Json } from '../formats/json.js';
+import { MAX_DEPTH, Output } from '../formats/limits.js';
+import { anyAsJson, asJson } from '../readings.js';
+import type { Expression, XPathSettings } from './expression.js';
+import { jsonFragment } from './fragments.js';
+
+const environment = new JSONPathEnvironment({ maxRecursionDepth: MAX_DEPTH + 2 });
+
+/** RFC 9535. A path that can match several values gives them as an array. */
+export function compileJsonPath(source: string, { root }: XPathSettings): Expression {
+  const query = parse(source);
+  const isSingular = query.singularQuery();
+  return (scene) => {
+    if (scene.run.message.body.length === 0) return undefined;
+    const document = scene.read(root === 'envelope' ? anyAsJson : asJson);
+    // Only what may hold a number needs the second parse that keeps its digits.
+    const exactOf = ({ value, location }: { value: unknown; location: readonly (string | number)[] }) =>
+      typeof value === 'string' || typeof value === 'boolean'
+        ? value
+        : location.reduce((parent, key) => (parent as Record<string, Json>)[key] as Json, document.exact);
+    const first = query.match(document.value);
+    if (isSingular) return first && jsonFragment(exactOf(first));
+    const all = () => {
+      const output = new Output(scene.run.maxBody);
+      writeJsonArray(mapped(query.lazyQuery(document.value), exactOf), output);
+      return output.text;
+    };
+    let json: string | undefined;
+    return {
+      isTrue: first !== undefined,
+      get json() {
+        return (json ??= all());
+      },
+      get text() {
+        return (json ??= all());
+      },
+    };
+  };
+}
+
+function* mapped<From, To>(items: Iterable<From>, change: (item: From) => To): Generator<To> {
+  for (const item of items) yield change(item);
+}
+
+function parse(source: string) {
+  try {
+    return environment.compile(source);
+  } catch (error) {
+    const hint = /[<>=]/.test(source.replace(/\[.*\]/s, '')) ? "; to compare a value, write json('$.total') > 100" : '';
+    throw new Error(`${source} is not JSONPath: ${reasonOf(error)}${hint}`);
+  }
+}

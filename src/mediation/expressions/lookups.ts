@@ -1,0 +1,89 @@
+import { randomUUID } from 'node:crypto';
+import { isCredential } from '../../proxy/end-to-end.js';
+import { headerOf } from '../../proxy/message.js';
+import { isSoapFault, soapActionOf, statusOf } from '../../proxy/soap.js';
+import { bodyText, formFields } from '../readings.js';
+import type { Scene, Snapshot } from '../scene.js';
+import type { Expression } from './expression.js';
+import { jsonFragment } from './fragments.js';
+import type { Value } from './values.js';
+import { compileVariable } from './variables.js';
+
+const PREVIEW_BYTES = 4096;
+
+const withQuery = (path: string, query: string) => (query ? `${path}?${query}` : path);
+
+const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Value>> = {
+  request: {
+    id: ({ requestId }) => requestId,
+    method: ({ http }) => http?.method,
+    path: ({ http }) => http?.path,
+    query: ({ http }) => http?.query,
+    url: ({ http }) => http && withQuery(http.path, http.query),
+    urlSuffix: ({ http }) => http && withQuery(http.subPath, http.query),
+  },
+  message: {
+    body: (_run, scene) => scene.read(bodyText),
+    preview: ({ message: { body } }) =>
+      body.toString('utf8', 0, PREVIEW_BYTES) + (body.length > PREVIEW_BYTES ? '…' : ''),
+    contentType: ({ message }) => message.contentType,
+    soapAction: ({ message }) => soapActionOf(message),
+    isSoapFault: ({ message }) => isSoapFault(message.body),
+    status: ({ isReply, message }) => (isReply ? statusOf(message) : message.status),
+    messageId: ({ message }) => message.jms?.messageId,
+    correlationId: ({ message }) => message.jms?.correlationId,
+    priority: ({ message }) => message.jms?.priority,
+    persistent: ({ message }) => message.jms?.persistent,
+    type: ({ message }) => message.jms?.type,
+    group: ({ message }) => message.jms?.group,
+    deliveryCount: ({ message }) => message.jms?.deliveryCount,
+  },
+  fault: {
+    kind: ({ fault }) => fault?.kind,
+    message: ({ fault }) => fault?.message,
+    status: ({ fault }) => fault?.status,
+    delivery: ({ fault }) => fault?.delivery,
+  },
+  system: {
+    time: () => new Date().toISOString(),
+    millis: () => Date.now(),
+    uuid: () => randomUUID(),
+  },
+};
+
+const NAMED: Record<string, (name: string) => Expression> = {
+  header: (name) =>
+    name.toLowerCase() === 'content-type'
+      ? ({ run }) => run.message.contentType
+      : ({ run }) => headerOf(run.message.headers, name),
+  path:
+    (name) =>
+    ({ run: { http } }) =>
+      http && Object.hasOwn(http.params, name) ? http.params[name] : undefined,
+  query:
+    (name) =>
+    ({ run }) =>
+      new URLSearchParams(run.http?.query).get(name) ?? undefined,
+  form: (name) => (scene) => {
+    const fields = scene.read(formFields);
+    const value = Object.hasOwn(fields, name) ? fields[name] : undefined;
+    return value === undefined || typeof value === 'string' ? value : jsonFragment(value);
+  },
+  var: compileVariable,
+  env: (name) => () => (Object.hasOwn(process.env, name) ? process.env[name] : undefined),
+};
+
+/** A look-up such as `header.X-Id`. `isLogged` hides credentials. Throws for one that does not exist. */
+export function compileLookup(reference: string, isLogged: boolean): Expression {
+  const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
+  if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
+  const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
+  if (named) return named(name);
+  const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;
+  const field = fields && Object.hasOwn(fields, name) ? fields[name] : undefined;
+  if (field) return (scene) => field(scene.run, scene);
+  const choices = fields
+    ? Object.keys(fields).map((known) => `$${scope}.${known}`)
+    : Object.keys({ ...NAMED, ...FIELDS }).map((known) => `$${known}.*`);
+  throw new Error(`$${reference} is not a look-up; expected one of ${choices.join(', ')}`);
+}

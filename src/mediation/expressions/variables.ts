@@ -1,0 +1,89 @@
+import { Fault } from '../../proxy/fault.js';
+import { partOf } from '../formats/envelope.js';
+import { isObject, type Json } from '../formats/json.js';
+import { keyFor } from '../formats/xml-names.js';
+import { attributesOf, childElement, childElements, isElement, localNameOf, type Node } from '../formats/xml/nodes.js';
+import { writeXml } from '../formats/xml/write.js';
+import { jsonDocumentOf } from '../readings.js';
+import type { Scene } from '../scene.js';
+import { LIGHT, needWorkerIf } from '../workers/workload.js';
+import type { Expression } from './expression.js';
+import { jsonFragment, NodeFragment, nodesOf } from './fragments.js';
+import { sizeOf, stringOf, type Fragment, type Value } from './values.js';
+
+/** Undefined where `read` finds that its text is not what it is labelled as. */
+function ifValid<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Fault && error.kind === 'bad-request') return undefined;
+    throw error;
+  }
+}
+
+const jsonIn = (text: string, scene: Scene) =>
+  scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
+
+/** A reply is checked only if it is to be copied as JSON or XML. */
+function opened(reply: Fragment, scene: Scene): Fragment {
+  const { text, format } = reply;
+  return {
+    ...reply,
+    get json() {
+      return format === 'json' && jsonIn(text, scene) !== undefined ? text.trim() : undefined;
+    },
+    get xml() {
+      return format === 'xml' ? ifValid(() => writeXml(scene.parse(text))) : undefined;
+    },
+  };
+}
+
+function fieldOfJson(root: Json | undefined, path: readonly string[]): Value {
+  const found = path.reduce<Json | undefined>((parent, key) => {
+    if (Array.isArray(parent)) return /^\d+$/.test(key) ? parent[Number(key)] : undefined;
+    return isObject(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
+  }, root);
+  return found === undefined ? undefined : jsonFragment(found);
+}
+
+/** A name takes the child elements of that name, or else the attribute. A number takes one of several. */
+function fieldOfXml(roots: readonly Node[], path: readonly string[], limit: number): Value {
+  const found = path.reduce((parents, key) => {
+    if (/^\d+$/.test(key)) return parents.slice(Number(key), Number(key) + 1);
+    const named = (list: (element: Node) => Node[]) =>
+      parents
+        .filter(isElement)
+        .flatMap(list)
+        .filter((node) => keyFor(localNameOf(node)) === key);
+    const children = named(childElements);
+    return children.length > 0 ? children : named(attributesOf);
+  }, roots);
+  return found.length > 0 ? new NodeFragment(found, limit) : undefined;
+}
+
+function fieldOf(value: Value, path: readonly string[], scene: Scene): Value {
+  const selected = typeof value === 'object' ? nodesOf(value, scene) : undefined;
+  if (selected) return fieldOfXml(selected, path, scene.run.maxBody);
+  const text = stringOf(value);
+  if (!/^\s*</.test(text)) return fieldOfJson(jsonIn(text, scene), path);
+  const document = ifValid(() => scene.parse(text));
+  const root = document && childElement(partOf(document, 'Body') ?? document);
+  return root ? fieldOfXml([root], path, scene.run.maxBody) : undefined;
+}
+
+/** `a.tier` is the variable of that whole name, or else the field `tier` of the variable `a`. */
+export function compileVariable(reference: string): Expression {
+  const words = reference.split('.');
+  const readings = words.map((_, index) => ({
+    name: words.slice(0, words.length - index).join('.'),
+    path: words.slice(words.length - index),
+  }));
+  return (scene) => {
+    const { variables } = scene.run;
+    const { name = '', path = [] } = readings.find((one) => variables.has(one.name)) ?? {};
+    const value = variables.get(name);
+    needWorkerIf(sizeOf(value) > LIGHT.bytes);
+    if (path.length > 0) return fieldOf(value, path, scene);
+    return typeof value === 'object' && value.format ? opened(value, scene) : value;
+  };
+}

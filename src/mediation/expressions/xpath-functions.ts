@@ -1,0 +1,39 @@
+/** The least and the most arguments of each function of XPath 1.0. */
+export const STANDARD_FUNCTIONS = new Map(
+  (
+    [
+      [0, 0, 'last position true false'],
+      [0, 1, 'local-name namespace-uri name string string-length normalize-space number'],
+      [1, 1, 'count id boolean not lang sum floor ceiling round'],
+      [2, 2, 'starts-with contains substring-before substring-after'],
+      [2, 3, 'substring'],
+      [3, 3, 'translate'],
+      [2, Infinity, 'concat'],
+    ] as const
+  ).flatMap(([least, most, names]) => names.split(' ').map((name) => [name, [least, most] as const])),
+);
+
+/** Whether a standard function turns its argument at this place into text. */
+export const takesText = (name: string, at: number): boolean =>
+  name === 'substring' ? at === 0 : /string|^(concat|contains|starts-with|translate|normalize-space)$/.test(name);
+
+/** Functions of text that XPath 1.0 lacks. Each takes exactly the arguments that it declares. */
+export const TEXT_FUNCTIONS = new Map<string, (...texts: string[]) => string | boolean>([
+  ['lower-case', (text) => text.toLowerCase()],
+  ['upper-case', (text) => text.toUpperCase()],
+  ['ends-with', (text, ending) => text.endsWith(ending)],
+  ['base64-encode', (text) => Buffer.from(text).toString('base64')],
+  ['base64-decode', (text) => Buffer.from(text, 'base64').toString()],
+  ['url-encode', (text) => encodeURIComponent(Buffer.from(text).toString())],
+]);
+
+type PatternFunction = (pattern: string) => (text: string, replacement: string) => string | boolean;
+
+/** Their second argument is a literal pattern, so that no message can bring its own. */
+export const PATTERN_FUNCTIONS = new Map<string, readonly [argumentCount: number, compile: PatternFunction]>([
+  ['matches', [2, (pattern) => finding(new RegExp(pattern))]],
+  ['replace', [3, (pattern) => replacing(new RegExp(pattern, 'g'))]],
+]);
+
+const finding = (pattern: RegExp) => (text: string) => pattern.test(text);
+const replacing = (pattern: RegExp) => (text: string, replacement: string) => text.replace(pattern, replacement);

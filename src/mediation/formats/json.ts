@@ -1,0 +1,119 @@
+import { randomBytes } from 'node:crypto';
+import { reasonOf } from '../../proxy/fault.js';
+import { malformed, MAX_DEPTH, tooDeep, type Output } from './limits.js';
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
+
+export const isObject = (value: Json | undefined): value is Record<string, Json> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** No sender can know it, and no output holds it. It is short, because each inexact number gets a copy. */
+const NUMBER_MARK = randomBytes(9).toString('base64url');
+const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, 'g');
+const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+
+const [QUOTE, BACKSLASH, COMMA, MINUS, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2d, 0x2e, 0x30, 0x39];
+/** JavaScript writes a decimal of this many characters as it read it, unless it ends in 0 or is tiny. */
+const SAFE_LENGTH = 15;
+
+/** JSON text, held to the limits at once and parsed when it is first read. Reading throws a Fault if it is not JSON. */
+export class JsonDocument {
+  nodes = 0;
+  depth = 0;
+  /** The starts and ends of the numbers that JavaScript would round or respell. */
+  readonly #inexact: number[] = [];
+  #value: Json | undefined;
+  #exact: Json | undefined;
+
+  constructor(readonly text: string) {
+    this.#scan();
+  }
+
+  get value(): Json {
+    try {
+      return (this.#value ??= JSON.parse(this.text) as Json);
+    } catch (error) {
+      // The parser's other words quote the body, which would then be logged.
+      throw malformed(`the body is not valid JSON${/ at position \d+/.exec(reasonOf(error))?.[0] ?? ''}`);
+    }
+  }
+
+  /** The same, but an inexact number is held as marked text for `writeJson`. */
+  get exact(): Json {
+    if (this.#inexact.length === 0) return this.value;
+    try {
+      return (this.#exact ??= JSON.parse(this.#marked()) as Json);
+    } catch {
+      return this.value;
+    }
+  }
+
+  #marked(): string {
+    let [marked, copied] = ['', 0];
+    for (let at = 0; at < this.#inexact.length; at += 2) {
+      const [start, end] = [this.#inexact[at] as number, this.#inexact[at + 1] as number];
+      const digits = this.text.slice(start, end);
+      // Quotes would make text of what is no number, or a key of a number.
+      if (!NUMBER.test(digits) || /^\s*:/.test(this.text.slice(end, end + 64))) return '';
+      marked += `${this.text.slice(copied, start)}"${NUMBER_MARK}${digits}"`;
+      copied = end;
+    }
+    return marked + this.text.slice(copied);
+  }
+
+  #scan(): void {
+    const { text } = this;
+    for (let at = 0, depth = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code === QUOTE) {
+        while (++at < text.length && text.charCodeAt(at) !== QUOTE) if (text.charCodeAt(at) === BACKSLASH) at++;
+      } else if (code === COMMA) this.nodes++;
+      else if (code === MINUS || (code >= ZERO && code <= NINE)) at = this.#scanNumber(at) - 1;
+      // The brackets and the braces differ in one bit.
+      else if ((code | 0x20) === 0x7d) depth--;
+      else if ((code | 0x20) === 0x7b) {
+        this.nodes++;
+        if (++depth > this.depth && (this.depth = depth) > MAX_DEPTH) throw tooDeep('JSON');
+      }
+    }
+  }
+
+  /** Returns where the number ends. */
+  #scanNumber(start: number): number {
+    const { text } = this;
+    let [end, hasPoint, hasExponent] = [start + 1, false, false];
+    for (; ; end++) {
+      const code = text.charCodeAt(end);
+      if (code === POINT) hasPoint = true;
+      else if ((code | 0x20) === 0x65 || code === MINUS || code === 0x2b) hasExponent = true;
+      else if (!(code >= ZERO && code <= NINE)) break;
+    }
+    const isDoubtful =
+      hasExponent ||
+      end - start > SAFE_LENGTH ||
+      (hasPoint && text.charCodeAt(end - 1) === ZERO) ||
+      text.startsWith('-0', start) ||
+      text.startsWith('0.000000', start);
+    if (isDoubtful) this.#inexact.push(start, end);
+    return end;
+  }
+}
+
+/** The digits of a number in `exact`, as they were written. Undefined for any other value. */
+export function digitsOf(exact: Json): string | undefined {
+  if (typeof exact === 'number') return String(exact);
+  return typeof exact === 'string' && exact.startsWith(NUMBER_MARK) ? exact.slice(NUMBER_MARK.length) : undefined;
+}
+
+export const writeJson = (exact: Json): string => JSON.stringify(exact).replace(MARKED_NUMBER, '$1');
+
+/** Writes an array item by item, since its items may be parts of each other and so far larger than their document. */
+export function writeJsonArray(items: Iterable<Json>, output: Output): void {
+  let separator = '';
+  output.add('[');
+  for (const item of items) {
+    output.add(separator + writeJson(item));
+    separator = ',';
+  }
+  output.add(']');
+}

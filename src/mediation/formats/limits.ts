@@ -1,0 +1,46 @@
+import { Fault } from '../../proxy/fault.js';
+
+export const MAX_DEPTH = 200;
+
+/** A namespace or a key may be written once and then copied to each of many elements. */
+export const MAX_NAME_LENGTH = 512;
+export const MAX_NAMESPACES = 256;
+
+export const malformed = (what: string): Fault => new Fault('bad-request', 'not-sent', what);
+
+export const tooDeep = (format: string): Fault =>
+  malformed(`the ${format} is nested more than ${MAX_DEPTH} levels deep`);
+
+export const outOfMemory = (): Fault =>
+  new Fault('too-large', 'not-sent', 'a step needs more memory for this payload than one call may have');
+
+export const tooMuchOutput = (limit: number): Fault =>
+  new Fault('too-large', 'not-sent', `what a step built is over the limit of ${limit} bytes`);
+
+/** Text that a step builds. It throws as soon as it passes its limit, and so never takes much more memory. */
+export class Output {
+  text = '';
+
+  constructor(readonly limit: number) {}
+
+  add(piece: string): void {
+    if ((this.text += piece).length > this.limit) throw tooMuchOutput(this.limit);
+  }
+}
+
+/** The pieces of each item, joined within `limit`. */
+export function joinWithin<Item>(limit: number, items: Iterable<Item>, write: (item: Item) => string): string {
+  const output = new Output(limit);
+  for (const item of items) output.add(write(item));
+  return output.text;
+}
+
+const LONGEST_MESSAGE = 8192;
+
+/** Text for a log line or an error, cut to a length that fits one. */
+export function abridged(text: string): string {
+  if (text.length <= LONGEST_MESSAGE) return text;
+  // A slice would keep the whole text in memory.
+  const start = Buffer.from(text.slice(0, LONGEST_MESSAGE)).toString();
+  return `${start}… [cut: ${text.length - LONGEST_MESSAGE} more characters]`;
+}

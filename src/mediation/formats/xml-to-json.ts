@@ -1,0 +1,120 @@
+import { Output } from './limits.js';
+import { keyFor, WRAPPER } from './xml-names.js';
+import { field, stringAt, type Pointer } from './xml/libxml2.js';
+import { attributesOf, childElements, NODE, textIn, TYPE, type Node } from './xml/nodes.js';
+
+const LITERAL = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/;
+
+const primitive = (text: string) => (LITERAL.test(text) ? text : JSON.stringify(text));
+
+interface Name {
+  readonly local: string;
+  readonly key: string;
+  /** The key as JSON, with its colon. */
+  readonly label: string;
+  /** It is an array wherever it stands. */
+  readonly isArray: boolean;
+  /** The keys of the arrays that an element of this name always has. */
+  readonly arrays: readonly string[];
+}
+
+/**
+ * Writes XML as JSON. Namespaces are dropped, and text that spells a number or a boolean becomes one. `arrays` names
+ * the elements that are an array however many there are, each as `line` or as `order/line`.
+ */
+export class XmlToJson {
+  readonly #output: Output;
+  /** libxml2 keeps one copy of each name, so its address stands for it. */
+  readonly #names = new Map<Pointer, Name>();
+
+  constructor(
+    limit: number,
+    private readonly arrays: readonly string[] = [],
+  ) {
+    this.#output = new Output(limit);
+  }
+
+  /** A document's root is an object's one member, unless it is a wrapper. */
+  document(root: Node): string {
+    const { local, label } = this.#nameOf(root);
+    if (local === WRAPPER.array) this.#writeArray(childElements(root));
+    else if (local === WRAPPER.object) this.#writeValue(root, '{}');
+    else {
+      this.#output.add(`{${label}`);
+      this.#writeValue(root);
+      this.#output.add('}');
+    }
+    return this.#output.text;
+  }
+
+  /** What is in an element, without its name. */
+  content(element: Node): string {
+    this.#writeValue(element);
+    return this.#output.text;
+  }
+
+  #nameOf(node: Node): Name {
+    const address = field(node, NODE.name);
+    let name = this.#names.get(address);
+    if (!name) {
+      const local = stringAt(address);
+      const key = keyFor(local);
+      const arrays = this.arrays.filter((path) => path.startsWith(`${key}/`)).map((path) => path.slice(key.length + 1));
+      name = { local, key, label: `${JSON.stringify(key)}:`, isArray: this.arrays.includes(key), arrays };
+      this.#names.set(address, name);
+    }
+    return name;
+  }
+
+  #writeArray(elements: readonly Node[]): void {
+    this.#output.add('[');
+    elements.forEach((element, index) => {
+      if (index > 0) this.#output.add(',');
+      this.#writeValue(element);
+    });
+    this.#output.add(']');
+  }
+
+  #writeValue(element: Node, whenEmpty = 'null'): void {
+    let members: Map<Name, Node[]> | undefined;
+    let text = '';
+    for (let child = field(element, NODE.first); child; child = field(child, NODE.next)) {
+      const type = field(child, NODE.type);
+      if (type === TYPE.text || type === TYPE.cdata) text += stringAt(field(child, NODE.content));
+      if (type !== TYPE.element) continue;
+      const name = this.#nameOf(child);
+      const same = (members ??= new Map<Name, Node[]>()).get(name);
+      if (same) same.push(child);
+      else members.set(name, [child]);
+    }
+    const { arrays } = this.#nameOf(element);
+    const hasAttributes = field(element, NODE.attributes) !== 0;
+    if (!members && !hasAttributes && arrays.length === 0) return this.#output.add(text ? primitive(text) : whenEmpty);
+    const [first] = members?.size === 1 && !hasAttributes ? members : [];
+    if (first?.[0].local === WRAPPER.item) return this.#writeArray(first[1]);
+    this.#writeObject(hasAttributes ? attributesOf(element) : [], members ?? new Map<Name, Node[]>(), arrays, text);
+  }
+
+  #writeObject(attributes: readonly Node[], members: Map<Name, Node[]>, arrays: readonly string[], text: string): void {
+    const output = this.#output;
+    let separator = '{';
+    const open = (label: string) => {
+      output.add(separator + label);
+      separator = ',';
+    };
+    // Attributes of different namespaces can have one local name, and then the last counts.
+    const distinct =
+      attributes.length > 1 ? new Map(attributes.map((one) => [this.#nameOf(one), one])).values() : attributes;
+    for (const attribute of distinct)
+      open(`"@${this.#nameOf(attribute).label.slice(1)}${primitive(textIn(attribute))}`);
+    for (const [{ label, key, isArray }, elements] of members) {
+      open(label);
+      if (elements.length > 1 || isArray || arrays.includes(key)) this.#writeArray(elements);
+      else this.#writeValue(elements[0] as Node);
+    }
+    for (const key of arrays)
+      if (![...members.keys()].some((name) => name.key === key)) open(`${JSON.stringify(key)}:[]`);
+    if (text.trim() !== '') open(`"$":${primitive(text)}`);
+    output.add('}');
+  }
+}

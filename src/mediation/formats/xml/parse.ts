@@ -1,0 +1,102 @@
+import { LIGHT, needWorkerIf } from '../../workers/workload.js';
+import { malformed, MAX_DEPTH, MAX_NAME_LENGTH, MAX_NAMESPACES, outOfMemory, tooDeep } from '../limits.js';
+import {
+  collectingErrors,
+  errorHandler,
+  field,
+  isOutOfMemory,
+  libxml2,
+  setField,
+  withString,
+  type LibraryError,
+} from './libxml2.js';
+import { declarationsOn, NODE, TYPE, type Node } from './nodes.js';
+
+/** No network, no external entity, small texts inside their nodes, our limits and not its own, and UTF-8 whatever is declared. */
+const OPTIONS = (1 << 11) | (1 << 23) | (1 << 16) | (1 << 19) | (1 << 21);
+const [PARSER, NAMESPACES] = [1, 3];
+/** Java accepts any text as a namespace, and real documents have some that are no URI. */
+const ODD_NAMESPACE = [99, 100];
+
+const isFlaw = ({ domain, code }: LibraryError) =>
+  (domain === PARSER || domain === NAMESPACES) && !ODD_NAMESPACE.includes(code);
+
+const SKIPPED = [
+  ['<?', '?>'],
+  ['<!--', '-->'],
+] as const;
+
+/** Where the root element starts. Throws a Fault for a DOCTYPE, without reading it. */
+export function rootOffsetOf(utf8: Buffer): number {
+  for (let at = utf8.indexOf('<'); at >= 0; at = utf8.indexOf('<', at)) {
+    const start = utf8.toString('latin1', at, at + 9);
+    if (start.toUpperCase() === '<!DOCTYPE') throw malformed('the XML has a DOCTYPE, which is not allowed');
+    const [opening, closing] = SKIPPED.find(([one]) => start.startsWith(one)) ?? [];
+    if (opening === undefined || closing === undefined) return at;
+    at = utf8.indexOf(closing, at + opening.length);
+    if (at < 0) break;
+  }
+  return 0;
+}
+
+/** Parses a document, which the caller must free. Throws a Fault for one that is malformed or past a limit. */
+export function parseXml(utf8: Buffer, needsWorkerIf = needWorkerIf): Node {
+  needsWorkerIf(utf8.length > LIGHT.bytes);
+  rootOffsetOf(utf8);
+  const library = libxml2();
+  const [document, errors] = withString(utf8, (source) => {
+    const parser = library._xmlNewParserCtxt();
+    if (!parser) throw outOfMemory();
+    library._xmlCtxtSetErrorHandler(parser, errorHandler(), 0);
+    const outcome = collectingErrors(() => library._xmlCtxtReadMemory(parser, source, utf8.length, 0, 0, OPTIONS));
+    library._xmlFreeParserCtxt(parser);
+    return outcome;
+  });
+  try {
+    if (errors.some(isOutOfMemory)) throw outOfMemory();
+    const flaw = errors.find(isFlaw);
+    if (flaw || !document) throw notWellFormed(flaw?.message ?? '');
+    const { nodes, deepest } = survey(document);
+    needsWorkerIf(nodes > LIGHT.nodes || deepest > LIGHT.depth);
+    return document;
+  } catch (error) {
+    if (document) freeXml(document);
+    throw error;
+  }
+}
+
+export const freeXml = (document: Node): void => libxml2()._xmlFreeDoc(document);
+
+/** For a configuration's own XML, which is parsed on this thread whatever its size. Throws as `parseXml` does. */
+export const assertWellFormed = (xml: string): void => freeXml(parseXml(Buffer.from(xml), () => undefined));
+
+function notWellFormed(message: string): Error {
+  if (message.startsWith('Excessive depth')) return tooDeep('XML');
+  // What follows quotes the body, which could be anything, and would be logged.
+  return malformed(`the XML is not well-formed: ${message.replace(/(\n|:? ?<!--).*/s, '').slice(0, 160)}`);
+}
+
+/** Holds a tree to the limits. It also numbers the elements, without which libxml2 orders a node set in square time. */
+function survey(document: Node): { nodes: number; deepest: number } {
+  let [nodes, deepest] = [0, 0];
+  const visit = (parent: Node, depth: number, inScope: number) => {
+    for (let node = field(parent, NODE.first); node; node = field(node, NODE.next)) {
+      nodes++;
+      if (field(node, NODE.type) !== TYPE.element) continue;
+      if (depth > deepest && (deepest = depth) > MAX_DEPTH) throw tooDeep('XML');
+      setField(node, NODE.content, -nodes);
+      visit(node, depth + 1, field(node, NODE.declarations) ? countNamespaces(node, inScope) : inScope);
+    }
+  };
+  visit(document, 1, 0);
+  return { nodes, deepest };
+}
+
+function countNamespaces(element: Node, above: number): number {
+  const declared = declarationsOn(element);
+  if (declared.some(([prefix, uri]) => prefix.length + uri.length > MAX_NAME_LENGTH)) {
+    throw malformed(`the XML has a namespace of more than ${MAX_NAME_LENGTH} characters`);
+  }
+  if (above + declared.length <= MAX_NAMESPACES) return above + declared.length;
+  throw malformed(`the XML has more than ${MAX_NAMESPACES} namespaces in scope`);
+}

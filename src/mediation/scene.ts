@@ -1,0 +1,94 @@
+import { Fault, type DeliveryState } from '../proxy/fault.js';
+import type { HttpDetails, Message } from '../proxy/message.js';
+import type { Value } from './expressions/values.js';
+import type { Node } from './formats/xml/nodes.js';
+import { freeXml, parseXml } from './formats/xml/parse.js';
+import { LIGHT, needWorkerIf } from './workers/workload.js';
+
+/** A run as its steps' work sees it. It is plain data, so that it can be sent to a worker thread. */
+export interface Snapshot {
+  readonly requestId: string;
+  /** Of the request as it arrived. */
+  readonly http: HttpDetails | undefined;
+  readonly message: Message;
+  readonly isReply: boolean;
+  readonly variables: ReadonlyMap<string, Value>;
+  readonly fault: { kind: string; message: string; status: number; delivery: DeliveryState } | undefined;
+  readonly maxBody: number;
+}
+
+/** What has been parsed of one payload, so that the steps in a row that read it parse it once. */
+interface Readings {
+  readonly contentType: string | undefined;
+  readonly values: Map<unknown, unknown>;
+  readonly documents: Node[];
+}
+
+const MOST_PAYLOADS = 64;
+const readingsOf = new Map<Buffer, Readings>();
+
+/** Frees every parsed payload of this thread. No work may be in progress, and none is between turns of the event loop. */
+export function forgetReadings(): void {
+  for (const { documents } of readingsOf.values()) documents.forEach(freeXml);
+  readingsOf.clear();
+}
+
+export const hasReadings = (): boolean => readingsOf.size > 0;
+
+/** The part of a step that only computes: it reads a scene and returns plain data, on whichever thread it is run. */
+export type Work<Argument, Result> = (scene: Scene, argument: Argument) => Result;
+
+/** What one piece of work may read. */
+export class Scene {
+  readonly #remembered = new Map<unknown, unknown>();
+  readonly #documents: Node[] = [];
+
+  private constructor(readonly run: Snapshot) {}
+
+  static play<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument): Result {
+    const known = readingsOf.get(run.message.body);
+    if (known ? known.contentType !== run.message.contentType : readingsOf.size >= MOST_PAYLOADS) forgetReadings();
+    const scene = new Scene(run);
+    try {
+      return work(scene, argument);
+    } finally {
+      scene.#documents.forEach(freeXml);
+    }
+  }
+
+  /** What `parse` makes of the payload. A Fault that it throws is marked as being about the payload. */
+  read<Reading>(parse: (scene: Scene) => Reading): Reading {
+    needWorkerIf(this.run.message.body.length > LIGHT.bytes);
+    const { values } = this.#readings();
+    try {
+      if (!values.has(parse)) values.set(parse, parse(this));
+      return values.get(parse) as Reading;
+    } catch (error) {
+      throw error instanceof Fault ? error.with({ isUnreadable: true }) : error;
+    }
+  }
+
+  /** For `read`: a tree that lasts as long as the payload's other readings. */
+  parseForReading(utf8: Buffer): Node {
+    const document = parseXml(utf8);
+    this.#readings().documents.push(document);
+    return document;
+  }
+
+  /** A tree of other text than the payload, which lasts until this work ends. */
+  parse(xml: string): Node {
+    return this.remember(xml, () => this.#documents[this.#documents.push(parseXml(Buffer.from(xml))) - 1] as Node);
+  }
+
+  /** Computes a value once in this work. */
+  remember<Result>(key: unknown, compute: () => Result): Result {
+    if (!this.#remembered.has(key)) this.#remembered.set(key, compute());
+    return this.#remembered.get(key) as Result;
+  }
+
+  #readings(): Readings {
+    const { body, contentType } = this.run.message;
+    if (!readingsOf.has(body)) readingsOf.set(body, { contentType, values: new Map(), documents: [] });
+    return readingsOf.get(body) as Readings;
+  }
+}

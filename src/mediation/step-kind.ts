@@ -1,0 +1,98 @@
+// What a step's file declares. The schema, the checks and the reference table are all derived from it.
+import { z } from 'zod';
+import type { Callee } from './calls.js';
+import type { XPathSettings } from './expressions/expression.js';
+import type { Run, Step } from './run.js';
+import type { Work } from './scene.js';
+
+/** A step as it is written: a word, or a mapping whose first key names it. */
+export type StepDefinition = string | Readonly<Record<string, unknown>>;
+export type Steps = readonly StepDefinition[];
+export type StepPath = readonly PropertyKey[];
+
+/** The kinds of value that the rest of a configuration has. What a target is, only the bridge knows. */
+export interface Vocabulary {
+  readonly steps: z.ZodType<Steps>;
+  readonly target: z.ZodType<object>;
+  readonly name: z.ZodString;
+  readonly headerName: z.ZodString;
+  readonly flag: z.ZodType<boolean>;
+  /** The `timeout` of one call. */
+  readonly timeout: z.ZodOptional<z.ZodType<number>>;
+  oneOrMore(this: void, item: z.ZodString): z.ZodType<string[]>;
+}
+
+export const assigned = z.union([z.string(), z.number(), z.boolean()]);
+
+/** What a step is compiled with. */
+export interface Tools<Spec, Argument, Result> {
+  /** Compiles the step's `work`. What it returns runs that on this thread, or in a worker if the payload is large. */
+  work(spec: Spec): Promise<(run: Run, argument: Argument) => Promise<Result>>;
+  /** Compiles a list of steps that lies at `path` within this one. */
+  steps(definitions: Steps | undefined, ...path: PropertyKey[]): Promise<Step>;
+  sequence(name: string): Promise<Step>;
+  connect(target: object): Promise<Callee>;
+  readonly log: Record<'debug' | 'info' | 'warn' | 'error', (fields: object, line: string) => void>;
+  /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
+  readonly needsReply: boolean;
+  /** No final target is on a broker, so the calls are the proxy's real work. */
+  readonly callsAreMain: boolean;
+}
+
+/** What is known of a step without running it. */
+interface Traits<Definition> {
+  /** The word, or the key that names it. */
+  readonly name: string;
+  /** Its row in the reference: how it is written, and what it does. */
+  readonly reference: readonly [form: string, effect: string];
+  /** How it ends its list, if it always does: with a reply, with its target's reply, or with none. */
+  readonly ends?: 'reply' | 'target' | 'nothing';
+  /** It is only for request steps, and this step is what to use elsewhere. */
+  readonly elsewhereUse?: string;
+  /** It still runs on an error reply that is going back unread, so that no header leaks past it. */
+  readonly guardsHeaders?: boolean;
+  /** What its lists are: alternatives of which one runs, or the steps for a later fault. */
+  readonly holds?: 'choices' | 'fault steps';
+  /** The lists of steps inside it, each with its path from the step. */
+  branches?(step: Definition): [StepPath, Steps][];
+  /** The named sequence that it runs. */
+  sequence?(step: Definition): string;
+  /** The target that it calls, which lies under its own name. */
+  target?(step: Definition): object;
+  /** The variables that it sets. */
+  variables?(step: Definition): string[];
+}
+
+interface Behaviour<Definition, Spec, Argument, Result> {
+  /**
+   * The part that reads the payload or evaluates expressions. Its spec, argument and result must be plain data, and
+   * it must change nothing, because it may be started again in a worker.
+   */
+  work?(this: void, spec: Spec, xpath: XPathSettings): Work<Argument, Result> | Promise<Work<Argument, Result>>;
+  /** Throws with the reason if the step is unsound. */
+  compile(step: Definition, tools: Tools<Spec, Argument, Result>): Step | Promise<Step>;
+}
+
+export interface StepKind<Definition = unknown>
+  extends Traits<Definition>, Behaviour<Definition, unknown, unknown, unknown> {
+  /** Absent for a word. */
+  schema?(vocabulary: Vocabulary): z.ZodRawShape;
+  /** The step, if it is of this kind. */
+  match(step: StepDefinition): Definition | undefined;
+}
+
+type Parsed<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** A step that is written as a mapping. */
+export function defineStep<Shape extends z.ZodRawShape, Spec = never, Argument = void, Result = never>(
+  kind: { schema(vocabulary: Vocabulary): Shape } & Traits<Parsed<Shape>> &
+    Behaviour<Parsed<Shape>, Spec, Argument, Result>,
+): StepKind<Parsed<Shape>> {
+  const match = (step: StepDefinition) => (typeof step === 'object' && kind.name in step ? step : undefined);
+  return { ...kind, match } as StepKind<Parsed<Shape>>;
+}
+
+/** A step that is one word. */
+export function defineWord(kind: Traits<string> & { readonly run: Step }): StepKind<string> {
+  return { ...kind, compile: () => kind.run, match: (step) => (step === kind.name ? step : undefined) };
+}

@@ -1,0 +1,52 @@
+import type { StepKind } from '../step-kind.js';
+import { accept } from './accept.js';
+import { addSoapHeader } from './add-soap-header.js';
+import { call } from './call.js';
+import { convert } from './convert.js';
+import { drop } from './drop.js';
+import { fail, failAgain } from './fail.js';
+import { ifStep } from './if.js';
+import { keepHeaders } from './keep-headers.js';
+import { log } from './log.js';
+import { loopback } from './loopback.js';
+import { onFault } from './on-fault.js';
+import { payload } from './payload.js';
+import { removeHeader } from './remove-header.js';
+import { removeSoapHeader } from './remove-soap-header.js';
+import { removeVariable } from './remove-variable.js';
+import { respond } from './respond.js';
+import { send } from './send.js';
+import { sequence } from './sequence.js';
+import { set } from './set.js';
+import { setHeader } from './set-header.js';
+import { setVariable } from './set-variable.js';
+import { soapFault } from './soap-fault.js';
+import { switchStep } from './switch.js';
+
+/** Every step, in the order of the reference. */
+export const STEP_KINDS: readonly StepKind[] = [
+  setHeader,
+  removeHeader,
+  keepHeaders,
+  setVariable,
+  removeVariable,
+  set,
+  log,
+  ifStep,
+  switchStep,
+  payload,
+  convert,
+  soapFault,
+  addSoapHeader,
+  removeSoapHeader,
+  call,
+  send,
+  respond,
+  drop,
+  loopback,
+  accept,
+  fail,
+  failAgain,
+  onFault,
+  sequence,
+];

@@ -1,0 +1,108 @@
+import { z } from 'zod';
+import type { Payload } from '../../proxy/message.js';
+import { envelopeOf, envelopeVersion, soapActionOf } from '../../proxy/soap.js';
+import { encodeText, mediaTypeOf, percentEncoded } from '../../proxy/text.js';
+import type { XPathSettings } from '../expressions/expression.js';
+import { compileTemplate, compileXmlTemplate, ESCAPINGS, sampleOf, type Template } from '../expressions/template.js';
+import { stringOf, type Value } from '../expressions/values.js';
+import { headerBlocksOf } from '../formats/envelope.js';
+import { envelopePayload, envelopeType, textPayload } from '../payloads.js';
+import { asXml, content, withContent } from '../readings.js';
+import type { Scene, Work } from '../scene.js';
+import { setSoapAction } from '../soap-action.js';
+import { defineStep } from '../step-kind.js';
+
+interface Spec {
+  readonly template: string;
+  readonly contentType: string;
+  readonly keepEnvelope?: boolean;
+  readonly keepParts?: boolean;
+}
+
+export const payload = defineStep({
+  name: 'payload',
+  reference: [
+    '`payload: template`',
+    'replaces the body. `contentType` is taken from the look of the template unless given, and the body is in the charset that it names. `keepEnvelope: true` replaces only what is in a SOAP Body, and `keepParts: true` only the main part of a multipart body',
+  ],
+  schema: ({ name, flag }) => ({
+    payload: z.string().describe('A template for the new body. Values are escaped for its content type.'),
+    contentType: name.optional().describe('By default SOAP, XML, JSON or text, as the template looks.'),
+    keepEnvelope: flag.optional().describe('Where the message is SOAP, replaces only the content of its Body.'),
+    keepParts: flag
+      .optional()
+      .describe('Where the message is multipart, replaces only its main part. `keepEnvelope` does too.'),
+  }),
+  work: compileBuilder,
+  async compile({ payload: template, contentType: given, keepEnvelope, keepParts }, tools) {
+    if (template === '' && !given) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
+    const contentType = given ?? contentTypeOf(sampleOf(template).trim());
+    const build = await tools.work({ template, contentType, keepEnvelope, keepParts });
+    return async (run) => {
+      const action = soapActionOf(run.message);
+      run.setPayload(await build(run));
+      if (action !== undefined && mediaTypeOf(contentType).isXml) setSoapAction(run, action);
+    };
+  },
+});
+
+function contentTypeOf(sample: string): string {
+  const version = envelopeVersion(Buffer.from(sample));
+  if (version) return envelopeType(version);
+  return sample.startsWith('<') ? 'application/xml' : /^[[{]/.test(sample) ? 'application/json' : 'text/plain';
+}
+
+async function compileBuilder(spec: Spec, xpath: XPathSettings): Promise<Work<void, Payload>> {
+  const { contentType, keepEnvelope, keepParts } = spec;
+  const { isXml, isForm, charset = 'utf-8' } = mediaTypeOf(contentType);
+  const template = await compileFor(spec, xpath);
+  const fillsBody = keepEnvelope && isXml && !envelopeVersion(Buffer.from(sampleOf(spec.template).trim()));
+  return (scene) => {
+    const text = template(scene);
+    const enveloped = fillsBody ? inSameEnvelope(scene, text) : undefined;
+    const built: Payload =
+      enveloped ??
+      (charset === 'utf-8' || isForm
+        ? textPayload(text, contentType)
+        : { body: encodeText(text, charset), kind: 'bytes', contentType });
+    return enveloped || keepParts ? withContent(scene, built) : built;
+  };
+}
+
+/** Values are escaped for the content type, so that none can change the structure around it. */
+async function compileFor({ template, contentType }: Spec, xpath: XPathSettings): Promise<Template> {
+  const { isXml, isJson, isForm, essence, charset = 'utf-8' } = mediaTypeOf(contentType);
+  const source = isXml || isJson || isForm ? template.trim() : template;
+  const sample = sampleOf(source);
+  if (charset !== 'utf-8') encodeText(sample, charset);
+  // A template that is one value may take a whole element from the payload.
+  if (isXml && sample !== '' && sample !== '0') return compileXmlTemplate(source, xpath);
+  if (isJson && sample !== '') assertJson(sample);
+  const inCharset = () => (value: Value) => percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
+  const asForm = charset === 'utf-8' ? ESCAPINGS.form : inCharset;
+  const isMarkup = isXml || essence === 'text/html';
+  return compileTemplate(
+    source,
+    xpath,
+    isMarkup ? ESCAPINGS.xml : isJson ? ESCAPINGS.json : isForm ? asForm : ESCAPINGS.text,
+  );
+}
+
+function assertJson(sample: string): void {
+  try {
+    JSON.parse(sample);
+  } catch {
+    throw new Error('the template is not valid JSON');
+  }
+}
+
+/** Undefined where the payload is not SOAP. */
+function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
+  const { fault, message, maxBody } = scene.run;
+  // Fault steps must be able to answer a request that is not well-formed.
+  const isUnread = fault && fault.status < 500;
+  const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
+  if (!version) return undefined;
+  const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
+  return envelopePayload(envelopeOf(version, xml.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
+}

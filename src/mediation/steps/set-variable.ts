@@ -1,0 +1,22 @@
+import { z } from 'zod';
+import { assignEach } from '../assignments.js';
+import { stored } from '../expressions/fragments.js';
+import { compileValue, type Assigned } from '../expressions/template.js';
+import { assigned, defineStep } from '../step-kind.js';
+
+export const setVariable = defineStep({
+  name: 'setVariable',
+  reference: [
+    '`setVariable: { name: template }`',
+    'sets [variables](#variables), which last for one call, through all three lists',
+  ],
+  schema: ({ name }) => ({
+    setVariable: z.record(name, assigned).describe('Variables of this request, each with a template.'),
+  }),
+  variables: (step) => Object.keys(step.setVariable),
+  async work(written: Assigned, xpath) {
+    const expression = await compileValue(written, xpath);
+    return (scene) => stored(expression(scene), scene);
+  },
+  compile: (step, tools) => assignEach(step.setVariable, tools, (name) => (run, value) => run.setVariable(name, value)),
+});

@@ -1,0 +1,19 @@
+// What decides where a step's work runs. Work starts on the main thread, and throws NEEDS_WORKER on meeting something large.
+
+/** The most that the main thread reads or parses. At these sizes no ordinary expression takes it a millisecond. */
+export const LIGHT = { bytes: 16_384, nodes: 2000, depth: 16, xpathOperations: 200_000 };
+
+export const NEEDS_WORKER = new Error('the work is too large for the main thread');
+
+export const workload = { isInWorker: false };
+
+export function needWorkerIf(isHeavy: boolean): void {
+  if (isHeavy && !workload.isInWorker) throw NEEDS_WORKER;
+}
+
+/** Thrown by work that finds it needs a library. The work starts again once `loading` resolves. */
+export class NeedsLibrary extends Error {
+  constructor(readonly loading: Promise<unknown>) {
+    super('a library is not loaded yet');
+  }
+}

@@ -1,0 +1,105 @@
+// One budget for what calls hold: bodies in both directions, inflated bytes, variables and parsed trees.
+import { totalmem } from 'node:os';
+import { setTimeout as pause } from 'node:timers/promises';
+import { getHeapStatistics } from 'node:v8';
+import { Fault, type DeliveryState } from './fault.js';
+import { noteGarbage } from './garbage.js';
+
+/** Replies may go past a limit, by one of any size or by this much, so that the calls which fill a budget can end. */
+const REPLY_SLACK = 1 + 1 / 32;
+/** A proxy that holds less than this is served whatever the others hold. */
+const RESERVED_FOR_EACH = 256 * 1024;
+
+/** The wait between two looks for room. Waiting is rare, so nothing keeps a list of those who do. */
+export const aMoment = (): Promise<void> => pause(10);
+
+/** A quarter of the container's or the machine's memory, and at most half of the heap that Node allows itself. */
+export function defaultAllowance(): number {
+  const memory = Math.min(process.constrainedMemory() || Infinity, totalmem());
+  return Math.floor(Math.min(memory / 4, getHeapStatistics().heap_size_limit / 2));
+}
+
+/** The bytes that a whole bridge may hold, or one proxy within it. */
+export class Budget {
+  held = 0;
+  /** The part of `held` that is parsed trees. They go within moments, and so no reply is refused for them. */
+  #inTrees = 0;
+
+  constructor(
+    public limit: number,
+    readonly bridge?: Budget,
+  ) {}
+
+  /** The budget that has no room for so many more bytes, if one has not. */
+  lackingRoomFor(bytes: number): Budget | undefined {
+    const { bridge } = this;
+    if (this.held + bytes > this.limit) return this;
+    if (!bridge || this.held + bytes <= RESERVED_FOR_EACH) return undefined;
+    // However small the bridge's share is, the largest body must get its turn.
+    return bridge.held + Math.min(bytes, bridge.limit / 2) > bridge.limit ? bridge : undefined;
+  }
+
+  hasRoomForReply(bytes: number): boolean {
+    const held = this.held - this.#inTrees;
+    if (held > this.limit && held + bytes > this.limit * REPLY_SLACK) return false;
+    return !this.bridge || held + bytes <= RESERVED_FOR_EACH || this.bridge.hasRoomForReply(bytes);
+  }
+
+  /** Counts a worker's trees, or with a negative number forgets them. */
+  addTrees(bytes: number): void {
+    this.held += bytes;
+    this.#inTrees += bytes;
+    this.bridge?.addTrees(bytes);
+  }
+
+  add(bytes: number): void {
+    this.held += bytes;
+    if (this.bridge) this.bridge.held += bytes;
+    if (bytes < 0) noteGarbage(-bytes, this.held / this.limit, this.bridge);
+  }
+}
+
+/** What one call holds of its proxy's budget. */
+export class Lease {
+  bytes = 0;
+  isReleased = false;
+
+  constructor(readonly budget: Budget) {}
+
+  hasRoom(bytes: number): boolean {
+    return !this.budget.lackingRoomFor(bytes);
+  }
+
+  hasRoomForReply(bytes: number): boolean {
+    return this.budget.hasRoomForReply(bytes);
+  }
+
+  /** Counts bytes that are in memory, whether or not there is room. */
+  add(bytes: number): void {
+    if (this.isReleased) return;
+    this.bytes += bytes;
+    this.budget.add(bytes);
+  }
+
+  /** Counts bytes of a request, or throws. */
+  take(bytes: number): void {
+    if (!this.hasRoom(bytes)) throw this.full(bytes, 'not-sent');
+    this.add(bytes);
+  }
+
+  full(bytes: number, delivery: DeliveryState): Fault {
+    const { limit, bridge } = this.budget.lackingRoomFor(bytes) ?? this.budget;
+    const holder = bridge ? 'requests in progress' : "the bridge's proxies";
+    return new Fault('overloaded', delivery, `${holder} already hold the ${limit} bytes allowed`);
+  }
+
+  /** Gives back all but so many bytes. */
+  keep(bytes: number): void {
+    this.add(bytes - this.bytes);
+  }
+
+  release(): void {
+    this.keep(0);
+    this.isReleased = true;
+  }
+}

@@ -1,0 +1,107 @@
+import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
+import { inlineTemplate, placeholder, plain, templateOf, translateExpression } from '../expressions.js';
+import { change, type Flow, type Mediator } from '../flow.js';
+import { literal } from '../lookups.js';
+import type { Tag } from '../tag.js';
+
+const LEVELS: Record<string, string> = { TRACE: 'debug', DEBUG: 'debug', WARN: 'warn', ERROR: 'error', FATAL: 'error' };
+const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
+const TEXT_WRAPPER = 'http://ws.apache.org/commons/ns/payload';
+
+const log: Mediator = (tag, end, flow) => {
+  const message = tag.child('message');
+  const level = tag.attribute('level')?.toLowerCase() ?? (message ? 'custom' : 'simple');
+  const use = { isLogged: true };
+  const parts = [
+    message && inlineTemplate(message.text, message, flow, use),
+    level !== 'custom' && flow.source.isHttp && `To: ${placeholder('$request.path')}`,
+    level !== 'custom' && `Direction: ${end.state.phase}`,
+    ...tag.all('property').map((one) => `${plain(one.required('name'))} = ${templateOf(one, flow, use) ?? ''}`),
+    (level === 'full' || tag.attribute('logFullPayload') === 'true') && `Payload: ${placeholder('$message.preview')}`,
+  ];
+  if (level === 'headers')
+    flow.translation.report.note(tag.location, 'SOAP headers are not logged, since they often hold credentials');
+  const line = parts.filter(Boolean).join(plain(tag.raw('separator') || ', '));
+  flow.emit(end, tag, { log: line, level: LEVELS[tag.attribute('category')?.toUpperCase() ?? ''] });
+};
+
+function argumentOf(tag: Tag, flow: Flow): string {
+  const [expression, evaluator] = [tag.attribute('expression'), tag.attribute('evaluator')];
+  tag.attribute('literal');
+  if (!expression) return literal(tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression'));
+  const isPath = evaluator === 'json' && !expression.startsWith('json-eval');
+  return translateExpression(isPath ? `json-eval(${expression})` : expression, tag, flow);
+}
+
+const payloadFactory: Mediator = (tag, end, flow) => {
+  const { translation } = flow;
+  if (/freemarker/i.test(tag.attribute('template-type') ?? '')) {
+    tag.refuse('FreeMarker templates are not supported; use the default template type, with arguments');
+  }
+  const mediaType = tag.attribute('media-type') ?? 'xml';
+  const format = tag.child('format') ?? tag.refuse('<payloadFactory> needs a <format>');
+  const args = (tag.child('args')?.all('arg') ?? []).map((one) => argumentOf(one, flow));
+  const template = (text: string) => inlineTemplate(text, format, flow, {}, args);
+  const key = format.attribute('key');
+  const [root] = format.children;
+  change(end, { messageType: undefined, contentType: undefined });
+
+  if (root?.namespace === TEXT_WRAPPER && root.name === 'text') {
+    return flow.emit(end, tag, { payload: template(root.done().text), contentType: 'text/plain' });
+  }
+  if (root?.namespace === MAP_WRAPPER) {
+    root.done();
+    const members = root.children.map(({ name, text }) => `${JSON.stringify(name)}: ${template(JSON.stringify(text))}`);
+    change(end, { jms: { ...end.state.jms, body: 'map' } });
+    return flow.emit(end, tag, { payload: `{ ${members.join(', ')} }` });
+  }
+  const written = key
+    ? (translation.project.content(key) ??
+      format.refuse(`the format "${key}" is not defined; give the folder that holds it too`))
+    : root
+      ? format.innerXml()
+      : format.text;
+  const payload = template(mediaType === 'json' ? written.replace(/\s*\n\s*/g, ' ') : written);
+  const looks = /^(\{(?!\{ )|\[)/.test(payload) ? 'json' : payload.startsWith('<') ? 'xml' : 'text';
+  const contentType =
+    mediaType === looks ? undefined : mediaType === 'text' ? 'text/plain' : `application/${mediaType}`;
+  flow.emit(end, tag, { payload, contentType, keepEnvelope: mediaType === 'xml' || undefined });
+};
+
+function faultCode(tag: Tag | undefined, flow: Flow): string | undefined {
+  const value = tag?.attribute('value');
+  if (!tag || !value) return tag && templateOf(tag, flow);
+  const [name = '', prefix] = value.split(':').reverse();
+  const namespace = prefix && (tag.namespaceOf(prefix) ?? tag.refuse(`the prefix "${prefix}" is not declared`));
+  const isStandard = !namespace || Object.values<string>(SOAP_NAMESPACES).includes(namespace);
+  return isStandard ? name : `{${namespace}}${name}`;
+}
+
+function faultDetail(tag: Tag | undefined, flow: Flow): string | undefined {
+  if (!tag) return undefined;
+  return templateOf(tag, flow) ?? (plain(tag.children.length > 0 ? tag.innerXml() : escapeXml(tag.text)) || undefined);
+}
+
+const makefault: Mediator = (tag, end, flow) => {
+  const version = tag.attribute('version');
+  if (version && !/^(soap1[12]|pox)$/.test(version)) tag.refuse('the version of a fault must be soap11, soap12 or pox');
+  const reasonTag = tag.child('reason');
+  const reason = (reasonTag && templateOf(reasonTag, flow)) ?? '';
+  const [code, detail] = [faultCode(tag.child('code'), flow), faultDetail(tag.child('detail'), flow)];
+  if (version === 'pox') {
+    const text = reasonTag?.attribute('expression') ? reason : plain(escapeXml(reasonTag?.raw('value') ?? ''));
+    const isXml = tag.child('detail')?.children.length === 1;
+    flow.emit(end, tag, { payload: isXml ? detail : `<Exception>${detail ?? text}</Exception>` });
+    flow.emit(end, tag, { set: { status: 500 } });
+  } else {
+    const actor = plain(tag.child('role')?.text ?? '') || undefined;
+    const node = tag.child('node');
+    if (node?.text) flow.translation.report.note(node.location, "a fault's node is left out");
+
+    flow.emit(end, tag, { soapFault: reason, version: version?.replace(/soap(1)(\d)/, '$1.$2'), code, actor, detail });
+  }
+  tag.attribute('response');
+  change(end, { isResponse: true, hasStatus: end.state.phase === 'fault', messageType: undefined });
+};
+
+export const CONTENT_MEDIATORS: Record<string, Mediator> = { log, payloadFactory, makefault };

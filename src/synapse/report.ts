@@ -1,0 +1,46 @@
+import { formatProblem, type Location, type Problem } from '../config/problems.js';
+
+/** Something that cannot be translated. It is reported, and translation goes on with the next part. */
+export class Unsupported extends Error {
+  constructor(
+    readonly location: Location,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** What is found while translating. A sequence is translated once for each use, and reported on once. */
+export class Report {
+  readonly #errors = new Map<string, Problem>();
+  readonly #notes = new Map<string, Problem>();
+
+  get errors(): Problem[] {
+    return [...this.#errors.values()];
+  }
+
+  get notes(): Problem[] {
+    return [...this.#notes.values()].sort(({ location: one }, { location: other }) =>
+      one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
+    );
+  }
+
+  error(location: Location, message: string): void {
+    this.#errors.set(formatProblem({ location, message }), { location, message });
+  }
+
+  note(location: Location, message: string): void {
+    this.#notes.set(formatProblem({ location, message }), { location, message });
+  }
+
+  /** Undefined if `translate` meets something unsupported. */
+  attempt<Result>(translate: () => Result): Result | undefined {
+    try {
+      return translate();
+    } catch (error) {
+      if (!(error instanceof Unsupported)) throw error;
+      this.error(error.location, error.message);
+      return undefined;
+    }
+  }
+}

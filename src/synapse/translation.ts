@@ -1,0 +1,103 @@
+import type { Environment } from '../config/environment.js';
+import type { Location } from '../config/problems.js';
+import { Brokers } from './brokers.js';
+import { Parameters, type Parameter } from './parameters.js';
+import type { Project } from './project.js';
+import { Unsupported, type Report } from './report.js';
+import type { Server } from './server.js';
+import type { Tag } from './tag.js';
+
+/** Part of a configuration, as a YAML file would hold it. */
+export type Mapping = Record<string, unknown>;
+export type Step = string | Mapping;
+
+const ENVIRONMENT_REFERENCE = /^\$SYSTEM:([\w.]+)$|\$env\{(\w+)\}|\$\{(?:configs\.)?(\w+)\}/g;
+
+/** What the translations of all the services of one configuration share. */
+export class Translation {
+  readonly proxies: Record<string, Mapping> = {};
+  readonly sequences: Record<string, Step[]> = {};
+  readonly namespaces: Record<string, string> = {};
+  readonly brokers: Brokers;
+  /** The queue and topic endpoints, whose `broker` is a key until the brokers are named. */
+  readonly jmsEndpoints: Mapping[] = [];
+  /** Where each part was written. */
+  readonly origins = new WeakMap<object, Location>();
+  /** The environment variable that each value came from. */
+  readonly fromEnvironment = new Map<string, string>();
+  /** The names that a mediator sets anywhere. */
+  readonly setProperties: ReadonlySet<string | undefined>;
+  /** The services that are to be reached over HTTPS alone. */
+  readonly needingTls: Location[] = [];
+  readsPayload = false;
+
+  constructor(
+    readonly project: Project,
+    readonly server: Server,
+    readonly report: Report,
+    brokerOverride: string | undefined,
+    private readonly environment: Environment,
+  ) {
+    this.brokers = new Brokers(brokerOverride, report);
+    const tags = project.roots.flatMap((root) => [...root.descendants()]);
+    const holders = [...project.roots, ...tags].filter(({ name }) => name !== 'log');
+    const setters = holders
+      .flatMap(({ children }) => children)
+      .filter(({ name }) => name === 'property' || name === 'variable');
+    this.setProperties = new Set(setters.map((tag) => tag.attribute('name')));
+  }
+
+  from<Part extends object>({ location }: Pick<Tag, 'location'>, part: Part): Part {
+    this.origins.set(part, location);
+    return part;
+  }
+
+  /** Fills in `$SYSTEM:NAME`, `$env{NAME}`, `${NAME}` and `${configs.NAME}`. */
+  readonly resolve = (value: string, location: Location): string => {
+    if (/\$secret\{|^\$FILE:|vault-lookup|^secretAlias:/.test(value)) {
+      throw new Unsupported(
+        location,
+        'values from a vault or a properties file are not supported; write $SYSTEM:NAME to use the environment',
+      );
+    }
+    return value.replace(ENVIRONMENT_REFERENCE, (_reference, ...names: (string | undefined)[]) => {
+      const name = names[0] ?? names[1] ?? names[2] ?? '';
+      const found = this.environment[name];
+      if (found === undefined)
+        throw new Unsupported(location, `the environment variable ${name} is needed, and is not set`);
+      this.fromEnvironment.set(found, name);
+      return found;
+    });
+  };
+
+  parameters(...layers: (readonly Parameter[] | undefined)[]): Parameters {
+    return new Parameters(layers, this.resolve);
+  }
+
+  /** The prefix under which all expressions know `namespace`: `wanted`, unless another has that. */
+  prefixFor(wanted: string, namespace: string): string {
+    const isFree = (prefix: string) =>
+      !/^soap1[12]$/.test(prefix) && (!Object.hasOwn(this.namespaces, prefix) || this.namespaces[prefix] === namespace);
+    const prefix = freeName(wanted, isFree, '');
+    this.namespaces[prefix] = namespace;
+    return prefix;
+  }
+
+  /** Names steps. A sequence that comes out differently for another user gets another name. */
+  sequenceName(wanted: string, steps: Step[]): string {
+    const isSame = (name: string) => JSON.stringify(this.sequences[name]) === JSON.stringify(steps);
+    const name = freeName(wanted, (one) => !(one in this.sequences) || isSame(one));
+    this.sequences[name] ??= steps;
+    return name;
+  }
+
+  addProxy(wanted: string, proxy: Mapping): void {
+    this.proxies[freeName(wanted.replaceAll('/', '-').slice(0, 120), (name) => !(name in this.proxies))] = proxy;
+  }
+}
+
+function freeName(wanted: string, isFree: (name: string) => boolean, separator = '-'): string {
+  let name = wanted;
+  for (let count = 2; !isFree(name); count++) name = `${wanted}${separator}${count}`;
+  return name;
+}

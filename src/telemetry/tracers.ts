@@ -1,0 +1,42 @@
+import type { Logger } from 'pino';
+import type { Config } from '../config/schema/index.js';
+import { protocolOf } from '../config/messaging/protocols.js';
+import { compose, type Layer } from '../proxy/handler.js';
+import type { TracedEnd, Tracing } from './tracing.js';
+import type { ObservedProxy } from './observed-proxy.js';
+import { summaryOfSource, summaryOfTarget, type EndpointSummary } from '../config/endpoint-summary.js';
+import { UsagePool } from '../proxy/usage-pool.js';
+import { directTargetOf } from '../config/direct-target.js';
+
+const MESSAGING_SYSTEMS = {
+  openwire: 'activemq',
+  stomp: 'activemq',
+  amqp091: 'rabbitmq',
+  amqp10: 'amqp',
+  memory: 'memory',
+};
+
+/** Traces the proxies of a configuration that asks for it. OpenTelemetry is not loaded for any other. */
+export class Tracers {
+  readonly #shared = new UsagePool<Tracing>();
+
+  constructor(private readonly log: Logger) {}
+
+  async layerFor({ name, definition, config, holdings }: ObservedProxy): Promise<Layer | undefined> {
+    if (!config.tracing) return undefined;
+    const { tracingFactory } = await import('./tracing.js');
+    const create = await tracingFactory(config.tracing, this.log);
+    const tracing = this.#shared.take(JSON.stringify(config.tracing), holdings, create);
+    const target = directTargetOf(definition);
+    const layers = [
+      tracing.inbound(name, traced(summaryOfSource(definition.from, config), config)),
+      target && tracing.outbound(name, traced(summaryOfTarget(target, config), config)),
+    ];
+    return (next) => compose(layers, next);
+  }
+}
+
+function traced({ type, name, broker }: EndpointSummary, { brokers }: Config): TracedEnd {
+  const protocol = broker === undefined ? undefined : protocolOf(brokers[broker]?.url[0] ?? '');
+  return { type, name, system: protocol && MESSAGING_SYSTEMS[protocol] };
+}
