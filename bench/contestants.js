@@ -8,6 +8,29 @@ import { freePorts, root, startProcess } from '../test/support/processes.js';
 
 export const RESULTS = join(root, 'bench/results');
 
+/** One proxy for each mediation case, at the path of its name. */
+function mediating({ backend }) {
+  const to = { queue: 'ECHO' };
+  const elsewhere = [{ send: { queue: 'NOBODY' } }];
+  // At the default caps a store that keeps each result for an hour is full within seconds.
+  const results = { keepFor: '1s', maxBytes: '2GiB' };
+  const flows = {
+    xpath: { request: [{ if: "/order/region = 'north'", else: elsewhere }], to },
+    jsonpath: { request: [{ if: '$.region', matches: 'north', else: elsewhere }], to },
+    template: {
+      request: [{ payload: '<ack id="{{ /order/@id }}" region="{{ /order/region }}">{{ /order }}</ack>' }],
+      to,
+    },
+    convert: { request: [{ convert: 'json' }], to },
+    http: { to: { http: backend } },
+    idempotent: { to, results },
+    async: { to, results },
+  };
+  return Object.fromEntries(
+    Object.entries(flows).map(([name, flow]) => [name, { from: { http: `/${name}` }, ...flow }]),
+  );
+}
+
 /** Default settings, but for the ports. */
 const replyway = (protocol) => async (stage, scenario, port, queue) => {
   const front = (name) => ({ from: { http: `/${name}` }, to: { queue: name } });
@@ -17,6 +40,7 @@ const replyway = (protocol) => async (stage, scenario, port, queue) => {
     3: { proxy: { from: { queue }, to: { queue: 'ECHO' } } },
     4: { proxy: { from: { http: '/SINK' }, to: { queue: 'SINK', oneWay: true } } },
     5: { proxy: { from: { queue }, to: { http: stage.sink } } },
+    6: mediating(stage),
   }[scenario];
   const brokers = { default: { url: `${SCHEMES[protocol]}://127.0.0.1:${stage.address[protocol]}` } };
   const file = join(RESULTS, `${protocol}.json`);
@@ -83,6 +107,7 @@ export async function enter(name, stage, scenario, callers = 64) {
       2: ['http-call', `${url}/${load.isSlow ? 'SLOW' : 'ECHO'}`],
       4: ['http-send', `${url}/SINK`],
       5: ['queue-send', queue],
+      6: ['http-call', `${url}/${load.feature}`],
     }[scenario] ?? ['queue-call', queue];
     const { served, errors, seconds, p50, p99 } = await stage.run(kind, place, load);
     clearInterval(sampling);

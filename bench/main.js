@@ -59,6 +59,7 @@ async function runGroup(stage, group, names) {
     await contestant.measure({
       callers: group[0].isSlow ? 64 : group[0].callers,
       bytes: 1024,
+      feature: group[0].feature,
       seconds: Math.ceil(warmUp * warmUpShare(name, group)),
     });
   }

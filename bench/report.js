@@ -32,6 +32,29 @@ export const GROUPS = [
   [caseOf(2, 1024, 10_000, /OpenWire|STOMP|AMQP|floor/, true)],
 ];
 
+const FEATURES = {
+  xpath: 'XPath routing',
+  jsonpath: 'JSONPath routing',
+  template: 'A template',
+  convert: 'XML to JSON',
+  http: 'HTTP to HTTP',
+  idempotent: 'An idempotency key',
+  async: 'An async call',
+};
+
+/** A group for each feature. Camel has no async calls. */
+const MEDIATION = Object.entries(FEATURES).map(([feature, name]) =>
+  Object.entries(SIZES).map(([bytes, size]) => ({
+    title: `Mediation: ${name}, ${size}`,
+    scenario: 6,
+    feature,
+    bytes: Number(bytes),
+    callers: bytes > 1024 ? 16 : 64,
+    entrants: feature === 'async' ? /OpenWire/ : /OpenWire|tuned/,
+  })),
+);
+GROUPS.push(...MEDIATION);
+
 const [MAIN, SCENARIO_1, SCENARIO_3, SENDING, DRAINING, FEW_WAITING, MANY_WAITING] = GROUPS.map(([{ title }]) => title);
 const [LARGE, LARGEST] = GROUPS[0].slice(-2).map(({ title }) => title);
 const OURS = ['Replyway, OpenWire', 'Replyway, STOMP', 'Replyway, AMQP 1.0'];
@@ -95,11 +118,35 @@ function targets({ cases, launches }) {
   );
 }
 
+/** One row for each mediation case, in place of a table for each. */
+function mediation({ cases }) {
+  const rows = MEDIATION.flat().flatMap(({ title }) => {
+    const [ours, camel] = [cases[title]?.[OURS[0]], cases[title]?.[TUNED]];
+    if (!ours) return [];
+    const both = (key) =>
+      [ours, camel]
+        .map((row) => (row ? count(row[key]) : ''))
+        .join(' / ')
+        .replace(/ \/ $/, '');
+    const ratio = camel
+      ? `${count(ours.rate / camel.rate, 2)}${ours.rate >= 1.5 * camel.rate ? '' : ' **missed**'}`
+      : '';
+    return [[title.replace('Mediation: ', ''), ratio, ...['rate', 'cpu', 'rss', 'errors'].map(both)]];
+  });
+  return markdown(
+    ['Replyway / tuned Camel', 'ratio, for a target of 1.5', 'requests/s', 'its CPU µs', 'resident MB', 'errors'],
+    rows,
+  );
+}
+
 export function report(results) {
   const launches = Object.entries(results.launches).map(([name, time]) => [name, count(time)]);
   return [
     `## Targets\n\n${targets(results)}\n`,
-    ...Object.entries(results.cases).map(([title, rows]) => `## ${title}\n\n${table(rows)}\n`),
+    `## Mediation\n\n${mediation(results)}\n`,
+    ...Object.entries(results.cases)
+      .filter(([title]) => !title.startsWith('Mediation'))
+      .map(([title, rows]) => `## ${title}\n\n${table(rows)}\n`),
     `## Launch to first reply\n\n${markdown(['bridge', 'ms'], launches)}\n`,
   ].join('\n');
 }

@@ -34,7 +34,7 @@ public final class CamelBridge {
       context.setStreamCaching(false);
     }
     context.addComponent("jms", new JmsComponent(jms));
-    if (args[2].matches("[24]")) {
+    if (args[2].matches("[246]")) {
       // platform-http-vertx holds a worker thread for each caller that waits.
       if (isTuned) context.getRegistry().bind("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers)));
       var http = new VertxPlatformHttpServerConfiguration();
@@ -58,6 +58,7 @@ public final class CamelBridge {
               if (isTuned) route.removeHeaders("JMS*");
             }
           }
+          case "6" -> CamelMediation.addRoutes(this, args[4]);
           case "4" -> from("platform-http:/SINK").to("jms:SINK?exchangePattern=InOnly")
               .removeHeaders("*").setHeader("CamelHttpResponseCode", constant(202)).setBody(constant(""));
           default -> from("jms:" + args[3]).to("jms:ECHO?exchangePattern=InOut");

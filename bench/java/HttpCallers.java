@@ -10,13 +10,12 @@ import java.util.*;
 final class HttpCallers {
   private static final int PATIENCE = 30_000;
 
-  /** With `accepted`, a request is served by a 202 and its id is noted there. Otherwise it must get its own body back. */
+  /** With `accepted`, a request is served by a 202 and its id is noted there. Otherwise it must get its own answer. */
   static Tally run(URI url, int callers, int bytes, int seconds, Collection<String> accepted) throws IOException {
-    String head = "POST " + url.getPath() + " HTTP/1.1\r\nHost: " + url.getAuthority() + "\r\nContent-Type: text/plain\r\nContent-Length: " + bytes + "\r\n\r\n";
-    byte[] request = (head + Tally.nextId() + Tally.padding(bytes)).getBytes(ISO_8859_1);
+    Request request = Request.to(url, bytes);
     try (Selector selector = Selector.open()) {
       List<Caller> all = new ArrayList<>();
-      while (all.size() < callers) all.add(new Caller(selector, url, request, head.length()));
+      while (all.size() < callers) all.add(new Caller(selector, url, request));
       Tally tally = new Tally(seconds);
       for (Caller caller : all) caller.send();
       int active = callers;
@@ -25,7 +24,8 @@ final class HttpCallers {
           Caller caller = (Caller) key.attachment();
           try {
             if (!caller.advance()) continue;
-            if (accepted == null ? caller.gotOwnBody() : caller.status == 202 && accepted.add(caller.id)) tally.served(caller.sentAt);
+            if (caller.poll()) continue;
+            if (accepted == null ? caller.gotOwnAnswer() : caller.status == 202 && accepted.add(caller.id)) tally.served(caller.sentAt);
             else tally.errors++;
             if (tally.isRunning()) {
               caller.send();
@@ -48,18 +48,20 @@ final class HttpCallers {
   private static final class Caller {
     final SocketChannel channel;
     final SelectionKey key;
-    final ByteBuffer out, in;
-    final int bodyAt;
-    String id;
+    final ByteBuffer post, in;
+    final Request request;
+    ByteBuffer out;
+    String id, head;
     long sentAt;
     int status, readAt, length;
     /** Where each part of the response's body starts and ends. */
     final List<int[]> parts = new ArrayList<>();
 
-    Caller(Selector selector, URI url, byte[] request, int bodyAt) throws IOException {
-      this.bodyAt = bodyAt;
-      out = ByteBuffer.allocateDirect(request.length).put(request);
-      in = ByteBuffer.allocateDirect(request.length + request.length / 50 + 8192);
+    Caller(Selector selector, URI url, Request request) throws IOException {
+      this.request = request;
+      int size = request.bytes().length;
+      post = ByteBuffer.allocateDirect(size).put(request.bytes());
+      in = ByteBuffer.allocateDirect(size + size / 50 + 8192);
       channel = SocketChannel.open(new InetSocketAddress(url.getHost(), url.getPort()));
       channel.setOption(StandardSocketOptions.TCP_NODELAY, true).configureBlocking(false);
       key = channel.register(selector, SelectionKey.OP_READ, this);
@@ -67,11 +69,25 @@ final class HttpCallers {
 
     void send() throws IOException {
       id = Tally.nextId();
-      out.clear().put(bodyAt, id.getBytes(ISO_8859_1));
+      for (int at : request.idPlaces()) post.clear().put(at, id.getBytes(ISO_8859_1));
+      sentAt = System.nanoTime();
+      start(post);
+    }
+
+    /** Asks for the result of an async call, if that is what the response points to. */
+    boolean poll() throws IOException {
+      int at = head.toLowerCase(Locale.ROOT).indexOf("\nlocation: ");
+      if (status != 202 || at < 0) return false;
+      String path = head.substring(at + 11, head.indexOf('\r', at));
+      start(ByteBuffer.wrap(("GET " + path + " HTTP/1.1\r\nHost: bridge\r\nPrefer: wait=30\r\n\r\n").getBytes(ISO_8859_1)));
+      return true;
+    }
+
+    void start(ByteBuffer message) throws IOException {
+      out = message;
       in.clear();
       parts.clear();
       status = 0;
-      sentAt = System.nanoTime();
       write();
     }
 
@@ -102,7 +118,8 @@ final class HttpCallers {
       String text = text(0, 4096);
       readAt = text.indexOf("\r\n\r\n") + 4;
       if (readAt < 4) return false;
-      String head = text.substring(0, readAt).toLowerCase(Locale.ROOT), field = "\ncontent-length: ";
+      this.head = text.substring(0, readAt);
+      String head = this.head.toLowerCase(Locale.ROOT), field = "\ncontent-length: ";
       int at = head.indexOf(field);
       length = at < 0 ? -1 : Integer.parseInt(head, at + field.length(), head.indexOf('\r', at), 10);
       status = Integer.parseInt(head, 9, 12, 10);
@@ -115,13 +132,20 @@ final class HttpCallers {
       return new String(bytes, ISO_8859_1);
     }
 
+    boolean gotOwnAnswer() {
+      if (request.isEchoed()) return gotOwnBody();
+      int size = parts.stream().mapToInt(part -> part[1]).sum();
+      String start = size == 0 ? "" : text(parts.get(0)[0], 200);
+      return status == 200 && size > post.limit() / 3 && start.contains(id) && start.startsWith(request.answerStart());
+    }
+
     boolean gotOwnBody() {
-      int at = bodyAt;
+      int at = request.bodyAt();
       for (int[] part : parts) {
-        if (at + part[1] > out.limit() || !in.slice(part[0], part[1]).equals(out.slice(at, part[1]))) return false;
+        if (at + part[1] > post.limit() || !in.slice(part[0], part[1]).equals(post.slice(at, part[1]))) return false;
         at += part[1];
       }
-      return status == 200 && at == out.limit();
+      return status == 200 && at == post.limit();
     }
   }
 }

@@ -16,10 +16,7 @@ async function measured(broker, proxies, more?, node?) {
   const status = (name) =>
     Number(new RegExp(`${name}:\\s+(\\d+)`).exec(readFileSync(`/proc/${bridge.child.pid}/status`, 'utf8'))[1]) * 1024;
   const idle = status('VmRSS');
-  const peak = () => (
-    process.env.SHOW && console.log(expect.getState().currentTestName, idle / 1e6, status('VmHWM') / 1e6),
-    status('VmHWM')
-  );
+  const peak = () => status('VmHWM');
   const post = (body, headers = {}, path = '/') =>
     fetch(bridge.url + path, { method: 'POST', body, headers: { 'content-type': 'application/xml', ...headers } }).then(
       async (response) => (await response.arrayBuffer(), response.status),

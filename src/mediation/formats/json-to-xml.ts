@@ -1,36 +1,52 @@
+import { memoize } from '../../proxy/memoize.js';
 import { escapeXml } from '../../proxy/soap.js';
 import { digitsOf, isObject, type Json } from './json.js';
 import { Output } from './limits.js';
 import { nameFor, WRAPPER } from './xml-names.js';
+
+const AT = 0x40;
 
 type Primitive = string | number | boolean | null;
 
 const isPrimitive = (value: Json): value is Primitive => typeof value !== 'object' || value === null;
 const textFor = (value: Primitive) =>
   typeof value === 'string' ? (digitsOf(value) ?? escapeXml(value)) : String(value);
-const isAttribute = (key: string, value: Json): value is Primitive => key.startsWith('@') && isPrimitive(value);
+const isAttribute = (key: string, value: Json): value is Primitive => key.charCodeAt(0) === AT && isPrimitive(value);
 
-function writeElement(name: string, value: Json, output: Output): void {
-  if (isPrimitive(value)) return output.add(value === null ? `<${name}/>` : `<${name}>${textFor(value)}</${name}>`);
+interface Tags {
+  readonly open: string;
+  readonly close: string;
+  /** Up to where the attributes go. */
+  readonly start: string;
+}
+
+const tagsOf = (name: string): Tags => ({ open: `<${name}>`, close: `</${name}>`, start: `<${name}` });
+const tagsFor = memoize((key) => tagsOf(nameFor(key)));
+const ITEM = tagsOf(WRAPPER.item);
+
+function writeElement({ open, close, start }: Tags, value: Json, output: Output): void {
+  if (isPrimitive(value)) return output.add(value === null ? `${start}/>` : open + textFor(value) + close);
   if (Array.isArray(value)) {
-    output.add(`<${name}>`);
-    for (const item of value) writeElement(WRAPPER.item, item, output);
-    return output.add(`</${name}>`);
+    output.add(open);
+    for (const item of value) writeElement(ITEM, item, output);
+    return output.add(close);
   }
-  output.add(`<${name}`);
+  let hasAttributes = false;
   for (const key in value) {
     const member = value[key] as Json;
     if (!isAttribute(key, member)) continue;
-    output.add(` ${nameFor(key.slice(1))}="${textFor(member).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;')}"`);
+    const text = textFor(member).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
+    output.add(`${hasAttributes ? '' : start} ${nameFor(key.slice(1))}="${text}"`);
+    hasAttributes = true;
   }
-  output.add('>');
+  output.add(hasAttributes ? '>' : open);
   for (const key in value) {
     const member = value[key] as Json;
-    if (Array.isArray(member)) for (const item of member) writeElement(nameFor(key), item, output);
+    if (Array.isArray(member)) for (const item of member) writeElement(tagsFor(key), item, output);
     else if (key === '$' && isPrimitive(member)) output.add(textFor(member));
-    else if (!isAttribute(key, member)) writeElement(nameFor(key), member, output);
+    else if (!(hasAttributes && isAttribute(key, member))) writeElement(tagsFor(key), member, output);
   }
-  output.add(`</${name}>`);
+  output.add(close);
 }
 
 /** JSON inside one element, by default `<jsonObject>` or `<jsonArray>`. A member that is an array repeats its element. */
@@ -40,7 +56,7 @@ export function jsonAsXml(
   name = Array.isArray(exact) ? WRAPPER.array : WRAPPER.object,
 ): string {
   const output = new Output(limit);
-  writeElement(name, exact, output);
+  writeElement(tagsOf(name), exact, output);
   return output.text;
 }
 

@@ -16,6 +16,13 @@ const [QUOTE, BACKSLASH, COMMA, MINUS, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0
 /** JavaScript writes a decimal of this many characters as it read it, unless it ends in 0 or is tiny. */
 const SAFE_LENGTH = 15;
 
+const BEFORE_COLON = /\s*:/y;
+
+function isBeforeColon(text: string, at: number): boolean {
+  BEFORE_COLON.lastIndex = at;
+  return BEFORE_COLON.test(text);
+}
+
 /** JSON text, held to the limits at once and parsed when it is first read. Reading throws a Fault if it is not JSON. */
 export class JsonDocument {
   nodes = 0;
@@ -54,7 +61,7 @@ export class JsonDocument {
       const [start, end] = [this.#inexact[at] as number, this.#inexact[at + 1] as number];
       const digits = this.text.slice(start, end);
       // Quotes would make text of what is no number, or a key of a number.
-      if (!NUMBER.test(digits) || /^\s*:/.test(this.text.slice(end, end + 64))) return '';
+      if (!NUMBER.test(digits) || isBeforeColon(this.text, end)) return '';
       marked += `${this.text.slice(copied, start)}"${NUMBER_MARK}${digits}"`;
       copied = end;
     }

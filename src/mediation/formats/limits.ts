@@ -17,14 +17,27 @@ export const outOfMemory = (): Fault =>
 export const tooMuchOutput = (limit: number): Fault =>
   new Fault('too-large', 'not-sent', `what a step built is over the limit of ${limit} bytes`);
 
+const FLATTEN_AFTER = 4096;
+
 /** Text that a step builds. It throws as soon as it passes its limit, and so never takes much more memory. */
 export class Output {
-  text = '';
+  lastCode = 0;
+  #done = '';
+  #tail = '';
 
   constructor(readonly limit: number) {}
 
+  get text(): string {
+    return this.#done + this.#tail;
+  }
+
   add(piece: string): void {
-    if ((this.text += piece).length > this.limit) throw tooMuchOutput(this.limit);
+    const tail = (this.#tail += piece);
+    if (this.#done.length + tail.length > this.limit) throw tooMuchOutput(this.limit);
+    if (tail.length < FLATTEN_AFTER) return;
+    // Reading a character makes V8 join the pieces, which can then be collected while they are young.
+    this.lastCode = tail.charCodeAt(tail.length - 1);
+    [this.#done, this.#tail] = [this.#done + tail, ''];
   }
 }
 

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import type { MessagePort } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
+import { noteGarbage } from '../../proxy/garbage.js';
 import type { Value } from '../expressions/values.js';
 import { libxml2Bytes } from '../formats/xml/libxml2.js';
 import { forgetReadings, type Work } from '../scene.js';
@@ -62,4 +63,6 @@ export default async function serve(port: MessagePort): Promise<void> {
   });
   await once(port, 'close');
   forgetReadings();
+  // What was made of a body takes about as much again as the body.
+  noteGarbage(body.length * 2, 1);
 }
