@@ -56,6 +56,7 @@ export class Run {
   #ownHeaders = emptyRecord<HeaderValue | undefined>();
   /** The message that the current reply answers. */
   #sent: { readonly message: Message; readonly isReply: boolean } | undefined;
+  #made: Buffer | undefined;
   /** The current reply as it came. */
   #received: Message | undefined;
 
@@ -148,13 +149,10 @@ export class Run {
     this.isPassingErrorOn = true;
   }
 
-  /** Counts what a step has made, or throws. */
-  #hold(bytes: number): void {
-    const { memory } = this.exchange;
-    // Work that is done is not thrown away for what only takes the place of its input.
-    const more = bytes - this.message.body.length;
-    if (memory && more > 0 && !memory.hasRoomForReply(more)) throw memory.full(more, 'not-sent');
-    memory?.add(bytes);
+  /** Counts a body that a step has made, in place of the one that it was made from if a step made that too. */
+  #holdMade(body: Buffer): void {
+    this.exchange.memory?.add(body.length - (this.#made === this.message.body ? this.#made.length : 0));
+    this.#made = body;
   }
 
   #mark(): void {
@@ -166,7 +164,7 @@ export class Run {
   /** A new body is never compressed. */
   setPayload({ body, kind, contentType }: Payload): void {
     const isNew = body !== this.message.body;
-    if (isNew) this.#hold(body.length);
+    if (isNew) this.#holdMade(body);
     const isLabelled =
       isNew && !this.namedHeaders.has('content-encoding') && headerOf(this.message.headers, 'Content-Encoding');
     const headers = isLabelled
@@ -176,7 +174,7 @@ export class Run {
   }
 
   setVariable(name: string, value: Value): void {
-    this.#hold(sizeOf(value));
+    this.exchange.memory?.add(sizeOf(value) - sizeOf(this.variables.get(name)));
     this.variables.set(name, value);
   }
 

@@ -5,8 +5,8 @@ import { getHeapStatistics } from 'node:v8';
 import { Fault, type DeliveryState } from './fault.js';
 import { noteGarbage } from './garbage.js';
 
-/** Replies may go past a limit, by one of any size or by this much, so that the calls which fill a budget can end. */
-const REPLY_SLACK = 1 + 1 / 32;
+/** A reply this small is always taken. It ends its call, which frees more than it holds. */
+const SMALL_REPLY = 65_536;
 /** A proxy that holds less than this is served whatever the others hold. */
 const RESERVED_FOR_EACH = 256 * 1024;
 
@@ -39,10 +39,10 @@ export class Budget {
     return bridge.held + Math.min(bytes, bridge.limit / 2) > bridge.limit ? bridge : undefined;
   }
 
-  hasRoomForReply(bytes: number): boolean {
-    const held = this.held - this.#inTrees;
-    if (held > this.limit && held + bytes > this.limit * REPLY_SLACK) return false;
-    return !this.bridge || held + bytes <= RESERVED_FOR_EACH || this.bridge.hasRoomForReply(bytes);
+  /** Whether the other calls are within the limit, so that one that holds `own` bytes may go past it to finish. */
+  letsFinish(own: number): boolean {
+    const others = this.held - this.#inTrees - own;
+    return others <= this.limit && (others <= RESERVED_FOR_EACH || (this.bridge?.letsFinish(own) ?? true));
   }
 
   /** Counts a worker's trees, or with a negative number forgets them. */
@@ -63,6 +63,7 @@ export class Budget {
 export class Lease {
   bytes = 0;
   isReleased = false;
+  #isOverdrawn = false;
 
   constructor(readonly budget: Budget) {}
 
@@ -71,7 +72,12 @@ export class Lease {
   }
 
   hasRoomForReply(bytes: number): boolean {
-    return this.budget.hasRoomForReply(bytes);
+    return bytes <= SMALL_REPLY || this.hasRoom(bytes) || this.mayFinish();
+  }
+
+  /** Whether it may go past the limit. One that was let once is let again, or two could each wait for the other. */
+  mayFinish(): boolean {
+    return (this.#isOverdrawn ||= this.budget.letsFinish(this.bytes));
   }
 
   /** Counts bytes that are in memory, whether or not there is room. */

@@ -2,15 +2,18 @@ import { once } from 'node:events';
 import { describe, expect, it } from 'vitest';
 import { bridgeProcess } from '../support/bridges.js';
 
-const LINES = 40;
+const [CALLS, LINES_EACH] = [40, 62];
 
 /** A bridge that has answered calls which logged 20 MB, after `harm` was done to the log's reader. */
 async function afterLogging(harm) {
-  const proxy = { from: { http: '/' }, request: [{ log: '{{ $message.body }}' }, { payload: 'ok' }, 'respond'] };
+  const proxy = {
+    from: { http: '/' },
+    request: [...Array(LINES_EACH).fill({ log: '{{ $message.body }}' }), { payload: 'ok' }, 'respond'],
+  };
   const bridge = await bridgeProcess({ http: { port: 0 }, admin: { port: 0 }, proxies: { proxy } });
   harm(bridge.child.stdout);
-  for (let line = 0; line < LINES; line++)
-    await bridge.http.post('/').type('text').send('x'.repeat(500_000)).expect(200, 'ok');
+  for (let call = 0; call < CALLS; call++)
+    await bridge.http.post('/').type('text').send('x'.repeat(8000)).expect(200, 'ok');
   return bridge;
 }
 
@@ -19,8 +22,8 @@ describe('a log that nobody reads', () => {
     const bridge = await afterLogging((stdout) => stdout.pause());
     bridge.child.stdout.resume();
     const [, dropped] = await bridge.printed(/"dropped":(\d+)/, 10_000);
-    expect(Number(dropped)).toBeGreaterThanOrEqual(LINES - 11);
-    expect(Number(dropped)).toBeLessThanOrEqual(LINES - 8);
+    expect(Number(dropped)).toBeGreaterThanOrEqual((CALLS - 11) * LINES_EACH);
+    expect(Number(dropped)).toBeLessThanOrEqual((CALLS - 8) * LINES_EACH);
   });
 
   it.each(['pause', 'destroy'])('does not keep the bridge from stopping (%s)', async (harm) => {

@@ -91,3 +91,14 @@ describe.each([
     expect(service.requests.filter(({ method }) => method === 'POST')).toHaveLength(more.idempotent ? 2 : 1);
   });
 });
+
+it.each([
+  ['HTTP/1.1 304 Not Modified\r\nContent-Length: 5\r\n\r\n', 304],
+  ['HTTP/1.1 204 No Content\r\nContent-Length: 5\r\n\r\n', 204],
+  ['HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 201 Created\r\nContent-Length: 0\r\n\r\n', 201],
+])('takes the response %j, streamed or not', async (answer, status) => {
+  const { url } = await backend(({ stream }) => void stream.socket.end(answer));
+  const proxyAt = (path, idempotent) => ({ from: { http: path }, to: { http: url }, idempotent });
+  const { http } = await bridgeOn(undefined, { streamed: proxyAt('/a', false), whole: proxyAt('/b', true) });
+  for (const path of ['/a', '/b']) await http.post(path).send('x').expect(status);
+});

@@ -117,13 +117,21 @@ describeOn([ACTIVEMQ], 'memory', (site) => {
     expect(bridge.growth()).toBeLessThan(1.5 * ALLOWANCE);
   });
 
-  it('holds no tree for 250 orders from a queue whose service does not answer', async () => {
-    const [queue, peer, text] = [unique('orders'), await site.peer(), orderOf(102_400)];
-    const { service } = await held();
-    for (let sent = 0; sent < 250; sent++) await peer.send(queue, { text });
-    const proxy = { from: { queue, concurrency: 250 }, request: [{ if: '/order/region' }], to: { http: service.url } };
-    const bridge = await measured(site, { proxy }, {}, ['--max-old-space-size=512']);
-    await until(async () => service.requests.length === 250);
+  it('holds no tree for 250 orders from queues whose service does not answer', async () => {
+    // ActiveMQ hands out only 200 messages of one queue's backlog at a time.
+    const [queues, peer, text, { service }] = [
+      times(2, () => unique('orders')),
+      await site.peer(),
+      orderOf(102_400),
+      await held(),
+    ];
+    for (let sent = 0; sent < 250; sent++) await peer.send(queues[sent % 2], { text });
+    const proxyOn = (queue) => [
+      queue,
+      { from: { queue, concurrency: 125 }, request: [{ if: '/order/region' }], to: { http: service.url } },
+    ];
+    const bridge = await measured(site, Object.fromEntries(queues.map(proxyOn)), {}, ['--max-old-space-size=512']);
+    await until(() => service.requests.length === 250);
     expect(bridge.peak()).toBeLessThan(350e6);
   });
 });
@@ -144,6 +152,21 @@ describeOn([...EACH_PROTOCOL, QUORUM], 'a consumer whose budget is full', (site)
       times(30, Number),
     );
     expect(bridge.seen.deadLetter).toEqual([]);
+  });
+});
+
+describeOn([ACTIVEMQ], 'a backlog that fills the budget', (site) => {
+  it.each([10_000, 100_000])('is answered in full, though steps copy each message of %i bytes', async (bytes) => {
+    const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
+    const { call } = await peer.requester();
+    const answers = times(40, () => call(queue, { text: orderOf(bytes), properties: { contentType: 'text/xml' } }));
+    await until(async () => (await peer.stats(queue)).messages === 40);
+    const request = [{ payload: '<a>{{ /order }}</a>' }, { convert: 'soap11' }];
+    const limits = { maxBody: `${bytes * 2}B`, maxBuffered: `${bytes * 20}B` };
+    await bridgeOn(site, {
+      proxy: { from: { queue }, request, to: { http: service.url }, response: [{ convert: 'xml' }], limits },
+    });
+    expect((await Promise.all(answers)).map(({ properties }) => properties.httpStatus)).toEqual(times(40, () => 200));
   });
 });
 
@@ -209,6 +232,13 @@ describe('a large payload', () => {
   ])('cannot be made into more than maxBody (%#)', async (step, type, body) => {
     const { post } = await proxyWith({ request: [step] });
     expect((await post(type, body)).body).toMatchObject({ status: 413, kind: 'too-large' });
+  });
+
+  it('can be read by the fault steps after a step has overrun', async () => {
+    const fault = [{ payload: 'late {{ /a/@id }}' }, 'respond'];
+    const { post } = await proxyWith({ request: [{ if: 'count(//a//b)' }], fault, timeout: '250ms' });
+    const hard = deep('<a id="7">', '<b/>'.repeat(100_000), '</a>');
+    for (let round = 0; round < 3; round++) await post('xml', hard).expect(504, 'late 7');
   });
 
   it('is refused for its DOCTYPE', async () => {

@@ -28,6 +28,7 @@ describe.each([
     ['count($var.all) + $var.all[2]/@id', '4'],
     ['$var.all.1.id', '2'],
     ['$var.id = 2', 'true'],
+    ['concat(name($var.id), $var.all[@id = /r/mod - 1])', 'idb'],
     ['/r/namespace::p', 'urn:p'],
   ])('%s', async (expression, expected) => {
     const variables = { setVariable: { price: 1.14, all: '{{ //n }}', id: '{{ //n/@id }}' } };
@@ -123,6 +124,8 @@ describe('JSON and XML', () => {
       expect(JSON.parse((await post('json', JSON.stringify(object))).text)).toEqual(JSON.parse(JSON.stringify(object)));
     });
     await fc.assert(roundTrip, { seed: 12, numRuns: 400 });
+    const plain = await proxyWith({ request: [{ convert: 'xml' }] });
+    expect((await plain.post('json', { pos_x: { max_x_y: 1 } })).text).toBe('<pos_x><max_x_y>1</max_x_y></pos_x>');
     const nested = '[[1,2],[{"pen name":1,"pen_name":2,"$rank":3,"4wd":4}]]';
     expect((await post('json', nested)).text).toBe(nested);
   });

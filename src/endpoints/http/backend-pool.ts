@@ -1,4 +1,5 @@
-import { Pool, type Dispatcher } from 'undici';
+import type { Socket } from 'node:net';
+import { buildConnector, Pool, type Dispatcher } from 'undici';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
@@ -26,8 +27,13 @@ export class BackendPool {
 
   constructor(private readonly target: HttpTarget) {
     const { url } = (this.backend = new Backend(target));
+    const connect = buildConnector({ ...tlsOptionsFor(url.hostname, target.tls), timeout: CONNECT_TIMEOUT });
     this.#pool = new Pool(url.origin, {
-      connect: { ...tlsOptionsFor(url.hostname, target.tls), timeout: CONNECT_TIMEOUT },
+      connect: (options, done) =>
+        connect(options, (...outcome) => {
+          if (outcome[1]) tolerateContinue(outcome[1]);
+          done(...outcome);
+        }),
       keepAliveTimeout: IDLE_CONNECTION_TIMEOUT,
       // The exchange's deadline is the only one.
       headersTimeout: 0,
@@ -48,6 +54,18 @@ export class BackendPool {
   }
 
   readonly close = (): Promise<void> => this.#pool.destroy();
+}
+
+/** IIS sends `100 Continue` unasked, and undici then drops the connection. It passes over a 102. */
+function tolerateContinue(socket: Socket): void {
+  const read = socket.read.bind(socket);
+  let answered = 0;
+  socket.read = (size) => {
+    const chunk = read(size) as Buffer | null;
+    const startsResponse = chunk && answered !== (answered = socket.bytesWritten);
+    if (startsResponse && chunk[9] === 0x31 && chunk.toString('latin1', 0, 12) === 'HTTP/1.1 100') chunk.write('2', 11);
+    return chunk;
+  };
 }
 
 function dispatch(
@@ -80,6 +98,8 @@ function dispatch(
             headers.map((part) => part.toString('latin1')),
             { resume, fail },
           );
+        // These have no body, whatever length they give, and undici would report that length as an error.
+        if (status === 204 || status === 304) resolve();
         return true;
       },
       onData: (chunk) => sink.write(chunk),

@@ -37,7 +37,8 @@ export class Relay implements ResponseSink {
     const { response } = this.call;
     if ((this.#left -= chunk.length) === 0) return Boolean(response.end(chunk));
     const wantsMore = response.write(chunk);
-    if (!wantsMore && this.#tap) response.once('drain', this.#tap.resume);
+    // A pipelined response can emit `drain` from inside undici's parser, which must not be entered twice.
+    if (!wantsMore) response.once('drain', () => process.nextTick(() => this.#tap?.resume()));
     return wantsMore;
   }
 

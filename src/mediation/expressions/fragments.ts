@@ -2,7 +2,16 @@
 import { escapeXml } from '../../proxy/soap.js';
 import { digitsOf, writeJson, type Json } from '../formats/json.js';
 import { joinWithin } from '../formats/limits.js';
-import { childElement, childElements, isElement, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
+import {
+  childElement,
+  childElements,
+  isElement,
+  localNameOf,
+  textIn,
+  TYPE,
+  typeOf,
+  type Node,
+} from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
 import type { Scene } from '../scene.js';
 import type { Fragment, Value } from './values.js';
@@ -34,18 +43,24 @@ export class NodeFragment implements Fragment {
   }
 }
 
+/** The root of a variable's copies. */
+const COPIES = 'replyway-copies';
+
+export const isOfCopies = (document: Node): boolean => childElement(document, COPIES) !== undefined;
+
 /** A node that is no element is copied into one, which has the same text and the same children. */
-const copyOf = (node: Node) =>
-  isElement(node)
-    ? writeXml(node)
-    : `<node>${typeOf(node) === TYPE.document ? writeXml(node) : escapeXml(textIn(node))}</node>`;
+function copyOf(node: Node): string {
+  if (isElement(node)) return writeXml(node);
+  const name = typeOf(node) === TYPE.attribute ? localNameOf(node) : 'node';
+  return `<${name}>${typeOf(node) === TYPE.document ? writeXml(node) : escapeXml(textIn(node))}</${name}>`;
+}
 
 /** A value as plain data, for a variable. */
 export function stored(value: Value, { run: { maxBody } }: Scene): Value {
   if (typeof value !== 'object') return value;
   const { text, isTrue, format, nodes } = value;
   if (format) return { text, isTrue, format };
-  const copies = nodes ? `<nodes>${joinWithin(maxBody, nodes, copyOf)}</nodes>` : value.copies;
+  const copies = nodes ? `<${COPIES}>${joinWithin(maxBody, nodes, copyOf)}</${COPIES}>` : value.copies;
   return { text, isTrue, json: value.json, xml: value.xml, copies };
 }
 

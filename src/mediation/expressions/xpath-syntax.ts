@@ -25,6 +25,8 @@ export interface Rewriter {
   /** `isAtRoot` says that it is outside all predicates, where the context is the payload. */
   call(name: string, given: readonly Part[], isAtRoot: boolean): string;
   prefix(prefix: string): void;
+  /** What stands for `/` at the start of a path in a predicate. */
+  root(): string;
   /** A path starts at the payload. */
   pathFromRoot(): void;
 }
@@ -76,6 +78,8 @@ export function rewriteXPath(source: string, rewriter: Rewriter): string | undef
       } else if (/^\.?\d/.test(token)) mayBeNumber = true;
       else if (!/^['"]/.test(token)) {
         if (before === 'operand' && isAtRoot) rewriter.pathFromRoot();
+        else if (before === 'operand' && token.startsWith('/') && /^[\p{L}_*@.]/u.test(tokens[at] ?? ''))
+          piece = rewriter.root() + token;
         if (isName && token.includes(':')) rewriter.prefix(token.slice(0, token.indexOf(':')));
         if (/^(\/|::|@)/.test(token)) expected = 'step';
       }

@@ -3,21 +3,21 @@ import { SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { partOf } from '../formats/envelope.js';
 import { tooMuchOutput } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
-import { childElement, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
+import { childElement, documentAbove, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
 import { parseXml } from '../formats/xml/parse.js';
 import { CompiledXPath, type XPathValue } from '../formats/xml/xpath-engine.js';
 import { asEnvelope, asXml } from '../readings.js';
 import type { Scene } from '../scene.js';
 import { LIGHT, needWorkerIf, NEEDS_WORKER, NeedsLibrary } from '../workers/workload.js';
 import type { Expression, ExpressionOptions } from './expression.js';
-import { NodeFragment, nodesOf } from './fragments.js';
+import { isOfCopies, NodeFragment, nodesOf } from './fragments.js';
 import { compileLookup } from './lookups.js';
 import { stringOf, type Value } from './values.js';
 import { PATTERN_FUNCTIONS, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './xpath-functions.js';
 import { rewriteXPath, type Part } from './xpath-syntax.js';
 
 /** What an expression calls for a look-up, or for a function that XPath 1.0 lacks. */
-type HostFunction = (scene: Scene, texts: string[]) => XPathValue;
+type HostFunction = (scene: Scene, texts: string[], values: XPathValue[]) => XPathValue;
 
 const READS_CONTEXT = /^(local-name|namespace-uri|name|string|string-length|normalize-space|number)$/;
 
@@ -76,12 +76,22 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
     return constant((scene) => (name === 'json-length' ? lengthOf(read(scene)) : toXPath(read(scene), scene)));
   }
 
+  // In a predicate on a variable's nodes, `/` is still the payload that they were selected from.
+  function root(): string {
+    if (!source.includes('$var.')) return '';
+    const context = { text: '.', literal: undefined, mayBeNumber: false };
+    return host((scene, _texts, [nodes]) => {
+      const own = documentAbove((nodes as Node[])[0] as Node);
+      return [isOfCopies(own) ? documentOf(scene) : own];
+    }, context);
+  }
+
   function prefix(name: string): void {
     if (name !== 'xml' && !Object.hasOwn(namespaces, name))
       throw new Error(`${source} uses the prefix "${name}", which is not declared`);
   }
 
-  const rewritten = rewriteXPath(source, { variable, call, prefix, pathFromRoot: () => (readsPayload = true) });
+  const rewritten = rewriteXPath(source, { variable, call, root, prefix, pathFromRoot: () => (readsPayload = true) });
   const compiled = rewritten === undefined ? undefined : new CompiledXPath(rewritten, namespaces);
   if (!compiled?.isValid) throw new Error(`${source} is not XPath 1.0`);
 
@@ -89,7 +99,7 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
     const document = readsPayload ? documentOf(scene) : (noPayload ??= parseXml(Buffer.from('<none/>')));
     const context = isWrapped ? (childElement(document) as Node) : document;
     const callHost = (index: number, values: XPathValue[]) =>
-      (hosted[index] as HostFunction)(scene, values.map(textOf));
+      (hosted[index] as HostFunction)(scene, values.map(textOf), values);
     try {
       return compiled.evaluate(document, context, callHost, (value) => fromXPath(value, scene.run.maxBody));
     } catch (error) {

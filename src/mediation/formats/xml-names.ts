@@ -8,7 +8,7 @@ export const WRAPPER = { object: 'jsonObject', array: 'jsonArray', item: 'jsonEl
 const EMPTY = '_x_';
 /** Also the start of a wrapper's name and of an escape. Java's parsers refuse a few letters, and all beyond U+FFFF. */
 const UNFIT =
-  /^[^\p{L}_]|^j(?=son(Object|Array|Element)$)|^x(?=mlns$)|_(?=x([\dA-F]{4})?(?![a-zA-Z\d]))|[^\p{L}\d_.-]|[ªµº\u{10000}-\u{10ffff}]/gu;
+  /^[^\p{L}_]|^j(?=son(Object|Array|Element)$)|^x(?=mlns$)|_(?=x[\dA-F]{4}(?![a-zA-Z\d]))|^_(?=x_$)|[^\p{L}\d_.-]|[ªµº\u{10000}-\u{10ffff}]/gu;
 
 const escape = (character: string) =>
   character.replace(/./gs, (unit) => `_x${unit.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}_`);

@@ -35,8 +35,8 @@ function admit(): void {
     const { memory, bytes } = next;
     const brisk = [...turns].filter(({ startedAt }) => performance.now() - startedAt < SLOW_AFTER);
     if (turns.size >= MOST_WORKERS || brisk.length >= availableParallelism()) break;
-    // With none running one always may, so that the calls which fill a budget can end.
-    if (turns.size > 0 && memory && !memory.hasRoom(bytes)) continue;
+    // With none running, one may go past the limit, so that the calls which fill a budget can end.
+    if (memory && !memory.hasRoom(bytes) && !(turns.size === 0 && memory.mayFinish())) continue;
     memory?.budget.addTrees(bytes);
     const end = () => {
       if (!turns.delete(turn)) return;

@@ -27,6 +27,8 @@ export async function performInWorker(
   const deadline = performance.now() + run.timeLeft();
   const inTime = <Result>(pending: Promise<Result>) => withinDeadline(pending, run, deadline);
   let session = sessions.get(run);
+  // Fault steps can start while the work that overran is still running.
+  session?.endIfBusy();
   if (!session?.isOpen) {
     const line = awaitTurn(run.exchange.memory, size * TREE_PER_BYTE);
     const turn = await inTime(line.turn).catch((error: unknown) => {
@@ -109,6 +111,10 @@ class Session {
     // A caller that leaves does not end the worker, which would cost the next call its start.
     this.#watchdog = setTimeout(() => this.#close(true), deadline - performance.now());
     return new Promise((resolve, reject) => (this.#pending = { resolve, reject }));
+  }
+
+  endIfBusy(): void {
+    if (this.#pending) this.#close(true);
   }
 
   #receive({ result, fault, isSpent }: Outcome): void {

@@ -9,7 +9,10 @@ const RESERVED_FOR = 1000;
  */
 export class Window {
   size: number;
-  #changedAt = 0;
+  #judgedAt = 0;
+  /** Of the messages since then. */
+  #largest = 0;
+  #admitted = 0;
   #reserved: Lease | undefined;
 
   constructor(private readonly concurrency: number) {
@@ -19,21 +22,26 @@ export class Window {
   /** Whether a message can be taken beside those in progress. If not, the size has changed, and it must be given back. */
   admits(bytes: number, inProgress: number, budget: Budget): boolean {
     this.#reserved?.release();
-    const fits = (count: number) => !budget.lackingRoomFor(bytes * count);
-    const mayGrow =
-      this.size < this.concurrency && performance.now() - this.#changedAt > GROW_AFTER && fits(this.size * 4);
-    if (fits(1) && !mayGrow) return true;
-    if (!mayGrow) this.size = Math.max(1, inProgress);
-    else
-      do this.size = Math.min(this.concurrency, this.size * 2);
-      while (this.size < this.concurrency && fits(this.size * 4));
-    this.#changedAt = performance.now();
-    return false;
+    this.#largest = Math.max(this.#largest, bytes);
+    if (budget.lackingRoomFor(bytes)) {
+      this.size = Math.max(1, inProgress);
+      return false;
+    }
+    // Until more have come than fit at once, none has finished, and a new subscription would only bring them again.
+    const isFlowing = ++this.#admitted > this.size;
+    if (!isFlowing || this.size === this.concurrency || performance.now() - this.#judgedAt < GROW_AFTER) return true;
+    const before = this.size;
+    while (this.size < this.concurrency && !budget.lackingRoomFor(this.#largest * this.size * 4)) {
+      this.size = Math.min(this.concurrency, this.size * 2);
+    }
+    [this.#largest, this.#judgedAt] = [bytes, performance.now()];
+    return this.size === before;
   }
 
   /** Waits for room for the message that was given back, and keeps that for it. `isWanted` may end the wait. */
   async awaitRoom(bytes: number, budgetOf: () => Budget, isWanted: () => boolean): Promise<void> {
     while (isWanted() && budgetOf().lackingRoomFor(bytes)) await aMoment();
+    [this.#admitted, this.#judgedAt] = [0, performance.now()];
     const reserved = (this.#reserved = new Lease(budgetOf()));
     reserved.add(bytes);
     // Another instance may get the message.

@@ -9,6 +9,7 @@ export const NODE = {
   first: 12,
   parent: 20,
   next: 24,
+  document: 32,
   namespace: 36,
   content: 40,
   attributes: 44,
@@ -20,6 +21,7 @@ export const TYPE = { element: 1, attribute: 2, text: 3, cdata: 4, comment: 8, d
 export const typeOf = (node: Node): number => field(node, NODE.type);
 export const isElement = (node: Node): boolean => typeOf(node) === TYPE.element;
 export const localNameOf = (node: Node): string => stringAt(field(node, NODE.name));
+export const documentAbove = (node: Node): Node => field(node, NODE.document);
 export const parentOf = (node: Node): Node => field(node, NODE.parent);
 
 function ofNamespace(node: Node, offset: number): string {

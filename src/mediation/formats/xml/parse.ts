@@ -15,11 +15,11 @@ import { declarationsOn, NODE, TYPE, type Node } from './nodes.js';
 /** No network, no external entity, small texts inside their nodes, our limits and not its own, and UTF-8 whatever is declared. */
 const OPTIONS = (1 << 11) | (1 << 23) | (1 << 16) | (1 << 19) | (1 << 21);
 const [PARSER, NAMESPACES] = [1, 3];
-/** Java accepts any text as a namespace, and real documents have some that are no URI. */
-const ODD_NAMESPACE = [99, 100];
+/** Java accepts a namespace that is no URI, and an `xml:id` that is repeated or no name. */
+const TOLERATED = [99, 100, 513, 539];
 
 const isFlaw = ({ domain, code }: LibraryError) =>
-  (domain === PARSER || domain === NAMESPACES) && !ODD_NAMESPACE.includes(code);
+  (domain === PARSER || domain === NAMESPACES) && !TOLERATED.includes(code);
 
 const SKIPPED = [
   ['<?', '?>'],

@@ -69,6 +69,7 @@ export class Senders {
 
 class SenderLink {
   usedAt = 0;
+  #handedOver = 0;
   /** Waiting for credit. rhea would take them without, and throw once its buffer filled. */
   readonly #backlog = new Set<Outgoing>();
   readonly #unsettled = new BusyMap<RheaDelivery | undefined, Outgoing>();
@@ -94,18 +95,27 @@ class SenderLink {
     sender.on('sendable', () => this.#flush());
   }
 
+  /** rhea spends credit only as it writes, and a delivery that it cannot write holds up its whole session. */
+  get #hasCredit(): boolean {
+    const { credit, delivery_count: written } = this.sender as unknown as { credit: number; delivery_count: number };
+    return this.sender.sendable() && credit > this.#handedOver - written;
+  }
+
   get isIdle(): boolean {
     return this.#backlog.size === 0 && this.#unsettled.size === 0;
   }
 
   send(outgoing: Outgoing): void {
     this.usedAt = outgoing.queuedAt;
-    if (this.#backlog.size === 0 && this.sender.sendable()) return this.#transfer(outgoing, outgoing.message);
+    if (this.#backlog.size === 0 && this.#hasCredit) return this.#transfer(outgoing, outgoing.message);
     this.#backlog.add(outgoing);
     this.#flush();
   }
 
   fail(faultFor: (delivery: Fault['delivery']) => Fault): void {
+    // Their slots in a shared session would otherwise never be freed.
+    for (const [delivery] of this.#unsettled.entries())
+      Object.assign(delivery ?? {}, { settled: true, remote_settled: true });
     for (const outgoing of this.#unsettled.takeAll()) outgoing.reject(faultFor('unknown'));
     for (const outgoing of this.#backlog) outgoing.reject(faultFor('not-sent'));
     this.#backlog.clear();
@@ -117,7 +127,7 @@ class SenderLink {
       const { message } = outgoing;
       const timeToLive = message.timeToLive === undefined ? undefined : message.timeToLive - waited;
       const hasExpired = timeToLive !== undefined && timeToLive <= 0 && waited > 0;
-      if (!hasExpired && !this.sender.sendable()) return;
+      if (!hasExpired && !this.#hasCredit) return;
       this.#backlog.delete(outgoing);
       if (hasExpired)
         outgoing.reject(new Fault('expired', 'not-sent', 'it expired while the broker was taking no messages'));
@@ -129,6 +139,7 @@ class SenderLink {
     try {
       const encoded = encodeMessage(message, outgoing.messageId, this.flavour);
       this.#unsettled.set(this.sender.send(encoded, undefined, 0), outgoing);
+      this.#handedOver++;
     } catch (error) {
       outgoing.reject(
         error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
