@@ -6,7 +6,9 @@ import type { Lease } from '../../proxy/memory.js';
 const MiB = 2 ** 20;
 /** The same file from `src/` as from `dist/`, since a worker can run only JavaScript. */
 const WORKER = new URL('../../../dist/mediation/workers/worker.js', import.meta.url).href;
-const MOST_WORKERS = 8;
+const MOST_WORKERS = 16;
+/** The bridge's budget for each worker that it may have. An idle one takes about half of this. */
+const BUDGET_PER_WORKER = 64 * MiB;
 const IDLE_FOR = 30_000;
 /** A turn that has taken this long no longer keeps others from a core, so a few slow calls hold up nobody. */
 const SLOW_AFTER = 1000;
@@ -22,7 +24,8 @@ interface Waiting {
 
 /** One run's use of a worker. */
 export interface Turn {
-  readonly startedAt: number;
+  /** When its worker began to work, which a worker that is still starting has not. */
+  startedAt: number;
   end(): void;
 }
 
@@ -34,7 +37,9 @@ function admit(): void {
   for (const next of waiting) {
     const { memory, bytes } = next;
     const brisk = [...turns].filter(({ startedAt }) => performance.now() - startedAt < SLOW_AFTER);
-    if (turns.size >= MOST_WORKERS || brisk.length >= availableParallelism()) break;
+    const affordable = Math.floor((memory?.budget.bridge?.limit ?? 0) / BUDGET_PER_WORKER);
+    const most = Math.max(2, Math.min(MOST_WORKERS, affordable));
+    if (turns.size >= most || brisk.length >= Math.min(most - 1, availableParallelism())) break;
     // With none running, one may go past the limit, so that the calls which fill a budget can end.
     if (memory && !memory.hasRoom(bytes) && !(turns.size === 0 && memory.mayFinish())) continue;
     memory?.budget.addTrees(bytes);
@@ -43,7 +48,7 @@ function admit(): void {
       memory?.budget.addTrees(-bytes);
       admit();
     };
-    const turn: Turn = { startedAt: performance.now(), end };
+    const turn: Turn = { startedAt: Infinity, end };
     waiting.delete(next);
     turns.add(turn);
     next.start(turn);

@@ -26,6 +26,9 @@ export interface Job {
   readonly mostXmlBytes: number;
 }
 
+/** A worker's first message in a session, once it has loaded what it needs. */
+export const STARTED = 'started';
+
 interface SentFault {
   readonly kind: FaultKind;
   readonly delivery: DeliveryState;

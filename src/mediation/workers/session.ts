@@ -7,7 +7,7 @@ import { outOfMemory } from '../formats/limits.js';
 import type { Run } from '../run.js';
 import type { Snapshot } from '../scene.js';
 import { awaitTurn, serveInWorker, type Turn } from './pool.js';
-import { asBuffer, bodyIn, fromSent, type Job, type Outcome } from './protocol.js';
+import { asBuffer, bodyIn, fromSent, STARTED, type Job, type Outcome } from './protocol.js';
 
 /** Memory for each byte of input: what an ordinary document's tree takes, and the most that one may take. */
 const [TREE_PER_BYTE, MOST_PER_BYTE] = [12, 40];
@@ -77,7 +77,10 @@ class Session {
 
   constructor(turn: Turn, maxBody: number) {
     const { port1, port2 } = new MessageChannel();
-    this.#port = port1.on('message', (outcome: Outcome) => this.#receive(outcome));
+    this.#port = port1.on('message', (news: Outcome | typeof STARTED) => {
+      if (news === STARTED) turn.startedAt = Math.min(turn.startedAt, performance.now());
+      else this.#receive(news);
+    });
     void serveInWorker(port2, maxBody, this.#ending.signal)
       .catch((error: NodeJS.ErrnoException) => {
         if (this.#ending.signal.aborted) return;

@@ -6,7 +6,17 @@ import { noteGarbage } from '../../proxy/garbage.js';
 import type { Value } from '../expressions/values.js';
 import { libxml2Bytes } from '../formats/xml/libxml2.js';
 import { forgetReadings, type Work } from '../scene.js';
-import { asBuffer, bodyIn, compileRecipe, perform, toSent, type Job, type Outcome, type Recipe } from './protocol.js';
+import {
+  asBuffer,
+  bodyIn,
+  compileRecipe,
+  perform,
+  STARTED,
+  toSent,
+  type Job,
+  type Outcome,
+  type Recipe,
+} from './protocol.js';
 import { workload } from './workload.js';
 
 const SPENT_ABOVE = 48 * 2 ** 20;
@@ -36,6 +46,7 @@ function workFor(recipe: string): Promise<Work<unknown, unknown>> {
 /** Does the jobs of one run, until the main thread closes the port. */
 export default async function serve(port: MessagePort): Promise<void> {
   let body: Buffer = Buffer.alloc(0);
+  let hasStarted = false;
   let variables = new Map<string, Value>();
 
   async function outcomeOf(job: Job): Promise<Omit<Outcome, 'isSpent'>> {
@@ -47,7 +58,10 @@ export default async function serve(port: MessagePort): Promise<void> {
     }
     const run = { ...job.run, message: { ...job.run.message, body }, variables };
     try {
-      return { result: await perform(await workFor(job.recipe), run, job.argument) };
+      const work = await workFor(job.recipe);
+      if (!hasStarted) port.postMessage(STARTED);
+      hasStarted = true;
+      return { result: await perform(work, run, job.argument) };
     } catch (error) {
       return { fault: toSent(Fault.from(error)) };
     }
