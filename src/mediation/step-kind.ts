@@ -17,6 +17,7 @@ export interface Vocabulary {
   readonly name: z.ZodString;
   readonly headerName: z.ZodString;
   readonly flag: z.ZodType<boolean>;
+  integer(this: void, least: number, most: number): z.ZodType<number>;
   /** The `timeout` of one call. */
   readonly timeout: z.ZodOptional<z.ZodType<number>>;
   oneOrMore(this: void, item: z.ZodString): z.ZodType<string[]>;
@@ -51,8 +52,8 @@ interface Traits<Definition> {
   readonly elsewhereUse?: string;
   /** It still runs on an error reply that is going back unread, so that no header leaks past it. */
   readonly guardsHeaders?: boolean;
-  /** What its lists are: alternatives of which one runs, or the steps for a later fault. */
-  readonly holds?: 'choices' | 'fault steps';
+  /** What its lists are: alternatives of which one runs, forks that all run, or the steps for a later fault. */
+  readonly holds?: 'choices' | 'forks' | 'fault steps';
   /** The lists of steps inside it, each with its path from the step. */
   branches?(step: Definition): [StepPath, Steps][];
   /** The named sequence that it runs. */

@@ -6,7 +6,7 @@ import { headerOf, type Headers, type Message } from './message.js';
 
 export const REQUEST_ID_HEADER = 'X-Request-Id';
 
-export type AbortReason = 'deadline' | 'caller-left' | 'shutdown' | 'adopted';
+export type AbortReason = 'deadline' | 'caller-left' | 'shutdown' | 'adopted' | 'sibling-failed';
 
 /** What a handler has kept of an earlier attempt. Only `owner` can use it, since a reload may replace the handler. */
 export interface Progress {
@@ -18,6 +18,7 @@ const CANCELLATIONS = {
   'caller-left': 'the caller left',
   shutdown: 'the bridge stopped',
   adopted: 'another instance took the call over',
+  'sibling-failed': 'another branch failed',
 };
 
 const ids = new IdSequence();

@@ -16,6 +16,15 @@ async function expectDemoToWork(script) {
 
 it('the demo prints a curl line that gets a quote', () => expectDemoToWork('samples/demo.js'));
 
+it('split-and-combine prices each line', async () => {
+  const { text } = await (
+    await sample('split-and-combine')
+  ).http
+    .post('/orders')
+    .send({ lines: [{ sku: 'tea' }, { sku: 'cup' }] });
+  expect(text).toBe('[{ "sku": "tea", "left": 12, "price": 4.50 },{ "sku": "cup", "left": 12, "price": 4.50 }]');
+});
+
 // The samples have fixed queue names.
 describeOnOwn(ACTIVEMQ, 'the samples', (site) => {
   const env = { BROKER_URL: site.url };

@@ -26,7 +26,7 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
       findings.push({ path, message: 'goes on with one reply; gather several with "send" or "to"' });
     }
   }
-  findings.push(...checkCycles(config), ...checkPhases(config));
+  findings.push(...checkCycles(config), ...checkPhases(config), ...checkForks(config));
 
   // Each list is compiled alone, with no sequence followed and nothing connected.
   const { StepCompiler } = await import('../../mediation/compiler.js');
@@ -63,6 +63,22 @@ function* checkPhases(config: Config): Generator<Finding> {
     });
     for (const { kind, path } of [...stepsOf(config, name, ['response', 'fault']), ...replacements]) {
       if (kind.elsewhereUse) yield { path, message: `is only for request steps; use "${kind.elsewhereUse}"` };
+    }
+  }
+}
+
+/** A fork has no caller to answer, and no fault steps of its own. */
+function* checkForks(config: Config): Generator<Finding> {
+  for (const { step, kind, path } of Object.keys(config.proxies).flatMap((name) => stepsOf(config, name))) {
+    for (const [below, steps] of kind.holds === 'forks' ? (kind.branches?.(step) ?? []) : []) {
+      for (const inner of allSteps(steps, [...path, ...below], config.sequences)) {
+        const { ends, holds } = inner.kind;
+        if (ends !== 'reply' && ends !== 'target' && holds !== 'fault steps') continue;
+        yield {
+          path: inner.path,
+          message: `cannot be used inside ${kind.name}, where steps end with their last message, drop or fail`,
+        };
+      }
     }
   }
 }

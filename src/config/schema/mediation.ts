@@ -2,11 +2,11 @@ import { z } from 'zod';
 import type { Steps, Vocabulary } from '../../mediation/step-kind.js';
 import { STEP_KINDS } from '../../mediation/steps/index.js';
 import { target } from './targets.js';
-import { duration, flag, headerName, name, oneOrMore } from './values.js';
+import { duration, flag, headerName, integer, name, oneOrMore } from './values.js';
 
 const steps: z.ZodType<Steps, unknown[]> = z.lazy(() => z.array(step));
 const timeout = duration.optional().describe("A shorter wait for this call than the proxy's `timeout`.");
-const vocabulary: Vocabulary = { steps, target, name, headerName, flag, timeout, oneOrMore };
+const vocabulary: Vocabulary = { steps, target, name, headerName, flag, integer, timeout, oneOrMore };
 
 const words = STEP_KINDS.filter((kind) => !kind.schema);
 const wordNames = words.map((kind) => kind.name);

@@ -25,7 +25,7 @@ const jsonIn = (text: string, scene: Scene) =>
   scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
 
 /** A reply is checked only if it is to be copied as JSON or XML. */
-function opened(reply: Fragment, scene: Scene): Fragment {
+export function opened(reply: Fragment, scene: Scene): Fragment {
   const { text, format } = reply;
   return {
     ...reply,

@@ -1,8 +1,7 @@
 import { isCredential } from '../../proxy/end-to-end.js';
 import { emptyRecord, withHeaders, type Message } from '../../proxy/message.js';
-import { mediaTypeOf, textOf } from '../../proxy/text.js';
 import { callApart, statusFaultOf, type Callee } from '../calls.js';
-import type { Value } from '../expressions/values.js';
+import { valueOfPayload } from '../payloads.js';
 import type { Run, Step } from '../run.js';
 import { defineStep } from '../step-kind.js';
 
@@ -42,14 +41,9 @@ function lookingUp(callee: Callee, timeout: number | undefined, into: string): S
     const failure = reply && statusFaultOf(reply, callee);
     if (failure) throw failure;
     run.hasNewResult = true;
-    run.setVariable(into, reply && valueOf(reply));
+    run.setVariable(into, reply && valueOfPayload(reply));
     run.resume();
   };
-}
-
-function valueOf(reply: Message): Value {
-  const [text, { isJson, isXml }] = [textOf(reply), mediaTypeOf(reply.contentType ?? '')];
-  return text !== '' && (isJson || isXml) ? { text, isTrue: true, format: isJson ? 'json' : 'xml' } : text;
 }
 
 /** A look-up gets no path, credential or needless body of the caller's. A step may give it its own. */

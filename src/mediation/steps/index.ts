@@ -5,11 +5,13 @@ import { call } from './call.js';
 import { convert } from './convert.js';
 import { drop } from './drop.js';
 import { fail, failAgain } from './fail.js';
+import { forEach } from './for-each.js';
 import { ifStep } from './if.js';
 import { keepHeaders } from './keep-headers.js';
 import { log } from './log.js';
 import { loopback } from './loopback.js';
 import { onFault } from './on-fault.js';
+import { parallel } from './parallel.js';
 import { payload } from './payload.js';
 import { removeHeader } from './remove-header.js';
 import { removeSoapHeader } from './remove-soap-header.js';
@@ -41,6 +43,8 @@ export const STEP_KINDS: readonly StepKind[] = [
   removeSoapHeader,
   call,
   send,
+  parallel,
+  forEach,
   respond,
   drop,
   loopback,

@@ -23,7 +23,7 @@ export async function performInWorker(
   snapshot: Snapshot,
   argument: unknown,
 ): Promise<unknown> {
-  const size = inputSizeOf(snapshot);
+  const size = inputSizeOf(snapshot, argument);
   const deadline = performance.now() + run.timeLeft();
   const inTime = <Result>(pending: Promise<Result>) => withinDeadline(pending, run, deadline);
   let session = sessions.get(run);
@@ -41,8 +41,10 @@ export async function performInWorker(
   return inTime(session.perform(recipe, snapshot, argument, Math.max(LEAST_XML_BYTES, size * MOST_PER_BYTE), deadline));
 }
 
-function inputSizeOf({ message, variables, maxBody }: Snapshot): number {
-  const body = headerOf(message.headers, 'Content-Encoding') === undefined ? message.body.length : maxBody;
+function inputSizeOf({ message, variables, maxBody }: Snapshot, argument: unknown): number {
+  // Neither a compressed body nor an argument that is more than a word shows its size.
+  const isPlain = typeof argument !== 'object' && headerOf(message.headers, 'Content-Encoding') === undefined;
+  const body = isPlain ? message.body.length : maxBody;
   return [...variables.values()].reduce<number>((sum, value) => sum + sizeOf(value), body);
 }
 
