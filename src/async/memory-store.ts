@@ -1,5 +1,14 @@
 import { LONGEST_DURATION } from '../proxy/durations.js';
-import { proxyOf, Watchers, type Change, type Kept, type Place, type ResultStore, type Written } from './store.js';
+import {
+  ADMITTED_SHARE,
+  proxyOf,
+  Watchers,
+  type Change,
+  type Kept,
+  type Place,
+  type ResultStore,
+  type Written,
+} from './store.js';
 
 interface Entry {
   /** Undefined once the call is finished. */
@@ -18,6 +27,10 @@ export class MemoryStore implements ResultStore {
   readonly watchers = new Watchers();
   readonly #entries = new Map<Place, Entry>();
   readonly #usage = new Map<string, { count: number; bytes: number }>();
+  #bytes = 0;
+
+  /** `allowance` gives the most bytes for the results of all proxies together. */
+  constructor(private readonly allowance: () => number) {}
 
   write(place: Place, change: Change): Promise<Written> {
     return Promise.resolve(this.#write(place, change));
@@ -39,6 +52,8 @@ export class MemoryStore implements ResultStore {
     const size = Buffer.byteLength(text);
     const used = this.#usage.get(proxyOf(place)) ?? { count: 0, bytes: 0 };
     if (used.count + (old ? 0 : 1) > maxCount || used.bytes - (old?.bytes.length ?? 0) + size > maxBytes) return 'full';
+    const share = this.allowance() * (mode === 'create' ? ADMITTED_SHARE : 1);
+    if (maxBytes !== Infinity && this.#bytes - (old?.bytes.length ?? 0) + size > share) return 'full';
     this.#remove(place);
     if (mode !== 'remove') {
       // A slice of Node's shared pool would keep the whole pool alive.
@@ -61,6 +76,7 @@ export class MemoryStore implements ResultStore {
   }
 
   #account(place: Place, count: number, bytes: number): void {
+    this.#bytes += bytes;
     const proxy = proxyOf(place);
     const used = this.#usage.get(proxy) ?? { count: 0, bytes: 0 };
     if (used.count + count === 0) this.#usage.delete(proxy);

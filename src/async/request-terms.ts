@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { HttpCall } from '../endpoints/http/http-call.js';
+import type { Preferences } from '../endpoints/http/preferences.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type Message } from '../proxy/message.js';
 
@@ -13,24 +14,6 @@ export const randomToken = (): string => randomBytes(16).toString('base64url');
 export function digest(parts: readonly unknown[], body?: Buffer): string {
   const hash = createHash('sha256').update(JSON.stringify(parts));
   return (body ? hash.update(body) : hash).digest('base64url');
-}
-
-export interface Preferences {
-  readonly isAsync: boolean;
-  /** Milliseconds. */
-  readonly wait: number;
-  /** Those that are not the bridge's to act on, as written. */
-  readonly others: readonly string[];
-}
-
-/** The Prefer header of RFC 7240. A comma inside quotes separates nothing. */
-export function preferencesOf({ prefer = '' }: IncomingHttpHeaders): Preferences {
-  const all = (String(prefer).match(/(?:"(?:[^"\\]|\\.)*"?|[^,"])+/g) ?? []).map((one) => one.trim());
-  const named = (name: RegExp) => all.filter((one) => name.test(one));
-  const [asyncs, waits] = [named(/^respond-async\s*([;=]|$)/i), named(/^wait\s*=/i)];
-  const seconds = Number(/=\s*"?(\d+)/.exec(waits[0] ?? '')?.[1] ?? 0);
-  const others = named(/^(?!(respond-async|wait)\s*([;=]|$))./i);
-  return { isAsync: asyncs.length > 0, wait: seconds * 1000, others };
 }
 
 /** A service that saw `respond-async` might answer 202 itself, and that would be stored as the result. */

@@ -3,12 +3,10 @@ import { waitAtMost } from '../proxy/durations.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import { finished, openRecord, type CallRecord } from './record.js';
-import type { Change, Place, ResultStore, Written } from './store.js';
+import { ADMITTED_SHARE, type Change, type Place, type ResultStore, type Written } from './store.js';
 
 /** After a call's deadline, the time that its instance has to store the outcome before it is taken for dead. */
 const GRACE = 2000;
-/** New calls leave the rest of `maxBytes` to the replies of those that were let in. */
-const ADMITTED_SHARE = 0.8;
 const SEARCH_EVERY = 1000;
 
 /** Looks on the reply queues for what dead instances left there. */
@@ -35,7 +33,8 @@ export class Results {
     const limits = { maxCount: caps.maxCount, maxBytes: Math.floor(caps.maxBytes * ADMITTED_SHARE) };
     const written = await this.#write(place, 'create', record, timeLeft + GRACE, limits);
     if (written !== 'full') return written === 'written';
-    const cause = 'raise results.maxCount or results.maxBytes, or lower results.keepFor';
+    const cause =
+      'raise results.maxCount, results.maxBytes or the top-level limits.maxBuffered, or lower results.keepFor';
     throw new Fault('overloaded', 'not-sent', 'no more results can be kept until some expire', cause);
   }
 

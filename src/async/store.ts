@@ -17,6 +17,9 @@ export interface Change {
   readonly maxBytes?: number;
 }
 
+/** New calls leave the rest of `maxBytes` to the replies of those that were let in. */
+export const ADMITTED_SHARE = 0.8;
+
 export type Written = 'written' | 'refused' | 'full';
 
 export interface Kept {

@@ -2,6 +2,7 @@ import type { ResultSettings } from '../config/schema/operations.js';
 import { digestOf } from '../proxy/digest.js';
 import type { HttpCall } from '../endpoints/http/http-call.js';
 import type { CallServer } from '../endpoints/http/inbound.js';
+import { preferencesOf, type Preferences } from '../endpoints/http/preferences.js';
 import { respond } from '../endpoints/http/respond.js';
 import { waitAtMost } from '../proxy/durations.js';
 import type { BridgeEvents } from '../proxy/events.js';
@@ -14,12 +15,10 @@ import {
   fingerprintOf,
   idempotencyKeyOf,
   ownerOf,
-  preferencesOf,
   randomToken,
   slotFor,
   TOKEN_LENGTH,
   withoutOwnPreferences,
-  type Preferences,
 } from './request-terms.js';
 import type { OrphanSearch, Results } from './results.js';
 import type { Run, Runner } from './runner.js';

@@ -43,8 +43,9 @@ export class Bridge {
     private readonly listens: boolean,
   ) {
     logEvents(this.events, log);
-    this.#operations = new Operations(this);
-    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), budget: new Budget(0) };
+    const budget = new Budget(0);
+    this.#operations = new Operations(this, budget);
+    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), budget };
     this.#adminPort = new Port('admin', this.#operations.adminHandler);
   }
 

@@ -1,10 +1,10 @@
-import { isOneWay, PHASES } from '../config/targets.js';
+import { hasSteps, isOneWay } from '../config/targets.js';
 import type { Flow, ProxyContext } from './context.js';
 import { targetHandler } from './targets.js';
 
 export async function buildFlow(context: ProxyContext): Promise<Flow> {
   const { to, idempotent } = context.definition;
-  if (!to || PHASES.some((phase) => context.definition[phase]?.length)) {
+  if (!to || hasSteps(context.definition)) {
     return (await import('./mediated-flow.js')).buildMediatedFlow(context);
   }
   return {

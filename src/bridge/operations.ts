@@ -2,6 +2,7 @@ import type { RequestListener } from 'node:http';
 import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';
 import type { Layer } from '../proxy/handler.js';
+import type { Budget } from '../proxy/memory.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';
 import { canPause } from '../config/endpoint-summary.js';
@@ -22,11 +23,14 @@ export class Operations {
   readonly #explainer: TimeoutExplainer;
   readonly #paused = new Set<string>();
 
-  constructor(private readonly bridge: BridgeView) {
+  constructor(
+    private readonly bridge: BridgeView,
+    budget: Budget,
+  ) {
     const proxyNames = () => Object.keys(bridge.config.proxies);
     this.statistics = new Statistics(bridge.events, proxyNames);
     this.failures = new RecentFailures(bridge.events, proxyNames);
-    this.results = new StoredResults(bridge.log, bridge.events);
+    this.results = new StoredResults(bridge.log, bridge.events, budget);
     this.#tracers = new Tracers(bridge.log);
     this.#explainer = new TimeoutExplainer(bridge.events, (name) => bridge.proxies.get(name)?.context);
     this.adminHandler = adminHandler(bridge, this);

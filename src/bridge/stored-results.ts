@@ -11,6 +11,7 @@ import type { Target } from '../config/schema/targets.js';
 import { Adoption, type Adopter } from '../endpoints/jms/replies/adoption.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
+import type { Budget } from '../proxy/memory.js';
 import type { ProxyContext } from './context.js';
 import { UsagePool } from '../proxy/usage-pool.js';
 
@@ -22,14 +23,17 @@ interface InRedis {
 
 /** The stores of a bridge's results. A reload keeps the one whose settings have not changed. */
 export class StoredResults {
-  readonly #inMemory = new Results(new MemoryStore());
+  readonly #inMemory: Results;
   readonly #shared = new UsagePool<InRedis>();
   readonly #inRedis = new WeakMap<Config, Results>();
 
   constructor(
     private readonly log: Logger,
     private readonly events: BridgeEvents,
-  ) {}
+    budget: Budget,
+  ) {
+    this.#inMemory = new Results(new MemoryStore(() => budget.limit));
+  }
 
   storeOf(config: Config): ResultStore {
     return this.#resultsOf(config).store;

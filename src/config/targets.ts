@@ -3,9 +3,12 @@ import { allSteps, type PlacedStep } from '../mediation/definitions.js';
 import { placeholdersIn } from '../proxy/placeholders.js';
 import type { Path } from './problems.js';
 import type { Config } from './schema/index.js';
+import type { ProxyDefinition } from './schema/proxies.js';
 import type { Target, TargetOrGroup } from './schema/targets.js';
 
 export const PHASES = ['request', 'response', 'fault'] as const;
+
+export const hasSteps = (proxy: ProxyDefinition): boolean => PHASES.some((phase) => proxy[phase]?.length);
 
 export interface PlacedTarget {
   readonly proxy: string;

@@ -1,6 +1,6 @@
 import type { Fault } from './fault.js';
 import type { Message } from './message.js';
-import { escapeXml, SOAP_CONTENT_TYPES, SOAP_NAMESPACES, soapVersionOf, type SoapVersion } from './soap.js';
+import { envelopeOf, escapeXml, faultElement, SOAP_CONTENT_TYPES, soapVersionOf, type SoapVersion } from './soap.js';
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, string | number> {
@@ -26,19 +26,9 @@ export function faultReply(fault: Fault, requestId: string, request?: Message): 
 }
 
 function soapFault(version: SoapVersion, fault: Fault, requestId: string): string {
-  const reason = escapeXml(`${fault.title}: ${fault.message}`);
-  const isCallers = fault.status < 500;
   const detail =
     `<fault xmlns="urn:replyway:fault"><kind>${fault.kind}</kind><delivery>${fault.delivery}</delivery>` +
     `<requestId>${escapeXml(requestId)}</requestId>${fault.traceId ? `<traceId>${fault.traceId}</traceId>` : ''}</fault>`;
-  const content =
-    version === '1.1'
-      ? `<faultcode>soap:${isCallers ? 'Client' : 'Server'}</faultcode>` +
-        `<faultstring>${reason}</faultstring><detail>${detail}</detail>`
-      : `<soap:Code><soap:Value>soap:${isCallers ? 'Sender' : 'Receiver'}</soap:Value></soap:Code>` +
-        `<soap:Reason><soap:Text xml:lang="en">${reason}</soap:Text></soap:Reason><soap:Detail>${detail}</soap:Detail>`;
-  return (
-    `<?xml version="1.0" encoding="UTF-8"?><soap:Envelope xmlns:soap="${SOAP_NAMESPACES[version]}">` +
-    `<soap:Body><soap:Fault>${content}</soap:Fault></soap:Body></soap:Envelope>`
-  );
+  const parts = { code: fault.status < 500 ? 'Client' : 'Server', reason: `${fault.title}: ${fault.message}`, detail };
+  return `<?xml version="1.0" encoding="UTF-8"?>${envelopeOf(version, faultElement(version, parts, 'soap'), '', 'soap')}`;
 }

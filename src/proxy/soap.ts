@@ -95,10 +95,10 @@ export function soapActionOf({ contentType, headers }: Message): string | undefi
 }
 
 /** `content` and `headerBlocks` are XML. */
-export function envelopeOf(version: SoapVersion, content: string, headerBlocks = ''): string {
-  const header = headerBlocks && `<soapenv:Header>${headerBlocks}</soapenv:Header>`;
-  const body = `<soapenv:Body>${content}</soapenv:Body>`;
-  return `<soapenv:Envelope xmlns:soapenv="${SOAP_NAMESPACES[version]}">${header}${body}</soapenv:Envelope>`;
+export function envelopeOf(version: SoapVersion, content: string, headerBlocks = '', prefix = 'soapenv'): string {
+  const header = headerBlocks && `<${prefix}:Header>${headerBlocks}</${prefix}:Header>`;
+  const body = `<${prefix}:Body>${content}</${prefix}:Body>`;
+  return `<${prefix}:Envelope xmlns:${prefix}="${SOAP_NAMESPACES[version]}">${header}${body}</${prefix}:Envelope>`;
 }
 
 export interface FaultParts {
@@ -118,7 +118,11 @@ const FAULT_CODES = [
 ];
 
 /** A fault for the body of `envelopeOf`. SOAP 1.2 allows a code of one's own only as a subcode. */
-export function faultElement(version: SoapVersion, { code, reason, actor, detail }: FaultParts): string {
+export function faultElement(
+  version: SoapVersion,
+  { code, reason, actor, detail }: FaultParts,
+  prefix = 'soapenv',
+): string {
   const element = (name: string, xml: string | undefined, attributes = '') =>
     xml === undefined ? '' : `<${name}${attributes}>${xml}</${name}>`;
   const [, namespace, name = ''] = /^(?:\{(.*)\})?(.*)$/s.exec(code) ?? [];
@@ -133,7 +137,7 @@ export function faultElement(version: SoapVersion, { code, reason, actor, detail
     version === '1.1'
       ? [
           standard
-            ? element('faultcode', `soapenv:${isOwn ? escapeXml(name) : standard[version]}`)
+            ? element('faultcode', `${prefix}:${isOwn ? escapeXml(name) : standard[version]}`)
             : ownCode('faultcode'),
           element('faultstring', escapeXml(reason)),
           element('faultactor', role),
@@ -141,15 +145,15 @@ export function faultElement(version: SoapVersion, { code, reason, actor, detail
         ]
       : [
           element(
-            'soapenv:Code',
-            element('soapenv:Value', `soapenv:${standard?.[version] ?? 'Receiver'}`) +
-              element('soapenv:Subcode', isOwn ? ownCode('soapenv:Value') : undefined),
+            `${prefix}:Code`,
+            element(`${prefix}:Value`, `${prefix}:${standard?.[version] ?? 'Receiver'}`) +
+              element(`${prefix}:Subcode`, isOwn ? ownCode(`${prefix}:Value`) : undefined),
           ),
-          element('soapenv:Reason', element('soapenv:Text', escapeXml(reason), ' xml:lang="en"')),
-          element('soapenv:Role', role),
-          element('soapenv:Detail', detail),
+          element(`${prefix}:Reason`, element(`${prefix}:Text`, escapeXml(reason), ' xml:lang="en"')),
+          element(`${prefix}:Role`, role),
+          element(`${prefix}:Detail`, detail),
         ];
-  return element('soapenv:Fault', parts.join(''));
+  return element(`${prefix}:Fault`, parts.join(''));
 }
 
 /** Text made safe for XML content and attributes. Characters that XML cannot hold become U+FFFD. */

@@ -256,3 +256,13 @@ describeOn([RABBITMQ], 'an idempotency key', (site) => {
     await withKey(bridge, 'k').expect(200, 'pay');
   });
 });
+
+it("keeps the results of all proxies within the bridge's allowance", async () => {
+  const service = await backend();
+  const { front, back } = throughQueue(service);
+  const other = { ...front, from: { http: '/other' } };
+  const { http } = await bridgeOn(privateBroker(), { front, other, back }, { limits: { maxBuffered: '1MB' } });
+  const post = (path, key) => http.post(path).set('Idempotency-Key', key).type('text').send('x'.repeat(210_000));
+  for (const key of ['a', 'b', 'c']) await post('/call', key).expect(200);
+  expect((await post('/other', 'd')).body).toMatchObject({ status: 503, delivery: 'not-sent' });
+});

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseDuration } from '../../proxy/durations.js';
 import { Fault } from '../../proxy/fault.js';
+import { preferencesOf } from './preferences.js';
 
 /** The timeout of one call. A caller may shorten the proxy's, and never lengthen it. */
 export function requestedTimeout(headers: IncomingHttpHeaders, longest: number): number {
@@ -10,8 +11,8 @@ export function requestedTimeout(headers: IncomingHttpHeaders, longest: number):
     if (!timeout) throw new Fault('bad-request', 'not-sent', 'Replyway-Timeout must be a time such as 500ms or 2s');
     return Math.min(longest, timeout);
   }
-  const prefer = headers.prefer === undefined ? '' : String(headers.prefer);
+  if (headers.prefer === undefined) return longest;
+  const { isAsync, wait } = preferencesOf(headers);
   // With respond-async, `wait` is how long to hold the connection, and the call goes on after it.
-  const seconds = prefer && !/\brespond-async\b/i.test(prefer) ? Number(/\bwait\s*=\s*"?(\d+)/i.exec(prefer)?.[1]) : 0;
-  return seconds > 0 ? Math.min(longest, seconds * 1000) : longest;
+  return wait > 0 && !isAsync ? Math.min(longest, wait) : longest;
 }
