@@ -40,12 +40,10 @@ export async function runBranches(
     const fork = run.fork();
     open.add(fork);
     try {
-      fork.pendingStatusFault = undefined;
       branch.prepare?.(fork);
       const ending = await branch.steps(fork);
       // Nobody else will see the status of its last call.
-      const { pendingStatusFault } = fork as Run;
-      if (pendingStatusFault) throw pendingStatusFault;
+      if (fork.pendingStatusFault) throw fork.pendingStatusFault;
       return ending === 'drop' ? undefined : fork.message;
     } finally {
       open.delete(fork);

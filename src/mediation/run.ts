@@ -126,7 +126,7 @@ export class Run {
     const { exchange, isInOvertime } = this;
     if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
     const branch = this.copyFor(exchange.child(Math.min(timeout, this.timeLeft()), oneWay, isInOvertime));
-    branch.fault = this.fault;
+    [branch.fault, branch.pendingStatusFault] = [this.fault, undefined];
     return branch;
   }
 
