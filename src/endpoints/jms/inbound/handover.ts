@@ -1,7 +1,8 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Delivery } from '../connection.js';
 
-const QUIET_FOR = 100;
+/** Checks are counted, not time, so that a stall of this process is not taken for the end of a backlog. */
+const [CHECK_EVERY, QUIET_CHECKS] = [50, 20];
 
 /**
  * The overlap of two plain subscriptions to one topic during a reload. The old one stays until the new one is there and
@@ -41,10 +42,10 @@ export class Handover {
   async caughtUp(isBusy: () => boolean, patience: number): Promise<void> {
     this.#subscribedAt = Date.now() + this.clockSkew;
     const giveUpAt = performance.now() + patience;
-    for (let last; !this.#hasCaughtUp && performance.now() < giveUpAt;) {
-      last = this.#lastToOld;
-      await pause(QUIET_FOR);
-      if (last === this.#lastToOld && !isBusy()) return;
+    for (let quiet = 0; quiet < QUIET_CHECKS && !this.#hasCaughtUp && performance.now() < giveUpAt;) {
+      const last = this.#lastToOld;
+      await pause(CHECK_EVERY);
+      quiet = last === this.#lastToOld && !isBusy() ? quiet + 1 : 0;
     }
   }
 
