@@ -1,7 +1,7 @@
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
 import { factsOf, runBranches, type BranchResult } from '../branches.js';
-import { compileExpression } from '../expressions/compile.js';
+import { compileExpression, isJsonPath } from '../expressions/compile.js';
 import { combined, split, type Items, type Result } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
 import type { Run } from '../run.js';
@@ -29,9 +29,9 @@ export const forEach = defineStep({
   variables: () => ['index'],
   async work(source: string, xpath): Promise<Work<Request, Items | Payload>> {
     const expression = await compileExpression(source, xpath);
-    const isJsonPath = /^\s*\$($|[.[])/.test(source);
+    const selectsJson = isJsonPath(source);
     return (scene, request) =>
-      request ? combined(request.format, request.results, scene) : split(expression(scene), isJsonPath, scene);
+      request ? combined(request.format, request.results, scene) : split(expression(scene), selectsJson, scene);
   },
   async compile({ forEach: source, steps: written, concurrency, gatherFailures }, tools) {
     const [work, steps] = [await tools.work(source), await tools.steps(written, 'steps')];
