@@ -50,7 +50,7 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
   const notes = notesOnBrokers(config).map(({ path, message }) => ({ location: source.locate(path), message }));
   const isSecured = config.http.tls !== undefined || options.tlsEndsInFront;
   const obstacles = isSecured ? [] : (source.needingTls ?? []).map((location) => ({ location, message: NEEDS_TLS }));
-  return { config, files: source.files, notes: [...(source.notes ?? []), ...notes], obstacles };
+  return { config, files: [...source.files, ...config.files], notes: [...(source.notes ?? []), ...notes], obstacles };
 }
 
 /** Reads any format into definitions, unchecked. */

@@ -11,8 +11,8 @@ export async function validate(source: ConfigSource): Promise<Config> {
   const parsed = result.data ?? salvage(source.data, findings);
   // `locate` is not enumerable, so that two configurations that say the same are equal.
   const located = { value: (path: Path) => source.locate(path) };
-  const config =
-    parsed && (Object.defineProperty({ ...parsed, directory: source.directory }, 'locate', located) as Config);
+  const whole = parsed && { ...parsed, directory: source.directory, files: new Set<string>() };
+  const config = whole && (Object.defineProperty(whole, 'locate', located) as Config);
   if (config) {
     // What follows from a mistake that is already reported would only mislead.
     const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));

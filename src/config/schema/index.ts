@@ -68,6 +68,8 @@ export type ConfigInput = z.input<typeof configSchema>;
 export type Config = z.output<typeof configSchema> & {
   /** What the file names in it are relative to. */
   readonly directory: string;
+  /** The files that its steps read, such as schemas and stylesheets. */
+  readonly files: Set<string>;
   /** Where a part of it is written, if it came from a file. */
   locate(path: Path): Location | undefined;
 };
