@@ -3,12 +3,26 @@ import { openDeadLetters } from './dead-letters.js';
 import { askProxy, button, duration, element, number, pill, show } from './page.js';
 import { openTestRequest } from './test-request.js';
 
-const TONES = { serving: 'good', consuming: 'good', waiting: 'warn', paused: 'warn', down: 'bad' };
+const TONES = {
+  serving: 'good',
+  consuming: 'good',
+  scheduled: 'good',
+  finished: 'good',
+  waiting: 'warn',
+  paused: 'warn',
+  down: 'bad',
+};
 const OWN_STEPS = { type: 'steps', name: 'answered by the proxy itself' };
 const NOTES = {
   waiting: 'Its target is down. Messages stay on the queue, and it resumes by itself.',
   paused: 'Paused on this instance. Messages stay on the queue, or go to other instances.',
 };
+
+function scheduleNote({ state, schedule: { nextRunAt, skipped } }) {
+  if (state === 'paused') return 'Paused on this instance. Other instances still take its runs.';
+  const next = nextRunAt ? `Next run: ${new Date(nextRunAt).toLocaleString()}.` : 'No further run is due.';
+  return skipped ? `${next} ${number(skipped)} skipped while an earlier run went on.` : next;
+}
 
 const rateChart = () =>
   createChart(
@@ -72,13 +86,8 @@ export function createProxyCard(name, refresh) {
     await refresh();
     pause.disabled = false;
   });
-  const actions = element(
-    'div',
-    'actions end',
-    pause,
-    letters,
-    button('Test', () => openTestRequest(proxy)),
-  );
+  const test = button('Test', () => openTestRequest(proxy));
+  const actions = element('div', 'actions end', pause, letters, test);
   const heading = element('div', 'line', element('h3', '', name), state, actions);
   const measures = element(
     'div',
@@ -92,7 +101,7 @@ export function createProxyCard(name, refresh) {
   function update(latest) {
     proxy = latest;
     const tone = TONES[proxy.state];
-    const manner = proxy.oneWay ? 'one way' : `reply within ${duration(proxy.timeout)}`;
+    const manner = proxy.oneWay || proxy.schedule ? 'one way' : `reply within ${duration(proxy.timeout)}`;
     show(state, pill(tone, proxy.state));
     show(
       route,
@@ -101,9 +110,10 @@ export function createProxyCard(name, refresh) {
       element('div', 'ends', (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map(endpoint)),
     );
     note.className = `note ${refusal ? 'bad' : tone}`;
-    show(note, refusal ?? (proxy.problems.join('; ') || NOTES[proxy.state]));
+    show(note, refusal ?? (proxy.problems.join('; ') || (proxy.schedule ? scheduleNote(proxy) : NOTES[proxy.state])));
     show(pause, proxy.state === 'paused' ? 'Resume' : 'Pause');
     pause.hidden = !proxy.canPause;
+    test.hidden = Boolean(proxy.schedule);
     letters.hidden = !proxy.deadLetterQueue;
     for (const chart of charts) chart.update(proxy.history);
     show(counts, figures(proxy));

@@ -1,6 +1,6 @@
 import express, { Router, type Request } from 'express';
 import { z } from 'zod';
-import { canPause } from '../config/endpoint-summary.js';
+import { brokerSourceOf, canPause } from '../config/endpoint-summary.js';
 import { Holdings } from '../proxy/usage-pool.js';
 import { integer } from '../config/schema/values.js';
 import { listDeadLetters } from '../dead-letters/list.js';
@@ -48,7 +48,11 @@ export function api(bridge: BridgeView, operations: OperationsView): Router {
     router.post(`/proxies/:name/${action}`, async (request, response) => {
       const proxy = proxyOf(request);
       if (!canPause(proxy.context.definition.from)) {
-        throw new Fault('bad-request', 'not-sent', 'only a proxy on a queue or a durable subscription can be paused');
+        throw new Fault(
+          'bad-request',
+          'not-sent',
+          'only a proxy on a queue, a durable subscription or a schedule can be paused',
+        );
       }
       await waitAtMost(SETTLING, operations[action](proxy));
       response.json({ state: stateOf(proxy) });
@@ -86,8 +90,8 @@ async function withDeadLetters<Result>(
   { context: { definition, brokers, config } }: ProxyView,
   use: (connection: Connection, queue: string, source: string) => Promise<Result>,
 ): Promise<Result> {
-  const { from } = definition;
-  if ('http' in from) throw new Fault('not-found', 'not-sent', 'a proxy on HTTP has no dead letters');
+  const from = brokerSourceOf(definition.from);
+  if (!from) throw new Fault('not-found', 'not-sent', 'a proxy on HTTP or a schedule has no dead letters');
   const held = new Holdings();
   try {
     const broker = brokers.take(config, from, held);

@@ -1,4 +1,5 @@
 import { collectDefaultMetrics, Registry, type Metric } from 'prom-client';
+import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import { LATENCY_BOUNDS, type ProxyStatistics } from '../telemetry/statistics.js';
 import { brokersOf, PROXY_STATES, replyQueuesOf, stateOf } from './status.js';
 import type { BridgeView, OperationsView } from './view.js';
@@ -56,6 +57,23 @@ export function metricsOf(bridge: BridgeView, operations: OperationsView): Regis
     [...bridge.proxies].flatMap(([name, proxy]) =>
       PROXY_STATES.map((state) => ({ labels: { proxy: name, state }, value: Number(stateOf(proxy) === state) })),
     ),
+  );
+  const eachSchedule = (read: (scheduler: Scheduler) => number | undefined) => () =>
+    [...bridge.proxies].flatMap(([proxy, { scheduler }]) => {
+      const value = scheduler && read(scheduler);
+      return value === undefined ? [] : [{ labels: { proxy }, value }];
+    });
+  define(
+    'counter',
+    'replyway_skipped_runs_total',
+    'Runs that were due before the last one had ended.',
+    eachSchedule(({ skipped }) => skipped),
+  );
+  define(
+    'gauge',
+    'replyway_next_run_timestamp_seconds',
+    'When the next run is due.',
+    eachSchedule(({ nextRunAt }) => nextRunAt && nextRunAt / 1000),
   );
   define('counter', 'replyway_stray_replies_total', 'Replies that no call took, such as late ones.', () =>
     brokersOf(bridge).flatMap(({ name: broker }) =>

@@ -1,4 +1,4 @@
-import { canPause, summaryOfSource, summaryOfTarget } from '../config/endpoint-summary.js';
+import { brokerSourceOf, canPause, summaryOfSource, summaryOfTarget } from '../config/endpoint-summary.js';
 import { targetsOf } from '../config/targets.js';
 import { deadLetterQueueOf } from '../config/messaging/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
@@ -18,6 +18,7 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
     proxies: [...bridge.proxies].map(([name, proxy]) => {
       const { from, timeout } = proxy.context.definition;
       const { inFlight, outcomes, faults, retries, deadLetters, replays, history } = operations.statistics.of(name);
+      const [source, { scheduler }] = [brokerSourceOf(from), proxy];
       return {
         name,
         from: summaryOfSource(from, bridge.config),
@@ -29,7 +30,13 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
         state: stateOf(proxy),
         problems: proxy.problems(),
         canPause: canPause(from),
-        deadLetterQueue: 'http' in from ? undefined : deadLetterQueueOf(from),
+        deadLetterQueue: source && deadLetterQueueOf(source),
+        schedule: scheduler && {
+          nextRunAt: scheduler.nextRunAt,
+          lastRunAt: scheduler.lastRunAt,
+          runs: scheduler.runs,
+          skipped: scheduler.skipped,
+        },
         pending: inFlight,
         outcomes,
         faults: Object.fromEntries(faults),
@@ -44,10 +51,10 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
   };
 }
 
-export const PROXY_STATES = ['serving', 'consuming', 'waiting', 'paused', 'down'] as const;
+export const PROXY_STATES = ['serving', 'consuming', 'scheduled', 'finished', 'waiting', 'paused', 'down'] as const;
 
 export function stateOf(proxy: ProxyView): (typeof PROXY_STATES)[number] {
-  const state = proxy.consumer?.state ?? 'serving';
+  const state = (proxy.consumer ?? proxy.scheduler)?.state ?? 'serving';
   return state !== 'paused' && proxy.problems().length > 0 ? 'down' : state;
 }
 

@@ -23,6 +23,13 @@ type TestRequest = z.output<typeof testRequest>;
 /** Runs a real request through a proxy, from just behind its inbound endpoint. */
 export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Promise<object> {
   const { from, timeout } = proxy.context.definition;
+  if ('schedule' in from) {
+    throw new Fault(
+      'bad-request',
+      'not-sent',
+      'a proxy on a schedule takes no test request, which could overlap a run',
+    );
+  }
   const requestId = requestIdOf(test.headers);
   const request: Message = {
     body: Buffer.from(test.body),

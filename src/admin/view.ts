@@ -4,6 +4,7 @@ import type { Config } from '../config/schema/index.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { Consumer } from '../endpoints/jms/inbound/consumer.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
+import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
 import type { ObservedProxy } from '../telemetry/observed-proxy.js';
@@ -18,6 +19,7 @@ export interface ProxyView {
   readonly flow: { readonly oneWay: boolean };
   readonly handler: Handler;
   readonly consumer: Consumer | undefined;
+  readonly scheduler: Scheduler | undefined;
   problems(): string[];
 }
 

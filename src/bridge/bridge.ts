@@ -12,7 +12,7 @@ import { Operations } from './operations.js';
 import { Port, type PreparedListener } from './port.js';
 import { assertNoBrokerIsLost, assertRepliesSurvive } from './reload-rules.js';
 import { RunningProxy } from './running-proxy.js';
-import { Holdings } from '../proxy/usage-pool.js';
+import { Holdings, UsagePool } from '../proxy/usage-pool.js';
 
 /** A broker that is slower than this to answer is treated as down for now. */
 const FIRST_CONNECTION_WAIT = 3000;
@@ -45,7 +45,15 @@ export class Bridge {
     logEvents(this.events, log);
     const budget = new Budget(0);
     this.#operations = new Operations(this, budget);
-    this.#services = { log, events: this.events, brokers: new Brokers(log, this.events), budget };
+    this.#services = {
+      log,
+      events: this.events,
+      brokers: new Brokers(log, this.events),
+      budget,
+      tokens: new UsagePool(),
+      schedulers: new UsagePool(),
+      ledgerLinks: new UsagePool(),
+    };
     this.#adminPort = new Port('admin', this.#operations.adminHandler);
   }
 

@@ -1,20 +1,27 @@
 import type { Logger } from 'pino';
+import type { RedisLink } from '../async/redis-link.js';
 import type { HttpTarget } from '../config/schema/http-endpoints.js';
 import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
+import type { Tokens } from '../endpoints/http/oauth2.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
+import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
 import type { Budget } from '../proxy/memory.js';
 import type { Brokers } from './brokers.js';
-import type { Holdings } from '../proxy/usage-pool.js';
+import type { Holdings, UsagePool } from '../proxy/usage-pool.js';
 
 /** What a bridge lends to every proxy, for its whole life. */
 export interface Services {
   readonly log: Logger;
   readonly events: BridgeEvents;
   readonly brokers: Brokers;
+  readonly tokens: UsagePool<Tokens>;
+  readonly schedulers: UsagePool<Scheduler>;
+  /** The connections on which instances agree who takes a scheduled run. */
+  readonly ledgerLinks: UsagePool<RedisLink>;
   /** The bridge's own, and in a proxy's context that proxy's. */
   readonly budget: Budget;
 }

@@ -1,6 +1,6 @@
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
-import { targetsOf } from '../config/targets.js';
+import { hasSteps, targetsOf } from '../config/targets.js';
 import type { HttpProxy } from '../endpoints/http/dispatcher.js';
 import { authentication, credentialHeaders } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
@@ -11,6 +11,7 @@ import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import type { Flow, ProxyContext } from './context.js';
 import { directTargetOf } from '../config/direct-target.js';
+import { linkTo } from './http-targets.js';
 import type { StoredResults } from './stored-results.js';
 import { retryLayer } from './targets.js';
 import { withWsdl } from '../endpoints/http/wsdl/serve.js';
@@ -35,12 +36,21 @@ export async function buildHttpSide(
   const { name, definition, events, holdings, uses, budget } = context;
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
-  const authenticate = from.auth ? [await authentication(from.auth)] : [];
+  const authenticate = from.auth ? [await authentication(from.auth, context.config.outboundProxy)] : [];
   const guards = from.rateLimit ? [...authenticate, rateLimit(from.rateLimit)] : authenticate;
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
   const callsBackend = targetsOf(context.config).some(({ proxy, target }) => proxy === name && 'http' in target);
-  const parts = { proxy: name, timeout, limits, budget, consumedHeaders, callsBackend, events };
+  const parts = {
+    proxy: name,
+    timeout,
+    limits,
+    budget,
+    consumedHeaders,
+    callsBackend,
+    hasSteps: hasSteps(definition),
+    events,
+  };
   const routes: Route<HttpProxy>[] = [];
   const handler = outer(flow.handler);
   let serve: CallServer = servedBy(handler);
@@ -62,7 +72,7 @@ export async function buildHttpSide(
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/pass-through.js');
     const layer: Layer = (stream) => compose([outer, retryLayer(context)], stream);
-    const streaming = passThrough(flow.streamsTo, { maxBody: limits.maxBody, layer });
+    const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);
     serve = streaming.serve;
   }

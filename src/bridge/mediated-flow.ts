@@ -15,7 +15,8 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
   const { to, request, response, fault, limits } = definition;
   const connect = async (target: TargetOrGroup): Promise<Callee> => ({
     handler: await targetHandler(target, context),
-    placeholders: membersOf(target).flatMap(placeholdersOf),
+    placeholders: placeholdersOf(target),
+    isHttp: membersOf(target).every((member) => 'http' in member),
     takesNoBody: membersOf(target).every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? '')),
     faultFor: statusFault,
   });

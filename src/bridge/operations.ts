@@ -49,15 +49,16 @@ export class Operations {
     return this.#paused.has(proxy);
   }
 
-  async pause({ context, consumer }: ProxyView): Promise<void> {
+  async pause({ context, consumer, scheduler }: ProxyView): Promise<void> {
     this.#paused.add(context.name);
     context.log.info('paused by an operator');
-    await consumer?.pause();
+    await (consumer ?? scheduler)?.pause();
   }
 
-  async resume({ context, consumer }: ProxyView): Promise<void> {
+  async resume({ context, consumer, scheduler }: ProxyView): Promise<void> {
     if (!this.#paused.delete(context.name)) return;
     context.log.info('resumed by an operator');
+    scheduler?.resume();
     await consumer?.resume();
   }
 

@@ -6,6 +6,8 @@ import { consumeOptionsOf, Consumer } from '../endpoints/jms/inbound/consumer.js
 import { optionsIn } from '../config/messaging/openwire-url.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { brokerNameOf } from '../config/broker-name.js';
+import { brokerSourceOf } from '../config/endpoint-summary.js';
+import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { Budget } from '../proxy/memory.js';
 import { InProgress } from '../proxy/in-progress.js';
@@ -14,6 +16,7 @@ import type { Flow, ProxyContext, Services } from './context.js';
 import { buildFlow } from './flow.js';
 import { buildHttpSide, type HttpSide } from './http-side.js';
 import type { Operations } from './operations.js';
+import type { ScheduleSide } from './schedule-side.js';
 import { Holdings } from '../proxy/usage-pool.js';
 
 /** One proxy of one configuration. It is built without taking a request, so that a bad reload changes nothing. */
@@ -28,8 +31,13 @@ export class RunningProxy {
     readonly calls: InProgress,
     readonly http: HttpSide | undefined,
     readonly sourceBroker: Broker | undefined,
+    private readonly schedule: ScheduleSide | undefined,
     private readonly operations: Operations,
   ) {}
+
+  get scheduler(): Scheduler | undefined {
+    return this.schedule?.scheduler;
+  }
 
   static async build(
     name: string,
@@ -58,8 +66,13 @@ export class RunningProxy {
       const [observed, inner] = [observe(name, services.events, calls), await operations.layerFor(context)];
       const outer: Layer = (next) => observed(inner ? inner(next) : next);
       const http = 'http' in from ? await buildHttpSide(from, flow, outer, context, operations.results) : undefined;
-      const broker = 'http' in from ? undefined : takeSourceBroker(from, context);
-      return new RunningProxy(context, flow, outer(flow.handler), calls, http, broker, operations);
+      const [source, handler] = [brokerSourceOf(from), outer(flow.handler)];
+      const broker = source && takeSourceBroker(source, context);
+      const schedule =
+        'schedule' in from
+          ? await (await import('./schedule-side.js')).buildScheduleSide(from, handler, context)
+          : undefined;
+      return new RunningProxy(context, flow, handler, calls, http, broker, schedule, operations);
     } catch (error) {
       await context.holdings.release();
       throw error;
@@ -71,7 +84,7 @@ export class RunningProxy {
     const { name, uses } = this.context;
     const down = [...uses.brokers].filter(({ problem }) => problem);
     if (down.length > 0) return down.map((broker) => `broker "${broker.name}": ${broker.problem}`);
-    return [this.consumer, ...uses.replyQueues].flatMap((part) =>
+    return [this.consumer, this.scheduler, ...uses.replyQueues].flatMap((part) =>
       part?.problem ? [`proxy "${name}": ${part.problem}`] : [],
     );
   }
@@ -80,8 +93,10 @@ export class RunningProxy {
   start(replaced: RunningProxy | undefined): void {
     const { name, definition, events, log, atCommit, budget } = this.context;
     for (const change of atCommit) change();
-    const { from: source, timeout, retry, limits } = definition;
-    if ('http' in source || !this.sourceBroker) return;
+    this.schedule?.start(this.operations.isPaused(name));
+    const { from, timeout, retry, limits } = definition;
+    const source = brokerSourceOf(from);
+    if (!source || !this.sourceBroker) return;
     const plan = {
       proxy: name,
       source,
@@ -109,7 +124,7 @@ export class RunningProxy {
 
   /** Resolves once its calls have ended, each by its own deadline, and it has given back what it held. */
   async stop(): Promise<void> {
-    await this.consumer?.pause();
+    await Promise.all([this.consumer?.pause(), this.schedule?.stop()]);
     await this.http?.inbound.requests.idle();
     await this.calls.idle();
     await this.context.holdings.release();
@@ -118,6 +133,7 @@ export class RunningProxy {
   /** Ends the calls that `stop` is waiting for. HTTP callers get 503, and messages go back to their broker. */
   abortCalls(): void {
     this.consumer?.abortCalls();
+    this.schedule?.abort();
     this.http?.inbound.requests.abortAll();
     this.calls.abortAll();
   }

@@ -1,17 +1,24 @@
 import type { Target, TargetOrGroup } from '../config/schema/targets.js';
 import { membersOf } from '../config/targets.js';
 import { jmsOutbound } from '../endpoints/jms/outbound.js';
+import { choice } from '../proxy/choice.js';
 import { group } from '../proxy/group.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import type { ProxyContext } from './context.js';
+import { linkTo } from './http-targets.js';
 
 export function retryLayer({ name, definition, events }: ProxyContext): Layer {
   return retry(name, definition.retry, definition.idempotent, events);
 }
 
-/** The handler that calls a target or a group, and tries again where that is safe. */
+/** The handler that calls a target, a group or a choice, and tries again where that is safe. */
 export async function targetHandler(target: TargetOrGroup, context: ProxyContext): Promise<Handler> {
+  if ('choose' in target) {
+    const named = new Map<string, Handler>();
+    for (const [name, one] of Object.entries(target.among)) named.set(name, await targetHandler(one, context));
+    return choice(target.choose, named, target.otherwise);
+  }
   const members: Handler[] = [];
   for (const member of membersOf(target)) members.push(await endpointHandler(member, context));
   const [only] = members.length === 1 ? members : [];
@@ -24,7 +31,7 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
   const { limits, timeout } = definition;
   if ('http' in target) {
     const { httpOutbound } = await import('../endpoints/http/outbound.js');
-    const { handler, close } = httpOutbound(target, limits.maxBody);
+    const { handler, close } = httpOutbound(await linkTo(target, context), limits.maxBody);
     holdings.add(close);
     return handler;
   }

@@ -1,5 +1,6 @@
 import { styleText } from 'node:util';
 import { brokerNameOf } from '../config/broker-name.js';
+import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { loadConfig, type LoadOptions } from '../load.js';
 import { formatPath } from '../config/problems.js';
 import type { Config } from '../config/schema/index.js';
@@ -16,7 +17,8 @@ import { set } from '../mediation/steps/set.js';
 import { checkBroker, checkSource, checkTarget } from './doctor/brokers.js';
 import { problem, unknown, type Finding } from './doctor/finding.js';
 import { checkScheduler } from './doctor/scheduler.js';
-import { checkHttpServer, checkRedis } from './doctor/servers.js';
+import { checkSchedule } from './doctor/schedules.js';
+import { checkBackend, checkHttpServer, checkRedis } from './doctor/servers.js';
 import { counted, oneLine } from './terminal.js';
 
 const COLOURS = { ok: 'green', unknown: 'gray', warning: 'yellow', problem: 'red' } as const;
@@ -46,7 +48,8 @@ export async function doctor(file: string, options: LoadOptions): Promise<void> 
   }
   const { redis, tracing } = config;
   if (redis) report('redis', await checkRedis(redis));
-  if (tracing) report('tracing', [await checkHttpServer(tracing.endpoint, tracing.tls, 'tracing')]);
+  if (tracing)
+    report('tracing', [await checkHttpServer(tracing.endpoint, tracing.tls, config.outboundProxy, 'tracing')]);
   const count = (wanted: Finding['level']) => all.filter(({ level }) => level === wanted).length;
   console.log(`${counted(count('problem'), 'problem')}, ${counted(count('warning'), 'warning')}`);
   if (count('problem') > 0) process.exitCode = 1;
@@ -74,16 +77,20 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
     );
 
   const stepsDelay = stepsOf(config, name).some(({ step }) => setsDelay(step));
-  const delaying = new Set<string>(stepsDelay && !('http' in from) ? [nameOf(from)] : []);
+  const source = brokerSourceOf(from);
+  const delaying = new Set<string>(stepsDelay && source ? [nameOf(source)] : []);
 
   const findings: Finding[] = [];
-  if (!('http' in from)) findings.push(...(await onBroker(from, (broker) => checkSource(from, broker))));
-  else if (from.auth?.jwt)
-    findings.push(await checkHttpServer(from.auth.jwt.jwks, undefined, `proxies.${name}.from.auth.jwt`));
+  if (source) findings.push(...(await onBroker(source, (broker) => checkSource(source, broker))));
+  if ('schedule' in from) findings.push(await checkSchedule(from, config.redis !== undefined));
+  if ('http' in from && from.auth?.jwt)
+    findings.push(
+      await checkHttpServer(from.auth.jwt.jwks, undefined, config.outboundProxy, `proxies.${name}.from.auth.jwt`),
+    );
   for (const { proxy, path, target } of targetsOf(config)) {
     if (proxy !== name) continue;
     if ('http' in target) {
-      findings.push(await checkHttpServer(target.http, target.tls, formatPath(path)));
+      findings.push(...(await checkBackend(target, target.proxy ?? config.outboundProxy, formatPath(path))));
     } else {
       findings.push(...(await onBroker(target, (broker) => checkTarget(target, broker, isServedHere(target)))));
       if (target.delay || stepsDelay) delaying.add(nameOf(target));

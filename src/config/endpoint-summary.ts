@@ -4,10 +4,11 @@ import type { JmsSource, JmsTarget } from './schema/jms-endpoints.js';
 import type { ProxyDefinition } from './schema/proxies.js';
 import type { Target } from './schema/targets.js';
 import { destinationOf } from './messaging/destinations.js';
+import { withoutSecrets } from './url-template.js';
 
 /** One end of a proxy as operators are shown it. It holds no secret. */
 export interface EndpointSummary {
-  /** `http`, `queue`, `topic` or `exchange`. */
+  /** `http`, `queue`, `topic`, `exchange` or `schedule`. */
   readonly type: string;
   readonly name: string;
   readonly broker?: string;
@@ -15,6 +16,7 @@ export interface EndpointSummary {
 }
 
 export function summaryOfSource(from: ProxyDefinition['from'], config: Config): EndpointSummary {
+  if ('schedule' in from) return { type: 'schedule', name: from.schedule };
   return 'http' in from ? { type: 'http', name: from.http, methods: from.methods } : summaryOnBroker(from, config);
 }
 
@@ -23,18 +25,16 @@ export function summaryOfTarget(target: Target, config: Config): EndpointSummary
   return { type: 'http', name: withoutSecrets(target.http) };
 }
 
+/** The queue or topic that a proxy consumes, if it consumes one. */
+export const brokerSourceOf = (from: ProxyDefinition['from']): JmsSource | undefined =>
+  'http' in from || 'schedule' in from ? undefined : from;
+
 /** A plain topic subscription would miss what is published while it is paused. */
 export function canPause(from: ProxyDefinition['from']): boolean {
-  return 'queue' in from || ('topic' in from && from.durable !== undefined);
+  return 'queue' in from || 'schedule' in from || ('topic' in from && from.durable !== undefined);
 }
 
 function summaryOnBroker(endpoint: JmsSource | JmsTarget, config: Config): EndpointSummary {
   const { type, name } = destinationOf(endpoint);
   return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };
-}
-
-/** A login or a query may hold a key. */
-function withoutSecrets(url: string): string {
-  const { protocol, host, pathname } = new URL(url);
-  return `${protocol}//${host}${pathname.replace(/%7B(\w+)%7D/g, '{$1}')}`;
 }

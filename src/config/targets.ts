@@ -5,6 +5,7 @@ import type { Path } from './problems.js';
 import type { Config } from './schema/index.js';
 import type { ProxyDefinition } from './schema/proxies.js';
 import type { Target, TargetOrGroup } from './schema/targets.js';
+import { variablesIn } from './url-template.js';
 
 export const PHASES = ['request', 'response', 'fault'] as const;
 
@@ -16,16 +17,26 @@ export interface PlacedTarget {
   readonly target: Target;
 }
 
-/** The members of a group, or the one target. */
-export function membersOf(target: TargetOrGroup): readonly Target[] {
-  return 'failover' in target ? target.failover : 'roundRobin' in target ? target.roundRobin : [target];
+/** Each endpoint of a group or a choice, or the one target, with its path from `path`. */
+function placedMembersOf(target: TargetOrGroup, path: Path): { path: Path; target: Target }[] {
+  const within = (key: string, members: Iterable<[string | number, TargetOrGroup]>) =>
+    [...members].flatMap(([at, member]) => placedMembersOf(member, [...path, key, at]));
+  if ('choose' in target) return within('among', Object.entries(target.among));
+  if ('failover' in target) return within('failover', target.failover.entries());
+  return 'roundRobin' in target ? within('roundRobin', target.roundRobin.entries()) : [{ path, target }];
 }
+
+/** The endpoints of a group or a choice, or the one target. */
+export const membersOf = (target: TargetOrGroup): readonly Target[] =>
+  placedMembersOf(target, []).map((placed) => placed.target);
 
 export const isOneWay = (target: TargetOrGroup): boolean => membersOf(target).every(({ oneWay }) => oneWay);
 
-/** The names of the `{name}` placeholders in a backend's URL or a destination's name. */
-export function placeholdersOf(target: Target): string[] {
-  if ('http' in target) return placeholdersIn(target.http);
+/** The names of the variables that choose a target, or fill in a backend's URL or a destination's name. */
+export function placeholdersOf(target: TargetOrGroup): string[] {
+  if ('choose' in target) return [target.choose, ...membersOf(target).flatMap(placeholdersOf)];
+  if ('failover' in target || 'roundRobin' in target) return membersOf(target).flatMap(placeholdersOf);
+  if ('http' in target) return variablesIn(target.http);
   const { name, routingKey = '' } = destinationOf(target);
   return placeholdersIn(`${name} ${routingKey}`);
 }
@@ -45,19 +56,20 @@ export function stepsOf(
 /** The target that a step calls, if it calls one. */
 export const targetOf = ({ step, kind }: PlacedStep) => kind.target?.(step) as TargetOrGroup | undefined;
 
-/** Every place that a configuration sends requests to, those of steps and groups included. */
-export function targetsOf(config: Config): PlacedTarget[] {
+/** Every target as it is written, in `to` or in a step. */
+export function writtenTargetsOf(config: Config): { proxy: string; path: Path; target: TargetOrGroup }[] {
   return Object.entries(config.proxies).flatMap(([proxy, { to }]) => {
-    const placed = (path: Path, written: TargetOrGroup) =>
-      membersOf(written).map((target, index) => ({
-        proxy,
-        path: target === written ? path : [...path, ...Object.keys(written), index],
-        target,
-      }));
     const ofSteps = stepsOf(config, proxy).flatMap((step) => {
-      const called = targetOf(step);
-      return called ? placed([...step.path, step.kind.name], called) : [];
+      const target = targetOf(step);
+      return target ? [{ proxy, path: [...step.path, step.kind.name], target }] : [];
     });
-    return [...(to ? placed(['proxies', proxy, 'to'], to) : []), ...ofSteps];
+    return [...(to ? [{ proxy, path: ['proxies', proxy, 'to'], target: to }] : []), ...ofSteps];
   });
+}
+
+/** Every place that a configuration sends requests to, those of steps, groups and choices included. */
+export function targetsOf(config: Config): PlacedTarget[] {
+  return writtenTargetsOf(config).flatMap(({ proxy, path, target }) =>
+    placedMembersOf(target, path).map((placed) => ({ proxy, ...placed })),
+  );
 }

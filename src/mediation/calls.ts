@@ -1,5 +1,5 @@
 import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
-import type { Fault } from '../proxy/fault.js';
+import { Fault } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
 import {
   emptyRecord,
@@ -8,16 +8,20 @@ import {
   withHeaders,
   type HeaderValue,
   type Message,
+  type UrlValue,
 } from '../proxy/message.js';
 import { statusOf } from '../proxy/soap.js';
-import { stringOf } from './expressions/values.js';
+import { stringOf, type Value } from './expressions/values.js';
+import { digitsOf, JsonDocument, writeJson, type Json } from './formats/json.js';
 import type { Run, Step } from './run.js';
 
 /** A target, ready to be called. */
 export interface Callee {
   readonly handler: Handler;
-  /** The `{name}` placeholders of its URL. */
+  /** The variables that choose it, or fill in its URL or its name. */
   readonly placeholders: readonly string[];
+  /** None of its members is on a broker. */
+  readonly isHttp: boolean;
   /** Its method is GET or HEAD. */
   readonly takesNoBody: boolean;
   /** What a status means to a message whose sender waits for no reply. */
@@ -35,7 +39,11 @@ interface CallOptions {
   readonly isFinal?: boolean;
 }
 
-const TRAVELLING_HEADERS = [REQUEST_ID_HEADER, 'traceparent', 'tracestate'];
+/** They tie a call to its request, and say nothing of what is asked. */
+export const TRAVELLING_HEADERS = [REQUEST_ID_HEADER, 'traceparent', 'tracestate'];
+
+/** A list or a map is parsed on the main thread, and few servers take a longer URL. */
+const LONGEST_URL_VALUE = 16_384;
 
 export const statusFaultOf = (reply: Message, callee: Callee): Fault | undefined =>
   callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
@@ -57,8 +65,29 @@ function outgoing(run: Run, { placeholders }: Callee): Message {
   const sent = { ...message, headers: headersToSend(run), status: undefined };
   if (placeholders.length === 0) return sent;
   const params = emptyRecord<string>();
-  for (const name of placeholders) params[name] = stringOf(variables.get(name) ?? request.http?.params[name]);
-  return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params } };
+  const structured = emptyRecord<UrlValue>();
+  for (const name of placeholders) {
+    const value = variables.get(name) ?? request.http?.params[name];
+    if (value === undefined || (typeof value === 'object' && value.json === 'null')) continue;
+    params[name] = stringOf(value);
+    const items = itemsOf(value, name);
+    if (items) structured[name] = items;
+  }
+  return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params, structured } };
+}
+
+/** A JSON array or object as a URL template's list or map. Text that only looks like JSON stays text. */
+function itemsOf(value: Value, name: string): UrlValue | undefined {
+  const json = typeof value === 'object' ? (value.format === 'json' ? value.text : value.json) : undefined;
+  if (json === undefined || !/^\s*[[{]/.test(json)) return undefined;
+  if (json.length > LONGEST_URL_VALUE) {
+    throw new Fault('bad-request', 'not-sent', `the value of {${name}} is over ${LONGEST_URL_VALUE} characters`);
+  }
+  const root = new JsonDocument(json.trim()).exact as Json[] | Record<string, Json>;
+  const entries = Object.entries(root)
+    .filter(([, item]) => item !== null)
+    .map(([key, item]) => [key, digitsOf(item) ?? (typeof item === 'string' ? item : writeJson(item))] as const);
+  return Array.isArray(root) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 
 /** Makes a call in a branch of the run, with a deadline of its own. */

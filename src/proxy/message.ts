@@ -48,6 +48,18 @@ export type Headers = Readonly<Record<string, HeaderValue>>;
 
 export const isSeveral = (value: HeaderValue): value is readonly string[] => Array.isArray(value);
 
+/** What fills a variable of a URL template: text, a list or a map. */
+export type UrlValue = string | string[] | Record<string, string>;
+
+/** Who sent an HTTP request. Only the listener makes one, and no header, property or step can. */
+export interface Caller {
+  /** The other end of the connection. */
+  readonly remoteAddress: string | undefined;
+  readonly user?: string;
+  /** The payload of a verified token, as JSON text, so that a long number keeps its digits. */
+  readonly claims?: string;
+}
+
 export interface HttpDetails {
   readonly method: string;
   /** The whole path as the caller sent it, still percent-encoded. */
@@ -58,6 +70,10 @@ export interface HttpDetails {
   readonly query: string;
   /** Decoded values of the route's `{name}` segments. */
   readonly params: Readonly<Record<string, string>>;
+  /** Those of the variables in `params` that are lists or maps. */
+  readonly structured?: Readonly<Record<string, UrlValue>>;
+  /** Set for a proxy with steps, which may look it up. */
+  readonly caller?: Caller;
 }
 
 /** For a message that did not come over HTTP. */

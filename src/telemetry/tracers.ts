@@ -25,8 +25,8 @@ export class Tracers {
   async layerFor({ name, definition, config, holdings }: ObservedProxy): Promise<Layer | undefined> {
     if (!config.tracing) return undefined;
     const { tracingFactory } = await import('./tracing.js');
-    const create = await tracingFactory(config.tracing, this.log);
-    const tracing = this.#shared.take(JSON.stringify(config.tracing), holdings, create);
+    const create = await tracingFactory(config.tracing, config.outboundProxy, this.log);
+    const tracing = this.#shared.take(JSON.stringify([config.tracing, config.outboundProxy]), holdings, create);
     const target = directTargetOf(definition);
     const layers = [
       tracing.inbound(name, traced(summaryOfSource(definition.from, config), config)),

@@ -11,6 +11,9 @@ import {
 } from '@opentelemetry/sdk-trace-base';
 import type { Logger } from 'pino';
 import type { TracingSettings } from '../config/schema/operations.js';
+import type { OutboundProxy } from '../config/schema/egress.js';
+import { agentVia } from '../endpoints/http/egress/connect.js';
+import { proxyFor } from '../endpoints/http/egress/proxy-choice.js';
 import { tlsOptionsFor } from '../endpoints/tls-options.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
@@ -38,11 +41,18 @@ const exporters = {
 };
 
 /** Makes tracers. Nothing is registered globally, so an application that embeds a bridge keeps its own set-up. */
-export async function tracingFactory(settings: TracingSettings, log: Logger): Promise<() => Tracing> {
+export async function tracingFactory(
+  settings: TracingSettings,
+  proxy: OutboundProxy | undefined,
+  log: Logger,
+): Promise<() => Tracing> {
   const { OTLPTraceExporter } = await exporters[settings.protocol]();
   const url = new URL(settings.endpoint);
   if (url.pathname === '/') url.pathname = '/v1/traces';
-  const httpAgentOptions = { keepAlive: true, ...tlsOptionsFor(url.hostname, settings.tls) };
+  const via = proxyFor(url, proxy);
+  const httpAgentOptions = via
+    ? () => agentVia(url, settings.tls, via, { keepAlive: true })
+    : { keepAlive: true, ...tlsOptionsFor(url.hostname, settings.tls) };
   const options = { url: url.href, headers: settings.headers, httpAgentOptions, timeoutMillis: EXPORT_TIMEOUT };
   return () => new Tracing(settings, reportingFailures(new OTLPTraceExporter(options), log));
 }
@@ -76,6 +86,7 @@ export class Tracing {
 
   /** A span for the request as it came in. */
   inbound(proxy: string, { type, name, system }: TracedEnd): Layer {
+    if (type === 'schedule') return this.#layer(proxy, SpanKind.INTERNAL, () => `run ${proxy}`, {});
     return type === 'http'
       ? this.#layer(proxy, SpanKind.SERVER, (method) => `${method} ${name}`, { 'http.route': name })
       : this.#layer(proxy, SpanKind.CONSUMER, () => `process ${name}`, messaging('process', name, system));
@@ -86,7 +97,7 @@ export class Tracing {
     return type === 'http'
       ? this.#layer(proxy, SpanKind.CLIENT, (method) => method, {
           'url.full': name,
-          'server.address': new URL(name).hostname,
+          'server.address': URL.parse(name)?.hostname,
         })
       : this.#layer(proxy, SpanKind.PRODUCER, () => `send ${name}`, messaging('send', name, system));
   }

@@ -1,11 +1,12 @@
-import { once } from 'node:events';
-import net from 'node:net';
 import tls from 'node:tls';
 import { RedisLink } from '../../async/redis-link.js';
+import type { OutboundProxy } from '../../config/schema/egress.js';
+import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import type { RedisSettings } from '../../config/schema/operations.js';
 import type { ClientTls } from '../../config/schema/security.js';
-import { tlsOptionsFor } from '../../endpoints/tls-options.js';
-import { formatDuration, waitAtMost } from '../../proxy/durations.js';
+import { hostVariablesOf, splitUrl, withoutSecrets } from '../../config/url-template.js';
+import { connectTo, isForwarded } from '../../endpoints/http/egress/connect.js';
+import { proxyFor } from '../../endpoints/http/egress/proxy-choice.js';
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { silentLog } from '../chosen-broker.js';
 import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
@@ -13,22 +14,42 @@ import { connectionAdvice, ok, problem, unknown, warning, type Finding } from '.
 const CONNECT_TIMEOUT = 5000;
 const RENEW_WITHIN_DAYS = 14;
 
+/** Checks a target's server and its token server. It asks for no token, since that may use up a refresh token. */
+export async function checkBackend(
+  { http, tls: settings, auth }: HttpTarget,
+  proxy: OutboundProxy | undefined,
+  section: string,
+): Promise<Finding[]> {
+  const backend =
+    hostVariablesOf(http).length > 0
+      ? unknown(`${withoutSecrets(http)} is not checked, since a variable chooses its host`)
+      : await checkHttpServer(splitUrl(http).origin, settings, proxy, section);
+  if (!auth || !('oauth2' in auth)) return [backend];
+  return [backend, await checkHttpServer(auth.oauth2.tokenUrl, auth.oauth2.tls, proxy, `${section}.auth.oauth2`)];
+}
+
 /** Connects, and shakes hands where it is HTTPS. It sends no request, since any request might do something. */
-export async function checkHttpServer(url: string, settings: ClientTls | undefined, section: string): Promise<Finding> {
-  const { protocol, hostname, port, origin } = new URL(url);
-  const isSecure = protocol === 'https:';
-  const address = { host: hostname.replace(/^\[|\]$/g, ''), port: Number(port || (isSecure ? 443 : 80)) };
-  const socket = isSecure ? tls.connect({ ...address, ...tlsOptionsFor(hostname, settings) }) : net.connect(address);
+export async function checkHttpServer(
+  address: string,
+  settings: ClientTls | undefined,
+  proxy: OutboundProxy | undefined,
+  section: string,
+): Promise<Finding> {
+  const url = new URL(address);
+  let name = url.origin;
   try {
-    const connecting = once(socket, isSecure ? 'secureConnect' : 'connect');
-    if ((await waitAtMost(CONNECT_TIMEOUT, connecting)) === 'late') {
-      throw new Error(`no answer within ${formatDuration(CONNECT_TIMEOUT)}`);
-    }
-    return socket instanceof tls.TLSSocket ? certificateOf(socket, origin, section) : ok(`${origin} takes connections`);
-  } catch (error) {
-    return problem(`cannot connect to ${origin}: ${reasonOf(error)}`, connectionAdvice(reasonOf(error), section));
-  } finally {
+    const via = proxyFor(url, proxy);
+    if (via) name += ` through ${via.url.origin}`;
+    const socket = await connectTo(url, settings, via, CONNECT_TIMEOUT);
+    const finding = isForwarded(url, via)
+      ? ok(`${via.url.origin}, the proxy for ${url.origin}, takes connections`)
+      : socket instanceof tls.TLSSocket
+        ? certificateOf(socket, name, section)
+        : ok(`${name} takes connections`);
     socket.destroy();
+    return finding;
+  } catch (error) {
+    return problem(`cannot connect to ${name}: ${reasonOf(error)}`, connectionAdvice(reasonOf(error), section));
   }
 }
 

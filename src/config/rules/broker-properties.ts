@@ -60,7 +60,7 @@ function brokersAfter(config: Config, proxy: string, phase: (typeof PHASES)[numb
   const called = steps.flatMap((step) => targetOf(step) ?? []);
   const answers = phase !== 'request' || !to || steps.some(({ kind }) => kind.ends === 'reply');
   const targets = [...called, ...(to && phase === 'request' ? [to] : [])].flatMap(membersOf);
-  return [...targets, ...(from && answers ? [from] : [])].flatMap((endpoint) => {
+  return [...targets, ...(from && answers && !('schedule' in from) ? [from] : [])].flatMap((endpoint) => {
     const settings =
       'http' in endpoint ? undefined : config.brokers[brokerNameOf(endpoint, Object.keys(config.brokers))];
     return settings ? [capabilitiesOf(settings)] : [];

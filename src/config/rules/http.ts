@@ -1,10 +1,12 @@
 import { isLoopback } from '../loopback.js';
 import { parameterNames, routeShape } from '../route-patterns.js';
 import { destinationOf } from '../messaging/destinations.js';
-import type { Finding } from '../problems.js';
+import type { Finding, Path } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
-import { placeholdersOf, stepsOf, targetsOf } from '../targets.js';
+import { suppliedValues } from '../supplied-hosts.js';
+import { membersOf, placeholdersOf, stepsOf, targetsOf, writtenTargetsOf } from '../targets.js';
+import { hostVariablesOf } from '../url-template.js';
 
 export function* checkHttp(config: Config): Generator<Finding> {
   const { http, admin } = config;
@@ -16,6 +18,7 @@ export function* checkHttp(config: Config): Generator<Finding> {
   }
   yield* checkRoutes(config);
   yield* checkPlaceholders(config);
+  yield* checkHosts(config);
 }
 
 function* checkRoutes({ proxies }: Config): Generator<Finding> {
@@ -35,15 +38,42 @@ function* checkRoutes({ proxies }: Config): Generator<Finding> {
 }
 
 function* checkPlaceholders(config: Config): Generator<Finding> {
-  for (const { proxy, path, target } of targetsOf(config)) {
+  function* check(proxy: string, path: Path, names: readonly string[]) {
     const from = config.proxies[proxy]?.from;
-    if (!from || !('http' in from)) continue;
+    // A message from a broker may bring parameters of any name.
+    if (names.length === 0 || !from || !('http' in from || 'schedule' in from)) return;
     const variables = stepsOf(config, proxy).flatMap(({ step, kind }) => kind.variables?.(step) ?? []);
-    const known = [...parameterNames(from.http), ...variables];
-    for (const name of placeholdersOf(target)) {
-      if (known.includes(name)) continue;
-      const key = 'http' in target ? 'http' : destinationOf(target).type;
-      yield { path: [...path, key], message: `uses {${name}}, which the route lacks${suggestion(name, known)}` };
+    const known = [...('http' in from ? parameterNames(from.http) : []), ...variables];
+    const why = 'http' in from ? 'the route lacks' : 'no step sets';
+    for (const name of names) {
+      if (!known.includes(name)) yield { path, message: `uses {${name}}, which ${why}${suggestion(name, known)}` };
+    }
+  }
+  for (const { proxy, path, target } of targetsOf(config)) {
+    yield* check(proxy, [...path, 'http' in target ? 'http' : destinationOf(target).type], placeholdersOf(target));
+  }
+  for (const { proxy, path, target } of writtenTargetsOf(config)) {
+    if (!('choose' in target)) continue;
+    yield* check(proxy, [...path, 'choose'], [target.choose]);
+    if (new Set(membersOf(target).map(({ oneWay }) => oneWay)).size > 1) {
+      yield { path: [...path, 'among'], message: 'must be all one-way, or none' };
+    }
+  }
+}
+
+function* checkHosts(config: Config): Generator<Finding> {
+  for (const { proxy, path, target } of targetsOf(config)) {
+    if (!('http' in target)) continue;
+    const names = hostVariablesOf(target.http);
+    if (target.allow && names.length === 0) {
+      yield { path: [...path, 'allow'], message: 'has no use, because the host of the URL is fixed' };
+    }
+    for (const name of target.allow ? [] : names) {
+      if (suppliedValues(config, proxy, name).length > 0) continue;
+      yield {
+        path: [...path, 'http'],
+        message: `takes its host from {${name}}, which a request could choose; list the hosts under "allow", or set the variable only to fixed values`,
+      };
     }
   }
 }

@@ -5,6 +5,7 @@ import { checkBrokers } from './brokers.js';
 import { checkHttp } from './http.js';
 import { checkJms } from './jms.js';
 import { checkMediation } from './mediation.js';
+import { checkSchedules } from './schedules.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
 export async function checkRules(config: Config, declaredBrokers: readonly string[]): Promise<Finding[]> {
@@ -13,6 +14,7 @@ export async function checkRules(config: Config, declaredBrokers: readonly strin
     ...checkBrokers(config),
     ...checkJms(config, declaredBrokers),
     ...checkBrokerProperties(config),
+    ...(await checkSchedules(config)),
     ...(await checkMediation(config)),
   ];
   // A sequence that several proxies use is judged once for each.

@@ -12,7 +12,7 @@ type Rule = readonly [broken: unknown, key: string, message: string];
 
 export function* checkJms(config: Config, declared: readonly string[]): Generator<Finding> {
   const sources = Object.entries(config.proxies).flatMap(([name, { from }]) =>
-    'http' in from ? [] : [{ name, path: ['proxies', name, 'from'], from }],
+    'http' in from || 'schedule' in from ? [] : [{ name, path: ['proxies', name, 'from'], from }],
   );
   const targets = targetsOf(config).flatMap(({ proxy, path, target }) =>
     'http' in target ? [] : [{ proxy, path, to: target }],

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { mistakeInUrl } from '../url-template.js';
+import { outboundProxy } from './egress.js';
 import { backendAuth, callerAuth, clientTls, cors, rateLimit } from './security.js';
-import { flag, headerName, httpMethod, httpUrl, name, oneOrMore, secret } from './values.js';
+import { flag, headerName, httpMethod, name, oneOrMore, secret } from './values.js';
 
 const SEGMENT = String.raw`(\{\w+\}|:\w+|[^/{}*?#\s:][^/{}*?#\s]*)`;
 
@@ -22,20 +24,32 @@ export const httpSource = z
   })
   .meta({ title: 'HTTP' });
 
-const backendUrl = httpUrl.refine(
-  (url) => !/^[^/]*\/\/[^/?]*[{}]/.test(url),
-  'may have a {parameter} in its path or query, but not in its host',
+const backendUrl = z
+  .string()
+  .trim()
+  .refine((url) => !mistakeInUrl(url), { error: ({ input }) => mistakeInUrl(String(input)) });
+
+const allowedUrl = name.refine(
+  (url) => /^https?:\/\/(\*\.)?[^*@?#{}]+$/i.test(url) && URL.canParse(url.replace('*.', '')),
+  'must be a URL with no login or query, such as https://erp.example.com/api or https://*.example.com',
 );
 
 export const httpTarget = z
   .strictObject({
     http: backendUrl.describe(
-      "The backend's URL. `{name}` takes a variable or a path parameter; the sub-path and query are added.",
+      "The backend's URL, an RFC 6570 template of variables and path parameters. The sub-path and query are added.",
     ),
+    allow: oneOrMore(allowedUrl)
+      .optional()
+      .describe('Where a URL whose host is a variable may lead: to these URLs, or below them.'),
     method: httpMethod.optional().describe("Replaces the request's own method, which from a queue defaults to POST."),
     headers: z.record(headerName, secret).default({}).describe("Fixed headers. They replace the caller's."),
     auth: backendAuth.optional(),
     tls: clientTls.optional(),
+    proxy: outboundProxy
+      .optional()
+      .describe('An outbound proxy for this target, or `none`, in place of `outboundProxy`.'),
+    chunked: flag.default(true).describe('False gives every request a Content-Length, even one that came in chunks.'),
     oneWay: flag.default(false).describe('Passes no reply back. An HTTP caller gets 202 once the backend answers 2xx.'),
   })
   .meta({ title: 'HTTP' });

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Location, Path } from '../problems.js';
 import { broker } from './brokers.js';
+import { outboundProxy } from './egress.js';
 import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
 import { proxy } from './proxies.js';
@@ -55,6 +56,11 @@ export const configSchema = z.strictObject({
     })
     .prefault({})
     .describe('Limits of the whole bridge.'),
+  outboundProxy: outboundProxy
+    .optional()
+    .describe(
+      'A proxy for all outbound HTTP, or `none`. By default `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` decide.',
+    ),
   brokers: z.record(label, broker).default({}).describe('Brokers by name.'),
   proxies: z.record(label, proxy).describe('Proxies by name.'),
   ...mediationKeys,

@@ -3,6 +3,7 @@ import { httpSource } from './http-endpoints.js';
 import { queueSource, topicSource } from './jms-endpoints.js';
 import { flowKeys } from './mediation.js';
 import { asyncKeys } from './operations.js';
+import { scheduleSource } from './schedule.js';
 import { duration, flag, integer, size } from './values.js';
 
 const retry = z
@@ -46,7 +47,7 @@ const limits = z
 
 export const proxy = z
   .strictObject({
-    from: z.union([httpSource, queueSource, topicSource]).describe('Where requests come from.'),
+    from: z.union([httpSource, queueSource, topicSource, scheduleSource]).describe('Where requests come from.'),
     ...flowKeys,
     timeout: duration.prefault('30s').describe('How long a call may take, retries included.'),
     idempotent: flag.default(false).describe('Running a request twice is harmless, so one in doubt may be repeated.'),

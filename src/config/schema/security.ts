@@ -29,7 +29,9 @@ export const callerAuth = z
     apiKey: z
       .strictObject({
         header: headerName.default('X-API-Key').describe('The header that holds the key.'),
-        keys: oneOrMore(secret).describe('The keys that are let in.'),
+        keys: z
+          .union([oneOrMore(secret), z.record(name, secret)])
+          .describe('The keys that are let in. Keys by name give `$auth.user` that name.'),
       })
       .optional()
       .describe('A key in a header.'),
@@ -49,6 +51,33 @@ export const callerAuth = z
   .refine((auth) => Object.keys(auth).length > 0, 'needs apiKey, basic or jwt')
   .describe('Who is let in. A caller must pass one of the methods that are listed.');
 
+const oauth2 = z
+  .strictObject({
+    tokenUrl: httpUrl.describe("The authorization server's token endpoint."),
+    clientId: secret.describe("The client's id."),
+    clientSecret: secret
+      .optional()
+      .describe("The client's secret. It may be left out with a password, a refresh token or `tls.cert`."),
+    scope: oneOrMore(name).optional().describe('The scopes to ask for.'),
+    username: secret.optional().describe('With `password`, selects the password grant.'),
+    password: secret.optional().describe("That user's password."),
+    refreshToken: secret.optional().describe('Selects the refresh-token grant.'),
+    credentialsIn: z.enum(['header', 'body']).default('header').describe("Where the client's id and secret are sent."),
+    parameters: z
+      .record(name, z.string())
+      .default({})
+      .describe('Further fields of the token request, such as `audience`.'),
+    headers: z.record(headerName, secret).default({}).describe('Further headers of the token request.'),
+    tls: clientTls.optional(),
+  })
+  .refine(({ username, password }) => !username === !password, 'needs username and password together')
+  .refine(({ username, refreshToken }) => !(username && refreshToken), 'takes a username or a refreshToken, not both')
+  .refine(({ clientSecret, username, refreshToken, tls }) => clientSecret ?? username ?? refreshToken ?? tls?.cert, {
+    path: ['clientSecret'],
+    error: 'is required',
+  })
+  .describe('Gets a bearer token from an OAuth2 server, by default with the client-credentials grant.');
+
 export const backendAuth = z
   .union([
     z.strictObject({
@@ -57,6 +86,7 @@ export const backendAuth = z
         .describe('HTTP basic authentication.'),
     }),
     z.strictObject({ bearer: secret.describe('A bearer token.') }),
+    z.strictObject({ oauth2 }),
   ])
   .describe("Credentials for the backend. They replace the caller's Authorization header.");
 
@@ -90,3 +120,4 @@ export type ClientTls = z.output<typeof clientTls>;
 export type CallerAuth = z.output<typeof callerAuth>;
 export type RateLimit = z.output<typeof rateLimit>;
 export type Cors = z.output<typeof cors>;
+export type OAuth2 = z.output<typeof oauth2>;

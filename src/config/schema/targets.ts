@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { httpTarget } from './http-endpoints.js';
 import { exchangeTarget, queueTarget, topicTarget } from './jms-endpoints.js';
+import { name } from './values.js';
 
 const ENDPOINTS = [httpTarget, queueTarget, topicTarget, exchangeTarget] as const;
 
@@ -21,7 +22,22 @@ const roundRobin = z
   })
   .meta({ title: 'round robin' });
 
-export const target = z.union([...ENDPOINTS, failover, roundRobin]).meta({ id: 'target' });
+const choice = z
+  .strictObject({
+    choose: name.describe('The variable or path parameter whose value names the target.'),
+    among: z
+      .record(name, z.union([...ENDPOINTS, failover, roundRobin]))
+      .refine((all) => Object.keys(all).length > 0, 'must not be empty')
+      .describe('Targets by name.'),
+    otherwise: name.optional().describe('The name to use for any other value. Without it: 400.'),
+  })
+  .refine(({ among, otherwise }) => otherwise === undefined || Object.hasOwn(among, otherwise), {
+    path: ['otherwise'],
+    error: 'must be one of the names under "among"',
+  })
+  .meta({ title: 'choice' });
+
+export const target = z.union([...ENDPOINTS, failover, roundRobin, choice]).meta({ id: 'target' });
 
 /** One backend or destination. */
 export type Target = z.output<typeof endpoint>;

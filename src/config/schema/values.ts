@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { DURATION_PATTERN, LONGEST_DURATION, parseDuration } from '../../proxy/durations.js';
 
-const BYTES = { B: 1, KB: 1e3, MB: 1e6, GB: 1e9, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };
-const SIZE_PATTERN = /^(\d+(?:\.\d+)?) ?(B|KB|MB|GB|KiB|MiB|GiB)$/;
+export { size } from '../../proxy/sizes.js';
 
 const orRequired = (expectation: string) => (issue: { input?: unknown }) =>
   issue.input === undefined ? 'is required' : expectation;
@@ -35,17 +34,6 @@ export const duration = z
   .transform((text) => parseDuration(text) ?? 0)
   .pipe(z.number().min(1, 'must be at least 1ms').max(LONGEST_DURATION, 'must be at most 24d'))
   .meta({ title: 'duration' });
-
-/** Parsed to bytes. */
-export const size = z
-  .string({ error: orRequired('must be a size with its unit, such as 512KiB or 10MiB') })
-  .trim()
-  .regex(SIZE_PATTERN)
-  .transform((text) => {
-    const [, amount, unit] = SIZE_PATTERN.exec(text) ?? [];
-    return Math.round(Number(amount) * BYTES[unit as keyof typeof BYTES]);
-  })
-  .meta({ title: 'size' });
 
 export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~\w-]+$/, 'is not a legal HTTP header name');
 

@@ -1,11 +1,12 @@
-import type { Socket } from 'node:net';
-import { buildConnector, Pool, type Dispatcher } from 'undici';
+import { Agent, type Dispatcher } from 'undici';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Message } from '../../proxy/message.js';
-import { tlsOptionsFor } from '../tls-options.js';
-import { Backend, CONNECT_TIMEOUT, connectionFault, IDLE_CONNECTION_TIMEOUT } from './backend.js';
+import { Backend, connectionFault, proxyLoginFault, type HttpLink } from './backend.js';
+import { isForwarded } from './egress/connect.js';
+import { poolFor } from './egress/pool.js';
+import { proxyFor } from './egress/proxy-choice.js';
 
 /** What a sink can do to the response that it is getting. */
 export interface Tap {
@@ -23,22 +24,15 @@ export interface ResponseSink {
 /** The connections to one HTTP target. Redirects are responses like any other. */
 export class BackendPool {
   readonly backend: Backend;
-  readonly #pool: Pool;
+  private readonly target: HttpTarget;
+  readonly #pool: Dispatcher;
 
-  constructor(private readonly target: HttpTarget) {
-    const { url } = (this.backend = new Backend(target));
-    const connect = buildConnector({ ...tlsOptionsFor(url.hostname, target.tls), timeout: CONNECT_TIMEOUT });
-    this.#pool = new Pool(url.origin, {
-      connect: (options, done) =>
-        connect(options, (...outcome) => {
-          if (outcome[1]) tolerateContinue(outcome[1]);
-          done(...outcome);
-        }),
-      keepAliveTimeout: IDLE_CONNECTION_TIMEOUT,
-      // The exchange's deadline is the only one.
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    });
+  constructor(link: HttpLink) {
+    const { tls, proxy } = (this.target = link.target);
+    const { origin } = (this.backend = new Backend(link));
+    const poolAt = (url: URL) => poolFor(url, tls, proxyFor(url, proxy));
+    // An agent drops the pool of an origin that has no connection left.
+    this.#pool = origin ? poolAt(origin) : new Agent({ factory: (chosen) => poolAt(new URL(chosen)) });
   }
 
   /** Sends a whole request, and resolves once `sink` has had the whole response. `headers` is a flat list. */
@@ -47,32 +41,26 @@ export class BackendPool {
     if (!/^[A-Z-]+$/.test(method) || method === 'CONNECT') {
       throw new Fault('bad-request', 'not-sent', `${JSON.stringify(method)} is not a method that can be passed on`);
     }
-    const [path, servername] = [this.backend.pathFor(request.http), this.target.tls?.servername];
+    const [{ origin, path }, servername] = [this.backend.placeFor(request.http), this.target.tls?.servername];
     // undici must not repeat a request by itself, since only the proxy knows whether that is safe.
-    const options = { method, path, headers, body: request.body, idempotent: false, servername };
-    return dispatch(this.#pool, options, exchange, sink);
+    const options = { origin, method, path, headers, body: request.body, idempotent: false, servername };
+    return dispatch(this.#pool, options, exchange, sink, this.#isForwarded);
   }
+
+  readonly #isForwarded = (origin: string | URL = '') => {
+    const url = new URL(origin);
+    return isForwarded(url, proxyFor(url, this.target.proxy));
+  };
 
   readonly close = (): Promise<void> => this.#pool.destroy();
 }
 
-/** IIS sends `100 Continue` unasked, and undici then drops the connection. It passes over a 102. */
-function tolerateContinue(socket: Socket): void {
-  const read = socket.read.bind(socket);
-  let answered = 0;
-  socket.read = (size) => {
-    const chunk = read(size) as Buffer | null;
-    const startsResponse = chunk && answered !== (answered = socket.bytesWritten);
-    if (startsResponse && chunk[9] === 0x31 && chunk.toString('latin1', 0, 12) === 'HTTP/1.1 100') chunk.write('2', 11);
-    return chunk;
-  };
-}
-
 function dispatch(
-  pool: Pool,
+  pool: Dispatcher,
   options: Dispatcher.DispatchOptions,
   exchange: Exchange,
   sink: ResponseSink,
+  isForwardedTo: (origin?: string | URL) => boolean,
 ): Promise<void> {
   return new Promise((resolve, reject) => {
     const awaited = 'reply from the backend';
@@ -91,6 +79,10 @@ function dispatch(
       // Called just before the request is written, so one that has been reported as not sent never is.
       onConnect: (abort) => (fault ? abort(fault) : (abortRequest = abort)),
       onHeaders: (status, headers, resume) => {
+        if (status === 407 && isForwardedTo(options.origin)) {
+          fail(proxyLoginFault());
+          return false;
+        }
         hasStarted = status >= 200;
         if (hasStarted)
           sink.start(

@@ -1,39 +1,64 @@
-import { unescape } from 'node:querystring';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
+import { hostVariablesOf, splitUrl } from '../../config/url-template.js';
 import { Fault, RepeatableFault } from '../../proxy/fault.js';
 import type { HttpDetails, Message } from '../../proxy/message.js';
-import { fillPlaceholders } from '../../proxy/placeholders.js';
+import { allowList } from './allow-list.js';
+import { basicAuthorization, loginOf } from './egress/proxy-choice.js';
 import { encodeValue, writeHeaders } from './headers.js';
+import type { Tokens } from './oauth2.js';
 import { assertStaysInside } from './routes.js';
 
 /** Idle connections close before the 5 s after which Node and Apache backends close theirs. */
 export const IDLE_CONNECTION_TIMEOUT = 4000;
 export const CONNECT_TIMEOUT = 10_000;
 
-/** Where an HTTP target's requests go. Nothing in a request can change the origin or leave the base path. */
+/** A target's URL with its variables filled in. The path and the query are percent-encoded. */
+export interface Address {
+  readonly origin: string;
+  readonly path: string;
+  readonly query: string;
+  /** The query parameters that the URL decides, and that the caller's query cannot give. */
+  readonly fixedNames: ReadonlySet<string>;
+}
+
+export type Expansion = (details: Partial<HttpDetails>) => Address;
+
+/** An HTTP target, with what its settings have loaded. */
+export interface HttpLink {
+  readonly target: HttpTarget;
+  /** Set where the URL has expressions. */
+  readonly expansion?: Expansion;
+  readonly tokens?: Tokens;
+}
+
+/** Where an HTTP target's requests go. Nothing in a request can leave the base path or the origins that are allowed. */
 export class Backend {
-  readonly url: URL;
+  /** Undefined where a variable chooses it. */
+  readonly origin: URL | undefined;
   /** The target's own headers and credentials, which replace the caller's. */
   readonly #fixedHeaders: readonly string[];
   readonly #fixedNames: ReadonlySet<string>;
-  readonly #path: string;
-  readonly #query: string;
-  /** The path for a request that adds nothing, where the URL has no placeholder and nothing to check. */
-  readonly #fixedPath: string | undefined;
+  readonly #expand: Expansion;
+  readonly #allows: ReturnType<typeof allowList> | undefined;
+  /** For a request that adds nothing, where the URL has no expression and nothing to check. */
+  readonly #fixedPlace: { origin: string; path: string } | undefined;
 
-  constructor({ http, headers, auth }: HttpTarget) {
-    this.url = new URL(http);
-    this.#path = this.url.pathname.replace(/%7B(\w+)%7D/g, '{$1}');
-    this.#query = this.url.search.slice(1);
-    if (!/[{%;]/.test(this.#path + this.#query)) this.#fixedPath = this.url.pathname + this.url.search;
-    const { username, password } = this.url;
-    const basic =
-      auth && 'basic' in auth ? auth.basic : username && { username: unescape(username), password: unescape(password) };
-    const authorization =
-      auth && 'bearer' in auth
-        ? `Bearer ${auth.bearer}`
-        : basic && `Basic ${Buffer.from(`${basic.username}:${basic.password}`).toString('base64')}`;
-    const fixed = Object.entries(authorization ? { ...headers, Authorization: authorization } : headers);
+  constructor({ target: { http, headers, auth, allow }, expansion }: HttpLink) {
+    const { origin, login } = splitUrl(http);
+    this.origin = hostVariablesOf(http).length === 0 ? new URL(origin) : undefined;
+    this.#allows = allow && allowList(allow);
+    if (expansion) this.#expand = expansion;
+    else {
+      const { origin, pathname: path, search } = new URL(http);
+      const address = { origin, path, query: search.slice(1), fixedNames: new Set(namesIn(search)) };
+      this.#expand = () => address;
+      if (!/[%;]/.test(path)) this.#fixedPlace = { origin, path: path + search };
+    }
+    const authorization = auth ? authorizationOf(auth) : loginOf(new URL(`http://${login}@host`));
+    const fixed = Object.entries(headers).filter(
+      ([name]) => !(auth ?? authorization) || !/^authorization$/i.test(name),
+    );
+    if (authorization) fixed.push(['Authorization', authorization]);
     this.#fixedHeaders = fixed.flatMap(([name, value]) => [name, encodeValue(value)]);
     this.#fixedNames = new Set(fixed.map(([name]) => name.toLowerCase()));
   }
@@ -47,27 +72,33 @@ export class Backend {
     return raw;
   }
 
-  /** The path and query for one request. Throws a Fault for one that would leave the base path. */
-  pathFor({ subPath = '', query = '', params = {} }: Partial<HttpDetails> = {}): string {
-    if (!subPath && !query && this.#fixedPath !== undefined) return this.#fixedPath;
-    const fill = (template: string) =>
-      fillPlaceholders(template, params, (value) => encodeURIComponent(Buffer.from(value).toString()));
-    const base = fill(this.#path);
+  /** The origin, and the path with its query, for one request. Throws a Fault for one that would go elsewhere. */
+  placeFor(details: Partial<HttpDetails> = {}): { origin: string; path: string } {
+    const { subPath = '', query = '' } = details;
+    if (!subPath && !query && this.#fixedPlace) return this.#fixedPlace;
+    const { origin, path: base, query: fixed, fixedNames } = this.#expand(details);
     const below = subPath && `/${escapeFor(/[^\x21-\x7e]|[?#\\]/gu, subPath.replace(/^\/+/, ''))}`;
     const path = below ? base.replace(/\/$/, '') + below : base;
     assertStaysInside(path);
-    const fixed = fill(this.#query);
-    // A parameter that the URL fixes cannot be given a second value.
-    const fixedNames = new URLSearchParams(fixed);
-    const own = fixed
-      ? query.split('&').filter((pair) => !fixedNames.has([...new URLSearchParams(pair).keys()][0] ?? ''))
-      : [query];
+    if (this.#allows && !this.#allows(origin, path)) throw hostRefusal();
+    const own =
+      fixedNames.size > 0 ? query.split('&').filter((pair) => !fixedNames.has(namesIn(pair)[0] ?? '')) : [query];
     const search = [fixed, ...own.map((pair) => escapeFor(/[^\x21-\x7e]|#/gu, pair))].filter(Boolean).join('&');
-    return search ? `${path}?${search}` : path;
+    return { origin, path: search ? `${path}?${search}` : path };
   }
 }
 
-function escapeFor(unsafe: RegExp, text: string): string {
+/** An OAuth2 token changes, and so is no fixed header. */
+function authorizationOf(auth: NonNullable<HttpTarget['auth']>): string | undefined {
+  if ('basic' in auth) return basicAuthorization(auth.basic.username, auth.basic.password);
+  return 'bearer' in auth ? `Bearer ${auth.bearer}` : undefined;
+}
+
+export const namesIn = (query: string): string[] => [...new URLSearchParams(query).keys()];
+
+export const hostRefusal = (): Fault => new Fault('forbidden', 'not-sent', 'the chosen backend is not an allowed one');
+
+export function escapeFor(unsafe: RegExp, text: string): string {
   return text.replace(unsafe, (character) =>
     Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
   );
@@ -88,6 +119,15 @@ export function connectionFault(error: unknown, wasConnected: boolean, method: s
   const detail = `the connection to the backend failed before its reply was whole (${code})`;
   return new (SAFE_METHODS.includes(method) ? RepeatableFault : Fault)('backend-lost', 'unknown', detail, error);
 }
+
+/** A 407 comes from an outbound proxy, which has passed nothing on. */
+export const proxyLoginFault = (): Fault =>
+  new Fault(
+    'unreachable',
+    'not-sent',
+    'no connection could be made to the backend (PROXY_407)',
+    'the outbound proxy answered 407',
+  );
 
 /** For a one-way request, whose sender will never see the answer, anything but success is a failure. */
 export function statusFault(status: number, retryAfter?: string): Fault | undefined {

@@ -1,6 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Exchange } from '../../proxy/exchange.js';
-import type { HttpDetails } from '../../proxy/message.js';
+import type { Caller, HttpDetails } from '../../proxy/message.js';
 
 /** One HTTP request on its way through a proxy's guards. */
 export interface HttpCall {
@@ -10,7 +10,12 @@ export interface HttpCall {
   readonly exchange: Exchange;
   /** Who the caller proved to be. Stable for a caller, and no secret. Absent where the proxy has no `auth`. */
   identity?: string;
+  /** What steps may learn of that caller. */
+  proven?: Omit<Caller, 'remoteAddress'>;
 }
+
+/** What a method of authentication has established. */
+export type Proof = Required<Pick<HttpCall, 'identity' | 'proven'>>;
 
 /** Runs before the body is read. It throws or rejects with a Fault to turn the caller away. */
 export type Guard = (call: HttpCall) => void | Promise<void>;

@@ -40,6 +40,8 @@ export interface HttpInboundParts {
   readonly consumedHeaders: readonly string[];
   /** A request may go on to an HTTP backend, which is told who the caller is. */
   readonly callsBackend: boolean;
+  /** Steps may look up who the caller is. */
+  readonly hasSteps: boolean;
   readonly serve: CallServer;
   readonly events: BridgeEvents;
 }
@@ -116,7 +118,8 @@ export class HttpInbound {
   }
 
   async #read(call: HttpCall, memory: Lease): Promise<Message> {
-    const [{ request, http, exchange }, { maxBody }] = [call, this.parts.limits];
+    const [{ request, exchange }, { maxBody }] = [call, this.parts.limits];
+    const http = this.parts.hasSteps ? withCaller(call) : call.http;
     let body = await this.#readBytes(call, memory);
     const contentEncoding = request.headers['content-encoding'];
     if (contentEncoding !== undefined) body = await decompress(body, contentEncoding, maxBody, memory);
@@ -130,6 +133,12 @@ export class HttpInbound {
     const headers = forwarding ? withHeaders(own, forwarding) : own;
     return { body, kind: 'bytes', contentType: request.headers['content-type'], headers, http };
   }
+}
+
+function withCaller({ http, request, proven }: HttpCall): HttpDetails {
+  // A listener on `::` sees an IPv4 address in its IPv6 form.
+  const remoteAddress = request.socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
+  return { ...http, caller: { ...proven, remoteAddress } };
 }
 
 /** Requests whose client holds its body back until we say that we want it. */

@@ -1,4 +1,3 @@
-import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import { decompress } from '../../proxy/compression.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
@@ -6,7 +5,7 @@ import type { Handler } from '../../proxy/handler.js';
 import { aMoment, type Lease } from '../../proxy/memory.js';
 import type { Message } from '../../proxy/message.js';
 import { BackendPool, type ResponseSink, type Tap } from './backend-pool.js';
-import { statusFault } from './backend.js';
+import { statusFault, type HttpLink } from './backend.js';
 import { BodyBuffer } from './body.js';
 import { headerIn, readHeaders } from './headers.js';
 
@@ -17,9 +16,10 @@ const ROOM_PATIENCE = 2000;
 const isLeftOut = (name: string) => name === 'accept-encoding';
 
 /** Calls an HTTP backend with the whole request, and returns its whole response. */
-export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Handler; close: () => Promise<void> } {
-  const pool = new BackendPool(target);
-  const handler: Handler = async (request, exchange) => {
+export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handler; close: () => Promise<void> } {
+  const { target, tokens } = link;
+  const pool = new BackendPool(link);
+  const send: Handler = async (request, exchange) => {
     const isOneWay = target.oneWay || exchange.oneWay;
     const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
     await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
@@ -28,6 +28,9 @@ export function httpOutbound(target: HttpTarget, maxBody: number): { handler: Ha
     if (fault) throw fault;
     return [];
   };
+  const handler: Handler = tokens
+    ? (request, exchange) => tokens.authorize(request, exchange, (bearing) => send(bearing, exchange))
+    : send;
   return { handler, close: pool.close };
 }
 

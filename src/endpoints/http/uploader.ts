@@ -9,7 +9,9 @@ import { Fault, tooLarge } from '../../proxy/fault.js';
 import { emptyRecord } from '../../proxy/message.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import type { ResponseSink } from './backend-pool.js';
-import { connectionFault, IDLE_CONNECTION_TIMEOUT } from './backend.js';
+import { connectionFault, IDLE_CONNECTION_TIMEOUT, proxyLoginFault } from './backend.js';
+import { agentVia, isForwarded } from './egress/connect.js';
+import { proxyFor } from './egress/proxy-choice.js';
 import type { HttpCall } from './http-call.js';
 
 /** http-proxy takes `util._extend` as it loads, for which Node 22 and later would print a warning into the log. */
@@ -33,13 +35,16 @@ export type Upload = (call: HttpCall, path: string, headers: readonly string[], 
  * the caller waiting when the backend breaks off, and sends the chunked body of a DELETE or OPTIONS unframed, for the
  * backend to run as another request.
  */
-export function uploaderFor(target: HttpTarget, maxBody: number): { upload: Upload; close(): void } {
-  const { protocol, hostname, host, port } = new URL(target.http);
+export function uploaderFor(target: HttpTarget, origin: URL, maxBody: number): { upload: Upload; close(): void } {
+  const { protocol, hostname, host, port } = origin;
+  const via = proxyFor(origin, target.proxy);
   const agentOptions = { keepAlive: true, timeout: IDLE_CONNECTION_TIMEOUT, noDelay: true };
   const isSecure = protocol === 'https:';
-  const agent = isSecure
-    ? new https.Agent({ ...agentOptions, ...tlsOptionsFor(hostname, target.tls) })
-    : new http.Agent(agentOptions);
+  const agent = via
+    ? agentVia(origin, target.tls, via, agentOptions)
+    : isSecure
+      ? new https.Agent({ ...agentOptions, ...tlsOptionsFor(hostname, target.tls) })
+      : new http.Agent(agentOptions);
   const proxy = loadHttpProxy().createProxyServer({
     agent,
     ignorePath: true,
@@ -83,17 +88,19 @@ export function uploaderFor(target: HttpTarget, maxBody: number): { upload: Uplo
         onRequest: (made) => {
           upstream = made;
           // http-proxy squeezes repeated slashes, even in a query.
-          made.path = path;
+          made.path = isForwarded(origin, via) ? origin.origin + path : path;
           for (const [name, values] of Object.entries(byName(headers))) made.setHeader(name, values);
           const { 'transfer-encoding': chunking, 'content-length': declared = 0 } = callersHeaders;
           if (chunking) made.setHeader('transfer-encoding', chunking).removeHeader('content-length');
           else made.setHeader('content-length', declared);
           if (isOver) made.destroy();
-          else if (made.reusedSocket) onConnected();
+          // The agent of a proxy hands over only sockets that are connected.
+          else if (made.reusedSocket || via) onConnected();
           else (made.socket as TLSSocket).once(isSecure ? 'secureConnect' : 'connect', onConnected);
         },
         onResponse: (answer) => {
           const status = answer.statusCode ?? 0;
+          if (status === 407 && isForwarded(origin, via)) return fail(proxyLoginFault());
           if (status < 200)
             return fail(new Fault('bad-reply', 'sent', `the backend answered with the status ${status}`));
           sink.start(status, answer.rawHeaders, { resume: () => void answer.resume(), fail });

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { headerOf } from '../../proxy/message.js';
 import { isSoapFault, soapActionOf, statusOf } from '../../proxy/soap.js';
-import { bodyText, formFields } from '../readings.js';
+import { isObject, type Json } from '../formats/json.js';
+import { bodyText, formFields, jsonDocumentOf } from '../readings.js';
 import type { Scene, Snapshot } from '../scene.js';
 import type { Expression } from './expression.js';
 import { jsonFragment } from './fragments.js';
@@ -21,6 +22,11 @@ const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Val
     query: ({ http }) => http?.query,
     url: ({ http }) => http && withQuery(http.path, http.query),
     urlSuffix: ({ http }) => http && withQuery(http.subPath, http.query),
+    remoteAddress: ({ http }) => http?.caller?.remoteAddress,
+  },
+  auth: {
+    user: ({ http }) => http?.caller?.user,
+    claims: (_run, scene) => claimAt([], scene),
   },
   message: {
     body: (_run, scene) => scene.read(bodyText),
@@ -73,10 +79,33 @@ const NAMED: Record<string, (name: string) => Expression> = {
   env: (name) => () => (Object.hasOwn(process.env, name) ? process.env[name] : undefined),
 };
 
+/** At each level a claim's name may itself hold dots, as one that is a URL does. */
+function claimIn(parent: Json | undefined, words: readonly string[]): Json | undefined {
+  if (words.length === 0) return parent;
+  if (!isObject(parent) && !Array.isArray(parent)) return undefined;
+  const claims = new Map(Object.entries(parent));
+  for (let length = words.length; length > 0; length--) {
+    const name = words.slice(0, length).join('.');
+    if (claims.has(name)) return claimIn(claims.get(name), words.slice(length));
+  }
+  return undefined;
+}
+
+function claimAt(words: readonly string[], scene: Scene): Value {
+  const claims = scene.run.http?.caller?.claims;
+  if (claims === undefined) return undefined;
+  const found = claimIn(
+    scene.remember(claimAt, () => jsonDocumentOf(claims).exact),
+    words,
+  );
+  return found === undefined || found === null ? undefined : jsonFragment(found);
+}
+
 /** A look-up such as `header.X-Id`. `isLogged` hides credentials. Throws for one that does not exist. */
 export function compileLookup(reference: string, isLogged: boolean): Expression {
   const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
   if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
+  if (reference.startsWith('auth.claims.')) return (scene) => claimAt(name.split('.').slice(1), scene);
   const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
   if (named) return named(name);
   const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;

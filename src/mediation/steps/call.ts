@@ -1,6 +1,9 @@
+import { z } from 'zod';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { emptyRecord, withHeaders, type Message } from '../../proxy/message.js';
+import { size } from '../../proxy/sizes.js';
 import { callApart, statusFaultOf, type Callee } from '../calls.js';
+import type { lookupCache } from '../lookup-cache.js';
 import { valueOfPayload } from '../payloads.js';
 import type { Run, Step } from '../run.js';
 import { defineStep } from '../step-kind.js';
@@ -11,18 +14,31 @@ export const call = defineStep({
     '`call: target`',
     'calls a target and goes on with its reply. After a one-way call, or with `into: variable`, it goes on with the same message',
   ],
-  schema: ({ target, timeout, name }) => ({
+  schema: ({ target, timeout, name, integer, headerName }) => ({
     call: target.describe('Calls this target, and goes on with its reply.'),
     timeout,
     into: name.optional().describe('Keeps the message, and puts the reply in this variable.'),
+    cache: z
+      .strictObject({
+        for: timeout.unwrap().describe('How long a reply is used again.'),
+        maxEntries: integer(1, 1e7).default(1000).describe('Replies kept. Beyond it, the least recently used goes.'),
+        maxBytes: size.prefault('16MiB').describe('Bytes kept.'),
+        ignoreHeaders: z
+          .array(headerName)
+          .default([])
+          .describe("The caller's headers that do not change the reply, or `*` for all. Credentials always count."),
+      })
+      .optional()
+      .describe('With `into`, answers from an earlier call that sent just the same.'),
   }),
   target: (step) => step.call,
   variables: ({ into }) => (into === undefined ? [] : [into]),
-  async compile({ call: target, timeout, into }, tools) {
+  async compile({ call: target, timeout, into, cache }, tools) {
+    if (cache && into === undefined) throw new Error('"cache" is for a look-up, and needs "into"');
     const callee = await tools.connect(target);
     return into === undefined
       ? goingOnWithReply(callee, timeout, tools.callsAreMain)
-      : lookingUp(callee, timeout, into);
+      : lookingUp(callee, timeout, into, cache && (await import('../lookup-cache.js')).lookupCache(callee, cache));
   },
 });
 
@@ -35,9 +51,15 @@ function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: b
   };
 }
 
-function lookingUp(callee: Callee, timeout: number | undefined, into: string): Step {
+function lookingUp(
+  callee: Callee,
+  timeout: number | undefined,
+  into: string,
+  cached: ReturnType<typeof lookupCache> | undefined,
+): Step {
   return async (run) => {
-    const [reply] = await callApart(run, callee, { timeout, message: forLookup(run, callee) });
+    const asked = cached ? { ...callee, handler: cached(run.namedHeaders) } : callee;
+    const [reply] = await callApart(run, asked, { timeout, message: forLookup(run, callee) });
     const failure = reply && statusFaultOf(reply, callee);
     if (failure) throw failure;
     run.hasNewResult = true;

@@ -1,27 +1,37 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { OutboundProxy } from '../../../config/schema/egress.js';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { digestOf } from '../../../proxy/digest.js';
 import { Fault } from '../../../proxy/fault.js';
-import type { Guard } from '../http-call.js';
+import type { Guard, Proof } from '../http-call.js';
 
-/** The caller's identity, or undefined if the headers do not prove one. */
-type Method = (headers: IncomingHttpHeaders) => string | undefined | Promise<string | undefined>;
+/** Undefined if the headers do not prove who the caller is. */
+type Method = (headers: IncomingHttpHeaders) => Proof | undefined | Promise<Proof | undefined>;
 
 /** Lets in a caller that passes any one of the configured methods. */
-export async function authentication({ apiKey, basic, jwt }: CallerAuth): Promise<Guard> {
+export async function authentication(
+  { apiKey, basic, jwt }: CallerAuth,
+  proxy: OutboundProxy | undefined,
+): Promise<Guard> {
   const methods: Method[] = [];
   const challenges: string[] = [];
   if (apiKey) {
-    const digests = new Set(apiKey.keys.map(digestOf));
-    methods.push(({ [apiKey.header.toLowerCase()]: key }) => {
-      const digest = typeof key === 'string' ? digestOf(Buffer.from(key, 'latin1')) : '';
-      return digests.has(digest) ? `key:${digestOf(digest)}` : undefined;
-    });
+    const { keys } = apiKey;
+    const named = Array.isArray(keys) ? keys.map((key) => [undefined, key] as const) : Object.entries(keys);
+    const proofs = new Map(
+      named.map(([user, key]) => [digestOf(key), { identity: `key:${digestOf(digestOf(key))}`, proven: { user } }]),
+    );
+    methods.push(({ [apiKey.header.toLowerCase()]: key }) =>
+      typeof key === 'string' ? proofs.get(digestOf(Buffer.from(key, 'latin1'))) : undefined,
+    );
     challenges.push(`ApiKey header="${apiKey.header}"`);
   }
   if (basic) {
     const users = new Map(
-      Object.entries(basic.users).map(([user, password]) => [digestOf(`${user}:${password}`), `user:${user}`]),
+      Object.entries(basic.users).map(([user, password]) => [
+        digestOf(`${user}:${password}`),
+        { identity: `user:${user}`, proven: { user } },
+      ]),
     );
     methods.push(({ authorization }) =>
       users.get(digestOf(Buffer.from(credentialsFor('Basic', authorization) ?? '', 'base64'))),
@@ -29,7 +39,7 @@ export async function authentication({ apiKey, basic, jwt }: CallerAuth): Promis
     challenges.push('Basic realm="replyway", charset="UTF-8"');
   }
   if (jwt) {
-    const verify = (await import('./jwt.js')).jwtVerifier(jwt);
+    const verify = (await import('./jwt.js')).jwtVerifier(jwt, proxy);
     methods.push(({ authorization }) => {
       const token = credentialsFor('Bearer', authorization);
       return token === undefined ? undefined : verify(token);
@@ -38,9 +48,10 @@ export async function authentication({ apiKey, basic, jwt }: CallerAuth): Promis
   }
   return async (call) => {
     try {
-      for (const method of methods) call.identity ??= await method(call.request.headers);
-      if (call.identity === undefined)
-        throw new Fault('unauthorized', 'not-sent', 'the credentials are missing or wrong');
+      let proof: Proof | undefined;
+      for (const method of methods) proof ??= await method(call.request.headers);
+      if (!proof) throw new Fault('unauthorized', 'not-sent', 'the credentials are missing or wrong');
+      [call.identity, call.proven] = [proof.identity, proof.proven];
     } catch (error) {
       if (Fault.from(error).kind === 'unauthorized' && !call.response.headersSent)
         call.response.setHeader('WWW-Authenticate', challenges);

@@ -1,22 +1,26 @@
-import { createRemoteJWKSet, errors, jwtVerify } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, jwtVerify } from 'jose';
+import type { OutboundProxy } from '../../../config/schema/egress.js';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { Fault } from '../../../proxy/fault.js';
 import { digestOf } from '../../../proxy/digest.js';
+import { fetchDocument } from '../egress/fetch.js';
+import type { Proof } from '../http-call.js';
 
 const CLOCK_TOLERANCE_SECONDS = 5;
 
 /** Resolves with the identity in a token that the issuer's keys verify. A key set admits no shared-secret algorithm. */
-export function jwtVerifier({
-  jwks,
-  issuer,
-  audience,
-}: NonNullable<CallerAuth['jwt']>): (token: string) => Promise<string> {
-  const keys = createRemoteJWKSet(new URL(jwks));
+export function jwtVerifier(
+  { jwks, issuer, audience }: NonNullable<CallerAuth['jwt']>,
+  proxy: OutboundProxy | undefined,
+): (token: string) => Promise<Proof> {
+  const keys = createRemoteJWKSet(new URL(jwks), { [customFetch]: (url, init) => fetchDocument(url, init, proxy) });
   const options = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_TOLERANCE_SECONDS };
   return async (token) => {
     try {
       const { payload } = await jwtVerify(token, keys, options);
-      return payload.sub ? `subject:${payload.sub}` : `token:${digestOf(token)}`;
+      const claims = Buffer.from(token.split('.')[1] ?? '', 'base64url').toString();
+      const identity = payload.sub ? `subject:${payload.sub}` : `token:${digestOf(token)}`;
+      return { identity, proven: { user: typeof payload.sub === 'string' ? payload.sub : undefined, claims } };
     } catch (error) {
       // A key set that cannot be had is our failure, and says nothing about the token.
       const isOurs =

@@ -1,14 +1,16 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { resolve } from 'node:path';
-import { unescape } from 'node:querystring';
 import { pathToFileURL } from 'node:url';
 import type { Element } from '@xmldom/xmldom';
+import type { Config } from '../../../config/schema/index.js';
 import type { WsdlSettings } from '../../../config/schema/mediation.js';
 import { reasonOf } from '../../../proxy/fault.js';
 import { parseXml, writeXml } from '../../../config/xml-file.js';
 import { escapeXml } from '../../../proxy/soap.js';
 import { textOf } from '../../../proxy/text.js';
+import { fetchDocument } from '../egress/fetch.js';
+import { loginOf } from '../egress/proxy-choice.js';
 
 const MAX_DOCUMENTS = 200;
 const MAX_BYTES = 16 * 2 ** 20;
@@ -27,7 +29,8 @@ interface Source {
 }
 
 /** The WSDL and then all that it imports, each pointing to the proxy for its address and its own imports. */
-export async function readWsdl(wsdl: WsdlSettings, directory: string, stop: AbortSignal): Promise<PublishedDocument[]> {
+export async function readWsdl(wsdl: WsdlSettings, config: Config, stop: AbortSignal): Promise<PublishedDocument[]> {
+  const { directory } = config;
   const sourceOf = (written: string): Source => {
     if (written.startsWith('<')) return { url: pathToFileURL(`${directory}/`), text: written };
     return { url: /^https?:\/\//i.test(written) ? new URL(written) : pathToFileURL(resolve(directory, written)) };
@@ -42,7 +45,7 @@ export async function readWsdl(wsdl: WsdlSettings, directory: string, stop: Abor
   const sources = [sourceOf(wsdl.source)];
   const documents: PublishedDocument[] = [];
   for (const source of sources) {
-    const root = await readDocument(source, stop);
+    const root = await readDocument(source, config, stop);
     for (const element of root.getElementsByTagName('*')) {
       const isWsdl = WSDL.test(element.namespaceURI ?? '');
       if (isWsdl && element.localName === 'address') element.setAttribute('location', mark);
@@ -63,9 +66,9 @@ export async function readWsdl(wsdl: WsdlSettings, directory: string, stop: Abor
   return documents;
 }
 
-async function readDocument({ url, text }: Source, stop: AbortSignal): Promise<Element> {
+async function readDocument({ url, text }: Source, config: Config, stop: AbortSignal): Promise<Element> {
   try {
-    const root = parseXml(text ?? (await readText(url, stop))).documentElement;
+    const root = parseXml(text ?? (await readText(url, config, stop))).documentElement;
     // An import must not be a way to publish any other file.
     if (root && (root.namespaceURI === SCHEMA || WSDL.test(root.namespaceURI ?? ''))) return root;
     throw new Error('it is neither a WSDL nor an XML schema');
@@ -75,9 +78,9 @@ async function readDocument({ url, text }: Source, stop: AbortSignal): Promise<E
   }
 }
 
-async function readText(url: URL, stop: AbortSignal): Promise<string> {
+async function readText(url: URL, config: Config, stop: AbortSignal): Promise<string> {
   const signal = AbortSignal.any([stop, AbortSignal.timeout(READ_TIMEOUT)]);
-  const response = url.protocol === 'file:' ? undefined : await download(url, signal);
+  const response = url.protocol === 'file:' ? undefined : await download(url, config, signal);
   const chunks: Uint8Array[] = [];
   let length = 0;
   for await (const chunk of (response
@@ -90,10 +93,10 @@ async function readText(url: URL, stop: AbortSignal): Promise<string> {
   return textOf({ body: Buffer.concat(chunks), kind: 'bytes', contentType: `application/xml${charset}` });
 }
 
-async function download({ origin, pathname, search, username, password }: URL, signal: AbortSignal): Promise<Response> {
-  const credentials = Buffer.from(`${unescape(username)}:${unescape(password)}`).toString('base64');
-  const headers = username ? { Authorization: `Basic ${credentials}` } : undefined;
-  const response = await fetch(origin + pathname + search, { signal, headers, redirect: 'manual' });
+async function download(url: URL, { outboundProxy }: Config, signal: AbortSignal): Promise<Response> {
+  const login = loginOf(url);
+  const init = { signal, headers: login ? { Authorization: login } : undefined, redirect: 'manual' } as const;
+  const response = await fetchDocument(url.origin + url.pathname + url.search, init, outboundProxy);
   if (response.ok) return response;
   await response.body?.cancel();
   throw new Error(`the server answered ${response.status}`);

@@ -28,7 +28,7 @@ export async function withWsdl(serve: CallServer, parts: WsdlParts): Promise<Cal
   holdings.add(() => stopping.abort());
   let reading: ReturnType<typeof readWsdl> | undefined;
   const documents = () =>
-    (reading ??= readWsdl(wsdl, config.directory, stopping.signal).catch((error) => {
+    (reading ??= readWsdl(wsdl, config, stopping.signal).catch((error) => {
       reading = undefined;
       throw new Fault('unreachable', 'not-sent', 'the WSDL cannot be read', error);
     }));

@@ -1,0 +1,11 @@
+import { setVariable } from '../mediation/steps/set-variable.js';
+import type { Config } from './schema/index.js';
+import { stepsOf } from './targets.js';
+
+/** The values that a proxy's steps give a variable, if every one is written in the configuration. Otherwise none. */
+export function suppliedValues(config: Config, proxy: string, variable: string): string[] {
+  const values = stepsOf(config, proxy)
+    .filter(({ step, kind }) => kind.variables?.(step).includes(variable))
+    .map(({ step }) => setVariable.match(step)?.setVariable[variable]);
+  return values.some((value) => value === undefined || String(value).includes('{{')) ? [] : values.map(String);
+}

@@ -1,0 +1,20 @@
+import type { OutboundProxy } from '../../../config/schema/egress.js';
+import { proxyFor } from './proxy-choice.js';
+
+type Init = Pick<RequestInit, 'signal' | 'redirect' | 'headers'>;
+
+/** Gets a document that is read now and then, such as a key set or a WSDL, through the proxy that applies to it. */
+export async function fetchDocument(url: string, init: Init, proxy: OutboundProxy | undefined): Promise<Response> {
+  const target = new URL(url);
+  const via = proxyFor(target, proxy);
+  if (!via) return fetch(url, init);
+  const [undici, { poolFor }] = await Promise.all([import('undici'), import('./pool.js')]);
+  const dispatcher = poolFor(target, undefined, via);
+  try {
+    const headers = Object.fromEntries(new Headers(init.headers));
+    return (await undici.fetch(url, { ...init, headers, dispatcher })) as Response;
+  } finally {
+    // It closes once the body has been read.
+    dispatcher.close().catch(() => undefined);
+  }
+}

@@ -1,0 +1,50 @@
+import type { Socket } from 'node:net';
+import { buildConnector, Pool } from 'undici';
+import type { ClientTls } from '../../../config/schema/security.js';
+import { tlsOptionsFor } from '../../tls-options.js';
+import { CONNECT_TIMEOUT, IDLE_CONNECTION_TIMEOUT } from '../backend.js';
+import { connectTo, isForwarded } from './connect.js';
+import type { Via } from './proxy-choice.js';
+
+/** The connections to one origin, direct or through a proxy. */
+export function poolFor(url: URL, tls: ClientTls | undefined, via: Via | undefined): Pool {
+  const connect: buildConnector.connector = via
+    ? (_options, done) =>
+        void connectTo(url, tls, via).then(
+          (socket) => done(null, socket),
+          (error: Error) => done(error, null),
+        )
+    : buildConnector({ ...tlsOptionsFor(url.hostname, tls), timeout: CONNECT_TIMEOUT });
+  const pool = new Pool(url.origin, {
+    connect: (options, done) =>
+      connect(options, (...outcome) => {
+        if (outcome[1]) tolerateContinue(outcome[1]);
+        done(...outcome);
+      }),
+    keepAliveTimeout: IDLE_CONNECTION_TIMEOUT,
+    // The caller's deadline is the only one.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  });
+  if (!isForwarded(url, via)) return pool;
+  const dispatch = pool.dispatch.bind(pool);
+  pool.dispatch = ({ path, headers: own, ...options }, handler) => {
+    const headers = Array.isArray(own)
+      ? [...(own as string[]), ...Object.entries(via.headers).flat()]
+      : { ...(own as Record<string, string>), ...via.headers };
+    return dispatch({ ...options, path: url.origin + path, headers }, handler);
+  };
+  return pool;
+}
+
+/** IIS sends `100 Continue` unasked, and undici then drops the connection. It passes over a 102. */
+function tolerateContinue(socket: Socket): void {
+  const read = socket.read.bind(socket);
+  let answered = 0;
+  socket.read = (size) => {
+    const chunk = read(size) as Buffer | null;
+    const startsResponse = chunk && answered !== (answered = socket.bytesWritten);
+    if (startsResponse && chunk[9] === 0x31 && chunk.toString('latin1', 0, 12) === 'HTTP/1.1 100') chunk.write('2', 11);
+    return chunk;
+  };
+}

@@ -1,0 +1,57 @@
+import { expect, it } from 'vitest';
+import { CLOSED, problemsOf, proxyWith } from '../mediation/support.js';
+import { backend } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+
+/** Gives the function that resolves with the number of the backend's reply that a request was given. */
+async function caching(cache, { before = [], auth, answer } = {}) {
+  const service = await backend((seen, response) => (answer?.(seen, response), `${service.requests.length}`));
+  const lookup = { call: { http: `${service.url}/{id}` }, into: 'n', cache: { for: '1h', ...cache } };
+  const request = [...before, lookup, { payload: '{"n":{{ $var.n }}}' }];
+  const { http } = await proxyWith({ from: { http: '/{id}', auth }, request });
+  return async (id, headers = {}, body) => (await http.post(`/${id}`).set(headers).send(body)).body.n;
+}
+
+it('answers only a look-up that sends the same', async () => {
+  const ask = await caching({ ignoreHeaders: ['X-Noise'] });
+  const same = [await ask('a'), await ask('a'), await ask('a', { 'x-noise': '1' })];
+  const others = [
+    await ask('b'),
+    await ask('a', { 'X-Tenant': 't' }),
+    await ask('a', {}, 'x'),
+    await ask('a', {}, 'y'),
+  ];
+  expect([same, others]).toEqual([
+    [1, 1, 1],
+    [2, 3, 4, 5],
+  ]);
+});
+
+it.each([
+  ['a credential', { Authorization: '{{ $header.Authorization }}' }, undefined],
+  ['an identity', { 'X-User': '{{ $auth.user }}' }, { basic: { users: { ann: 'a', bob: 'b' } } }],
+])('keeps callers apart when the look-up carries %s, whatever is ignored', async (_what, setHeader, auth) => {
+  const ask = await caching({ ignoreHeaders: ['*', 'Authorization', 'X-User'] }, { before: [{ setHeader }], auth });
+  const as = (login) => ask('me', { Authorization: `Basic ${btoa(login)}` });
+  expect([await as('ann:a'), await as('bob:b'), await as('ann:a')]).toEqual([1, 2, 1]);
+});
+
+it.each([{ maxEntries: 2 }, { maxBytes: '1100B' }])('holds no more than %j', async (bound) => {
+  const [ask, seen] = [await caching(bound), []];
+  for (const id of 'abacab') seen.push(await ask(id));
+  expect(seen).toEqual([1, 2, 1, 3, 1, 4]);
+});
+
+it('forgets in time, and keeps no failure and nothing marked no-store', async () => {
+  const brief = await caching({ for: '30ms' });
+  await until(async () => (await brief('a')) === 2);
+  const answer = ({ url }, response) =>
+    url === '/bad' ? (response.statusCode = 404) : response.setHeader('Cache-Control', 'no-store');
+  const ask = await caching({}, { answer });
+  expect([await ask('bad'), await ask('bad'), await ask('a'), await ask('a')]).toEqual([undefined, undefined, 3, 4]);
+});
+
+it('is only for a look-up', async () => {
+  const request = [{ call: { http: CLOSED }, cache: { for: '1s' } }];
+  expect((await problemsOf({ proxies: { p: { from: { http: '/' }, request } } })).join()).toMatch(/needs "into"/);
+});
