@@ -20,29 +20,11 @@ export async function timetableOf(source: ScheduleSource): Promise<Timetable> {
   const interval = parseDuration(schedule);
   if (interval === 0) throw new Error('an interval must be at least 1ms');
   if (interval !== undefined) return every(interval, count);
-  const next = await cronOf(source);
+  const next = (await import('./cron.js')).cronOf(source);
   return { count, first: next, after: (due, now) => next(Math.max(due, now)) };
 }
 
 function every(interval: number, count: number): Timetable {
   const after = (due: number, now: number) => due + interval * (Math.floor(Math.max(0, now - due) / interval) + 1);
   return { count, first: (now) => now, after };
-}
-
-async function cronOf({ schedule, timeZone, dialect }: ScheduleSource): Promise<(after: number) => number> {
-  const fields = schedule.split(/\s+/);
-  if (fields.length === 1 && !schedule.startsWith('@')) {
-    throw new Error('write a cron pattern such as "*/5 * * * *", an interval with its unit such as 30s, or "once"');
-  }
-  if (dialect === 'quartz' && fields.length < 6) throw new Error('a Quartz pattern has six or seven fields');
-  if (!dialect && fields[3] === '?' && /(^|[,-])\d/.test(fields[5] ?? '')) {
-    throw new Error('weekday 1 is Sunday to Quartz and Monday to cron; write names such as MON, or set "dialect"');
-  }
-  const isQuartz = dialect === 'quartz';
-  // To Quartz, a weekday of L alone is Saturday.
-  if (isQuartz && fields[5]?.toUpperCase() === 'L') fields[5] = 'SAT';
-  const { Cron } = await import('croner');
-  const pattern = fields.map((field) => (field === '?' ? '*' : field)).join(' ');
-  const cron = new Cron(pattern, { timezone: timeZone, alternativeWeekdays: isQuartz, sloppyRanges: true });
-  return (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
 }

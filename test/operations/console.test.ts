@@ -24,6 +24,18 @@ describeWith(['chromium', 'chromium'], 'the console', () => {
     return { page, complaints, card: (name) => page.getByRole('article', { name, exact: true }) };
   }
 
+  it('shows when a schedule is next due, and pauses it', async () => {
+    const job = { from: { schedule: '0 0 0 1 1 * 2099' }, request: ['drop'] };
+    const { card, complaints } = await open((await bridgeOn(undefined, { job })).adminUrl);
+    await card('job')
+      .getByText(/Next run: .*209[89]/)
+      .waitFor();
+    expect(await card('job').getByRole('button').allTextContents()).toEqual(['Pause']);
+    await card('job').getByRole('button').click();
+    await card('job').getByText('Other instances still take its runs').waitFor();
+    expect(complaints).toEqual([]);
+  });
+
   it('draws each proxy with its live state, charts and pending calls, and says why a call failed', async () => {
     const silent = { from: { http: '/silent' }, to: { queue: 'nobody' } };
     const bridge = await bridgeOn(privateBroker(), { ...throughQueue(await backend()), silent });

@@ -11,7 +11,7 @@ const fromBody = (...names) => ({ setVariable: Object.fromEntries(names.map((nam
 async function expanding(template, names, more) {
   const service = await backend(({ url }) => url);
   const to = { http: template.replace('BASE', service.url), ...more?.(service.url) };
-  const { http } = await proxyWith({ request: [fromBody(...names)], to });
+  const { http } = await proxyWith({ from: { http: '/' }, request: [fromBody(...names)], to });
   const ask = async (values, path = '/') => {
     const { status, text } = await http.post(path).type('json').send(values);
     return status === 200 ? text : status;

@@ -1,0 +1,47 @@
+import { Cron } from 'croner';
+import type { ScheduleSource } from './schema/schedule.js';
+
+const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
+const WEEKDAYS = 'SUN MON TUE WED THU FRI SAT'.split(' ');
+
+/** The least value of each of a Quartz pattern's first six fields, how many it has, and their names. */
+const QUARTZ_FIELDS: readonly (readonly [least: number, size: number, names?: string[]])[] = [
+  [0, 60],
+  [0, 60],
+  [0, 24],
+  [1, 31],
+  [1, 12, MONTHS],
+  [1, 7, WEEKDAYS],
+];
+
+/** Gives the first time after another that a pattern names, or Infinity. Throws with the reason if it is unsound. */
+export function cronOf({ schedule, timeZone, dialect }: ScheduleSource): (after: number) => number {
+  const written = schedule.split(/\s+/);
+  if (written.length === 1 && !schedule.startsWith('@')) {
+    throw new Error('write a cron pattern such as "*/5 * * * *", an interval with its unit such as 30s, or "once"');
+  }
+  const isQuartz = dialect === 'quartz';
+  if (isQuartz && written.length < 6) throw new Error('a Quartz pattern has six or seven fields');
+  if (!dialect && written[3] === '?' && /(^|[,-])\d/.test(written[5] ?? '')) {
+    throw new Error('weekday 1 is Sunday to Quartz and Monday to cron; write names such as MON, or set "dialect"');
+  }
+  const fields = written.map((field) => (field === '?' ? '*' : field));
+  const [, daysBefore = 0] = (isQuartz && /^L-(\d\d?)$/i.exec(fields[3] ?? '')) || [];
+  const options = { timezone: timeZone, alternativeWeekdays: isQuartz, sloppyRanges: true, dayOffset: -daysBefore };
+  const cron = new Cron((isQuartz ? fields.map(fromQuartz) : fields).join(' '), options);
+  return (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
+}
+
+/** Rewrites what only Quartz reads: `L-2`, a weekday of `L` alone, and a range that wraps round, such as `FRI-MON`. */
+function fromQuartz(field: string, at: number): string {
+  if (at === 3 && /^L-\d\d?$/i.test(field)) return 'L';
+  if (at === 5 && /^L$/i.test(field)) return 'SAT';
+  const [least = 0, size = 0, names = []] = QUARTZ_FIELDS[at] ?? [];
+  const valueOf = (word: string) => names.indexOf(word.toUpperCase()) + 1 || Number(word);
+  return field.replace(/(\w+)-(\w+)(?:\/([1-9]\d*))?/g, (range, first: string, last: string, step = '1') => {
+    const [from, to] = [valueOf(first), valueOf(last)];
+    if (!(least <= to && to < from && from < least + size)) return range;
+    const length = Math.floor((to + size - from) / Number(step)) + 1;
+    return Array.from({ length }, (_, index) => least + ((from - least + index * Number(step)) % size)).join();
+  });
+}
