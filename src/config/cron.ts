@@ -26,7 +26,8 @@ export function cronOf({ schedule, timeZone, dialect }: ScheduleSource): (after:
     throw new Error('weekday 1 is Sunday to Quartz and Monday to cron; write names such as MON, or set "dialect"');
   }
   const fields = written.map((field) => (field === '?' ? '*' : field));
-  const [, daysBefore = 0] = (isQuartz && /^L-(\d\d?)$/i.exec(fields[3] ?? '')) || [];
+  const daysBefore = isQuartz ? Number(/^L-(\d\d?)$/i.exec(fields[3] ?? '')?.[1] ?? 0) : 0;
+  if (daysBefore > 27) throw new Error('L-27 is the furthest back that every month reaches');
   const options = { timezone: timeZone, alternativeWeekdays: isQuartz, sloppyRanges: true, dayOffset: -daysBefore };
   const cron = new Cron((isQuartz ? fields.map(fromQuartz) : fields).join(' '), options);
   return (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;

@@ -56,6 +56,16 @@ it('keeps the digits of a long number, and refuses a list that is too long', asy
   expect(await ask({ v: Array(9000).fill(1) })).toBe(400);
 });
 
+it('sends the JSON of a list that has been made text', async () => {
+  const service = await backend(({ url }) => url);
+  const request = [fromBody('v'), { setVariable: { v: '{{ string($var.v) }}' } }];
+  const { http } = await proxyWith({ request, to: { http: `${service.url}{?v}` } });
+  await http
+    .post('/')
+    .send({ v: [1, 2] })
+    .expect('/?v=%5B1%2C2%5D');
+});
+
 it('lets no value or caller decide a query parameter that the URL does', async () => {
   const ask = await expanding('BASE/x?tenant=ours{&role,v*}', ['role', 'v']);
   expect(await ask({}, '/?role=admin&tenant=theirs&page=2')).toBe('/x?tenant=ours&page=2');

@@ -30,7 +30,7 @@ export function poolFor(url: URL, tls: ClientTls | undefined, via: Via | undefin
   const dispatch = pool.dispatch.bind(pool);
   pool.dispatch = ({ path, headers: own, ...options }, handler) => {
     const headers = Array.isArray(own)
-      ? [...(own as string[]), ...Object.entries(via.headers).flat()]
+      ? [...own, ...Object.entries(via.headers).flat()]
       : { ...(own as Record<string, string>), ...via.headers };
     return dispatch({ ...options, path: url.origin + path, headers }, handler);
   };
