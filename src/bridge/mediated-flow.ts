@@ -15,8 +15,7 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
   const { to, request, response, fault, limits } = definition;
   const connect = async (target: TargetOrGroup): Promise<Callee> => ({
     handler: await targetHandler(target, context),
-    placeholders: placeholdersOf(target),
-    isHttp: membersOf(target).every((member) => 'http' in member),
+    placeholders: membersOf(target).flatMap(placeholdersOf),
     takesNoBody: membersOf(target).every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? '')),
     faultFor: statusFault,
   });

@@ -26,19 +26,23 @@ function placedMembersOf(target: TargetOrGroup, path: Path): { path: Path; targe
   return 'roundRobin' in target ? within('roundRobin', target.roundRobin.entries()) : [{ path, target }];
 }
 
+/** An endpoint, with the variable that chooses it where it is part of a choice. */
+type Member = Target & { readonly chosenBy?: string };
+
 /** The endpoints of a group or a choice, or the one target. */
-export const membersOf = (target: TargetOrGroup): readonly Target[] =>
-  placedMembersOf(target, []).map((placed) => placed.target);
+export const membersOf = (target: TargetOrGroup): readonly Member[] =>
+  placedMembersOf(target, []).map((placed) =>
+    'choose' in target ? { ...placed.target, chosenBy: target.choose } : placed.target,
+  );
 
 export const isOneWay = (target: TargetOrGroup): boolean => membersOf(target).every(({ oneWay }) => oneWay);
 
-/** The names of the variables that choose a target, or fill in a backend's URL or a destination's name. */
-export function placeholdersOf(target: TargetOrGroup): string[] {
-  if ('choose' in target) return [target.choose, ...membersOf(target).flatMap(placeholdersOf)];
-  if ('failover' in target || 'roundRobin' in target) return membersOf(target).flatMap(placeholdersOf);
-  if ('http' in target) return variablesIn(target.http);
+/** The names of the variables that choose an endpoint, or fill in its URL or its destination's name. */
+export function placeholdersOf(target: Member): string[] {
+  const choosing = target.chosenBy === undefined ? [] : [target.chosenBy];
+  if ('http' in target) return [...choosing, ...variablesIn(target.http)];
   const { name, routingKey = '' } = destinationOf(target);
-  return placeholdersIn(`${name} ${routingKey}`);
+  return [...choosing, ...placeholdersIn(`${name} ${routingKey}`)];
 }
 
 /** Every step that a proxy can reach in these phases. */

@@ -20,8 +20,6 @@ export interface Callee {
   readonly handler: Handler;
   /** The variables that choose it, or fill in its URL or its name. */
   readonly placeholders: readonly string[];
-  /** None of its members is on a broker. */
-  readonly isHttp: boolean;
   /** Its method is GET or HEAD. */
   readonly takesNoBody: boolean;
   /** What a status means to a message whose sender waits for no reply. */

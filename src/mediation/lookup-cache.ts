@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
+import { digestOf } from '../proxy/digest.js';
 import { isCredential } from '../proxy/end-to-end.js';
 import type { Handler } from '../proxy/handler.js';
 import { headerOf, type Message } from '../proxy/message.js';
@@ -34,30 +35,37 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
     const counts = (name: string) =>
       namedHeaders.has(name) || isCredential(name) || !(travelling.has(name) || ignored.has(name) || ignored.has('*'));
     const key = keyOf(request, callee, counts);
-    const known = cache.get(key);
+    // A service on a queue is also told the caller's path, so its reply holds only for that.
+    const { http, jms } = request;
+    const queueKey = digestOf(JSON.stringify([key, http?.path, http?.params, jms?.type, jms?.group]));
+    const known = cache.get(key) ?? cache.get(queueKey);
     if (known) return [known];
     const replies = await callee.handler(request, exchange);
     const [reply] = replies;
     if (reply && mayBeKept(reply)) {
       // A body may be a small part of a large buffer, all of which would be kept.
       const body = Buffer.from(new Uint8Array(reply.body).buffer);
-      cache.set(key, { body, kind: reply.kind, contentType: reply.contentType, status: reply.status, headers: {} });
+      cache.set(reply.jms ? queueKey : key, {
+        body,
+        kind: reply.kind,
+        contentType: reply.contentType,
+        status: reply.status,
+        headers: {},
+      });
       if (cache.size > settings.maxEntries) cache.pop();
     }
     return replies;
   };
 }
 
-function keyOf(request: Message, { isHttp, placeholders }: Callee, counts: (header: string) => boolean): string {
-  const { http, jms, contentType, body } = request;
+function keyOf(request: Message, { placeholders }: Callee, counts: (header: string) => boolean): string {
+  const { http, contentType, body } = request;
   const headers = Object.entries(request.headers)
     .map(([name, value]) => [name.toLowerCase(), String(value)] as const)
     .filter(([name]) => counts(name))
     .sort(([one], [other]) => (one < other ? -1 : 1));
   const values = placeholders.map((name) => [http?.params[name], http?.structured?.[name]]);
-  // A service on a queue is also told the caller's path.
-  const forQueue = isHttp ? [] : [http?.path, http?.params, jms?.type, jms?.group];
-  const sent = JSON.stringify([http?.method, values, forQueue, contentType, headers]);
+  const sent = JSON.stringify([http?.method, values, contentType, headers]);
   return createHash('sha256').update(sent).update(body).digest('base64');
 }
 

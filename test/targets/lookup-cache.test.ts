@@ -1,7 +1,8 @@
 import { expect, it } from 'vitest';
 import { CLOSED, problemsOf, proxyWith } from '../mediation/support.js';
-import { backend } from '../support/bridges.js';
+import { backend, bridgeOn } from '../support/bridges.js';
 import { until } from '../support/processes.js';
+import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 
 /** Gives the function that resolves with the number of the backend's reply that a request was given. */
 async function caching(cache, { before = [], auth, answer } = {}) {
@@ -54,4 +55,19 @@ it('forgets in time, and keeps no failure and nothing marked no-store', async ()
 it('is only for a look-up', async () => {
   const request = [{ call: { http: CLOSED }, cache: { for: '1s' } }];
   expect((await problemsOf({ proxies: { p: { from: { http: '/' }, request } } })).join()).toMatch(/needs "into"/);
+});
+
+describeOn([ACTIVEMQ], 'a cached look-up', (site) => {
+  it("depends on the caller's path only where its service is told that path", async () => {
+    const [queue, service] = [unique('lookup'), await backend(() => 'rate')];
+    const lookup = (call, into) => ({ call, into, cache: { for: '1h' } });
+    const request = [lookup({ queue }, 'a'), lookup({ http: service.url }, 'b'), { payload: '{"a":{{ $var.a }}}' }];
+    const { http } = await bridgeOn(site, {
+      front: { from: { http: '/{id}' }, request },
+      service: { from: { queue }, request: [{ payload: '["{{ $path.id }}","{{ $system.uuid }}"]' }] },
+    });
+    const ask = async (id) => (await http.get(`/${id}`).expect(200)).body.a;
+    const [first, other, again] = [await ask('x'), await ask('y'), await ask('x')];
+    expect([first[0], other[0], again, service.requests.length]).toEqual(['x', 'y', first, 1]);
+  });
 });
