@@ -9,6 +9,7 @@ import type { BridgeEvents } from './proxy/events.js';
 
 export { ConfigError, type Problem } from './config/problems.js';
 export type { ConfigInput } from './config/schema/index.js';
+export type { Script, ScriptContext, ScriptMessage } from './mediation/engines/script-types.js';
 export type { BridgeEventMap } from './proxy/events.js';
 export { Fault, type DeliveryState, type FaultKind } from './proxy/fault.js';
 

@@ -24,6 +24,7 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     sequences: config.sequences,
     xpath: config.xpath,
     maxBody: limits.maxBody,
+    folder: config,
     log,
     needsReply,
     callsAreMain: !endsOnBroker(context),

@@ -1,15 +1,14 @@
 // What the steps that set headers, variables and details have in common.
-import type { XPathSettings } from './expressions/expression.js';
+import type { Expression, XPathSettings } from './expressions/expression.js';
 import { compileValue, type Assigned } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import type { Run, Step } from './run.js';
-import type { Work } from './scene.js';
 import type { Tools } from './step-kind.js';
 
 export type Setter = (run: Run, value: Value) => void;
 
 /** Work that gives a value, with JSON or XML as its text. */
-export async function plainValue(assigned: Assigned, xpath: XPathSettings): Promise<Work<void, Value>> {
+export async function plainValue(assigned: Assigned, xpath: XPathSettings): Promise<Expression> {
   const expression = await compileValue(assigned, xpath);
   return (scene) => {
     const value = expression(scene);

@@ -1,9 +1,11 @@
+import { resolve } from 'node:path';
 import { reasonOf } from '../proxy/fault.js';
 import { kindOf, sequenceNamed, type Sequences } from './definitions.js';
+import type { Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
 import type { ListedStep, Step } from './run.js';
-import type { StepKind, StepPath, Steps, Tools } from './step-kind.js';
-import { dispatcherFor } from './workers/dispatch.js';
+import type { StepDefinition, StepKind, StepPath, Steps, Tools } from './step-kind.js';
+import { dispatcherFor, gatherDocuments } from './workers/dispatch.js';
 
 type AnyTools = Tools<unknown, unknown, unknown>;
 
@@ -11,11 +13,16 @@ export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'ca
   readonly sequences: Sequences;
   readonly xpath: XPathSettings;
   readonly maxBody: number;
+  /** What the steps' file names are relative to, and where those that were read are noted. */
+  readonly folder: { readonly directory: string; readonly files: Set<string> };
   /** Where a step is written, for the log. */
   placeOf(path: StepPath): string;
   /** Is told why a step is unsound. Unless it throws, the other steps are still compiled. */
   report(path: StepPath, reason: string): void;
 }
+
+/** By the step's definition, so that what runs is what was checked, and a stylesheet is compiled once. */
+const gathered = new WeakMap<object, Documents>();
 
 /** Turns definitions into functions, so that no expression is parsed while a request waits. */
 export class StepCompiler {
@@ -28,7 +35,7 @@ export class StepCompiler {
     for (const [index, definition] of definitions.entries()) {
       const [kind, path] = [kindOf(definition), [...base, index]];
       try {
-        const step = await kind.compile(definition, this.#toolsFor(kind, path));
+        const step = await kind.compile(definition, this.#toolsFor(kind, definition, path));
         steps.push({ step, place: this.parts.placeOf(path), guardsHeaders: kind.guardsHeaders });
       } catch (error) {
         this.parts.report(path, reasonOf(error));
@@ -37,7 +44,7 @@ export class StepCompiler {
     return (run) => run.follow({ steps, next: 0 });
   }
 
-  #toolsFor(kind: StepKind, path: StepPath): AnyTools {
+  #toolsFor(kind: StepKind, definition: StepDefinition, path: StepPath): AnyTools {
     const { log, needsReply, callsAreMain, xpath, maxBody } = this.parts;
     return {
       log,
@@ -45,9 +52,25 @@ export class StepCompiler {
       callsAreMain,
       connect: (target) => this.parts.connect(target),
       steps: (definitions, ...below) => this.compile(definitions, [...path, ...below]),
+      documents: (source, imports) =>
+        this.#documents(kind, definition as Exclude<StepDefinition, string>, source, imports),
       sequence: (name) => this.#sequence(name),
-      work: (spec) => dispatcherFor({ kind: kind.name, spec, xpath }, maxBody),
+      work: (spec) => dispatcherFor(kind, { kind: kind.name, spec, xpath }, maxBody, log),
     };
+  }
+
+  async #documents(
+    kind: StepKind,
+    step: Exclude<StepDefinition, string>,
+    source: Source,
+    imports: Imports = {},
+  ): Promise<Documents> {
+    const { directory, files } = this.parts.folder;
+    const documents =
+      gathered.get(step) ?? (await gatherDocuments(kind, { step, origin: { directory, source, imports } }));
+    gathered.set(step, documents);
+    for (const name of Object.values(documents.names)) files.add(resolve(directory, name));
+    return documents;
   }
 
   /** The sequences must hold no cycle. */

@@ -1,6 +1,6 @@
 // The payload's content in another format. XML that needs no change is checked and then copied as it is.
 import type { Payload } from '../proxy/message.js';
-import { envelopeOf, type SoapVersion } from '../proxy/soap.js';
+import { envelopeOf, envelopeVersion, type SoapVersion } from '../proxy/soap.js';
 import { convertBody, headerBlocksOf, isFault, partOf, versionOf } from './formats/envelope.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
 import { XmlToJson } from './formats/xml-to-json.js';
@@ -35,9 +35,12 @@ function rootBytes(scene: Scene): Buffer {
 /** The XML for content that is not XML. */
 function builtXml(scene: Scene): string | undefined {
   const [{ format }, { maxBody }] = [scene.read(content), scene.run];
-  if (format === 'json') return jsonAsDocument(scene.read(exactJson), maxBody);
+  if (format === 'json' || format === 'csv') return jsonAsDocument(scene.read(exactJson), maxBody);
   return format === 'form' ? formAsXml(scene, maxBody) : format === 'empty' ? '' : undefined;
 }
+
+/** The whole payload as the text of well-formed XML. */
+export const wholeXml = (scene: Scene): string => builtXml(scene) || rootBytes(scene).toString();
 
 export function toJson(scene: Scene, arrays?: readonly string[]): Converted {
   const { format } = scene.read(content);
@@ -71,4 +74,15 @@ export function toEnvelope(scene: Scene, version: SoapVersion): Converted {
   }
   const [opening = '', closing = ''] = envelopeOf(version, '\0').split('\0');
   return envelopePayload(Buffer.concat([Buffer.from(opening), rootBytes(scene), Buffer.from(closing)]), version);
+}
+
+/** An envelope like the payload's, with its header, around `xml`. Undefined where the payload is not SOAP. */
+export function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
+  const { fault, message, maxBody } = scene.run;
+  // Fault steps must be able to answer a request that is not well-formed.
+  const isUnread = fault && fault.status < 500;
+  const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
+  if (!version) return undefined;
+  const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
+  return envelopePayload(envelopeOf(version, xml.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
 }

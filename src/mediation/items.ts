@@ -26,6 +26,9 @@ export interface Items {
 /** An item's last message, or the facts of its fault. */
 export type Result = { readonly value: Value } | { readonly fault: Json };
 
+export const sizeOfResults = (results: readonly Result[]): number =>
+  results.reduce((sum, result) => sum + ('value' in result ? sizeOf(result.value) : 0), 0);
+
 /** A JSON value that is no array is one item, as XML gives an element that is not repeated. Nothing is none. */
 export function split(value: Value, isJsonPath: boolean, scene: Scene): Items {
   if (value === undefined) return { format: isJsonPath ? 'json' : 'xml', items: [] };
@@ -66,7 +69,7 @@ function within<Part>(
 /** A JSON array, or `<results>`. A result of another format, or one that is not what its label says, stays text. */
 export function combined(format: Items['format'], results: readonly Result[], scene: Scene): Payload {
   const { maxBody } = scene.run;
-  needWorkerIf(results.reduce((sum, result) => sum + ('value' in result ? sizeOf(result.value) : 0), 0) > LIGHT.bytes);
+  needWorkerIf(sizeOfResults(results) > LIGHT.bytes);
   const checked = (value: Value) => (typeof value === 'object' ? opened(value, scene) : undefined);
   const asXml = (result: Result) =>
     'fault' in result

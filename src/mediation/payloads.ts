@@ -1,14 +1,29 @@
 // The payloads that steps make, and the variables that they make of payloads.
 import type { Payload } from '../proxy/message.js';
-import { SOAP_CONTENT_TYPES, type SoapVersion } from '../proxy/soap.js';
-import { asText, mediaTypeOf, textOf } from '../proxy/text.js';
+import { envelopeVersion, SOAP_CONTENT_TYPES, type SoapVersion } from '../proxy/soap.js';
+import { asText, encodeText, mediaTypeOf, textOf } from '../proxy/text.js';
 import type { Value } from './expressions/values.js';
 
 /** Text, labelled as UTF-8 wherever a reader could assume otherwise. */
 export const textPayload = (text: string | Buffer, contentType: string): Payload =>
   asText({ body: typeof text === 'string' ? Buffer.from(text) : text, kind: 'text', contentType });
 
+/** Text in the charset that its content type names. */
+export function payloadInCharset(text: string, contentType: string): Payload {
+  const { charset = 'utf-8', isForm } = mediaTypeOf(contentType);
+  // A form's charset is that of its escapes.
+  if (charset === 'utf-8' || isForm) return textPayload(text, contentType);
+  return { body: encodeText(text, charset), kind: 'bytes', contentType };
+}
+
 export const envelopeType = (version: SoapVersion): string => `${SOAP_CONTENT_TYPES[version]}; charset=utf-8`;
+
+/** SOAP, XML, JSON or plain text, by how the text starts. */
+export function contentTypeByLook(text: string): string {
+  const version = envelopeVersion(Buffer.from(text.slice(0, 8192)));
+  if (version) return envelopeType(version);
+  return text.startsWith('<') ? 'application/xml' : /^[[{]/.test(text) ? 'application/json' : 'text/plain';
+}
 
 export const envelopePayload = (envelope: string | Buffer, version: SoapVersion): Payload =>
   textPayload(envelope, envelopeType(version));

@@ -5,6 +5,7 @@ import { headerOf, type Payload } from '../proxy/message.js';
 import { envelopeOf, envelopeVersion, escapeXml } from '../proxy/soap.js';
 import { mediaTypeOf, textOf, utf8Of } from '../proxy/text.js';
 import { partOf, versionOf, wrapInEnvelope } from './formats/envelope.js';
+import { csvAsJson } from './formats/csv.js';
 import { fieldsOfForm, fieldsOfParts, type Fields } from './formats/form.js';
 import { jsonAsXml } from './formats/json-to-xml.js';
 import { JsonDocument, type Json } from './formats/json.js';
@@ -15,8 +16,9 @@ import { childElement, type Node } from './formats/xml/nodes.js';
 import type { Scene } from './scene.js';
 import { LIGHT, needWorkerIf, workload } from './workers/workload.js';
 
-const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
+export const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
 const FORM_ELEMENT = 'xformValues';
+const CSV = /^(text\/(csv|tab-separated-values)|application\/csv)$/;
 
 /** How much larger than `maxBody` a payload may be in another format, where that is only looked at. */
 const VIEW_GROWTH = 4;
@@ -39,7 +41,7 @@ export const bodyText = (scene: Scene): string => textOf(scene.read(plainBody));
 export interface Content {
   /** The plain body, or the main part of a multipart one. */
   readonly payload: Payload;
-  readonly format: 'empty' | 'json' | 'form' | 'other';
+  readonly format: 'empty' | 'json' | 'form' | 'csv' | 'other';
   readonly multipart?: Multipart;
 }
 
@@ -48,7 +50,7 @@ export function content(scene: Scene): Content {
   const isMultipart = whole.body.length > 0 && mediaTypeOf(whole.contentType ?? '').essence.startsWith('multipart/');
   const multipart = isMultipart ? new Multipart(whole) : undefined;
   const payload = multipart?.main?.payload ?? whole;
-  const { isJson, isForm } = mediaTypeOf(payload.contentType ?? '');
+  const { isJson, isForm, essence } = mediaTypeOf(payload.contentType ?? '');
   // curl labels whatever it is given as a form.
   const hasFields = multipart
     ? payload === whole
@@ -56,7 +58,8 @@ export function content(scene: Scene): Content {
   return {
     payload,
     multipart,
-    format: payload.body.length === 0 ? 'empty' : hasFields ? 'form' : isJson ? 'json' : 'other',
+    format:
+      payload.body.length === 0 ? 'empty' : hasFields ? 'form' : isJson ? 'json' : CSV.test(essence) ? 'csv' : 'other',
   };
 }
 
@@ -83,10 +86,11 @@ export function jsonDocumentOf(text: string): JsonDocument {
 
 function unparsedJson(scene: Scene): JsonDocument {
   const { payload, format } = scene.read(content);
+  if (format === 'csv') return jsonDocumentOf(csvAsJson(payload, {}, scene.run.maxBody * VIEW_GROWTH));
   return jsonDocumentOf(format === 'form' ? JSON.stringify(scene.read(formFields)) : textOf(payload));
 }
 
-/** JSON, or a form's fields. It has been parsed, and so found valid. */
+/** JSON, a form's fields, or the rows of CSV. It has been parsed, and so found valid. */
 export function asJson(scene: Scene): JsonDocument {
   const document = scene.read(unparsedJson);
   void document.value;
@@ -98,11 +102,12 @@ export const exactJson = (scene: Scene): Json => scene.read(unparsedJson).exact;
 export const formAsXml = (scene: Scene, limit: number): string =>
   jsonAsXml(scene.read(formFields), limit, FORM_ELEMENT);
 
-/** XML, or a form's fields in an element. */
+/** XML, or in an element a form's fields or the rows of CSV. */
 export function asXml(scene: Scene): Node {
   const { format } = scene.read(content);
   if (format === 'empty') throw malformed('the body is empty, and XML is needed');
   const limit = scene.run.maxBody * VIEW_GROWTH;
+  if (format === 'csv') return scene.parseForReading(Buffer.from(jsonAsXml(scene.read(exactJson), limit)));
   return scene.parseForReading(format === 'form' ? Buffer.from(formAsXml(scene, limit)) : scene.read(contentUtf8));
 }
 
@@ -112,7 +117,7 @@ export function asEnvelope(scene: Scene): Node {
   const { payload, format } = scene.read(content);
   const limit = scene.run.maxBody * VIEW_GROWTH;
   if (format === 'empty') return wrapped('');
-  if (format === 'json') return wrapped(jsonAsXml(scene.read(exactJson), limit));
+  if (format === 'json' || format === 'csv') return wrapped(jsonAsXml(scene.read(exactJson), limit));
   if (format === 'form') return wrapped(formAsXml(scene, limit));
   if (mediaTypeOf(payload.contentType ?? '').essence === 'text/plain') {
     return wrapped(`<text xmlns="${TEXT_NAMESPACE}">${escapeXml(textOf(payload))}</text>`);

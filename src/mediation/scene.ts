@@ -1,9 +1,10 @@
 import { Fault, type DeliveryState } from '../proxy/fault.js';
 import type { HttpDetails, Message } from '../proxy/message.js';
 import type { Value } from './expressions/values.js';
+import { outOfMemory } from './formats/limits.js';
 import type { Node } from './formats/xml/nodes.js';
 import { freeXml, parseXml } from './formats/xml/parse.js';
-import { LIGHT, needWorkerIf } from './workers/workload.js';
+import { LIGHT, NeedsLibrary, needWorkerIf } from './workers/workload.js';
 
 /** A run as its steps' work sees it. It is plain data, so that it can be sent to a worker thread. */
 export interface Snapshot {
@@ -35,8 +36,11 @@ export function forgetReadings(): void {
 
 export const hasReadings = (): boolean => readingsOf.size > 0;
 
-/** The part of a step that only computes: it reads a scene and returns plain data, on whichever thread it is run. */
-export type Work<Argument, Result> = (scene: Scene, argument: Argument) => Result;
+/**
+ * The part of a step that only computes: it reads a scene and gives plain data, on whichever thread it is run. The
+ * scene's XML nodes last only until it first awaits.
+ */
+export type Work<Argument, Result> = (scene: Scene, argument: Argument) => Result | Promise<Result>;
 
 /** What one piece of work may read. */
 export class Scene {
@@ -45,7 +49,23 @@ export class Scene {
 
   private constructor(readonly run: Snapshot) {}
 
-  static play<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument): Result {
+  /** Runs work on this thread. */
+  static async play<Argument, Result>(
+    work: Work<Argument, Result>,
+    run: Snapshot,
+    argument: Argument,
+  ): Promise<Result> {
+    try {
+      const result = Scene.#start(work, run, argument);
+      return result instanceof Promise ? await result : result;
+    } catch (error) {
+      if (error instanceof NeedsLibrary) return error.loading.then(() => Scene.play(work, run, argument));
+      // V8 says so when a string or a buffer cannot be had.
+      throw error instanceof RangeError ? outOfMemory() : error;
+    }
+  }
+
+  static #start<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument) {
     const known = readingsOf.get(run.message.body);
     if (known ? known.contentType !== run.message.contentType : readingsOf.size >= MOST_PAYLOADS) forgetReadings();
     const scene = new Scene(run);

@@ -1,9 +1,11 @@
 // What a step's file declares. The schema, the checks and the reference table are all derived from it.
 import { z } from 'zod';
 import type { Callee } from './calls.js';
+import type { DocumentReader, Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
 import type { Run, Step } from './run.js';
 import type { Work } from './scene.js';
+import type { LogLevel } from './workers/workload.js';
 
 /** A step as it is written: a word, or a mapping whose first key names it. */
 export type StepDefinition = string | Readonly<Record<string, unknown>>;
@@ -25,15 +27,31 @@ export interface Vocabulary {
 
 export const assigned = z.union([z.string(), z.number(), z.boolean()]);
 
+/** A document that a step uses, where a plain string is the name of its file. */
+export const source = z.union([
+  z
+    .string()
+    .min(1)
+    .transform((file): Source => ({ file })),
+  z.strictObject({ text: z.string().describe('The document itself, in place of a file.') }),
+]);
+
+export const imports = z
+  .record(z.string(), source)
+  .optional()
+  .describe('Documents that are not beside it, each by the location that it is referred to with.');
+
 /** What a step is compiled with. */
 export interface Tools<Spec, Argument, Result> {
   /** Compiles the step's `work`. What it returns runs that on this thread, or in a worker if the payload is large. */
   work(spec: Spec): Promise<(run: Run, argument: Argument) => Promise<Result>>;
+  /** Reads the step's document and those that its `gather` asks for, once for a configuration. */
+  documents(source: Source, imports?: Imports): Promise<Documents>;
   /** Compiles a list of steps that lies at `path` within this one. */
   steps(definitions: Steps | undefined, ...path: PropertyKey[]): Promise<Step>;
   sequence(name: string): Promise<Step>;
   connect(target: object): Promise<Callee>;
-  readonly log: Record<'debug' | 'info' | 'warn' | 'error', (fields: object, line: string) => void>;
+  readonly log: Record<LogLevel, (fields: object, line: string) => void>;
   /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
   readonly needsReply: boolean;
   /** No final target is on a broker, so the calls are the proxy's real work. */
@@ -62,6 +80,8 @@ interface Traits<Definition> {
   target?(step: Definition): object;
   /** The variables that it sets. */
   variables?(step: Definition): string[];
+  /** It may set variables that cannot be known at load. */
+  readonly setsAnyVariable?: boolean;
 }
 
 interface Behaviour<Definition, Spec, Argument, Result> {
@@ -70,6 +90,14 @@ interface Behaviour<Definition, Spec, Argument, Result> {
    * it must change nothing, because it may be started again in a worker.
    */
   work?(this: void, spec: Spec, xpath: XPathSettings): Work<Argument, Result> | Promise<Work<Argument, Result>>;
+  /** The memory that its work takes for each byte of input, where that is more than an ordinary tree's. */
+  readonly treePerByte?: number;
+  /** The bytes in an argument that can be large. */
+  sizeOfArgument?(this: void, argument: Argument): number;
+  /** Follows its document's references at load, and throws for a mistake in any of them. */
+  gather?(reader: DocumentReader, step: Definition): Promise<unknown>;
+  /** Its engine can take any memory, so its worker is a process and not a thread. Its `gather` runs there too. */
+  readonly needsProcess?: boolean;
   /** Throws with the reason if the step is unsound. */
   compile(step: Definition, tools: Tools<Spec, Argument, Result>): Step | Promise<Step>;
 }

@@ -3,8 +3,8 @@ import type { Message } from './message.js';
 import { envelopeOf, escapeXml, faultElement, SOAP_CONTENT_TYPES, soapVersionOf, type SoapVersion } from './soap.js';
 
 /** A fault as RFC 9457 problem details. */
-export function problemDetails(fault: Fault, requestId: string): Record<string, string | number> {
-  const { kind, title, status, message: detail, delivery, traceId } = fault;
+export function problemDetails(fault: Fault, requestId: string): Record<string, unknown> {
+  const { kind, title, status, message: detail, delivery, traceId, facts } = fault;
   return {
     type: `urn:replyway:fault:${kind}`,
     title,
@@ -14,6 +14,7 @@ export function problemDetails(fault: Fault, requestId: string): Record<string, 
     delivery,
     requestId,
     ...(traceId && { traceId }),
+    ...(facts.violations && { violations: facts.violations }),
   };
 }
 
@@ -26,9 +27,13 @@ export function faultReply(fault: Fault, requestId: string, request?: Message): 
 }
 
 function soapFault(version: SoapVersion, fault: Fault, requestId: string): string {
+  const violations = (fault.facts.violations ?? []).map(
+    ({ path, message }) => `<violation path="${escapeXml(path)}">${escapeXml(message)}</violation>`,
+  );
   const detail =
     `<fault xmlns="urn:replyway:fault"><kind>${fault.kind}</kind><delivery>${fault.delivery}</delivery>` +
-    `<requestId>${escapeXml(requestId)}</requestId>${fault.traceId ? `<traceId>${fault.traceId}</traceId>` : ''}</fault>`;
+    `<requestId>${escapeXml(requestId)}</requestId>${fault.traceId ? `<traceId>${fault.traceId}</traceId>` : ''}` +
+    `${violations.join('')}</fault>`;
   const parts = { code: fault.status < 500 ? 'Client' : 'Server', reason: `${fault.title}: ${fault.message}`, detail };
   return `<?xml version="1.0" encoding="UTF-8"?>${envelopeOf(version, faultElement(version, parts, 'soap'), '', 'soap')}`;
 }

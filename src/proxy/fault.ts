@@ -46,6 +46,12 @@ type Row = readonly [status: number, title: string, handling?: Handling];
 export type FaultKind = keyof typeof kinds;
 export const faultKinds = Object.keys(kinds) as FaultKind[];
 
+/** One way in which a payload does not fit its schema. */
+export interface Violation {
+  readonly path: string;
+  readonly message: string;
+}
+
 /** What is known of a fault beyond its kind, so that nobody has to read it from the text. */
 export interface FaultFacts {
   /** The status that a backend answered with. */
@@ -60,6 +66,7 @@ export interface FaultFacts {
   readonly isDeliberate?: boolean;
   /** A step could not read the payload. */
   readonly isUnreadable?: boolean;
+  readonly violations?: readonly Violation[];
 }
 
 /** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */

@@ -13,7 +13,9 @@ async function librariesFor(step) {
   const { http } = await bridgeProcess(config, { node: ['--import', `${folder}/register.mjs`] });
   await http.post('/').type('xml').send('<order/>').expect(200);
   const loaded = await readFile(`${folder}/loaded`, 'utf8');
-  return ['libxml2-wasm', 'json-p3', 'xmldom', 'piscina'].filter((name) => loaded.includes(`/${name}/`));
+  return ['libxml2-wasm', 'json-p3', 'xmldom', 'ajv', 'jsonata', 'saxon-js', 'csv-parse', 'csv-stringify'].filter(
+    (name) => loaded.includes(`/${name}/`),
+  );
 }
 
 it('loads a library only for a configuration that uses it', async () => {

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { loadConfig } from '../../src/load.ts';
-import { bridgeOn } from '../support/bridges.js';
+import { bridgeFor, bridgeOn, configWith, folderWith } from '../support/bridges.js';
 
 export const SOAP11 = 'http://schemas.xmlsoap.org/soap/envelope/';
 export const SOAP12 = 'http://www.w3.org/2003/05/soap-envelope';
@@ -10,8 +11,31 @@ export const envelope = (namespace, content, header = '') =>
 /** One proxy at `/`, and every path below it. `post` sends it a body of a type. */
 export async function proxyWith(proxy, more) {
   const bridge = await bridgeOn(undefined, { proxy: { from: { http: '/*' }, ...proxy } }, more);
-  return Object.assign(bridge, { post: (type, body) => bridge.http.post('/').type(type).buffer().send(body) });
+  return posting(bridge);
 }
+
+const posting = (bridge) =>
+  Object.assign(bridge, { post: (type, body, path = '/') => bridge.http.post(path).type(type).buffer().send(body) });
+
+/** A configuration file beside `files`. Each proxy is at the path of its name, or at `/` if it is called `proxy`. */
+export async function projectWith(files, proxies, more) {
+  const routed = Object.entries(proxies).map(([name, proxy]) => [
+    name,
+    { from: { http: name === 'proxy' ? '/' : `/${name}` }, ...proxy },
+  ]);
+  const config = JSON.stringify(configWith(undefined, Object.fromEntries(routed), more));
+  return join(await folderWith({ ...files, 'config.json': config }), 'config.json');
+}
+
+/** One proxy at `/` with these request steps, beside `files`. */
+export async function stepsBeside(files, request, proxy) {
+  const file = await projectWith(files, { proxy: { request, ...proxy } });
+  return Object.assign(posting(await bridgeFor(file)), { file });
+}
+
+/** What `check` says of one step beside `files`. */
+export const problemOf = async (step, files) =>
+  (await problemsOf(await projectWith(files, { proxy: { request: [step] } }))).join('\n');
 
 /** The lines of a configuration's problems. */
 export const problemsOf = (config, options) =>

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { bridgeProcess } from '../support/bridges.js';
@@ -23,6 +24,25 @@ it('split-and-combine prices each line', async () => {
     .post('/orders')
     .send({ lines: [{ sku: 'tea' }, { sku: 'cup' }] });
   expect(text).toBe('[{ "sku": "tea", "left": 12, "price": 4.50 },{ "sku": "cup", "left": 12, "price": 4.50 }]');
+});
+
+it('transform checks, prices and reshapes an order', async () => {
+  const { http } = await sample('transform');
+  const order = await readFile(join(root, 'samples/transform/order.json'), 'utf8');
+  const post = (path, body = order, type = 'json') => http.post(path).type(type).send(body);
+  await post('/orders').expect(
+    '{"id":12345678901234567890,"lines":[{"sku":"tea","count":2,"price":4.5},{"sku":"cup","count":1,"price":7}],"total":16}',
+  );
+  await post('/orders', order.replace('2 }', '0 }')).expect(400, /\$\.lines\[0\]\.count must be >= 1/);
+  await post('/orders', order.replace('tea', 'gin')).expect(400, /gin is not for sale/);
+  await post('/legacy').expect(
+    '<ORDER NO="12345678901234567890" CHANNEL="web"><POS QTY="2">tea</POS><POS QTY="1">cup</POS></ORDER>',
+  );
+  await post('/legacy')
+    .set('Channel', 'a b')
+    .expect(400, /\/ORDER\/@CHANNEL/);
+  await post('/export').expect('sku,count\r\ntea,2\r\ncup,1\r\n');
+  await post('/import', 'sku;count\ntea;2', 'text/csv').expect([{ sku: 'tea', count: '2' }]);
 });
 
 // The samples have fixed queue names.

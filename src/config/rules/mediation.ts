@@ -34,6 +34,7 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
     sequences: {},
     xpath: config.xpath,
     maxBody: Infinity,
+    folder: config,
     log: console,
     needsReply: false,
     callsAreMain: false,

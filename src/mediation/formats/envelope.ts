@@ -29,6 +29,9 @@ export function versionOf(document: Node): SoapVersion | undefined {
 export const partOf = (document: Node, name: 'Header' | 'Body'): Node | undefined =>
   versionOf(document) && childElement(childElement(document), name);
 
+/** The elements in the SOAP Body, or the root of a document that is no envelope. */
+export const contentElementsOf = (document: Node): Node[] => childElements(partOf(document, 'Body') ?? document);
+
 export const isFault = (element: Node | undefined): element is Node =>
   element !== undefined && localNameOf(element) === 'Fault' && namespaceOf(element) === namespaceOf(parentOf(element));
 

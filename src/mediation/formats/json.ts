@@ -49,23 +49,30 @@ export class JsonDocument {
   get exact(): Json {
     if (this.#inexact.length === 0) return this.value;
     try {
-      return (this.#exact ??= JSON.parse(this.#marked()) as Json);
+      return (this.#exact ??= JSON.parse(this.respelled((digits) => `"${NUMBER_MARK}${digits}"`)) as Json);
     } catch {
       return this.value;
     }
   }
 
-  #marked(): string {
-    let [marked, copied] = ['', 0];
+  /** The numbers that JavaScript may round or respell, as they are written. */
+  get doubtfulNumbers(): string[] {
+    const spans = this.#inexact;
+    return Array.from({ length: spans.length / 2 }, (_, at) => this.text.slice(spans[at * 2], spans[at * 2 + 1]));
+  }
+
+  /** The text with another spelling for each doubtful number. It is empty, and so no JSON, if one of them is no number. */
+  respelled(spell: (digits: string) => string): string {
+    let [respelled, copied] = ['', 0];
     for (let at = 0; at < this.#inexact.length; at += 2) {
       const [start, end] = [this.#inexact[at] as number, this.#inexact[at + 1] as number];
       const digits = this.text.slice(start, end);
       // Quotes would make text of what is no number, or a key of a number.
       if (!NUMBER.test(digits) || isBeforeColon(this.text, end)) return '';
-      marked += `${this.text.slice(copied, start)}"${NUMBER_MARK}${digits}"`;
+      respelled += this.text.slice(copied, start) + spell(digits);
       copied = end;
     }
-    return marked + this.text.slice(copied);
+    return respelled + this.text.slice(copied);
   }
 
   #scan(): void {
@@ -123,4 +130,9 @@ export function writeJsonArray(items: Iterable<Json>, output: Output): void {
     separator = ',';
   }
   output.add(']');
+}
+
+/** Sets a member, where `__proto__` is a name like any other. */
+export function setMember<Member>(object: Record<string, Member>, key: string, value: Member): void {
+  Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
 }

@@ -8,6 +8,9 @@ export const MAX_NAMESPACES = 256;
 
 export const malformed = (what: string): Fault => new Fault('bad-request', 'not-sent', what);
 
+/** A payload that a step read and cannot use. It is the caller's mistake in a request, and the backend's in a reply. */
+export const unfit = (what: string): Fault => malformed(what).with({ isUnreadable: true });
+
 export const tooDeep = (format: string): Fault =>
   malformed(`the ${format} is nested more than ${MAX_DEPTH} levels deep`);
 
@@ -51,9 +54,9 @@ export function joinWithin<Item>(limit: number, items: Iterable<Item>, write: (i
 const LONGEST_MESSAGE = 8192;
 
 /** Text for a log line or an error, cut to a length that fits one. */
-export function abridged(text: string): string {
-  if (text.length <= LONGEST_MESSAGE) return text;
+export function abridged(text: string, longest = LONGEST_MESSAGE): string {
+  if (text.length <= longest) return text;
   // A slice would keep the whole text in memory.
-  const start = Buffer.from(text.slice(0, LONGEST_MESSAGE)).toString();
-  return `${start}… [cut: ${text.length - LONGEST_MESSAGE} more characters]`;
+  const start = Buffer.from(text.slice(0, longest)).toString();
+  return `${start}… [cut: ${text.length - longest} more characters]`;
 }

@@ -3,47 +3,80 @@ import type { Message } from '../../proxy/message.js';
 import { envelopeVersion, soapActionOf, statusOf } from '../../proxy/soap.js';
 import { mediaTypeOf, utf8Of } from '../../proxy/text.js';
 import { toEnvelope, toJson, toPlainXml, type Converted } from '../conversions.js';
+import { toCsv, toForm, toMultipart, toText } from '../flat-conversions.js';
+import { csvAsJson, type CsvOptions } from '../formats/csv.js';
 import { malformed } from '../formats/limits.js';
-import { withContent } from '../readings.js';
-import type { Scene } from '../scene.js';
+import { textPayload } from '../payloads.js';
+import { content, withContent } from '../readings.js';
+import { Scene } from '../scene.js';
 import { setSoapAction } from '../soap-action.js';
 import { defineStep } from '../step-kind.js';
 
-const FORMS = ['xml', 'soap11', 'soap12', 'json'] as const;
+const FORMS = ['xml', 'soap11', 'soap12', 'json', 'csv', 'form', 'multipart', 'text'] as const;
 type Form = (typeof FORMS)[number];
+
+interface Options extends CsvOptions {
+  readonly arrays?: readonly string[];
+  readonly from?: 'csv';
+}
+
+const CONVERSIONS: Record<Form, (scene: Scene, options: Options) => Converted | Promise<Converted>> = {
+  json: (scene, { arrays }) => toJson(scene, arrays),
+  xml: toPlainXml,
+  soap11: (scene) => toEnvelope(scene, '1.1'),
+  soap12: (scene) => toEnvelope(scene, '1.2'),
+  csv: toCsv,
+  form: toForm,
+  multipart: toMultipart,
+  text: toText,
+};
 
 export const convert = defineStep({
   name: 'convert',
   reference: [
     '`convert: form`',
-    '[converts](#between-json-and-xml) to `xml`, `soap11`, `soap12`, `json`, or `request` for the form that the caller used. `arrays` names the elements that are always an array in JSON',
+    '[converts](transforming.md#convert) to `json`, `xml`, `soap11`, `soap12`, `csv`, `form`, `multipart`, `text`, or `request` for the form that the caller used',
   ],
-  schema: ({ name, oneOrMore }) => ({
+  schema: ({ name, oneOrMore, flag }) => ({
     convert: z
       .enum([...FORMS, 'request'])
       .describe('The form to give the payload. `request` is the one that the caller used.'),
     arrays: oneOrMore(name.regex(/^[^/]+(\/[^/]+)?$/, 'must be the name of an element, or parent/name'))
       .optional()
       .describe('Elements that are an array in JSON however many there are, each as `line` or `order/line`.'),
+    from: z.literal('csv').optional().describe('Reads the body as CSV, whatever its content type.'),
+    separator: z
+      .string()
+      .regex(/^[^"\r\n]$/, 'must be one character')
+      .optional()
+      .describe('What stands between the cells of CSV. When reading, it is found by default.'),
+    header: flag.optional().describe('False for CSV with no line of names.'),
+    columns: z.array(name).optional().describe('The columns of CSV to write, or their names where it has no header.'),
+    escapeFormulas: flag
+      .optional()
+      .describe("False writes a cell such as `=A1` without the `'` that keeps a spreadsheet from running it."),
   }),
   work:
-    ({ arrays }: { arrays?: string[] }) =>
-    (scene, form: Form): Converted => {
+    (options: Options) =>
+    async (scene, form: Form): Promise<Converted> => {
       scene.read(refuseErrorPage);
-      const converted =
-        form === 'json'
-          ? toJson(scene, arrays)
-          : form === 'xml'
-            ? toPlainXml(scene)
-            : toEnvelope(scene, form === 'soap11' ? '1.1' : '1.2');
-      return { ...withContent(scene, converted), wasFault: converted.wasFault };
+      const isCsv =
+        form !== 'csv' && form !== 'text' && (options.from === 'csv' || scene.read(content).format === 'csv');
+      const converted = await (isCsv ? fromCsv(scene, form, options) : CONVERSIONS[form](scene, options));
+      // A form is made of all the parts.
+      return {
+        ...(form === 'form' || form === 'multipart' ? converted : withContent(scene, converted)),
+        wasFault: converted.wasFault,
+      };
     },
-  async compile({ convert: wanted, arrays }, tools) {
-    if (arrays && wanted !== 'json' && wanted !== 'request') throw new Error('arrays is only for converting to JSON');
-    const converting = await tools.work({ arrays });
+  async compile({ convert: wanted, ...options }, tools) {
+    if (options.arrays && wanted !== 'json' && wanted !== 'request')
+      throw new Error('arrays is only for converting to JSON');
+    if (options.from && wanted === 'csv') throw new Error('from CSV to CSV takes two steps, the first to JSON');
+    const converting = await tools.work(options);
     return async (run) => {
       const form = wanted === 'request' ? formOf(run.request) : wanted;
-      if (isLeftAlone(run.message, form, wanted === 'request')) return;
+      if (!options.from && isLeftAlone(run.message, form, wanted === 'request')) return;
       const action = soapActionOf(run.message);
       const converted = await converting(run, form);
       run.setPayload(converted);
@@ -57,10 +90,17 @@ export const convert = defineStep({
   },
 });
 
+function fromCsv(scene: Scene, form: Form, options: Options): Promise<Converted> {
+  const json = scene.read((own) => csvAsJson(own.read(content).payload, options, own.run.maxBody));
+  const message = { ...textPayload(json, 'application/json'), headers: {} };
+  return Scene.play(CONVERSIONS[form], { ...scene.run, message }, options);
+}
+
 function isLeftAlone({ body, contentType = '' }: Message, form: Form, isForCaller: boolean): boolean {
   const { isXml, isJson, essence } = mediaTypeOf(contentType);
   // A page of text or an empty answer is no payload of any form, and says more as it is.
   if (isForCaller && (body.length === 0 || !(isXml || isJson || essence === 'multipart/related'))) return true;
+  if (form === 'multipart') return essence === 'multipart/form-data';
   return form === 'json' ? isJson : form === 'xml' && body.length === 0;
 }
 
@@ -81,6 +121,7 @@ function formOf(request: Message): Form {
         : /json/.test(contentType)
           ? 'json'
           : 'xml';
+  if (essence === 'text/csv') return 'csv';
   const isWide = !essence.startsWith('multipart/') && body.subarray(0, 4).includes(0);
   const version = envelopeVersion(isWide ? utf8Of(request) : body);
   return version ? (version === '1.1' ? 'soap11' : 'soap12') : isJson ? 'json' : 'xml';

@@ -2,7 +2,7 @@ import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
 import { factsOf, runBranches, type BranchResult } from '../branches.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
-import { combined, split, type Items, type Result } from '../items.js';
+import { combined, sizeOfResults, split, type Items, type Result } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
@@ -27,6 +27,7 @@ export const forEach = defineStep({
   holds: 'forks',
   branches: (step) => [[['steps'], step.steps]],
   variables: () => ['index'],
+  sizeOfArgument: (request: Request) => sizeOfResults(request?.results ?? []),
   async work(source: string, xpath): Promise<Work<Request, Items | Payload>> {
     const expression = await compileExpression(source, xpath);
     const selectsJson = isJsonPath(source);

@@ -4,6 +4,7 @@ import { addSoapHeader } from './add-soap-header.js';
 import { call } from './call.js';
 import { convert } from './convert.js';
 import { drop } from './drop.js';
+import { enrich } from './enrich.js';
 import { fail, failAgain } from './fail.js';
 import { forEach } from './for-each.js';
 import { ifStep } from './if.js';
@@ -17,6 +18,7 @@ import { removeHeader } from './remove-header.js';
 import { removeSoapHeader } from './remove-soap-header.js';
 import { removeVariable } from './remove-variable.js';
 import { respond } from './respond.js';
+import { script } from './script.js';
 import { send } from './send.js';
 import { sequence } from './sequence.js';
 import { set } from './set.js';
@@ -24,6 +26,9 @@ import { setHeader } from './set-header.js';
 import { setVariable } from './set-variable.js';
 import { soapFault } from './soap-fault.js';
 import { switchStep } from './switch.js';
+import { transform } from './transform.js';
+import { validate } from './validate.js';
+import { xslt } from './xslt.js';
 
 /** Every step, in the order of the reference. */
 export const STEP_KINDS: readonly StepKind[] = [
@@ -38,6 +43,11 @@ export const STEP_KINDS: readonly StepKind[] = [
   switchStep,
   payload,
   convert,
+  validate,
+  transform,
+  xslt,
+  script,
+  enrich,
   soapFault,
   addSoapHeader,
   removeSoapHeader,

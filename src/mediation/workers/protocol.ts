@@ -1,11 +1,13 @@
 // What passes between the main thread and a worker.
 import { Fault, type DeliveryState, type FaultFacts, type FaultKind } from '../../proxy/fault.js';
+import { kindOf } from '../definitions.js';
+import { DocumentReader, type Documents, type Origin } from '../documents.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import type { Value } from '../expressions/values.js';
-import { outOfMemory } from '../formats/limits.js';
-import { Scene, type Snapshot, type Work } from '../scene.js';
+import type { Snapshot, Work } from '../scene.js';
+import type { StepDefinition } from '../step-kind.js';
 import { STEP_KINDS } from '../steps/index.js';
-import { NeedsLibrary } from './workload.js';
+import type { LogLevel } from './workload.js';
 
 /** All that it takes to compile a step's work on any thread. */
 export interface Recipe {
@@ -15,8 +17,10 @@ export interface Recipe {
 }
 
 export interface Job {
-  /** A recipe as JSON, by which a worker knows work that it has compiled before. */
-  readonly recipe: string;
+  /** The digest by which a worker knows work that it has compiled. */
+  readonly recipeId: string;
+  /** Sent only the first time. */
+  readonly recipe: Recipe | undefined;
   readonly argument: unknown;
   /** Its body and its variables are empty, since they are sent only when they change. */
   readonly run: Snapshot;
@@ -26,8 +30,17 @@ export interface Job {
   readonly mostXmlBytes: number;
 }
 
-/** A worker's first message in a session, once it has loaded what it needs. */
-export const STARTED = 'started';
+/** Asks for a step's documents, while the configuration is loaded. */
+export interface Gathering {
+  readonly step: StepDefinition;
+  readonly origin: Origin;
+}
+
+/** `forget` frees what the jobs so far have left behind. */
+export type Request = Job | Gathering | 'forget';
+
+/** `ready`: what the job needs has been loaded. `waiting`: the job waits for something, and uses no core. Or a line to log. */
+export type Progress = 'ready' | 'waiting' | readonly [level: LogLevel, line: string];
 
 interface SentFault {
   readonly kind: FaultKind;
@@ -50,15 +63,11 @@ export async function compileRecipe({ kind, spec, xpath }: Recipe): Promise<Work
   return compile(spec, xpath);
 }
 
-/** Runs work on this thread. */
-export async function perform(work: Work<unknown, unknown>, run: Snapshot, argument: unknown): Promise<unknown> {
-  try {
-    return Scene.play(work, run, argument);
-  } catch (error) {
-    if (error instanceof NeedsLibrary) return error.loading.then(() => perform(work, run, argument));
-    // V8 says so when a string or a buffer cannot be had.
-    throw error instanceof RangeError ? outOfMemory() : error;
-  }
+/** Reads a step's document on this thread, with every other one that it refers to. */
+export async function gather({ step, origin }: Gathering): Promise<Documents> {
+  const reader = new DocumentReader(origin);
+  await kindOf(step).gather?.(reader, step);
+  return reader.documents;
 }
 
 export const toSent = ({ kind, delivery, message, cause, facts }: Fault): SentFault => ({

@@ -1,64 +1,81 @@
-import { MessageChannel, type MessagePort } from 'node:worker_threads';
 import { formatDuration } from '../../proxy/durations.js';
+import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import { headerOf, type Message } from '../../proxy/message.js';
+import type { Documents } from '../documents.js';
 import { sizeOf, type Value } from '../expressions/values.js';
-import { outOfMemory } from '../formats/limits.js';
 import type { Run } from '../run.js';
 import type { Snapshot } from '../scene.js';
-import { awaitTurn, serveInWorker, type Turn } from './pool.js';
-import { asBuffer, bodyIn, fromSent, STARTED, type Job, type Outcome } from './protocol.js';
+import type { Tools } from '../step-kind.js';
+import { awaitTurn, type Turn } from './pool.js';
+import type { Gathering, Job, Progress, Recipe } from './protocol.js';
+import { WorkerHandle } from './worker-handle.js';
+import { LIGHT } from './workload.js';
 
-/** Memory for each byte of input: what an ordinary document's tree takes, and the most that one may take. */
+/** Memory for each byte of input: what an ordinary document's tree takes, and the most that one of libxml2's may take. */
 const [TREE_PER_BYTE, MOST_PER_BYTE] = [12, 40];
 const LEAST_XML_BYTES = 64 * 2 ** 20;
+const LONGEST_GATHERING = 120_000;
 const NOTHING = { body: new Uint8Array() as Buffer, variables: new Map<string, Value>() };
+
+/** A step's work, as a worker is asked for it. */
+export interface Task<Argument = never> {
+  readonly id: string;
+  readonly recipe: Recipe;
+  readonly log: Tools<never, never, never>['log'];
+  readonly treePerByte?: number;
+  readonly needsProcess?: boolean;
+  sizeOfArgument?(this: void, argument: Argument): number;
+}
 
 const sessions = new WeakMap<Run, Session>();
 
 /** Runs work in a worker. The steps in a row share the worker and its trees, which go when the run waits for anything else. */
-export async function performInWorker(
-  run: Run,
-  recipe: string,
-  snapshot: Snapshot,
-  argument: unknown,
-): Promise<unknown> {
-  const size = inputSizeOf(snapshot, argument);
-  const deadline = performance.now() + run.timeLeft();
-  const inTime = <Result>(pending: Promise<Result>) => withinDeadline(pending, run, deadline);
-  let session = sessions.get(run);
-  // Fault steps can start while the work that overran is still running.
-  session?.endIfBusy();
-  if (!session?.isOpen) {
-    const line = awaitTurn(run.exchange.memory, size * TREE_PER_BYTE);
-    const turn = await inTime(line.turn).catch((error: unknown) => {
-      line.cancel();
-      void line.turn.then((late) => late.end());
-      throw error;
-    });
-    sessions.set(run, (session = new Session(turn, snapshot.maxBody)));
+export async function performInWorker(run: Run, task: Task<unknown>, snapshot: Snapshot, argument: unknown) {
+  const size = inputSizeOf(snapshot) + (task.sizeOfArgument?.(argument) ?? 0);
+  const exchange = run.isInOvertime ? run.exchange.child(run.timeLeft(), false, true) : run.exchange;
+  const inTime = <Result>(pending: Promise<Result>) => exchange.race(pending, 'not-sent', 'result of a step');
+  try {
+    let session = sessions.get(run);
+    // Fault steps can start while the work that overran is still running.
+    if (session?.worker.isBusy || session?.worker.hasEnded) session.close();
+    if (task.needsProcess && !session?.worker.isProcess) session?.close();
+    if (!session?.isOpen) {
+      const line = awaitTurn(exchange.memory, size * (task.treePerByte ?? TREE_PER_BYTE));
+      const turn = await inTime(line.turn).catch((error: unknown) => {
+        line.cancel();
+        throw error;
+      });
+      sessions.set(run, (session = new Session(turn, WorkerHandle.take(snapshot.maxBody, task.needsProcess ?? false))));
+    }
+    const job = session.jobFor(task, snapshot, argument, Math.max(LEAST_XML_BYTES, size * MOST_PER_BYTE));
+    // A caller that leaves does not end the worker, which would cost the next call its start.
+    return await inTime(session.perform(job, exchange, task));
+  } finally {
+    if (exchange !== run.exchange) exchange.finish();
   }
-  return inTime(session.perform(recipe, snapshot, argument, Math.max(LEAST_XML_BYTES, size * MOST_PER_BYTE), deadline));
 }
 
-function inputSizeOf({ message, variables, maxBody }: Snapshot, argument: unknown): number {
-  // Neither a compressed body nor an argument that is more than a word shows its size.
-  const isPlain = typeof argument !== 'object' && headerOf(message.headers, 'Content-Encoding') === undefined;
-  const body = isPlain ? message.body.length : maxBody;
+/** Rejects with the reason if the documents are unsound. */
+export async function gatherInWorker(gathering: Gathering): Promise<Documents> {
+  const worker = WorkerHandle.take(0, true);
+  try {
+    return (await worker.ask(gathering, LONGEST_GATHERING, () => overran(LONGEST_GATHERING))) as Documents;
+  } catch (error) {
+    throw (error as Fault).cause ?? error;
+  } finally {
+    worker.release(false);
+  }
+}
+
+/** A compressed body does not show its size, and may have any that is allowed. */
+function inputSizeOf({ message, variables, maxBody }: Snapshot): number {
+  const body = headerOf(message.headers, 'Content-Encoding') === undefined ? message.body.length : maxBody;
   return [...variables.values()].reduce<number>((sum, value) => sum + sizeOf(value), body);
 }
 
-const overran = ({ exchange }: Run) =>
-  new Fault('timeout', 'not-sent', `a step did not finish with the payload within ${formatDuration(exchange.timeout)}`);
-
-function withinDeadline<Result>(pending: Promise<Result>, run: Run, deadline: number): Promise<Result> {
-  let timer: NodeJS.Timeout;
-  const late = new Promise<never>(
-    (_, reject) => (timer = setTimeout(() => reject(overran(run)), deadline - performance.now())),
-  );
-  const timed = Promise.race([pending, late]).finally(() => clearTimeout(timer));
-  return run.isInOvertime ? timed : run.exchange.race(timed, 'not-sent', 'result of a step');
-}
+const overran = (timeout: number) =>
+  new Fault('timeout', 'not-sent', `no result of a step within ${formatDuration(timeout)}`);
 
 /** Only text and numbers can be sent, and only those can be looked up. */
 function portable({ kind, contentType, status, headers, jms }: Message): Message {
@@ -70,73 +87,54 @@ function portable({ kind, contentType, status, headers, jms }: Message): Message
 /** One run's hold on a worker. */
 class Session {
   isOpen = true;
-  readonly #port: MessagePort;
-  readonly #ending = new AbortController();
-  #pending: { resolve(result: unknown): void; reject(fault: Fault): void } | undefined;
-  #watchdog: NodeJS.Timeout | undefined;
-  #sentBody: Buffer | undefined;
-  #sentVariables = new Map<string, Value>();
+  #sent: { readonly body: Buffer; readonly variables: ReadonlyMap<string, Value> } | undefined;
+  #holdsMuch = false;
 
-  constructor(turn: Turn, maxBody: number) {
-    const { port1, port2 } = new MessageChannel();
-    this.#port = port1.on('message', (news: Outcome | typeof STARTED) => {
-      if (news === STARTED) turn.startedAt = Math.min(turn.startedAt, performance.now());
-      else this.#receive(news);
-    });
-    void serveInWorker(port2, maxBody, this.#ending.signal)
-      .catch((error: NodeJS.ErrnoException) => {
-        if (this.#ending.signal.aborted) return;
-        this.#pending?.reject(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? outOfMemory() : Fault.from(error));
-      })
-      .finally(() => {
-        this.#close(false);
-        turn.end();
-      });
-  }
+  constructor(
+    private readonly turn: Turn,
+    readonly worker: WorkerHandle,
+  ) {}
 
-  /** Never settles if the worker is ended at `deadline`. */
-  perform(
-    recipe: string,
-    snapshot: Snapshot,
-    argument: unknown,
-    mostXmlBytes: number,
-    deadline: number,
-  ): Promise<unknown> {
-    const { message, variables } = snapshot;
-    const sent = this.#sentVariables;
+  /** Leaves out what the worker has already. */
+  jobFor({ id, recipe }: Task, snapshot: Snapshot, argument: unknown, mostXmlBytes: number): Job {
+    const [{ message, variables }, sent] = [snapshot, this.#sent];
+    const isNew = !this.worker.recipes.has(id);
+    if (isNew) this.worker.recipes.add(id);
+    else this.turn.begin();
     const haveChanged =
-      variables.size !== sent.size ||
-      [...variables].some(([name, value]) => !sent.has(name) || sent.get(name) !== value);
-    // A body may be a small part of a large buffer, all of which would be sent.
-    const body = message.body === this.#sentBody ? undefined : new Uint8Array(message.body);
-    const run = { ...snapshot, message: portable(message), variables: NOTHING.variables };
-    const job: Job = { recipe, argument, run, body, variables: haveChanged ? [...variables] : undefined, mostXmlBytes };
-    this.#port.postMessage(job, body ? [body.buffer] : []);
-    [this.#sentBody, this.#sentVariables] = [message.body, new Map(variables)];
-    // A caller that leaves does not end the worker, which would cost the next call its start.
-    this.#watchdog = setTimeout(() => this.#close(true), deadline - performance.now());
-    return new Promise((resolve, reject) => (this.#pending = { resolve, reject }));
+      variables.size !== sent?.variables.size ||
+      [...variables].some(([name, value]) => !sent.variables.has(name) || sent.variables.get(name) !== value);
+    this.#sent = { body: message.body, variables: new Map(variables) };
+    this.#holdsMuch ||= inputSizeOf(snapshot) > LIGHT.bytes;
+    return {
+      recipeId: id,
+      recipe: isNew ? recipe : undefined,
+      argument,
+      run: { ...snapshot, message: portable(message), variables: NOTHING.variables },
+      // A body may be a small part of a large buffer, all of which would be sent.
+      body: message.body === sent?.body ? undefined : new Uint8Array(message.body),
+      variables: haveChanged ? [...variables] : undefined,
+      mostXmlBytes,
+    };
   }
 
-  endIfBusy(): void {
-    if (this.#pending) this.#close(true);
+  async perform(job: Job, exchange: Exchange, { log }: Task): Promise<unknown> {
+    const note = (news: Progress) => {
+      if (news === 'ready') this.turn.begin();
+      else if (news === 'waiting') this.turn.leaveCore();
+      else log[news[0]]({ requestId: exchange.id }, news[1]);
+    };
+    try {
+      return await this.worker.ask(job, exchange.remaining(), () => overran(exchange.timeout), note);
+    } finally {
+      setImmediate(() => this.worker.isBusy || this.close());
+    }
   }
 
-  #receive({ result, fault, isSpent }: Outcome): void {
-    const [pending, body] = [this.#pending, bodyIn(result)];
-    this.#pending = undefined;
-    clearTimeout(this.#watchdog);
-    if (fault) pending?.reject(fromSent(fault));
-    else pending?.resolve(body ? { ...(result as object), body: asBuffer(body) } : result);
-    setImmediate(() => this.#pending ?? this.#close(isSpent));
-  }
-
-  #close(endsWorker: boolean): void {
-    this.isOpen = false;
-    this.#sentBody = undefined;
-    this.#sentVariables.clear();
-    clearTimeout(this.#watchdog);
-    if (endsWorker) this.#ending.abort();
-    this.#port.close();
+  close(): void {
+    if (!this.isOpen) return;
+    [this.isOpen, this.#sent] = [false, undefined];
+    this.worker.release(this.#holdsMuch);
+    this.turn.end();
   }
 }

@@ -1,26 +1,27 @@
-// The main file of a worker thread.
-import { once } from 'node:events';
-import type { MessagePort } from 'node:worker_threads';
+// The main file of a worker, which is a thread or a process.
+import { parentPort, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
 import { noteGarbage } from '../../proxy/garbage.js';
 import type { Value } from '../expressions/values.js';
+import { abridged } from '../formats/limits.js';
 import { libxml2Bytes } from '../formats/xml/libxml2.js';
-import { forgetReadings, type Work } from '../scene.js';
+import { forgetReadings, Scene, type Work } from '../scene.js';
 import {
   asBuffer,
   bodyIn,
   compileRecipe,
-  perform,
-  STARTED,
+  gather,
   toSent,
   type Job,
   type Outcome,
-  type Recipe,
+  type Progress,
+  type Request,
 } from './protocol.js';
 import { workload } from './workload.js';
 
 const SPENT_ABOVE = 48 * 2 ** 20;
-const MOST_RECIPES = 2000;
+/** A loop that logs would otherwise keep the main thread busy. */
+const MOST_LINES = 1000;
 
 workload.isInWorker = true;
 
@@ -35,48 +36,60 @@ WebAssembly.Memory.prototype.grow = function (pages) {
   return grow.call(this, pages);
 };
 
-const compiled = new Map<string, Promise<Work<unknown, unknown>>>();
+/** Of a worker that is a process. */
+const heapBytes = Number(process.argv[2]) * 2 ** 20;
 
-function workFor(recipe: string): Promise<Work<unknown, unknown>> {
-  if (compiled.size > MOST_RECIPES) compiled.clear();
-  if (!compiled.has(recipe)) compiled.set(recipe, compileRecipe(JSON.parse(recipe) as Recipe));
-  return compiled.get(recipe) as Promise<Work<unknown, unknown>>;
+if (!parentPort) {
+  const workerData = { mostBytes: heapBytes * 2, bridge: process.ppid };
+  new Worker(new URL('guard.js', import.meta.url), { workerData, execArgv: [] }).unref();
+  // A terminal signals every process of the bridge, which still needs this one for its last calls.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
 }
 
-/** Does the jobs of one run, until the main thread closes the port. */
-export default async function serve(port: MessagePort): Promise<void> {
-  let body: Buffer = Buffer.alloc(0);
-  let hasStarted = false;
-  let variables = new Map<string, Value>();
+const send = (news: Outcome | Progress, moved: ArrayBuffer[] = []) =>
+  void (parentPort ? parentPort.postMessage(news, moved) : process.send?.(news));
+const compiled = new Map<string, Promise<Work<unknown, unknown>>>();
+let body: Buffer = Buffer.alloc(0);
+let variables = new Map<string, Value>();
 
-  async function outcomeOf(job: Job): Promise<Omit<Outcome, 'isSpent'>> {
-    mostXmlBytes = job.mostXmlBytes;
-    if (job.variables) variables = new Map(job.variables);
-    if (job.body) {
-      body = asBuffer(job.body);
-      forgetReadings();
-    }
-    const run = { ...job.run, message: { ...job.run.message, body }, variables };
-    try {
-      const work = await workFor(job.recipe);
-      if (!hasStarted) port.postMessage(STARTED);
-      hasStarted = true;
-      return { result: await perform(work, run, job.argument) };
-    } catch (error) {
-      return { fault: toSent(Fault.from(error)) };
-    }
+let linesLeft = 0;
+
+workload.log = (level, line) => void (linesLeft-- > 0 && send([level, abridged(line)]));
+workload.leaveCore = () => send('waiting');
+
+async function perform(job: Job): Promise<unknown> {
+  linesLeft = MOST_LINES;
+  mostXmlBytes = job.mostXmlBytes;
+  if (job.variables) variables = new Map(job.variables);
+  if (job.body) {
+    body = asBuffer(job.body);
+    forgetReadings();
   }
+  if (job.recipe) compiled.set(job.recipeId, compileRecipe(job.recipe));
+  const work = await (compiled.get(job.recipeId) as Promise<Work<unknown, unknown>>);
+  if (job.recipe) send('ready');
+  const run = { ...job.run, message: { ...job.run.message, body }, variables };
+  return Scene.play(work, run, job.argument);
+}
 
-  port.on('message', (job: Job) => {
-    void outcomeOf(job).then((outcome) => {
-      const built = bodyIn(outcome.result);
-      const isOwn = built && built.length === built.buffer.byteLength && built.buffer !== body.buffer;
-      const isSpent = libxml2Bytes() > SPENT_ABOVE;
-      port.postMessage({ ...outcome, isSpent } satisfies Outcome, isOwn ? [built.buffer as ArrayBuffer] : []);
-    });
-  });
-  await once(port, 'close');
+function forget(): void {
   forgetReadings();
   // What was made of a body takes about as much again as the body.
   noteGarbage(body.length * 2, 1);
+  [body, variables] = [Buffer.alloc(0), new Map<string, Value>()];
 }
+
+function answer(outcome: Omit<Outcome, 'isSpent'>): void {
+  const built = bodyIn(outcome.result);
+  const isOwn = built && built.length === built.buffer.byteLength && built.buffer !== body.buffer;
+  const isSpent = libxml2Bytes() > SPENT_ABOVE || (!parentPort && process.memoryUsage.rss() > heapBytes);
+  send({ ...outcome, isSpent }, isOwn ? [built.buffer as ArrayBuffer] : []);
+}
+
+(parentPort ?? process).on('message', (request: Request) => {
+  if (request === 'forget') return forget();
+  ('origin' in request ? gather(request) : perform(request)).then(
+    (result) => answer({ result }),
+    (error: unknown) => answer({ fault: toSent(Fault.from(error)) }),
+  );
+});

@@ -5,7 +5,15 @@ export const LIGHT = { bytes: 16_384, nodes: 2000, depth: 16, xpathOperations: 2
 
 export const NEEDS_WORKER = new Error('the work is too large for the main thread');
 
-export const workload = { isInWorker: false };
+export type LogLevel = 'debug' | 'info' | 'warn' | 'error';
+
+export const workload = {
+  isInWorker: false,
+  /** In a worker, writes a line to the log of the job's proxy. */
+  log: (() => {}) as (level: LogLevel, line: string) => void,
+  /** In a worker, says that the job waits for something, so that another may have the core. */
+  leaveCore: (): void => {},
+};
 
 export function needWorkerIf(isHeavy: boolean): void {
   if (isHeavy && !workload.isInWorker) throw NEEDS_WORKER;
@@ -16,4 +24,13 @@ export class NeedsLibrary extends Error {
   constructor(readonly loading: Promise<unknown>) {
     super('a library is not loaded yet');
   }
+}
+
+/** A library that is loaded when work first meets a payload that needs it. */
+export function onDemand<Library>(load: () => Promise<Library>): () => Library {
+  let library: Library | undefined;
+  return () => {
+    if (!library) throw new NeedsLibrary(load().then((loaded) => (library = loaded)));
+    return library;
+  };
 }

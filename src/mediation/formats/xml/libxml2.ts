@@ -92,9 +92,13 @@ export interface LibraryError {
   readonly domain: number;
   readonly code: number;
   readonly message: string;
+  /** The URL of a schema's document, and the line in it. */
+  readonly file: string;
+  readonly line: number;
+  readonly node: Pointer;
 }
 
-const ERROR = { domain: 0, code: 4, message: 8, level: 12 };
+const ERROR = { domain: 0, code: 4, message: 8, level: 12, file: 16, line: 20, node: 48 };
 const [WARNING, NO_MEMORY] = [1, 2];
 let errors: LibraryError[] = [];
 
@@ -102,7 +106,8 @@ let errors: LibraryError[] = [];
 export const errorHandler = callback('vii', (_data: Pointer, error: Pointer) => {
   if (field(error, ERROR.level) <= WARNING) return;
   const [domain, code] = [field(error, ERROR.domain), field(error, ERROR.code)];
-  errors.push({ domain, code, message: stringAt(field(error, ERROR.message)) });
+  const [message, file] = [stringAt(field(error, ERROR.message)), stringAt(field(error, ERROR.file))];
+  errors.push({ domain, code, message, file, line: field(error, ERROR.line), node: field(error, ERROR.node) });
 });
 
 export const isOutOfMemory = ({ code }: LibraryError): boolean => code === NO_MEMORY;

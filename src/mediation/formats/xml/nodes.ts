@@ -15,7 +15,7 @@ export const NODE = {
   attributes: 44,
   declarations: 48,
 };
-export const DECLARATION = { next: 0, uri: 8, prefix: 12 };
+const DECLARATION = { next: 0, uri: 8, prefix: 12 };
 export const TYPE = { element: 1, attribute: 2, text: 3, cdata: 4, comment: 8, document: 9, namespace: 18 };
 
 export const typeOf = (node: Node): number => field(node, NODE.type);
@@ -45,6 +45,10 @@ function listFrom(first: Node): Node[] {
 export const childrenOf = (parent: Node): Node[] => listFrom(field(parent, NODE.first));
 export const attributesOf = (element: Node): Node[] => listFrom(field(element, NODE.attributes));
 export const childElements = (parent: Node | undefined): Node[] => (parent ? childrenOf(parent).filter(isElement) : []);
+
+/** An element and its siblings of the same local name. libxml2 keeps one copy of each name. */
+export const namesakesOf = (element: Node): Node[] =>
+  childElements(parentOf(element)).filter((other) => field(other, NODE.name) === field(element, NODE.name));
 
 /** The first child element, or the first with this local name. */
 export function childElement(parent: Node | undefined, localName?: string): Node | undefined {

@@ -1,0 +1,113 @@
+import jsonata from 'jsonata';
+import { lineAt, placeIn, type Documents } from '../documents.js';
+import type { Expression } from '../expressions/expression.js';
+import { compileLookup } from '../expressions/lookups.js';
+import { setMember } from '../formats/json.js';
+import { abridged, unfit } from '../formats/limits.js';
+import type { LongNumbers } from '../formats/long-numbers.js';
+import { anyAsJson } from '../readings.js';
+import type { Scene } from '../scene.js';
+import { LIGHT, needWorkerIf, workload } from '../workers/workload.js';
+import { plainValueOf } from './plain-values.js';
+
+interface Node {
+  readonly type?: string;
+  readonly value?: unknown;
+  readonly position?: number;
+  readonly steps?: Node[];
+  readonly procedure?: Node;
+  readonly lhs?: Node;
+  readonly arguments?: Node[];
+  readonly focus?: string;
+  readonly index?: string;
+}
+
+type JsonataError = jsonata.JsonataError & { value?: unknown; value2?: unknown };
+
+/** Functions whose time and result grow no faster than their arguments. */
+const BRIEF_FUNCTIONS =
+  /^(sum|count|max|min|average|string|substring(Before|After)?|(lower|upper)case|length|trim|contains|split|join|number|floor|ceil|round|abs|sqrt|power|random|boolean|not|exists|keys|lookup|append|merge|spread|reverse|type|error|assert|now|millis|base64(en|de)code|(en|de)codeUrl(Component)?)$/;
+/** JSONata looks at the clock only between operations, and one of these could take any time or memory. */
+const isUnbounded = ({ type, value, procedure }: Node) =>
+  /^(lambda|regexp?|transform|partial|apply)$/.test(type ?? '') ||
+  (type === 'binary' && value === '..') ||
+  (type === 'function' && !BRIEF_FUNCTIONS.test(String(procedure?.value)));
+
+/** On the main thread an expression gives up at these, and is started again in a worker. */
+const ON_MAIN_THREAD = { timeout: 20, sequence: LIGHT.nodes };
+const GAVE_UP = /^D(1012|2015)$/;
+/** `$error` and `$assert`, whose message is the expression's own. */
+const DELIBERATE = /^D31(37|41)$/;
+
+function nodesIn(part: unknown, found = new Set<Node>()): Set<Node> {
+  if (typeof part !== 'object' || part === null || found.has(part)) return found;
+  found.add(part);
+  for (const inner of Object.values(part)) nodesIn(inner, found);
+  return found;
+}
+
+/** Gives the function that evaluates the expression on a scene's payload. Rejects with the place of a mistake. */
+export async function compileJsonata(documents: Documents) {
+  const source = documents.texts[documents.main] as string;
+  const placeOf = (position = 0) => placeIn(documents, documents.main, lineAt(source, Math.max(0, position - 1)));
+  let expression: jsonata.Expression;
+  try {
+    expression = jsonata(source, workload.isInWorker ? undefined : ON_MAIN_THREAD);
+  } catch (error) {
+    throw new Error(`${placeOf((error as JsonataError).position)}: ${(error as JsonataError).message}`);
+  }
+  const nodes = [...nodesIn(expression.ast())];
+  const [lookups, needsWorker] = [await lookupsIn(nodes, placeOf), nodes.some(isUnbounded)];
+
+  return async (scene: Scene, numbers: LongNumbers): Promise<unknown> => {
+    needWorkerIf(needsWorker);
+    const input = scene.run.message.body.length > 0 ? numbers.valueOf(scene.read(anyAsJson)) : undefined;
+    const bindings = {};
+    for (const [names, lookup] of lookups) bind(bindings, names, plainValueOf(lookup(scene), scene, numbers));
+    try {
+      return await expression.evaluate(input, bindings);
+    } catch (thrown) {
+      if (thrown instanceof RangeError) throw thrown;
+      const error = thrown as JsonataError;
+      needWorkerIf(GAVE_UP.test(error.code));
+      if (DELIBERATE.test(error.code)) throw unfit(abridged(error.message));
+      throw unfit(`the transform failed at line ${lineAt(source, (error.position ?? 1) - 1)}: ${withoutValues(error)}`);
+    }
+  };
+}
+
+/** The message would quote the payload, and is logged. */
+function withoutValues({ message, value, value2 }: JsonataError): string {
+  const quoted = [value, value2].flatMap((one) => (one === undefined ? [] : JSON.stringify(one)));
+  return abridged(quoted.reduce((text, one) => text.replace(one, '…'), String(message)));
+}
+
+function bind(parent: Record<string, unknown>, [name = '', ...below]: readonly string[], value: unknown): void {
+  if (below.length === 0) return setMember(parent, name, value);
+  if (!Object.hasOwn(parent, name)) setMember(parent, name, {});
+  bind(parent[name] as Record<string, unknown>, below, value);
+}
+
+/** The look-ups that the expression reads, such as `$header.Id`, each with the names that lead to it. */
+async function lookupsIn(nodes: readonly Node[], placeOf: (position?: number) => string) {
+  const own = new Set<unknown>(['', '$']);
+  for (const { type, lhs, arguments: parameters = [], focus, index, value } of nodes) {
+    const declared = type === 'bind' ? [lhs] : type === 'lambda' ? parameters : [];
+    for (const name of [...declared.map((node) => node?.value), focus, index, type === 'index' && value]) own.add(name);
+  }
+  const paths = new Map(nodes.flatMap(({ steps }) => steps?.map((step, at) => [step, steps.slice(at + 1)]) ?? []));
+  const lookups: [names: string[], lookup: Expression][] = [];
+  for (const node of nodes.filter(({ type, value }) => type === 'variable' && !own.has(value))) {
+    const scope = String(node.value);
+    if (await jsonata(`$exists($${scope})`).evaluate(undefined)) continue;
+    const [first, second] = (paths.get(node) ?? []).map(({ type, value }) => (type === 'name' ? String(value) : ''));
+    try {
+      if (!first) throw new Error(`$${scope} is no function or variable; a look-up is written as $header.Name`);
+      const names = scope === 'auth' && first === 'claims' && second ? [scope, first, second] : [scope, first];
+      lookups.push([names, compileLookup(names.join('.'), false)]);
+    } catch (error) {
+      throw new Error(`${placeOf(node.position)}: ${(error as Error).message}`);
+    }
+  }
+  return lookups;
+}

@@ -1,0 +1,160 @@
+// The message and the variables as a script sees them, and what it has changed in them.
+import { isHopByHop } from '../../proxy/end-to-end.js';
+import type { Payload } from '../../proxy/message.js';
+import { mediaTypeOf } from '../../proxy/text.js';
+import { wholeNumber } from '../../proxy/whole-number.js';
+import type { Assigned } from '../expressions/template.js';
+import type { Value } from '../expressions/values.js';
+import { tooMuchOutput } from '../formats/limits.js';
+import { contentTypeByLook, payloadInCharset } from '../payloads.js';
+import { bodyText, jsonDocumentOf, plainBody } from '../readings.js';
+import type { Scene } from '../scene.js';
+import { jsonTextOf, longNumbersFor, plainValueOf } from './plain-values.js';
+import type { ScriptMessage } from './script-types.js';
+
+/** Undefined removes a header or a variable. With no `body`, only the content type may have changed. */
+export interface Changes extends Partial<Payload> {
+  readonly status: number | undefined;
+  readonly headers: [string, Assigned | undefined][];
+  readonly variables: [string, Value][];
+}
+
+/** Marks a message, so that a returned copy of one is not taken for a new body and sent with its headers in it. */
+const IS_MESSAGE = Symbol('message');
+
+/** An object whose names match in any case. */
+function caseless<Entry>(entries: Record<string, Entry>): Record<string, Entry> {
+  const keyFor = (name: string | symbol) =>
+    Object.keys(entries).find((key) => key.toLowerCase() === String(name).toLowerCase()) ?? name;
+  return new Proxy(entries, {
+    get: (_, name) => Reflect.get(entries, keyFor(name)) as unknown,
+    has: (_, name) => Reflect.has(entries, keyFor(name)),
+    set: (_, name, value) => Reflect.set(entries, keyFor(name), value),
+    deleteProperty: (_, name) => Reflect.deleteProperty(entries, keyFor(name)),
+  });
+}
+
+/** A member that is parsed only if it is read. */
+function defineLazily(object: object, name: string, read: () => unknown): void {
+  const set = (value: unknown) =>
+    void Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
+  const get = () => {
+    set(read());
+    return Reflect.get(object, name) as unknown;
+  };
+  Object.defineProperty(object, name, { get, set, enumerable: true, configurable: true });
+}
+
+const isUntouched = (object: object, name: string) => Object.getOwnPropertyDescriptor(object, name)?.get !== undefined;
+
+export class ScriptView {
+  readonly message: ScriptMessage;
+  readonly variables = Object.create(null) as Record<string, unknown>;
+  readonly numbers;
+  /** How each value was written when it was read, so that one which was only read stays as it came. */
+  readonly #asRead = new Map<string | undefined, string>();
+
+  constructor(private readonly scene: Scene) {
+    const { message, variables } = scene.run;
+    const { contentType, status } = message;
+    const headers = caseless(Object.assign(Object.create(null) as ScriptMessage['headers'], message.headers));
+    this.numbers = longNumbersFor(scene);
+    this.message = { [IS_MESSAGE]: true, contentType, status, headers } as unknown as ScriptMessage;
+    Object.defineProperty(this.message, 'text', { get: () => scene.read(bodyText) });
+    const noting = (name: string | undefined, value: unknown) => {
+      if (!(value instanceof Uint8Array)) this.#asRead.set(name, this.#jsonOf(value));
+      return value;
+    };
+    defineLazily(this.message, 'body', () => noting(undefined, this.#body()));
+    for (const [name, value] of variables)
+      defineLazily(this.variables, name, () => noting(name, plainValueOf(value, scene, this.numbers)));
+  }
+
+  changesAfter(returned: unknown): Changes {
+    const isMessage = typeof returned === 'object' && returned !== null && IS_MESSAGE in returned;
+    const message = isMessage ? (returned as unknown as ScriptMessage) : this.message;
+    if (!isMessage && returned !== undefined) message.body = returned;
+    const { status, headers = {} } = message;
+    const label = Object.entries(headers).find(([name]) => /^content-type$/i.test(name))?.[1];
+    return {
+      ...this.#payloadOf(message, label === undefined ? message.contentType : String(label)),
+      status: status === undefined ? undefined : wholeNumber(String(status), 'status', 200, 599),
+      headers: this.#changedHeaders(headers),
+      variables: this.#changedVariables(),
+    };
+  }
+
+  #jsonOf(value: unknown): string {
+    return jsonTextOf(value, this.scene.run.maxBody, this.numbers);
+  }
+
+  #body(): unknown {
+    const { body, kind, contentType = '' } = this.scene.read(plainBody);
+    const { isJson, isText } = mediaTypeOf(contentType);
+    if (body.length === 0) return undefined;
+    // A reading is kept by its function, so a new function gives the script a copy that it may change.
+    if (isJson) return this.numbers.valueOf(this.scene.read((scene) => freshJson(scene)));
+    return isText || kind === 'text' ? this.scene.read(bodyText) : Buffer.from(body);
+  }
+
+  /** A new body whose type the script left alone keeps that type, if it can be of it. */
+  #payloadOf(message: ScriptMessage, contentType: string | undefined): Partial<Payload> {
+    if (isUntouched(message, 'body')) return { contentType };
+    const { body } = message;
+    const chosen = contentType === this.scene.run.message.contentType ? undefined : contentType;
+    const { isJson, isXml, isText } = mediaTypeOf(contentType ?? '');
+    if (body instanceof Uint8Array) {
+      const isSame = this.scene.read(plainBody).body.equals(body);
+      return isSame ? { contentType } : { body: Buffer.from(body), kind: 'bytes', contentType };
+    }
+    const json = this.#jsonOf(body);
+    if (json === this.#asRead.get(undefined)) return { contentType };
+    if (body === undefined) return { body: Buffer.alloc(0), kind: 'text', contentType: chosen };
+    if (typeof body !== 'string')
+      return payloadInCharset(json, chosen ?? (isJson && contentType ? contentType : 'application/json'));
+    const look = contentTypeByLook(body.trimStart());
+    const isLike = isJson || isXml ? mediaTypeOf(look).isJson === isJson && mediaTypeOf(look).isXml === isXml : isText;
+    return payloadInCharset(this.numbers.restore(body), chosen ?? (isLike && contentType ? contentType : look));
+  }
+
+  #changedHeaders(headers: ScriptMessage['headers']): Changes['headers'] {
+    const before = this.scene.run.message.headers;
+    const removed = Object.keys(before).filter((name) => !Object.hasOwn(headers, name));
+    const set = Object.entries(headers).filter(
+      ([name, value]) => value !== before[name] && !/^content-type$/i.test(name),
+    );
+    return [
+      ...removed.map((name): [string, undefined] => [name, undefined]),
+      ...set.map(([name, value]): [string, Assigned | undefined] => {
+        if (isHopByHop(name.toLowerCase()))
+          throw new Error(`${name} belongs to one connection, and is set by the bridge`);
+        const kept = this.#variableOf(value ?? undefined);
+        return [name, typeof kept === 'object' ? kept.text : kept];
+      }),
+    ];
+  }
+
+  #changedVariables(): Changes['variables'] {
+    const { variables } = this;
+    const names = new Set([...this.scene.run.variables.keys(), ...Object.keys(variables)]);
+    return [...names]
+      .filter((name) => !isUntouched(variables, name) && this.#jsonOf(variables[name]) !== this.#asRead.get(name))
+      .map((name) => [name, this.#variableOf(variables[name])]);
+  }
+
+  #variableOf(value: unknown): Value {
+    if (value === undefined || typeof value === 'boolean') return value;
+    if (typeof value === 'string') {
+      if (value.length > this.scene.run.maxBody) throw tooMuchOutput(this.scene.run.maxBody);
+      return this.numbers.restore(value);
+    }
+    const json = this.#jsonOf(value);
+    return typeof value === 'number' && json === String(value) ? value : { json, text: json, isTrue: value !== null };
+  }
+}
+
+function freshJson(scene: Scene) {
+  const document = jsonDocumentOf(scene.read(bodyText));
+  void document.value;
+  return document;
+}

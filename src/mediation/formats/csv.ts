@@ -1,0 +1,130 @@
+// CSV as JSON rows, and back. Every cell is text, so that 007 stays 007.
+import { reasonOf } from '../../proxy/fault.js';
+import type { Payload } from '../../proxy/message.js';
+import { mediaTypeOf, textOf } from '../../proxy/text.js';
+import { onDemand } from '../workers/workload.js';
+import { digitsOf, isObject, writeJson, type Json } from './json.js';
+import { joinWithin, malformed, tooMuchOutput } from './limits.js';
+
+const parser = onDemand(() => import('csv-parse/sync'));
+const writer = onDemand(() => import('csv-stringify/sync'));
+
+export interface CsvOptions {
+  readonly separator?: string;
+  /** False where there is no line of names. */
+  readonly header?: boolean;
+  /** The names of the columns to write, or of those that are read where there is no header. */
+  readonly columns?: readonly string[];
+  readonly escapeFormulas?: boolean;
+}
+
+const SEPARATORS = [',', ';', '\t', '|'];
+/** What a spreadsheet would run. A phone number or a negative amount is left as it is. */
+const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
+
+function rowsIn(text: string, delimiter: string): string[][] {
+  const { parse } = parser();
+  try {
+    return parse(text, {
+      delimiter,
+      record_delimiter: ['\r\n', '\n', '\r'],
+      skip_empty_lines: true,
+      skip_records_with_empty_values: true,
+      relax_quotes: true,
+    });
+  } catch (error) {
+    const { code, lines, record } = error as { code?: string; lines?: number; record?: string[] };
+    if (code === undefined) throw error;
+    // The parser's own words quote the body, which would then be logged.
+    const reason = record ? `has ${record.length} cells, unlike the first line` : reasonOf(error).replace(/:.*/s, '');
+    throw malformed(`the CSV cannot be read with ${JSON.stringify(delimiter)} between cells: line ${lines} ${reason}`);
+  }
+}
+
+/** By the one separator that gives every line the same number of cells. */
+function rowsByTheirSeparator(text: string): string[][] {
+  const [first = '', second = ''] = text
+    .slice(0, 65_536)
+    .replace(/"[^"]*"/g, 'x')
+    .trimStart()
+    .split(/[\r\n]+/, 2);
+  const inLine = (line: string) => SEPARATORS.filter((separator) => line.includes(separator));
+  const candidates = inLine(first).length > 0 ? inLine(first) : inLine(second);
+  if (candidates.length <= 1) return rowsIn(text, candidates[0] ?? ',');
+  const readings = candidates.flatMap((separator) => {
+    try {
+      return [rowsIn(text, separator)];
+    } catch {
+      return [];
+    }
+  });
+  if (readings.length <= 1) return readings[0] ?? rowsIn(text, candidates[0] as string);
+  throw malformed(
+    `the CSV may have ${candidates.map((one) => JSON.stringify(one)).join(' or ')} between cells; set "separator"`,
+  );
+}
+
+/** An array with an object for each row, or an array of cells where the columns have no names. */
+export function csvAsJson(payload: Payload, options: CsvOptions, limit: number): string {
+  parser();
+  const type = payload.contentType ?? '';
+  const whole = textOf(payload).replace(/^\ufeff/, '');
+  // Excel names its separator so.
+  const [hint = '', hinted] = /^sep=(.)\r?\n/.exec(whole) ?? [];
+  const isTabbed = mediaTypeOf(type).essence === 'text/tab-separated-values';
+  const [text, separator] = [whole.slice(hint.length), options.separator ?? hinted ?? (isTabbed ? '\t' : undefined)];
+  const rows = separator === undefined ? rowsByTheirSeparator(text) : rowsIn(text, separator);
+  const hasHeader = options.header ?? !/;\s*header="?absent/i.test(type);
+  const names = hasHeader ? rows.shift()?.map((name) => name.trim()) : options.columns;
+  const labels = names && labelsFor(names, rows);
+  const write = (row: string[]) =>
+    labels ? `{${labels.map(([label, at]) => label + JSON.stringify(row[at])).join()}}` : JSON.stringify(row);
+  return `[${joinWithin(limit, rows, (row) => `,${write(row)}`).slice(1)}]`;
+}
+
+/** Each column's key and place. Spreadsheets leave empty columns, which are dropped. */
+function labelsFor(names: readonly string[], rows: readonly string[][]): [label: string, at: number][] {
+  if (rows[0] && rows[0].length !== names.length)
+    throw malformed(`the CSV has ${rows[0].length} columns, and ${names.length} are named`);
+  const seen = new Set<string>();
+  return names.flatMap((name, at): [string, number][] => {
+    if (name === '' && rows.every((row) => row[at]?.trim() === '')) return [];
+    if (name === '' || seen.has(name))
+      throw malformed(`column ${at + 1} of the CSV has ${name ? "another's" : 'no'} name in the first line`);
+    seen.add(name);
+    return [[`${JSON.stringify(name)}:`, at]];
+  });
+}
+
+/** The array that is the value or its only content, or else the value as one row. */
+function rowsOf(value: Json): Json[] {
+  if (Array.isArray(value) || value === null) return value ?? [];
+  const [only, ...others] = isObject(value) ? Object.values(value) : [];
+  return typeof only === 'object' && others.length === 0 ? rowsOf(only) : [value];
+}
+
+/** RFC 4180. A cell that is an object or an array is written as JSON. */
+export function jsonAsCsv(exact: Json, options: CsvOptions, limit: number): string {
+  const [{ stringify }, rows] = [writer(), rowsOf(exact)];
+  const { separator = ',', header = true, escapeFormulas = true } = options;
+  const isNamed = rows.every(isObject);
+  if (!isNamed && rows.some(isObject)) throw malformed('for CSV, either all rows are objects or none is');
+  const names = options.columns ?? (isNamed ? [...new Set(rows.flatMap((row) => Object.keys(row)))] : []);
+  if (names.length * rows.length > limit) throw tooMuchOutput(limit);
+  const textFor = (cell: Json | undefined) => {
+    if (typeof cell !== 'string' || digitsOf(cell) !== undefined)
+      return cell === undefined || cell === null ? '' : writeJson(cell);
+    return escapeFormulas && FORMULA.test(cell) ? `'${cell}` : cell;
+  };
+  const cellsOf = (row: Json) =>
+    isObject(row)
+      ? names.map((name) => (Object.hasOwn(row, name) ? row[name] : undefined))
+      : Array.isArray(row)
+        ? row
+        : [row];
+  const lines = [...(header && names.length > 0 ? [names] : []), ...rows.map(cellsOf)];
+  const cells = lines.map((line) => line.map(textFor));
+  // An empty line would be read as no row.
+  const quoting = { quoted_match: /[\r\n]/, quoted_empty: cells[0]?.length === 1 || undefined };
+  return stringify(cells, { delimiter: separator, record_delimiter: 'windows', ...quoting });
+}

@@ -1,0 +1,122 @@
+import { z } from 'zod';
+import type { Payload } from '../../proxy/message.js';
+import { compileEnrichment, type Enrichment } from '../enrichment.js';
+import { compileExpression } from '../expressions/compile.js';
+import type { Expression, XPathSettings } from '../expressions/expression.js';
+import {
+  compileTemplate,
+  compileValue,
+  compileXmlTemplate,
+  ESCAPINGS,
+  sampleOf,
+  type Assigned,
+} from '../expressions/template.js';
+import { stringOf } from '../expressions/values.js';
+import { ACTIONS, type Action } from '../formats/edits.js';
+import { JsonDocument } from '../formats/json.js';
+import { childElements } from '../formats/xml/nodes.js';
+import { textPayload } from '../payloads.js';
+import { keepResult } from '../results.js';
+import { Scene, type Work } from '../scene.js';
+import { assigned, defineStep } from '../step-kind.js';
+
+interface Spec {
+  readonly from?: string;
+  readonly value?: Assigned;
+  readonly to: string;
+  readonly action: Action;
+}
+
+const IN_VARIABLE = /^\s*(?:\$var\.([\w-]+)|lookup\('var\.([^']+)'\))(.*)$/s;
+
+/** The variable that `to` starts with, if it does, and the path that is left. */
+function placeOf(to: string): { variable?: string; path: string } {
+  const [, plain, quoted, rest] = IN_VARIABLE.exec(to) ?? [];
+  if (rest === undefined) return { path: to };
+  return {
+    variable: plain ?? quoted,
+    path: /^[.[]/.test(rest) ? `$${rest.replace(/\.(\d+)\b/g, '[$1]')}` : rest.trim(),
+  };
+}
+
+export const enrich = defineStep({
+  name: 'enrich',
+  reference: [
+    '`enrich: { from: expression, to: path }`',
+    '[puts a value](transforming.md#enrich) into JSON or XML. `action` is `replace`, `child`, `sibling`, `remove` or `rename`',
+  ],
+  schema: ({ name }) => ({
+    enrich: z
+      .strictObject({
+        from: name.optional().describe('An expression for the value.'),
+        value: assigned
+          .optional()
+          .describe('A template for the value, in place of `from`: JSON, XML or text, as it looks.'),
+        to: name.describe(
+          'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`.',
+        ),
+        action: z.enum(ACTIONS).default('replace').describe('What is done at each place that `to` selects.'),
+      })
+      .refine(
+        ({ from, value, action }) =>
+          [from, value].filter((one) => one !== undefined).length === (action === 'remove' ? 0 : 1),
+        'needs either from or value, and neither to remove',
+      )
+      .describe('Changes a part of the body or of a variable, and keeps the rest.'),
+  }),
+  variables: (step) => [placeOf(step.enrich.to).variable ?? []].flat(),
+  work: compileEdit,
+  async compile({ enrich: spec }, tools) {
+    const [edit, { variable }] = [await tools.work(spec), placeOf(spec.to)];
+    return async (run) => {
+      const edited = await edit(run);
+      if (edited) keepResult(run, edited, variable);
+    };
+  },
+});
+
+async function compileEdit(
+  { from, value, to, action }: Spec,
+  xpath: XPathSettings,
+): Promise<Work<void, Payload | undefined>> {
+  const read = from === undefined ? await compileInline(value ?? '', xpath) : await compileExpression(from, xpath);
+  const { variable, path } = placeOf(to);
+  if (variable !== undefined && !path && action !== 'child')
+    throw new Error('for a whole variable, use setVariable or removeVariable');
+  const paths = path ? [path] : ['$', '/*'];
+  const settings: XPathSettings = variable === undefined ? xpath : { ...xpath, root: 'document' };
+  const [main, forXml = main] = (await Promise.all(paths.map((one) => compileEnrichment(one, action, settings)))) as [
+    Enrichment,
+    Enrichment?,
+  ];
+
+  return (scene) => {
+    const found = read(scene);
+    if (found === undefined) return undefined;
+    if (variable === undefined) return main.edit(scene, main.take(found, scene) as never);
+    const held = scene.run.variables.get(variable);
+    const text = typeof held === 'object' ? (held.json ?? held.xml ?? held.text) : stringOf(held);
+    const isXml = /^\s*</.test(text);
+    const message = { ...textPayload(text, isXml ? 'application/xml' : 'application/json'), headers: {} };
+    const enrichment = isXml ? forXml : main;
+    return Scene.play(enrichment.edit, { ...scene.run, message }, enrichment.take(found, scene) as never);
+  };
+}
+
+async function compileInline(template: Assigned, xpath: XPathSettings): Promise<Expression> {
+  const sample = typeof template === 'string' ? sampleOf(template).trim() : '';
+  if (sample.startsWith('<')) {
+    const xml = await compileXmlTemplate(String(template), xpath, 'value');
+    return (scene) => {
+      const text = xml(scene);
+      return { text, isTrue: true, nodes: childElements(childElements(scene.parse(`<value>${text}</value>`))[0]) };
+    };
+  }
+  if (!/^[[{]/.test(sample)) return compileValue(template, xpath);
+  void new JsonDocument(sample).value;
+  const json = await compileTemplate(String(template), xpath, ESCAPINGS.json);
+  return (scene) => {
+    const text = json(scene);
+    return { text, json: text, isTrue: true };
+  };
+}

@@ -1,0 +1,37 @@
+import type { Documents } from '../documents.js';
+import type { Changes } from '../engines/script-view.js';
+import { keepResult } from '../results.js';
+import type { Run } from '../run.js';
+import type { Work } from '../scene.js';
+import { defineStep, source } from '../step-kind.js';
+import { NEEDS_WORKER, workload } from '../workers/workload.js';
+import { setContentType } from './set.js';
+
+export const script = defineStep({
+  name: 'script',
+  reference: ['`script: file`', 'runs [your own JavaScript](transforming.md#script) on the message and the variables'],
+  schema: () => ({
+    script: source.describe('The file of an ES module: `export default async (message, context) => …`.'),
+  }),
+  setsAnyVariable: true,
+  needsProcess: true,
+  gather: async (reader) => (await import('../engines/script.js')).gatherScript(reader),
+  async work(documents: Documents, xpath): Promise<Work<void, Changes>> {
+    if (workload.isInWorker) return (await import('../engines/script.js')).loadScript(documents, xpath);
+    return () => {
+      throw NEEDS_WORKER;
+    };
+  },
+  async compile(step, tools) {
+    const call = await tools.work(await tools.documents(step.script));
+    return async (run) => apply(run, await call(run));
+  },
+});
+
+function apply(run: Run, { body, kind = 'text', contentType, status, headers, variables }: Changes): void {
+  if (body) keepResult(run, { body, kind, contentType });
+  else if (contentType !== run.message.contentType) setContentType(run, contentType ?? '');
+  if (status !== run.message.status) run.message = { ...run.message, status };
+  for (const [name, value] of headers) run.setHeaders({ [name]: value });
+  for (const [name, value] of variables) run.setVariable(name, value);
+}

@@ -1,0 +1,82 @@
+import { z } from 'zod';
+import { shelfOf, type Documents, type Shelf } from '../documents.js';
+import type { Draft } from '../engines/json-schema.js';
+import { invalid, together, type Verdict } from '../engines/violations.js';
+import { compileExpression } from '../expressions/compile.js';
+import type { Expression } from '../expressions/expression.js';
+import { elementsOf } from '../expressions/elements.js';
+import { jsonFragment } from '../expressions/fragments.js';
+import { stringOf } from '../expressions/values.js';
+import { contentElementsOf } from '../formats/envelope.js';
+import { anyAsJson, asXml, jsonDocumentOf } from '../readings.js';
+import type { Scene } from '../scene.js';
+import { defineStep, imports, source } from '../step-kind.js';
+
+interface Spec {
+  readonly documents: Documents;
+  readonly select: string | undefined;
+  readonly draft: Draft | undefined;
+}
+
+const DRAFTS = ['4', '7', '2019-09', '2020-12'] as const;
+
+export const validate = defineStep({
+  name: 'validate',
+  reference: [
+    '`validate: file`',
+    'checks the body against a [JSON Schema or an XSD](transforming.md#validate), and ends with 400 and each violation',
+  ],
+  schema: ({ name, steps }) => ({
+    validate: source.describe('The file of a JSON Schema or an XSD.'),
+    imports,
+    select: name.optional().describe('An expression for what is checked, if not the body or what is in its SOAP Body.'),
+    draft: z
+      .preprocess(String, z.enum(DRAFTS))
+      .optional()
+      .describe('The draft of a JSON Schema that has no `$schema`. 2020-12 by default.'),
+    onInvalid: steps.optional().describe('Steps to run in place of the fault. `$var.violations` lists what is wrong.'),
+  }),
+  holds: 'choices',
+  branches: (step) => [
+    [['onInvalid'], step.onInvalid ?? []],
+    [[], []],
+  ],
+  variables: (step) => (step.onInvalid ? ['violations'] : []),
+  gather: (reader, step) => compileSchema(reader, step.draft),
+  async work({ documents, select, draft }: Spec, xpath) {
+    const judge = await compileSchema(shelfOf(documents), draft);
+    const selected = select === undefined ? undefined : await compileExpression(select, xpath);
+    const nothing = { violations: [{ path: select ?? '/', message: 'is missing' }], count: 1 };
+    return (scene) => {
+      const verdicts = judge(scene, selected);
+      return together(verdicts.length > 0 ? verdicts : [nothing]);
+    };
+  },
+  async compile({ validate: schema, imports, select, draft, onInvalid }, tools) {
+    const judge = await tools.work({ documents: await tools.documents(schema, imports), select, draft });
+    const otherwise = onInvalid && (await tools.steps(onInvalid, 'onInvalid'));
+    return async (run) => {
+      const verdict = await judge(run);
+      if (verdict.count === 0) return;
+      if (!otherwise) throw invalid(verdict);
+      run.setVariable('violations', jsonFragment(verdict.violations.map((violation) => ({ ...violation }))));
+      return otherwise(run);
+    };
+  },
+});
+
+/** Gives a verdict for each thing that is checked. */
+async function compileSchema(shelf: Shelf, draft?: Draft): Promise<(scene: Scene, selected?: Expression) => Verdict[]> {
+  if (/^\s*</.test(shelf.read(shelf.documents.main))) {
+    const judge = await (await import('../engines/xsd.js')).compileXsd(shelf);
+    return (scene, selected) =>
+      (selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml))).map(judge);
+  }
+  const judge = await (await import('../engines/json-schema.js')).compileJsonSchema(shelf, draft);
+  return (scene, selected) => {
+    if (!selected) return scene.run.message.body.length > 0 ? [judge(scene.read(anyAsJson).value)] : [];
+    const value = selected(scene);
+    if (typeof value !== 'object') return value === undefined ? [] : [judge(value)];
+    return [judge(value.json === undefined ? stringOf(value) : jsonDocumentOf(value.json).value)];
+  };
+}

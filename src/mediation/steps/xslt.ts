@@ -1,0 +1,101 @@
+import { z } from 'zod';
+import type { Payload } from '../../proxy/message.js';
+import { envelopeVersion } from '../../proxy/soap.js';
+import { mediaTypeOf } from '../../proxy/text.js';
+import { plainValue } from '../assignments.js';
+import { inSameEnvelope, wholeXml } from '../conversions.js';
+import type { Documents } from '../documents.js';
+import { compileExpression } from '../expressions/compile.js';
+import type { Expression, XPathSettings } from '../expressions/expression.js';
+import { elementsOf } from '../expressions/elements.js';
+import type { Assigned } from '../expressions/template.js';
+import { contentElementsOf } from '../formats/envelope.js';
+import { unfit } from '../formats/limits.js';
+import { writeXml } from '../formats/xml/write.js';
+import { envelopeType, payloadInCharset } from '../payloads.js';
+import { asXml, content, withContent } from '../readings.js';
+import { intoKey, keepResult, variablesInto } from '../results.js';
+import type { Scene, Work } from '../scene.js';
+import { assigned, defineStep, imports, source } from '../step-kind.js';
+import { NEEDS_WORKER, workload } from '../workers/workload.js';
+
+interface Spec {
+  readonly documents: Documents;
+  readonly parameters?: Readonly<Record<string, Assigned>>;
+  readonly select?: string;
+  readonly keepEnvelope?: boolean;
+  readonly contentType?: string;
+  readonly into?: string;
+}
+
+export const xslt = defineStep({
+  name: 'xslt',
+  reference: [
+    '`xslt: file`',
+    'replaces the body with the result of a [stylesheet](transforming.md#xslt), given its `parameters`',
+  ],
+  schema: (vocabulary) => ({
+    xslt: source.describe('The file of a stylesheet, in XSLT 1.0, 2.0 or 3.0.'),
+    parameters: z
+      .record(vocabulary.name, assigned)
+      .optional()
+      .describe("The stylesheet's parameters, each with a template."),
+    imports,
+    select: vocabulary.name.optional().describe('An expression for the element that it reads, if not the whole body.'),
+    keepEnvelope: vocabulary.flag
+      .optional()
+      .describe('Where the message is SOAP, it reads and replaces only the content of the Body.'),
+    contentType: vocabulary.name.optional().describe("The result's type, if not the one that `xsl:output` implies."),
+    into: intoKey(vocabulary),
+  }),
+  variables: variablesInto,
+  treePerByte: 40,
+  needsProcess: true,
+  gather: async (reader) => (await import('../engines/xslt.js')).gatherStylesheet(reader),
+  work: compileTransformation,
+  async compile({ xslt: stylesheet, imports, ...options }, tools) {
+    const transform = await tools.work({ ...options, documents: await tools.documents(stylesheet, imports) });
+    return async (run) => keepResult(run, await transform(run), options.into);
+  },
+});
+
+async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<Work<void, Payload>> {
+  const { documents, select, keepEnvelope, into } = spec;
+  const selected = select === undefined ? undefined : await compileExpression(select, xpath);
+  const parameters: [string, Expression][] = [];
+  for (const [name, written] of Object.entries(spec.parameters ?? {}))
+    parameters.push([name, await plainValue(written, xpath)]);
+  const stylesheet = workload.isInWorker ? (await import('../engines/xslt.js')).loadStylesheet(documents) : undefined;
+
+  return (scene) => {
+    if (!stylesheet) throw NEEDS_WORKER;
+    // A parameter that finds nothing keeps the stylesheet's default.
+    const values = parameters.map(([name, value]) => [name, value(scene)]).filter(([, value]) => value !== undefined);
+    const input = inputOf(scene, selected, keepEnvelope);
+    const text = stylesheet.transform(input, Object.fromEntries(values) as Record<string, Assigned>);
+    const contentType = spec.contentType ?? contentTypeOf(text, stylesheet.output);
+    const fillsBody = keepEnvelope && into === undefined && mediaTypeOf(contentType).isXml && !isEnvelope(text);
+    const payload = (fillsBody ? inSameEnvelope(scene, text) : undefined) ?? payloadInCharset(text, contentType);
+    return into === undefined ? withContent(scene, payload) : payload;
+  };
+}
+
+/** The payload has passed our own parser first, and so its limits. */
+function inputOf(scene: Scene, selected: Expression | undefined, isInBody: boolean | undefined): string {
+  if (!selected && !(isInBody && scene.read(content).format === 'other')) return wholeXml(scene);
+  const [element] = selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml));
+  if (element === undefined) throw unfit('there is no element for the stylesheet to read');
+  return writeXml(element);
+}
+
+const isEnvelope = (text: string) => envelopeVersion(Buffer.from(text.slice(0, 8192)));
+
+function contentTypeOf(text: string, output: ReadonlyMap<unknown, string | undefined>): string {
+  const method = output.get('method') ?? (/^\s*(<!DOCTYPE html|<html)/i.test(text) ? 'html' : 'xml');
+  const version = method === 'xml' ? isEnvelope(text) : undefined;
+  if (version) return envelopeType(version);
+  const implied = { text: 'text/plain', html: 'text/html', xhtml: 'application/xhtml+xml', json: 'application/json' };
+  const type = output.get('media-type') ?? implied[method as keyof typeof implied] ?? 'application/xml';
+  const charset = output.get('encoding')?.toLowerCase() ?? 'utf-8';
+  return charset === 'utf-8' || mediaTypeOf(type).charset ? type : `${type}; charset=${charset}`;
+}

@@ -1,0 +1,60 @@
+// Starts a worker as a thread or as a process. A thread is cheaper, but one that asks for far more memory than it may
+// have takes the whole bridge down. So the engines whose memory we cannot bound get a process.
+import { fork } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { Worker } from 'node:worker_threads';
+import { Fault } from '../../proxy/fault.js';
+import { outOfMemory } from '../formats/limits.js';
+import { bodyIn, type Outcome, type Progress, type Request } from './protocol.js';
+
+/** The same file from `src/` as from `dist/`, since a worker can run only JavaScript. */
+const WORKER = new URL('../../../dist/mediation/workers/worker.js', import.meta.url);
+/** With these a script's modules are linked from the text that was read at load, and its packages found from its folder. */
+const FOR_SCRIPTS = ['--experimental-vm-modules', '--experimental-import-meta-resolve', '--no-warnings'];
+const YOUNG_MIB = 24;
+
+/** Neither kind keeps the bridge alive. Whoever waits for one has a timer, which does. */
+export interface Channel {
+  send(request: Request): void;
+  kill(): void;
+}
+
+export interface Listener {
+  onNews(this: void, news: Outcome | Progress): void;
+  onEnd(this: void, fault: Fault): void;
+}
+
+export const workerFailure = (cause: unknown) => new Fault('internal', 'not-sent', 'a step failed; see the log', cause);
+
+export function startThread(heapMiB: number, { onNews, onEnd }: Listener): Channel {
+  const resourceLimits = { maxOldGenerationSizeMb: heapMiB, maxYoungGenerationSizeMb: YOUNG_MIB };
+  const thread = new Worker(WORKER, { resourceLimits, execArgv: [] })
+    .on('message', onNews)
+    .on('error', (error: NodeJS.ErrnoException) =>
+      onEnd(error.code === 'ERR_WORKER_OUT_OF_MEMORY' ? outOfMemory() : workerFailure(error)),
+    );
+  thread.unref();
+  return {
+    send: (request) => thread.postMessage(request, [bodyIn(request)?.buffer as ArrayBuffer].filter(Boolean)),
+    kill: () => void thread.terminate(),
+  };
+}
+
+export function startProcess(heapMiB: number, { onNews, onEnd }: Listener): Channel {
+  const execArgv = [...FOR_SCRIPTS, `--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${YOUNG_MIB / 3}`];
+  // What a script prints goes to standard error, since standard output is the log.
+  const child = fork(fileURLToPath(WORKER), [String(heapMiB)], {
+    execArgv,
+    serialization: 'advanced',
+    stdio: ['ignore', 2, 2, 'ipc'],
+  })
+    .on('message', onNews)
+    .on('error', (error) => onEnd(workerFailure(error)))
+    // V8 aborts at its limit, and the worker's guard or the system kills it at theirs.
+    .on('exit', (status, signal) =>
+      onEnd(signal ? outOfMemory() : workerFailure(`its worker exited with status ${status}`)),
+    );
+  child.unref();
+  child.channel?.unref();
+  return { send: (request) => void child.send(request), kill: () => void child.kill('SIGKILL') };
+}

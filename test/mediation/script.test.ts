@@ -1,0 +1,115 @@
+import { writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, it } from 'vitest';
+import { backend, reversingBarrier, times } from '../support/bridges.js';
+import { problemOf, stepsBeside } from './support.js';
+
+const scripted = (body, after = [], proxy?) =>
+  stepsBeside(
+    { 'a.js': `export default async (message, context) => {\n${body}\n};` },
+    [{ script: 'a.js' }, ...after],
+    proxy,
+  );
+
+it('changes the body, headers, status and variables, with its own modules and packages', async () => {
+  const files = {
+    'a.js': `import { taxed } from './lib/tax.js';
+      import round from 'round';
+      import { basename } from 'node:path';
+      export default async (message, { variables, evaluate, log }) => {
+        message.body.total = round(taxed(message.body.total));
+        message.headers.Shop = basename(message.headers['x-shop']) + (await evaluate('$query.n'));
+        message.status = 201;
+        variables.seen = { by: variables.user.name };
+        log.warn('priced');
+      };`,
+    'lib/tax.js':
+      "import rates from './rates.json' with { type: 'json' }; export const taxed = (net) => net * rates.vat;",
+    'lib/rates.json': '{ "vat": 1.25 }',
+    'node_modules/round/index.js': 'module.exports = Math.round;',
+  };
+  const steps = [
+    { setVariable: { user: '{{ $.user }}' } },
+    { script: 'a.js' },
+    { setHeader: { By: '{{ $var.seen.by }}' } },
+  ];
+  const { post, logs } = await stepsBeside(files, steps);
+  await post('json', '{"id":12345678901234567890,"total":10.50,"user":{"name":"a"}}', '/?n=2')
+    .set('X-Shop', 'uk/north')
+    .expect('Shop', 'north2')
+    .expect('By', 'a')
+    .expect(201, '{"id":12345678901234567890,"total":13,"user":{"name":"a"}}');
+  expect(logs).toContainEqual(expect.objectContaining({ msg: 'priced', level: 40, proxy: 'proxy' }));
+});
+
+it.each([
+  ['return { n: message.body.n + 1 };', 'json', '{ "n": 1.0 }', 'application/json', '{"n":2}'],
+  ['message.body.n;', 'json', '{ "n": 1.0 }', 'application/json', '{ "n": 1.0 }'],
+  ['return { ...message, body: [message.body.n] };', 'json', '{"n":1}', 'application/json', '[1]'],
+  ['return `<n>${message.body.n}</n>`;', 'json', '{"n":1}', 'application/xml', '<n>1</n>'],
+  ['return { id: await context.evaluate("/a/@id") };', 'xml', '<a id="7"/>', 'application/json', '{"id":"7"}'],
+  ['message.body += "!"; message.contentType = "text/x-loud";', 'text', 'a', 'text/x-loud', 'a!'],
+  ['message.body.reverse(); message.contentType = "text/plain";', 'application/octet-stream', 'ab', 'text/plain', 'ba'],
+])('%s', async (script, type, body, expectedType, expected) => {
+  const { text, type: gotType } = await (await scripted(script)).post(type, body).expect(200);
+  expect([gotType, text]).toEqual([expectedType, expected]);
+});
+
+it('reads a compressed body, and removes a header on the way to a backend', async () => {
+  const { url, requests } = await backend();
+  const { post } = await scripted('delete message.headers.secret; return message.body.toUpperCase();', [], {
+    to: { http: url },
+  });
+  await post('text', gzipSync('abc')).set({ 'Content-Encoding': 'gzip', Secret: 'x' }).expect(200, 'ABC');
+  expect(requests[0].headers).not.toHaveProperty('secret');
+});
+
+it('lets several calls wait at once', async () => {
+  const allHaveCome = reversingBarrier(4);
+  const { url } = await backend(({ url: path }) => allHaveCome().then(() => path));
+  const { post } = await scripted(`return (await fetch('${url}/' + message.body)).text();`);
+  await Promise.all(times(4, (n) => post('text', `${n}`).expect(200, `/${n}`)));
+});
+
+it.each([
+  ['throw new Error("hunter2");', 'a.js:2: hunter2'],
+  ['await new Promise(() => setTimeout(() => null.x));', "a.js:2: Cannot read properties of null (reading 'x')"],
+  ['process.exit(3);', 'exited with status 3'],
+  ['message.headers["Content-Length"] = 1;', 'is set by the bridge'],
+])('fails its own call with 500, and logs why, on: %s', async (mistake, reason) => {
+  const { post, logs } = await scripted(`if (message.body === 'bad') { ${mistake} }`);
+  expect((await post('text', 'bad').expect(500)).text).not.toContain('hunter2');
+  expect(JSON.stringify(logs)).toContain(reason);
+  await post('text', 'good').expect(200, 'good');
+});
+
+it('fails on purpose with a kind', async () => {
+  await (await scripted('context.fail("not yours", "forbidden");')).post('text', 'a').expect(403, /not yours/);
+});
+
+it('changes only with a reload that succeeds, whichever worker runs it', async () => {
+  const files = {
+    'a.js': "import word from './b.js'; export default ({ body }) => (body === 'exit' ? process.exit() : word);",
+    'b.js': 'export default "one";',
+  };
+  const bridge = await stepsBeside(files, [{ script: 'a.js' }]);
+  const imported = join(dirname(bridge.file), 'b.js');
+  expect(bridge.files).toContain(imported);
+  await writeFile(imported, 'export default "two');
+  await expect(bridge.reload()).rejects.toThrow('b.js:1');
+  await bridge.post('text', 'exit').expect(500);
+  await bridge.post('text', 'a').expect(200, 'one');
+  await writeFile(imported, 'export default "two";');
+  await bridge.reload();
+  await bridge.post('text', 'a').expect(200, 'two');
+});
+
+it.each([
+  ['const a = 1;\nconst b = ;', "a.js:2: Unexpected token ';'"],
+  ['\n\nimport "no-such-package";', "a.js:3: Cannot find package 'no-such-package'"],
+  ['import "./none.js";', 'none.js cannot be read'],
+  ['export const a = 1;', 'a.js needs "export default'],
+])('refuses %j at load', async (text, reason) => {
+  expect(await problemOf({ script: 'a.js' }, { 'a.js': text })).toContain(reason);
+});

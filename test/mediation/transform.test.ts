@@ -1,0 +1,81 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { problemOf, proxyWith, stepsBeside } from './support.js';
+
+const transforming = (transform, more?) => proxyWith({ request: [{ transform, ...more }] });
+const lines = (count) => ({ lines: Array.from({ length: count }, () => ({ price: 2.5, count: 2 })) });
+
+it('maps a small body and a large one', async () => {
+  const { post } = await transforming('{ "total": $sum(lines.(price * count)) }');
+  await post('json', lines(2)).expect('Content-Type', /json/).expect(200, '{"total":10}');
+  await post('json', lines(20_000)).expect(200, '{"total":100000}');
+});
+
+it('reads its expression from a file as Windows saves one', async () => {
+  const files = {
+    'a.jsonata': Buffer.from('\ufeff{\r\n "né": $map(lines, function($l) { $l.count })\r\n}', 'utf16le'),
+  };
+  const { post } = await stepsBeside(files, [{ transform: { file: 'a.jsonata' } }]);
+  await post('json', lines(2)).expect(200, { né: [2, 2] });
+});
+
+it('reads look-ups, XML and CSV, and gives text or a variable', async () => {
+  const { http, post } = await proxyWith({
+    request: [
+      { transform: '{ "rows": $count(**.sku) }', into: 'summary' },
+      {
+        transform: '($query := 1; $header.`x-shop` & $var.summary.rows & $request.method & $query)',
+        contentType: 'text/plain',
+      },
+    ],
+  });
+  await http
+    .post('/')
+    .set('X-Shop', 'north')
+    .type('xml')
+    .send('<o><sku>a</sku><sku>b</sku></o>')
+    .expect(200, 'north2POST1');
+  await post('text/csv', 'sku;n\r\na;1\r\n').expect(200, '1POST1');
+});
+
+it('keeps every digit of a long number that it passes on, in text too', async () => {
+  const { post } = await transforming(
+    '{ "ids": a^(id).id, "same": a[0].id = a[1].id, "name": "n" & a[0].id, "t": t, "x": x, "sum": p * 2 }',
+  );
+  const body =
+    '{"a":[{"id":9007199254740993},{"id":9007199254740992}],"t":"9007199254740994","x":[-0.10000000000000000001,1e400],"p":4.50}';
+  await post('json', body).expect(
+    200,
+    '{"ids":[9007199254740992,9007199254740993],"same":false,"name":"n9007199254740993","t":"9007199254740994","x":[-0.10000000000000000001,1e400],"sum":9}',
+  );
+});
+
+it('passes any list of long numbers on as it came', async () => {
+  const { post } = await transforming('n');
+  const near = fc.bigInt(0n, 5000n).map((offset) => String(10n ** 19n + offset));
+  const number = fc.oneof(
+    near,
+    fc.stringMatching(/^-?[1-9]\d{0,19}\.\d{15,25}[1-9]$/),
+    fc.bigInt(-(10n ** 20n), 10n ** 20n).map(String),
+  );
+  const property = fc.asyncProperty(fc.array(number, { minLength: 2 }), async (numbers) => {
+    await post('json', `{"n":[${numbers}]}`).expect(200, `[${numbers}]`);
+  });
+  await fc.assert(property, { seed: 13, numRuns: 60 });
+});
+
+it('says where it failed without quoting the body, and passes on its own error', async () => {
+  const { post } = await transforming('(\n$assert(n != "", "n is empty");\n$number(n))');
+  const { body } = await post('json', { n: 'hunter2' }).expect(400);
+  expect(body.detail).toBe('the transform failed at line 3: Unable to cast value to a number: …');
+  await post('json', { n: '' }).expect(400, /"detail":"n is empty"/);
+});
+
+it.each([
+  [{ file: 'a.jsonata' }, 'a.jsonata:2: Expected "}"'],
+  ['a +\n\n* *)', 'line 3 of its text'],
+  ['$summ(a)', '$summ is no function or variable'],
+  ['$request.colour', 'expected one of $request.id'],
+])('refuses %j at load', async (transform, reason) => {
+  expect(await problemOf({ transform }, { 'a.jsonata': '{\n"a": 1 "b": 2}' })).toContain(reason);
+});
