@@ -25,7 +25,7 @@ function lineOfMistake(source: string): string | undefined {
 }
 
 /** Resolves with the main module, linked and not yet run. Rejects with the place of a mistake. */
-export async function linkScript(documents: Documents, read: (url: string) => string): Promise<SourceTextModule> {
+export async function linkScript(documents: Documents, read: (url: string) => string): Promise<Module> {
   const modules = new Map<string, Module>();
 
   function compile(url: string): Module {
@@ -43,7 +43,12 @@ export async function linkScript(documents: Documents, read: (url: string) => st
     }
   }
 
-  const own = (url: string) => modules.get(url) ?? modules.set(url, compile(url)).get(url);
+  function own(url: string): Module {
+    const module = modules.get(url) ?? compile(url);
+    modules.set(url, module);
+    return module;
+  }
+
   const placeOfImport = (specifier: string, url: string) =>
     placeIn(documents, url, lineAt(read(url), read(url).indexOf(specifier)));
 
