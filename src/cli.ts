@@ -46,16 +46,22 @@ const program = new Command('replyway')
   .showHelpAfterError('Run with --help for the usage.');
 
 const BROKER_OPTION = ['--broker <url>', 'use this broker in place of those in the configuration'] as const;
+const ONLY_OPTION = ['--only <names...>', 'take only these services or proxies, and what they refer to'] as const;
+const CONFIG_ARGUMENT = [
+  '<config>',
+  'a YAML, JSON or Synapse XML file, a .car archive, or a Synapse project folder',
+] as const;
 
 // Each command is loaded when it runs, so that none waits for another's libraries.
 program
   .command('run')
   .description('serve a configuration')
-  .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
+  .argument(...CONFIG_ARGUMENT)
   .option('--host <address>', 'listen for callers on this address')
   .option('--port <port>', 'listen for callers on this port', port)
   .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)
+  .option(...ONLY_OPTION)
   .option('--tls-cert <file>', 'serve callers over TLS, with this PEM certificate chain')
   .option('--tls-key <file>', "the certificate's private key")
   .option('--tls-ends-in-front', 'serve an HTTPS-only Synapse proxy in clear text, behind a load balancer')
@@ -66,14 +72,17 @@ program
 program
   .command('check')
   .description('report every mistake in a configuration, without connecting')
-  .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
+  .argument(...CONFIG_ARGUMENT)
   .option(...BROKER_OPTION)
+  .option(...ONLY_OPTION)
+  .option('--no-secrets', 'take unset environment variables and secrets to be there')
   .action(async (file: string, options: LoadOptions) => (await import('./commands/check.js')).check(file, options));
 
 program
   .command('import')
   .description('print Synapse XML as the equivalent YAML')
-  .argument('<xml>', 'a Synapse XML file or project folder')
+  .argument('<xml>', 'a Synapse XML file, .car archive or project folder')
+  .option(...ONLY_OPTION)
   .option(...BROKER_OPTION)
   .action(async (path: string, options: LoadOptions) =>
     (await import('./commands/import.js')).importSynapse(path, options),
@@ -82,8 +91,9 @@ program
 program
   .command('doctor')
   .description('connect to everything that a configuration uses, and say what works and what to change')
-  .argument('<config>', 'a YAML, JSON or Synapse XML file, or a Synapse project folder')
+  .argument(...CONFIG_ARGUMENT)
   .option(...BROKER_OPTION)
+  .option(...ONLY_OPTION)
   .action(async (file: string, options: LoadOptions) => (await import('./commands/doctor.js')).doctor(file, options));
 
 onOneBroker(program.command('call'))

@@ -5,6 +5,7 @@ import type { Environment } from './config/environment.js';
 import { ConfigError, type ConfigSource, type Problem } from './config/problems.js';
 import { notesOnBrokers } from './config/rules/brokers.js';
 import type { Config, ConfigInput } from './config/schema/index.js';
+import { suggestion } from './config/suggest.js';
 import { validate } from './config/validate.js';
 import { readYaml } from './config/yaml.js';
 
@@ -22,6 +23,10 @@ export interface LoadOptions {
   readonly tlsKey?: string;
   /** Says that a load balancer ends TLS, so that a service which takes only HTTPS may be served in clear text. */
   readonly tlsEndsInFront?: boolean;
+  /** Takes only the services or proxies of these names, and what they refer to. */
+  readonly only?: readonly string[];
+  /** False takes unset variables and secrets to be there. What comes of that can be checked, but not served. */
+  readonly secrets?: boolean;
   /** Where `${NAME}` is looked up. Defaults to the environment of the process. */
   readonly environment?: Environment;
 }
@@ -45,7 +50,12 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
   const source: ConfigSource =
     typeof input === 'string'
       ? await readSource(input, options)
-      : { data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] };
+      : narrowed({ data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] }, options);
+  return checkSource(source, options);
+}
+
+/** Throws a ConfigError. */
+export async function checkSource(source: ConfigSource, options: LoadOptions): Promise<LoadedConfig> {
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
   const notes = notesOnBrokers(config).map(({ path, message }) => ({ location: source.locate(path), message }));
   const isSecured = config.http.tls !== undefined || options.tlsEndsInFront;
@@ -54,14 +64,32 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
 }
 
 /** Reads any format into definitions, unchecked. */
-export async function readSource(
-  file: string,
-  { environment = process.env, broker }: LoadOptions,
-): Promise<ConfigSource> {
-  const isFolder = (await stat(file).catch(() => undefined))?.isDirectory();
-  const text = isFolder ? undefined : await readText(file);
-  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(file)) return readYaml(text, file, environment);
-  return (await import('./synapse/index.js')).readSynapse(file, environment, broker);
+export async function readSource(file: string, options: LoadOptions): Promise<ConfigSource> {
+  const { environment = process.env } = options;
+  const found = await stat(file).catch(() => undefined);
+  const text = found && (found.isDirectory() || /\.car$/i.test(file)) ? undefined : await readText(file);
+  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(file))
+    return narrowed(readYaml(text, file, environment), options);
+  return (await import('./synapse/index.js')).readSynapse(file, { ...options, environment });
+}
+
+/** YAML with only the chosen proxies, and without the problems that the options excuse. */
+function narrowed(source: ConfigSource, { only, secrets }: LoadOptions): ConfigSource {
+  const { data, unresolved = [] } = source;
+  const problems = source.problems.filter(({ message }, index) => {
+    const [section, name] = unresolved[index] ?? [];
+    const isLeftOut = only && section === 'proxies' && !only.includes(String(name));
+    return !isLeftOut && !(secrets === false && / needs the (environment variable|file) /.test(message));
+  });
+  if (!only || !isMapping(data) || !isMapping(data.proxies)) return { ...source, problems };
+  const known = Object.keys(data.proxies);
+  for (const name of only.filter((one) => !known.includes(one)))
+    problems.push({
+      location: source.locate(['proxies']),
+      message: `there is no proxy "${name}"${suggestion(name, known)}`,
+    });
+  const proxies = Object.fromEntries(Object.entries(data.proxies).filter(([name]) => only.includes(name)));
+  return { ...source, data: { ...data, proxies }, problems };
 }
 
 async function readText(file: string): Promise<string> {

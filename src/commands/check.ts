@@ -1,10 +1,32 @@
-import { loadConfig, type LoadOptions } from '../load.js';
-import { formatNote } from '../config/problems.js';
+import { checkSource, readSource, type LoadOptions } from '../load.js';
+import { ConfigError, formatNote, formatProblem, type ConfigSource } from '../config/problems.js';
+import type { SynapseSource } from '../synapse/index.js';
+import { oneLine } from './terminal.js';
 
-/** Rejects with a ConfigError that lists every problem. */
+/** Rejects with a ConfigError that lists every problem. Of several Synapse services, it says which would run. */
 export async function check(file: string, options: LoadOptions): Promise<void> {
-  const { config, notes, obstacles } = await loadConfig(file, options);
-  for (const note of [...notes, ...obstacles]) console.log(formatNote(note));
-  const count = Object.keys(config.proxies).length;
+  const source = await readSource(file, options);
+  const { services: all = [] } = source as Partial<SynapseSource>;
+  const services = all.length > 1 ? all : [];
+  const outcome = await outcomeOf(source, options);
+  const isValid = !(outcome instanceof ConfigError);
+  if (isValid) for (const note of [...outcome.notes, ...outcome.obstacles]) console.log(formatNote(note));
+  let passed = 0;
+  for (const service of services) {
+    const own = isValid ? outcome : await outcomeOf(service.alone(), options);
+    const problems = own instanceof ConfigError ? own.problems : [];
+    if (problems.length === 0) passed++;
+    console.log(`${problems.length === 0 ? 'ok     ' : 'refused'}  ${service.kind} ${oneLine(service.name)}`);
+    for (const problem of problems) console.log(`         ${formatProblem(problem)}`);
+  }
+  if (!isValid) {
+    const advice = passed > 0 ? '; --only takes services by name' : '';
+    if (services.length > 0) console.log(`${passed} of ${services.length} services can run${advice}\n`);
+    throw outcome;
+  }
+  const count = Object.keys(outcome.config.proxies).length;
   console.log(`${file} is valid: ${count} ${count === 1 ? 'proxy' : 'proxies'}`);
 }
+
+const outcomeOf = (source: ConfigSource, options: LoadOptions) =>
+  checkSource(source, options).catch((error: Error) => (error instanceof ConfigError ? error : Promise.reject(error)));

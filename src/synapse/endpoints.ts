@@ -24,6 +24,8 @@ export interface Endpoint {
   readonly form?: string;
   /** Whether the caller's sub-path and query are added. Undefined for a destination. */
   readonly takesSuffix?: boolean;
+  /** They are added to a request that came as SOAP too. */
+  readonly isRest?: boolean;
 }
 
 const FORMS: Record<string, string> = { soap11: 'soap11', soap12: 'soap12', pox: 'xml', rest: 'xml' };
@@ -58,6 +60,12 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
   const key = tag.attribute('key');
   if (key) return inner(translation.project.find('endpoint', key, tag));
   refuseKnown(tag);
+  for (const stray of tag.children.filter(({ name }) => /^(timeout|suspendOnFailure|markForSuspension)$/.test(name))) {
+    translation.report.note(
+      stray.done().location,
+      `<${stray.name}> is outside the address, so it does nothing, in Synapse too`,
+    );
+  }
   for (const property of tag.all('property')) sending.setProperty(property);
   const group = tag.child('failover') ?? tag.child('loadbalance') ?? tag.child('loadBalance');
   if (group) {
@@ -134,7 +142,13 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
   const limit = timeoutOf(tag.child('timeout'), translation);
   const wait = target.http || sending.oneWay ? Infinity : (endpoint.timeout ?? DEFAULT_JMS_WAIT);
   const takesSuffix = endpoint.takesSuffix && tag.name !== 'http' && !form?.startsWith('soap');
-  return { target, form, takesSuffix, timeout: limit ? Math.min(limit, wait) : endpoint.timeout };
+  return {
+    target,
+    form,
+    takesSuffix,
+    isRest: format === 'rest',
+    timeout: limit ? Math.min(limit, wait) : endpoint.timeout,
+  };
 }
 
 /** An HTTP or JMS address. */
@@ -146,9 +160,13 @@ export function translateAddress(
 ): Endpoint {
   if (!written)
     tag.refuse('this sends to whatever address the caller names, which is not supported; give it an endpoint');
-  const uri = cleanAddress(/^\s*jms:/i.test(written) ? written : translation.resolve(written.trim(), tag.location));
+  const uri = cleanAddress(
+    /^\s*jms:/i.test(written)
+      ? written
+      : translation.settings.resolve(written.trim(), tag.location, 'http://localhost'),
+  );
   if (/^jms:/i.test(uri)) {
-    const resolved = uri.replace(/^[^?]*/, (path) => translation.resolve(path, tag.location));
+    const resolved = uri.replace(/^[^?]*/, (path) => translation.settings.resolve(path, tag.location));
     const { target, wait } = jmsTarget(resolved, tag.location, sending.oneWay, sending.jms, translation);
     return { target: translation.from(tag, target), timeout: wait };
   }
@@ -182,9 +200,9 @@ function credentialsOf(tag: Tag | undefined, translation: Translation): Mapping 
   const basic = tag.child('basicAuth');
   const part = (name: string) => {
     const text = basic?.child(name)?.text ?? '';
-    if (text.startsWith('{'))
+    if (text.startsWith('{') && !/^\{\s*wso2:vault-lookup/.test(text))
       tag.refuse('credentials from an expression are not supported; write $SYSTEM:NAME to use the environment');
-    return translation.resolve(text, tag.location);
+    return translation.settings.resolve(text, tag.location);
   };
   return basic && { basic: { username: part('username'), password: part('password') } };
 }

@@ -15,9 +15,13 @@ export interface State {
   readonly hasSent?: boolean;
   readonly hasStatus?: boolean;
   readonly hasMethod?: boolean;
+  /** A mediator has set a method that SOAP does not use. */
+  readonly isRest?: boolean;
   /** What a mediator has made of the URL suffix. `cleared` was only for one endpoint, and the next gets it back. */
   readonly suffix?: 'given' | 'empty' | 'cleared';
   readonly to?: string;
+  /** The error statuses that a blocking call takes as a reply. */
+  readonly acceptedStatuses?: string;
   readonly messageType?: string;
   readonly contentType?: string;
   readonly jms?: JmsOptions;
@@ -39,6 +43,16 @@ export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
 
 /** Branches whose states differ each get a copy of the mediators after them, so the work has a bound. */
 const MAX_MEDIATORS = 20_000;
+
+const MESSAGE_CHANGES = [
+  'payload',
+  'set',
+  'setHeader',
+  'removeHeader',
+  'keepHeaders',
+  'addSoapHeader',
+  'removeSoapHeader',
+];
 
 export function change(end: End, changes: Partial<State>): void {
   end.state = { ...end.state, ...changes };
@@ -68,6 +82,10 @@ export class Flow implements Scope {
   replyOptions: JmsOptions = {};
   /** How long each call and send may take, where that is said. */
   readonly waits: { readonly isLast: boolean; readonly timeout: number | undefined }[] = [];
+  /** Some endpoint adds the caller's sub-path and query, which it must not do for SOAP. */
+  addsSuffix = false;
+  /** The mediators that are still to come, in each list that is being translated. */
+  readonly following: Tag[][] = [];
   readonly #entered: Record<State['phase'], Tag[]> = { request: [], response: [], fault: [] };
   #budget = MAX_MEDIATORS;
 
@@ -79,6 +97,10 @@ export class Flow implements Scope {
     private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow) => Step[],
   ) {}
 
+  get isInFault(): boolean {
+    return this.#entered.fault.length > 0;
+  }
+
   emit(end: End, tag: Tag, step: Step): void {
     if (end.state.held?.oneWay) this.release(end);
     const { held } = end.state;
@@ -87,9 +109,9 @@ export class Flow implements Scope {
       typeof step === 'object' &&
       !['log', 'setVariable', 'removeVariable', 'if', 'switch'].some((key) => key in step)
     ) {
-      tag.refuse(
-        `<${tag.name}> after a send that waits for a reply is not supported; move it before the send, or use <call>`,
-      );
+      if (!MESSAGE_CHANGES.some((key) => key in step))
+        tag.refuse(`<${tag.name}> after a send that waits for a reply is not supported; use <call>`);
+      return this.translation.report.note(tag.location, 'the message has been sent by now, so this changes nothing');
     }
     if (!held) this.applyOnError(end);
     // A sequence that branches on a backend's status has taken that status in hand.
@@ -117,7 +139,10 @@ export class Flow implements Scope {
   run(parent: Tag, start: End, mediators = parent.children): End[] {
     parent.holdsMediators = true;
     let ends = [start];
+    const following = [...mediators];
+    this.following.push(following);
     for (const tag of mediators) {
+      following.shift();
       ends = ends.flatMap((end) => {
         if (--this.#budget === 0)
           this.translation.report.error(tag.location, 'this service has too many ways through it; split it');
@@ -125,6 +150,7 @@ export class Flow implements Scope {
         return this.translation.report.attempt(() => this.mediate(tag.read(), end, this)) ?? [end];
       });
     }
+    this.following.pop();
     return ends;
   }
 

@@ -1,49 +1,116 @@
 import type { Environment } from '../config/environment.js';
-import type { ConfigSource, Location, Path } from '../config/problems.js';
+import { ConfigError, type ConfigSource, type Location, type Path } from '../config/problems.js';
+import { suggestion } from '../config/suggest.js';
+import { translateApi } from './apis.js';
 import { translateEndpoint } from './endpoints.js';
 import { refusalOf } from './mediators/index.js';
-import { Project, SERVICES } from './project.js';
+import { nameOf, Project } from './project/index.js';
 import { Report } from './report.js';
-import { readServer } from './server.js';
+import { readServer, type Server } from './server.js';
 import { translateService } from './service-flow.js';
-import { translateApi, translateInbound, translateMain, translateProxy } from './services.js';
+import { translateInbound, translateMain, translateProxy } from './services.js';
+import { Settings } from './settings.js';
 import type { Tag } from './tag.js';
 import { tidy } from './tidy.js';
 import { Translation, type Mapping, type Step } from './translation.js';
+import { Usage } from './usage.js';
 
 export interface SynapseSource extends ConfigSource {
   readonly data: Mapping;
   /** The environment variable that each value came from. */
   readonly fromEnvironment: ReadonlyMap<string, string>;
+  /** The same for the values that must not be printed. */
+  readonly secrets: ReadonlyMap<string, string>;
+  /** The services that it was made of, each with a way to translate it by itself. */
+  readonly services: readonly { readonly kind: string; readonly name: string; alone(): SynapseSource }[];
+}
+
+export interface SynapseOptions {
+  readonly environment: Environment;
+  readonly broker?: string;
+  /** The names of the services to take. All of them by default. */
+  readonly only?: readonly string[];
+  /** False takes what is not set in the environment to be there. */
+  readonly secrets?: boolean;
+}
+
+/** A project that has been read, and can be translated any number of times. */
+interface Opened {
+  readonly path: string;
+  readonly project: Project;
+  readonly server: Server;
+  readonly serverReport: Report;
+  readonly usage: Usage;
+  readonly options: SynapseOptions;
 }
 
 const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> = {
   proxy: translateProxy,
   api: translateApi,
   inboundEndpoint: translateInbound,
+  data: (tag) => tag.refuse('a data service is not supported; leave it on WSO2, and choose the others with --only'),
 };
 
-/** Reads a Synapse file or project folder into the definitions that a YAML file would hold. */
-export async function readSynapse(path: string, environment: Environment, broker?: string): Promise<SynapseSource> {
-  const report = new Report();
-  const project = new Project(path, report);
-  const server = await readServer(project, report);
-  const translation = new Translation(project, server, report, broker, environment);
-  const start: Location = project.roots[0]?.location ?? { file: path, line: 1, column: 1 };
+/** Reads a Synapse file, archive or project folder into the definitions that a YAML file would hold. */
+export async function readSynapse(path: string, options: SynapseOptions): Promise<SynapseSource> {
+  const [project, serverReport] = [await Project.open(path), new Report()];
+  const server = await readServer(project, serverReport);
+  const opened = { path, project, server, serverReport, usage: new Usage(project), options };
+  return translate(opened, options.only && chosen(opened, options.only));
+}
 
-  for (const tag of project.artifacts.filter(({ name }) => SERVICES.includes(name))) {
-    report.attempt(() => tag.translate(() => TRANSLATORS[tag.name]?.(tag, translation)));
+/** The main sequence serves too. */
+function servicesOf({ services, artifacts, looseMain }: Project): Tag[] {
+  const main = artifacts.find((tag) => tag.name === 'sequence' && nameOf(tag) === 'main') ?? looseMain?.parent;
+  return main ? [...services, main] : services;
+}
+
+const isMain = ({ name }: Tag) => name === 'sequence' || name === 'definitions';
+const serviceName = (tag: Tag) => (isMain(tag) ? 'main' : nameOf(tag));
+
+function chosen({ path, project }: Opened, names: readonly string[]): Tag[] {
+  const services = servicesOf(project);
+  const known = services.map(serviceName);
+  const problems = names
+    .filter((name) => !known.includes(name))
+    .map((name) => ({ message: `${path} has no service "${name}"${suggestion(name, known)}` }));
+  // The service may be in a file that could not be read.
+  if (problems.length > 0) throw new ConfigError([...project.report.errors, ...problems]);
+  return services.filter((tag) => names.includes(serviceName(tag)));
+}
+
+/** With `only`, whatever those services do not refer to is left alone. */
+function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
+  const { path, project, server, serverReport, usage, options } = opened;
+  const roots = [...project.roots, ...project.registryRoots];
+  for (const root of roots) root.reset();
+  const report = new Report();
+  for (const { location, message } of serverReport.errors) report.error(location, message);
+  for (const { location, message } of project.report.errors) report[only ? 'note' : 'error'](location, message);
+  for (const { location, message } of [...project.report.notes, ...serverReport.notes]) report.note(location, message);
+  const settings = new Settings(project, options.environment, options.secrets === false);
+  const translation = new Translation(project, server, report, options.broker, settings, usage);
+  const services = only ?? servicesOf(project);
+  const start: Location = (only ?? project.roots)[0]?.location ?? { file: path, line: 1, column: 1 };
+
+  for (const tag of services) {
+    const translator = TRANSLATORS[tag.name] ?? (() => tag.refuse(refusalOf(tag.name)));
+    if (isMain(tag)) report.attempt(() => translateMain(translation));
+    else report.attempt(() => tag.translate(() => translator(project.sole(tag), translation)));
   }
-  report.attempt(() => translateMain(translation));
   const servesNothing = Object.keys(translation.proxies).length === 0 && report.errors.length === 0;
   if (project.roots.length === 0 && servesNothing) report.error(start, 'there is no Synapse configuration here');
-  else if (servesNothing)
+  else if (servesNothing && !only)
     report.note(
       start,
       'nothing here takes requests; give the folder that holds the proxy, API or inbound endpoint too',
     );
-  for (const tag of project.artifacts) report.attempt(() => tag.isRead || accountFor(tag, servesNothing, translation));
-  for (const root of project.roots) root.reportUnread(report);
+  for (const tag of project.artifacts.filter(({ isRead }) => !isRead && !only))
+    report.attempt(() => accountFor(tag, servesNothing, translation));
+  const { looseMain } = project;
+  for (const tag of [...project.artifacts, ...project.registryRoots]) tag.reportUnread(report);
+  if (looseMain && !only) looseMain.parent.read().reportUnread(report);
+  else for (const tag of looseMain?.mediators ?? []) tag.reportUnread(report);
 
   const data = assemble(translation);
   const locate = (wanted: Path): Location => {
@@ -58,21 +125,27 @@ export async function readSynapse(path: string, environment: Environment, broker
   return {
     data,
     directory: project.directory,
-    files: [...project.files],
+    files: [...project.files.watched],
     locate,
     problems,
     // What is left of a service that could not be translated would only mislead.
     unresolved: problems.length > 0 ? [[]] : [],
     notes,
     needingTls: translation.needingTls,
-    fromEnvironment: translation.fromEnvironment,
+    fromEnvironment: settings.fromEnvironment,
+    secrets: settings.secrets,
+    services: services.map((tag) => ({
+      kind: isMain(tag) ? 'sequence' : tag.name === 'data' ? 'data service' : tag.name,
+      name: serviceName(tag),
+      alone: () => translate(opened, [tag]),
+    })),
   };
 }
 
 /** Says why an artifact that no service uses is left out. Where there is no service, it is still checked. */
 function accountFor(tag: Tag, isChecked: boolean, translation: Translation): void {
   const { name, location } = tag;
-  if (/^(messageStore|messageProcessor|task|eventSource)$/.test(name)) tag.refuse(refusalOf(name));
+  if (name === 'messageStore') tag.refuse(refusalOf(name));
   if (isChecked && name === 'sequence') {
     // Nothing says how it is used, so one that sends a request on is taken for an inSequence.
     const inside = [...tag.read().descendants()].map((one) => one.name);

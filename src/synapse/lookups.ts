@@ -1,3 +1,6 @@
+import { formatDate } from '../mediation/expressions/dates.js';
+import { canonicalKey } from './project/registry.js';
+import type { Kind } from './settings.js';
 import type { Tag } from './tag.js';
 import type { Translation } from './translation.js';
 
@@ -8,6 +11,7 @@ export interface Scope {
   readonly builtIn: ReadonlyMap<string, string>;
   /** Set once an expression has read ERROR_CODE, which a step must then work out. */
   readsErrorCode: boolean;
+  readonly isInFault: boolean;
   /** Synapse keeps an element in these properties, where a variable would hold the whole reply as text. */
   readonly calloutReplies: ReadonlySet<string>;
 }
@@ -24,6 +28,13 @@ const reference = (scope: string, name: string) =>
 export const variableName = (property: string): string =>
   property.startsWith('uri.var.') ? `uri_${property.slice(8).replace(/\W/g, '_')}` : property;
 
+/** Synapse keeps variables apart from properties, so one that shares a property's name gets another. */
+export const nameOfVariable = (name: string, { usage }: Translation): string =>
+  usage.properties.has(name) ? `vars_${name}` : name;
+
+/** The status of the reply that a blocking call took as a fault. */
+export const FAILED_STATUS = 'failed_status';
+
 /** XPath has no "or else": this is `first`, and `second` only where that is empty. */
 const orElse = (first: string, second: string) => `concat(${first}, substring(${second}, 1 div not(${first})))`;
 
@@ -32,7 +43,19 @@ export const JMS_BUILT_IN = { MessageID: orElse('$message.messageId', '$request.
 
 const table = (entries: Record<string, string>) => new Map(Object.entries(entries));
 
+const IS_SOAP_12 = "starts-with($message.contentType, 'application/soap+xml')";
+const IS_SOAP_11 = "starts-with($message.contentType, 'text/xml')";
+const addressing = (name: string, part = '') =>
+  `string(/*/*[local-name() = 'Header']/*[local-name() = '${name}']${part})`;
+const ADDRESS = "/*[local-name() = 'Address']";
+
 const DEFAULT_SCOPE = table({
+  From: addressing('From', ADDRESS),
+  ReplyTo: addressing('ReplyTo', ADDRESS),
+  FaultTo: addressing('FaultTo', ADDRESS),
+  RelatesTo: addressing('RelatesTo'),
+  MESSAGE_FORMAT: `pick('true', ${IS_SOAP_12}, 'soap12', ${IS_SOAP_11}, 'soap11', 'true', 'pox')`,
+  SERVER_HOST: '$env.HOSTNAME',
   To: '$request.url',
   REST_FULL_REQUEST_PATH: '$request.url',
   REST_METHOD: '$request.method',
@@ -72,7 +95,19 @@ const AXIS2_SCOPE = table({
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
 const NOT_READABLE =
-  /^(MESSAGE_FORMAT|OperationName|OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+  /^(Operation(Name|Namespace)|SERVER_IP|REST_URL_PREFIX|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+
+const JAVA_SYSTEM = table({
+  'file.separator': "'/'",
+  'path.separator': "':'",
+  'line.separator': "'\n'",
+  'user.home': '$env.HOME',
+  'user.name': '$env.USER',
+  'user.dir': '$env.PWD',
+});
+
+/** The most text that a look-up by a computed key may choose from, since all of it goes into the expression. */
+const MAX_TABLE_LENGTH = 262_144;
 
 /** XPath for a property, or undefined where the bridge has no such value. */
 export function propertyLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string | undefined {
@@ -82,7 +117,13 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
       return defaultProperty(name, tag, scope);
     case 'transport':
       return TRANSPORT_SCOPE.get(name) ?? (/^JMS(_|X)/.test(name) ? undefined : reference('header', name));
+    case 'variable':
+      return reference('var', nameOfVariable(name, scope.translation));
+    case 'path':
+      return defaultProperty(`uri.var.${name}`, tag, scope);
     case 'axis2':
+      if (name === 'HTTP_SC' && scope.translation.usage.blocks && scope.isInFault)
+        return orElse(`$var.${FAILED_STATUS}`, '$message.status');
       return AXIS2_SCOPE.get(name) ?? scope.builtIn.get(name) ?? ownProperty(`axis2.${name}`, name, scope);
     case 'operation':
     case 'axis2-client':
@@ -91,49 +132,101 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
       return reference('query', name);
     case 'env':
       return reference('env', name);
-    case 'registry': {
-      const content = scope.translation.project.content(name);
-      return content === undefined ? undefined : literal(content);
+    case 'system': {
+      const known = scope.translation.server.system.get(name);
+      return known === undefined ? (JAVA_SYSTEM.get(name) ?? setting('system', name, tag, scope)) : literal(known);
     }
+    case 'file':
+    case 'config':
+      return setting(scopeName, name, tag, scope);
+    case 'vault':
+      return reference('env', scope.translation.settings.need('secret', name, tag.location).variable);
+    case 'registry':
+      return registryValue(name, tag, scope);
     case 'SYSTEM_DATE':
-      return formattedDate(name, tag, scope);
+      return formattedDate(name);
     default:
       return undefined;
   }
 }
 
+/** The value from a file, or else the environment variable that stands for it. */
+function setting(kind: Kind, name: string, tag: Tag, { translation: { settings, report } }: Scope): string {
+  const { variable, value, isFromFile } = settings.find(kind, name);
+  if (value === undefined)
+    report.note(tag.location, `${name} is empty unless the environment variable ${variable} is set`);
+  return isFromFile ? literal(value ?? '') : reference('env', variable);
+}
+
+/** A resource, or with `key@name` one of its properties. */
+function registryValue(written: string, tag: Tag, { translation: { project, report } }: Scope): string | undefined {
+  const [key = '', name] = written.split('@');
+  const resource = project.resource(key, tag);
+  // Where the project lacks the whole collection, the server's own registry may well have had the resource.
+  const collection = canonicalKey(key).replace(/[^/]*$/, '');
+  if (!resource && !project.registry.keys.some((one) => one.startsWith(collection))) return undefined;
+  if (!resource) report.note(tag.location, `the registry has no ${key}, so it is empty`);
+  return literal(
+    !resource ? '' : name === undefined ? resource.text : (project.resourceProperty(key, name, tag) ?? ''),
+  );
+}
+
+/** XPath for a property whose name is the value of the XPath `name`. */
+export function computedLookup(scopeName: string, name: string, tag: Tag, { translation }: Scope): string {
+  const { project, settings, report } = translation;
+  const pick = (key: string, entries: (readonly [string, string])[]) => {
+    const choices = entries
+      .flat()
+      .map((text) => `, ${literal(text)}`)
+      .join('');
+    if (choices.length > MAX_TABLE_LENGTH)
+      tag.refuse(`the ${scopeName} scope is too large to be read by a computed name; use a switch`);
+    if (entries.length === 0)
+      report.note(tag.location, `the project has nothing in the ${scopeName} scope, so this is empty`);
+    return `pick(${key}${choices})`;
+  };
+  if (scopeName === 'file') return pick(name, [...settings.fileProperties()]);
+  if (scopeName === 'registry') {
+    const entries = project.registry.keys.flatMap((canonical) => {
+      const key = canonical.replace('/', ':');
+      const text = project.resource(key, tag)?.text ?? '';
+      return /[\0\ufffd]/.test(text) ? [] : [[key, text] as const];
+    });
+    return pick(`replace(replace(${name}, '^resources:/*', 'gov:mi-resources/'), ':/+', ':')`, entries);
+  }
+  const own = { default: 'var', transport: 'header', env: 'env', system: 'env' }[scopeName];
+  if (!own) tag.refuse(`a computed name in the scope ${scopeName} is not supported; write the name in quotes`);
+  return `lookup('${own}', ${name})`;
+}
+
 const ownProperty = (variable: string, name: string, { translation }: Scope) =>
-  translation.setProperties.has(name) && !NOT_READABLE.test(name) ? reference('var', variable) : undefined;
+  translation.usage.properties.has(name) && !NOT_READABLE.test(name) ? reference('var', variable) : undefined;
 
 function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefined {
-  const { project, report, setProperties } = scope.translation;
+  const { project, report, usage } = scope.translation;
   if (scope.calloutReplies.has(name)) return undefined;
   if (name === 'ERROR_CODE') scope.readsErrorCode = true;
-  if (name === 'SYSTEM_DATE') return formattedDate('yyyy-MM-dd HH:mm:ss', tag, scope);
+  if (name === 'SYSTEM_DATE') return formattedDate('M/d/yy, h:mm a');
 
   if (NOT_READABLE.test(name) && !name.startsWith('JMS_')) return undefined;
   const known = name.startsWith('query.param.')
     ? reference('query', name.slice(12))
     : (scope.builtIn.get(name) ?? DEFAULT_SCOPE.get(name));
   const variable = reference('var', variableName(name));
-  if (known) return setProperties.has(name) ? orElse(variable, known) : known;
-  if (!setProperties.has(name) && name !== 'ERROR_CODE') {
-    const entry = project.named('localEntry', name) && project.content(name);
+  if (known?.includes("'Header'")) scope.translation.readsPayload = true;
+  if (known) return usage.properties.has(name) ? orElse(variable, known) : known;
+  if (!usage.properties.has(name) && name !== 'ERROR_CODE') {
+    const entry = project.named('localEntry', name) && project.resource(name, tag)?.text;
     if (entry !== undefined) return literal(entry);
     report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
+    if (usage.variables.has(name)) return reference('var', `properties_${name}`);
   }
   return variable;
 }
 
-const DATE_FIELDS = ['yyyy', 'MM', 'dd', 'HH', 'mm', 'ss', 'SSS'];
-
-function formattedDate(format: string, tag: Tag, { translation }: Scope): string | undefined {
-  let isKnown = true;
-  const replacement = format.replace(/'([^']*)'|([A-Za-z])\2*/g, (field, quoted?: string) => {
-    if (/^[XZ]+$/.test(field)) return field.startsWith('X') ? 'Z' : '+0000';
-    isKnown &&= quoted !== undefined || DATE_FIELDS.includes(field);
-    return quoted ?? `$0${DATE_FIELDS.indexOf(field) + 1}`;
-  });
-  translation.report.note(tag.location, `SYSTEM_DATE is in UTC here, as ${format}`);
-  return isKnown ? `replace($system.time, '(.+)-(..)-(..)T(..):(..):(..).(...)Z', ${literal(replacement)})` : undefined;
+/** Undefined for a pattern with a letter that is not known. In SimpleDateFormat, `S` is milliseconds however many. */
+function formattedDate(written: string): string | undefined {
+  const pattern = written.replace(/'[^']*'|S+/g, (part) => (part.startsWith('S') ? 'SSS' : part));
+  const isKnown = formatDate(0, pattern) !== undefined && !pattern.replace(/'[^']*'/g, '').includes('u');
+  return isKnown ? `format-date($system.millis, ${literal(pattern)})` : undefined;
 }

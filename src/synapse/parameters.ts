@@ -1,4 +1,5 @@
 import type { Location } from '../config/problems.js';
+import type { Project } from './project/index.js';
 import { Unsupported, type Report } from './report.js';
 import type { Tag } from './tag.js';
 
@@ -37,10 +38,12 @@ const REFUSED: readonly (readonly [RegExp, RegExp, string])[] = [
   [/^Wrapper$/, /./, 'a Wrapper is not supported; remove it, and build the XML with a payloadFactory'],
 ];
 
-export function parametersOf(parent: Tag | undefined): Parameter[] {
+/** `project` is where a parameter with a `key` has its value. */
+export function parametersOf(parent: Tag | undefined, project?: Project): Parameter[] {
   return (parent?.all('parameter') ?? []).map((tag) => {
-    if (tag.attribute('key')) tag.refuse('a parameter from the registry is not supported; write its value here');
-    return { name: tag.required('name'), value: tag.done().text, location: tag.location };
+    const key = tag.attribute('key');
+    const stored = key && project && (project.resource(key, tag) ?? project.refuseMissing('resource', key, tag)).text;
+    return { name: tag.required('name'), value: stored ?? tag.text, location: tag.done().location };
   });
 }
 
@@ -60,7 +63,8 @@ export class Parameters {
   take(...names: string[]): Parameter | undefined {
     names.forEach((name) => this.#taken.add(name));
     const found = names.map((name) => this.#byName.get(name)).find((parameter) => parameter?.value);
-    return found && { ...found, value: this.resolve(found.value, found.location) };
+    const value = found && this.resolve(found.value, found.location);
+    return value ? { ...found, value } : undefined;
   }
 
   /** The value of `transport.jms.<name>`. */

@@ -6,8 +6,8 @@ const LINE_WIDTH = 120;
 const BLOCKS =
   /^(request|response|fault|then|else|default|onFault|cases|proxies|sequences|brokers|failover|roundRobin)$/;
 
-/** The definitions as a person would write them. A credential from the environment stays a reference to it. */
-export function printYaml({ data, fromEnvironment }: SynapseSource): string {
+/** The definitions as a person would write them. A secret, or a login from the environment, stays a reference to it. */
+export function printYaml({ data, fromEnvironment, secrets }: SynapseSource): string {
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {
     Pair(_index, { key, value }, ancestors) {
@@ -15,7 +15,7 @@ export function printYaml({ data, fromEnvironment }: SynapseSource): string {
       const depth = ancestors.filter(isCollection).length;
       if (isScalar(value) && typeof value.value === 'string') {
         const variable = /^(username|password)$/.test(String(key.value)) && fromEnvironment.get(value.value);
-        value.value = variable ? `\${${variable}}` : value.value.replaceAll('${', () => '$${');
+        value.value = variable ? `\${${variable}}` : withReferences(value.value, secrets);
       }
       const isSection =
         depth === 1 || (depth === 2 && Object.hasOwn(data.proxies as object, String(key.value)) && !isShort(value));
@@ -28,6 +28,13 @@ export function printYaml({ data, fromEnvironment }: SynapseSource): string {
     for (const { key } of map.items.slice(1)) if (isScalar(key)) key.spaceBefore = true;
   }
   return document.toString({ lineWidth: 0, singleQuote: true, flowCollectionPadding: true });
+}
+
+/** Text that YAML reads back as it is, with a reference in the place of each secret. */
+function withReferences(text: string, [first, ...others]: Iterable<readonly [string, string]>): string {
+  if (!first) return text.replaceAll('${', () => '$${');
+  const parts = text.split(first[0]).map((part) => withReferences(part, others));
+  return parts.join(`\${${first[1]}}`);
 }
 
 /** It holds only plain values, and fits on its line. */

@@ -25,11 +25,11 @@ export class Report {
     );
   }
 
-  error(location: Location, message: string): void {
+  error(location: Location | undefined, message: string): void {
     this.#errors.set(formatProblem({ location, message }), { location, message });
   }
 
-  note(location: Location, message: string): void {
+  note(location: Location | undefined, message: string): void {
     this.#notes.set(formatProblem({ location, message }), { location, message });
   }
 
@@ -38,9 +38,17 @@ export class Report {
     try {
       return translate();
     } catch (error) {
-      if (!(error instanceof Unsupported)) throw error;
-      this.error(error.location, error.message);
-      return undefined;
+      return this.#take(error);
     }
+  }
+
+  attemptLater<Result>(read: () => Promise<Result>): Promise<Result | undefined> {
+    return read().catch((error: unknown) => this.#take(error));
+  }
+
+  #take(error: unknown): undefined {
+    if (!(error instanceof Unsupported)) throw error;
+    this.error(error.location, error.message);
+    return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import type { Location } from '../config/problems.js';
 import { parametersOf, type Parameter } from './parameters.js';
-import type { Project } from './project.js';
+import type { Project } from './project/index.js';
+import { readProperties } from './project/properties.js';
 import { Unsupported, type Report } from './report.js';
 import { Tag } from './tag.js';
 
@@ -11,6 +12,8 @@ export interface Server {
   readonly listeners: Factories;
   readonly senders: Factories;
   readonly jndi: Parameter[];
+  /** Java's system properties. */
+  readonly system: Map<string, string>;
   port?: number;
 }
 
@@ -29,17 +32,17 @@ const TOML_KEYS: Record<string, string> = {
 };
 
 export async function readServer(project: Project, report: Report): Promise<Server> {
-  const server: Server = { listeners: new Map(), senders: new Map(), jndi: [] };
+  const server: Server = { listeners: new Map(), senders: new Map(), jndi: [], system: new Map() };
   const each = (name: string, read: (text: string, file: string) => void) => {
-    const [file, ...others] = project.serverFiles(name);
-    if (file) report.attempt(() => read(project.readText(file), file));
+    const [file, ...others] = project.files.named(name);
+    if (file) report.attempt(() => read(project.files.text(file), file));
     for (const other of others)
       report.note({ file: other, line: 1, column: 1 }, `this file is not read, since ${file} is`);
   };
   each('axis2.xml', (text, file) => readAxis2(Tag.parse(text, file), server));
   each('jndi.properties', (text, file) => server.jndi.push(...readProperties(text, file)));
   // The server writes the other two from this one, so it has the last word.
-  const toml = project.serverFiles('deployment.toml').length > 0 ? await import('smol-toml') : undefined;
+  const toml = project.files.named('deployment.toml').length > 0 ? await import('smol-toml') : undefined;
   each('deployment.toml', (text, file) => {
     try {
       readToml(toml?.parse(text) ?? {}, text, file, server);
@@ -66,24 +69,6 @@ function readAxis2(root: Tag, server: Server): void {
   if (port && /^\d+$/.test(port.value)) server.port = Number(port.value);
 }
 
-function readProperties(text: string, file: string): Parameter[] {
-  const unescape = (written: string) =>
-    written.replace(/\\(?:u([\da-f]{4})|(.))/gi, (_escape, code?: string, character?: string) =>
-      code ? String.fromCharCode(parseInt(code, 16)) : (character ?? ''),
-    );
-  const lines = text.split(/\r\n?|\n/);
-  const parameters: Parameter[] = [];
-  for (let index = 0; index < lines.length; index++) {
-    const location = { file, line: index + 1, column: 1 };
-    let line = lines[index]?.trim() ?? '';
-    if (/^([#!]|$)/.test(line)) continue;
-    while (/(?<!\\)(\\\\)*\\$/.test(line)) line = line.slice(0, -1) + (lines[++index]?.trim() ?? '');
-    const [, name = '', value = ''] = /^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$/.exec(line) ?? [];
-    parameters.push({ name: unescape(name), value: unescape(value), location });
-  }
-  return parameters;
-}
-
 /** The values of a table, with dotted keys joined again. */
 function flatten(table: unknown, prefix = ''): [string, string][] {
   return Object.entries(table ?? {}).flatMap(([key, value]): [string, string][] =>
@@ -93,6 +78,7 @@ function flatten(table: unknown, prefix = ''): [string, string][] {
 
 interface Deployment {
   server?: { offset?: unknown };
+  system?: { parameter?: unknown };
   transport?: {
     jms?: Record<string, { name?: string; parameter?: unknown }[] | undefined>;
     jndi?: { queue?: unknown; topic?: unknown };
@@ -100,7 +86,7 @@ interface Deployment {
   };
 }
 
-function readToml({ server: own, transport }: Deployment, text: string, file: string, server: Server): void {
+function readToml({ server: own, system, transport }: Deployment, text: string, file: string, server: Server): void {
   const lines = text.split('\n');
   const lineOf = (isWanted: (line: string) => boolean, from = 0) =>
     Math.max(
@@ -129,6 +115,7 @@ function readToml({ server: own, transport }: Deployment, text: string, file: st
       ...flatten(transport?.jndi?.[type], `${type}.`).map(([name, value]) => ({ name, value, location })),
     );
   }
+  for (const [name, value] of flatten(system?.parameter)) server.system.set(name, value);
   // Micro Integrator shifts every port by 10 unless it is told otherwise.
   const port = Number(transport?.http?.listener?.port ?? 8280) + Number(own?.offset ?? 10);
   if (Number.isInteger(port)) server.port = port;

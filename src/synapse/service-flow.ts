@@ -2,7 +2,7 @@ import { translateEndpoint } from './endpoints.js';
 import { Flow, type End, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
 import { mediate } from './mediators/index.js';
-import { duration, respond, sendTo, soapFaultCheck, stop } from './mediators/sending.js';
+import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, soapFaultCheck, stop } from './mediators/sending.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -21,14 +21,15 @@ export interface Service {
   readonly mediators?: Tag[];
 }
 
-const DEFAULT_TIMEOUT = 30_000;
+export const DEFAULT_TIMEOUT = 30_000;
 
-const errorCodeStep = () => ({
+const errorCodeStep = ({ usage }: Translation) => ({
   switch: '$fault.kind',
   cases: [
     { equals: 'timeout', then: [{ setVariable: { ERROR_CODE: 101504 } }] },
     { matches: 'unreachable|broker-down', then: [{ setVariable: { ERROR_CODE: 101503 } }] },
     { equals: 'backend-lost', then: [{ setVariable: { ERROR_CODE: 101505 } }] },
+    ...(usage.blocks ? [{ equals: 'backend-error', then: [{ setVariable: { ERROR_CODE: 401002 } }] }] : []),
   ],
   default: [{ setVariable: { ERROR_CODE: 0 } }],
 });
@@ -39,7 +40,8 @@ function faultStepsOf(sequence: Tag | undefined, flow: Flow): Step[] {
   flow.readsErrorCode = false;
   for (const end of flow.enter(sequence.read(), start)) stop(end, flow);
   const [steps, name] = [withoutLast(start.steps, 'fail'), sequence.attribute('name')];
-  if (flow.readsErrorCode) steps.unshift({ sequence: flow.translation.sequenceName('error-code', [errorCodeStep()]) });
+  if (flow.readsErrorCode)
+    steps.unshift({ sequence: flow.translation.sequenceName('error-code', [errorCodeStep(flow.translation)]) });
   return name && steps.length > 0 ? [{ sequence: flow.translation.sequenceName(name, steps) }] : steps;
 }
 
@@ -101,6 +103,13 @@ export function translateService(service: Service, translation: Translation): Ma
   }
 
   const to = takeTarget(request, flow);
+  if (flow.addsSuffix) {
+    const hasNoOther = request.length === 1 && (request[0] as Mapping).if === IS_STILL_SOAP;
+    const isPassedThrough = hasNoOther && response.length + fault.length === 0 && from.axis2Ports;
+    // Steps would keep a proxy that has no others from streaming.
+    if (isPassedThrough) request.pop();
+    else request.unshift({ setVariable: { came_as_soap: SOAP_NOTE } });
+  }
   if (!('http' in from)) {
     const { body, contentTypeProperty } = flow.replyOptions;
     const reply = from.reply as Mapping;

@@ -1,13 +1,14 @@
-import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { jmsSource } from './jms.js';
 import { literal } from './lookups.js';
 import { parametersOf } from './parameters.js';
-import { translateService, type Service } from './service-flow.js';
+import { canonicalKey } from './project/registry.js';
+import { translateService } from './service-flow.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Translation } from './translation.js';
 
 /** The sequences of a target or a resource, each inline or by name. */
-function sequencesOf(parent: Tag, { project, report }: Translation) {
+export function sequencesOf(parent: Tag, { project, report }: Translation) {
   const sequence = (name: string) => {
     const key = parent.attribute(name);
     if (!key || (key === 'fault' && !project.named('sequence', key))) return parent.child(name);
@@ -51,7 +52,7 @@ export function translateProxy(tag: Tag, translation: Translation): void {
     .all('parameter')
     .find((one) => one.attribute('name') === 'transport.jms.ContentType')
     ?.child('rules');
-  const parameters = parametersOf(tag);
+  const parameters = parametersOf(tag, project);
   const isForJms = server.listeners.size > 0 || parameters.some((one) => one.name.startsWith('transport.jms.'));
   const written = tag.attribute('transports')?.toLowerCase().replace(/^all$/, '');
   const transports = (written || (isForJms ? 'http jms' : 'http')).split(/[\s,]+/).filter(Boolean);
@@ -67,7 +68,15 @@ export function translateProxy(tag: Tag, translation: Translation): void {
   if (transports.every((one) => one === 'local'))
     tag.refuse('the local transport is not supported; use a named sequence');
   if (transports.includes('https') && !transports.includes('http')) translation.needingTls.push(tag.location);
-  const service = { tag, ...parts, builtIn: { 'proxy.name': literal(name), REST_URL_POSTFIX: '$request.urlSuffix' } };
+  const service = {
+    tag,
+    ...parts,
+    builtIn: {
+      'proxy.name': literal(name),
+      ARTIFACT_NAME: literal(`proxy${name}`),
+      REST_URL_POSTFIX: '$request.urlSuffix',
+    },
+  };
 
   const published = tag.child('publishWSDL');
   if (published && !isHttp)
@@ -92,108 +101,30 @@ function wsdlOf(tag: Tag, translation: Translation): string | Mapping {
   const located = (uri: string, user: Tag) => {
     if (/^https?:/i.test(uri)) return uri;
     const file = project.fileAt(uri, user);
-    if (!existsSync(file))
+    if (!project.files.has(file))
       report.note(user.location, `${uri} is not found, so ?wsdl answers 502 until ${file} is there`);
-    return file;
+    return project.files.isArchived(file) ? project.files.text(file).trim() : resolve(file);
   };
   const byKey = (key: string, user: Tag) => {
     const entry = project.named('localEntry', key)?.read();
     const source = entry?.attribute('src');
-    return entry && !source
-      ? (project.content(key) ?? '')
-      : located(source ?? key.replace(/^\w+:\/*/, ''), entry ?? user);
+    if (entry && source) return located(source, entry);
+    const found = project.resource(key, user);
+    if (found) return found.file ?? found.text;
+    report.note(user.location, `no file has the key ${key}, so ?wsdl answers 502`);
+    return resolve(project.directory, 'registry', canonicalKey(key));
   };
   const imports = tag.all('resource').map((one) => [one.required('location'), byKey(one.required('key'), one)]);
   const [uri, key] = [tag.attribute('uri'), tag.attribute('key')];
   if (tag.attribute('endpoint')) tag.refuse('a WSDL from an endpoint is not supported; give its uri');
   const inline = tag.child('definitions') ?? tag.child('description');
   const source = uri
-    ? located(translation.resolve(uri, tag.location), tag)
+    ? located(translation.settings.resolve(uri, tag.location, 'http://localhost'), tag)
     : key
       ? byKey(key, tag)
       : inline?.done().xml();
   if (!source) tag.refuse('<publishWSDL> needs a uri, a key or a WSDL inside it');
   return imports.length > 0 ? { source, imports: Object.fromEntries(imports) as Mapping } : source;
-}
-
-export function translateApi(tag: Tag, translation: Translation): void {
-  const name = tag.required('name');
-  const [version, versionType] = [tag.attribute('version'), tag.attribute('version-type')];
-  const written = tag.required('context').replace(/\/$/, '');
-  const context = !version
-    ? written
-    : written.includes('{version}')
-      ? written.replace('{version}', version)
-      : versionType === 'url' || versionType === 'context'
-        ? `${written}/${version}`
-        : written;
-  if (tag.attribute('hostname') || Number(tag.attribute('port')) > 0) {
-    tag.refuse('an API for one host name or port is not supported; remove that, and give it a context of its own');
-  }
-  const handler = tag.child('handlers')?.done().children[0];
-  handler?.refuse('API handlers are not supported; import the file, and use auth, cors or rateLimit in YAML');
-  const resources = tag.all('resource');
-  for (const resource of resources) {
-    translation.report.attempt(() => {
-      const route = routeOf(resource, context);
-      const methods = resource
-        .attribute('methods')
-        ?.toUpperCase()
-        .split(/[\s,]+/);
-      const from = translation.from(resource, {
-        http: route.path,
-        methods: methods?.length === 1 ? methods[0] : methods,
-      });
-      const postfix = context ? `substring-after($request.url, ${literal(context)})` : '$request.url';
-      const builtIn = {
-        ...route.variables,
-        SYNAPSE_REST_API: literal(name),
-        REST_API_CONTEXT: literal(context),
-        REST_URL_POSTFIX: postfix,
-        REST_SUB_REQUEST_PATH: postfix,
-      };
-      const hasFixedSuffix = route.path.replace(/\/\*$/, '') !== context;
-      const service: Service = { tag: resource, from, builtIn, hasFixedSuffix, ...sequencesOf(resource, translation) };
-      const words = [
-        name,
-        version,
-        ...(resources.length > 1
-          ? [methods?.[0]?.toLowerCase(), ...(route.path.slice(context.length).match(/\w+/g) ?? [])]
-          : []),
-      ];
-      translation.addProxy(words.filter(Boolean).join('-'), translateService(service, translation));
-    });
-  }
-}
-
-function routeOf(resource: Tag, context: string): { path: string; variables: Record<string, string> } {
-  const written = resource.attribute('uri-template') ?? resource.attribute('url-mapping') ?? '/*';
-  const [template = '', query = ''] = written
-    .replace(
-      /\{\?([^}]*)\}/,
-      (_all, names: string) =>
-        `?${names
-          .split(',')
-          .map((one) => `${one}={${one}}`)
-          .join('&')}`,
-    )
-    .split('?');
-  const variables: Record<string, string> = {};
-  for (const [, parameter, name] of query.matchAll(/([\w.-]+)=\{([^}]+)\}/g))
-    variables[`uri.var.${name}`] = `$query.${parameter}`;
-  const path = template
-    .replace(/^(?!\/)/, '/')
-    .replace(/\{([\w.-]+)\}/g, (_all, name: string) => {
-      const parameter = name.replace(/\W/g, '_');
-      variables[`uri.var.${name}`] = `$path.${parameter}`;
-      return `{${parameter}}`;
-    })
-    .replace(/(?<!\/)\*$/, '/*')
-    .replace(/\/$/, '');
-  if (!/^(\/(\{\w+\}|[^/{}*]+))*(\/\*)?$/.test(path)) {
-    resource.refuse(`the pattern ${written} is not supported; use whole {name} segments, and /* at the end`);
-  }
-  return { path: context + path || '/', variables };
 }
 
 export function translateInbound(tag: Tag, translation: Translation): void {
@@ -203,7 +134,7 @@ export function translateInbound(tag: Tag, translation: Translation): void {
   const protocol = tag.attribute('protocol') ?? 'custom';
   if (protocol.toLowerCase() !== 'jms')
     tag.refuse(`an inbound endpoint for ${protocol} is not supported; use JMS, a proxy or an API`);
-  const parameters = parametersOf(tag.child('parameters'));
+  const parameters = parametersOf(tag.child('parameters'), project);
   const from = report.attempt(() => jmsSource(tag, parameters, undefined, translation)) ?? { queue: name, reply: {} };
   const find = (key: string | undefined) =>
     key && (key !== 'fault' || project.named('sequence', key))

@@ -17,7 +17,7 @@ export class Tag {
   readonly name: string;
   readonly location: Location;
   /** Its children are mediators, so one that was not read is one that no message reaches. */
-  holdsMediators = false;
+  holdsMediators: boolean;
   #state: 'unread' | 'read' | 'done' = 'unread';
   readonly #readAttributes = new Set<string>();
   readonly #children: Tag[];
@@ -27,6 +27,7 @@ export class Tag {
     file: string,
   ) {
     this.name = element.localName ?? '';
+    this.holdsMediators = /^(s|inS|outS|faultS)equence$/.test(this.name);
     this.location = { file, line: element.lineNumber ?? 1, column: element.columnNumber ?? 1 };
     this.#children = childElements(element).map((child) => new Tag(child, file));
   }
@@ -77,6 +78,12 @@ export class Tag {
     return this;
   }
 
+  /** Forgets which elements have been read, for another translation. */
+  reset(): void {
+    if (!this.isRead && this.name !== 'definitions') return;
+    for (const tag of [this, ...this.descendants()]) tag.#state = 'unread';
+  }
+
   /** Nothing in it needs a further word. */
   done(): this {
     this.#state = 'done';
@@ -96,6 +103,11 @@ export class Tag {
     this.#readAttributes.add(name);
     const value = this.element.getAttribute(name);
     return value === null ? undefined : restore(value);
+  }
+
+  /** An attribute, which does not count as read for that. */
+  peek(name: string): string | undefined {
+    return this.element.getAttribute(name)?.trim();
   }
 
   /** Undefined where it is missing or blank. */

@@ -1,17 +1,16 @@
-import type { Environment } from '../config/environment.js';
 import type { Location } from '../config/problems.js';
 import { Brokers } from './brokers.js';
 import { Parameters, type Parameter } from './parameters.js';
-import type { Project } from './project.js';
-import { Unsupported, type Report } from './report.js';
+import type { Project } from './project/index.js';
+import type { Report } from './report.js';
 import type { Server } from './server.js';
+import type { Settings } from './settings.js';
 import type { Tag } from './tag.js';
+import type { Usage } from './usage.js';
 
 /** Part of a configuration, as a YAML file would hold it. */
 export type Mapping = Record<string, unknown>;
 export type Step = string | Mapping;
-
-const ENVIRONMENT_REFERENCE = /^\$SYSTEM:([\w.]+)$|\$env\{(\w+)\}|\$\{(?:configs\.)?(\w+)\}/g;
 
 /** What the translations of all the services of one configuration share. */
 export class Translation {
@@ -23,10 +22,6 @@ export class Translation {
   readonly jmsEndpoints: Mapping[] = [];
   /** Where each part was written. */
   readonly origins = new WeakMap<object, Location>();
-  /** The environment variable that each value came from. */
-  readonly fromEnvironment = new Map<string, string>();
-  /** The names that a mediator sets anywhere. */
-  readonly setProperties: ReadonlySet<string | undefined>;
   /** The services that are to be reached over HTTPS alone. */
   readonly needingTls: Location[] = [];
   readsPayload = false;
@@ -36,15 +31,10 @@ export class Translation {
     readonly server: Server,
     readonly report: Report,
     brokerOverride: string | undefined,
-    private readonly environment: Environment,
+    readonly settings: Settings,
+    readonly usage: Usage,
   ) {
     this.brokers = new Brokers(brokerOverride, report);
-    const tags = project.roots.flatMap((root) => [...root.descendants()]);
-    const holders = [...project.roots, ...tags].filter(({ name }) => name !== 'log');
-    const setters = holders
-      .flatMap(({ children }) => children)
-      .filter(({ name }) => name === 'property' || name === 'variable');
-    this.setProperties = new Set(setters.map((tag) => tag.attribute('name')));
   }
 
   from<Part extends object>({ location }: Pick<Tag, 'location'>, part: Part): Part {
@@ -52,26 +42,8 @@ export class Translation {
     return part;
   }
 
-  /** Fills in `$SYSTEM:NAME`, `$env{NAME}`, `${NAME}` and `${configs.NAME}`. */
-  readonly resolve = (value: string, location: Location): string => {
-    if (/\$secret\{|^\$FILE:|vault-lookup|^secretAlias:/.test(value)) {
-      throw new Unsupported(
-        location,
-        'values from a vault or a properties file are not supported; write $SYSTEM:NAME to use the environment',
-      );
-    }
-    return value.replace(ENVIRONMENT_REFERENCE, (_reference, ...names: (string | undefined)[]) => {
-      const name = names[0] ?? names[1] ?? names[2] ?? '';
-      const found = this.environment[name];
-      if (found === undefined)
-        throw new Unsupported(location, `the environment variable ${name} is needed, and is not set`);
-      this.fromEnvironment.set(found, name);
-      return found;
-    });
-  };
-
   parameters(...layers: (readonly Parameter[] | undefined)[]): Parameters {
-    return new Parameters(layers, this.resolve);
+    return new Parameters(layers, (value, location) => this.settings.resolve(value, location, ''));
   }
 
   /** The prefix under which all expressions know `namespace`: `wanted`, unless another has that. */

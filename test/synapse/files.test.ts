@@ -172,8 +172,11 @@ describe('nothing is skipped silently', () => {
     [mediators('<header name="To" expression="$trp:A"/>'), 'an address that a message chooses'],
     [mediators('<filter xpath="//a["/>'), 'is not XPath 1.0'],
     [mediators('<filter xpath="//m:a"/>'), 'the prefix "m" is not declared'],
-    [mediators('<filter source="/a" regex="\\Qa\\E"/>'), '\\Q in a regular expression'],
-    [mediators("<filter xpath=\"get-property('system', 'a')\"/>"), 'the system property a is not available'],
+    [mediators('<filter source="/a" regex="a)"/>'), 'a ")" has no "("'],
+    [mediators('<property name="a" value="b" scope="system"/>'), 'writing to the system scope'],
+    [mediators('<property name="a" value="b" type="INTEGER"/>'), '"b" is not of the type INTEGER'],
+    [mediators('<variable name="a" expression="${1 +}"/>'), 'it ends too soon'],
+    [mediators('<variable name="a" expression="${toUper(vars.b)}"/>'), 'toUper() is not a known function'],
     [
       mediators(`<call>${address(CLOSED)}<target type="property">a</target></call>`),
       '<target> in <call> is not supported',

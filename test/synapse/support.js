@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { loadConfig, readSource } from '../../src/load.ts';
 import { formatProblem } from '../../src/config/problems.ts';
 import { printYaml } from '../../src/synapse/print.ts';
@@ -25,9 +26,22 @@ export const text = (format, ...expressions) =>
 export const fileOf = async (xml, files) =>
   join(await folderWith({ 'synapse.xml': definitions(xml), ...files }), 'synapse.xml');
 
+/** A folder that holds `files` by their paths. */
+export async function projectWith(files) {
+  const folder = await folderWith();
+  for (const [path, content] of Object.entries(files)) {
+    await mkdir(dirname(join(folder, path)), { recursive: true });
+    await writeFile(join(folder, path), content);
+  }
+  return folder;
+}
+
 /** Runs definitions as they are written, or as their import. `post` calls the proxy named P. */
-export async function run(form, xml, options) {
-  let file = await fileOf(xml);
+export const run = async (form, xml, options) => runAt(form, await fileOf(xml), options);
+
+/** The same for a file, an archive or a folder. */
+export async function runAt(form, path, options) {
+  let file = path;
   if (form === 'imported') {
     file = join(
       await folderWith({ 'imported.yaml': printYaml(await readSource(file, options ?? {})) }),

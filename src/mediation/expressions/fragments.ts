@@ -31,15 +31,19 @@ export class NodeFragment implements Fragment {
   constructor(
     readonly nodes: readonly Node[],
     private readonly limit: number,
+    /** An element with no child element keeps its tags too. */
+    private readonly keepsTags = false,
   ) {}
 
   get text(): string {
-    if (this.nodes.every(isMarkup)) return this.xml ?? '';
+    if (this.keepsTags || this.nodes.every(isMarkup)) return this.xml ?? '';
     return joinWithin(this.limit, this.nodes, (node) => (isMarkup(node) ? writeXml(node) : textIn(node)));
   }
 
   get xml(): string | undefined {
-    return this.nodes.some(isMarkup) ? (this.#xml ??= joinWithin(this.limit, this.nodes, writeXml)) : undefined;
+    return this.keepsTags || this.nodes.some(isMarkup)
+      ? (this.#xml ??= joinWithin(this.limit, this.nodes, writeXml))
+      : undefined;
   }
 }
 

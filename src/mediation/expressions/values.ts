@@ -26,10 +26,3 @@ export function sizeOf(value: Value): number {
   if (typeof value !== 'object') return typeof value === 'string' ? value.length : 0;
   return value.text.length + (value.json ?? value.xml ?? '').length + (value.copies?.length ?? 0);
 }
-
-/** A pattern that must match the whole text. A leading `(?i)` sets flags, as in Java. */
-export function wholePattern(pattern: string): RegExp {
-  const [prefix = '', flags = ''] = /^\(\?([is]+)\)/.exec(pattern) ?? [];
-  const { source } = new RegExp(pattern.slice(prefix.length));
-  return new RegExp(`^(?:${source})$`, flags);
-}

@@ -21,7 +21,8 @@ function ifValid<Result>(read: () => Result): Result | undefined {
   }
 }
 
-const jsonIn = (text: string, scene: Scene) =>
+/** Undefined where the text is not JSON. */
+export const jsonIn = (text: string, scene: Scene): Json | undefined =>
   scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
 
 /** A reply is checked only if it is to be copied as JSON or XML. */

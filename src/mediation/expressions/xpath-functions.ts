@@ -1,3 +1,6 @@
+import { formatDate } from './dates.js';
+import { patternOf } from './patterns.js';
+
 /** The least and the most arguments of each function of XPath 1.0. */
 export const STANDARD_FUNCTIONS = new Map(
   (
@@ -25,14 +28,21 @@ export const TEXT_FUNCTIONS = new Map<string, (...texts: string[]) => string | b
   ['base64-encode', (text) => Buffer.from(text).toString('base64')],
   ['base64-decode', (text) => Buffer.from(text, 'base64').toString()],
   ['url-encode', (text) => encodeURIComponent(Buffer.from(text).toString())],
+  ['format-date', (milliseconds, pattern) => formatDate(Number(milliseconds), pattern) ?? ''],
 ]);
+
+/** `pick(key, key1, value1, key2, value2…)` gives the value that follows the first equal key. */
+export function pick([wanted, ...table]: readonly string[]): string {
+  const at = table.findIndex((key, index) => index % 2 === 0 && key === wanted);
+  return at < 0 ? '' : (table[at + 1] ?? '');
+}
 
 type PatternFunction = (pattern: string) => (text: string, replacement: string) => string | boolean;
 
 /** Their second argument is a literal pattern, so that no message can bring its own. */
 export const PATTERN_FUNCTIONS = new Map<string, readonly [argumentCount: number, compile: PatternFunction]>([
-  ['matches', [2, (pattern) => finding(new RegExp(pattern))]],
-  ['replace', [3, (pattern) => replacing(new RegExp(pattern, 'g'))]],
+  ['matches', [2, (pattern) => finding(patternOf(pattern))]],
+  ['replace', [3, (pattern) => replacing(patternOf(pattern, 'g'))]],
 ]);
 
 const finding = (pattern: RegExp) => (text: string) => pattern.test(text);

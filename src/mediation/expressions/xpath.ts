@@ -3,7 +3,7 @@ import { SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { partOf } from '../formats/envelope.js';
 import { tooMuchOutput } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
-import { childElement, documentAbove, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
+import { childElement, documentAbove, isElement, textIn, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
 import { parseXml } from '../formats/xml/parse.js';
 import { CompiledXPath, type XPathValue } from '../formats/xml/xpath-engine.js';
 import { asEnvelope, asXml } from '../readings.js';
@@ -13,13 +13,18 @@ import type { Expression, ExpressionOptions } from './expression.js';
 import { isOfCopies, NodeFragment, nodesOf } from './fragments.js';
 import { compileLookup } from './lookups.js';
 import { stringOf, type Value } from './values.js';
-import { PATTERN_FUNCTIONS, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './xpath-functions.js';
+import { PATTERN_FUNCTIONS, pick, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './xpath-functions.js';
 import { rewriteXPath, type Part } from './xpath-syntax.js';
 
 /** What an expression calls for a look-up, or for a function that XPath 1.0 lacks. */
 type HostFunction = (scene: Scene, texts: string[], values: XPathValue[]) => XPathValue;
 
 const READS_CONTEXT = /^(local-name|namespace-uri|name|string|string-length|normalize-space|number)$/;
+
+const OPEN_ENDED = new Map([
+  ['lookup', [1, 2]],
+  ['pick', [1, Infinity]],
+]);
 
 /** The context of an expression that reads no node. */
 let noPayload: Node | undefined;
@@ -54,11 +59,18 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
       );
       return `${name}(${written.join()})`;
     }
+    if (name === 'pick') return host((_, texts) => pick(texts), ...given);
+    if (name === 'trimmed') return host((_, _texts, [value = '']) => trimmed(value), ...given);
     const textFunction = TEXT_FUNCTIONS.get(name);
     if (textFunction) return host((_, texts) => textFunction(...texts), ...given);
     const at = PATTERN_FUNCTIONS.has(name) ? 1 : 0;
     const literal = given[at]?.literal;
     if (literal === undefined) throw new Error(`argument ${at + 1} of ${name}() must be text in quotes`);
+    if (name === 'lookup' && given.length === 2) {
+      const named = (key: string) => compileLookup(`${literal}.${key}`, options.isLogged ?? false);
+      named('name');
+      return host((scene, [, key]) => (key ? toXPath(named(key)(scene), scene) : ''), ...given);
+    }
     const ofPattern = PATTERN_FUNCTIONS.get(name)?.[1](literal);
     if (ofPattern) {
       return host(
@@ -95,13 +107,15 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
   const compiled = rewritten === undefined ? undefined : new CompiledXPath(rewritten, namespaces);
   if (!compiled?.isValid) throw new Error(`${source} is not XPath 1.0`);
 
+  const keepsTags = source.startsWith('trimmed(');
+
   return (scene) => {
     const document = readsPayload ? documentOf(scene) : (noPayload ??= parseXml(Buffer.from('<none/>')));
     const context = isWrapped ? (childElement(document) as Node) : document;
     const callHost = (index: number, values: XPathValue[]) =>
       (hosted[index] as HostFunction)(scene, values.map(textOf), values);
     try {
-      return compiled.evaluate(document, context, callHost, (value) => fromXPath(value, scene.run.maxBody));
+      return compiled.evaluate(document, context, callHost, (value) => fromXPath(value, scene.run.maxBody, keepsTags));
     } catch (error) {
       if (
         error instanceof Fault ||
@@ -119,8 +133,8 @@ function checkArgumentCount(name: string, count: number): void {
   const exact =
     TEXT_FUNCTIONS.get(name)?.length ??
     PATTERN_FUNCTIONS.get(name)?.[0] ??
-    (/^(json|json-length|lookup)$/.test(name) ? 1 : undefined);
-  const [least = exact, most = exact] = STANDARD_FUNCTIONS.get(name) ?? [];
+    (/^(json|json-length|trimmed)$/.test(name) ? 1 : undefined);
+  const [least = exact, most = exact] = STANDARD_FUNCTIONS.get(name) ?? OPEN_ENDED.get(name) ?? [];
   if (least === undefined || most === undefined) throw new Error(`${name}() is not a known function`);
   if (count < least || count > most) throw new Error(`${name}() does not take ${count} arguments`);
 }
@@ -155,10 +169,16 @@ function toNodes(value: Value, scene: Scene): XPathValue {
   return selected ?? (stringOf(value) === '' ? [] : [scene.parse(stringOf(value))]);
 }
 
-function fromXPath(value: XPathValue, limit: number): Value {
+/** The text of one element that has no child element, without the space around it. Anything else stays as it is. */
+function trimmed(value: XPathValue): XPathValue {
+  const [only] = typeof value === 'object' && value.length === 1 ? value : [];
+  return only && isElement(only) && !childElement(only) ? textIn(only).replaceAll('\u00a0', ' ').trim() : value;
+}
+
+function fromXPath(value: XPathValue, limit: number, keepsTags: boolean): Value {
   if (typeof value === 'string' && value.length > limit) throw tooMuchOutput(limit);
   if (typeof value !== 'object') return typeof value === 'number' ? rounded(value) : value;
   // Namespace nodes are made up for the result, and go with it.
   if (value.some((node) => typeOf(node) === TYPE.namespace)) return { text: value.map(textIn).join(''), isTrue: true };
-  return value.length > 0 ? new NodeFragment(value, limit) : undefined;
+  return value.length > 0 ? new NodeFragment(value, limit, keepsTags && value.every(isElement)) : undefined;
 }

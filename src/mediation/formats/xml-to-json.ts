@@ -5,6 +5,8 @@ import { attributesOf, childElements, NODE, textIn, TYPE, type Node } from './xm
 
 const LITERAL = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/;
 
+const PROCESSING_INSTRUCTION = 7;
+
 const primitive = (text: string) => (LITERAL.test(text) ? text : JSON.stringify(text));
 
 interface Name {
@@ -66,6 +68,16 @@ export class XmlToJson {
     return name;
   }
 
+  /** `<?xml-multiple jar?>` says that `jar` is an array. With no name, it says so of the next element. */
+  #announcedBy(instruction: Node): string | undefined {
+    if (stringAt(field(instruction, NODE.name)) !== 'xml-multiple') return undefined;
+    const name = textIn(instruction).trim();
+    if (name) return keyFor(name.slice(name.indexOf(':') + 1));
+    let next = field(instruction, NODE.next);
+    while (next && field(next, NODE.type) === TYPE.text) next = field(next, NODE.next);
+    return next && field(next, NODE.type) === TYPE.element ? this.#nameOf(next).key : undefined;
+  }
+
   #writeArray(elements: readonly Node[]): void {
     this.#output.add('[');
     elements.forEach((element, index) => {
@@ -78,16 +90,20 @@ export class XmlToJson {
   #writeValue(element: Node, whenEmpty = 'null'): void {
     let members: Map<Name, Node[]> | undefined;
     let text = '';
+    let { arrays } = this.#nameOf(element);
+    let announced: Set<string> | undefined;
     for (let child = field(element, NODE.first); child; child = field(child, NODE.next)) {
       const type = field(child, NODE.type);
       if (type === TYPE.text || type === TYPE.cdata) text += stringAt(field(child, NODE.content));
+      const multiple = type === PROCESSING_INSTRUCTION ? this.#announcedBy(child) : undefined;
+      if (multiple) (announced ??= new Set(arrays)).add(multiple);
       if (type !== TYPE.element) continue;
       const name = this.#nameOf(child);
       const same = (members ??= new Map<Name, Node[]>()).get(name);
       if (same) same.push(child);
       else members.set(name, [child]);
     }
-    const { arrays } = this.#nameOf(element);
+    if (announced) arrays = [...announced];
     const hasAttributes = field(element, NODE.attributes) !== 0;
     if (!members && !hasAttributes && arrays.length === 0) return this.#output.add(text ? primitive(text) : whenEmpty);
     const [first] = members?.size === 1 && !hasAttributes ? members : [];
@@ -107,13 +123,13 @@ export class XmlToJson {
       attributes.length > 1 ? new Map(attributes.map((one) => [this.#nameOf(one), one])).values() : attributes;
     for (const attribute of distinct)
       open(`"@${this.#nameOf(attribute).label.slice(1)}${primitive(textIn(attribute))}`);
+    const unseen = arrays.length > 0 ? new Set(arrays) : undefined;
     for (const [{ label, key, isArray }, elements] of members) {
       open(label);
-      if (elements.length > 1 || isArray || arrays.includes(key)) this.#writeArray(elements);
+      if (unseen?.delete(key) || elements.length > 1 || isArray) this.#writeArray(elements);
       else this.#writeValue(elements[0] as Node);
     }
-    for (const key of arrays)
-      if (![...members.keys()].some((name) => name.key === key)) open(`${JSON.stringify(key)}:[]`);
+    for (const key of unseen ?? []) open(`${JSON.stringify(key)}:[]`);
     if (text.trim() !== '') open(`"$":${primitive(text)}`);
     output.add('}');
   }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { compileExpression } from '../expressions/compile.js';
-import { isTrue, stringOf, wholePattern } from '../expressions/values.js';
+import { wholePattern } from '../expressions/patterns.js';
+import { isTrue, stringOf } from '../expressions/values.js';
 import { defineStep } from '../step-kind.js';
 
 export const ifStep = defineStep({

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { compileExpression } from '../expressions/compile.js';
 import type { Assigned } from '../expressions/template.js';
-import { stringOf, wholePattern } from '../expressions/values.js';
+import { wholePattern } from '../expressions/patterns.js';
+import { stringOf } from '../expressions/values.js';
 import type { Step } from '../run.js';
 import { assigned, defineStep, type StepPath, type Steps } from '../step-kind.js';
 

@@ -1,4 +1,7 @@
-import { patternOf, translateExpression } from '../expressions.js';
+import { quoted } from '../../mediation/expressions/formula/tokens.js';
+import { wholePattern } from '../../mediation/expressions/patterns.js';
+import { formulaOf } from '../expressions/formulas.js';
+import { isJsonExpression, patternOf, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
@@ -11,13 +14,28 @@ function branch(tag: Tag | undefined, steps: Step[], { state }: End, flow: Flow)
   return tag ? flow.run(tag, start) : [start];
 }
 
-const filter: Mediator = (tag, end, flow) => {
+/** A property or header that is not set matches no pattern, though empty text would. */
+function canMatchUnset(source: string, pattern: string): boolean {
+  const isLookup =
+    /^(\$(ctx|trp|axis2|var):[\w.-]+|get-property\(\s*('(default|transport|axis2|operation)'\s*,\s*)?'[^']*'\s*\))$/;
+  return isLookup.test(source) && wholePattern(pattern).test('');
+}
+
+function conditionOf(tag: Tag, flow: Flow): { if: string; matches?: string } {
   const source = tag.attribute('source');
+  const written = source ?? tag.required('xpath');
+  const expression = translateExpression(written, tag, flow, { keepsNodes: !source });
+  // The value of a JSON expression is true only if it spells that.
+  if (!source) return { if: isJsonExpression(written) ? `= boolean(${formulaOf(expression)})` : expression };
+  const { pattern } = patternOf(tag, 'regex');
+  return canMatchUnset(source, pattern)
+    ? { if: `= matches(${formulaOf(expression)}, ${quoted(pattern)})` }
+    : { if: expression, matches: pattern };
+}
+
+const filter: Mediator = (tag, end, flow) => {
   const [then, otherwise]: [Step[], Step[]] = [[], []];
-  const condition = flow.translation.report.attempt(() => ({
-    if: translateExpression(source ?? tag.required('xpath'), tag, flow),
-    matches: source ? patternOf(tag, 'regex') : undefined,
-  }));
+  const condition = flow.translation.report.attempt(() => conditionOf(tag, flow));
   flow.emit(end, tag, { if: "''", ...condition, then, else: otherwise });
   const [thenTag, elseTag] = [tag.child('then'), tag.child('else')];
   const ends = [
@@ -30,13 +48,24 @@ const filter: Mediator = (tag, end, flow) => {
 const choose: Mediator = (tag, end, flow) => {
   const source = translateExpression(tag.required('source'), tag, flow);
   const cases = tag.all('case').map((one) => {
-    const pattern = patternOf(one, 'regex');
-    return { one, written: { [/^[\w -]*$/.test(pattern) ? 'equals' : 'matches']: pattern, then: [] as Step[] } };
+    const { pattern } = patternOf(one, 'regex');
+    return {
+      one,
+      pattern,
+      written: { [/^[\w -]*$/.test(pattern) ? 'equals' : 'matches']: pattern, then: [] as Step[] },
+    };
   });
   const otherwise: Step[] = [];
-  flow.emit(end, tag, { switch: source, cases: cases.map(({ written }) => written), default: otherwise });
+  const step = { switch: source, cases: cases.map(({ written }) => written), default: otherwise };
+  const unset: Step[] | undefined = cases.some(({ pattern }) => canMatchUnset(tag.required('source'), pattern))
+    ? []
+    : undefined;
+  flow.emit(end, tag, unset ? { if: `= exists(${formulaOf(source)})`, then: [step], else: unset } : step);
   const ends = cases.flatMap(({ one, written }) => branch(one, written.then, end, flow));
-  return flow.join(end, [...ends, ...branch(tag.child('default'), otherwise, end, flow)]);
+  const defaults = (unset ? [otherwise, unset] : [otherwise]).flatMap((steps) =>
+    branch(tag.child('default'), steps, end, flow),
+  );
+  return flow.join(end, [...ends, ...defaults]);
 };
 
 /** The sequence keeps its name, unless its branches end in states that the steps after it must tell apart. */

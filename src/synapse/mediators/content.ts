@@ -1,5 +1,13 @@
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
-import { inlineTemplate, placeholder, plain, templateOf, translateExpression } from '../expressions.js';
+import { formulaOf } from '../expressions/formulas.js';
+import {
+  inlineTemplate,
+  isJsonExpression,
+  placeholder,
+  plain,
+  templateOf,
+  translateExpression,
+} from '../expressions/index.js';
 import { change, type Flow, type Mediator } from '../flow.js';
 import { literal } from '../lookups.js';
 import type { Tag } from '../tag.js';
@@ -10,14 +18,19 @@ const TEXT_WRAPPER = 'http://ws.apache.org/commons/ns/payload';
 
 const log: Mediator = (tag, end, flow) => {
   const message = tag.child('message');
+  const [hasId, hasPayload] = ['logMessageID', 'logFullPayload'].map((name) => tag.attribute(name) === 'true');
   const level = tag.attribute('level')?.toLowerCase() ?? (message ? 'custom' : 'simple');
   const use = { isLogged: true };
   const parts = [
-    message && inlineTemplate(message.text, message, flow, use),
+    hasId && `MessageID: ${placeholder('$request.id')}`,
+    message &&
+      inlineTemplate(message.text, (one) =>
+        one[1] === '{' ? translateExpression(one, message, flow, use) : undefined,
+      ),
     level !== 'custom' && flow.source.isHttp && `To: ${placeholder('$request.path')}`,
     level !== 'custom' && `Direction: ${end.state.phase}`,
     ...tag.all('property').map((one) => `${plain(one.required('name'))} = ${templateOf(one, flow, use) ?? ''}`),
-    (level === 'full' || tag.attribute('logFullPayload') === 'true') && `Payload: ${placeholder('$message.preview')}`,
+    (level === 'full' || hasPayload) && `Payload: ${placeholder('$message.preview')}`,
   ];
   if (level === 'headers')
     flow.translation.report.note(tag.location, 'SOAP headers are not logged, since they often hold credentials');
@@ -25,13 +38,45 @@ const log: Mediator = (tag, end, flow) => {
   flow.emit(end, tag, { log: line, level: LEVELS[tag.attribute('category')?.toUpperCase() ?? ''] });
 };
 
-function argumentOf(tag: Tag, flow: Flow): string {
-  const [expression, evaluator] = [tag.attribute('expression'), tag.attribute('evaluator')];
-  tag.attribute('literal');
-  if (!expression) return literal(tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression'));
-  const isPath = evaluator === 'json' && !expression.startsWith('json-eval');
-  return translateExpression(isPath ? `json-eval(${expression})` : expression, tag, flow);
+interface Argument {
+  readonly expression: string;
+  /** What its value may be besides text, which a format of the other kind then converts. */
+  readonly mayBe?: 'json' | 'xml' | 'either';
 }
+
+function inlineArgument(written: string, tag: Tag, flow: Flow): Argument {
+  const expression = translateExpression(written, tag, flow);
+  const variable = /^\$\{\s*vars\.([\w-]+)\s*\}$/.exec(written)?.[1];
+  const types = variable === undefined ? undefined : flow.translation.usage.variables.get(variable);
+  const isText = types
+    ? String([...types]) === 'STRING'
+    : /^\$\{\s*(prop|params|headers|configs)[\w.-]*\s*\}$/.test(written);
+  return { expression, mayBe: isText ? undefined : 'either' };
+}
+
+function argumentOf(tag: Tag, flow: Flow): Argument {
+  const [written, evaluator] = [tag.attribute('expression'), tag.attribute('evaluator')];
+  const isLiteral = tag.attribute('literal') === 'true';
+  if (!written) return { expression: literal(tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression')) };
+  const source = evaluator === 'json' && !isJsonExpression(written) ? `json-eval(${written})` : written;
+  const expression = translateExpression(source, tag, flow);
+  if (isLiteral) return { expression: `= string(${formulaOf(expression)})` };
+  return {
+    expression,
+    mayBe: isJsonExpression(source) ? 'json' : /^(trimmed\(|\$var\.)/.test(expression) ? 'xml' : undefined,
+  };
+}
+
+/** JSON in an XML format becomes elements, and XML in a JSON format an object, unless it stands in quotes. */
+function inFormat({ expression, mayBe }: Argument, mediaType: string, before: string): string {
+  if (!mayBe || mayBe === mediaType || mediaType === 'text' || /["']$/.test(before)) return expression;
+  return `= ${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formulaOf(expression)})`;
+}
+
+const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"' };
+
+/** An expression in a format that was written out again as XML. */
+const unescaped = (xml: string) => xml.replace(/&(lt|gt|amp|quot);/g, (_all, name: string) => ENTITIES[name] ?? '');
 
 const payloadFactory: Mediator = (tag, end, flow) => {
   const { translation } = flow;
@@ -41,7 +86,14 @@ const payloadFactory: Mediator = (tag, end, flow) => {
   const mediaType = tag.attribute('media-type') ?? 'xml';
   const format = tag.child('format') ?? tag.refuse('<payloadFactory> needs a <format>');
   const args = (tag.child('args')?.all('arg') ?? []).map((one) => argumentOf(one, flow));
-  const template = (text: string) => inlineTemplate(text, format, flow, {}, args);
+  const template = (text: string, type = 'text') =>
+    inlineTemplate(text, (one, before) => {
+      const argument =
+        one[1] === '{'
+          ? inlineArgument(type === 'xml' && format.children.length > 0 ? unescaped(one) : one, format, flow)
+          : args[Number(one.slice(1)) - 1];
+      return argument && inFormat(argument, type, before);
+    });
   const key = format.attribute('key');
   const [root] = format.children;
   change(end, { messageType: undefined, contentType: undefined });
@@ -56,12 +108,11 @@ const payloadFactory: Mediator = (tag, end, flow) => {
     return flow.emit(end, tag, { payload: `{ ${members.join(', ')} }` });
   }
   const written = key
-    ? (translation.project.content(key) ??
-      format.refuse(`the format "${key}" is not defined; give the folder that holds it too`))
+    ? (translation.project.resource(key, format) ?? translation.project.refuseMissing('format', key, format)).text
     : root
       ? format.innerXml()
       : format.text;
-  const payload = template(mediaType === 'json' ? written.replace(/\s*\n\s*/g, ' ') : written);
+  const payload = template(mediaType === 'json' ? written.replace(/\s*\n\s*/g, ' ') : written, mediaType);
   const looks = /^(\{(?!\{ )|\[)/.test(payload) ? 'json' : payload.startsWith('<') ? 'xml' : 'text';
   const contentType =
     mediaType === looks ? undefined : mediaType === 'text' ? 'text/plain' : `application/${mediaType}`;

@@ -1,10 +1,11 @@
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { escapeXml } from '../../proxy/soap.js';
-import { patternOf, placeholder, plain, templateOf, translateExpression } from '../expressions.js';
+import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator, type State } from '../flow.js';
 import { cleanAddress, type JmsOptions } from '../jms.js';
-import { literal, variableName } from '../lookups.js';
+import { nameOfVariable, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import { valueOf } from './values.js';
 
 /** One property or header that is set or removed. */
 interface Setting {
@@ -102,9 +103,10 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
     'transport.jms.ContentTypeProperty': jmsOption('contentTypeProperty'),
     SET_ROLLBACK_ONLY: flag('rollsBack'),
     ContentType: contentType,
+    'non.error.http.status.codes': (setting) => change(setting.end, { acceptedStatuses: fixed(setting) }),
     HTTP_METHOD(setting) {
       setDetail(setting, 'method', setting.value ?? 'POST');
-      change(setting.end, { hasMethod: !setting.flow.source.isHttp });
+      change(setting.end, { hasMethod: !setting.flow.source.isHttp, isRest: (setting.value ?? 'POST') !== 'POST' });
     },
     FORCE_SC_ACCEPTED: (setting) => change(setting.end, { isAccepted: isOn(setting) && setting.flow.source.isHttp }),
     HTTP_SC(setting) {
@@ -140,7 +142,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
 
 /** Properties that tune the server's own transports. */
 const TUNING =
-  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|ClientApiNonBlocking|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages|non\.error\.http\.status\.codes)$/;
+  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|ClientApiNonBlocking|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages)$/;
 
 function setHeader(setting: Setting): void {
   const { tag, end, flow, name, value } = setting;
@@ -149,10 +151,25 @@ function setHeader(setting: Setting): void {
   else flow.emit(end, tag, value === undefined ? { removeHeader: name } : { setHeader: { [name]: value } });
 }
 
+/** Properties that are acted on when the file is read, and kept only if an expression reads them. */
+const FLAGS = /^(OUT_ONLY|RESPONSE|SET_ROLLBACK_ONLY|FORCE_SC_ACCEPTED|NO_ENTITY_BODY)$/;
+
+const assign = (variable: string, { tag, end, flow, value }: Setting) =>
+  flow.emit(end, tag, value === undefined ? { removeVariable: variable } : { setVariable: { [variable]: value } });
+
 function apply(scope: string, setting: Setting): void {
-  const { tag, end, flow, name, value } = setting;
+  const { tag, flow, name } = setting;
   const effects = Object.hasOwn(EFFECTS, scope) ? EFFECTS[scope] : undefined;
-  if (effects && Object.hasOwn(effects, name)) return effects[name]?.(setting);
+  const variable = scope === 'default' ? variableName(name) : `${scope}.${name}`;
+  if (effects && Object.hasOwn(effects, name)) {
+    if (FLAGS.test(name) && flow.translation.usage.words.has(name)) assign(variable, setting);
+    return effects[name]?.(setting);
+  }
+  if (scope === 'trace' || scope === 'analytics') return noEffect(setting);
+  if (scope === 'registry' || scope === 'system')
+    tag.refuse(
+      `writing to the ${scope} scope is not supported, since calls share no state; keep the value in a service`,
+    );
   if (scope === 'transport') return setHeader(setting);
   if (!/^(default|axis2|axis2-client|operation)$/.test(scope))
     tag.refuse(`the scope "${scope}" is not supported; use the default scope`);
@@ -160,39 +177,14 @@ function apply(scope: string, setting: Setting): void {
     tag.refuse(`${name} is not supported; remove it, or leave this service on WSO2`);
   if (TUNING.test(name) || (scope === 'axis2' && name.startsWith('JMS_'))) return noEffect(setting);
   if (scope.startsWith('axis2')) noEffect(setting, ', but for expressions that read it');
-  const variable = scope === 'default' ? variableName(name) : `${scope}.${name}`;
-  flow.emit(end, tag, value === undefined ? { removeVariable: variable } : { setVariable: { [variable]: value } });
-}
-
-function valueOf(tag: Tag, flow: Flow): Setting['value'] {
-  const type = tag.attribute('type')?.toUpperCase() ?? 'STRING';
-  if (tag.attribute('action') === 'remove') return void [tag.raw('value'), tag.raw('expression')];
-  if (tag.children.length > 0)
-    tag.refuse('XML inside a property is not supported; write it in the payloadFactory that uses it');
-  const [value, expression] = [tag.raw('value'), tag.attribute('expression')];
-  const embedded = () =>
-    expression ? translateExpression(expression, tag, flow, { isEmbedded: true }) : literal(value ?? '');
-  if (tag.attribute('pattern')) {
-    // The second choice empties a value that does not match.
-    const pattern = literal(`^(?:${patternOf(tag, 'pattern')})$|^[^]*$`);
-    const group = Number(tag.attribute('group') ?? 0);
-    const isWhole = `matches(${embedded()}, ${literal(`^(?:${patternOf(tag, 'pattern')})$`)})`;
-    return placeholder(
-      group > 0 ? `replace(${embedded()}, ${pattern}, '$${group}')` : `substring(${embedded()}, 1 div ${isWhole})`,
-    );
-  }
-  if (type === 'BOOLEAN')
-    return expression ? placeholder(`lower-case(${embedded()}) = 'true'`) : value?.trim().toLowerCase() === 'true';
-  if (/^(INTEGER|SHORT|LONG|FLOAT|DOUBLE)$/.test(type)) {
-    if (expression && type !== 'LONG') return placeholder(`number(${embedded()})`);
-    if (value !== undefined && String(Number(value)) === value.trim()) return Number(value);
-  }
-  return templateOf(tag, flow) ?? tag.refuse(`<${tag.name}> needs a value or an expression`);
+  assign(variable, setting);
 }
 
 const property: Mediator = (tag, end, flow) => {
   const scope = tag.attribute('scope')?.toLowerCase().replace('synapse', 'default') ?? 'default';
-  apply(scope, { tag, end, flow, name: tag.required('name'), value: valueOf(tag, flow) });
+  const name = tag.required('name');
+  if (name.startsWith('{')) tag.refuse('setting a property by a computed name is not supported; use a switch');
+  apply(scope, { tag, end, flow, name, value: valueOf(tag, flow) });
 };
 
 const header: Mediator = (tag, end, flow) => {
@@ -227,6 +219,9 @@ const header: Mediator = (tag, end, flow) => {
 export const PROPERTY_MEDIATORS: Record<string, Mediator> = {
   property,
   header,
-  variable: property,
+  variable(tag, end, flow) {
+    const name = tag.required('name');
+    assign(nameOfVariable(name, flow.translation), { tag, end, flow, name, value: valueOf(tag, flow) });
+  },
   propertyGroup: (tag, end, flow) => flow.run(tag, end),
 };

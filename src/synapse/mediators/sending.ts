@@ -1,9 +1,10 @@
 import { translateAddress, translateEndpoint, type Endpoint, type Sending } from '../endpoints.js';
-import { placeholder, plain } from '../expressions.js';
+import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
-import { propertyLookup, variableName } from '../lookups.js';
+import { FAILED_STATUS, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
+import { isBlocking } from '../usage.js';
 
 const FORMS = new Map([
   ['application/json', 'json'],
@@ -11,6 +12,12 @@ const FORMS = new Map([
   ['text/xml', 'soap11'],
   ['application/soap+xml', 'soap12'],
 ]);
+
+const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
+
+/** Synapse adds the URL suffix only to REST: a step notes whether the request came as SOAP, and a later one asks. */
+export const SOAP_NOTE = `{{ = $request.method == 'POST' and ${SOAP_TYPES} }}`;
+export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
 
 export const duration = (milliseconds: number): string =>
   milliseconds % 1000 === 0 ? `${milliseconds / 1000}s` : `${milliseconds}ms`;
@@ -53,7 +60,14 @@ function prepare(
   const { jms = {}, to, hasReply, hasMethod } = end.state;
   // In Synapse a queue carries no method, path or query, where the bridge's own messages do.
   const method = flow.source.isHttp || hasMethod ? undefined : 'POST';
-  const { target, timeout, form, takesSuffix } = endpointOf({ oneWay, jms, to, method, placeholderFor, setProperty });
+  const { target, timeout, form, takesSuffix, isRest } = endpointOf({
+    oneWay,
+    jms,
+    to,
+    method,
+    placeholderFor,
+    setProperty,
+  });
   const dropsSuffix = takesSuffix === undefined ? flow.builtIn.has('SYNAPSE_REST_API') : !takesSuffix;
   const { suffix } = end.state;
   if (dropsSuffix && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
@@ -63,6 +77,12 @@ function prepare(
     flow.emit(end, tag, {
       set: { urlSuffix: placeholder(flow.builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix') },
     });
+  }
+  const becomesRest =
+    isRest || end.state.isRest || !/^(text\/xml|application\/soap|$)/.test(end.state.messageType ?? '');
+  if (takesSuffix && flow.source.isHttp && !hasReply && suffix !== 'empty' && !becomesRest) {
+    flow.emit(end, tag, { if: IS_STILL_SOAP, then: [{ set: { urlSuffix: '' } }] });
+    flow.addsSuffix = true;
   }
   // Synapse sends no body with these methods.
   if (!oneWay && (target.method === 'GET' || target.method === 'HEAD')) {
@@ -85,9 +105,22 @@ const endpointIn = (tag: Tag, end: End, flow: Flow) => (sending: Sending) => {
 
 /** What FORCE_ERROR_ON_SOAP_FAULT asks for once a reply has come. */
 export function soapFaultCheck({ translation }: Flow): Step[] {
-  if (!translation.setProperties.has('FORCE_ERROR_ON_SOAP_FAULT')) return [];
+  if (!translation.usage.properties.has('FORCE_ERROR_ON_SOAP_FAULT')) return [];
   const then = [{ fail: 'the backend answered with a SOAP fault', kind: 'backend-error' }];
   return [{ if: "$var.FORCE_ERROR_ON_SOAP_FAULT = 'true' and $message.isSoapFault", then }];
+}
+
+/** A blocking call takes an error status as a fault, unless `non.error.http.status.codes` lists it. */
+function statusCheck(tag: Tag, { state }: End, flow: Flow): Step[] {
+  if (!isBlocking(tag)) return [];
+  const accepted = state.acceptedStatuses?.match(/\d+/g) ?? [];
+  const then = [
+    { setVariable: { [FAILED_STATUS]: placeholder('$message.status') } },
+    { fail: `the backend answered with status ${placeholder('$message.status')}`, kind: 'backend-error' },
+  ];
+  const condition = ['= $message.status >= 400', ...accepted.map((status) => `$message.status != ${status}`)];
+  const otherwise = accepted.length > 0 && !flow.source.isHttp ? ['accept'] : [];
+  return [flow.translation.from(tag, { if: condition.join(' and '), then, else: otherwise })];
 }
 
 function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint, into?: string): void {
@@ -96,10 +129,11 @@ function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => 
   flow.emit(end, tag, { call: target, timeout, into });
   if (oneWay) return change(end, { hasSent: end.state.phase === 'fault' || end.state.hasSent });
   if (into) return;
-  end.steps.push(...soapFaultCheck(flow));
+  end.steps.push(...statusCheck(tag, end, flow), ...soapFaultCheck(flow));
   change(end, {
     hasReply: true,
     hasMethod: undefined,
+    isRest: undefined,
     suffix: undefined,
     jms: undefined,
     to: undefined,
@@ -121,7 +155,17 @@ export function sendTo(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sen
       tag.location,
       'after FORCE_SC_ACCEPTED nobody gets a reply, so this send asks for none',
     );
-  const oneWay = Boolean(isOutOnly || isUnheard || phase === 'fault');
+  const ending = flow.following
+    .toReversed()
+    .flat()
+    .find(({ name }) => /^(respond|drop|loopback)$/.test(name));
+  const isOvertaken = !isOutOnly && phase === 'request' && !flow.forwardsReplies && ending?.name === 'respond';
+  if (isOvertaken)
+    flow.translation.report.note(
+      tag.location,
+      'a <respond/> follows, so the reply to this send goes to nobody; <call> would wait for it',
+    );
+  const oneWay = Boolean(isOutOnly || isUnheard || isOvertaken || phase === 'fault');
   if (phase === 'response' && !oneWay) {
     tag.refuse(
       'a send in a response would run the same sequence again on its reply; set OUT_ONLY before it, or use <call>',
@@ -159,7 +203,8 @@ export const respond: Mediator = (tag, end, flow) => {
   flow.replyOptions = { ...flow.replyOptions, ...jms };
   format(tag, end, flow, undefined, flow.converts ? 'request' : undefined);
   // With no status a reply is 200, or 500 if it is a SOAP fault.
-  if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status: '' } });
+  const status = flow.translation.usage.blocks ? placeholder(`$var.${FAILED_STATUS}`) : '';
+  if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status } });
   flow.emit(end, tag, 'respond');
   return [];
 };
@@ -214,7 +259,14 @@ const callout: Mediator = (tag, end, flow) => {
 export const SENDING_MEDIATORS: Record<string, Mediator> = {
   send,
   callout,
-  respond,
+  respond(tag, end, flow) {
+    for (const stray of tag.children)
+      flow.translation.report.note(
+        stray.done().location,
+        `<${stray.name}> is inside <respond>, so it does nothing, in Synapse too`,
+      );
+    return respond(tag, end, flow);
+  },
   call(tag, end, flow) {
     tag.attribute('blocking');
     call(tag, end, flow, endpointIn(tag, end, flow));

@@ -1,0 +1,94 @@
+// The functions of a formula that change a value's type or format.
+import { Fault } from '../../../proxy/fault.js';
+import { mediaTypeOf } from '../../../proxy/text.js';
+import { partOf } from '../../formats/envelope.js';
+import { jsonAsXml } from '../../formats/json-to-xml.js';
+import { malformed } from '../../formats/limits.js';
+import { XmlToJson } from '../../formats/xml-to-json.js';
+import { childElement, isElement, type Node } from '../../formats/xml/nodes.js';
+import { anyAsJson, asXml, bodyText, content, jsonDocumentOf, looksLikeJson } from '../../readings.js';
+import type { Scene } from '../../scene.js';
+import { NodeFragment, nodesOf } from '../fragments.js';
+import { jsonIn } from '../variables.js';
+import { decimal, NUMBER, whole } from './numbers.js';
+import { ifAny, isContainer, Markup, nothing, Numeral, spelled, termOfJson, type Term } from './terms.js';
+
+const element = (node: Node | undefined, { run }: Scene) =>
+  new Markup(new NodeFragment([node ?? nothing()], run.maxBody, true));
+
+/** `$`: the payload as JSON. */
+export const payloadAsJson = (scene: Scene): Term =>
+  scene.run.message.body.length === 0 ? nothing() : termOfJson(scene.read(anyAsJson).exact);
+
+/** The payload as what it is: JSON, the XML in its envelope, or text. */
+export function body(scene: Scene): Term {
+  const { format, payload } = scene.read(content);
+  if (format !== 'other' || looksLikeJson(scene)) return payloadAsJson(scene);
+  if (!mediaTypeOf(payload.contentType ?? '').isXml) return scene.read(bodyText);
+  const document = scene.read(asXml);
+  return element(childElement(partOf(document, 'Body') ?? document), scene);
+}
+
+export function integer(term: Term): Numeral {
+  const text = spelled(term);
+  const numeral = /^[+-]?\d{1,40}$/.test(text) ? whole(BigInt(text)) : nothing();
+  return numeral.isWhole ? numeral : nothing();
+}
+
+export function float(term: Term): Numeral {
+  const text = spelled(term).trim();
+  return /^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$/.test(text) ? decimal(Number(text)) : nothing();
+}
+
+/** Text that spells a number becomes one. A leading zero says that it is a code, and keeps it text. */
+export function numeric(term: Term): Term {
+  const text = term instanceof Markup ? term.fragment.text : term;
+  return typeof text === 'string' && NUMBER.test(text) ? new Numeral(text) : term;
+}
+
+const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
+  string: (term) => (isContainer(term) || term instanceof Markup ? term : term === null ? '' : spelled(term)),
+  integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(float(term).value)) : integer(term)),
+  float,
+  json(term, scene) {
+    if (typeof term !== 'string' && !(term instanceof Markup)) return term ?? nothing();
+    const text = spelled(term);
+    const parsed = jsonIn(text, scene);
+    return parsed === undefined ? (/^\s*[[{]/.test(text) ? nothing() : text) : termOfJson(parsed);
+  },
+  xml(term, scene) {
+    if (term instanceof Markup && nodesOf(term.fragment, scene)?.every(isElement)) return term;
+    try {
+      return element(childElement(scene.parse(spelled(term))), scene);
+    } catch (error) {
+      if (error instanceof Fault && error.kind === 'bad-request') nothing();
+      throw error;
+    }
+  },
+};
+
+/** For `as(value, type)`, which fails the call where the value is not of that type. */
+export function converterTo(type: string): (compute: () => Term, scene: Scene) => Term {
+  const convert = Object.hasOwn(TYPES, type) ? TYPES[type] : undefined;
+  if (!convert) throw new Error(`as() takes one of the types ${Object.keys(TYPES).join(', ')}`);
+  return (compute, scene) => {
+    const converted = ifAny(() => convert(ifAny(compute) ?? null, scene));
+    if (converted === undefined) throw malformed(`a value is missing, or is not of the type ${type}`);
+    return converted;
+  };
+}
+
+/** The members of an object, or the items of an array, as elements. Any other value stays as it is. */
+export function toXml(scene: Scene, term: Term): Term {
+  if (!isContainer(term)) return term;
+  const xml = jsonAsXml(term, scene.run.maxBody).replace(/^<[^>]*>|<[^<]*$/g, '');
+  return xml === '' ? '' : new Markup({ xml, text: spelled(term), isTrue: true });
+}
+
+/** Elements as the members of an object. Any other value stays as it is. */
+export function toJson(scene: Scene, term: Term): Term {
+  const xml = term instanceof Markup ? term.fragment.xml : undefined;
+  if (xml === undefined) return term;
+  const root = childElement(scene.parse(`<jsonObject>${xml}</jsonObject>`)) as Node;
+  return termOfJson(jsonDocumentOf(new XmlToJson(scene.run.maxBody).document(root)).exact);
+}

@@ -1,0 +1,184 @@
+// WSO2's `${…}` expressions, and the paths of `json-eval()` that RFC 9535 cannot say, as formulas.
+import { isQuoted, quoted, tokensOf } from '../../mediation/expressions/formula/tokens.js';
+import { isJsonPath } from '../../mediation/expressions/compile.js';
+
+/** What a formula needs from the rest of the translation. Each gives an expression of the bridge's. */
+export interface Surroundings {
+  lookUp(scope: string, name: string): string;
+  /** `xpath` is Synapse's. */
+  select(xpath: string): string;
+  pattern(java: string): string;
+  refuse(message: string): never;
+}
+
+const SCOPES: Record<string, string> = {
+  vars: 'variable',
+  headers: 'transport',
+  configs: 'config',
+  'props.synapse': 'default',
+  'props.axis2': 'axis2',
+  'properties.synapse': 'default',
+  'properties.axis2': 'axis2',
+  'params.queryParams': 'url',
+  'params.pathParams': 'path',
+  'params.uriParams': 'path',
+  'params.functionParams': 'func',
+};
+
+/** Any expression of the bridge's, as a part of a formula. */
+export function formulaOf(expression: string): string {
+  if (expression.startsWith('=')) return expression.slice(1).trim();
+  if (/^\$\w+\.[\w-]+$/.test(expression)) return expression;
+  if (isJsonPath(expression) && /^\$(\.\w+|\[(-?\d+|'[^'\\]*')\])*$/.test(expression)) return expression;
+  const [, text] = /^'([^']*)'$/.exec(expression) ?? /^"([^"]*)"$/.exec(expression) ?? [];
+  if (text !== undefined) return quoted(text);
+  const [, reference] = /^\$(\w+\.[\w.-]+)$/.exec(expression) ?? /^lookup\('([^']*)'\)$/.exec(expression) ?? [];
+  return reference === undefined ? `select(${quoted(expression)})` : `lookup(${quoted(reference)})`;
+}
+
+/** WSO2 leaves the backslashes of a literal as they are. */
+const contentOf = (token: string) =>
+  token.slice(1, -1).replace(/\\(['"])|\\./gs, (pair, quote?: string) => quote ?? pair);
+
+const CLOSING: Record<string, string> = { '(': ')', '[': ']' };
+
+class Rewriter {
+  readonly #tokens: string[];
+  #at = 0;
+
+  constructor(
+    source: string,
+    private readonly around: Surroundings,
+  ) {
+    // A filter's `=~ /pattern/i` becomes one literal, with its flags in front.
+    const withLiterals = source.replace(
+      /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(@[^\s=]*)\s*=~\s*\/((?:\\.|[^/\\])*)\/(\w*)/g,
+      (part, path?: string, pattern = '', flags = '') =>
+        path ? `matches(${path}, '${flags && `(?${flags})`}${String(pattern).replaceAll("'", '\\x27')}')` : part,
+    );
+    this.#tokens = tokensOf(withLiterals);
+  }
+
+  whole(): string {
+    const parts = this.#parts();
+    const rest = this.#tokens[this.#at];
+    return rest === undefined ? parts.join(', ') : this.around.refuse(`a "${rest}" in the expression closes nothing`);
+  }
+
+  /** What stands between commas, up to a closing bracket. */
+  #parts(): string[] {
+    const parts = [''];
+    // WSO2 reads `a and b or c` as `a and (b or c)`.
+    let afterAnd: number[] = [];
+    let opened = 0;
+    const endOperand = () => {
+      parts.push(`${parts.pop()}${')'.repeat(opened)}`);
+      [afterAnd, opened] = [[], 0];
+    };
+    for (let token; (token = this.#tokens[this.#at]) !== undefined && !')]'.includes(token);) {
+      const before = this.#tokens[this.#at++ - 1];
+      const isName = before === '.' || before === '..';
+      if (',?:'.includes(token)) endOperand();
+      let text = parts.pop() ?? '';
+      if (token === ',') parts.push(text, '');
+      else {
+        const lastAnd = afterAnd.at(-1);
+        if (!isName && /^(or|\|\|)$/.test(token) && lastAnd !== undefined && this.#depthOfFilter === 0) {
+          text = `${text.slice(0, lastAnd)}(${text.slice(lastAnd)}`;
+          [afterAnd, opened] = [[], opened + 1];
+        }
+        text += isName && !/^[[*]/.test(token) ? token : this.#piece(token, before);
+        if (!isName && /^(and|&&)$/.test(token)) afterAnd.push(text.length);
+        parts.push(text);
+      }
+    }
+    endOperand();
+    return parts;
+  }
+
+  #depthOfFilter = 0;
+
+  #bracketed(opening: string): string[] {
+    const isFilter = opening === '[' && this.#tokens[this.#at] === '?';
+    this.#depthOfFilter += Number(isFilter);
+    const parts = this.#parts();
+    this.#depthOfFilter -= Number(isFilter);
+    if (this.#tokens[this.#at++] !== CLOSING[opening])
+      this.around.refuse(`a "${opening}" in the expression is not closed`);
+    return parts;
+  }
+
+  #piece(token: string, before: string | undefined): string {
+    if (token === '(' || token === '[') return token + this.#bracketed(token).join(', ') + CLOSING[token];
+    if (isQuoted(token)) return quoted(contentOf(token));
+    if (token === 'payload') return '$';
+    if (/^(vars|headers|configs|props|properties|params)$/.test(token)) return this.#access(token);
+    const isWord = /^(and|or|n?in|subsetof|anyof|noneof|size|empty)$/.test(token);
+    if (/^[a-z]/i.test(token) && !isWord && this.#tokens[this.#at] === '(') return this.#call(token);
+    const isSign = /^[[(,?:]?$/.test(before ?? '') || (token === '*' && /^\.\.?$/.test(before ?? ''));
+    return !isSign && (isWord || /^([-+*/%?:<>]|[=!<>]=|&&|\|\||contains)$/.test(token)) ? ` ${token} ` : token;
+  }
+
+  #name(): string {
+    if (this.#tokens[this.#at] === '.') this.#at++;
+    const isBracketed = this.#tokens[this.#at] === '[';
+    const token = this.#tokens[this.#at + Number(isBracketed)] ?? '';
+    this.#at += isBracketed ? 3 : 1;
+    if (isQuoted(token)) return contentOf(token);
+    return !isBracketed && /^\w/.test(token)
+      ? token
+      : this.around.refuse('a name in the expression must be a word, or text in quotes');
+  }
+
+  /** Text that spells a number is one, unless it is a variable's. */
+  #access(root: string): string {
+    const written = Object.hasOwn(SCOPES, root) ? root : `${root}.${this.#name()}`;
+    const scope = SCOPES[written] ?? this.around.refuse(`${written} is not known in an expression`);
+    const found = formulaOf(this.around.lookUp(scope, this.#name()));
+    return scope === 'variable' ? found : `numeric(${found})`;
+  }
+
+  /** The arguments of a function that is looked up when the file is read. */
+  #literals(name: string): string[] {
+    const literals: string[] = [];
+    do {
+      const token = this.#tokens[++this.#at] ?? '';
+      literals.push(isQuoted(token) ? contentOf(token) : this.around.refuse(`${name}() must be given text in quotes`));
+    } while (this.#tokens[++this.#at] === ',');
+    if (this.#tokens[this.#at++] !== ')') this.around.refuse(`${name}() must be given text in quotes`);
+    return literals;
+  }
+
+  #call(name: string): string {
+    const { around } = this;
+    if (name === 'xpath') {
+      const [xpath = '', variable] = this.#literals(name);
+      return formulaOf(around.select(variable ? `$var:${variable}${xpath}` : xpath));
+    }
+    if (name === 'wso2-vault') return formulaOf(around.lookUp('vault', this.#literals(name)[0] ?? ''));
+    if (name === 'hashicorp-vault') return formulaOf(around.lookUp('vault', this.#literals(name).join('/')));
+    if (name === 'registry') {
+      const key = this.#literals(name);
+      if (this.#tokens.slice(this.#at, this.#at + 3).join('') === '.property(') {
+        this.#at += 2;
+        key.push(...this.#literals('property'));
+      }
+      return formulaOf(around.lookUp('registry', key.join('@')));
+    }
+    this.#at++;
+    const given = this.#bracketed('(');
+    const last = this.#tokens[this.#at - 2] ?? '';
+    if ((name === 'split' || name === 'matches') && isQuoted(last) && given[1] === quoted(contentOf(last)))
+      given[1] = quoted(around.pattern(contentOf(last)));
+    return `${name}(${given.join(', ')})`;
+  }
+}
+
+/** What stands inside `${…}`, as an expression of the bridge's. */
+export function translateFormula(source: string, around: Surroundings): string {
+  if (/^\s*(payload|\$)\s*$/.test(source)) return '= body()';
+  const formula = new Rewriter(source, around).whole().trim();
+  // By itself a value is only copied, and so keeps the digits that it was written with.
+  const [, sole = formula] = /^numeric\((\$[\w.-]+|'[^']*'|\w+\((?:'[^']*'|"[^"]*")\))\)$/.exec(formula) ?? [];
+  return /^\$\w+\.[\w-]+$/.test(sole) ? sole : `= ${sole}`;
+}

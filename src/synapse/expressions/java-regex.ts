@@ -1,0 +1,237 @@
+// Writes a Java regular expression as one of JavaScript that matches the same text.
+
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+
+export interface Translated {
+  readonly pattern: string;
+  /** The number that each of Java's groups has in `pattern`, from group 0. */
+  readonly groups: readonly number[];
+}
+
+const SPACE = String.raw` \t-\r`;
+const LINE_END = String.raw`\n\r\u0085\u2028\u2029`;
+/** What each escape stands for, as the inside of a class. Its capital stands for the rest. */
+const CLASSES: Record<string, string> = {
+  s: SPACE,
+  h: String.raw` \t\xa0\u1680\u180e\u2000-\u200a\u202f\u205f\u3000`,
+  v: String.raw`\n-\r\u0085\u2028\u2029`,
+};
+const POSIX: Record<string, string> = {
+  Lower: 'a-z',
+  Upper: 'A-Z',
+  ASCII: String.raw`\0-\x7f`,
+  Alpha: 'a-zA-Z',
+  Digit: '0-9',
+  Alnum: 'a-zA-Z0-9',
+  Punct: String.raw`!-\/:-@\[-\x60\{-~`,
+  Graph: '!-~',
+  Print: ' -~',
+  Blank: String.raw` \t`,
+  Cntrl: String.raw`\0-\x1f\x7f`,
+  XDigit: '0-9a-fA-F',
+  Space: SPACE,
+};
+const ALIASES: Record<string, string> = {
+  LowerCase: 'Lowercase',
+  UpperCase: 'Uppercase',
+  Whitespace: 'White_Space',
+  Digit: 'Nd',
+};
+const ANCHORS: Record<string, string> = {
+  A: '^',
+  G: '^',
+  z: '$',
+  Z: String.raw`(?=(?:\r\n|[${LINE_END}])?$)`,
+  R: String.raw`(?:\r\n|[${CLASSES.v}])`,
+  b: '\\b',
+  B: '\\B',
+};
+const CONTROLS: Record<string, number> = { t: 9, n: 10, f: 12, r: 13, a: 7, e: 27 };
+
+/** One character, or the inside of a class that may stand for its opposite. */
+type Member = { readonly character: string } | { readonly set: string; readonly isNegated?: boolean };
+
+class Translator {
+  readonly groups = [0];
+  needsUnicode = false;
+  #count = 0;
+  #rest: string;
+  #flags = new Set<string>();
+
+  constructor(java: string) {
+    // Each quoted character gets its own escape, so that a quantifier takes the last.
+    this.#rest = java.replace(
+      /\\Q(.*?)(?:\\E|$)|\\./gs,
+      (part, text?: string) => text?.replace(/[^\w]/gu, '\\$&') ?? part,
+    );
+  }
+
+  whole(): string {
+    const pattern = this.#alternatives();
+    if (this.#rest) throw new Error('a ")" has no "("');
+    return pattern;
+  }
+
+  #take(pattern: RegExp): RegExpExecArray | null {
+    const found = pattern.exec(this.#rest);
+    if (found) this.#rest = this.#rest.slice(found[0].length);
+    return found;
+  }
+
+  #skipComments(): void {
+    if (this.#flags.has('x')) this.#take(/^(\s|#.*)*/);
+  }
+
+  #alternatives(): string {
+    let pattern = '';
+    for (this.#skipComments(); this.#rest && !this.#rest.startsWith(')'); this.#skipComments()) {
+      const before = { rest: this.#rest, count: this.#count, groups: this.groups.length };
+      const atom = this.#atom();
+      this.#skipComments();
+      const [, quantifier = '', mode = ''] = this.#take(/^([*+?]|\{\d+(?:,\d*)?\})([?+]?)/) ?? [];
+      if (mode !== '+') pattern += atom + quantifier + mode;
+      else {
+        // The group that makes it possessive comes before those in the atom, which are numbered again.
+        const after = this.#rest;
+        [this.#rest, this.#count, this.groups.length] = [before.rest, before.count, before.groups];
+        pattern += this.#atomic(() => this.#atom() + quantifier);
+        this.#rest = after;
+      }
+    }
+    return pattern;
+  }
+
+  /** A look-ahead gives nothing back once it has matched. */
+  #atomic(inside: () => string): string {
+    const number = ++this.#count;
+    return `(?:(?=(${inside()}))\\${number})`;
+  }
+
+  #atom(): string {
+    const isMultiline = this.#flags.has('m');
+    if (this.#take(/^\(/)) return this.#group();
+    if (this.#take(/^\[/)) return this.#class();
+    if (this.#take(/^\|/)) return '|';
+    if (this.#take(/^\./)) return this.#flags.has('s') ? '[^]' : '.';
+    if (this.#take(/^\^/)) return isMultiline ? `(?<![^${LINE_END}])` : '^';
+    if (this.#take(/^\$/)) return isMultiline ? `(?![^${LINE_END}])` : '$';
+    if (/^[*+?{]/.test(this.#rest)) throw new Error(`a "${this.#rest[0]}" follows nothing that it could repeat`);
+    const [reference, anchor, number] = this.#take(/^\\(?:([AGzZRbB])|([1-9])|k<\w+>)/) ?? [];
+    if (reference)
+      return ANCHORS[anchor ?? ''] ?? (number ? `(?:\\${this.groups[Number(number)] ?? number})` : reference);
+    const member = this.#member();
+    if ('set' in member)
+      return /^\\\w(\{.*\})?$/.test(member.set) ? member.set : `[${member.isNegated ? '^' : ''}${member.set}]`;
+    const cases = this.#casesOf(member.character);
+    return cases.length > 1 ? `[${cases.join('')}]` : this.#written(member.character, escapeRegExp);
+  }
+
+  #group(): string {
+    const outer = this.#flags;
+    const [setting, on = '', off = '', end] = this.#take(/^\?([idmsux]*)(?:-([idmsux]*))?([:)])/) ?? [];
+    if (setting) this.#flags = new Set([...outer, ...on].filter((flag) => !off.includes(flag)));
+    if (end === ')') return '';
+    const inside = () => {
+      const pattern = this.#alternatives();
+      if (!this.#take(/^\)/)) throw new Error('a "(" is not closed');
+      this.#flags = outer;
+      return pattern;
+    };
+    if (setting) return `(?:${inside()})`;
+    if (this.#take(/^\?>/)) return this.#atomic(inside);
+    const look = this.#take(/^\?<?[=!]/)?.[0];
+    const name = look ?? this.#take(/^\?<\w+>/)?.[0] ?? '';
+    if (!name && this.#rest.startsWith('?')) throw new Error(`(${this.#rest.slice(0, 2)} is not known`);
+    if (!look) this.groups.push(++this.#count);
+    return `(${name}${inside()})`;
+  }
+
+  /** Unions and intersections of classes become choices and look-aheads. */
+  #class(): string {
+    const isNegated = this.#take(/^\^/) !== null;
+    const operands: { plain: string; nested: string[] }[] = [{ plain: '', nested: [] }];
+    for (let isFirst = true; isFirst || !this.#take(/^\]/); isFirst = false) {
+      const operand = operands.at(-1) as (typeof operands)[number];
+      if (this.#take(/^&&/)) operands.push({ plain: '', nested: [] });
+      else if (this.#take(/^\[/)) operand.nested.push(this.#class());
+      else {
+        const member = this.#member();
+        if ('character' in member) operand.plain += this.#range(member.character);
+        else if (member.isNegated) operand.nested.push(`[^${member.set}]`);
+        else operand.plain += member.set;
+      }
+      this.#skipComments();
+    }
+    const [only] = operands;
+    if (operands.length === 1 && only?.nested.length === 0) return `[${isNegated ? '^' : ''}${only.plain}]`;
+    const all = operands.map(({ plain, nested }) => `(?=${[`[${plain}]`, ...nested].join('|')})`).join('');
+    return isNegated ? `(?:(?!${all})[^])` : `(?:${all}[^])`;
+  }
+
+  #range(first: string): string {
+    const written = (character: string) => this.#written(character, (text) => text.replace(/[\\\][^-]/, '\\$&'));
+    const end = this.#take(/^-(?![[\]])/) ? this.#member() : { character: first };
+    if (!('character' in end)) throw new Error('a range must end in a character');
+    const range = first === end.character ? written(first) : `${written(first)}-${written(end.character)}`;
+    if (!this.#flags.has('i')) return range;
+    const [from = 0, to = 0] = [first.codePointAt(0), end.character.codePointAt(0)];
+    const inside = Array.from({ length: Math.min(to, 0x1fff) - from + 1 }, (_, at) => String.fromCodePoint(from + at));
+    const others = inside.flatMap((one) => this.#casesOf(one)).filter((one) => one < first || one > end.character);
+    return range + others.join('');
+  }
+
+  /** Java ignores case beyond ASCII only with the flag `u`. */
+  #casesOf(character: string): string[] {
+    if (!this.#flags.has('i') || (character > '\x7f' && !this.#flags.has('u'))) return [character];
+    return [...new Set([character, character.toLowerCase(), character.toUpperCase()])].filter(
+      (one) => one.length === 1,
+    );
+  }
+
+  #written(character: string, escape: (text: string) => string): string {
+    this.needsUnicode ||= character.length > 1;
+    return character < ' ' ? `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}` : escape(character);
+  }
+
+  #member(): Member {
+    const [property, letter, braced, single] = this.#take(/^\\([pP])(?:\{([^}]+)\}|(\w))/) ?? [];
+    if (property) return this.#property(braced ?? single ?? '', letter === 'P');
+    const [code, ...digits] =
+      this.#take(/^\\(?:x\{([\da-fA-F]+)\}|x([\da-fA-F]{2})|u([\da-fA-F]{4})|0([0-3]?[0-7]{1,2})|c(.))/) ?? [];
+    if (code) {
+      const number = digits[4] ? digits[4].charCodeAt(0) ^ 64 : parseInt(digits.join(''), digits[3] ? 8 : 16);
+      return { character: String.fromCodePoint(number) };
+    }
+    const [, backslash, character] = this.#take(/^(\\?)([^])/u) ?? [];
+    if (character === undefined) throw new Error('a "[" is not closed');
+    if (!backslash || !/[a-z]/i.test(character)) return { character };
+    if (/[dw]/i.test(character)) return { set: `\\${character}` };
+    const [set, control] = [CLASSES[character.toLowerCase()], CONTROLS[character]];
+    if (set) return { set, isNegated: character < 'a' };
+    if (control === undefined) throw new Error(`\\${character} is not known`);
+    return { character: String.fromCharCode(control) };
+  }
+
+  #property(written: string, isNegated: boolean): Member {
+    const isCased = this.#flags.has('i') && /^(Lower|Upper)$/.test(written);
+    if (Object.hasOwn(POSIX, written)) return { set: POSIX[isCased ? 'Alpha' : written] ?? '', isNegated };
+    this.needsUnicode = true;
+    const bare = written.replace(/^(Is|java|(script|sc|general_category|gc)=)/, '');
+    const name = [ALIASES[bare] ?? bare, `Script=${bare}`].find((one) => {
+      try {
+        return new RegExp(`\\p{${one}}`, 'u');
+      } catch {
+        return false;
+      }
+    });
+    if (!name) throw new Error(`\\p{${written}} is not known; write its range of characters`);
+    return { set: `\\${isNegated ? 'P' : 'p'}{${name}}` };
+  }
+}
+
+/** Throws with the reason where `java` is unsound, or has no counterpart. */
+export function fromJava(java: string): Translated {
+  const translator = new Translator(java);
+  const pattern = translator.whole();
+  return { pattern: (translator.needsUnicode ? '(?u)' : '') + pattern, groups: translator.groups };
+}

@@ -1,0 +1,53 @@
+// The value that a property, a variable or a header is given, by its type and its pattern.
+import { quoted } from '../../mediation/expressions/formula/tokens.js';
+import { formulaOf } from '../expressions/formulas.js';
+import { patternOf, placeholder, plain, translateExpression } from '../expressions/index.js';
+import type { Flow } from '../flow.js';
+import type { Tag } from '../tag.js';
+
+const TYPES: Record<string, string> = {
+  INTEGER: 'integer',
+  SHORT: 'integer',
+  LONG: 'integer',
+  FLOAT: 'float',
+  DOUBLE: 'float',
+  JSON: 'json',
+  OM: 'xml',
+  XML: 'xml',
+};
+
+/** Undefined to remove it. */
+export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undefined {
+  const type = tag.attribute('type')?.toUpperCase();
+  if (tag.attribute('action') === 'remove') return void [tag.raw('value'), tag.raw('expression')];
+  const converted = (formula: string, to: string) => placeholder(`= as(${formula}, '${to}')`);
+  if (tag.children.length > 0) return converted(quoted(tag.innerXml()), 'xml');
+  const [value, written] = [tag.raw('value'), tag.attribute('expression')];
+  if (value === undefined && !written) tag.refuse(`<${tag.name}> needs a value or an expression`);
+  const keepsNodes = TYPES[type ?? ''] === 'xml';
+  const expression = written && translateExpression(written, tag, flow, { keepsNodes });
+  const formula = expression ? formulaOf(expression) : quoted(value ?? '');
+
+  if (type === 'BOOLEAN') {
+    if (!expression) return /^(true|1|yes)$/i.test(value?.trim() ?? '');
+    return placeholder(`= matches(as(${formula}, 'string'), '(?i)true|1|yes')`);
+  }
+  if (type && Object.hasOwn(TYPES, type)) {
+    const to = TYPES[type] as string;
+    if (expression || (to !== 'integer' && to !== 'float')) return converted(formula, to);
+    const isNumber =
+      to === 'float' ? value?.trim() && Number.isFinite(Number(value)) : /^\s*[+-]?\d+\s*$/.test(value ?? '');
+    if (!isNumber) tag.refuse(`"${value}" is not of the type ${type}`);
+    return to === 'integer' && Number.isSafeInteger(Number(value))
+      ? Number(value)
+      : converted(quoted(value?.trim() ?? ''), to);
+  }
+  if (tag.attribute('pattern')) {
+    const { pattern, groups } = patternOf(tag, 'pattern');
+    const group = groups[Number(tag.attribute('group') ?? 0)];
+    return group === undefined ? '' : placeholder(`= group(as(${formula}, 'string'), ${quoted(pattern)}, ${group})`);
+  }
+  if (!expression) return plain(value ?? '');
+  // Only a variable's type is seen by the expressions that read it.
+  return tag.name === 'variable' && type === 'STRING' ? converted(formula, 'string') : placeholder(expression);
+}

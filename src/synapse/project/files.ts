@@ -1,0 +1,65 @@
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { decodeBuffer } from 'encoding-sniffer';
+import { Unsupported } from '../report.js';
+import { MAX_FILE_BYTES, readArchive } from './archive.js';
+
+/** Build output and backups repeat the sources. */
+const SKIPPED_FOLDERS = /^(\..*|target|node_modules|tmp|backup)$/;
+
+export function listFiles(folder: string): string[] {
+  return readdirSync(folder, { withFileTypes: true })
+    .sort((one, other) => one.name.localeCompare(other.name))
+    .flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (entry.isDirectory()) return SKIPPED_FOLDERS.test(entry.name) ? [] : listFiles(path);
+      return !entry.name.startsWith('.') && statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : [];
+    });
+}
+
+/** A project's files, on disk or in an archive. One in an archive has a path such as `app.car/Api_1.0/Api.xml`. */
+export class Files {
+  /** The files on disk that were read. */
+  readonly watched = new Set<string>();
+  readonly #archived = new Map<string, Buffer>();
+
+  constructor(readonly paths: string[]) {}
+
+  /** Gives the paths that it has added. */
+  async addArchive(archive: string): Promise<string[]> {
+    this.watched.add(archive);
+    const added = [...(await readArchive(archive))].map(([name, bytes]) => {
+      this.#archived.set(join(archive, name), bytes);
+      return join(archive, name);
+    });
+    this.paths.push(...added.sort());
+    return added;
+  }
+
+  named(name: string): string[] {
+    return this.paths.filter((file) => basename(file) === name);
+  }
+
+  isArchived(file: string): boolean {
+    return this.#archived.has(file);
+  }
+
+  has(file: string): boolean {
+    return this.isArchived(file) || (existsSync(file) && statSync(file).isFile());
+  }
+
+  isTooLarge(file: string): boolean {
+    return !this.isArchived(file) && statSync(file).size > MAX_FILE_BYTES;
+  }
+
+  text(file: string): string {
+    if (!this.isArchived(file)) this.watched.add(file);
+    try {
+      if (this.isTooLarge(file)) throw Object.assign(new Error(), { code: 'it is over 16 MiB' });
+      return decodeBuffer(this.#archived.get(file) ?? readFileSync(file), { defaultEncoding: 'utf-8', maxBytes: 160 });
+    } catch (error) {
+      const { code } = error as NodeJS.ErrnoException;
+      throw new Unsupported({ file, line: 1, column: 1 }, `the file cannot be read (${code})`);
+    }
+  }
+}

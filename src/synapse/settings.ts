@@ -1,0 +1,119 @@
+// The values that a project leaves to its surroundings: environment variables, properties files and secrets.
+import { dirname, join, resolve } from 'node:path';
+import { parseEnv } from 'node:util';
+import type { Environment } from '../config/environment.js';
+import type { Location } from '../config/problems.js';
+import type { Project } from './project/index.js';
+import { readProperties } from './project/properties.js';
+import { Unsupported } from './report.js';
+
+export type Kind = 'system' | 'file' | 'config' | 'secret';
+
+/** Its `variable` is the one of the environment that gives it, or would. */
+export interface Setting {
+  readonly variable: string;
+  readonly value: string | undefined;
+  readonly isFromFile: boolean;
+}
+
+const REFERENCES: readonly (readonly [Kind, string])[] = [
+  ['system', String.raw`^\$SYSTEM:([\w.-]+)$`],
+  ['system', String.raw`\$(?:env|sys)\{([\w.-]+)\}`],
+  ['file', String.raw`^\$FILE:([\w.-]+)$`],
+  ['config', String.raw`\$\{configs\.([\w.-]+)\}`],
+  ['config', String.raw`^\$configs?:([\w.-]+)$`],
+  ['system', String.raw`\$\{(\w+)\}`],
+  ['secret', String.raw`\$secret\{([^{}]+)\}`],
+  ['secret', String.raw`^secretAlias:(.+)$`],
+  ['secret', String.raw`\$?\{\s*wso2[:-]vault(?:-lookup)?\(\s*['"]([^'"]+)['"][^)]*\)\s*\}`],
+];
+const REFERENCE = new RegExp(REFERENCES.map(([, pattern]) => pattern).join('|'), 'g');
+
+export class Settings {
+  /** The environment variable that each value came from. */
+  readonly fromEnvironment = new Map<string, string>();
+  /** The same for the values that must not be printed. */
+  readonly secrets = new Map<string, string>();
+
+  constructor(
+    private readonly project: Project,
+    private readonly environment: Environment,
+    /** A value that is not set is taken to be there. */
+    private readonly isLenient: boolean,
+  ) {}
+
+  /** The entries of every `file.properties`. */
+  fileProperties(): Map<string, string> {
+    const { files } = this.project;
+    const entries = new Map<string, { value: string; location: Location }>();
+    for (const file of files.named('file.properties')) {
+      for (const entry of readProperties(files.text(file), file)) {
+        const earlier = entries.get(entry.name);
+        if (earlier && earlier.location.file !== file && earlier.value !== entry.value) {
+          throw new Unsupported(entry.location, `${entry.name} has another value in ${earlier.location.file}`);
+        }
+        entries.set(entry.name, entry);
+      }
+    }
+    return new Map([...entries].map(([name, { value }]) => [name, value]));
+  }
+
+  /** A configurable comes from the environment before any file, and a file property from its file first. */
+  find(kind: Kind, name: string): Setting {
+    const variable = /^[A-Za-z_]\w*$/.test(name) ? name : name.replace(/\W|^(?=\d)/g, '_');
+    const own = Object.hasOwn(this.environment, name) ? this.environment[name] : this.environment[variable];
+    const written =
+      kind === 'file'
+        ? this.fileProperties().get(name)
+        : kind === 'config' && own === undefined
+          ? (this.#dotEnv(name) ?? this.fileProperties().get(name))
+          : undefined;
+    const isNamedSo = own !== undefined && Object.hasOwn(this.environment, name);
+    return { variable: isNamedSo ? name : variable, value: written ?? own, isFromFile: written !== undefined };
+  }
+
+  /** The same, but it refuses one that is not set. */
+  need(kind: Kind, name: string, location: Location): Setting {
+    const setting = this.find(kind, name);
+    if (setting.value !== undefined || this.isLenient) return setting;
+    const why = {
+      system: '',
+      config: '',
+      file: `, since file.properties has no ${name}`,
+      secret: ` for the secret ${name}`,
+    };
+    throw new Unsupported(
+      location,
+      `the environment variable ${setting.variable} is needed${why[kind]}, and is not set`,
+    );
+  }
+
+  /** Fills in every reference. `standIn` is for one that starts the text, is not set, and is taken to be there. */
+  readonly resolve = (text: string, location: Location, standIn = '1'): string =>
+    text.replace(REFERENCE, (reference, ...rest: unknown[]) => {
+      const at = rest.findIndex((name) => name !== undefined);
+      const [kind, offset] = [REFERENCES[at]?.[0] ?? 'system', rest[REFERENCES.length] as number];
+      const { variable, value, isFromFile } = this.need(kind, rest[at] as string, location);
+      if (value === undefined) return offset > 0 ? '1' : text.startsWith('://', reference.length) ? 'http' : standIn;
+      if (!isFromFile) this.fromEnvironment.set(value, variable);
+      if (kind === 'secret' && value) this.secrets.set(value, variable);
+      return value;
+    });
+
+  /** WSO2's tools keep the values of what `config.properties` declares in the `.env` at the root of its project. */
+  #dotEnv(name: string): string | undefined {
+    const { files } = this.project;
+    const values = files.named('config.properties').flatMap((declaring) => {
+      const root = /^(.*?)src[\\/]main[\\/]wso2mi[\\/]/.exec(declaring)?.[1] ?? dirname(declaring);
+      const file = resolve(join(root, '.env'));
+      if (!files.has(file) || !readProperties(files.text(declaring), declaring).some((one) => one.name === name))
+        return [];
+      const value = (parseEnv(files.text(file)) as Environment)[name];
+      return value ? [{ value, location: { file, line: 1, column: 1 } }] : [];
+    });
+    const [first] = values;
+    const rival = values.find(({ value }) => value !== first?.value);
+    if (rival) throw new Unsupported(rival.location, `${name} has another value in ${first?.location.file}`);
+    return first?.value;
+  }
+}

@@ -1,0 +1,204 @@
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { CLOSED } from '../mediation/support.js';
+import { replyway } from '../support/bridge-process.js';
+import { backend } from '../support/bridges.js';
+import { address, checked, definitions, inSequence, projectWith, proxy, runAt, text } from './support.js';
+import { zipOf } from './zip.js';
+
+const own = (xml) => xml.replace(/^<\w+/, '$& xmlns="http://ws.apache.org/ns/synapse"');
+const endpoint = (url) => own(address(url).replace('<endpoint', '<endpoint name="E"'));
+const answering = (mediators, name = 'P') => own(proxy(inSequence(`${mediators}<respond/>`), { name }));
+const byKey = (key) => own(proxy(`<endpoint key="${key}"/>`));
+const item = (file, path, more = '') => `<item><file>${file}</file><path>/_system/${path}</path>${more}</item>`;
+const manifest = (...items) => `<artifacts><artifact type="registry/resource">${items.join('')}</artifact></artifacts>`;
+const check = async (files, options?) => checked(await projectWith(files), options);
+
+describe('choosing services', () => {
+  const files = {
+    'Good.xml': answering('<sequence key="greet"/>', 'Good'),
+    'Other.xml': answering(text('other'), 'Other'),
+    'Java.xml': answering('<class name="a.B"/>', 'Java'),
+    'greet.xml': own(`<sequence name="greet">${text('hello')}</sequence>`),
+    'Rows.dbs': '<data name="Rows"/>',
+  };
+
+  it('reports each by itself, and runs none of them unasked', async () => {
+    const folder = await projectWith(files);
+    const { code, stdout, stderr } = await replyway(['check', folder]);
+    expect([code, stderr.trim().split('\n').length]).toEqual([1, 2]);
+    expect(stdout).toMatch(
+      /^ok +proxy Good\nrefused +proxy Java\n +\S+Java.xml:1:\d+: <class>.*\nok +proxy Other\nrefused +data service Rows\n.*\n2 of 4 services/,
+    );
+    expect((await replyway(['run', folder, '--port', '0'])).code).toBe(1);
+    expect((await replyway(['check', folder, '--only', 'Good', 'Other'])).stdout).toContain('is valid: 2 proxies');
+    expect((await replyway(['import', folder, '--only', 'God'])).stderr).toContain('did you mean "Good"?');
+  });
+
+  it.each(['written', 'imported'])('serves only those that are named, as %s', async (form) => {
+    const { http } = await runAt(form, await projectWith({ ...files, 'Torn.xml': own('<proxy>') }), { only: ['Good'] });
+    expect([(await http.get('/services/Good')).text, (await http.get('/services/Other')).status]).toEqual([
+      'hello',
+      404,
+    ]);
+  });
+
+  it('takes proxies of YAML by name too, and its unset variables as there', async () => {
+    const yaml = `proxies:\n  a: { from: { http: /a }, to: { http: '${CLOSED}' } }\n  b: { from: { http: /b }, to: { http: '\${UNSET_URL}' } }`;
+    const file = join(await projectWith({ 'a.yaml': yaml }), 'a.yaml');
+    expect((await checked(file)).problems).toHaveLength(1);
+    expect(Object.keys((await checked(file, { only: ['a'] })).proxies)).toEqual(['a']);
+    expect((await replyway(['check', file, '--no-secrets'])).code).toBe(0);
+  });
+
+  it('does not blame the mediators of an onError sequence that never runs', async () => {
+    const xml =
+      proxy(`${address(CLOSED)}<faultSequence onError="last"><log/></faultSequence>`) +
+      '<sequence name="last"><log/></sequence>';
+    expect((await check({ 'a.xml': definitions(xml) })).problems).toBeUndefined();
+  });
+});
+
+describe('registry keys', () => {
+  const both = { 'r/dev/ep.xml': endpoint('http://dev'), 'r/prod/ep.xml': endpoint('http://prod') };
+
+  it.each([
+    [
+      'gov:live/ep.xml',
+      {
+        ...both,
+        'r/artifact.xml': manifest(item('dev/ep.xml', 'governance/test'), item('prod/ep.xml', 'governance/live')),
+      },
+    ],
+    [
+      'conf:/all/prod/ep.xml',
+      {
+        ...both,
+        'artifact.xml': manifest('<collection><directory>r</directory><path>/_system/config/all</path></collection>'),
+      },
+    ],
+    ['gov:r/prod/ep.xml', both],
+    [
+      'conf:a/ep.xml',
+      {
+        'src/main/wso2mi/resources/registry/conf/a/ep.xml': endpoint('http://prod'),
+        'src/main/wso2mi/resources/registry/gov/a/ep.xml': endpoint('http://dev'),
+      },
+    ],
+    ['resources:endpoints/ep.xml', { 'src/main/wso2mi/resources/endpoints/ep.xml': endpoint('http://prod') }],
+  ])('finds the one file of %s', async (key, files) => {
+    expect((await check({ 'P.xml': byKey(key), ...files })).proxies.P.to.http).toBe('http://prod');
+  });
+
+  it.each([
+    ['gov:prod/ep.xml', { 'dev/ep.xml': endpoint('http://dev') }, /is not defined/],
+    ['gov:ep.xml', { 'dev/ep.xml': endpoint('http://dev') }, /is not defined/],
+    ['conf:ep.xml', { 'registry/gov/ep.xml': endpoint('http://dev') }, /is not defined/],
+    [
+      'gov:ep.xml',
+      { 'a/registry/gov/ep.xml': endpoint('http://a'), 'b/registry/gov/ep.xml': endpoint('http://b') },
+      /b\/registry.*give a folder/,
+    ],
+    ['E', both, /already defined/],
+  ])('never guesses the file of %s', async (key, files, reason) => {
+    const folder = await projectWith({ 'P.xml': byKey(key), ...files });
+    expect(await replyway(['check', folder])).toMatchObject({ code: 1, stderr: expect.stringMatching(reason) });
+  });
+});
+
+describe('archives', () => {
+  const resources = (name, content, more) => [
+    [`${name}_1/registry-info.xml`, `<resources>${item(name, 'governance/x', more)}</resources>`],
+    [`${name}_1/resources/${name}`, content],
+  ];
+  const expressions = [
+    "get-property('registry', 'gov:/x/a.json')",
+    "get-property('registry', 'gov:x/a.json@colour')",
+    "get-property('registry', concat('gov:/x/', $url:file))",
+    "${registry('gov:/x/a.json').n + 1}",
+  ];
+  const car = zipOf([
+    ['P_1/P-1.xml', answering(text('$1 $2 $3 $4', ...expressions))],
+    ...resources('a.json', '{"n": 1}', '<properties><property key="colour" value="red"/></properties>'),
+    ...resources('b.txt', `it's "b"`, ''),
+  ]);
+
+  it.each([
+    ['written', 'app.car'],
+    ['imported', ''],
+  ])('runs one with its resources, as %s', async (form, file) => {
+    const { http } = await runAt(form, join(await projectWith({ 'app.car': car }), file));
+    expect((await http.get('/services/P?file=b.txt')).text).toBe(`{"n": 1} red it's "b" 2`);
+  });
+
+  it('leaves one out that was built from the sources beside it', async () => {
+    const { notes, proxies } = await check({ 'carbonapps/app.car': car, 'P.xml': answering(text('source')) });
+    expect([notes, proxies.P.request[0].payload]).toEqual([
+      expect.arrayContaining([expect.stringContaining('is not read')]),
+      'source',
+    ]);
+  });
+
+  it.each([
+    ['invalid relative path', [['../a.xml', 'a']]],
+    ['absolute path', [['/a.xml', 'a']]],
+    [
+      'twice',
+      [
+        ['a.xml', 'a'],
+        ['a.xml', 'b'],
+      ],
+    ],
+    ['over 512 characters', [['a'.repeat(513), 'a']]],
+    ['over 16 MiB', [['a.xml', 'a', 2 ** 24 + 1]]],
+    ['over 128 MiB', Array.from({ length: 9 }, (_, at) => [`${at}.xml`, 'a', 2 ** 24])],
+    ['too many bytes', [['a.xml', 'a'.repeat(100_000), 10]]],
+    ['more than 10000 entries', Array.from({ length: 10_001 }, (_, at) => [`${at}`, ''])],
+  ])('refuses one: %s', async (reason, entries) => {
+    const file = join(await projectWith({ 'a.car': zipOf(entries) }), 'a.car');
+    await expect(runAt('written', file)).rejects.toThrow(
+      new RegExp(`a.car:1:1: the archive cannot be used: .*${reason}`),
+    );
+  });
+});
+
+describe('settings and secrets', () => {
+  it.each(['written', 'imported'])('come from properties files and the environment, as %s', async (form) => {
+    const { url, requests } = await backend();
+    const login = `<authentication><basicAuth><username>\${configs.user}</username><password>{wso2:vault-lookup('shop.key')}</password></basicAuth></authentication>`;
+    const mediators = text('$1 $2', "get-property('file', 'greeting')", '${configs.size + 1}');
+    const folder = await projectWith({
+      'src/main/wso2mi/artifacts/P.xml': own(proxy(inSequence(mediators) + address('$FILE:shop', '', login))),
+      'src/main/wso2mi/resources/conf/config.properties': 'user:string\nsize:string',
+      '.env': 'user=overridden\nsize=2',
+      'conf/file.properties': `shop=${url}\r\ngreeting = gr\\u00fc\\u00df`,
+    });
+    const { post } = await runAt(form, folder, { environment: { user: 'ada', shop_key: 's3cret' } });
+    expect((await post('text', '')).text).toBe('grüß 3');
+    expect(requests[0].headers.authorization).toBe(`Basic ${btoa('ada:s3cret')}`);
+  });
+
+  const files = {
+    'P.xml': own(
+      proxy(
+        inSequence(
+          `<header name="X-Key" scope="transport" expression="wso2:vault-lookup('key')"/><log><property name="k" expression="wso2:vault-lookup('key')"/></log>`,
+        ) + address('http://${configs.site}/a?k=$secret{key}'),
+      ),
+    ),
+  };
+
+  it('must be set, unless the check is told otherwise', async () => {
+    expect((await check(files, { environment: {} })).problems).toEqual([
+      expect.stringContaining('key is needed for the secret key'),
+      expect.stringContaining('site is needed'),
+    ]);
+    expect((await replyway(['check', await projectWith(files), '--no-secrets'])).code).toBe(0);
+  });
+
+  it('keeps a secret out of the import and the log', async () => {
+    const { stdout } = await replyway(['import', await projectWith(files)], { env: { key: 's3cret', site: 'shop' } });
+    expect(stdout).toMatch(/\{\{ \$env.key }}[^]*\[hidden][^]*http:\/\/shop\/a\?k=\$\{key}/);
+    expect(stdout).not.toContain('s3cret');
+  });
+});
