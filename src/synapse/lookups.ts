@@ -1,3 +1,4 @@
+import { STATUS_CODES } from 'node:http';
 import { formatDate } from '../mediation/expressions/dates.js';
 import { canonicalKey } from './project/registry.js';
 import type { Kind } from './settings.js';
@@ -88,6 +89,9 @@ const AXIS2_SCOPE = table({
   'jms.message.delivery.count': '$message.deliveryCount',
   HTTP_SC: '$message.status',
   HTTP_METHOD: '$request.method',
+  HTTP_SC_DESC: `pick($message.status${Object.entries(STATUS_CODES)
+    .map(([status, reason = '']) => `, ${status}, ${literal(reason)}`)
+    .join('')})`,
   TransportInURL: '$request.url',
   ContentType: '$message.contentType',
   messageType: "substring-before(concat($message.contentType, ';'), ';')",

@@ -1,13 +1,10 @@
 import type { Location } from '../config/problems.js';
 import type { Project } from './project/index.js';
+import type { Parameter } from './project/properties.js';
 import { Unsupported, type Report } from './report.js';
 import type { Tag } from './tag.js';
 
-export interface Parameter {
-  readonly name: string;
-  readonly value: string;
-  readonly location: Location;
-}
+export type { Parameter };
 
 /** Why a parameter needs no counterpart. */
 const TUNING: readonly (readonly [RegExp, string])[] = [

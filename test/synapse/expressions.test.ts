@@ -218,13 +218,13 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       form,
       proxy(
         inSequence(
-          `${property('non.error.http.status.codes', '404,409', 'axis2')}<call blocking="true">${address(url)}</call>${text('went on')}<respond/>`,
+          `${property('non.error.http.status.codes', '404,409', 'axis2')}<call blocking="true">${address(url)}</call>${text('went on: $1', '$axis2:HTTP_SC_DESC')}<respond/>`,
         ) + `<faultSequence>${text('fault $1 $2', '$ctx:ERROR_CODE', '$axis2:HTTP_SC')}<respond/></faultSequence>`,
       ),
     );
     expect(await post('text', '500')).toMatchObject({ status: 500, text: 'fault 401002 500' });
-    expect(await post('text', '404')).toMatchObject({ status: 404, text: 'went on' });
-    expect(await post('text', '200')).toMatchObject({ status: 200, text: 'went on' });
+    expect(await post('text', '404')).toMatchObject({ status: 404, text: 'went on: Not Found' });
+    expect(await post('text', '200')).toMatchObject({ status: 200, text: 'went on: OK' });
   });
 
   it('goes on after a send, without changing what was sent', async () => {

@@ -1,4 +1,10 @@
-import type { Parameter } from '../parameters.js';
+import type { Location } from '../../config/problems.js';
+
+export interface Parameter {
+  readonly name: string;
+  readonly value: string;
+  readonly location: Location;
+}
 
 /** The entries of a Java properties file. */
 export function readProperties(text: string, file: string): Parameter[] {

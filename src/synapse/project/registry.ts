@@ -45,8 +45,9 @@ export class Registry {
   }
 
   add(paths: readonly string[], report: Report): void {
+    const known = new Set(paths);
     for (const manifest of paths.filter((file) => /^(artifact|registry-info)\.xml$/.test(basename(file)))) {
-      report.attempt(() => this.#addManifest(manifest, paths));
+      report.attempt(() => this.#addManifest(manifest, known));
     }
     for (const file of paths.filter((one) => !this.#mapped.has(one))) {
       const path = withSlashes(file);
@@ -78,10 +79,10 @@ export class Registry {
     this.#mapped.add(entry.file);
   }
 
-  #addManifest(manifest: string, paths: readonly string[]): void {
+  #addManifest(manifest: string, known: ReadonlySet<string>): void {
     const text = this.files.text(manifest);
     if (!/<(item|collection)\b/.test(text)) return;
-    const [folder, known] = [dirname(manifest), new Set(paths)];
+    const folder = dirname(manifest);
     for (const item of Tag.parse(text, manifest).descendants()) {
       const [path, name] = [item.child('path')?.text, (item.child('file') ?? item.child('directory'))?.text];
       if (path === undefined || !name) continue;
@@ -91,7 +92,7 @@ export class Registry {
       // Micro Integrator keeps a file under its registry path, an archive in `resources`, and Studio beside the manifest.
       const places = [inLayout, 'resources', ''].map((place) => join(folder, place, name.replaceAll('\\', '/')));
       if (item.name === 'collection') {
-        const inside = (place: string) => paths.filter((file) => file.startsWith(place + sep));
+        const inside = (place: string) => [...known].filter((file) => file.startsWith(place + sep));
         const place = places.find((one) => inside(one).length > 0);
         for (const file of place ? inside(place) : [])
           this.#map(`${path}/${withSlashes(relative(place as string, file))}`, { file, properties });

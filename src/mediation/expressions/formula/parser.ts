@@ -141,7 +141,7 @@ class Parser {
       this.#at--;
       this.#unexpected();
     }
-    const formula = () => constant as Term;
+    const formula = () => constant;
     if (typeof constant === 'string') this.#literals.set(formula, constant);
     return formula;
   }
