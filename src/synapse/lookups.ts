@@ -92,6 +92,8 @@ const AXIS2_SCOPE = table({
   HTTP_SC_DESC: `pick($message.status${Object.entries(STATUS_CODES)
     .map(([status, reason = '']) => `, ${status}, ${literal(reason)}`)
     .join('')})`,
+  REMOTE_ADDR: '$request.remoteAddress',
+  REMOTE_HOST: '$request.remoteAddress',
   TransportInURL: '$request.url',
   ContentType: '$message.contentType',
   messageType: "substring-before(concat($message.contentType, ';'), ';')",

@@ -106,6 +106,7 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       ["get-property('system', 'REPLYWAY.TEST.SITE')", 'north'],
       ["get-property('MESSAGE_FORMAT')", 'pox'],
       ["get-property('RESPONSE')", 'true'],
+      ['$axis2:REMOTE_ADDR', '127.0.0.1'],
       ["get-property('SYSTEM_DATE', 'yyyy G')", `${new Date().getFullYear()} AD`],
     ];
     const before =
