@@ -42,7 +42,9 @@ function* checkPlaceholders(config: Config): Generator<Finding> {
     const from = config.proxies[proxy]?.from;
     // A message from a broker may bring parameters of any name.
     if (names.length === 0 || !from || !('http' in from || 'schedule' in from)) return;
-    const variables = stepsOf(config, proxy).flatMap(({ step, kind }) => kind.variables?.(step) ?? []);
+    const steps = stepsOf(config, proxy);
+    if (steps.some(({ kind }) => kind.setsAnyVariable)) return;
+    const variables = steps.flatMap(({ step, kind }) => kind.variables?.(step) ?? []);
     const known = [...('http' in from ? parameterNames(from.http) : []), ...variables];
     const why = 'http' in from ? 'the route lacks' : 'no step sets';
     for (const name of names) {

@@ -9,9 +9,13 @@ import type { Scene } from '../scene.js';
 import { LIGHT, needWorkerIf } from '../workers/workload.js';
 
 export function longNumbersFor(scene: Scene): LongNumbers {
-  const { message, variables } = scene.run;
+  const { message, variables, http } = scene.run;
   const body = () => (scene.read(content).format === 'json' ? scene.read(bodyText) : message.body.toString('latin1'));
-  return new LongNumbers(() => [body(), JSON.stringify(message.headers), ...[...variables.values()].map(stringOf)]);
+  return new LongNumbers(() => [
+    body(),
+    JSON.stringify([message.headers, http]),
+    ...[...variables.values()].map(stringOf),
+  ]);
 }
 
 /** JSON is parsed, and XML is its text. */
