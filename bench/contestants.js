@@ -5,11 +5,12 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { cli } from '../test/support/bridge-process.js';
 import { SCHEMES } from '../test/support/brokers.js';
 import { freePorts, root, startProcess } from '../test/support/processes.js';
+import { DOCUMENTS } from './stage.js';
 
 export const RESULTS = join(root, 'bench/results');
 
-/** One proxy for each mediation case, at the path of its name. */
-function mediating({ backend }) {
+/** The proxy for a mediation case, at the path of its name. */
+function mediating({ backend }, feature) {
   const to = { queue: 'ECHO' };
   const elsewhere = [{ send: { queue: 'NOBODY' } }];
   // At the default caps a store that keeps each result for an hour is full within seconds.
@@ -22,17 +23,26 @@ function mediating({ backend }) {
       to,
     },
     convert: { request: [{ convert: 'json' }], to },
+    validate: { request: [{ validate: join(DOCUMENTS, 'order.schema.json') }], to },
+    xsd: { request: [{ validate: join(DOCUMENTS, 'order.xsd') }], to },
+    transform: { request: [{ transform: { file: join(DOCUMENTS, 'order.jsonata') } }], to },
+    xslt: { request: [{ xslt: join(DOCUMENTS, 'order.xsl') }], to },
+    each: {
+      request: [
+        { setVariable: { id: '{{ $.id }}' } },
+        { forEach: '$.line', steps: [{ payload: '{"id":{{ $var.id }},"code":"{{ $.sku }}"}' }] },
+      ],
+      to,
+    },
     http: { to: { http: backend } },
     idempotent: { to, results },
     async: { to, results },
   };
-  return Object.fromEntries(
-    Object.entries(flows).map(([name, flow]) => [name, { from: { http: `/${name}` }, ...flow }]),
-  );
+  return { [feature]: { from: { http: `/${feature}` }, ...flows[feature] } };
 }
 
 /** Default settings, but for the ports. */
-const replyway = (protocol) => async (stage, scenario, port, queue) => {
+const replyway = (protocol) => async (stage, scenario, port, queue, _callers, feature) => {
   const front = (name) => ({ from: { http: `/${name}` }, to: { queue: name } });
   const proxies = {
     1: { proxy: { from: { queue }, to: { http: stage.backend } } },
@@ -40,7 +50,7 @@ const replyway = (protocol) => async (stage, scenario, port, queue) => {
     3: { proxy: { from: { queue }, to: { queue: 'ECHO' } } },
     4: { proxy: { from: { http: '/SINK' }, to: { queue: 'SINK', oneWay: true } } },
     5: { proxy: { from: { queue }, to: { http: stage.sink } } },
-    6: mediating(stage),
+    6: mediating(stage, feature),
   }[scenario];
   const brokers = { default: { url: `${SCHEMES[protocol]}://127.0.0.1:${stage.address[protocol]}` } };
   const file = join(RESULTS, `${protocol}.json`);
@@ -74,11 +84,28 @@ export const CONTESTANTS = {
 
 const procFile = (pid, file) => readFileSync(`/proc/${pid}/${file}`, 'utf8');
 
-/** Linux counts in ticks of 10 ms. */
-function cpuMicroseconds(pid) {
-  const fields = procFile(pid, 'stat').split(') ')[1].split(' ');
-  return (Number(fields[11]) + Number(fields[12])) * 10_000;
-}
+/** A bridge's worker processes count as part of it. */
+const childrenOf = (pid) => procFile(pid, `task/${pid}/children`).split(' ').filter(Boolean);
+
+/** Sums over a process and its children, of which any may end meanwhile. */
+const overFamily = (pid, read) =>
+  childrenOf(pid).reduce((sum, child) => {
+    try {
+      return sum + read(child);
+    } catch {
+      return sum;
+    }
+  }, read(pid));
+
+/** Linux counts in ticks of 10 ms, and adds those of a child that has ended to its parent's. */
+const cpuMicroseconds = (pid) =>
+  overFamily(pid, (one) => {
+    const fields = procFile(one, 'stat').split(') ')[1].split(' ');
+    return fields.slice(11, 15).reduce((sum, ticks) => sum + Number(ticks), 0) * 10_000;
+  });
+
+const residentMB = (pid) =>
+  overFamily(pid, (one) => (Number(/VmRSS:\s+(\d+)/.exec(procFile(one, 'status'))[1]) * 1024) / 1e6);
 
 async function untilFirstReply(url, started) {
   const answer = () => fetch(url, { method: 'POST', body: 'first' }).then((response) => response.text());
@@ -89,20 +116,19 @@ async function untilFirstReply(url, started) {
 }
 
 /** Starts a contestant for one scenario and at most `callers`. In scenario 2, `launch` is the milliseconds until its first reply. */
-export async function enter(name, stage, scenario, callers = 64) {
+export async function enter(name, stage, scenario, callers = 64, feature = undefined) {
   const [port] = await freePorts(1);
   const [url, queue, launchedAt] = [`http://127.0.0.1:${port}`, `IN.${port}`, performance.now()];
-  const started = await CONTESTANTS[name](stage, scenario, port, queue, callers);
+  const started = await CONTESTANTS[name](stage, scenario, port, queue, callers, feature);
   if (scenario === 2) await untilFirstReply(`${url}/ECHO`, started);
   else if (name.startsWith('Replyway')) await started.printed(/adminUrl/);
   else await started.printed(/READY/);
-  const residentMB = () => (Number(/VmRSS:\s+(\d+)/.exec(procFile(started.child.pid, 'status'))[1]) * 1024) / 1e6;
 
   async function measure(load) {
     const pids = [started.child.pid, ...stage.pids];
     const before = pids.map(cpuMicroseconds);
     let rss = 0;
-    const sampling = setInterval(() => (rss = Math.max(rss, residentMB())), 250);
+    const sampling = setInterval(() => (rss = Math.max(rss, residentMB(started.child.pid))), 250);
     const [kind, place] = {
       2: ['http-call', `${url}/${load.isSlow ? 'SLOW' : 'ECHO'}`],
       4: ['http-send', `${url}/SINK`],

@@ -54,7 +54,13 @@ async function runGroup(stage, group, names) {
     .filter((one) => one.names.length > 0);
   const contestants = [];
   for (const name of new Set(cases.flatMap((one) => one.names))) {
-    const contestant = await enter(name, stage, group[0].scenario, Math.max(...group.map(({ callers }) => callers)));
+    const contestant = await enter(
+      name,
+      stage,
+      group[0].scenario,
+      Math.max(...group.map(({ callers }) => callers)),
+      group[0].feature,
+    );
     contestants.push(contestant);
     await contestant.measure({
       callers: group[0].isSlow ? 64 : group[0].callers,

@@ -37,21 +37,30 @@ const FEATURES = {
   jsonpath: 'JSONPath routing',
   template: 'A template',
   convert: 'XML to JSON',
+  validate: 'Validating JSON',
+  xsd: 'Validating XML',
+  transform: 'JSONata',
+  xslt: 'XSLT',
+  each: 'forEach',
   http: 'HTTP to HTTP',
   idempotent: 'An idempotency key',
   async: 'An async call',
 };
 
+const UP_TO_100_KIB = /^(validate|xsd|transform|xslt|each)$/;
+
 /** A group for each feature. Camel has no async calls. */
 const MEDIATION = Object.entries(FEATURES).map(([feature, name]) =>
-  Object.entries(SIZES).map(([bytes, size]) => ({
-    title: `Mediation: ${name}, ${size}`,
-    scenario: 6,
-    feature,
-    bytes: Number(bytes),
-    callers: bytes > 1024 ? 16 : 64,
-    entrants: feature === 'async' ? /OpenWire/ : /OpenWire|tuned/,
-  })),
+  Object.entries(SIZES)
+    .filter(([bytes]) => bytes < 2 ** 20 || !UP_TO_100_KIB.test(feature))
+    .map(([bytes, size]) => ({
+      title: `Mediation: ${name}, ${size}`,
+      scenario: 6,
+      feature,
+      bytes: Number(bytes),
+      callers: bytes > 1024 ? 16 : 64,
+      entrants: feature === 'async' ? /OpenWire/ : /OpenWire|tuned/,
+    })),
 );
 GROUPS.push(...MEDIATION);
 

@@ -8,6 +8,9 @@ import { freePorts, root, startProcess } from '../test/support/processes.js';
 /** Milliseconds for which the service on the queue SLOW holds each request. */
 const SLOW_DELAY = 2000;
 
+/** The schemas, the stylesheet and the expression that every contestant uses. */
+export const DOCUMENTS = join(root, 'bench/documents');
+
 /** What every contestant shares: ActiveMQ on KahaDB, the Java services, and the load. */
 export async function setStage() {
   const folder = join(root, 'bench/java');
@@ -19,7 +22,15 @@ export async function setStage() {
   ];
   const java = (main, args) => {
     const quiet = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
-    return startProcess('java', [quiet, '-cp', classpath, main, activemq.address.nativeUrl, ...args]);
+    return startProcess('java', [
+      quiet,
+      `-Ddocuments=${DOCUMENTS}`,
+      '-cp',
+      classpath,
+      main,
+      activemq.address.nativeUrl,
+      ...args,
+    ]);
   };
   const [services, load] = [java('Services', [servicePort, SLOW_DELAY]), java('Load', [sinkPort])];
   await Promise.all([services, load].map(({ printed }) => printed(/READY/)));

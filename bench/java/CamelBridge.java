@@ -44,7 +44,7 @@ public final class CamelBridge {
     }
     context.addRoutes(new RouteBuilder() {
       @Override
-      public void configure() {
+      public void configure() throws Exception {
         switch (args[2]) {
           case "1", "5" -> {
             var route = from("jms:" + args[3]);

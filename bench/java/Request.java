@@ -13,8 +13,8 @@ record Request(byte[] bytes, int bodyAt, int[] idPlaces, String answerStart) {
   static Request to(URI url, int size) {
     String path = url.getPath(), id = Tally.nextId();
     String type = switch (path) {
-      case "/xpath", "/template", "/convert" -> "application/xml";
-      case "/jsonpath" -> "application/json";
+      case "/xpath", "/template", "/convert", "/xsd", "/xslt" -> "application/xml";
+      case "/jsonpath", "/validate", "/transform", "/each" -> "application/json";
       default -> "text/plain";
     };
     String body = switch (type) {
@@ -32,7 +32,12 @@ record Request(byte[] bytes, int bodyAt, int[] idPlaces, String answerStart) {
     String head = "POST " + path + " HTTP/1.1\r\nHost: " + url.getAuthority() + "\r\n" + more + "Content-Type: " + type
         + "\r\nContent-Length: " + body.length() + "\r\n\r\n";
     int[] idPlaces = {(head + body).indexOf(id), head.length() + body.indexOf(id)};
-    String answerStart = path.equals("/template") ? "<ack " : path.equals("/convert") ? "{" : null;
+    String answerStart = switch (path) {
+      case "/template", "/xslt" -> "<ack ";
+      case "/convert", "/transform" -> "{";
+      case "/each" -> "[";
+      default -> null;
+    };
     return new Request((head + body).getBytes(ISO_8859_1), head.length(), idPlaces, answerStart);
   }
 
