@@ -1,7 +1,7 @@
-import { setTimeout as pause } from 'node:timers/promises';
+import { Quiet } from '../../../proxy/quiet.js';
 import type { Delivery } from '../connection.js';
 
-/** Checks are counted, not time, so that a stall of this process is not taken for the end of a backlog. */
+/** After a second of silence, the old subscription's backlog is taken to be done. */
 const [CHECK_EVERY, QUIET_CHECKS] = [50, 20];
 
 /**
@@ -13,7 +13,7 @@ export class Handover {
   readonly #firstTo = new Map<string, object>();
   /** When the new subscription was accepted, by the broker's clock. */
   #subscribedAt: number | undefined;
-  #lastToOld: Delivery | undefined;
+  readonly #quiet = new Quiet(CHECK_EVERY, QUIET_CHECKS);
   #hasCaughtUp = false;
   #isOver = false;
 
@@ -26,7 +26,7 @@ export class Handover {
   isRepeat(delivery: Delivery, subscription: object): boolean {
     const { messageId, sentAt = 0 } = delivery;
     if (subscription === this.old && this.#subscribedAt !== undefined) {
-      this.#lastToOld = delivery;
+      this.#quiet.stir();
       // With no id there is no telling, and every further message would run twice.
       this.#hasCaughtUp ||= messageId === undefined || sentAt > this.#subscribedAt;
     }
@@ -42,11 +42,7 @@ export class Handover {
   async caughtUp(isBusy: () => boolean, patience: number): Promise<void> {
     this.#subscribedAt = Date.now() + this.clockSkew;
     const giveUpAt = performance.now() + patience;
-    for (let quiet = 0; quiet < QUIET_CHECKS && !this.#hasCaughtUp && performance.now() < giveUpAt;) {
-      const last = this.#lastToOld;
-      await pause(CHECK_EVERY);
-      quiet = last === this.#lastToOld && !isBusy() ? quiet + 1 : 0;
-    }
+    await this.#quiet.wait(() => this.#hasCaughtUp || performance.now() >= giveUpAt, isBusy);
   }
 
   /** The old subscription has closed. */

@@ -1,5 +1,5 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { reasonOf } from '../../../proxy/fault.js';
+import { Quiet } from '../../../proxy/quiet.js';
 import type { Broker } from '../broker.js';
 import type { Connection, Delivery, Destination } from '../connection.js';
 import { copyOf } from '../parking.js';
@@ -74,15 +74,9 @@ export class OrphanSweeper implements Sweeper {
   async #sweepOnce(connection: Connection): Promise<void> {
     this.#nextSweepAt = performance.now() + SWEEP_AT_LEAST_EVERY;
     const brokerNow = Date.now() + (connection.clockSkew ?? 0);
-    let busy = 0;
-    let lastSeenAt = 0;
+    const quiet = new Quiet(QUIET_FOR, 1);
     const onMessage = (reply: Delivery) => {
-      if (this.takeOwn(connection, reply)) return;
-      busy++;
-      void this.#moveAside(connection, reply, brokerNow).finally(() => {
-        busy--;
-        lastSeenAt = performance.now();
-      });
+      if (!this.takeOwn(connection, reply)) quiet.stir(this.#moveAside(connection, reply, brokerNow));
     };
     const selector = replywayRepliesBefore(brokerNow - UNCLAIMED_AFTER);
     const subscription = await connection.consume(
@@ -90,9 +84,7 @@ export class OrphanSweeper implements Sweeper {
       { onMessage, onEnded: () => undefined },
     );
     const giveUpAt = performance.now() + SWEEP_AT_LEAST_EVERY;
-    const isActive = () => busy > 0 || performance.now() - lastSeenAt < QUIET_FOR;
-    do await pause(QUIET_FOR);
-    while (isActive() && connection.isOpen && !this.#isClosed && performance.now() < giveUpAt);
+    await quiet.wait(() => !connection.isOpen || this.#isClosed || performance.now() >= giveUpAt);
     await subscription.close();
   }
 
