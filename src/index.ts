@@ -6,6 +6,7 @@ import { ConfigError, formatProblem } from './config/problems.js';
 import type { ConfigInput } from './config/schema/index.js';
 import { createLogger } from './log.js';
 import type { BridgeEvents } from './proxy/events.js';
+import { reasonOf } from './proxy/fault.js';
 
 export { ConfigError, type Problem } from './config/problems.js';
 export type { ConfigInput } from './config/schema/index.js';
@@ -72,9 +73,16 @@ export async function startBridge(config: string | ConfigInput, options: BridgeO
     log,
     problems: () => bridge.problems(),
     async reload(next = source) {
-      const reloaded = await load(next);
-      await bridge.reload(reloaded.config);
-      [source, loaded] = [next, reloaded];
+      try {
+        const reloaded = await load(next);
+        await bridge.reload(reloaded.config);
+        [source, loaded] = [next, reloaded];
+      } catch (error) {
+        const problems = error instanceof ConfigError ? error.problems.map(formatProblem) : [reasonOf(error)];
+        bridge.events.emit('reloadRejected', { problems });
+        throw error;
+      }
+      bridge.events.emit('reloaded');
       if (!options.logger) log.level = loaded.config.log.level;
       logNotes();
     },

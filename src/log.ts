@@ -33,12 +33,12 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
     else if (warnings === MOST_WARNINGS_A_SECOND + 1)
       log.warn('further failures in this second are counted, but not logged');
   };
-  events.on('ended', ({ proxy, requestId, milliseconds, outcome, fault, traceId }) => {
+  events.on('ended', ({ proxy, requestId, milliseconds, outcome, fault, traceId, backend }) => {
     if (!fault && !log.isLevelEnabled('debug')) return;
     const call = { proxy, requestId, traceId, milliseconds: Math.round(milliseconds * 10) / 10 };
     if (!fault) log.debug(call, outcome);
     else if (fault.kind === 'internal') log.error({ ...call, ...faultFields(fault), err: fault.cause }, fault.message);
-    else warn({ ...call, ...faultFields(fault) }, fault.message);
+    else warn({ ...call, ...faultFields(fault, backend?.step), backendStatus: backend?.status }, fault.message);
   });
   events.on('retry', ({ fault, ...call }) =>
     log.debug({ ...call, ...faultFields(fault) }, `trying again: ${fault.message}`),
@@ -55,6 +55,12 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   events.on('adopted', (call) => log.info(call, "stored the reply to another instance's call"));
 }
 
-function faultFields({ kind, delivery, cause, traceId, facts }: Fault): object {
-  return { kind, delivery, traceId, step: facts.step, cause: cause === undefined ? undefined : reasonOf(cause) };
+function faultFields({ kind, delivery, cause, traceId, facts }: Fault, callingStep?: string): object {
+  return {
+    kind,
+    delivery,
+    traceId,
+    step: facts.step ?? callingStep,
+    cause: cause === undefined ? undefined : reasonOf(cause),
+  };
 }

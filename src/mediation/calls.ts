@@ -43,8 +43,12 @@ export const TRAVELLING_HEADERS = [REQUEST_ID_HEADER, 'traceparent', 'tracestate
 /** A list or a map is parsed on the main thread, and few servers take a longer URL. */
 const LONGEST_URL_VALUE = 16_384;
 
-export const statusFaultOf = (reply: Message, callee: Callee): Fault | undefined =>
-  callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
+/** What a reply's status means, if it is an error. The run then keeps the reply for operators. */
+export function statusFaultOf(reply: Message, callee: Callee, run: Run): Fault | undefined {
+  const fault = callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
+  if (fault) run.noteErrorReply({ ...run.exchange.errorReply, reply });
+  return fault;
+}
 
 /** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
 function headersToSend({ message, request, isReply, namedHeaders }: Run): Message['headers'] {
@@ -91,6 +95,7 @@ function itemsOf(value: Value, name: string): UrlValue | undefined {
 /** Makes a call in a branch of the run, with a deadline of its own. */
 export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
   const branch = run.fork(options.timeout, options.oneWay);
+  if (!run.fault) run.exchange.errorReply = undefined;
   branch.message = options.message ?? run.message;
   if (options.confirms) branch.exchange.onConfirmed = run.exchange.onConfirmed;
   try {
@@ -106,6 +111,7 @@ export async function callApart(run: Run, callee: Callee, options: CallOptions):
 export function sendingTo(callee: Callee, timeout: number | undefined, needsReply: boolean): Step {
   return async (run) => {
     const { exchange } = run;
+    if (!run.fault) exchange.errorReply = undefined;
     const replies =
       timeout === undefined && !(needsReply && exchange.oneWay)
         ? await callee.handler(outgoing(run, callee), exchange)
@@ -115,7 +121,8 @@ export function sendingTo(callee: Callee, timeout: number | undefined, needsRepl
             confirms: true,
             isFinal: true,
           });
-    run.pendingStatusFault = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee) : undefined;
+    run.pendingStatusFault = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee, run) : undefined;
+    if ((replies[0]?.status ?? 0) >= 500) run.noteErrorReply({ ...exchange.errorReply, reply: replies[0] as Message });
     return { replies };
   };
 }

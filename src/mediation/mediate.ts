@@ -78,5 +78,6 @@ async function recover(run: Run, fault: Fault, log: Logger): Promise<readonly Me
   }
   if (ending !== (exchange.oneWay ? 'drop' : 'respond')) throw fault;
   exchange.expectedReplies = 1;
+  exchange.handledFault = fault;
   return [run.turnAround()];
 }

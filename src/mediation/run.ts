@@ -1,3 +1,4 @@
+import type { ErrorReply } from '../proxy/error-replies.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault, further } from '../proxy/fault.js';
 import { emptyRecord, headerOf, withHeaders, type HeaderValue, type Message, type Payload } from '../proxy/message.js';
@@ -133,7 +134,14 @@ export class Run {
   /** Ends a branch, and takes over how far its calls came. */
   join({ exchange }: Run): void {
     this.exchange.reached = further(this.exchange.reached, exchange.reached);
+    if (exchange.errorReply) this.noteErrorReply(exchange.errorReply);
     exchange.finish();
+  }
+
+  /** Keeps a target's error for operators, with the place of the step that is running. */
+  noteErrorReply(error: ErrorReply): void {
+    const place = this.places.at(-1);
+    this.exchange.errorReply = { ...error, step: error.step ?? place?.steps[place.next - 1]?.place };
   }
 
   /** Throws a step's fault on with its place, unless it only failed to read a backend's error reply. */

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import type { BackendError } from './error-replies.js';
 import type { Fault } from './fault.js';
 
 export interface CallEnded {
@@ -6,7 +7,12 @@ export interface CallEnded {
   readonly requestId: string;
   readonly milliseconds: number;
   readonly outcome: 'replied' | 'accepted' | 'partial' | 'failed';
+  /** Why it failed. A reply with a 5xx status has one too. */
   readonly fault?: Fault;
+  /** A fault after which the fault steps made the call succeed. */
+  readonly handled?: Fault;
+  /** What the backend said, where either fault followed an answer with an error status. */
+  readonly backend?: BackendError;
   readonly traceId?: string;
 }
 
@@ -39,6 +45,10 @@ export interface BridgeEventMap {
   replayed: [{ proxy: string; requestId: string }];
   /** The reply to another instance's call was stored as its result. */
   adopted: [{ proxy: string; requestId: string }];
+  /** A new configuration is in use. */
+  reloaded: [];
+  /** A new configuration was refused, and the old one runs on. */
+  reloadRejected: [{ problems: readonly string[] }];
 }
 
 export type BridgeEvents = EventEmitter<BridgeEventMap>;

@@ -1,4 +1,5 @@
 import { formatDuration } from './durations.js';
+import type { ErrorReply } from './error-replies.js';
 import { Fault, type DeliveryState } from './fault.js';
 import { IdSequence } from './ids.js';
 import type { Lease } from './memory.js';
@@ -61,6 +62,12 @@ export class Exchange {
   progress: Progress | undefined;
   /** The `observe` layer has seen it, and reports its outcome. */
   isObserved = false;
+  /** The status of its one reply, once `observe` has worked it out. */
+  replyStatus: number | undefined;
+  /** The answer to its latest call, if that had an error status. */
+  errorReply: ErrorReply | undefined;
+  /** The fault that its fault steps answered or dropped. */
+  handledFault: Fault | undefined;
   /** What the call holds of its proxy's memory budget. Its children share it. */
   memory: Lease | undefined;
   #listeners: (() => void)[] = [];

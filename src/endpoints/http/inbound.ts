@@ -155,7 +155,7 @@ export function servedBy(handler: Handler): CallServer {
     const replies = await handler(message, exchange);
     if (events && exchange.expectedReplies > 1) return events.end(replies, exchange.expectedReplies);
     const reply = responseFor(replies, exchange);
-    if (reply) respond(response, reply, exchange.id);
+    if (reply) respond(response, reply, exchange.id, exchange.replyStatus);
     else respondAccepted(response, exchange.id);
   };
 }

@@ -65,7 +65,9 @@ export class Listener {
     return listener;
   }
 
-  get url(): string {
+  /** Undefined once it has stopped accepting. */
+  get url(): string | undefined {
+    if (!this.#server.listening) return undefined;
     const { address, family, port } = this.#server.address() as AddressInfo;
     return `${this.settings.tls ? 'https' : 'http'}://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
   }

@@ -1,4 +1,5 @@
 import { decompress } from '../../proxy/compression.js';
+import { Excerpt } from '../../proxy/error-replies.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
@@ -7,6 +8,7 @@ import type { Message } from '../../proxy/message.js';
 import { BackendPool, type ResponseSink, type Tap } from './backend-pool.js';
 import { statusFault, type HttpLink } from './backend.js';
 import { BodyBuffer } from './body.js';
+import { replyFrom } from './error-start.js';
 import { headerIn, readHeaders } from './headers.js';
 
 /** How long a reply waits at its backend for room in the memory budget. */
@@ -23,7 +25,12 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
     const isOneWay = target.oneWay || exchange.oneWay;
     const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
     await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
-    if (!isOneWay) return [await response.asReply(maxBody)];
+    if (!isOneWay) {
+      const reply = await response.asReply(maxBody);
+      exchange.errorReply = response.status < 400 ? undefined : { reply, request };
+      return [reply];
+    }
+    if (response.excerpt) exchange.errorReply = { reply: replyFrom(response, response.excerpt), request };
     const fault = statusFault(response.status, headerIn(response.rawHeaders, 'retry-after'));
     if (fault) throw fault;
     return [];
@@ -38,6 +45,8 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
 class WholeResponse implements ResponseSink {
   status = 0;
   rawHeaders: string[] = [];
+  /** The start of an error's body that is thrown away. */
+  excerpt: Excerpt | undefined;
   #body!: BodyBuffer;
   #tap!: Tap;
 
@@ -48,11 +57,13 @@ class WholeResponse implements ResponseSink {
 
   start(status: number, rawHeaders: string[], tap: Tap): void {
     [this.status, this.rawHeaders, this.#tap] = [status, rawHeaders, tap];
+    if (status >= 300 && this.maxBody === undefined) this.excerpt = new Excerpt();
     this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0));
   }
 
   write(chunk: Buffer): boolean {
     const [{ maxBody, exchange }, room] = [this, this.#body.roomFor(chunk)];
+    this.excerpt?.add(chunk);
     if (maxBody === undefined) return true;
     if (this.#body.length + Math.max(room, chunk.length) > maxBody) {
       this.#tap.fail(new Fault('bad-reply', 'sent', `the reply is over the limit of ${maxBody} bytes`));

@@ -4,6 +4,7 @@ import type { Message } from '../../proxy/message.js';
 import { BackendPool, type ResponseSink } from './backend-pool.js';
 import type { HttpLink } from './backend.js';
 import { hasBody } from './body.js';
+import { streamedError } from './error-start.js';
 import type { CallServer } from './inbound.js';
 import { Relay } from './relay.js';
 import { uploaderFor } from './uploader.js';
@@ -54,7 +55,9 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
         () => relay.started,
         (fault: Fault) => Promise.reject((lastFault = fault)),
       );
-      return [{ body: NO_BODY, kind: 'bytes', headers: {}, status: await Promise.race([relay.started, failure]) }];
+      const status = await Promise.race([relay.started, failure]);
+      if (relay.error) exchange.errorReply = { reply: await streamedError(relay.error, whole), request: head };
+      return [{ body: NO_BODY, kind: 'bytes', headers: {}, status }];
     };
     const attempt: Handler = tokens ? (head) => tokens.authorize(head, exchange, send) : (head) => send(head, true);
     await layer(attempt)(reader.head(), exchange);

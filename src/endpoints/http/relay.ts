@@ -1,6 +1,8 @@
+import { Excerpt } from '../../proxy/error-replies.js';
 import { REQUEST_ID_HEADER } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { ResponseSink, Tap } from './backend-pool.js';
+import type { ErrorStart } from './error-start.js';
 import { headerIn, readHeaders, writeHeaders } from './headers.js';
 import type { HttpCall } from './http-call.js';
 import { isCorsOverride, writeHead } from './respond.js';
@@ -9,6 +11,8 @@ import { isCorsOverride, writeHead } from './respond.js';
 export class Relay implements ResponseSink {
   /** Resolves with the status once the head has been passed on. */
   readonly started: Promise<number>;
+  /** Set for a response with a 5xx status. */
+  error: ErrorStart | undefined;
   #onStart!: (status: number) => void;
   #tap: Tap | undefined;
   /** Bytes that the response says are still to come. */
@@ -30,11 +34,13 @@ export class Relay implements ResponseSink {
     writeHead(response, status, headers);
     if (length === undefined) response.flushHeaders();
     [this.#tap, this.#left] = [tap, Number(length ?? Infinity)];
+    if (status >= 500) this.error = { status, rawHeaders, excerpt: new Excerpt() };
     this.#onStart(status);
   }
 
   write(chunk: Buffer): boolean {
     const { response } = this.call;
+    this.error?.excerpt.add(chunk);
     if ((this.#left -= chunk.length) === 0) return Boolean(response.end(chunk));
     const wantsMore = response.write(chunk);
     // A pipelined response can emit `drain` from inside undici's parser, which must not be entered twice.
@@ -47,7 +53,9 @@ export class Relay implements ResponseSink {
     const { response, exchange } = this.call;
     if (!response.writableEnded) {
       response.setTimeout(exchange.timeout, () => response.destroy());
-      response.once('close', () => this.#tap?.fail(new Fault('cancelled', 'sent', 'the caller left')));
+      const onLeft = () => this.#tap?.fail(new Fault('cancelled', 'sent', 'the caller left'));
+      if (response.destroyed) onLeft();
+      else response.once('close', onLeft);
     }
     exchange.onAbort(() => response.destroy());
     await whole.then(

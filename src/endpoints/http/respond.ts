@@ -10,8 +10,7 @@ import { encodeValue, writeHeaders } from './headers.js';
 const NOT_IN_RESPONSES =
   /^(x-request-id|user-agent|accept|accept-(charset|encoding|language)|origin|referer|prefer|replyway-timeout|sec-.*)$/;
 
-export function respond(response: ServerResponse, reply: Message, requestId: string): void {
-  const status = statusOf(reply);
+export function respond(response: ServerResponse, reply: Message, requestId: string, status = statusOf(reply)): void {
   const { body, contentType } = reply;
   const headers = writeHeaders(reply.headers, (name) => NOT_IN_RESPONSES.test(name) || isCorsOverride(name, response));
   headers.push(REQUEST_ID_HEADER, requestId);

@@ -45,7 +45,7 @@ export const call = defineStep({
 function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: boolean): Step {
   return async (run) => {
     const [reply] = await callApart(run, callee, { timeout, confirms: isMain && !run.fault });
-    run.pendingStatusFault = reply && statusFaultOf(reply, callee);
+    run.pendingStatusFault = reply && statusFaultOf(reply, callee, run);
     run.hasNewResult = !run.pendingStatusFault;
     run.resume(reply);
   };
@@ -60,7 +60,7 @@ function lookingUp(
   return async (run) => {
     const asked = cached ? { ...callee, handler: cached(run.namedHeaders) } : callee;
     const [reply] = await callApart(run, asked, { timeout, message: forLookup(run, callee) });
-    const failure = reply && statusFaultOf(reply, callee);
+    const failure = reply && statusFaultOf(reply, callee, run);
     if (failure) throw failure;
     run.hasNewResult = true;
     run.setVariable(into, reply && valueOfPayload(reply));

@@ -1,10 +1,16 @@
+import { backendErrorOf } from '../error-replies.js';
 import type { BridgeEvents, CallEnded } from '../events.js';
-import { traceIdOf } from '../exchange.js';
+import { traceIdOf, type Exchange } from '../exchange.js';
 import { Fault } from '../fault.js';
 import type { Layer } from '../handler.js';
 import type { InProgress } from '../in-progress.js';
+import type { Message } from '../message.js';
+import { statusOf } from '../soap.js';
 
-/** The outermost layer: it reports each call, and lets nothing out but a Fault with a truthful `delivery`. */
+/**
+ * The outermost layer: it reports each call, and lets nothing out but a Fault with a truthful `delivery`. A reply with
+ * a 5xx status is reported as a failure, and still goes to its caller as it is.
+ */
 export function observe(proxy: string, events: BridgeEvents, calls: InProgress): Layer {
   return (next) => async (request, exchange) => {
     let outcome: CallEnded['outcome'] = 'failed';
@@ -15,16 +21,36 @@ export function observe(proxy: string, events: BridgeEvents, calls: InProgress):
     events.emit('started', proxy);
     try {
       const replies = await next(request, exchange);
-      outcome = replies.length === 0 ? 'accepted' : replies.length < exchange.expectedReplies ? 'partial' : 'replied';
+      const reply = replies[0];
+      if (reply && exchange.expectedReplies === 1) {
+        // Only an HTTP caller is given a status for a SOAP fault that has none.
+        const status = (exchange.replyStatus = request.jms ? (reply.status ?? 200) : statusOf(reply));
+        if (status >= 400) fault = faultBehind(reply, status, exchange);
+      }
+      if (!fault) outcome = !reply ? 'accepted' : replies.length < exchange.expectedReplies ? 'partial' : 'replied';
       return replies;
     } catch (thrown) {
       throw (fault = Fault.from(thrown).after(exchange.reached).inTrace(exchange.traceId));
     } finally {
       calls.delete(exchange);
+      const { id: requestId, traceId, errorReply } = exchange;
       const milliseconds = performance.now() - exchange.startedAt;
-      events.emit('ended', { proxy, requestId: exchange.id, milliseconds, outcome, fault, traceId: exchange.traceId });
+      const handled = fault ? undefined : exchange.handledFault;
+      const backend = errorReply && (fault ?? handled) && backendErrorOf(errorReply, request);
+      events.emit('ended', { proxy, requestId, milliseconds, outcome, fault, traceId, handled, backend });
     }
   };
+}
+
+/** The failure that a reply with an error status stands for. A 4xx stands for none, unless fault steps made it. */
+function faultBehind(reply: Message, status: number, exchange: Exchange): Fault | undefined {
+  const { handledFault, reached, traceId } = exchange;
+  if (handledFault) return handledFault.inTrace(traceId);
+  if (status < 500) return undefined;
+  if (reached !== 'not-sent') exchange.errorReply ??= { reply };
+  const { reply: answer, step } = exchange.errorReply ?? {};
+  const detail = answer ? `the backend answered ${statusOf(answer)}` : `the proxy's steps answered ${status}`;
+  return new Fault('backend-error', reached, detail, undefined, traceId, { step });
 }
 
 /** Reports a request that an endpoint turned away before any handler saw it. */

@@ -1,0 +1,70 @@
+import { brotliDecompressSync, constants, unzipSync } from 'node:zlib';
+import { headerOf, type Message } from './message.js';
+import { credentialsIn, hideSecrets } from './secrets.js';
+import { statusOf } from './soap.js';
+import { textOf } from './text.js';
+
+/** A target's answer with an error status. It is kept as it came, and read only if its call is reported as failed. */
+export interface ErrorReply {
+  /** Its body may be only the start. */
+  readonly reply: Message;
+  /** The request as it was sent, whose credentials the reply may quote. */
+  readonly request?: Message;
+  /** Where the step that made the call is written. */
+  readonly step?: string;
+}
+
+/** What operators are shown of a backend's error. */
+export interface BackendError {
+  readonly status: number;
+  /** The start of its body, with credentials hidden. */
+  readonly text: string;
+  /** Where the step that called it is written. */
+  readonly step?: string;
+}
+
+const EXCERPT_BYTES = 4096;
+const LARGEST_INFLATED = 2 ** 20;
+
+/** The start of a body that is not otherwise kept. */
+export class Excerpt {
+  body = Buffer.alloc(0);
+  #onFull!: () => void;
+  readonly full = new Promise<void>((resolve) => (this.#onFull = resolve));
+
+  add(chunk: Buffer): void {
+    const room = EXCERPT_BYTES - this.body.length;
+    if (room > 0) this.body = Buffer.concat([this.body, chunk.subarray(0, room)]);
+    if (chunk.length >= room) this.#onFull();
+  }
+}
+
+/** `incoming` is the proxy's own request, whose credentials are hidden too. */
+export function backendErrorOf({ reply, request, step }: ErrorReply, incoming: Message): BackendError {
+  const known = [incoming, request].flatMap((message) => (message ? credentialsIn(message) : []));
+  return { status: statusOf(reply), text: hideSecrets(startOf(reply), known).trim(), step };
+}
+
+function startOf(reply: Message): string {
+  const body = inflated(reply).subarray(0, EXCERPT_BYTES);
+  try {
+    return textOf({ ...reply, body });
+  } catch {
+    // The cut may have split a character.
+    return body.includes(0) ? '(its body is not text)' : body.toString();
+  }
+}
+
+/** As much as the start of a compressed body gives. */
+function inflated({ body, headers }: Message): Buffer {
+  const encoding = headerOf(headers, 'Content-Encoding');
+  if (encoding === undefined) return body;
+  const [inflate, finishFlush] = /^br/i.test(encoding)
+    ? [brotliDecompressSync, constants.BROTLI_OPERATION_FLUSH]
+    : [unzipSync, constants.Z_SYNC_FLUSH];
+  try {
+    return inflate(body.subarray(0, EXCERPT_BYTES), { finishFlush, maxOutputLength: LARGEST_INFLATED });
+  } catch {
+    return body;
+  }
+}

@@ -1,0 +1,48 @@
+import { isCredential } from './end-to-end.js';
+import type { Message } from './message.js';
+
+export const HIDDEN = '(hidden)';
+
+/** A shorter value would match ordinary text. */
+const SHORTEST_SECRET = 4;
+
+const NAME = String.raw`(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|private)[-_]?key|authorization|cookie|credentials?)`;
+const SECRET_NAME = new RegExp(`${NAME}$`, 'i');
+
+/** The ways in which text gives a secret. In each, the first group stays and the rest is hidden. */
+const FORMS = [
+  /\b((?:Bearer|Basic) +)(?=[a-z]*[\d_.~+/=A-Z-])(?![A-Z][a-z]+\b)[\w.~+/=-]{8,}/g,
+  /()\beyJ[\w-]+\.[\w-]+\.[\w-]*/g,
+  /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
+  new RegExp(String.raw`(${NAME}(?:\s[^<>]{0,200})?>)[^<\s][^<]*(?=</|$)`, 'gi'),
+  new RegExp(String.raw`(${NAME}\\"\s*:\s*\\")[^\\]+`, 'gi'),
+  new RegExp(String.raw`(${NAME}["']?\s*[:=]\s*")(?:[^"\\]|\\.)+`, 'gi'),
+  new RegExp(String.raw`(${NAME}["']?\s*[:=]\s*')[^']+`, 'gi'),
+  new RegExp(String.raw`(${NAME}["']?\s*[:=]\s*)(?!Bearer |Basic |\(hidden\))[^\s"'&,;<{}[\]\\]+`, 'gi'),
+];
+
+/** Whether a header, a property or a parameter of this name holds a secret. */
+export const isSecretName = (name: string): boolean => isCredential(name.toLowerCase()) || SECRET_NAME.test(name);
+
+/** The values that a header with credentials gives away: all of it, each cookie, a token, or a login's password. */
+export function partsOfCredential(value: string): string[] {
+  const [, scheme, token = ''] = /^(\w+) +(\S+)$/.exec(value) ?? [];
+  const login = scheme?.toLowerCase() === 'basic' ? Buffer.from(token, 'base64').toString() : '';
+  const cookies = value.split(';').map((pair) => pair.slice(pair.indexOf('=') + 1).trim());
+  return [value, token, login.slice(login.indexOf(':') + 1), ...cookies];
+}
+
+/** The secrets in a request's headers and query. */
+export function credentialsIn({ headers, http }: Message): string[] {
+  const named = [...Object.entries(headers), ...new URLSearchParams(http?.query)];
+  return named.flatMap(([name, value]) => (isSecretName(name) ? partsOfCredential(String(value)) : []));
+}
+
+/** Text without the `known` secrets, and without whatever is written as a password or a token is. */
+export function hideSecrets(text: string, known: readonly string[]): string {
+  const quoted = known.filter((secret) => secret.length >= SHORTEST_SECRET && text.includes(secret));
+  let shown = text;
+  for (const secret of quoted.sort((one, other) => other.length - one.length)) shown = shown.replaceAll(secret, HIDDEN);
+  for (const form of FORMS) shown = shown.replace(form, `$1${HIDDEN}`);
+  return shown;
+}
