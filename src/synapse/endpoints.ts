@@ -187,11 +187,11 @@ export function translateAddress(
   };
 }
 
-function timeoutOf(tag: Tag | undefined, { report }: Translation): number | undefined {
+function timeoutOf(tag: Tag | undefined, { report, settings }: Translation): number | undefined {
   const [duration, action] = [tag?.child('duration'), tag?.child('responseAction') ?? tag?.child('action')];
   if (action && action.text !== 'fault')
     report.note(action.location, 'a timeout is always a fault here, so that no caller is left waiting');
-  return duration && milliseconds(duration.text, duration.location, 'a timeout');
+  return duration && milliseconds(settings.resolve(duration.text, duration.location), duration.location, 'a timeout');
 }
 
 function credentialsOf(tag: Tag | undefined, translation: Translation): Mapping | undefined {

@@ -89,6 +89,8 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
   for (const { location, message } of project.report.errors) report[only ? 'note' : 'error'](location, message);
   for (const { location, message } of [...project.report.notes, ...serverReport.notes]) report.note(location, message);
   const settings = new Settings(project, options.environment, options.secrets === false);
+  for (const location of report.attempt(() => settings.certificates()) ?? [])
+    report.note(location, 'a certificate is trusted here if NODE_EXTRA_CA_CERTS names its file');
   const translation = new Translation(project, server, report, options.broker, settings, usage);
   const services = only ?? servicesOf(project);
   const start: Location = (only ?? project.roots)[0]?.location ?? { file: path, line: 1, column: 1 };

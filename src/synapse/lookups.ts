@@ -56,7 +56,6 @@ const DEFAULT_SCOPE = table({
   FaultTo: addressing('FaultTo', ADDRESS),
   RelatesTo: addressing('RelatesTo'),
   MESSAGE_FORMAT: `pick('true', ${IS_SOAP_12}, 'soap12', ${IS_SOAP_11}, 'soap11', 'true', 'pox')`,
-  SERVER_HOST: '$env.HOSTNAME',
   To: '$request.url',
   REST_FULL_REQUEST_PATH: '$request.url',
   REST_METHOD: '$request.method',
@@ -101,7 +100,7 @@ const AXIS2_SCOPE = table({
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
 const NOT_READABLE =
-  /^(Operation(Name|Namespace)|SERVER_IP|REST_URL_PREFIX|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+  /^(Operation(Name|Namespace)|REST_URL_PREFIX|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
 
 const JAVA_SYSTEM = table({
   'file.separator': "'/'",
@@ -212,6 +211,8 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   const { project, report, usage } = scope.translation;
   if (scope.calloutReplies.has(name)) return undefined;
   if (name === 'ERROR_CODE') scope.readsErrorCode = true;
+  if (/^SERVER_(IP|HOST)$/.test(name) && !usage.properties.has(name)) return setting('system', name, tag, scope);
+  if (name === 'OperationName' && scope.builtIn.has(name)) return scope.builtIn.get(name);
   if (name === 'SYSTEM_DATE') return formattedDate('M/d/yy, h:mm a');
 
   if (NOT_READABLE.test(name) && !name.startsWith('JMS_')) return undefined;

@@ -73,6 +73,8 @@ export function translateProxy(tag: Tag, translation: Translation): void {
     ...parts,
     builtIn: {
       'proxy.name': literal(name),
+      // A proxy with no WSDL has this one operation.
+      ...(!tag.child('publishWSDL') && { OperationName: "'mediate'" }),
       ARTIFACT_NAME: literal(`proxy${name}`),
       REST_URL_POSTFIX: '$request.urlSuffix',
     },

@@ -42,6 +42,13 @@ export class Settings {
     private readonly isLenient: boolean,
   ) {}
 
+  /** Where `config.properties` declares a certificate, which WSO2 adds to those that it trusts. */
+  certificates(): Location[] {
+    const { files } = this.project;
+    const declared = files.named('config.properties').flatMap((file) => readProperties(files.text(file), file));
+    return declared.filter(({ value }) => value === 'cert').map(({ location }) => location);
+  }
+
   /** The entries of every `file.properties`. */
   fileProperties(): Map<string, string> {
     const { files } = this.project;

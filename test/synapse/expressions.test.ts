@@ -77,6 +77,8 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       ['now() > 1720000000000', 'true'],
       ["xpath('//lines[2]/sku')", 'b'],
       ["xpath('/b', 'doc')", 'bee'],
+      ["xpath('//absent') == ''", 'true'],
+      ['payload.none', ''],
     ].map(([expression, value]) => [`\${${expression}}`, value]);
     const before =
       property('limit', 3) +
@@ -92,6 +94,9 @@ describe.each(['written', 'imported'])('as %s', (form) => {
     const table = [
       ['json-eval($ctx:order.lines[1].sku)', 'b'],
       ['json-eval($ctx:written.a)', '1'],
+      ['json-eval($ctx:order.none)', 'null'],
+      ['$ctx:absent', ''],
+      ['$ctx:leaf', 'x'],
       ['json-eval($.lines[{$ctx:at}].sku)', 'C'],
       ["json-eval($.lines[?(@.sku == '{$ctx:sku}')].price)", '[20]'],
       ['$ctx:at', '2'],
@@ -106,6 +111,8 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       ["get-property('system', 'REPLYWAY.TEST.SITE')", 'north'],
       ["get-property('MESSAGE_FORMAT')", 'pox'],
       ["get-property('RESPONSE')", 'true'],
+      ["get-property('OperationName')", 'mediate'],
+      ['json-eval($.age) > count(//lines)', 'true'],
       ['$axis2:REMOTE_ADDR', '127.0.0.1'],
       ["get-property('SYSTEM_DATE', 'yyyy G')", `${new Date().getFullYear()} AD`],
     ];
@@ -113,6 +120,8 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       set('property', 'order', 'json-eval($)') +
       `<property name="written" value='{"a": 1}' type="JSON"/><property name="at" value="002" type="INTEGER"/>` +
       '<property name="long" value="9007199254740993" type="LONG"/><property name="om"><a><b> bee </b></a></property>' +
+      set('property', 'absent', 'json-eval($.absent)', 'type="JSON"') +
+      '<property name="leaf"><a>x</a></property>' +
       set('property', 'cut', 'json-eval($.lines[2].price)', 'type="INTEGER"') +
       set('property', 'real', 'json-eval($.age)', 'type="DOUBLE"') +
       set('property', 'yes', "'Yes'", 'type="BOOLEAN"') +
@@ -121,6 +130,17 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       property('RESPONSE', true);
     expect(await valuesOf(table, before)).toEqual(table);
     vi.unstubAllEnvs();
+  });
+
+  it('works on a payload that is large enough for a worker', async () => {
+    const lines = Array.from({ length: 5000 }, (_, price) => ({ price }));
+    const table = [
+      ['${payload.lines[?(@.price >= vars.least)].price.sum()}', '9997.0'],
+      ["${xpath('/b', 'doc') + string(length(payload.lines))}", 'bee5000'],
+    ];
+    const before =
+      '<variable name="least" value="4998" type="INTEGER"/><variable name="doc" value="&lt;a>&lt;b>bee&lt;/b>&lt;/a>" type="XML"/>';
+    expect(await valuesOf(table, before, ['json', { lines }])).toEqual(table);
   });
 
   it('fails a call whose value is not of the type of its property', async () => {
@@ -208,7 +228,9 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       '<r xmlns=""><c><_JsonReader_PS_rank>1</_JsonReader_PS_rank><_JsonReader_PD_4wd>&lt;</_JsonReader_PD_4wd></c>' +
         '<t>{"$rank":1,"4wd":"&lt;"}</t></r>',
     );
+    expect((await xml.post('json', { a: null })).text).toContain('<c>null</c>');
     const json = await answering(factory('json', '{ "got": $1 }', '<arg expression="//shelf"/>'));
+    expect((await json.post('application/xml', '<none/>')).body).toEqual({ got: null });
     const shelf = '<shelf><?xml-multiple jar?><jar>plum</jar><_JsonReader_PD_4wd>1</_JsonReader_PD_4wd></shelf>';
     expect((await json.post('application/xml', shelf)).body).toEqual({ got: { shelf: { jar: ['plum'], '4wd': 1 } } });
   });

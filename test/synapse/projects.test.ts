@@ -196,6 +196,11 @@ describe('settings and secrets', () => {
     expect((await replyway(['check', await projectWith(files), '--no-secrets'])).code).toBe(0);
   });
 
+  it('says how a declared certificate is trusted', async () => {
+    const { notes } = await check({ 'P.xml': answering(''), 'config.properties': 'shop:cert' });
+    expect(notes).toEqual([expect.stringMatching(/^config.properties:1:1: .*NODE_EXTRA_CA_CERTS/)]);
+  });
+
   it('keeps a secret out of the import and the log', async () => {
     const { stdout } = await replyway(['import', await projectWith(files)], { env: { key: 's3cret', site: 'shop' } });
     expect(stdout).toMatch(/\{\{ \$env.key }}[^]*\[hidden][^]*http:\/\/shop\/a\?k=\$\{key}/);

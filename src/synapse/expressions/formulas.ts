@@ -153,7 +153,7 @@ class Rewriter {
     const { around } = this;
     if (name === 'xpath') {
       const [xpath = '', variable] = this.#literals(name);
-      return formulaOf(around.select(variable ? `$var:${variable}${xpath}` : xpath));
+      return `as(${formulaOf(around.select(variable ? `$var:${variable}${xpath}` : xpath))}, 'string')`;
     }
     if (name === 'wso2-vault') return formulaOf(around.lookUp('vault', this.#literals(name)[0] ?? ''));
     if (name === 'hashicorp-vault') return formulaOf(around.lookUp('vault', this.#literals(name).join('/')));

@@ -25,6 +25,7 @@ const TOKEN = new RegExp(
   ].join('|'),
   'gu',
 );
+const JSON_EVAL = new RegExp(String.raw`^\s*json-eval\s*\((${INSIDE})\)\s*$`);
 const INLINE = new RegExp(String.raw`\{\{|\$(\d+)|\$\{(?:${QUOTED}|[^{}'"])*\}`, 'g');
 
 const SCOPES: Record<string, string> = { ctx: 'default', trp: 'transport', var: 'variable' };
@@ -52,16 +53,15 @@ export interface ExpressionUse {
 }
 
 /** Whether Synapse evaluates it on JSON, and so not as XPath. */
-export const isJsonExpression = (written: string): boolean => /^\s*(json-eval\s*\(|\$\{)/.test(written);
+export const isJsonExpression = (written: string): boolean => JSON_EVAL.test(written) || /^\s*\$\{/.test(written);
 
 /** A Synapse expression in the bridge's own language. */
 export function translateExpression(written: string, tag: Tag, scope: Scope, use: ExpressionUse = {}): string {
   const source = written.trim();
   const around = surroundingsOf(tag, scope, use);
   const formula = /^\$\{(.*)\}$/s.exec(source)?.[1];
-  const path = /^json-eval\s*\((.*)\)$/s.exec(source)?.[1];
-  const isOnePath = path !== undefined && !/\)\s*(and|or|[!<>]?=|[<>])\s*json-eval/.test(path);
-  if (formula === undefined && !isOnePath) return around.select(source);
+  const path = JSON_EVAL.exec(source)?.[1];
+  if (formula === undefined && path === undefined) return around.select(source);
   const translated = formula === undefined ? translateJsonEval(path ?? '', around) : translateFormula(formula, around);
   if (/\$(?!\w)|body\(\)/.test(translated)) scope.translation.readsPayload = true;
   return translated;

@@ -39,5 +39,5 @@ export function translateJsonEval(written: string, around: Surroundings): string
   const start = property ? around.lookUp(SCOPES[scope] ?? '', name) : '$';
   if (path === '$') return start;
   const steps = formulaOf(translateFormula(path, around)).slice(1);
-  return `= ${formulaOf(start)}${steps.replace(/hole_(\d+)_/g, (_hole, at: string) => computed[Number(at)] ?? '')}`;
+  return `= keepNull(${formulaOf(start)}${steps.replace(/hole_(\d+)_/g, (_hole, at: string) => computed[Number(at)] ?? '')})`;
 }

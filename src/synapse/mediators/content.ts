@@ -1,3 +1,4 @@
+import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { formulaOf } from '../expressions/formulas.js';
 import {
@@ -58,7 +59,7 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
   const [written, evaluator] = [tag.attribute('expression'), tag.attribute('evaluator')];
   const isLiteral = tag.attribute('literal') === 'true';
   if (!written) return { expression: literal(tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression')) };
-  const source = evaluator === 'json' && !isJsonExpression(written) ? `json-eval(${written})` : written;
+  const source = evaluator === 'json' && !/^(json-eval|\$\{)/.test(written) ? `json-eval(${written})` : written;
   const expression = translateExpression(source, tag, flow);
   if (isLiteral) return { expression: `= string(${formulaOf(expression)})` };
   return {
@@ -70,7 +71,8 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
 /** JSON in an XML format becomes elements, and XML in a JSON format an object, unless it stands in quotes. */
 function inFormat({ expression, mayBe }: Argument, mediaType: string, before: string): string {
   if (!mayBe || mayBe === mediaType || mediaType === 'text' || /["']$/.test(before)) return expression;
-  return `= ${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formulaOf(expression)})`;
+  const formula = isJsonPath(expression) ? `keepNull(${formulaOf(expression)})` : formulaOf(expression);
+  return `= ${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formula})`;
 }
 
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"' };

@@ -13,8 +13,8 @@ import { jsonIn } from '../variables.js';
 import { decimal, NUMBER, whole } from './numbers.js';
 import { ifAny, isContainer, Markup, nothing, Numeral, spelled, termOfJson, type Term } from './terms.js';
 
-const element = (node: Node | undefined, { run }: Scene) =>
-  new Markup(new NodeFragment([node ?? nothing()], run.maxBody, true));
+const element = (node: Node | undefined, { run }: Scene, keepsTags = false) =>
+  new Markup(new NodeFragment([node ?? nothing()], run.maxBody, keepsTags));
 
 /** `$`: the payload as JSON. */
 export const payloadAsJson = (scene: Scene): Term =>
@@ -26,7 +26,7 @@ export function body(scene: Scene): Term {
   if (format !== 'other' || looksLikeJson(scene)) return payloadAsJson(scene);
   if (!mediaTypeOf(payload.contentType ?? '').isXml) return scene.read(bodyText);
   const document = scene.read(asXml);
-  return element(childElement(partOf(document, 'Body') ?? document), scene);
+  return element(childElement(partOf(document, 'Body') ?? document), scene, true);
 }
 
 export function integer(term: Term): Numeral {
@@ -51,7 +51,7 @@ const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
   integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(float(term).value)) : integer(term)),
   float,
   json(term, scene) {
-    if (typeof term !== 'string' && !(term instanceof Markup)) return term ?? nothing();
+    if (typeof term !== 'string' && !(term instanceof Markup)) return term;
     const text = spelled(term);
     const parsed = jsonIn(text, scene);
     return parsed === undefined ? (/^\s*[[{]/.test(text) ? nothing() : text) : termOfJson(parsed);

@@ -1,12 +1,13 @@
 // Turns the text of a formula into the function that computes it.
 import type { Expression, ExpressionOptions } from '../expression.js';
+import { jsonFragment } from '../fragments.js';
 import { compileLookup } from '../lookups.js';
 import { converterTo, payloadAsJson } from './conversions.js';
 import { FUNCTIONS, PATTERN_FUNCTIONS, type Implementation } from './functions.js';
 import { numeralOf } from './numbers.js';
 import { arithmetic, COMPARISONS, FILTER_COMPARISONS } from './operators.js';
 import { asTest, descent, everyChild, filter, follow, members, PATH_FUNCTIONS, slice, type PathStep } from './paths.js';
-import { ifAny, jsonOf, nothing, Numeral, termOf, truthOf, valueOf, type Formula, type Term } from './terms.js';
+import { ifAny, jsonOf, Markup, nothing, Numeral, termOf, truthOf, valueOf, type Formula, type Term } from './terms.js';
 import { isQuoted, tokensOf, unquoted } from './tokens.js';
 
 const CONSTANTS: Record<string, Term> = { true: true, false: false, null: null };
@@ -177,11 +178,15 @@ class Parser {
     if (name === 'select') {
       const inner: Parser['inner'][number] = { source: literal(0, 1) };
       this.inner.push(inner);
-      return reading((scene) => inner.expression?.(scene) ?? '');
+      return reading((scene) => inner.expression?.(scene));
     }
     if (name === 'as') {
       const convert = converterTo(literal(1, 2));
       return (scene, item) => convert(() => first(scene, item), scene);
+    }
+    if (name === 'keepNull') {
+      takes(1);
+      return (scene, item) => first(scene, item) ?? new Markup(jsonFragment(null));
     }
     if (name === 'exists') {
       takes(1);
