@@ -27,7 +27,7 @@ async function tokensFor(settings: OAuth2, proxy: HttpTarget['proxy'], { tokens,
     import('../endpoints/http/outbound.js'),
   ]);
   const { tokenUrl: http, headers, tls } = settings;
-  const target = { http, headers, tls, proxy, oneWay: false, chunked: true };
+  const target = { http, headers, tls, proxy, oneWay: false, chunked: true, soapSuffix: true };
   const create = () => new Tokens(settings, httpOutbound({ target }, LARGEST_TOKEN_ANSWER));
   return tokens.take(JSON.stringify([settings, proxy]), holdings, create);
 }

@@ -22,6 +22,7 @@ export interface State {
   readonly to?: string;
   /** The error statuses that a blocking call takes as a reply. */
   readonly acceptedStatuses?: string;
+  readonly readsErrorPages?: boolean;
   readonly messageType?: string;
   readonly contentType?: string;
   readonly jms?: JmsOptions;

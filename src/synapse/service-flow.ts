@@ -105,9 +105,9 @@ export function translateService(service: Service, translation: Translation): Ma
   const to = takeTarget(request, flow);
   if (flow.addsSuffix) {
     const hasNoOther = request.length === 1 && (request[0] as Mapping).if === IS_STILL_SOAP;
-    const isPassedThrough = hasNoOther && response.length + fault.length === 0 && from.axis2Ports;
+    const isPassedThrough = hasNoOther && response.length + fault.length === 0 && from.axis2Ports && to?.http;
     // Steps would keep a proxy that has no others from streaming.
-    if (isPassedThrough) request.pop();
+    if (isPassedThrough) [request.length, to.soapSuffix] = [0, false];
     else request.unshift({ setVariable: { came_as_soap: SOAP_NOTE } });
   }
   if (!('http' in from)) {
@@ -127,10 +127,10 @@ export function translateService(service: Service, translation: Translation): Ma
 }
 
 /** Takes the send that ends the steps out of them, where it can be written as the proxy's `to`. */
-function takeTarget(request: Step[], { waits }: Flow): unknown {
+function takeTarget(request: Step[], { waits }: Flow): Mapping | undefined {
   const at = request.at(-1) === 'drop' ? -2 : -1;
   const { send, call, timeout } = (request.at(at) ?? {}) as { send?: Mapping; call?: Mapping; timeout?: string };
-  const target = at === -1 ? send : call?.oneWay && call;
+  const target = at === -1 ? send : call?.oneWay ? call : undefined;
   if (!target || (timeout && waits.length > 1)) return undefined;
   request.splice(at);
   return target;

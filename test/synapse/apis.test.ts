@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { backend } from '../support/bridges.js';
-import { address, inSequence, property, run, text } from './support.js';
+import { address, inSequence, property, proxy, run, text } from './support.js';
 
 const resource = (attributes, ...reply) =>
   `<resource ${attributes}>${inSequence(`${text(...reply)}<respond/>`)}</resource>`;
@@ -98,5 +98,14 @@ describe.each(['written', 'imported'])('an API as %s', (form) => {
     ];
     expect(replies).toEqual(['one', 'one', 'two']);
     expect(requests.map((request) => request.url)).toEqual(['/b/x?v=one', '/b', '/b/x?v=two']);
+  });
+
+  it('does the same in a proxy that only passes requests on', async () => {
+    const { url, requests } = await backend();
+    const { http } = await run(form, proxy(address(`${url}/b`)));
+    for (const type of ['application/xml', 'text/xml', 'application/soap+xml']) {
+      await http.post('/services/P/x?v=1').type(type).send('<a/>');
+    }
+    expect(requests.map((request) => request.url)).toEqual(['/b/x?v=1', '/b', '/b']);
   });
 });

@@ -79,12 +79,16 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       ["xpath('/b', 'doc')", 'bee'],
       ["xpath('//absent') == ''", 'true'],
       ['payload.none', ''],
+      ["contains(payload.lines, 'sku')", ''],
+      ["contains(vars.text, 'sku') ? vars.text[1].sku : 'no'", 'b'],
+      ['20000000000 / 10', '2.0E9'],
     ].map(([expression, value]) => [`\${${expression}}`, value]);
     const before =
       property('limit', 3) +
       '<variable name="limit" value="own"/><variable name="at" value="1" type="INTEGER"/>' +
       '<variable name="doc" value="&lt;a>&lt;b>bee&lt;/b>&lt;/a>" type="XML"/>' +
       set('variable', 'age', '${payload.age}', 'type="STRING"') +
+      set('variable', 'text', '${payload.lines}', 'type="STRING"') +
       set('variable', 'lines', '${payload.lines}', 'type="JSON"');
     expect(await valuesOf(table, before)).toEqual(table);
   });
@@ -241,13 +245,20 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       form,
       proxy(
         inSequence(
-          `${property('non.error.http.status.codes', '404,409', 'axis2')}<call blocking="true">${address(url)}</call>${text('went on: $1', '$axis2:HTTP_SC_DESC')}<respond/>`,
+          `${property('non.error.http.status.codes', '404,500', 'axis2')}<call blocking="true">${address(url)}</call>${text('went on: $1', '$axis2:HTTP_SC_DESC')}<respond/>`,
         ) + `<faultSequence>${text('fault $1 $2', '$ctx:ERROR_CODE', '$axis2:HTTP_SC')}<respond/></faultSequence>`,
       ),
     );
     expect(await post('text', '500')).toMatchObject({ status: 500, text: 'fault 401002 500' });
     expect(await post('text', '404')).toMatchObject({ status: 404, text: 'went on: Not Found' });
     expect(await post('text', '200')).toMatchObject({ status: 200, text: 'went on: OK' });
+  });
+
+  it('goes on after 500 without ClientApiNonBlocking', async () => {
+    const { url } = await backend(({ text: status }, response) => ((response.statusCode = Number(status)), 'page'));
+    const removal = '<property name="ClientApiNonBlocking" scope="axis2" action="remove"/>';
+    const { post } = await answering(`${removal}<call blocking="true">${address(url)}</call>${text('went on')}`);
+    expect([(await post('text', '500')).text, (await post('text', '503')).status]).toEqual(['went on', 502]);
   });
 
   it('goes on after a send, without changing what was sent', async () => {

@@ -50,6 +50,7 @@ export const httpTarget = z
       .optional()
       .describe('An outbound proxy for this target, or `none`, in place of `outboundProxy`.'),
     chunked: flag.default(true).describe('False gives every request a Content-Length, even one that came in chunks.'),
+    soapSuffix: flag.default(true).describe('False adds no sub-path and query to the URL of a SOAP request.'),
     oneWay: flag.default(false).describe('Passes no reply back. An HTTP caller gets 202 once the backend answers 2xx.'),
   })
   .meta({ title: 'HTTP' });

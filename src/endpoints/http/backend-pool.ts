@@ -41,7 +41,7 @@ export class BackendPool {
     if (!/^[A-Z-]+$/.test(method) || method === 'CONNECT') {
       throw new Fault('bad-request', 'not-sent', `${JSON.stringify(method)} is not a method that can be passed on`);
     }
-    const [{ origin, path }, servername] = [this.backend.placeFor(request.http), this.target.tls?.servername];
+    const [{ origin, path }, servername] = [this.backend.placeFor(request), this.target.tls?.servername];
     // undici must not repeat a request by itself, since only the proxy knows whether that is safe.
     const options = { origin, method, path, headers, body: request.body, idempotent: false, servername };
     return dispatch(this.#pool, options, exchange, sink, this.#isForwarded);

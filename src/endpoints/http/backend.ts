@@ -12,6 +12,8 @@ import { assertStaysInside } from './routes.js';
 export const IDLE_CONNECTION_TIMEOUT = 4000;
 export const CONNECT_TIMEOUT = 10_000;
 
+const SOAP_TYPE = /^(text\/xml|application\/soap\+xml)/i;
+
 /** A target's URL with its variables filled in. The path and the query are percent-encoded. */
 export interface Address {
   readonly origin: string;
@@ -38,12 +40,14 @@ export class Backend {
   /** The target's own headers and credentials, which replace the caller's. */
   readonly #fixedHeaders: readonly string[];
   readonly #fixedNames: ReadonlySet<string>;
+  readonly #hasSoapSuffix: boolean;
   readonly #expand: Expansion;
   readonly #allows: ReturnType<typeof allowList> | undefined;
   /** For a request that adds nothing, where the URL has no expression and nothing to check. */
   readonly #fixedPlace: { origin: string; path: string } | undefined;
 
-  constructor({ target: { http, headers, auth, allow }, expansion }: HttpLink) {
+  constructor({ target: { http, headers, auth, allow, soapSuffix }, expansion }: HttpLink) {
+    this.#hasSoapSuffix = soapSuffix;
     const { origin, login } = splitUrl(http);
     this.origin = hostVariablesOf(http).length === 0 ? new URL(origin) : undefined;
     this.#allows = allow && allowList(allow);
@@ -73,8 +77,10 @@ export class Backend {
   }
 
   /** The origin, and the path with its query, for one request. Throws a Fault for one that would go elsewhere. */
-  placeFor(details: Partial<HttpDetails> = {}): { origin: string; path: string } {
-    const { subPath = '', query = '' } = details;
+  placeFor({ http, contentType = '' }: Message): { origin: string; path: string } {
+    const details: Partial<HttpDetails> = http ?? {};
+    const isBare = !this.#hasSoapSuffix && details.method === 'POST' && SOAP_TYPE.test(contentType);
+    const { subPath = '', query = '' } = isBare ? {} : details;
     if (!subPath && !query && this.#fixedPlace) return this.#fixedPlace;
     const { origin, path: base, query: fixed, fixedNames } = this.#expand(details);
     const below = subPath && `/${escapeFor(/[^\x21-\x7e]|[?#\\]/gu, subPath.replace(/^\/+/, ''))}`;

@@ -29,7 +29,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
   let uploader: ReturnType<typeof uploaderFor> | undefined;
 
   const serve: CallServer = async (call, reader) => {
-    const { request, http, exchange } = call;
+    const { request, exchange } = call;
     const { 'content-length': declared, 'content-encoding': encoding } = request.headers;
     const isWorthStreaming = declared === undefined ? target.chunked : Number(declared) > SMALL_REQUEST;
     const isStreamed = streamsTo && isWorthStreaming && hasBody(request) && !request.readableEnded;
@@ -46,7 +46,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
       whole = isStreamed
         ? (uploader ??= uploaderFor(target, streamsTo, maxBody)).upload(
             call,
-            pool.backend.placeFor(http).path,
+            pool.backend.placeFor(head).path,
             headers,
             sink,
           )

@@ -65,7 +65,7 @@ export function stored(value: Value, { run: { maxBody } }: Scene): Value {
   const { text, isTrue, format, nodes } = value;
   if (format) return { text, isTrue, format };
   const copies = nodes ? `<${COPIES}>${joinWithin(maxBody, nodes, copyOf)}</${COPIES}>` : value.copies;
-  return { text, isTrue, json: value.json, xml: value.xml, copies };
+  return { text, isTrue, json: value.json, xml: value.xml, copies, isText: value.isText };
 }
 
 /** The nodes that a value stands for, if it came from XPath. */

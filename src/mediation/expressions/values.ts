@@ -6,6 +6,8 @@ export interface Fragment {
   readonly isTrue: boolean;
   readonly json?: string;
   readonly xml?: string;
+  /** A formula takes it as text, though a template still copies its JSON. */
+  readonly isText?: boolean;
   /** What XPath selected. They last only as long as the work that selected them. */
   readonly nodes?: readonly Node[];
   /** In a variable, in place of `nodes`: a document whose root has a copy of each. */

@@ -103,6 +103,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
     'transport.jms.ContentTypeProperty': jmsOption('contentTypeProperty'),
     SET_ROLLBACK_ONLY: flag('rollsBack'),
     ContentType: contentType,
+    ClientApiNonBlocking: (setting) => change(setting.end, { readsErrorPages: !isOn(setting) }),
     'non.error.http.status.codes': (setting) => change(setting.end, { acceptedStatuses: fixed(setting) }),
     HTTP_METHOD(setting) {
       setDetail(setting, 'method', setting.value ?? 'POST');
@@ -142,7 +143,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
 
 /** Properties that tune the server's own transports. */
 const TUNING =
-  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|ClientApiNonBlocking|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages)$/;
+  /^(DISABLE_CHUNKING|FORCE_HTTP_(1\.0|CONTENT_LENGTH)|COPY_CONTENT_LENGTH_FROM_INCOMING|NO_KEEPALIVE|POST_TO_URI|FORCE_POST_PUT_NOBODY|HTTP_SC_DESC|EXCESS_TRANSPORT_HEADERS|setCharacterEncoding|preserveProcessedHeaders|PRESERVE_WS_ADDRESSING|disableAddressingForOutMessages)$/;
 
 function setHeader(setting: Setting): void {
   const { tag, end, flow, name, value } = setting;

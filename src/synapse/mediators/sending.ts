@@ -110,17 +110,27 @@ export function soapFaultCheck({ translation }: Flow): Step[] {
   return [{ if: "$var.FORCE_ERROR_ON_SOAP_FAULT = 'true' and $message.isSoapFault", then }];
 }
 
-/** A blocking call takes an error status as a fault, unless `non.error.http.status.codes` lists it. */
+/**
+ * A blocking call takes an error status as a fault, unless `non.error.http.status.codes` lists it. That list does not
+ * count for 400 and 500, which go on only where ClientApiNonBlocking has been removed.
+ */
 function statusCheck(tag: Tag, { state }: End, flow: Flow): Step[] {
   if (!isBlocking(tag)) return [];
-  const accepted = state.acceptedStatuses?.match(/\d+/g) ?? [];
+  const listed = state.acceptedStatuses?.match(/\d+/g)?.filter((status) => !/^[45]00$/.test(status)) ?? [];
+  const accepted = [...listed, ...(state.readsErrorPages ? ['400', '500'] : [])];
   const then = [
     { setVariable: { [FAILED_STATUS]: placeholder('$message.status') } },
     { fail: `the backend answered with status ${placeholder('$message.status')}`, kind: 'backend-error' },
   ];
-  const condition = ['= $message.status >= 400', ...accepted.map((status) => `$message.status != ${status}`)];
+  const condition = ['= $message.status >= 300', ...accepted.map((status) => `$message.status != ${status}`)];
   const otherwise = accepted.length > 0 && !flow.source.isHttp ? ['accept'] : [];
-  return [flow.translation.from(tag, { if: condition.join(' and '), then, else: otherwise })];
+  return [
+    flow.translation.from(tag, {
+      if: condition.join(' and ') + (state.readsErrorPages ? ' or $message.isSoapFault' : ''),
+      then,
+      else: otherwise,
+    }),
+  ];
 }
 
 function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint, into?: string): void {

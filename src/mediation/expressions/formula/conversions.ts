@@ -8,10 +8,20 @@ import { XmlToJson } from '../../formats/xml-to-json.js';
 import { childElement, isElement, type Node } from '../../formats/xml/nodes.js';
 import { anyAsJson, asXml, bodyText, content, jsonDocumentOf, looksLikeJson } from '../../readings.js';
 import type { Scene } from '../../scene.js';
-import { NodeFragment, nodesOf } from '../fragments.js';
+import { jsonFragment, NodeFragment, nodesOf } from '../fragments.js';
 import { jsonIn } from '../variables.js';
 import { decimal, NUMBER, whole } from './numbers.js';
-import { ifAny, isContainer, Markup, nothing, Numeral, spelled, termOfJson, type Term } from './terms.js';
+import {
+  ifAny,
+  isContainer,
+  Markup,
+  nothing,
+  Numeral,
+  spelled,
+  termOfJson,
+  type Container,
+  type Term,
+} from './terms.js';
 
 const element = (node: Node | undefined, { run }: Scene, keepsTags = false) =>
   new Markup(new NodeFragment([node ?? nothing()], run.maxBody, keepsTags));
@@ -40,14 +50,17 @@ export function float(term: Term): Numeral {
   return /^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$/.test(text) ? decimal(Number(text)) : nothing();
 }
 
+const asText = (container: Container) => new Markup({ ...jsonFragment(container), isText: true });
+
 /** Text that spells a number becomes one. A leading zero says that it is a code, and keeps it text. */
 export function numeric(term: Term): Term {
+  if (isContainer(term)) return asText(term);
   const text = term instanceof Markup ? term.fragment.text : term;
   return typeof text === 'string' && NUMBER.test(text) ? new Numeral(text) : term;
 }
 
 const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
-  string: (term) => (isContainer(term) || term instanceof Markup ? term : term === null ? '' : spelled(term)),
+  string: (term) => (isContainer(term) ? asText(term) : term instanceof Markup ? term : spelled(term ?? '')),
   integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(float(term).value)) : integer(term)),
   float,
   json(term, scene) {

@@ -5,7 +5,7 @@ import { formatDate, reformatDate } from '../dates.js';
 import { patternOf, wholePattern } from '../patterns.js';
 import { body, float, integer, numeric, toJson, toXml } from './conversions.js';
 import { decimal, numeralOf, roundTo, whole } from './numbers.js';
-import { containerOf, nothing, Numeral, spelled, textOf, truthOf, type Term } from './terms.js';
+import { containerOf, Markup, nothing, Numeral, spelled, textOf, truthOf, type Term } from './terms.js';
 
 /** No argument is null. */
 export type Implementation = (scene: Scene, ...terms: Term[]) => Term;
@@ -26,7 +26,11 @@ const keepingType =
   };
 
 function bytesOf(text: string, charset = 'utf-8'): Buffer {
-  return /^utf-?8$/i.test(charset) ? Buffer.from(text) : encodeText(text, charset.toLowerCase());
+  try {
+    return /^utf-?8$/i.test(charset) ? Buffer.from(text) : encodeText(text, charset.toLowerCase());
+  } catch {
+    return nothing();
+  }
 }
 
 function urlDecode(text: string): string {
@@ -113,7 +117,11 @@ export const FUNCTIONS: Record<string, readonly [least: number, most: number, Im
   now: [0, 0, () => whole(Date.now())],
   formatDateTime: [2, 3, formatDateTime],
 
-  isString: [1, 1, (_, term) => typeof term === 'string'],
+  isString: [
+    1,
+    1,
+    (_, term) => typeof term === 'string' || (term instanceof Markup && term.fragment.xml === undefined),
+  ],
   isNumber: [1, 1, (_, term) => term instanceof Numeral],
   isArray: [1, 1, (scene, term) => arrayIn(scene, term) !== undefined],
   isObject: [1, 1, (scene, term) => objectIn(scene, term) !== undefined],

@@ -47,7 +47,8 @@ export function calculate(operator: string, left: Numeral, right: Numeral): Nume
   if (left.isWhole && right.isWhole) {
     const [one, other] = [BigInt(left.text), BigInt(right.text)];
     if (operator !== '/') return whole(exactly(operator, one, other));
-    return one % other === 0n ? whole(one / other) : decimal(left.value / right.value);
+    const areSmall = [one, other].every((operand) => BigInt.asIntN(32, operand) === operand);
+    return areSmall && one % other === 0n ? whole(one / other) : decimal(left.value / right.value);
   }
   const [one, other] = [scaled(left.value), scaled(right.value)];
   if (operator === '*') return unscaled(one.units * other.units, one.scale + other.scale);

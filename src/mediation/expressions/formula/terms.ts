@@ -36,6 +36,7 @@ export class Numeral {
   }
 }
 
+/** A value that is passed on as it is, and that functions take as text: XML, or JSON that was made a string. */
 export class Markup {
   constructor(readonly fragment: Fragment) {}
 }
@@ -62,6 +63,7 @@ export function jsonOf(term: Term): Json {
 export function termOf(value: Value, scene: Scene): Term {
   if (typeof value === 'number') return Number.isFinite(value) ? new Numeral(String(value)) : nothing();
   if (typeof value !== 'object') return value ?? nothing();
+  if (value.isText) return new Markup(value);
   const { json } = value;
   if (json !== undefined) return termOfJson(jsonIn(json, scene) ?? null);
   return value.xml === undefined && !value.nodes && !value.copies ? value.text : new Markup(value);
@@ -87,14 +89,14 @@ export function spelled(term: Term): string {
   return isContainer(term) ? writeJson(term) : String(term ?? nothing());
 }
 
-/** Text, or JSON or XML as text. A number or a boolean is not text. */
 export const textOf = (term: Term): string =>
-  term instanceof Numeral || typeof term === 'boolean' ? nothing() : spelled(term);
+  typeof term === 'string' ? term : term instanceof Markup ? term.fragment.text : nothing();
 
 export const truthOf = (term: Term): boolean => (typeof term === 'boolean' ? term : nothing());
 
 /** An object or an array, or text that spells one. */
 export function containerOf(term: Term, scene: Scene): Container | undefined {
-  const parsed = typeof term === 'string' && /^\s*[[{]/.test(term) ? (jsonIn(term, scene) ?? null) : term;
+  const text = term instanceof Markup ? term.fragment.text : term;
+  const parsed = typeof text === 'string' && /^\s*[[{]/.test(text) ? (jsonIn(text, scene) ?? null) : text;
   return isContainer(parsed) ? parsed : undefined;
 }
