@@ -23,15 +23,16 @@ export interface BranchOptions {
 export type BranchResult = Message | Fault | undefined;
 
 /**
- * Resolves with a result for each branch, in order. The first failure cancels the rest, and is thrown only once they
+ * Resolves with what `keep` makes of each branch's result, in order. The first failure cancels the rest, and is thrown only once they
  * have ended, so that the run knows how far each of their calls came.
  */
-export async function runBranches(
+export async function runBranches<Kept>(
   run: Run,
   branches: readonly Branch[],
   options: BranchOptions,
-): Promise<BranchResult[]> {
-  const results: BranchResult[] = [];
+  keep: (result: BranchResult) => Kept,
+): Promise<Kept[]> {
+  const results: Kept[] = [];
   const open = new Set<Run>();
   const waiting = branches.entries();
   let failure: Fault | undefined;
@@ -55,11 +56,11 @@ export async function runBranches(
     for (const [index, branch] of waiting) {
       if (failure) return;
       try {
-        results[index] = await resultOf(branch);
+        results[index] = keep(await resultOf(branch));
       } catch (error) {
         const fault = Fault.from(error);
         if (options.gatherFailures && (!run.exchange.aborted || run.exchange.aborted === 'deadline'))
-          results[index] = fault;
+          results[index] = keep(fault);
         else failure ??= fault;
         if (failure) for (const { exchange } of open) exchange.abort('sibling-failed');
       }

@@ -40,9 +40,9 @@ export function split(value: Value, isJsonPath: boolean, scene: Scene): Items {
         : { text: textIn(node), contentType: 'text/plain' };
     return { format: 'xml', items: within(scene, nodes, itemOf) };
   }
-  if (typeof value !== 'object' || value.json === undefined)
-    throw malformed('forEach needs JSON or XML nodes, and got text');
-  const { exact } = jsonDocumentOf(value.json);
+  const exact =
+    typeof value === 'object' ? (value.exact ?? (value.json && jsonDocumentOf(value.json).exact)) : undefined;
+  if (exact === undefined) throw malformed('forEach needs JSON or XML nodes, and got text');
   const all = Array.isArray(exact) ? exact : exact === null ? [] : [exact];
   return {
     format: 'json',

@@ -79,7 +79,7 @@ export const contentUtf8 = (scene: Scene): Buffer => utf8Of(scene.read(content).
 
 /** Parses text, on this thread only if its shape is light too. */
 export function jsonDocumentOf(text: string): JsonDocument {
-  const document = new JsonDocument(text.replace(/^\ufeff/, ''));
+  const document = new JsonDocument(text.startsWith('\ufeff') ? text.slice(1) : text);
   needWorkerIf(document.nodes > LIGHT.nodes || document.depth > LIGHT.depth);
   return document;
 }

@@ -71,6 +71,8 @@ export class Exchange {
   /** What the call holds of its proxy's memory budget. Its children share it. */
   memory: Lease | undefined;
   #listeners: (() => void)[] = [];
+  /** Has its parent forget it, since one call may have thousands of children in turn. */
+  #leaveParent: (() => void) | undefined;
   readonly #timer: NodeJS.Timeout;
 
   constructor(
@@ -97,7 +99,9 @@ export class Exchange {
     const child = new Exchange(this.id, timeout, oneWay);
     [child.traceId, child.isAsync, child.memory] = [this.traceId, this.isAsync, this.memory];
     child.isHurried = this.isHurried && timeout >= this.remaining();
-    this.onAbort(() => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline'));
+    const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');
+    this.onAbort(follow);
+    child.#leaveParent = () => (this.#listeners = this.#listeners.filter((listener) => listener !== follow));
     return child;
   }
 
@@ -140,6 +144,7 @@ export class Exchange {
   finish(): void {
     clearTimeout(this.#timer);
     this.#listeners = [];
+    this.#leaveParent?.();
   }
 }
 

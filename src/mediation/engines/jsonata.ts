@@ -34,7 +34,7 @@ const isUnbounded = ({ type, value, procedure }: Node) =>
   (type === 'function' && !BRIEF_FUNCTIONS.test(String(procedure?.value)));
 
 /** On the main thread an expression gives up at these, and is started again in a worker. */
-const ON_MAIN_THREAD = { timeout: 20, sequence: LIGHT.nodes };
+const ON_MAIN_THREAD = { timeout: 50, sequence: LIGHT.nodes };
 const GAVE_UP = /^D(1012|2015)$/;
 /** `$error` and `$assert`, whose message is the expression's own. */
 const DELIBERATE = /^D31(37|41)$/;

@@ -19,7 +19,7 @@ import type { Fragment, Value } from './values.js';
 export function jsonFragment(exact: Json): Fragment {
   const json = writeJson(exact);
   const text = typeof exact === 'string' && digitsOf(exact) === undefined ? exact : json;
-  return { json, text, isTrue: !['null', 'false', '0', '""'].includes(json) };
+  return { json, exact, text, isTrue: Boolean(exact) };
 }
 
 const isMarkup = (node: Node) => childElement(node) !== undefined;

@@ -15,10 +15,10 @@ export function compileJsonPath(source: string, { root }: XPathSettings): Expres
   return (scene) => {
     if (scene.run.message.body.length === 0) return undefined;
     const document = scene.read(root === 'envelope' ? anyAsJson : asJson);
-    // Only what may hold a number needs the second parse that keeps its digits.
+    // Only what may hold an inexact number needs the second parse that keeps its digits.
     const exactOf = ({ value, location }: { value: unknown; location: readonly (string | number)[] }) =>
-      typeof value === 'string' || typeof value === 'boolean'
-        ? value
+      document.isExact(value as Json)
+        ? (value as Json)
         : location.reduce((parent, key) => (parent as Record<string, Json>)[key] as Json, document.exact);
     const first = query.match(document.value);
     if (isSingular) return first && jsonFragment(exactOf(first));

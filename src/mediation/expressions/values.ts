@@ -1,3 +1,4 @@
+import type { Json } from '../formats/json.js';
 import type { Node } from '../formats/xml/nodes.js';
 
 /** A JSON or XML value. As text, a JSON string has no quotes, and an element with no child element no tags. */
@@ -6,6 +7,8 @@ export interface Fragment {
   readonly isTrue: boolean;
   readonly json?: string;
   readonly xml?: string;
+  /** What `json` is written from, where that is at hand. */
+  readonly exact?: Json;
   /** A formula takes it as text, though a template still copies its JSON. */
   readonly isText?: boolean;
   /** What XPath selected. They last only as long as the work that selected them. */

@@ -26,18 +26,29 @@ export const jsonIn = (text: string, scene: Scene): Json | undefined =>
   scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
 
 /** A reply is checked only if it is to be copied as JSON or XML. */
-export function opened(reply: Fragment, scene: Scene): Fragment {
-  const { text, format } = reply;
-  return {
-    ...reply,
-    get json() {
-      return format === 'json' && jsonIn(text, scene) !== undefined ? text.trim() : undefined;
-    },
-    get xml() {
-      return format === 'xml' ? ifValid(() => writeXml(scene.parse(text))) : undefined;
-    },
-  };
+class Opened implements Fragment {
+  readonly text: string;
+  readonly isTrue = true;
+  readonly format: Fragment['format'];
+  readonly #scene: Scene;
+  #isJson: boolean | undefined;
+
+  constructor({ text, format }: Fragment, scene: Scene) {
+    [this.text, this.format, this.#scene] = [text, format, scene];
+  }
+
+  get json(): string | undefined {
+    const { text, format } = this;
+    const isJson = () => ifValid(() => jsonDocumentOf(text).value) !== undefined;
+    return format === 'json' && (this.#isJson ??= isJson()) ? text.trim() : undefined;
+  }
+
+  get xml(): string | undefined {
+    return this.format === 'xml' ? ifValid(() => writeXml(this.#scene.parse(this.text))) : undefined;
+  }
 }
+
+export const opened = (reply: Fragment, scene: Scene): Fragment => new Opened(reply, scene);
 
 function fieldOfJson(root: Json | undefined, path: readonly string[]): Value {
   const found = path.reduce<Json | undefined>((parent, key) => {

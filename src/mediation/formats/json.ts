@@ -31,6 +31,7 @@ export class JsonDocument {
   readonly #inexact: number[] = [];
   #value: Json | undefined;
   #exact: Json | undefined;
+  #doubtfulValues: Set<number> | undefined;
 
   constructor(readonly text: string) {
     this.#scan();
@@ -53,6 +54,13 @@ export class JsonDocument {
     } catch {
       return this.value;
     }
+  }
+
+  /** Whether a part of `value` is the same in `exact`. */
+  isExact(part: Json): boolean {
+    if (this.#inexact.length === 0 || typeof part !== 'number')
+      return this.#inexact.length === 0 || typeof part !== 'object';
+    return !(this.#doubtfulValues ??= new Set(this.doubtfulNumbers.map(Number))).has(part);
   }
 
   /** The numbers that JavaScript may round or respell, as they are written. */
@@ -119,7 +127,10 @@ export function digitsOf(exact: Json): string | undefined {
   return typeof exact === 'string' && exact.startsWith(NUMBER_MARK) ? exact.slice(NUMBER_MARK.length) : undefined;
 }
 
-export const writeJson = (exact: Json): string => JSON.stringify(exact).replace(MARKED_NUMBER, '$1');
+export function writeJson(exact: Json): string {
+  const json = JSON.stringify(exact);
+  return json.includes(NUMBER_MARK) ? json.replace(MARKED_NUMBER, '$1') : json;
+}
 
 /** Writes an array item by item, since its items may be parts of each other and so far larger than their document. */
 export function writeJsonArray(items: Iterable<Json>, output: Output): void {

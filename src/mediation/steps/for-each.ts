@@ -45,8 +45,8 @@ export const forEach = defineStep({
           fork.setVariable('index', index);
         },
       }));
-      const results = await runBranches(run, branches, { concurrency, gatherFailures });
-      run.setPayload((await work(run, { format, results: results.flatMap(portable) })) as Payload);
+      const results = await runBranches(run, branches, { concurrency, gatherFailures }, portable);
+      run.setPayload((await work(run, { format, results: results.flat() })) as Payload);
       setSoapAction(run, undefined);
     };
   },

@@ -24,8 +24,8 @@ export const parallel = defineStep({
     for (const [name, steps] of Object.entries(lists))
       branches.push({ steps: await tools.steps(steps, 'parallel', name) });
     return async (run) => {
-      const results = await runBranches(run, branches, { concurrency, gatherFailures });
-      Object.keys(lists).forEach((name, index) => run.setVariable(name, valueOf(results[index])));
+      const results = await runBranches(run, branches, { concurrency, gatherFailures }, valueOf);
+      Object.keys(lists).forEach((name, index) => run.setVariable(name, results[index]));
     };
   },
 });

@@ -5,7 +5,6 @@ import { invalid, together, type Verdict } from '../engines/violations.js';
 import { compileExpression } from '../expressions/compile.js';
 import type { Expression } from '../expressions/expression.js';
 import { elementsOf } from '../expressions/elements.js';
-import { jsonFragment } from '../expressions/fragments.js';
 import { stringOf } from '../expressions/values.js';
 import { contentElementsOf } from '../formats/envelope.js';
 import { anyAsJson, asXml, jsonDocumentOf } from '../readings.js';
@@ -59,7 +58,8 @@ export const validate = defineStep({
       const verdict = await judge(run);
       if (verdict.count === 0) return;
       if (!otherwise) throw invalid(verdict);
-      run.setVariable('violations', jsonFragment(verdict.violations.map((violation) => ({ ...violation }))));
+      const json = JSON.stringify(verdict.violations);
+      run.setVariable('violations', { json, text: json, isTrue: true });
       return otherwise(run);
     };
   },
