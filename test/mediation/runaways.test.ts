@@ -23,6 +23,7 @@ const GREEDY = {
   transform: { transform: transform('$reduce([1..60], function($all, $n) { { "a": $all, "b": $all } })') },
   text: { transform: transform('$uppercase($reduce([1..28], function($all, $n) { $all & $all }, "ā"))') },
   xslt: { xslt: stylesheet("fold-left(1 to 40, 'a', function($text, $n) { $text || $text })") },
+  replace: { if: `replace(json('$.text'), 'a', json('$.with')) = 'x'`, else: [{ payload: 'fine' }] },
   buffers: {
     script: script(
       'for (const all = []; all.length < 200; await new Promise(setImmediate)) all.push(Buffer.alloc(1e7, 1));',
@@ -31,10 +32,15 @@ const GREEDY = {
   script: { script: script('for (const all = []; ; ) all.push(Array(100000).fill(all.length));') },
 };
 
+const LONG = { text: 'a'.repeat(25_000), with: 'ā'.repeat(20_000) };
+
 async function bridgeWith(steps, timeout) {
   const proxies = Object.entries(steps).map(([name, step]) => [name, { request: [step], timeout }]);
   const bridge = await bridgeProcess(await projectWith({}, Object.fromEntries(proxies)));
-  return Object.assign((name, bad) => bridge.http.post(`/${name}`).send({ bad }), { bridge });
+  return Object.assign(
+    (name, bad) => bridge.http.post(`/${name}`).send({ bad, ...(name === 'replace' && bad && LONG) }),
+    { bridge },
+  );
 }
 
 it('ends an endless step at its deadline, and serves other calls meanwhile and afterwards', async () => {

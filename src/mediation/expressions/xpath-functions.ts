@@ -1,3 +1,5 @@
+import { tooMuchOutput } from '../formats/limits.js';
+import { LIGHT, needWorkerIf } from '../workers/workload.js';
 import { formatDate } from './dates.js';
 import { patternOf } from './patterns.js';
 
@@ -37,7 +39,10 @@ export function pick([wanted, ...table]: readonly string[]): string {
   return at < 0 ? '' : (table[at + 1] ?? '');
 }
 
-type PatternFunction = (pattern: string) => (text: string, replacement: string) => string | boolean;
+/** Each reference is counted as the longest group, which it seldom is. */
+const OVERESTIMATE = 2;
+
+type PatternFunction = (pattern: string) => (text: string, replacement: string, limit: number) => string | boolean;
 
 /** Their second argument is a literal pattern, so that no message can bring its own. */
 export const PATTERN_FUNCTIONS = new Map<string, readonly [argumentCount: number, compile: PatternFunction]>([
@@ -46,4 +51,18 @@ export const PATTERN_FUNCTIONS = new Map<string, readonly [argumentCount: number
 ]);
 
 const finding = (pattern: RegExp) => (text: string) => pattern.test(text);
-const replacing = (pattern: RegExp) => (text: string, replacement: string) => text.replace(pattern, replacement);
+
+/** Adds up the most that it can give before it builds anything, since one huge string would end the whole process. */
+const replacing = (pattern: RegExp) => (text: string, replacement: string, limit: number) => {
+  const references = replacement.split('$').length - 1;
+  const copiesSurroundings = /\$[`']/.test(replacement);
+  const mayBeLarge = (text.length + 1) * (replacement.length + references * text.length) > LIGHT.bytes * LIGHT.depth;
+  let size = text.length;
+  for (const groups of mayBeLarge ? text.matchAll(pattern) : []) {
+    const longest = copiesSurroundings ? text.length : Math.max(...groups.map((group) => group?.length ?? 0));
+    size += replacement.length + references * longest - groups[0].length;
+    needWorkerIf(size > LIGHT.bytes * LIGHT.depth);
+    if (size > limit * OVERESTIMATE) throw tooMuchOutput(limit);
+  }
+  return text.replace(pattern, replacement);
+};

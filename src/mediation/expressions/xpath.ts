@@ -8,7 +8,7 @@ import { parseXml } from '../formats/xml/parse.js';
 import { CompiledXPath, type XPathValue } from '../formats/xml/xpath-engine.js';
 import { asEnvelope, asXml } from '../readings.js';
 import type { Scene } from '../scene.js';
-import { LIGHT, needWorkerIf, NEEDS_WORKER, NeedsLibrary } from '../workers/workload.js';
+import { NEEDS_WORKER, NeedsLibrary } from '../workers/workload.js';
 import type { Expression, ExpressionOptions } from './expression.js';
 import { isOfCopies, NodeFragment, nodesOf } from './fragments.js';
 import { compileLookup } from './lookups.js';
@@ -74,10 +74,7 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
     const ofPattern = PATTERN_FUNCTIONS.get(name)?.[1](literal);
     if (ofPattern) {
       return host(
-        (_, [text = '', , replacement = '']) => {
-          needWorkerIf(text.length * replacement.length > LIGHT.bytes * LIGHT.depth);
-          return ofPattern(text, replacement);
-        },
+        (scene, [text = '', , replacement = '']) => ofPattern(text, replacement, scene.run.maxBody),
         ...given,
       );
     }

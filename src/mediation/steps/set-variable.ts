@@ -8,7 +8,7 @@ export const setVariable = defineStep({
   name: 'setVariable',
   reference: [
     '`setVariable: { name: template }`',
-    'sets [variables](#variables), which last for one call, through all three lists',
+    'sets [variables](expressions.md#variables), which last for one call, through all three lists',
   ],
   schema: ({ name }) => ({
     setVariable: z.record(name, assigned).describe('Variables of this request, each with a template.'),
