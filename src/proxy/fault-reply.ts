@@ -23,7 +23,17 @@ export function faultReply(fault: Fault, requestId: string, request?: Message): 
   const version = request && soapVersionOf(request);
   const text = version ? soapFault(version, fault, requestId) : JSON.stringify(problemDetails(fault, requestId));
   const contentType = version ? `${SOAP_CONTENT_TYPES[version]}; charset=utf-8` : 'application/problem+json';
-  return { body: Buffer.from(text), kind: 'text', contentType, headers: {}, status: fault.status };
+  const status = version ? soapStatusOf(fault, version) : fault.status;
+  return { body: Buffer.from(text), kind: 'text', contentType, headers: {}, status };
+}
+
+/** Refusals of the HTTP request itself, on which a client acts without reading the envelope. */
+const HTTP_REFUSALS = new Set([401, 403, 404, 405, 408, 413, 415, 429, 431]);
+
+/** SOAP 1.1 sends every fault with 500. SOAP 1.2 sends the sender's own with 400. */
+function soapStatusOf({ status }: Fault, version: SoapVersion): number {
+  if (HTTP_REFUSALS.has(status)) return status;
+  return version === '1.2' && status < 500 ? 400 : 500;
 }
 
 function soapFault(version: SoapVersion, fault: Fault, requestId: string): string {

@@ -1,4 +1,5 @@
 import { headerOf, type Message } from './message.js';
+import { isRelated, rootOf } from './mime-parts.js';
 import { mediaTypeOf } from './text.js';
 
 export type SoapVersion = '1.1' | '1.2';
@@ -10,7 +11,7 @@ export const SOAP_NAMESPACES = {
 
 export const SOAP_CONTENT_TYPES = { '1.1': 'text/xml', '1.2': 'application/soap+xml' } as const;
 
-interface StartTag {
+export interface StartTag {
   readonly localName: string;
   readonly depth: number;
   readonly source: string;
@@ -26,7 +27,7 @@ const SKIPPED = [
 ] as const;
 
 /** How much of a body is read to classify it: room for a signed SOAP header, at a cost that no body can raise. */
-const SCANNED_BYTES = 65_536;
+export const SCANNED_BYTES = 65_536;
 
 /** Start tags in document order, with no tree built and nothing checked. */
 export function* startTags(xml: string): Generator<StartTag> {
@@ -52,8 +53,12 @@ export function* startTags(xml: string): Generator<StartTag> {
   }
 }
 
-function headOf(body: Buffer): string {
-  const head = body.toString('latin1', 0, SCANNED_BYTES);
+/** The start of a body that may be XML, with a character for each byte of its UTF-8. Empty for any other body. */
+export function headOf(body: Buffer): string {
+  if (!/^(\xef\xbb\xbf)?\s*(<|$)|^\xff\xfe|^\xfe\xff/.test(body.toString('latin1', 0, 8))) return '';
+  const start = body.subarray(0, SCANNED_BYTES);
+  const wide = start[0] === 0xff ? 'utf-16le' : start[0] === 0xfe ? 'utf-16be' : undefined;
+  const head = (wide ? Buffer.from(new TextDecoder(wide).decode(start)) : start).toString('latin1');
   return /^(\xef\xbb\xbf)?\s*</.test(head) ? head : '';
 }
 
@@ -65,16 +70,22 @@ export function envelopeVersion(body: Buffer): SoapVersion | undefined {
 }
 
 /** The SOAP version that a caller speaks, if it speaks SOAP. */
-export function soapVersionOf({ body, contentType, headers }: Message): SoapVersion | undefined {
-  const version = envelopeVersion(body);
+export function soapVersionOf(message: Message): SoapVersion | undefined {
+  const { contentType = '', headers } = message;
+  const version = envelopeVersion(rootOf(message).body);
   if (version) return version;
-  if (mediaTypeOf(contentType ?? '').essence === SOAP_CONTENT_TYPES['1.2']) return '1.2';
+  const isSoap12 = isRelated(contentType)
+    ? contentType.includes(SOAP_CONTENT_TYPES['1.2'])
+    : mediaTypeOf(contentType).essence === SOAP_CONTENT_TYPES['1.2'];
+  if (isSoap12) return '1.2';
   return headerOf(headers, 'SOAPAction') === undefined ? undefined : '1.1';
 }
 
-/** True when the first child of the envelope's Body is a Fault. */
-export function isSoapFault(body: Buffer): boolean {
-  if (!body.subarray(0, SCANNED_BYTES).includes('Fault') || !envelopeVersion(body)) return false;
+/** True when the first child of the envelope's Body is a Fault. With its content type, the envelope may be a root part. */
+export function isSoapFault(whole: Buffer, contentType?: string): boolean {
+  const { body } = rootOf({ body: whole, contentType });
+  const isWide = body[0] === 0xff || body[0] === 0xfe;
+  if (!(isWide || body.subarray(0, SCANNED_BYTES).includes('Fault')) || !envelopeVersion(body)) return false;
   let isInBody = false;
   for (const { localName, depth } of startTags(headOf(body))) {
     if (isInBody) return depth === 2 && localName === 'Fault';
@@ -85,12 +96,17 @@ export function isSoapFault(body: Buffer): boolean {
 
 /** The status of a reply: its own, or else 500 for a SOAP fault and 200 for the rest. */
 export function statusOf(reply: Message): number {
-  return reply.status ?? (isSoapFault(reply.body) ? 500 : 200);
+  return reply.status ?? (isSoapFault(reply.body, reply.contentType) ? 500 : 200);
 }
 
 /** The action of a SOAP request of either version, without its quotes. */
-export function soapActionOf({ contentType, headers }: Message): string | undefined {
-  const written = /;\s*action=("[^"]*"|[^;]*)/i.exec(contentType ?? '')?.[1] ?? headerOf(headers, 'SOAPAction');
+export function soapActionOf({
+  contentType = '',
+  headers,
+}: Pick<Message, 'contentType' | 'headers'>): string | undefined {
+  // MTOM may have it within the quotes of `start-info`.
+  const type = isRelated(contentType) ? contentType.replaceAll('\\"', '"') : contentType;
+  const written = /;\s*action=("[^"]*"|[^;"]*)/i.exec(type)?.[1] ?? headerOf(headers, 'SOAPAction');
   return written?.trim().replace(/^"(.*)"$/s, '$1');
 }
 

@@ -126,7 +126,9 @@ function contract({ url, name }) {
     // Artemis creates again whatever queue it is sent to.
     if (name === ARTEMIS) return;
     await requester.close();
-    const fault = await until(() => replier.send(replyTo, text('late')).confirmed.catch((error) => error));
+    // While RabbitMQ is still deleting the queue, it rejects a message as a full queue would.
+    const refusal = (error) => error.kind !== 'overloaded' && error;
+    const fault = await until(() => replier.send(replyTo, text('late')).confirmed.catch(refusal));
     expect(fault).toMatchObject({ kind: 'unroutable', delivery: 'not-sent' });
     await replier.send(queue, text('still open')).confirmed;
   });

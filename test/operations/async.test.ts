@@ -57,7 +57,7 @@ function storeContract(storeSettings) {
     const result = await collect(bridge, await submit(bridge).expect(202));
     expect(result).toMatchObject({ status: 504, body: { kind: 'timeout', delivery: 'sent' } });
     const soap = await submit(bridge, '<x/>').set('SOAPAction', 'urn:x').expect(202);
-    const fault = await collect(bridge, soap).expect(504);
+    const fault = await collect(bridge, soap).expect(500);
     expect(fault.text).toContain('<faultcode>soap:Server</faultcode>');
   });
 

@@ -234,7 +234,7 @@ describeOn(ALL, 'bodies and headers', (site) => {
     const { post } = await httpToQueue(site, () => undefined, { timeout: '700ms' });
     const [rest, soap11, soap12] = await Promise.all([
       post('application/json').send('{}').expect(504),
-      post('text/xml').send(envelope('<a/>')).expect(504),
+      post('text/xml').send(envelope('<a/>')).expect(500),
       post('application/soap+xml')
         .send(envelope('<a/>', 'http://www.w3.org/2003/05/soap-envelope'))
         .buffer()
@@ -244,7 +244,7 @@ describeOn(ALL, 'bodies and headers', (site) => {
             .toArray()
             .then((parts) => done(null, parts.join(''))),
         )
-        .expect(504),
+        .expect(500),
     ]);
     expect(rest.type).toBe('application/problem+json');
     expect(rest.body).toMatchObject({ status: 504, kind: 'timeout', requestId: rest.headers['x-request-id'] });
@@ -271,7 +271,7 @@ describeOn(JMS, 'an unchanged Java client', (site) => {
     expect(service.requests.map(({ headers }) => headers['content-type'])).toEqual([
       'text/xml',
       'text/plain',
-      undefined,
+      'application/octet-stream',
     ]);
     expect(service.requests[2].body).toEqual(BINARY);
   });

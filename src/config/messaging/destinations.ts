@@ -2,29 +2,53 @@ import type { JmsSource, JmsTarget } from '../schema/jms-endpoints.js';
 import { Fault } from '../../proxy/fault.js';
 import { fillPlaceholders } from '../../proxy/placeholders.js';
 
+/** How RabbitMQ's JMS client wants a message: in its own form, or as for a destination with `amqp=true`. */
+export type JmsClientForm = boolean | 'amqp';
+
+/** What a RabbitMQ queue is declared with. */
+export interface QueueOptions {
+  readonly durable?: boolean;
+  readonly autoDelete?: boolean;
+  readonly type?: string;
+  readonly arguments?: Readonly<Record<string, string | number | boolean>>;
+}
+
 export interface Destination {
   readonly type: 'queue' | 'topic' | 'temporary-queue' | 'temporary-topic' | 'exchange';
   readonly name: string;
   readonly routingKey?: string;
-  /** For the bridge's own queues: create it where the broker would not. */
-  readonly declare?: boolean;
+  /** Whether to create a missing queue where the broker would not, and how. By default only a consumer does. */
+  readonly declare?: boolean | QueueOptions;
+  /** What a reply-to means if there is no queue of its name. */
+  readonly otherwise?: Destination;
+  /** The form in which the reader of a reply-to wants its messages. */
+  readonly jmsClient?: JmsClientForm;
 }
+
+const declared = (settings: object): Pick<Destination, 'declare'> | undefined =>
+  'declare' in settings ? { declare: settings.declare as Destination['declare'] } : undefined;
 
 /** The destination that an endpoint sends to or consumes. */
 export function destinationOf(endpoint: JmsSource | JmsTarget): Destination {
-  if ('queue' in endpoint) return { type: 'queue', name: endpoint.queue };
-  if ('topic' in endpoint) return { type: 'topic', name: endpoint.topic };
+  if ('queue' in endpoint) return { type: 'queue', name: endpoint.queue, ...declared(endpoint) };
+  if ('topic' in endpoint) return { type: 'topic', name: endpoint.topic, ...declared(endpoint) };
   return { type: 'exchange', name: endpoint.exchange, routingKey: endpoint.routingKey };
 }
 
 /** The queue or topic in a `reply` section, if it names one. */
-export function namedDestination({ queue, topic }: { queue?: string; topic?: string }): Destination | undefined {
-  if (queue !== undefined) return { type: 'queue', name: queue };
+export function namedDestination(reply: { queue?: string; topic?: string }): Destination | undefined {
+  const { queue, topic } = reply;
+  if (queue !== undefined) return { type: 'queue', name: queue, ...declared(reply) };
   return topic === undefined ? undefined : { type: 'topic', name: topic };
 }
 
 export function deadLetterQueueOf(source: JmsSource): string {
   return source.deadLetter ?? `${destinationOf(source).name}.DLQ`;
+}
+
+/** Dead letters are replicated if their source is. They get no other option of it, such as a limit that would drop them. */
+export function deadLetterOptionsOf({ declare }: JmsSource): QueueOptions {
+  return typeof declare === 'object' ? { type: declare.type } : {};
 }
 
 export function describeDestination({ type, name }: Destination): string {

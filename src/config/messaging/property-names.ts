@@ -11,7 +11,8 @@ const BROKER_COMMAND =
 const STEERING =
   /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway.*|contentType|content_?type|ERROR_QUEUE|scheduledJobId|Camel.*|null|true|false|not|and|or|between|like|in|is|escape)$/is;
 
-const ESCAPE = /_(HYPHEN|DOT|x[0-9A-F]{2}|u[0-9A-F]{4})_/g;
+/** CXF writes a hyphen as `_$_`. */
+const ESCAPE = /_(HYPHEN|\$|DOT|x[0-9A-F]{2}|u[0-9A-F]{4})_/g;
 
 export function isBrokerCommand(name: string): boolean {
   return BROKER_COMMAND.test(name) || BROKER_PROPERTY.test(name);
@@ -53,7 +54,7 @@ export function harmlessName(property: string): string {
 export function headerNameOf(property: string): string {
   if (!property.includes('_')) return property;
   return property.replace(ESCAPE, (_escape, code: string) =>
-    code === 'HYPHEN' ? '-' : code === 'DOT' ? '.' : String.fromCharCode(parseInt(code.slice(1), 16)),
+    code === 'HYPHEN' || code === '$' ? '-' : code === 'DOT' ? '.' : String.fromCharCode(parseInt(code.slice(1), 16)),
   );
 }
 

@@ -25,6 +25,7 @@ export const SCHEMES: Readonly<Record<string, { protocol: Protocol; port: number
 export interface Capabilities {
   readonly name: string;
   readonly selectors: boolean;
+  /** It is RabbitMQ, whose queues are declared and bound. */
   readonly exchanges: boolean;
   readonly replyTopics: boolean;
   readonly groups: boolean;

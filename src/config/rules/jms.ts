@@ -1,4 +1,5 @@
-import { destinationOf, hasWildcard, matchesWildcard } from '../messaging/destinations.js';
+import { isDeepStrictEqual } from 'node:util';
+import { destinationOf, hasWildcard, matchesWildcard, type Destination } from '../messaging/destinations.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding, Path } from '../problems.js';
@@ -62,7 +63,9 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
       ({ to: other }) =>
         replyQueue &&
         place(other, other.reply.queue) === replyQueue &&
-        (other.reply.exclusive !== to.reply.exclusive || other.reply.lateQueue !== to.reply.lateQueue),
+        (['exclusive', 'lateQueue', 'declare'] as const).some(
+          (key) => !isDeepStrictEqual(other.reply[key], to.reply[key]),
+        ),
     );
     yield* check(path, to, (can) => [
       ...targetRules(to, can),
@@ -72,13 +75,24 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
         'delay',
         'leaves no time for a reply; set "oneWay: true", or a longer timeout',
       ],
-      [differs, 'reply.queue', 'is used by another proxy with a different exclusive or lateQueue'],
+      [differs, 'reply.queue', 'is used by another proxy with a different exclusive, lateQueue or declare'],
     ]);
   }
 }
 
-const NEEDS_EXCHANGES = 'needs RabbitMQ, with an amqp:// URL';
+const NEEDS_RABBITMQ = 'needs RabbitMQ, with an amqp:// URL';
 const NEEDS_MAPS = 'can be "map" only over OpenWire or AMQP 1.0';
+
+/** For a section that may have `declare`, at `prefix`. */
+function declareRules(declare: Destination['declare'], prefix: string, hasQueue: boolean, can: Capabilities): Rule[] {
+  const { type, arguments: given } = typeof declare === 'object' ? declare : {};
+  return [
+    [declare !== undefined && !can.exchanges, `${prefix}declare`, NEEDS_RABBITMQ],
+    [declare !== undefined && !hasQueue, `${prefix}declare`, 'needs a named queue or a durable subscription'],
+    [given?.['x-queue-type'], `${prefix}declare.arguments`, 'cannot hold x-queue-type; set "type" beside it'],
+    [type === 'stream' && prefix, `${prefix}declare.type`, 'cannot be "stream" for replies'],
+  ];
+}
 
 function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
   const { exchange, routingKey } = 'queue' in from ? from : {};
@@ -89,7 +103,7 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
       'selector',
       `is not possible: ${can.name} has no selectors; use a queue for each kind of message`,
     ],
-    [exchange && !can.exchanges, 'exchange', NEEDS_EXCHANGES],
+    [exchange && !can.exchanges, 'exchange', NEEDS_RABBITMQ],
     [routingKey && !exchange, 'routingKey', 'needs an exchange'],
     [clientId && !durable, 'clientId', 'needs a durable subscription'],
     [
@@ -107,6 +121,14 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
       'deadLetter',
       'is required for a wildcard queue',
     ],
+    ...declareRules(from.declare, '', 'queue' in from || durable !== undefined, can),
+    ...declareRules(from.reply.declare, 'reply.', from.reply.queue !== undefined, can),
+    [
+      typeof from.declare === 'object' && from.declare.type === 'stream',
+      'declare.type',
+      'cannot be "stream" for a source, since a stream shows a consumer only later messages',
+    ],
+    [from.reply.jmsClient && !can.exchanges, 'reply.jmsClient', NEEDS_RABBITMQ],
     [from.reply.body === 'map' && !can.maps, 'reply.body', NEEDS_MAPS],
   ];
 }
@@ -116,7 +138,11 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
   const named = queue ?? topic;
   const isShared = named && !exclusive;
   return [
-    ['exchange' in to && !can.exchanges, 'exchange', NEEDS_EXCHANGES],
+    ['exchange' in to && !can.exchanges, 'exchange', NEEDS_RABBITMQ],
+    ...declareRules('queue' in to ? to.declare : undefined, '', true, can),
+    ...declareRules(to.reply.declare, 'reply.', queue !== undefined, can),
+    [to.jmsClient && !can.exchanges, 'jmsClient', NEEDS_RABBITMQ],
+    [to.soapJms && to.body === 'map', 'body', 'cannot be "map" with soapJms, which sends text or bytes'],
     [to.body === 'map' && !can.maps, 'body', NEEDS_MAPS],
     [to.group && !can.groups, 'group', `is not possible: ${can.name} has no message groups`],
     [to.delay && !can.delays, 'delay', `is not possible: ${can.name} has no delayed delivery`],

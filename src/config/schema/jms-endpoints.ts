@@ -17,6 +17,27 @@ const brokerName = name.optional().describe('A name under `brokers`. Defaults to
 
 const correlation = z.enum(['auto', 'correlation-id', 'message-id', 'none']).default('auto');
 
+const queueOptions = z
+  .strictObject({
+    durable: flag.optional().describe('Whether the queue outlives a restart of the broker. It does by default.'),
+    autoDelete: flag.optional().describe('Deletes the queue, with its messages, when its last consumer leaves.'),
+    type: z.enum(['classic', 'quorum', 'stream']).optional().describe("By default, the virtual host's default type."),
+    arguments: z
+      .record(plainName, z.union([z.string(), z.number(), z.boolean()]))
+      .optional()
+      .describe('Such as `x-max-priority: 9` or `x-message-ttl: 60000`.'),
+  })
+  .refine(
+    ({ type = 'classic', durable = true, autoDelete }) => type === 'classic' || (durable && !autoDelete),
+    'needs "type: classic" for a queue that is not durable, or has autoDelete',
+  );
+
+const declare = (what: string) =>
+  z
+    .union([flag, queueOptions])
+    .optional()
+    .describe(`RabbitMQ: whether ${what} is declared if it is missing, or with which options.`);
+
 /** How messages are written: requests by a target, and replies by a source. */
 const messageFormat = {
   body: z
@@ -37,6 +58,10 @@ const messageFormat = {
   persistent: flag.optional().describe('Overrides the delivery mode.'),
   priority: integer(0, 9).optional().describe('JMSPriority.'),
   type: plainName.optional().describe('JMSType.'),
+  jmsClient: z
+    .union([flag, z.literal('amqp')])
+    .optional()
+    .describe("RabbitMQ: writes for its JMS client; `amqp` is for that client's destinations with `amqp=true`."),
 };
 
 const replier = z
@@ -46,6 +71,7 @@ const replier = z
     correlation: correlation.describe(
       "What a reply carries. `auto`: the request's correlation id, else its message id.",
     ),
+    declare: declare('`queue`'),
     required: flag.default(false).describe('Dead-letters a request that gives nowhere to reply.'),
     ...messageFormat,
   })
@@ -56,6 +82,7 @@ const replier = z
 const consumer = {
   broker: brokerName,
   selector: name.max(4000).optional().describe('A JMS message selector.'),
+  declare: declare('the queue that is consumed'),
   concurrency: integer(1, 2000).default(64).describe('Messages handled at once. 1 keeps their order.'),
   deadLetter: destinationName.optional().describe('The queue for messages that fail. Defaults to `<name>.DLQ`.'),
   contentType: z
@@ -78,9 +105,7 @@ export const queueSource = z
   .strictObject({
     queue: plainName
       .regex(/^[^,?]*$/, 'must name one queue or one pattern, with no , or ?')
-      .describe(
-        'The queue to consume, or on ActiveMQ a pattern such as `orders.>`. On RabbitMQ it is declared if it is missing.',
-      ),
+      .describe('The queue to consume, or on ActiveMQ a pattern such as `orders.>`.'),
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
     ...consumer,
@@ -102,6 +127,7 @@ const requester = z
   .strictObject({
     queue: destinationName.optional().describe('A named reply queue. Without one, a temporary queue is used.'),
     topic: destinationName.optional().describe('A named reply topic.'),
+    declare: declare('`queue`'),
     exclusive: flag.default(false).describe('This instance alone uses the named destination, so it needs no selector.'),
     correlation: correlation.describe(
       'What a reply must carry: our correlation id, the message id, either, or nothing.',
@@ -128,6 +154,13 @@ const producer = {
   oneWay: flag.default(false).describe('Waits for no reply. An HTTP caller gets 202 once the broker confirms.'),
   reply: requester,
   ...messageFormat,
+  soapJms: z
+    .union([
+      flag,
+      z.strictObject({ targetService: plainName.describe('The service, where several share a destination.') }),
+    ])
+    .optional()
+    .describe('Sends requests by W3C SOAP over JMS. By default, only those that came by it are.'),
   timeToLive: duration.optional().describe('Lifetime of a one-way message. Other requests expire at their deadline.'),
   delay: duration.optional().describe('How long the broker holds each message back. ActiveMQ needs its scheduler.'),
   group: z
@@ -139,6 +172,7 @@ const producer = {
 export const queueTarget = z
   .strictObject({
     queue: destinationName.describe('The queue to send to. `{name}` takes a variable or a path parameter.'),
+    declare: declare('the queue'),
     ...producer,
   })
   .meta({ title: 'queue' });

@@ -5,13 +5,14 @@ import type { Fault } from '../../proxy/fault.js';
 import type { Message } from '../../proxy/message.js';
 import { statusOf } from '../../proxy/soap.js';
 import { encodeValue, writeHeaders } from './headers.js';
+import { addressed } from './soap-callers.js';
 
 /** A replier that copies its request's properties would otherwise echo these. CORS is the proxy's to decide. */
 const NOT_IN_RESPONSES =
-  /^(x-request-id|user-agent|accept|accept-(charset|encoding|language)|origin|referer|prefer|replyway-timeout|sec-.*)$/;
+  /^(x-request-id|user-agent|accept|accept-(charset|encoding|language)|origin|referer|prefer|replyway-timeout|sec-.*|soapjms_.*)$/;
 
 export function respond(response: ServerResponse, reply: Message, requestId: string, status = statusOf(reply)): void {
-  const { body, contentType } = reply;
+  const { body, contentType } = addressed(reply, response.req);
   const headers = writeHeaders(reply.headers, (name) => NOT_IN_RESPONSES.test(name) || isCorsOverride(name, response));
   headers.push(REQUEST_ID_HEADER, requestId);
   if (contentType !== undefined) headers.push('Content-Type', encodeValue(contentType));

@@ -1,5 +1,5 @@
 import type { ConnectionOptions } from 'node:tls';
-import type { Destination } from '../../config/messaging/destinations.js';
+import type { Destination, JmsClientForm } from '../../config/messaging/destinations.js';
 import type { Fault } from '../../proxy/fault.js';
 import type { NativeValue, TypedNumber } from '../../proxy/message.js';
 
@@ -14,6 +14,8 @@ export interface BrokerMessage {
   readonly kind?: 'text' | 'bytes' | 'map';
   /** The body as its protocol encoded it. An adapter sends its own kind in place of `body`, and ignores others. */
   readonly native?: object;
+  /** On RabbitMQ, the form for its JMS client. Where it is absent, a `native` body keeps its form. */
+  readonly jmsClient?: JmsClientForm;
   /** The protocol's own field, where it has one. */
   readonly contentType?: string;
   /** An adapter escapes any name that its broker would read as a command. */

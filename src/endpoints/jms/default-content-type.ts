@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { getEncoding } from 'encoding-sniffer/sniffer';
 import type { JmsSource } from '../../config/schema/jms-endpoints.js';
 import type { Message } from '../../proxy/message.js';
 import { envelopeVersion, SOAP_CONTENT_TYPES } from '../../proxy/soap.js';
@@ -6,20 +7,32 @@ import { mediaTypeOf } from '../../proxy/text.js';
 import type { Delivery } from './connection.js';
 
 /** For a request that names no content type, as Java clients seldom do. */
-export function requestContentType({ kind, body }: Delivery, configured: JmsSource['contentType']): string | undefined {
+export function requestContentType(request: Delivery, configured: JmsSource['contentType']): string {
+  const { kind, body } = request;
   const given = typeof configured === 'object' ? configured[kind === 'text' ? 'text' : 'bytes'] : configured;
-  if (given !== undefined || kind === 'bytes') return given;
-  const soapVersion = envelopeVersion(body);
-  if (soapVersion) return SOAP_CONTENT_TYPES[soapVersion];
-  return kind === 'text' ? 'text/plain' : undefined;
+  if (given !== undefined) return given;
+  // RabbitMQ does not tell text from bytes.
+  const isText = kind === undefined ? isUtf8(body) && !body.includes(0) : kind !== 'bytes';
+  return envelopeType(request) ?? (isText ? 'text/plain' : 'application/octet-stream');
 }
 
 /** A reply that names no content type is taken to have its request's, where that can be true of it. */
-export function replyContentType({ kind, body }: Delivery, request: Message): string | undefined {
-  const { essence, isText, asUtf8 } = mediaTypeOf(request.contentType ?? '');
+export function replyContentType(reply: Delivery, request: Message): string | undefined {
+  const { kind, body } = reply;
+  const { essence, isText, isXml, asUtf8 } = mediaTypeOf(request.contentType ?? '');
   const isForm = essence === 'application/x-www-form-urlencoded' || essence.startsWith('multipart/');
+  const soapType = isXml && (kind === 'text' || isUtf8(body)) ? undefined : envelopeType(reply);
+  if (soapType) return soapType;
   if (kind === 'text') return isText && !isForm ? asUtf8 : 'text/plain';
   if (!isText) return isForm ? undefined : request.contentType;
   if (!isUtf8(body)) return undefined;
   return isForm ? 'text/plain' : asUtf8;
+}
+
+/** Bytes get their charset named, since a server may take `text/xml` for Latin-1 whatever the XML declares. */
+function envelopeType({ kind, body }: Delivery): string | undefined {
+  const version = envelopeVersion(body);
+  if (!version || kind === 'text') return version && SOAP_CONTENT_TYPES[version];
+  const charset = getEncoding(body, { defaultEncoding: 'utf-8', maxBytes: 128 });
+  return `${SOAP_CONTENT_TYPES[version]}; charset=${charset.toLowerCase().replace(/^utf-16.e$/, 'utf-16')}`;
 }

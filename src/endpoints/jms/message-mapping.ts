@@ -17,8 +17,9 @@ import { asDeclared, asText } from '../../proxy/text.js';
 import { opened, type BrokerMessage, type Delivery, type Draft, type PropertyValue } from './connection.js';
 import { INSTRUCTIONS } from '../../config/messaging/instructions.js';
 import { headerNameOf, propertyNameOf } from '../../config/messaging/property-names.js';
+import { fromSoapJms, SOAP_JMS_CONTENT_TYPE, usesSoapJms } from './soap-jms.js';
 
-const CONTENT_TYPE_PROPERTY = /^content(-|_|_HYPHEN_)?type$/i;
+const CONTENT_TYPE_PROPERTY = /^(content(-|_|_HYPHEN_|_\$_)?type|SOAPJMS_contentType)$/i;
 const PARAMETER_PREFIX = 'httpParam_';
 
 /** Describe one hop, so they are read into the Message or dropped, and never passed on as headers. */
@@ -38,7 +39,8 @@ export function contentTypePropertyOf({ properties }: BrokerMessage, configured?
   // A replier that copies our properties and sets its own Content-Type means its own.
   let found: string | undefined;
   for (const name in properties) {
-    if (roleOf(name).isContentType && (found === undefined || found === 'contentType')) found = name;
+    const isOursSoFar = found === 'contentType' || (found === SOAP_JMS_CONTENT_TYPE && name !== 'contentType');
+    if (roleOf(name).isContentType && (found === undefined || isOursSoFar)) found = name;
   }
   return found;
 }
@@ -64,7 +66,7 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
   const { messageId, correlationId, persistent, priority, type, group, groupSequence, timeToLive, deliveryCount } =
     delivery;
   const payload = readPayload(delivery, declared || options.defaultContentType(delivery));
-  return {
+  const message: Message = {
     body: payload.body,
     kind: payload.kind,
     contentType: payload.contentType,
@@ -85,6 +87,7 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
       spellings,
     },
   };
+  return usesSoapJms(delivery) ? fromSoapJms(message) : message;
 }
 
 /**
@@ -178,6 +181,7 @@ export function writeMessage(message: Message, format: MessageFormat, defaultTyp
     timeToLive: undefined,
     delay: jms?.delay,
     instructions: undefined,
+    jmsClient: format.jmsClient,
   };
   // A template with no value gives empty text, which sets nothing.
   if (configured) for (const [name, text] of configured) if (text) INSTRUCTIONS.get(name)?.apply(draft, text, name);

@@ -12,6 +12,7 @@ import { describeDestination, destinationOf, filledIn } from '../../config/messa
 import { readMessage, withoutEchoes, writeMessage } from './message-mapping.js';
 import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
+import { bindRequest, keepsSoapJms, requestUriOf, SOAP_JMS_CONTENT_TYPE } from './soap-jms.js';
 
 export interface JmsOutboundParts {
   readonly proxy: string;
@@ -139,7 +140,8 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
   return async (request, exchange) => {
     if (exchange.aborted) throw exchange.abortFault('not-sent', terms.awaited);
     const to = isTemplate ? filledIn(destination, request.http?.params) : destination;
-    const message = writeMessage(request, target);
+    const message =
+      (target.soapJms ?? keepsSoapJms(request)) ? soapJmsRequest(request, target, to) : writeMessage(request, target);
     const { group } = target;
     if (group !== undefined) {
       message.group = typeof group === 'object' ? headerOf(request.headers, group.header) : group;
@@ -154,6 +156,21 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       ? call(replyQueue, to, message, request, exchange)
       : callWithCallersId(replyQueue, to, message, request, exchange, callersId);
   };
+}
+
+/** A request that came with the binding keeps its address, unless the target has the setting. */
+function soapJmsRequest(request: Message, target: JmsTarget, to: Destination): Draft {
+  const { soapJms, body, properties } = target;
+  const draft = writeMessage(request, target, SOAP_JMS_CONTENT_TYPE);
+  // A service answers with the kind of message that it was sent, and only bytes can hold attachments.
+  if (body === 'auto' && !request.jms?.received) draft.kind = 'bytes';
+  const own = (name: string) => (keepsSoapJms(request) ? headerOf(request.headers, name) : undefined);
+  const address = {
+    SOAPJMS_requestURI: (soapJms ? undefined : own('SOAPJMS_requestURI')) ?? requestUriOf(to),
+    SOAPJMS_targetService: typeof soapJms === 'object' ? soapJms.targetService : own('SOAPJMS_targetService'),
+  };
+  bindRequest(draft, request, address, properties);
+  return draft;
 }
 
 /** A configured lifetime starts when the delay is over. What is left of the sender's is never extended. */

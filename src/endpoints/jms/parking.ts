@@ -1,3 +1,4 @@
+import type { QueueOptions } from '../../config/messaging/destinations.js';
 import { Fault } from '../../proxy/fault.js';
 import { emptyRecord, TypedNumber } from '../../proxy/message.js';
 import type { BrokerMessage, Connection, Delivery, Destination, PropertyValue } from './connection.js';
@@ -40,6 +41,7 @@ export async function park(
   queue: string,
   delivery: Delivery,
   note: ParkingNote,
+  declare: QueueOptions = {},
 ): Promise<void> {
   const noted: Record<string, PropertyValue> = { replywayFormat: PARKED_FORMAT };
   const facts = {
@@ -52,7 +54,7 @@ export async function park(
   for (const [key, value] of Object.entries(facts)) {
     if (value !== undefined) noted[`replyway${key.charAt(0).toUpperCase()}${key.slice(1)}`] = value;
   }
-  const destination = { type: 'queue', name: queue, declare: true } as const;
+  const destination = { type: 'queue', name: queue, declare } as const;
   const original = copyOf(delivery);
   try {
     const properties = Object.assign(emptyRecord<PropertyValue>(), original.properties, noted);
@@ -69,14 +71,20 @@ export async function park(
 }
 
 /** Like `park`. Of a message that is too large to copy, it parks only the note if the broker will keep the original. */
-export async function parkOrReport(connection: Connection, queue: string, delivery: Delivery, note: ParkingNote) {
+export async function parkOrReport(
+  connection: Connection,
+  queue: string,
+  delivery: Delivery,
+  note: ParkingNote,
+  declare?: QueueOptions,
+) {
   try {
-    await park(connection, queue, delivery, note);
+    await park(connection, queue, delivery, note, declare);
   } catch (error) {
     if (!(error instanceof Fault) || error.kind !== 'too-large' || !delivery.leaveToBroker) throw error;
     const bare = { ...delivery, body: Buffer.alloc(0), kind: 'bytes', native: undefined, properties: {} } as const;
     const reason = `it is too large to copy, and is kept whole in ActiveMQ.DLQ. It failed as ${note.kind}: ${note.reason}`;
-    await park(connection, queue, bare, { ...note, kind: 'unreadable', reason });
+    await park(connection, queue, bare, { ...note, kind: 'unreadable', reason }, declare);
     delivery.leaveToBroker();
   }
 }

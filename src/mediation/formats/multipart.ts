@@ -1,29 +1,13 @@
 import { MIMEType } from 'node:util';
 import type { Payload } from '../../proxy/message.js';
+import { ENCODING, headerLine, partsOf, rootAmong, TYPE, valueIn, type Part } from '../../proxy/mime-parts.js';
 import { mediaTypeOf } from '../../proxy/text.js';
 import { malformed } from './limits.js';
 
-export interface Part {
-  /** Its content, with any base64 undone. */
-  readonly payload: Payload;
-  /** Its header lines. */
-  readonly head: string;
-  /** Where it lies in the whole body, from its first header to the line break before the next boundary. */
-  readonly start: number;
-  readonly end: number;
-}
+export type { Part };
 
-const MOST_PARTS = 10_000;
 const XOP = 'application/xop+xml';
-
-const headerLine = (name: string) => new RegExp(`^${name}:[ \\t]*(.*(?:\\r?\\n[ \\t].*)*)(\\r?\\n)?`, 'im');
-const [TYPE, ID, DISPOSITION] = ['Content-Type', 'Content-ID', 'Content-Disposition'].map(headerLine) as [
-  RegExp,
-  RegExp,
-  RegExp,
-];
-const [ENCODING, LENGTH] = [headerLine('Content-Transfer-Encoding'), headerLine('Content-Length')];
-const valueIn = (head: string, line: RegExp) => line.exec(head)?.[1]?.replace(/\s+/g, ' ').trim();
+const [DISPOSITION, LENGTH] = [headerLine('Content-Disposition'), headerLine('Content-Length')];
 
 /** A parameter of a part's Content-Disposition, such as `name` or `filename`. */
 export function dispositionOf({ head }: Part, parameter: string): string | undefined {
@@ -34,29 +18,17 @@ export function dispositionOf({ head }: Part, parameter: string): string | undef
 
 /** A multipart body. Its parts are read where they lie, so that one can be replaced and the others stay byte for byte. */
 export class Multipart {
-  readonly parts: Part[] = [];
+  readonly parts: readonly Part[];
   readonly #type: MIMEType;
-  readonly #delimiter: string;
 
   constructor(private readonly whole: Payload) {
     this.#type = new MIMEType(whole.contentType ?? '');
-    this.#delimiter = `--${this.#type.params.get('boundary') ?? ''}`;
-    if (this.#delimiter === '--') throw malformed('the multipart body has no boundary in its Content-Type');
-    for (let line = this.#nextBoundary(0); !line.isLast;) {
-      const start = line.next;
-      line = this.#nextBoundary(start);
-      if (this.parts.push(this.#partAt(start, Math.max(start, line.start))) > MOST_PARTS) {
-        throw malformed(`the multipart body has more than ${MOST_PARTS} parts`);
-      }
-    }
+    this.parts = [...partsOf(whole.body, this.#type)];
   }
 
   /** The part that steps read: the root of a `related` body, and of any other the first that is XML or JSON. */
   get main(): Part | undefined {
-    const start = this.#type.params.get('start')?.replace(/[<>]/g, '');
-    if (this.#type.subtype === 'related') {
-      return this.parts.find(({ head }) => valueIn(head, ID)?.replace(/[<>]/g, '') === start) ?? this.parts[0];
-    }
+    if (this.#type.subtype === 'related') return rootAmong(this.parts, this.#type);
     return this.parts.find(({ payload }) => {
       const { isXml, isJson } = mediaTypeOf(payload.contentType ?? '');
       return isXml || isJson;
@@ -65,10 +37,16 @@ export class Multipart {
 
   /** The whole body, with other content in one part. */
   replacing({ head, start, end, payload: old }: Part, { body, contentType = 'text/plain' }: Payload): Payload {
-    if (body.includes(this.#delimiter)) throw malformed("the new part holds the multipart body's boundary");
-    const { essence, isXml } = mediaTypeOf(contentType);
+    if (body.includes(`--${this.#type.params.get('boundary')}`)) {
+      throw malformed("the new part holds the multipart body's boundary");
+    }
+    const { essence: given, isXml, charset = 'utf-8' } = mediaTypeOf(contentType);
     const isXop = isXml && mediaTypeOf(old.contentType ?? '').essence === XOP;
-    const partType = isXop ? `${XOP}; charset=utf-8; type="${essence}"` : contentType;
+    // An XOP part names the type of its content in a parameter, with the action of SOAP 1.2.
+    const oldInner = isXop ? new MIMEType(old.contentType ?? '').params.get('type') : undefined;
+    const inner = oldInner && (given === XOP || oldInner.startsWith(given)) ? oldInner : given;
+    const { essence } = mediaTypeOf(inner);
+    const partType = isXop ? `${XOP}; charset=${charset}; type=${JSON.stringify(inner)}` : contentType;
     const others = [TYPE, ENCODING, LENGTH].reduce((lines, line) => lines.replace(line, ''), head);
     const newHead = `Content-Type: ${partType.replace(/[\r\n]/g, ' ')}\r\nContent-Transfer-Encoding: binary\r\n${others}\r\n`;
     const type = new MIMEType(this.#type.toString());
@@ -87,42 +65,4 @@ export class Multipart {
       contentType: isSameType ? this.whole.contentType : type.toString(),
     };
   }
-
-  /** The next boundary line: where the line break before it starts, and where the line after it does. */
-  #nextBoundary(from: number): { start: number; next: number; isLast: boolean } {
-    const { body } = this.whole;
-    for (let at = body.indexOf(this.#delimiter, from); at >= 0; at = body.indexOf(this.#delimiter, at + 1)) {
-      const after = at + this.#delimiter.length;
-      const [rest] = /^(--|[ \t]*\r?\n)/.exec(body.toString('latin1', after, after + 80)) ?? [];
-      if (rest === undefined || (at > 0 && body[at - 1] !== 0x0a)) continue;
-      return { start: at - (body[at - 2] === 0x0d ? 2 : 1), next: after + rest.length, isLast: rest === '--' };
-    }
-    throw malformed('the multipart body ends before its last boundary');
-  }
-
-  #partAt(start: number, end: number): Part {
-    const bytes = this.whole.body.subarray(start, end);
-    const blank = /(?<=^|\n)\r?\n/.exec(bytes.toString('latin1', 0, 16_384));
-    const head = bytes.toString('utf8', 0, blank?.index ?? 16_384);
-    const content = bytes.subarray(blank ? blank.index + blank[0].length : bytes.length);
-    return {
-      head,
-      start,
-      end,
-      get payload(): Payload {
-        return {
-          body: decoded(content, valueIn(head, ENCODING)?.toLowerCase()),
-          kind: 'bytes',
-          contentType: valueIn(head, TYPE),
-        };
-      },
-    };
-  }
-}
-
-function decoded(content: Buffer, encoding: string | undefined): Buffer {
-  if (encoding === 'base64') return Buffer.from(content.toString('latin1'), 'base64');
-  if (encoding !== 'quoted-printable') return content;
-  const byteOf = (_: string, hex?: string) => (hex ? String.fromCharCode(parseInt(hex, 16)) : '');
-  return Buffer.from(content.toString('latin1').replace(/=(?:([\dA-F]{2})|\r?\n)/gi, byteOf), 'latin1');
 }

@@ -1,9 +1,13 @@
 import type { MessageFormat } from '../../../config/schema/jms-endpoints.js';
 import { faultReply } from '../../../proxy/fault-reply.js';
-import type { Fault } from '../../../proxy/fault.js';
-import { emptyRecord, type Message } from '../../../proxy/message.js';
+import { Fault } from '../../../proxy/fault.js';
+import { emptyRecord, headerOf, type Message } from '../../../proxy/message.js';
+import { statusOf } from '../../../proxy/soap.js';
+import { mediaTypeOf } from '../../../proxy/text.js';
+import { addressedTo, addressingOf } from '../../addressing.js';
 import type { Delivery, Destination, Draft, PropertyValue } from '../connection.js';
 import { contentTypePropertyOf, writeMessage } from '../message-mapping.js';
+import { bindReply, holdsEnvelope, usesSoapJms } from '../soap-jms.js';
 import type { ConsumerPlan, Session } from './session.js';
 
 /**
@@ -22,10 +26,21 @@ const formatOfErrors = (format: MessageFormat): MessageFormat => ({
   type: undefined,
 });
 
+const isCompressed = ({ headers }: Message) => headerOf(headers, 'Content-Encoding') !== undefined;
+
+/** Enough of a request that cannot be read to show whether its sender speaks SOAP. */
+export function outlineOf(request: Delivery): Message {
+  const typeProperty = contentTypePropertyOf(request);
+  const contentType = request.contentType ?? (typeProperty && String(request.properties[typeProperty]));
+  return { body: request.body, kind: 'bytes', contentType, headers: usesSoapJms(request) ? { SOAPAction: '' } : {} };
+}
+
 /** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
 export class Replier {
   constructor(
     private readonly request: Delivery,
+    /** The same, as far as it could be read. */
+    private readonly asked: Message,
     readonly replyTo: Destination,
     private readonly requestId: string,
     private readonly plan: ConsumerPlan,
@@ -33,25 +48,34 @@ export class Replier {
   ) {}
 
   async reply(reply: Message, marks?: Record<string, PropertyValue>): Promise<void> {
-    return this.#send(this.#draft(reply), marks);
+    // The binding carries nothing but SOAP, so an error page would tell its requester nothing.
+    const isPage = usesSoapJms(this.request) && statusOf(reply) >= 300 && !isCompressed(reply) && !holdsEnvelope(reply);
+    if (!isPage) return this.#send(this.#draft(reply), marks);
+    return this.replyWithFault(new Fault('backend-error', 'sent', `the backend answered ${reply.status}`), marks);
   }
 
-  async replyWithFault(
-    failure: Fault,
-    request: Message | undefined,
-    marks?: Record<string, PropertyValue>,
-  ): Promise<void> {
+  async replyWithFault(failure: Fault, marks?: Record<string, PropertyValue>): Promise<void> {
     const fault = wouldFailAgain(failure) ? failure : failure.after('unknown');
-    const draft = this.#draft(faultReply(fault, this.requestId, request), true);
+    const draft = this.#draft(faultReply(fault, this.requestId, this.asked), true);
     return this.#send(draft, { replywayError: fault.kind, replywayDelivery: fault.delivery, ...marks });
   }
 
   #draft(reply: Message, isFault = false): Draft {
-    const { reply: format, contentTypeProperty } = this.plan.source;
+    const { request } = this;
+    const { reply: configured, contentTypeProperty } = this.plan.source;
+    const format = isFault ? formatOfErrors(configured) : configured;
     // The requester gets the content type under the name that it used itself.
-    const typeProperty = contentTypePropertyOf(this.request, contentTypeProperty) ?? contentTypeProperty;
-    const message = reply.http ? { ...reply, http: undefined } : reply;
-    return writeMessage(message, isFault ? formatOfErrors(format) : format, typeProperty);
+    const typeProperty = contentTypePropertyOf(request, contentTypeProperty) ?? contentTypeProperty;
+    const message = addressedTo(addressingOf(this.asked), reply.http ? { ...reply, http: undefined } : reply);
+    if (!usesSoapJms(request)) return writeMessage(message, format, typeProperty);
+
+    // The binding answers with the kind of message that it was sent, where that can hold the reply.
+    const isText = request.kind === 'text' && mediaTypeOf(message.contentType ?? '').isText && !isCompressed(message);
+    const isAuto = format.body === 'auto';
+    const draft = writeMessage(message, isAuto && isText ? { ...format, body: 'text' } : format, typeProperty);
+    if (isAuto && !isText) [draft.kind, draft.native] = ['bytes', undefined];
+    bindReply(draft, request, format.properties);
+    return draft;
   }
 
   #send(draft: Draft, marks: Record<string, PropertyValue> = emptyRecord()): Promise<void> {
@@ -64,6 +88,8 @@ export class Replier {
       none: undefined,
     };
     draft.correlationId = ids[correlation];
+    // The form is the requester's, not that of a service which the reply came from.
+    draft.jmsClient ??= this.replyTo.jmsClient ?? this.request.jmsClient ?? false;
     draft.persistent = persistent ?? this.request.persistent;
     Object.assign(draft.properties, marks).replywayRequestId = this.requestId;
     return this.session.connection().send(this.replyTo, draft).confirmed;

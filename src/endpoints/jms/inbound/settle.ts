@@ -8,6 +8,7 @@ import { RECONNECT_BACKOFF } from '../broker.js';
 import type { Delivery } from '../connection.js';
 import { requestContentType } from '../default-content-type.js';
 import {
+  deadLetterOptionsOf,
   deadLetterQueueOf,
   destinationOf,
   hasWildcard,
@@ -15,9 +16,10 @@ import {
 } from '../../../config/messaging/destinations.js';
 import { readMessage } from '../message-mapping.js';
 import { parkOrReport, sourceLabel } from '../parking.js';
+import { usesSoapJms, withItsAction } from '../soap-jms.js';
 import { answer } from './two-way.js';
 import { forward } from './one-way.js';
-import { Replier } from './replier.js';
+import { outlineOf, Replier } from './replier.js';
 import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
 
 const ignore = () => undefined;
@@ -52,19 +54,23 @@ export async function settle(
       maxBody: plan.limits.maxBody,
       defaultContentType: (read) => requestContentType(read, source.contentType),
     });
+    if (usesSoapJms(delivery)) request = withItsAction(request);
     if (!replyTo && source.reply.required) throw new Fault('bad-request', 'not-sent', 'the request has no reply-to');
   } catch (error) {
     refusal = Fault.from(error);
   }
   const requestId = requestIdOf(request?.headers ?? {});
-  const replier = replyTo && !plan.oneWay ? new Replier(delivery, replyTo, requestId, plan, session) : undefined;
+  const replier =
+    replyTo && !plan.oneWay
+      ? new Replier(delivery, request ?? outlineOf(delivery), replyTo, requestId, plan, session)
+      : undefined;
 
   let result: Result;
   if (refusal || !request) {
     const fault = Fault.from(refusal).after(reached);
     reportRefusal(plan.events, plan.proxy, requestId, fault);
     // The dead letter follows whether or not the requester is still there to be told.
-    await replier?.replyWithFault(fault, request).catch(() => undefined);
+    await replier?.replyWithFault(fault).catch(() => undefined);
     result = { fault, attempts: 0 };
   } else {
     request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
@@ -84,12 +90,13 @@ async function deadLetter(
   session: Session,
 ): Promise<'done' | 'given-up'> {
   const queue = deadLetterQueueOf(source);
+  const declare = deadLetterOptionsOf(source);
   const { kind, message: reason } = fault;
   const origin = hasWildcard(destinationOf(source).name) && delivery.source ? sourceLabel(delivery.source) : undefined;
   const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
     try {
-      await parkOrReport(session.connection(), queue, delivery, { ...note, delivery: fault.delivery });
+      await parkOrReport(session.connection(), queue, delivery, { ...note, delivery: fault.delivery }, declare);
       events.emit('deadLetter', { proxy, requestId, fault, queue });
       return 'done';
     } catch (error) {

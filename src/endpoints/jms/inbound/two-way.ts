@@ -9,7 +9,7 @@ import type { ConsumerPlan, Job, Result, Session } from './session.js';
 
 /** Runs a request whose sender waits, and resolves once its reply or its error is confirmed. */
 export function answer(job: Job, replier: Replier, plan: ConsumerPlan, session: Session): Promise<Result> {
-  return attempt(job, replier, plan, session, 1).catch((error) => undeliverable(error, job.request, replier, session));
+  return attempt(job, replier, plan, session, 1).catch((error) => undeliverable(error, replier, session));
 }
 
 /** Time that is kept back for the error reply to reach a requester before it gives up. */
@@ -28,7 +28,7 @@ async function attempt(
   const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
   if (timeLeft <= 0) {
     reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
-    return tell(expired(reached), request, replier);
+    return tell(expired(reached), replier);
   }
 
   const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft));
@@ -62,39 +62,30 @@ async function attempt(
       await session.pause(wait);
       return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
     }
-    return tell(
-      fault.kind === 'timeout' && timeLeft < plan.timeout ? expired(fault.delivery) : fault,
-      request,
-      replier,
-    );
+    return tell(fault.kind === 'timeout' && timeLeft < plan.timeout ? expired(fault.delivery) : fault, replier);
   }
   replies.slice(sent.length).forEach(send);
   await Promise.all(sent);
   if (replies.length > 0 && replies.length < exchange.expectedReplies) {
     const partial = new Fault('partial', 'sent', `${replies.length} of ${exchange.expectedReplies} replies came`);
-    await replier.replyWithFault(partial, request, { replywayReplyCount: exchange.expectedReplies });
+    await replier.replyWithFault(partial, { replywayReplyCount: exchange.expectedReplies });
   }
   return 'done';
 }
 
 /** A failure that its requester cannot be told of is dead-lettered for what it is. */
-function tell(fault: Fault, request: Message, replier: Replier): Promise<Result> {
-  return replier.replyWithFault(fault, request).then(
+function tell(fault: Fault, replier: Replier): Promise<Result> {
+  return replier.replyWithFault(fault).then(
     () => 'done',
     () => ({ fault, attempts: 1 }),
   );
 }
 
-async function undeliverable(
-  error: unknown,
-  request: Message | undefined,
-  replier: Replier,
-  session: Session,
-): Promise<Result> {
+async function undeliverable(error: unknown, replier: Replier, session: Session): Promise<Result> {
   if (!session.connection().isOpen) return 'given-up';
   const detail = `the reply could not be sent to ${describeDestination(replier.replyTo)}: ${reasonOf(error)}`;
   const fault = new Fault('reply-undeliverable', 'sent', detail);
   // Where the reply itself was at fault, say by its size, the requester can still be told.
-  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault, request).catch(() => undefined);
+  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault).catch(() => undefined);
   return { fault, attempts: 1 };
 }

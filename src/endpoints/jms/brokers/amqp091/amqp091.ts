@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
-import { connect as connectAmqp, credentials, type Channel, type ChannelModel, type ConsumeMessage } from 'amqplib';
+import { connect as connectAmqp, credentials, type ChannelModel } from 'amqplib';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
@@ -17,12 +17,17 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import { describeDestination } from '../../../../config/messaging/destinations.js';
+import { describeDestination, type JmsClientForm } from '../../../../config/messaging/destinations.js';
 import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
+import { routeOf, TOPIC_EXCHANGE } from './addresses.js';
+import { withChannel } from './channels.js';
 import { subscribe } from './consumer.js';
-import { deliveryOf, publishOptionsOf, routeOf, TOPIC_EXCHANGE } from './mapping.js';
-import { Publisher, refusalOf } from './publisher.js';
+import { formOf } from './jms-client/messages.js';
+import { contentOf, type Content } from './mapping.js';
+import { Publisher } from './publisher.js';
+import { Queues } from './queues.js';
 import { Rotation } from './rotation.js';
+import { TemporaryQueues } from './temporary-queues.js';
 
 export const connect: Connector = (options) => new RabbitConnection(options).open();
 
@@ -41,9 +46,9 @@ class RabbitConnection implements Connection {
   #publishing!: ChannelModel;
   #consuming!: ChannelModel;
   #publisher!: Publisher;
-  #temporaryQueues: Promise<Channel> | undefined;
+  #queues!: Queues;
+  #temporaryQueues!: TemporaryQueues;
   readonly #timeouts = { hasHappened: false };
-  readonly #declaring = new Map<string, Promise<void>>();
 
   constructor(private readonly options: ConnectOptions) {}
 
@@ -57,6 +62,8 @@ class RabbitConnection implements Connection {
       const { product, version } = this.#consuming.connection.serverProperties;
       this.server = `${product} ${version}`;
       this.#publisher = new Publisher(this.#publishing);
+      this.#queues = new Queues(this.#consuming);
+      this.#temporaryQueues = new TemporaryQueues(this.#consuming, this.#publishing, this.#lifetime.end);
     });
     return this;
   }
@@ -65,14 +72,16 @@ class RabbitConnection implements Connection {
     if (!this.isOpen) return refusedSending(connectionLost('not-sent'));
     try {
       const messageId = this.#ids.next();
-      const options = publishOptionsOf(destination, message, messageId);
-      const description = describeDestination(destination);
-      const publish = () =>
-        this.#publisher.publish({ ...routeOf(destination), body: message.body, options, description });
-      return {
-        messageId,
-        confirmed: destination.declare ? this.#ensureQueue(destination.name).then(publish) : publish(),
-      };
+      const form = formOf(message);
+      const content = contentOf(destination, message, messageId, form);
+      // In the plain form, the JMS client shows its user no reply-to but a direct one.
+      const direct = form === 'amqp' && message.replyTo && this.#temporaryQueues.directAddressOf(message.replyTo.name);
+      const confirmed = direct
+        ? direct.then((replyTo) =>
+            this.#publish(destination, form, { ...content, options: { ...content.options, replyTo } }),
+          )
+        : this.#publish(destination, form, content);
+      return { messageId, confirmed };
     } catch (error) {
       return refusedSending(Fault.from(error));
     }
@@ -81,10 +90,10 @@ class RabbitConnection implements Connection {
   async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
     const { source, durable, binding, leavesMessages } = options;
     const named = source.type === 'topic' ? durable : source.name;
-    if (named !== undefined) await this.#ensureQueue(named);
-    const rotates = leavesMessages && named !== undefined && (await this.#isQuorum(named));
+    if (named !== undefined && source.declare !== false) await this.#queues.ensure(named, source.declare ?? true);
+    const rotates = leavesMessages && named !== undefined && (await this.#queues.isQuorum(named));
     const rotation = rotates ? await Rotation.prepare(named, this.#publisher) : undefined;
-    return this.#withChannel(async (channel) => {
+    return withChannel(this.#consuming, async (channel) => {
       const queue = named ?? (await channel.assertQueue('', { exclusive: true, autoDelete: true })).queue;
       if (source.type === 'topic') await channel.bindQueue(queue, TOPIC_EXCHANGE, source.name);
       if (binding) await channel.bindQueue(queue, binding.name, binding.routingKey ?? '');
@@ -92,37 +101,12 @@ class RabbitConnection implements Connection {
     });
   }
 
-  async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
-    // One channel serves them all, since a connection may have only 2,047.
-    const channel = await (this.#temporaryQueues ??= this.#withChannel((opened) => {
-      opened.on('close', () => this.#lifetime.end(new Error('the channel of the reply queues was closed')));
-      return Promise.resolve(opened);
-    }));
-    try {
-      const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true, durable: false });
-      const onMessage = (message: ConsumeMessage | null) =>
-        message
-          ? receiver.onMessage(deliveryOf(message, () => undefined))
-          : receiver.onEnded(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
-      const { consumerTag } = await channel.consume(queue, onMessage, { noAck: true });
-      const close = async () =>
-        void (await waitAtMost(
-          CLOSE_TIMEOUT,
-          channel.cancel(consumerTag).catch(() => undefined),
-        ));
-      return { address: { type: 'temporary-queue', name: queue }, close };
-    } catch (error) {
-      throw refusalOf(error, 'not-sent');
-    }
+  openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
+    return this.#temporaryQueues.open(receiver);
   }
 
-  /** Rejects with an `unroutable` Fault where there is no such queue. */
   countConsumers(queue: string): Promise<number> {
-    return this.#withChannel(async (channel) => {
-      const { consumerCount } = await channel.checkQueue(queue);
-      await channel.close();
-      return consumerCount;
-    });
+    return this.#queues.countConsumers(queue);
   }
 
   async close(): Promise<void> {
@@ -157,40 +141,16 @@ class RabbitConnection implements Connection {
     return model;
   }
 
-  /** A queue that exists is left as it is, since declaring it with other arguments is an error. */
-  #ensureQueue(name: string): Promise<void> {
-    let declaring = this.#declaring.get(name);
-    if (!declaring) {
-      const declare = async (error: Fault) => {
-        if (error.kind !== 'unroutable') throw error;
-        await this.#withChannel((channel) => channel.assertQueue(name, { durable: true }).then(() => channel.close()));
-      };
-      declaring = this.countConsumers(name)
-        .then(() => undefined, declare)
-        .finally(() => this.#declaring.delete(name));
-      this.#declaring.set(name, declaring);
-    }
-    return declaring;
-  }
-
-  /** Nothing in the protocol gives a queue's type but the refusal of an argument that is meant for another. */
-  #isQuorum(queue: string): Promise<boolean> {
-    return this.#withChannel(async (channel) => {
-      await channel.prefetch(1);
-      await channel.consume(queue, () => undefined, { arguments: { 'x-stream-offset': 'next' } });
-      await channel.close();
-      return false;
-    }).catch(({ message }: Fault) => !message.endsWith('rabbit_classic_queue'));
-  }
-
-  /** With no error listener, an error on one channel would close the connection. */
-  async #withChannel<Result>(use: (channel: Channel) => Promise<Result>): Promise<Result> {
-    try {
-      const channel = await this.#consuming.createChannel();
-      channel.on('error', () => undefined);
-      return await use(channel);
-    } catch (error) {
-      throw refusalOf(error, 'not-sent');
-    }
+  /** Where there is no such queue, it declares one or tries what else the name may mean, if `destination` says so. */
+  #publish(destination: Destination, form: JmsClientForm, content: Content): Promise<void> {
+    const { name, declare, otherwise } = destination;
+    const publish = (to: Destination) =>
+      this.#publisher.publish({ ...routeOf(to, form), ...content, description: describeDestination(to) });
+    if (!declare && !otherwise) return publish(destination);
+    return publish(destination).catch(async (fault: Fault) => {
+      if (fault.kind !== 'unroutable') throw fault;
+      if (declare) await this.#queues.ensure(name, declare);
+      return publish(otherwise ?? destination);
+    });
   }
 }

@@ -4,8 +4,14 @@ import { Fault } from '../../../../proxy/fault.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
 import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
 import { CONTENT_ENCODING, propertyNameOf } from '../../../../config/messaging/property-names.js';
+import type { JmsClientForm } from '../../../../config/messaging/destinations.js';
+import { isDirectReplyAddress, replyDestinationOf } from './addresses.js';
+import { asJmsMessage, forJmsClient, isFromJmsClient } from './jms-client/messages.js';
 
-export const TOPIC_EXCHANGE = 'amq.topic';
+export interface Content {
+  readonly body: Buffer;
+  readonly options: Options.Publish;
+}
 
 /** Below the 64 KiB at which amqplib throws, with room for its own framing. */
 const MOST_HEADER_BYTES = 60_000;
@@ -13,19 +19,26 @@ const LONGEST_EXPIRATION = 2 ** 32 - 1;
 /** How often a quorum queue has had a message back. */
 const DELIVERY_COUNT = 'x-delivery-count';
 
-export function routeOf({ type, name, routingKey = '' }: Destination): { exchange: string; routingKey: string } {
-  if (type === 'exchange') return { exchange: name, routingKey };
-  return { exchange: type === 'topic' ? TOPIC_EXCHANGE : '', routingKey: shortString('the destination', name) };
-}
-
 function shortString<Value extends string | undefined>(what: string, value: Value): Value {
   if (value === undefined || Buffer.byteLength(value) <= 255) return value;
   throw new Fault('headers-too-large', 'not-sent', `${what} is over RabbitMQ's 255 bytes`);
 }
 
 /** Throws a Fault for whatever would make amqplib throw halfway, or RabbitMQ close the channel. */
-export function publishOptionsOf(destination: Destination, message: BrokerMessage, messageId: string): Options.Publish {
-  const { properties, timeToLive } = message;
+export function contentOf(
+  destination: Destination,
+  message: BrokerMessage,
+  messageId: string,
+  form: JmsClientForm,
+): Content {
+  const options = publishOptionsOf(destination, message, messageId);
+  return form ? forJmsClient(form, destination, message, options) : { body: message.body, options };
+}
+
+function publishOptionsOf(destination: Destination, message: BrokerMessage, messageId: string): Options.Publish {
+  const { properties, timeToLive, replyTo } = message;
+  shortString('the destination', destination.name);
+  shortString('the routing key', destination.routingKey);
   if (message.delay) throw new Fault('refused', 'not-sent', 'RabbitMQ cannot delay a message');
   const headers: Record<string, unknown> = { ...message.instructions };
   let bytes = 0;
@@ -40,14 +53,14 @@ export function publishOptionsOf(destination: Destination, message: BrokerMessag
     throw new Fault('headers-too-large', 'not-sent', `the headers are over RabbitMQ's ${MOST_HEADER_BYTES} bytes`);
   }
   // A topic may have no subscriber, and RabbitMQ returns a direct reply even when it has delivered it.
-  const mandatory = destination.type !== 'topic' && !destination.name.startsWith('amq.rabbitmq.reply-to');
+  const mandatory = destination.type !== 'topic' && !isDirectReplyAddress(destination.name);
   return {
     mandatory,
     messageId,
     headers,
     persistent: message.persistent,
     correlationId: shortString('the correlation id', message.correlationId),
-    replyTo: shortString('the reply-to', message.replyTo?.name),
+    replyTo: shortString('the reply-to', replyTo?.routingKey ?? replyTo?.name),
     contentType: shortString('the content type', message.contentType),
     contentEncoding: shortString('the content encoding', properties[CONTENT_ENCODING]?.toString()),
     type: shortString('the type', message.type),
@@ -77,7 +90,12 @@ function typedValue({ type, digits }: TypedNumber): unknown {
   return Number.isFinite(value) ? { '!': type, value } : digits;
 }
 
-export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): Delivery {
+export function deliveryOf(message: AmqpMessage, ack: () => void): Delivery {
+  const plain = plainDeliveryOf(message, ack);
+  return isFromJmsClient(plain) ? asJmsMessage(plain) : plain;
+}
+
+function plainDeliveryOf({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): Delivery {
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
   for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
@@ -103,7 +121,7 @@ export function deliveryOf({ content, fields, properties: fixed }: AmqpMessage, 
     properties,
     messageId: text(fixed.messageId),
     correlationId: text(fixed.correlationId),
-    replyTo: replyTo === undefined ? undefined : { type: 'queue', name: replyTo },
+    replyTo: replyTo === undefined ? undefined : replyDestinationOf(replyTo),
     persistent: fixed.deliveryMode === 2,
     priority: fixed.priority as number | undefined,
     type: text(fixed.type),

@@ -1,0 +1,63 @@
+import type { ChannelModel } from 'amqplib';
+import type { QueueOptions } from '../../../../config/messaging/destinations.js';
+import type { Fault } from '../../../../proxy/fault.js';
+import { withChannel } from './channels.js';
+
+/** Looks at named queues, and declares them. */
+export class Queues {
+  readonly #declaring = new Map<string, Promise<void>>();
+
+  constructor(private readonly model: ChannelModel) {}
+
+  /** Rejects with an `unroutable` Fault where there is no such queue. */
+  countConsumers(queue: string): Promise<number> {
+    return withChannel(this.model, async (channel) => {
+      const { consumerCount } = await channel.checkQueue(queue);
+      await channel.close();
+      return consumerCount;
+    });
+  }
+
+  /** A queue that exists is left as it is, since declaring it with other options is an error. */
+  ensure(name: string, options: true | QueueOptions): Promise<void> {
+    let declaring = this.#declaring.get(name);
+    if (!declaring) {
+      declaring = this.#declareIfMissing(name, options === true ? {} : options).finally(() =>
+        this.#declaring.delete(name),
+      );
+      this.#declaring.set(name, declaring);
+    }
+    return declaring;
+  }
+
+  /** Nothing in the protocol gives a queue's type but the refusal of an argument that is meant for another. */
+  isQuorum(queue: string): Promise<boolean> {
+    return withChannel(this.model, async (channel) => {
+      await channel.prefetch(1);
+      await channel.consume(queue, () => undefined, { arguments: { 'x-stream-offset': 'next' } });
+      await channel.close();
+      return false;
+    }).catch(({ message }: Fault) => !message.endsWith('rabbit_classic_queue'));
+  }
+
+  async #declareIfMissing(name: string, { durable = true, autoDelete, type, ...options }: QueueOptions): Promise<void> {
+    if (await this.#exists(name)) return;
+    const args = { ...options.arguments, ...(type && { 'x-queue-type': type }) };
+    try {
+      await withChannel(this.model, async (channel) => {
+        await channel.assertQueue(name, { durable, autoDelete, arguments: args });
+        await channel.close();
+      });
+    } catch (error) {
+      // Its service may have declared it meanwhile.
+      if (!(await this.#exists(name))) throw error;
+    }
+  }
+
+  #exists(name: string): Promise<boolean> {
+    return this.countConsumers(name).then(
+      () => true,
+      (fault: Fault) => (fault.kind === 'unroutable' ? false : Promise.reject(fault)),
+    );
+  }
+}

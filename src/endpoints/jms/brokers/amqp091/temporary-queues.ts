@@ -1,0 +1,84 @@
+import type { Channel, ChannelModel, ConsumeMessage } from 'amqplib';
+import { waitAtMost } from '../../../../proxy/durations.js';
+import { Fault } from '../../../../proxy/fault.js';
+import type { Receiver, TemporaryQueue } from '../../connection.js';
+import { CLOSE_TIMEOUT } from '../adapter-parts.js';
+import { withChannel } from './channels.js';
+import { openDirectReplies } from './direct-replies.js';
+import { deliveryOf } from './mapping.js';
+import { refusalOf } from './publisher.js';
+
+/** Each direct address takes one of the 2,047 channels that a connection may have. */
+const MOST_DIRECT_ADDRESSES = 1000;
+
+interface OpenQueue {
+  readonly receiver: Receiver;
+  direct?: Promise<{ address: string; channel: Channel }>;
+}
+
+const ignore = () => undefined;
+
+/** The temporary queues of one connection. */
+export class TemporaryQueues {
+  /** One channel serves them all. */
+  #channel: Promise<Channel> | undefined;
+  readonly #open = new Map<string, OpenQueue>();
+  #directAddresses = 0;
+
+  constructor(
+    private readonly consuming: ChannelModel,
+    private readonly publishing: ChannelModel,
+    private readonly endConnection: (reason: Error) => void,
+  ) {}
+
+  async open(receiver: Receiver): Promise<TemporaryQueue> {
+    const channel = await (this.#channel ??= withChannel(this.consuming, (opened) => {
+      opened.on('close', () => this.endConnection(new Error('the channel of the reply queues was closed')));
+      return Promise.resolve(opened);
+    }));
+    try {
+      const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true, durable: false });
+      const onMessage = (message: ConsumeMessage | null) =>
+        message
+          ? receiver.onMessage(deliveryOf(message, ignore))
+          : receiver.onEnded(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
+      const { consumerTag } = await channel.consume(queue, onMessage, { noAck: true });
+      const open: OpenQueue = { receiver };
+      this.#open.set(queue, open);
+      const close = async () => {
+        this.#open.delete(queue);
+        const closing = [
+          channel.cancel(consumerTag),
+          Promise.resolve(open.direct).then((direct) => direct?.channel.close()),
+        ];
+        await waitAtMost(CLOSE_TIMEOUT, Promise.allSettled(closing));
+      };
+      return { address: { type: 'temporary-queue', name: queue }, close };
+    } catch (error) {
+      throw refusalOf(error, 'not-sent');
+    }
+  }
+
+  /** A direct reply address whose messages go to the receiver of `queue`. Undefined unless that is one of these. */
+  directAddressOf(queue: string): Promise<string> | undefined {
+    const open = this.#open.get(queue);
+    if (!open) return undefined;
+    if (!open.direct && this.#directAddresses >= MOST_DIRECT_ADDRESSES) {
+      throw new Fault('overloaded', 'not-sent', `${MOST_DIRECT_ADDRESSES} calls have a reply address of their own`);
+    }
+    return (open.direct ??= this.#openDirect(open)).then(({ address }) => address);
+  }
+
+  /** It publishes a message, and so must not be on the connection that acknowledges, which would then be blocked too. */
+  async #openDirect(open: OpenQueue): Promise<{ address: string; channel: Channel }> {
+    this.#directAddresses++;
+    return withChannel(this.publishing, async (channel) => {
+      channel.on('close', () => {
+        this.#directAddresses--;
+        open.direct = undefined;
+      });
+      const address = await openDirectReplies(channel, (reply) => open.receiver.onMessage(deliveryOf(reply, ignore)));
+      return { address, channel };
+    });
+  }
+}
