@@ -17,6 +17,7 @@ import { closeWithItsConnection } from './pipelining.js';
 import { ReplyEvents, replySet } from './reply-sets.js';
 import { requestedTimeout } from './requested-timeout.js';
 import { respond, respondAccepted, respondWithFault } from './respond.js';
+import { SoapCaller } from './soap-callers.js';
 
 /** The ways to read a request. */
 export interface RequestReader {
@@ -74,6 +75,7 @@ export class HttpInbound {
     let exchange: Exchange | undefined;
     let message: Message | undefined;
     const head = () => this.#messageOf(request, http, requestId, Buffer.alloc(0));
+    const soap = SoapCaller.of(request);
     try {
       const callTimeout = requestedTimeout(request.headers, timeout);
       const memory = this.#capacity.enter();
@@ -86,13 +88,18 @@ export class HttpInbound {
       if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
       memory.take(0);
       if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
-      const whole = async () => (message = await this.#read(call, memory));
+      const whole = async () => {
+        message = await this.#read(call, memory);
+        soap?.note(message);
+        return message;
+      };
       await serve(call, { whole, head, bytes: () => this.#readBytes(call, memory) });
     } catch (error) {
       const { traceparent = '' } = request.headers;
       const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
       if (!exchange?.isObserved) reportRefusal(events, proxy, requestId, fault);
-      respondWithFault(response, fault, requestId, message ?? head());
+      message ??= soap && !response.headersSent ? await soap.withStart(head(), fault) : head();
+      respondWithFault(response, fault, requestId, message);
     }
     exchange?.finish();
     // From here the call holds only what is still to be written.
