@@ -47,6 +47,11 @@ const program = new Command('replyway')
 
 const BROKER_OPTION = ['--broker <url>', 'use this broker in place of those in the configuration'] as const;
 const ONLY_OPTION = ['--only <names...>', 'take only these services or proxies, and what they refer to'] as const;
+const CLASS_OPTION = [
+  '--class <name=file>',
+  'run this script in the place of a class mediator; may be repeated',
+  (pair: string, earlier: string[] = []) => [...earlier, pair],
+] as const;
 const CONFIG_ARGUMENT = [
   '<config>',
   'a YAML, JSON or Synapse XML file, a .car archive, or a Synapse project folder',
@@ -62,6 +67,7 @@ program
   .option('--admin-port <port>', 'serve health checks, metrics and the console on this port', port)
   .option(...BROKER_OPTION)
   .option(...ONLY_OPTION)
+  .option(...CLASS_OPTION)
   .option('--tls-cert <file>', 'serve callers over TLS, with this PEM certificate chain')
   .option('--tls-key <file>', "the certificate's private key")
   .option('--tls-ends-in-front', 'serve an HTTPS-only Synapse proxy in clear text, behind a load balancer')
@@ -75,6 +81,7 @@ program
   .argument(...CONFIG_ARGUMENT)
   .option(...BROKER_OPTION)
   .option(...ONLY_OPTION)
+  .option(...CLASS_OPTION)
   .option('--no-secrets', 'take unset environment variables and secrets to be there')
   .action(async (file: string, options: LoadOptions) => (await import('./commands/check.js')).check(file, options));
 
@@ -83,6 +90,7 @@ program
   .description('print Synapse XML as the equivalent YAML')
   .argument('<xml>', 'a Synapse XML file, .car archive or project folder')
   .option(...ONLY_OPTION)
+  .option(...CLASS_OPTION)
   .option(...BROKER_OPTION)
   .action(async (path: string, options: LoadOptions) =>
     (await import('./commands/import.js')).importSynapse(path, options),
@@ -94,6 +102,7 @@ program
   .argument(...CONFIG_ARGUMENT)
   .option(...BROKER_OPTION)
   .option(...ONLY_OPTION)
+  .option(...CLASS_OPTION)
   .action(async (file: string, options: LoadOptions) => (await import('./commands/doctor.js')).doctor(file, options));
 
 onOneBroker(program.command('call'))

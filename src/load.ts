@@ -27,6 +27,8 @@ export interface LoadOptions {
   readonly only?: readonly string[];
   /** False takes unset variables and secrets to be there. What comes of that can be checked, but not served. */
   readonly secrets?: boolean;
+  /** Scripts that stand in for class mediators, each as `com.acme.Audit=audit.js`. */
+  readonly class?: readonly string[];
   /** Where `${NAME}` is looked up. Defaults to the environment of the process. */
   readonly environment?: Environment;
 }

@@ -25,6 +25,8 @@ export interface State {
   readonly readsErrorPages?: boolean;
   readonly messageType?: string;
   readonly contentType?: string;
+  /** A variable may hold the type that the message is to leave in. */
+  readonly keepsType?: boolean;
   readonly jms?: JmsOptions;
   /** Mediation goes on after a send, but a `send` step ends it, so the step is held back until the end. */
   readonly held?: { readonly step: Mapping; readonly oneWay: boolean };

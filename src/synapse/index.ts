@@ -32,6 +32,7 @@ export interface SynapseOptions {
   readonly only?: readonly string[];
   /** False takes what is not set in the environment to be there. */
   readonly secrets?: boolean;
+  readonly class?: readonly string[];
 }
 
 /** A project that has been read, and can be translated any number of times. */
@@ -55,7 +56,7 @@ const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> 
 export async function readSynapse(path: string, options: SynapseOptions): Promise<SynapseSource> {
   const [project, serverReport] = [await Project.open(path), new Report()];
   const server = await readServer(project, serverReport);
-  const opened = { path, project, server, serverReport, usage: new Usage(project), options };
+  const opened = { path, project, server, serverReport, usage: new Usage(project, options.class), options };
   return translate(opened, options.only && chosen(opened, options.only));
 }
 

@@ -1,4 +1,5 @@
 import type { Project } from './project/index.js';
+import { readStandIns } from './stand-ins.js';
 import type { Tag } from './tag.js';
 
 /** What a project's mediators do anywhere, which decides how some of them are translated. */
@@ -10,8 +11,11 @@ export class Usage {
   /** The words in expressions. */
   readonly words = new Set<string>();
   readonly blocks: boolean;
+  /** The script that stands in for each class. */
+  readonly standIns;
 
-  constructor({ roots, registryRoots }: Project) {
+  constructor({ roots, registryRoots }: Project, classes?: readonly string[]) {
+    this.standIns = readStandIns(classes);
     const tags = [...roots, ...registryRoots].flatMap((root) => [root, ...root.descendants()]);
     this.blocks = tags.some(isBlocking);
     for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {

@@ -124,15 +124,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
       // Synapse keeps the action apart from the headers.
       flow.emit(end, tag, { keepHeaders: end.state.phase === 'request' ? ['SOAPAction'] : [] });
     },
-    messageType(setting) {
-      const type = fixed(setting);
-      if (/^multipart\/|urlencoded/.test(type ?? '')) {
-        setting.tag.refuse(
-          `converting to ${type} is not supported; in YAML, build the body with a payload step of that contentType`,
-        );
-      }
-      change(setting.end, { messageType: type });
-    },
+    messageType: (setting) => change(setting.end, { messageType: fixed(setting) }),
     NO_ENTITY_BODY(setting) {
       if (!isOn(setting)) return;
       setting.flow.emit(setting.end, setting.tag, { payload: '' });

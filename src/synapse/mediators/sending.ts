@@ -5,13 +5,7 @@ import { FAILED_STATUS, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
 import { isBlocking } from '../usage.js';
-
-const FORMS = new Map([
-  ['application/json', 'json'],
-  ['application/xml', 'xml'],
-  ['text/xml', 'soap11'],
-  ['application/soap+xml', 'soap12'],
-]);
+import { format } from './formatting.js';
 
 const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
 
@@ -21,17 +15,6 @@ export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
 
 export const duration = (milliseconds: number): string =>
   milliseconds % 1000 === 0 ? `${milliseconds / 1000}s` : `${milliseconds}ms`;
-
-/** Synapse formats a message as it leaves, by the endpoint's format or else by `messageType`. */
-function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: string): void {
-  const { messageType, contentType = messageType } = end.state;
-  const typed = FORMS.get(messageType?.replace(/\s*;.*/s, '') ?? '');
-  const convert = form ?? typed ?? (messageType ? undefined : fallback);
-  if (convert) flow.emit(end, tag, { convert });
-  if (contentType && !form && !(contentType === messageType && FORMS.has(contentType)))
-    flow.emit(end, tag, { set: { contentType: plain(contentType) } });
-  change(end, { messageType: undefined, contentType: undefined });
-}
 
 /** Emits what must come before a send or a call, and gives the keys of its step. */
 function prepare(

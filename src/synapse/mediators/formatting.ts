@@ -1,0 +1,57 @@
+// Synapse keeps a message's type apart from its payload, and writes the payload in that type as the message leaves.
+import { placeholder, plain } from '../expressions/index.js';
+import { change, type End, type Flow } from '../flow.js';
+import type { Tag } from '../tag.js';
+
+const FORMS = new Map([
+  ['application/json', 'json'],
+  ['application/xml', 'xml'],
+  ['text/xml', 'soap11'],
+  ['application/soap+xml', 'soap12'],
+  ['application/x-www-form-urlencoded', 'form'],
+  ['multipart/form-data', 'multipart'],
+  ['text/plain', 'text'],
+]);
+
+/** The variable for a type that is known only while a message runs. */
+export const MESSAGE_TYPE = 'message_type';
+
+const essenceOf = (type = '') => type.replace(/\s*;.*/s, '');
+
+/** Comes before a mediator that may give the payload another format, and leaves the message its type. */
+export function keepType(tag: Tag, end: End, flow: Flow): void {
+  if (end.state.messageType) return;
+  const note = { setVariable: { [MESSAGE_TYPE]: placeholder('$message.contentType') } };
+  flow.emit(end, tag, end.state.keepsType ? { if: `= !exists($var.${MESSAGE_TYPE})`, then: [note] } : note);
+  change(end, { keepsType: true });
+}
+
+/** The message's type is its payload's again. */
+export function forgetType(tag: Tag, end: End, flow: Flow): void {
+  if (end.state.keepsType) flow.emit(end, tag, { removeVariable: MESSAGE_TYPE });
+  change(end, { messageType: undefined, contentType: undefined, keepsType: undefined });
+}
+
+const toKeptType = () => ({
+  if: `= exists($message.contentType) ? $message.contentType != $var.${MESSAGE_TYPE} : false`,
+  then: [
+    {
+      switch: `substring-before(concat($var.${MESSAGE_TYPE}, ';'), ';')`,
+      cases: [...FORMS].map(([equals, convert]) => ({ equals, then: [{ convert }] })),
+    },
+  ],
+});
+
+/** Writes a message that leaves in the endpoint's `form`, or else in its type. */
+export function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: string): void {
+  const { messageType, contentType = messageType, keepsType } = end.state;
+  const typed = FORMS.get(essenceOf(messageType));
+  const convert = form ?? typed ?? (messageType ? undefined : fallback);
+  if (convert) flow.emit(end, tag, { convert });
+  else if (keepsType && !messageType)
+    flow.emit(end, tag, { sequence: flow.translation.sequenceName('to-message-type', [toKeptType()]) });
+  // The type of a multipart body holds its boundary.
+  const isLabelled = typed === 'multipart' || (contentType === messageType && FORMS.has(contentType ?? ''));
+  if (contentType && !form && !isLabelled) flow.emit(end, tag, { set: { contentType: plain(contentType) } });
+  forgetType(tag, end, flow);
+}
