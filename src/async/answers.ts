@@ -1,3 +1,4 @@
+import { mountOf } from '../endpoints/http/caller-address.js';
 import type { HttpCall } from '../endpoints/http/http-call.js';
 import { respond, respondAccepted } from '../endpoints/http/respond.js';
 import { replyOf, type CallRecord } from './record.js';
@@ -12,9 +13,7 @@ export const resultsPath = (proxy: string): string =>
 
 /** 202, with where to collect the result. */
 export function answerPending({ request, response }: HttpCall, proxy: string, slot: string, record: CallRecord): void {
-  // Express sets it where the bridge is mounted under a path.
-  const { baseUrl = '' } = request as { baseUrl?: string };
-  const location = `${baseUrl}${resultsPath(proxy)}/${slot}${record.secret}`;
+  const location = `${mountOf(request)}${resultsPath(proxy)}/${slot}${record.secret}`;
   const body = Buffer.from(JSON.stringify({ state: 'pending', location, requestId: record.requestId }));
   const headers = { Location: location, 'Retry-After': 1, 'Cache-Control': 'no-store', [RESULT_HEADER]: 'pending' };
   respond(response, { status: 202, body, kind: 'text', contentType: 'application/json', headers }, record.requestId);

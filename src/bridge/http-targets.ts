@@ -11,13 +11,14 @@ const LARGEST_TOKEN_ANSWER = 2 ** 20;
 export async function linkTo(written: HttpTarget, context: ProxyContext): Promise<HttpLink> {
   const { name, config } = context;
   const target = { ...written, proxy: written.proxy ?? config.outboundProxy };
+  const hasHttpCallers = 'http' in context.definition.from;
   const { http: url, auth, allow } = target;
   const tokens = auth && 'oauth2' in auth ? await tokensFor(auth.oauth2, target.proxy, context) : undefined;
-  if (expressionsIn(url).length === 0) return { target, tokens };
+  if (expressionsIn(url).length === 0) return { target, tokens, hasHttpCallers };
   const { expansionOf } = await import('../endpoints/http/url-expansion.js');
   const unlisted = allow ? [] : hostVariablesOf(url);
   const supplied = new Map(unlisted.map((variable) => [variable, suppliedValues(config, name, variable)]));
-  return { target, tokens, expansion: expansionOf(url, supplied) };
+  return { target, tokens, hasHttpCallers, expansion: expansionOf(url, supplied) };
 }
 
 /** Targets with the same client share its token, and keep it through a reload. */
@@ -27,7 +28,7 @@ async function tokensFor(settings: OAuth2, proxy: HttpTarget['proxy'], { tokens,
     import('../endpoints/http/outbound.js'),
   ]);
   const { tokenUrl: http, headers, tls } = settings;
-  const target = { http, headers, tls, proxy, oneWay: false, chunked: true, soapSuffix: true };
+  const target = { http, headers, tls, proxy, oneWay: false, chunked: true, soapSuffix: true, rewriteLocation: false };
   const create = () => new Tokens(settings, httpOutbound({ target }, LARGEST_TOKEN_ANSWER));
   return tokens.take(JSON.stringify([settings, proxy]), holdings, create);
 }

@@ -8,6 +8,7 @@ import { StepCompiler } from '../mediation/compiler.js';
 import { mediate } from '../mediation/mediate.js';
 import type { Flow, ProxyContext } from './context.js';
 import { targetHandler } from './targets.js';
+import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-replies.js';
 
 /** The flow of a proxy with steps. They may need any body whole, so it never streams. */
 export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
@@ -37,13 +38,16 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
       throw new Error(`${formatPath(path)}: ${reason}`);
     },
   });
+  const needsWhole = needsWholeReplies(context);
+  const requestSteps = await compiler.compile(request, ['proxies', name, 'request']);
   const mediation = {
-    request: await compiler.compile(request, ['proxies', name, 'request']),
+    request: needsWhole ? askingForWhole(requestSteps, context) : requestSteps,
     target: to && sendingTo(await connect(to), undefined, needsReply),
     response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
     fault: fault?.length ? await compiler.compile(fault, ['proxies', name, 'fault']) : undefined,
   };
-  return { handler: mediate(mediation, log), oneWay: !canReply(context) };
+  const handler = mediate(mediation, log);
+  return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: !canReply(context) };
 }
 
 function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boolean {

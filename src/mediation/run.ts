@@ -144,14 +144,14 @@ export class Run {
     this.exchange.errorReply = { ...error, step: error.step ?? place?.steps[place.next - 1]?.place };
   }
 
-  /** Throws a step's fault on with its place, unless it only failed to read a backend's error reply. */
+  /** Throws a step's fault on with its place, unless it only failed to read a backend's error reply or its 204. */
   #meet(fault: Fault, place: string): void {
     if (fault === this.fault || fault.facts.step !== undefined) throw fault;
     if (!fault.facts.isUnreadable || !this.isReply) throw fault.with({ step: place });
     const received = this.#received;
-    const isError = received?.body === this.message.body && statusOf(received) >= 300;
+    const passesUnread = received?.body === this.message.body && (received.status === 204 || statusOf(received) >= 300);
     // A reply that cannot be parsed gives 502, not 400.
-    if (!isError || this.fault || this.exchange.oneWay)
+    if (!passesUnread || this.fault || this.exchange.oneWay)
       throw new Fault('bad-reply', 'sent', fault.message).with({ step: place });
     this.message = { ...received, headers: this.message.headers };
     this.isPassingErrorOn = true;

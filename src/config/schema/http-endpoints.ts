@@ -51,6 +51,9 @@ export const httpTarget = z
       .describe('An outbound proxy for this target, or `none`, in place of `outboundProxy`.'),
     chunked: flag.default(true).describe('False gives every request a Content-Length, even one that came in chunks.'),
     soapSuffix: flag.default(true).describe('False adds no sub-path and query to the URL of a SOAP request.'),
+    rewriteLocation: flag
+      .default(true)
+      .describe("False leaves the backend's own address in the `Location` and `Content-Location` of its replies."),
     oneWay: flag.default(false).describe('Passes no reply back. An HTTP caller gets 202 once the backend answers 2xx.'),
   })
   .meta({ title: 'HTTP' });

@@ -5,6 +5,7 @@ import type { HttpDetails, Message } from '../../proxy/message.js';
 import { allowList } from './allow-list.js';
 import { basicAuthorization, loginOf } from './egress/proxy-choice.js';
 import { encodeValue, writeHeaders } from './headers.js';
+import { withOurLocations, type Place } from './locations.js';
 import type { Tokens } from './oauth2.js';
 import { assertStaysInside } from './routes.js';
 
@@ -31,6 +32,8 @@ export interface HttpLink {
   /** Set where the URL has expressions. */
   readonly expansion?: Expansion;
   readonly tokens?: Tokens;
+  /** Its proxy listens on HTTP. */
+  readonly hasHttpCallers?: boolean;
 }
 
 /** Where an HTTP target's requests go. Nothing in a request can leave the base path or the origins that are allowed. */
@@ -44,9 +47,10 @@ export class Backend {
   readonly #expand: Expansion;
   readonly #allows: ReturnType<typeof allowList> | undefined;
   /** For a request that adds nothing, where the URL has no expression and nothing to check. */
-  readonly #fixedPlace: { origin: string; path: string } | undefined;
+  readonly #fixedPlace: Place | undefined;
 
-  constructor({ target: { http, headers, auth, allow, soapSuffix }, expansion }: HttpLink) {
+  constructor(private readonly link: HttpLink) {
+    const [{ http, headers, auth, allow, soapSuffix }, { expansion }] = [link.target, link];
     this.#hasSoapSuffix = soapSuffix;
     const { origin, login } = splitUrl(http);
     this.origin = hostVariablesOf(http).length === 0 ? new URL(origin) : undefined;
@@ -76,8 +80,15 @@ export class Backend {
     return raw;
   }
 
+  /** The headers of the response to `request`, as a flat list. A caller that came by no URL gets them unchanged. */
+  relocated(raw: string[], request: Message): string[] {
+    const { target, hasHttpCallers } = this.link;
+    if (!target.rewriteLocation || !(hasHttpCallers || request.http?.path)) return raw;
+    return withOurLocations(raw, request, () => this.placeFor(request));
+  }
+
   /** The origin, and the path with its query, for one request. Throws a Fault for one that would go elsewhere. */
-  placeFor({ http, contentType = '' }: Message): { origin: string; path: string } {
+  placeFor({ http, contentType = '' }: Message): Place {
     const details: Partial<HttpDetails> = http ?? {};
     const isBare = !this.#hasSoapSuffix && details.method === 'POST' && SOAP_TYPE.test(contentType);
     const { subPath = '', query = '' } = isBare ? {} : details;

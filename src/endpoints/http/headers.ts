@@ -87,3 +87,7 @@ export function writeHeaders(headers: Headers, isDropped: (name: string) => bool
 /** The first value of a header in a flat list, by its name in lower case. */
 export const headerIn = (raw: readonly string[], name: string): string | undefined =>
   raw.find((_value, at) => at % 2 === 1 && raw[at - 1]?.length === name.length && raw[at - 1]?.toLowerCase() === name);
+
+/** The Content-Length of a response, unless its status allows no body. */
+export const statedLength = (status: number, raw: readonly string[]): string | undefined =>
+  status === 204 || status === 304 ? undefined : headerIn(raw, 'content-length');

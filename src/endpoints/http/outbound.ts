@@ -9,7 +9,8 @@ import { BackendPool, type ResponseSink, type Tap } from './backend-pool.js';
 import { statusFault, type HttpLink } from './backend.js';
 import { BodyBuffer } from './body.js';
 import { replyFrom } from './error-start.js';
-import { headerIn, readHeaders } from './headers.js';
+import { headerIn, readHeaders, statedLength } from './headers.js';
+import { HEAD_LENGTH } from './reply-notes.js';
 
 /** How long a reply waits at its backend for room in the memory budget. */
 const ROOM_PATIENCE = 2000;
@@ -26,7 +27,8 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
     const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
     await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
     if (!isOneWay) {
-      const reply = await response.asReply(maxBody);
+      response.rawHeaders = pool.backend.relocated(response.rawHeaders, request);
+      const reply = await response.asReply(maxBody, request.http?.method === 'HEAD');
       exchange.errorReply = response.status < 400 ? undefined : { reply, request };
       return [reply];
     }
@@ -88,10 +90,15 @@ class WholeResponse implements ResponseSink {
     this.#tap.resume();
   }
 
-  async asReply(maxBody: number): Promise<Message> {
+  async asReply(maxBody: number, isToHead: boolean): Promise<Message> {
     const { status, rawHeaders } = this;
-    const [body, contentEncoding] = [this.#body.take(), headerIn(rawHeaders, 'content-encoding')];
-    const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding');
+    const body = this.#body.take();
+    // A range of a compressed body cannot be decompressed, so it keeps its label.
+    const encoding = headerIn(rawHeaders, 'content-encoding');
+    const contentEncoding = status === 206 ? undefined : encoding;
+    const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding' && status !== 206);
+    const length = isToHead && encoding === undefined && statedLength(status, rawHeaders);
+    if (length) headers[HEAD_LENGTH] = length;
     try {
       const plain =
         contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody, this.exchange.memory);

@@ -34,7 +34,8 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
     const isWorthStreaming = declared === undefined ? target.chunked : Number(declared) > SMALL_REQUEST;
     const isStreamed = streamsTo && isWorthStreaming && hasBody(request) && !request.readableEnded;
     const body = isStreamed || !hasBody(request) ? NO_BODY : await reader.bytes();
-    const relay = new Relay(call);
+    const asked = reader.head();
+    const relay = new Relay(call, (raw) => pool.backend.relocated(raw, asked));
     let whole!: Promise<void>;
     let lastFault: Fault | undefined;
     const send = async (head: Message, isLast: boolean): Promise<Message[]> => {
@@ -60,7 +61,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
       return [{ body: NO_BODY, kind: 'bytes', headers: {}, status }];
     };
     const attempt: Handler = tokens ? (head) => tokens.authorize(head, exchange, send) : (head) => send(head, true);
-    await layer(attempt)(reader.head(), exchange);
+    await layer(attempt)(asked, exchange);
     await relay.follow(whole);
   };
   return { serve, close: () => (uploader?.close(), pool.close()) };

@@ -3,7 +3,7 @@ import { REQUEST_ID_HEADER } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { ResponseSink, Tap } from './backend-pool.js';
 import type { ErrorStart } from './error-start.js';
-import { headerIn, readHeaders, writeHeaders } from './headers.js';
+import { headerIn, readHeaders, statedLength, writeHeaders } from './headers.js';
 import type { HttpCall } from './http-call.js';
 import { isCorsOverride, writeHead } from './respond.js';
 
@@ -18,15 +18,18 @@ export class Relay implements ResponseSink {
   /** Bytes that the response says are still to come. */
   #left = Infinity;
 
-  constructor(private readonly call: HttpCall) {
+  constructor(
+    private readonly call: HttpCall,
+    private readonly relocated: (rawHeaders: string[]) => string[],
+  ) {
     this.started = new Promise((resolve) => (this.#onStart = resolve));
   }
 
   start(status: number, rawHeaders: string[], tap: Tap): void {
     const { response, exchange } = this.call;
     const isDropped = (name: string) => name === 'x-request-id' || isCorsOverride(name, response);
-    const headers = writeHeaders(readHeaders(rawHeaders, isDropped), () => false);
-    const [type, length] = [headerIn(rawHeaders, 'content-type'), headerIn(rawHeaders, 'content-length')];
+    const headers = writeHeaders(readHeaders(this.relocated(rawHeaders), isDropped), () => false);
+    const [type, length] = [headerIn(rawHeaders, 'content-type'), statedLength(status, rawHeaders)];
     headers.push(REQUEST_ID_HEADER, exchange.id);
     if (type !== undefined) headers.push('Content-Type', type);
     if (length !== undefined) headers.push('Content-Length', length);

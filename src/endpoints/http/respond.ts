@@ -6,6 +6,7 @@ import type { Message } from '../../proxy/message.js';
 import { statusOf } from '../../proxy/soap.js';
 import { encodeValue, writeHeaders } from './headers.js';
 import { addressed } from './soap-callers.js';
+import { withNotesApplied } from './reply-notes.js';
 
 /** A replier that copies its request's properties would otherwise echo these. CORS is the proxy's to decide. */
 const NOT_IN_RESPONSES =
@@ -27,7 +28,8 @@ export const isCorsOverride = (name: string, response: ServerResponse): boolean 
   name.startsWith('access-control-') && response.hasHeader('access-control-allow-origin');
 
 /** Given a list as well as earlier headers, Node would keep only the last of each name. */
-export function writeHead(response: ServerResponse, status: number, headers: readonly string[]): ServerResponse {
+export function writeHead(response: ServerResponse, status: number, noted: readonly string[]): ServerResponse {
+  const headers = withNotesApplied(noted, response.req);
   if (response.getHeaderNames().length === 0) return response.writeHead(status, headers as string[]);
   for (let at = 0; at < headers.length; at += 2)
     response.appendHeader(headers[at] as string, headers[at + 1] as string);

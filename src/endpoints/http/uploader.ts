@@ -70,7 +70,13 @@ export function uploaderFor(target: HttpTarget, origin: URL, maxBody: number): {
         upstream?.destroy();
       };
       const onError = (error: unknown) => fail(connectionFault(error, isConnected, target.method ?? details.method));
-      const abandon = () => fail(exchange.abortFault(isConnected ? 'unknown' : 'not-sent', 'reply from the backend'));
+      const abandon = () => {
+        // A backend that does not read pauses the request. Otherwise the rest of the body is the caller's to send.
+        const isCallerLate = exchange.aborted === 'deadline' && isConnected && !request.complete && !request.isPaused();
+        const awaited = isCallerLate ? 'whole request' : 'reply from the backend';
+        const fault = exchange.abortFault(isConnected ? 'unknown' : 'not-sent', awaited);
+        fail(isCallerLate ? new Fault('slow-request', fault.delivery, fault.message) : fault);
+      };
       if (exchange.aborted) return abandon();
       exchange.onAbort(abandon);
       // The body is taken from the caller only once there is a connection, so that until then the call can be repeated.

@@ -18,8 +18,10 @@ export function requestContentType(request: Delivery, configured: JmsSource['con
 
 /** A reply that names no content type is taken to have its request's, where that can be true of it. */
 export function replyContentType(reply: Delivery, request: Message): string | undefined {
-  const { kind, body } = reply;
+  const { kind, body, properties } = reply;
   const { essence, isText, isXml, asUtf8 } = mediaTypeOf(request.contentType ?? '');
+  // A cache would take the type of a 304 for that of what it holds.
+  if (body.length === 0 && /^[23]04$/.test(String(properties.httpStatus))) return undefined;
   const isForm = essence === 'application/x-www-form-urlencoded' || essence.startsWith('multipart/');
   const soapType = isXml && (kind === 'text' || isUtf8(body)) ? undefined : envelopeType(reply);
   if (soapType) return soapType;

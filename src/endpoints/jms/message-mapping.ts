@@ -90,22 +90,26 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
   return usesSoapJms(delivery) ? fromSoapJms(message) : message;
 }
 
+/** A reply may well say the same in these as its request did. */
+const MEANT_BOTH_WAYS = /^(x-correlation-id|cache-control|pragma|content-language)$/i;
+
 /**
  * A reply without the headers that it only copied from its request, as Camel and other repliers do. They may have been
- * added by a gateway or by the configuration, and are not for the caller. Its own correlation id is.
+ * added by a gateway or by the configuration, and are not for the caller.
  */
 export function withoutEchoes(reply: Message, wasSent: (name: string, value: string) => boolean): Message {
   let echoes: Record<string, undefined> | undefined;
   for (const name in reply.headers) {
     const isEcho = wasSent(name, String(reply.headers[name]));
-    if (isEcho && name.toLowerCase() !== 'x-correlation-id') (echoes ??= emptyRecord())[name] = undefined;
+    if (isEcho && !MEANT_BOTH_WAYS.test(name)) (echoes ??= emptyRecord())[name] = undefined;
   }
   return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;
 }
 
-function readPayload({ body, kind }: Delivery, contentType: string | undefined): Payload {
+function readPayload({ body, kind, properties }: Delivery, contentType: string | undefined): Payload {
   if (kind === 'map') return { body, kind: 'text', contentType: 'application/json' };
-  if (kind === 'bytes') return { body, kind, contentType };
+  if (kind === 'bytes' || (!kind && String(properties.httpStatus) === '206'))
+    return { body, kind: 'bytes', contentType };
   if (kind === undefined) return asDeclared({ body, kind: 'bytes', contentType });
   if (!isUtf8(body)) throw new Fault('unreadable', 'not-sent', 'the message is marked as text, but is not valid UTF-8');
   return asText({ body, kind, contentType });
@@ -194,7 +198,8 @@ function writePayload(message: Message, body: MessageFormat['body']): Payload {
   if (body === 'bytes') return { body: message.body, kind: 'bytes', contentType: message.contentType };
   if (body !== 'auto') return asText(message);
   // A BytesMessage stays one from queue to queue, whatever it holds.
-  if (message.jms) return message;
+  // So does a range, which may begin or end inside a character.
+  if (message.jms || message.status === 206) return message;
   try {
     return asDeclared(message);
   } catch (error) {

@@ -68,11 +68,14 @@ function lookingUp(
   };
 }
 
-/** A look-up gets no path, credential or needless body of the caller's. A step may give it its own. */
+const CONDITION = /^if-(match|none-match|(un)?modified-since)$/i;
+
+/** A look-up gets no path, credential, condition or needless body of the caller's. A step may give it its own. */
 function forLookup({ message, request, namedHeaders }: Run, { takesNoBody }: Callee): Message {
   const withheld = emptyRecord<undefined>();
   for (const name in message.headers) {
-    if (isCredential(name.toLowerCase()) && !namedHeaders.has(name.toLowerCase())) withheld[name] = undefined;
+    const isCallers = isCredential(name.toLowerCase()) || CONDITION.test(name);
+    if (isCallers && !namedHeaders.has(name.toLowerCase())) withheld[name] = undefined;
   }
   return {
     ...message,

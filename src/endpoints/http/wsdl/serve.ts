@@ -2,6 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Logger } from 'pino';
 import type { Config } from '../../../config/schema/index.js';
 import type { ProxyDefinition } from '../../../config/schema/proxies.js';
+import { originOf } from '../caller-address.js';
 import type { CallServer } from '../inbound.js';
 import { respond } from '../respond.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
@@ -52,13 +53,7 @@ export async function withWsdl(serve: CallServer, parts: WsdlParts): Promise<Cal
 }
 
 /** The address as this caller reached it, through a TLS terminator or a mount point too. */
-function addressOf({
-  headers,
-  socket,
-  url = '',
-  originalUrl = url,
-}: IncomingMessage & { originalUrl?: string }): string {
-  const isSecure = 'encrypted' in socket || headers['x-forwarded-proto'] === 'https';
-  const path = originalUrl.replace(/^https?:\/\/[^/]*|\?.*$/gis, '');
-  return `${isSecure ? 'https' : 'http'}://${headers.host ?? `localhost:${socket.localPort}`}${path}`;
+function addressOf(request: IncomingMessage & { originalUrl?: string }): string {
+  const { url = '', originalUrl = url } = request;
+  return originOf(request) + originalUrl.replace(/^https?:\/\/[^/]*|\?.*$/gis, '');
 }

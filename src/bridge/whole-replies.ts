@@ -1,0 +1,51 @@
+// Steps that work on a reply's body need all of it, so they cannot be given the answer to a HEAD or to a Range.
+import { stepsOf, targetOf } from '../config/targets.js';
+import type { PlacedStep } from '../mediation/definitions.js';
+import type { Step } from '../mediation/run.js';
+import type { Handler } from '../proxy/handler.js';
+import { headerOf, withHeaders } from '../proxy/message.js';
+import type { ProxyContext } from './context.js';
+
+const NEVER_READING = /^(removeHeader|keepHeaders|removeVariable|respond|drop|accept|sequence)$/;
+const READING_BY_TEMPLATE = /^(setHeader|setVariable|set|log|fail)$/;
+const READING_BY_EXPRESSION = /^(if|switch)$/;
+const BODILESS_LOOKUP = /^\s*\$((header|path|query|request|auth|system|var)\.[\w-]+|message\.(status|contentType))\s*$/;
+
+/** False only where that is certain. */
+function mayUseBody({ step, kind: { name } }: PlacedStep): boolean {
+  const own = typeof step === 'string' ? '' : step[name];
+  if (READING_BY_EXPRESSION.test(name)) return !BODILESS_LOOKUP.test(own as string);
+  if (!READING_BY_TEMPLATE.test(name)) return !NEVER_READING.test(name);
+  const [, ...templated] = JSON.stringify(step).split('{{');
+  return templated.some((text) => !BODILESS_LOOKUP.test(text.split('}}')[0] ?? ''));
+}
+
+export function needsWholeReplies({ name, config }: ProxyContext): boolean {
+  const goesOnWithReply = (step: PlacedStep) => targetOf(step) !== undefined && !step.kind.ends;
+  return (
+    stepsOf(config, name, ['response']).some(mayUseBody) || stepsOf(config, name, ['request']).some(goesOnWithReply)
+  );
+}
+
+/** Runs `steps` on a plain GET in place of a HEAD or a request for a range. The listener drops the body of a HEAD. */
+export function askingForWhole(steps: Step, { definition: { from } }: ProxyContext): Step {
+  const servesGet = !('http' in from) || (from.methods?.includes('GET') ?? true);
+  return (run) => {
+    const { http, headers } = run.message;
+    const isHead = http?.method === 'HEAD' && servesGet;
+    if (isHead || (http?.method === 'GET' && headerOf(headers, 'Range') !== undefined)) {
+      const whole = withHeaders(headers, { Range: undefined, 'If-Range': undefined });
+      run.message = { ...run.message, http: { ...http, method: 'GET' }, headers: whole };
+    }
+    return steps(run);
+  };
+}
+
+export function offeringNoRanges(handler: Handler): Handler {
+  return async (request, exchange) =>
+    (await handler(request, exchange)).map((reply) =>
+      headerOf(reply.headers, 'Accept-Ranges') === undefined
+        ? reply
+        : { ...reply, headers: withHeaders(reply.headers, { 'Accept-Ranges': undefined }) },
+    );
+}

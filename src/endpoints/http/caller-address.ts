@@ -1,0 +1,10 @@
+import type { IncomingMessage } from 'node:http';
+
+/** The scheme, host and port by which this caller reached us, through a TLS terminator too. */
+export function originOf({ headers, socket }: IncomingMessage): string {
+  const isSecure = 'encrypted' in socket || /^https\b/.test(String(headers['x-forwarded-proto']));
+  return `${isSecure ? 'https' : 'http'}://${headers.host ?? `localhost:${socket.localPort}`}`;
+}
+
+/** The path under which a user's Express app has mounted the bridge. Otherwise empty. */
+export const mountOf = (request: IncomingMessage & { baseUrl?: string }): string => request.baseUrl ?? '';
