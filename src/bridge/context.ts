@@ -3,12 +3,13 @@ import type { RedisLink } from '../async/redis-link.js';
 import type { HttpTarget } from '../config/schema/http-endpoints.js';
 import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
+import type { CallServer } from '../endpoints/http/inbound.js';
 import type { Tokens } from '../endpoints/http/oauth2.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { BridgeEvents } from '../proxy/events.js';
-import type { Handler } from '../proxy/handler.js';
+import type { Handler, Layer } from '../proxy/handler.js';
 import type { Budget } from '../proxy/memory.js';
 import type { Brokers } from './brokers.js';
 import type { Holdings, UsagePool } from '../proxy/usage-pool.js';
@@ -44,4 +45,8 @@ export interface Flow {
   readonly oneWay: boolean;
   /** Set where nothing needs the bodies whole, so that an HTTP caller's may be streamed to this backend. */
   readonly streamsTo?: HttpTarget;
+  /** What `handler` does before it calls its target, for a call that is streamed and so does not pass it. */
+  readonly streamLayer?: Layer;
+  /** Serves HTTP callers in place of `handler`, given the layers that every call passes. */
+  readonly serve?: (outer: Layer) => CallServer;
 }

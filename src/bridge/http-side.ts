@@ -1,6 +1,7 @@
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { hasSteps, targetsOf } from '../config/targets.js';
+import { Capacity } from '../endpoints/http/capacity.js';
 import type { HttpProxy } from '../endpoints/http/dispatcher.js';
 import { authentication, credentialHeaders } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
@@ -12,6 +13,7 @@ import { compose, type Layer } from '../proxy/handler.js';
 import type { Flow, ProxyContext } from './context.js';
 import { directTargetOf } from '../config/direct-target.js';
 import { linkTo } from './http-targets.js';
+import { sharedIn } from './shared-parts.js';
 import type { StoredResults } from './stored-results.js';
 import { retryLayer } from './targets.js';
 import { withWsdl } from '../endpoints/http/wsdl/serve.js';
@@ -36,16 +38,20 @@ export async function buildHttpSide(
   const { name, definition, events, holdings, uses, budget } = context;
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
-  const authenticate = from.auth ? [await authentication(from.auth, context.config.outboundProxy)] : [];
-  const guards = from.rateLimit ? [...authenticate, rateLimit(from.rateLimit)] : authenticate;
+  const { auth, rateLimit: rate } = from;
+  const authenticate = auth
+    ? [await sharedIn(definition, 'auth', () => authentication(auth, context.config.outboundProxy))]
+    : [];
+  const guards = rate ? [...authenticate, sharedIn(definition, 'rate', () => rateLimit(rate))] : authenticate;
+  const capacityFor = (use: string) => sharedIn(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
-  const callsBackend = targetsOf(context.config).some(({ proxy, target }) => proxy === name && 'http' in target);
+  const callsBackend = targetsOf({ ...context.config, proxies: { [name]: definition } }).some(({ target }) => 'http' in target);
   const parts = {
     proxy: name,
     timeout,
     limits,
-    budget,
+    capacity: capacityFor('calls'),
     consumedHeaders,
     callsBackend,
     hasSteps: hasSteps(definition),
@@ -53,13 +59,13 @@ export async function buildHttpSide(
   };
   const routes: Route<HttpProxy>[] = [];
   const handler = outer(flow.handler);
-  let serve: CallServer = servedBy(handler);
+  let serve: CallServer = flow.serve?.(outer) ?? servedBy(handler);
   // From HTTP to HTTP, Prefer and Idempotency-Key are the backend's to act on.
   if (uses.brokers.size > 0) {
     const { calls, runner } = results.callsFor(context, handler, directTargetOf(definition));
     const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
     // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
-    const polls = new HttpInbound({ ...parts, timeout: longestPoll, guards: authenticate, serve: calls.collect });
+    const polls = new HttpInbound({ ...parts, capacity: capacityFor('polls'), timeout: longestPoll, guards: authenticate, serve: calls.collect });
     routes.push({ path: `${resultsPath(name)}/{id}`, methods: ['GET'], served: { inbound: polls, cors } });
     serve = calls.around(serve);
     holdings.add(async () => {
@@ -71,7 +77,8 @@ export async function buildHttpSide(
   }
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/pass-through.js');
-    const layer: Layer = (stream) => compose([outer, retryLayer(context)], stream);
+    const layers = [outer, ...(flow.streamLayer ? [flow.streamLayer] : []), retryLayer(context)];
+    const layer: Layer = (stream) => compose(layers, stream);
     const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);
     serve = streaming.serve;
@@ -79,6 +86,6 @@ export async function buildHttpSide(
   serve = await withWsdl(serve, context);
   const inbound = new HttpInbound({ ...parts, guards, serve });
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
-  const served = { inbound, cors };
-  return { inbound, routes: [...paths.map((path) => ({ path, methods: from.methods, served })), ...routes] };
+  const route = { methods: from.methods, served: { inbound, cors }, family: definition.partOf?.facade };
+  return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
 }

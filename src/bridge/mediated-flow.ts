@@ -6,12 +6,13 @@ import { sendingTo, type Callee } from '../mediation/calls.js';
 import { canRunThrough } from '../mediation/definitions.js';
 import { StepCompiler } from '../mediation/compiler.js';
 import { mediate } from '../mediation/mediate.js';
+import type { Run, Step } from '../mediation/run.js';
 import type { Flow, ProxyContext } from './context.js';
 import { targetHandler } from './targets.js';
 import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-replies.js';
 
-/** The flow of a proxy with steps. They may need any body whole, so it never streams. */
-export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
+/** The flow of a proxy with steps. They may need any body whole, so it never streams. `check` runs before them. */
+export async function buildMediatedFlow(context: ProxyContext, check?: Step): Promise<Flow> {
   const { name, definition, config, log } = context;
   const { to, request, response, fault, limits } = definition;
   const connect = async (target: TargetOrGroup): Promise<Callee> => ({
@@ -39,9 +40,10 @@ export async function buildMediatedFlow(context: ProxyContext): Promise<Flow> {
     },
   });
   const needsWhole = needsWholeReplies(context);
-  const requestSteps = await compiler.compile(request, ['proxies', name, 'request']);
+  const written = await compiler.compile(request, ['proxies', name, 'request']);
+  const steps = needsWhole ? askingForWhole(written, context) : written;
   const mediation = {
-    request: needsWhole ? askingForWhole(requestSteps, context) : requestSteps,
+    request: check ? async (run: Run) => (await check(run)) ?? steps(run) : steps,
     target: to && sendingTo(await connect(to), undefined, needsReply),
     response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
     fault: fault?.length ? await compiler.compile(fault, ['proxies', name, 'fault']) : undefined,

@@ -17,6 +17,7 @@ import { buildFlow } from './flow.js';
 import { buildHttpSide, type HttpSide } from './http-side.js';
 import type { Operations } from './operations.js';
 import type { ScheduleSide } from './schedule-side.js';
+import { sharedIn } from './shared-parts.js';
 import { Holdings } from '../proxy/usage-pool.js';
 
 /** One proxy of one configuration. It is built without taking a request, so that a bad reload changes nothing. */
@@ -54,7 +55,7 @@ export class RunningProxy {
       name,
       definition,
       config,
-      budget: new Budget(definition.limits.maxBuffered, services.budget),
+      budget: sharedIn(definition, 'budget', () => new Budget(definition.limits.maxBuffered, services.budget)),
       holdings: new Holdings(),
       atCommit: [],
       uses,

@@ -9,15 +9,24 @@ export async function validate(source: ConfigSource): Promise<Config> {
   const result = configSchema.safeParse(source.data);
   const findings = result.error ? explain(result.error.issues, source.data) : [];
   const parsed = result.data ?? salvage(source.data, findings);
+  // What follows from a mistake that is already reported would only mislead.
+  const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));
+  const more = parsed ? readTlsFiles(parsed, source.directory) : [];
+  const facades = Object.values(parsed?.proxies ?? {}).some(({ from }) => 'openapi' in from)
+    ? await (await import('./openapi/facades.js')).expandFacades(parsed?.proxies ?? {}, source)
+    : undefined;
+  const writtenPath = facades?.writtenPath ?? ((path: Path) => path);
   // `locate` is not enumerable, so that two configurations that say the same are equal.
-  const located = { value: (path: Path) => source.locate(path) };
-  const whole = parsed && { ...parsed, directory: source.directory, files: new Set<string>() };
+  const located = { value: (path: Path) => source.locate(writtenPath(path)) };
+  const proxies = facades?.proxies ?? parsed?.proxies;
+  const whole = parsed && { ...parsed, proxies, directory: source.directory, files: new Set(facades?.files) };
   const config = whole && (Object.defineProperty(whole, 'locate', located) as Config);
   if (config) {
-    // What follows from a mistake that is already reported would only mislead.
-    const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
-    const more = [...readTlsFiles(config, source.directory), ...(await checkRules(config, declaredBrokers))];
+    const ofRules = await checkRules(config, declaredBrokers, writtenPath);
+    // A target with a mistake has been cut out, and is not missing.
+    const isSound = ({ path }: Finding) => !findings.some((earlier) => startsWith(earlier.path, path.slice(0, 2)));
+    more.push(...(facades?.findings.filter(isSound) ?? []), ...ofRules);
     findings.push(...more.filter((finding) => !isEcho(finding)));
   }
   const problems = findings
@@ -26,7 +35,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
       location: source.locate(path),
       message: `${formatPath(path) || 'the configuration'} ${message}`,
     }))
-    .concat(source.problems.map(({ location, message }) => ({ location, message })))
+    .concat([...source.problems, ...(facades?.problems ?? [])].map(({ location, message }) => ({ location, message })))
     .sort(({ location: one }, { location: other }) =>
       one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
     );

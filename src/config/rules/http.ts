@@ -23,13 +23,14 @@ export function* checkHttp(config: Config): Generator<Finding> {
 
 function* checkRoutes({ proxies }: Config): Generator<Finding> {
   const byShape = new Map<string, { name: string; methods?: readonly string[] }[]>();
-  for (const [name, { from, limits }] of Object.entries(proxies)) {
+  for (const [name, { from, limits, partOf }] of Object.entries(proxies)) {
     if (!('http' in from)) continue;
     const earlier = byShape.get(routeShape(from.http)) ?? [];
     const rival = earlier.find(({ methods }) =>
       methods ? from.methods?.some((m) => methods.includes(m)) : !from.methods,
     );
-    if (rival) yield { path: ['proxies', name, 'from', 'http'], message: `is already served by "${rival.name}"` };
+    const which = partOf ? `has ${String(from.methods)} ${from.http}, which ` : '';
+    if (rival) yield { path: ['proxies', name, 'from', 'http'], message: `${which}is already served by "${rival.name}"` };
     byShape.set(routeShape(from.http), [...earlier, { name, methods: from.methods }]);
     if (limits.maxBody > limits.maxBuffered) {
       yield { path: ['proxies', name, 'limits', 'maxBody'], message: 'is more than limits.maxBuffered' };

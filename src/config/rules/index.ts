@@ -1,4 +1,4 @@
-import type { Finding } from '../problems.js';
+import type { Finding, Path } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { checkBrokerProperties } from './broker-properties.js';
 import { checkBrokers } from './brokers.js';
@@ -8,7 +8,7 @@ import { checkMediation } from './mediation.js';
 import { checkSchedules } from './schedules.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
-export async function checkRules(config: Config, declaredBrokers: readonly string[]): Promise<Finding[]> {
+export async function checkRules(config: Config, declaredBrokers: readonly string[], writtenPath: (path: Path) => Path): Promise<Finding[]> {
   const findings = [
     ...checkHttp(config),
     ...checkBrokers(config),
@@ -16,7 +16,7 @@ export async function checkRules(config: Config, declaredBrokers: readonly strin
     ...checkBrokerProperties(config),
     ...(await checkSchedules(config)),
     ...(await checkMediation(config)),
-  ];
-  // A sequence that several proxies use is judged once for each.
+  ].map(({ path, message }) => ({ path: writtenPath(path), message }));
+  // A sequence or a facade's step that several proxies use is judged once for each.
   return [...new Map(findings.map((finding) => [JSON.stringify(finding), finding])).values()];
 }

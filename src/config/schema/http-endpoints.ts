@@ -1,10 +1,13 @@
 import { z } from 'zod';
+import { imports } from '../../mediation/step-kind.js';
 import { mistakeInUrl } from '../url-template.js';
 import { outboundProxy } from './egress.js';
 import { backendAuth, callerAuth, clientTls, cors, rateLimit } from './security.js';
 import { flag, headerName, httpMethod, name, oneOrMore, secret } from './values.js';
 
 const SEGMENT = String.raw`(\{\w+\}|:\w+|[^/{}*?#\s:][^/{}*?#\s]*)`;
+
+const guardKeys = { auth: callerAuth.optional(), rateLimit: rateLimit.optional(), cors: cors.optional() };
 
 export const httpSource = z
   .strictObject({
@@ -18,11 +21,27 @@ export const httpSource = z
     axis2Ports: flag
       .default(false)
       .describe('Also serves the addresses in an Axis2 WSDL, such as `/services/P.PHttpSoap11Endpoint`.'),
-    auth: callerAuth.optional(),
-    rateLimit: rateLimit.optional(),
-    cors: cors.optional(),
+    ...guardKeys,
   })
   .meta({ title: 'HTTP' });
+
+const PLAIN_PATH = String.raw`(?=/)(/[^/{}*?#\s]+)*/?`;
+
+export const openApiSource = z
+  .strictObject({
+    openapi: name.describe('The file of an OpenAPI 3.0 or 3.1 document, whose operations are served.'),
+    imports,
+    basePath: name
+      .regex(new RegExp(`^${PLAIN_PATH}$`), 'must be a path such as / or /v1')
+      .optional()
+      .describe("The path that the document's paths lie below. By default that of its first server."),
+    publishAt: name
+      .regex(new RegExp(`^(none|${PLAIN_PATH})$`), 'must be a path such as /openapi.json, or none')
+      .default('/openapi.json')
+      .describe('Where the document is served, below the base path, or `none`.'),
+    ...guardKeys,
+  })
+  .meta({ title: 'OpenAPI' });
 
 const backendUrl = z
   .string()
@@ -59,4 +78,5 @@ export const httpTarget = z
   .meta({ title: 'HTTP' });
 
 export type HttpSource = z.output<typeof httpSource>;
+export type OpenApiSource = z.output<typeof openApiSource>;
 export type HttpTarget = z.output<typeof httpTarget>;

@@ -4,7 +4,7 @@ import { broker } from './brokers.js';
 import { outboundProxy } from './egress.js';
 import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
-import { proxy } from './proxies.js';
+import { proxy, type ProxyDefinition } from './proxies.js';
 import { serverTls } from './security.js';
 import { duration, integer, name, secret, size } from './values.js';
 
@@ -71,7 +71,8 @@ export const configSchema = z.strictObject({
 export type ConfigInput = z.input<typeof configSchema>;
 
 /** A checked configuration with its defaults filled in. Times are in milliseconds and sizes in bytes. */
-export type Config = z.output<typeof configSchema> & {
+export type Config = Omit<z.output<typeof configSchema>, 'proxies'> & {
+  readonly proxies: Record<string, ProxyDefinition>;
   /** What the file names in it are relative to. */
   readonly directory: string;
   /** The files that its steps read, such as schemas and stylesheets. */

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { httpSource } from './http-endpoints.js';
+import type { Contract } from '../../mediation/openapi/contract.js';
+import { httpSource, openApiSource, type OpenApiSource } from './http-endpoints.js';
 import { queueSource, topicSource } from './jms-endpoints.js';
 import { flowKeys } from './mediation.js';
 import { asyncKeys } from './operations.js';
@@ -45,20 +46,61 @@ const limits = z
   .prefault({})
   .describe('Limits of this proxy alone, so that a stuck one starves no other.');
 
+const operation = z.strictObject({
+  request: flowKeys.request.describe("Steps for each request, after the proxy's own."),
+  to: flowKeys.to.describe("Where its requests go, in place of the proxy's `to`."),
+  response: flowKeys.response.describe("Steps for each reply, before the proxy's own."),
+  fault: flowKeys.fault.describe("Steps for a call that fails, before the proxy's own."),
+  timeout: duration.optional().describe("In place of the proxy's `timeout`."),
+  idempotent: flag.optional().describe("In place of the proxy's `idempotent`."),
+});
+
 export const proxy = z
   .strictObject({
-    from: z.union([httpSource, queueSource, topicSource, scheduleSource]).describe('Where requests come from.'),
+    from: z.union([httpSource, openApiSource, queueSource, topicSource, scheduleSource]).describe('Where requests come from.'),
     ...flowKeys,
+    operations: z
+      .record(z.string(), operation)
+      .optional()
+      .describe('With `from.openapi`: what each operation does, by its `operationId` or as `GET /orders/{id}`.'),
     timeout: duration.prefault('30s').describe('How long a call may take, retries included.'),
     idempotent: flag.default(false).describe('Running a request twice is harmless, so one in doubt may be repeated.'),
     retry,
     limits,
     ...asyncKeys,
   })
-  .refine(({ to, request, response }) => to ?? request?.length ?? response?.length, {
+  .refine(({ from, to, request, response }) => 'openapi' in from || (to ?? request?.length ?? response?.length), {
     path: ['to'],
     error: 'is required',
+  })
+  .refine(({ from, operations }) => !operations || 'openapi' in from, {
+    path: ['operations'],
+    error: 'needs from.openapi',
+  })
+  .refine(({ from, wsdl }) => !wsdl || !('openapi' in from), {
+    path: ['wsdl'],
+    error: 'cannot be used together with from.openapi',
   });
 
-export type ProxyDefinition = z.output<typeof proxy>;
+export type WrittenProxy = z.output<typeof proxy>;
+
+/** What the proxies that are made of one OpenAPI document have in common. */
+export interface Facade {
+  readonly contract: Contract;
+  /** The document as JSON, cut at each place where the caller's origin belongs. */
+  readonly published: readonly string[];
+}
+
+/** A proxy as it runs. One that is written with `from.openapi` has become several, each with an HTTP route. */
+export type ProxyDefinition = Omit<WrittenProxy, 'from' | 'operations'> & {
+  from: Exclude<WrittenProxy['from'], OpenApiSource>;
+  readonly partOf?: {
+    readonly facade: Facade;
+    /** Its index in the contract. The proxy that serves the document has none. */
+    readonly operation?: number;
+    /** Set where it uses the facade's target: how many segments of a request's path that target is not given. */
+    readonly baseSegments?: number;
+  };
+};
+
 export type Limits = z.output<typeof limits>;

@@ -7,10 +7,10 @@ import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { InProgress } from '../../proxy/in-progress.js';
 import { reportRefusal } from '../../proxy/layers/observe.js';
-import type { Budget, Lease } from '../../proxy/memory.js';
+import type { Lease } from '../../proxy/memory.js';
 import { withHeaders, type HttpDetails, type Message } from '../../proxy/message.js';
 import { readBody } from './body.js';
-import { Capacity } from './capacity.js';
+import type { Capacity } from './capacity.js';
 import { forwardingHeaders, readHeaders } from './headers.js';
 import type { Guard, HttpCall } from './http-call.js';
 import { closeWithItsConnection } from './pipelining.js';
@@ -35,7 +35,7 @@ export interface HttpInboundParts {
   readonly proxy: string;
   readonly timeout: number;
   readonly limits: Limits;
-  readonly budget: Budget;
+  readonly capacity: Capacity;
   readonly guards: readonly Guard[];
   /** Lower-case names of the headers that the guards have used up. */
   readonly consumedHeaders: readonly string[];
@@ -53,13 +53,11 @@ const LARGE_RESPONSE = 16_384;
 
 /** The HTTP side of one proxy: it admits a request, holds it within the limits, and sees that it gets one answer. */
 export class HttpInbound {
-  readonly #capacity: Capacity;
   /** From a request's first byte until its response has left. */
   readonly requests = new InProgress();
   readonly #isDropped: (name: string) => boolean;
 
   constructor(private readonly parts: HttpInboundParts) {
-    this.#capacity = new Capacity(parts.limits.maxInFlight, parts.budget);
     const dropped = new Set(['x-request-id', 'content-encoding', 'replyway-timeout', ...parts.consumedHeaders]);
     this.#isDropped = (name) => dropped.has(name);
   }
@@ -78,7 +76,7 @@ export class HttpInbound {
     const soap = SoapCaller.of(request);
     try {
       const callTimeout = requestedTimeout(request.headers, timeout);
-      const memory = this.#capacity.enter();
+      const memory = this.parts.capacity.enter();
       const call: HttpCall = { request, response, http, exchange: (exchange = new Exchange(requestId, callTimeout)) };
       exchange.isHurried = callTimeout < timeout;
       exchange.memory = memory;
@@ -112,7 +110,7 @@ export class HttpInbound {
 
   #leave(exchange: Exchange, memory: Lease): void {
     exchange.abort('caller-left');
-    this.#capacity.leave(memory);
+    this.parts.capacity.leave(memory);
     this.requests.delete(exchange);
   }
 

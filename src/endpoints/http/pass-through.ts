@@ -34,13 +34,14 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
     const isWorthStreaming = declared === undefined ? target.chunked : Number(declared) > SMALL_REQUEST;
     const isStreamed = streamsTo && isWorthStreaming && hasBody(request) && !request.readableEnded;
     const body = isStreamed || !hasBody(request) ? NO_BODY : await reader.bytes();
-    const asked = reader.head();
+    let asked = reader.head();
     const relay = new Relay(call, (raw) => pool.backend.relocated(raw, asked));
     let whole!: Promise<void>;
     let lastFault: Fault | undefined;
     const send = async (head: Message, isLast: boolean): Promise<Message[]> => {
       // What has been taken of a streamed body cannot be sent again.
       if (isStreamed && request.readableDidRead && lastFault) throw lastFault;
+      asked = head;
       const headers = pool.backend.headersFor(head, keepsAll);
       if (encoding) headers.push('Content-Encoding', encoding);
       const sink = isLast ? relay : holdingBack401(relay);

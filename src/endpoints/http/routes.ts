@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { patternOf, type Pattern } from '../../config/route-patterns.js';
+import { fits, literalsOf, patternOf, type Pattern } from '../../config/route-patterns.js';
 import { Fault } from '../../proxy/fault.js';
 import { emptyRecord, type HttpDetails } from '../../proxy/message.js';
 
@@ -13,6 +13,8 @@ export interface Route<Served> {
   readonly path: string;
   readonly methods?: readonly string[];
   readonly served: Served;
+  /** Of the routes of one family, only those with the most specific path are asked for the method. */
+  readonly family?: object;
 }
 
 export type Match<Served> =
@@ -22,16 +24,22 @@ export type Match<Served> =
 
 const NO_PARAMETERS = Object.freeze(emptyRecord<string>());
 
+/** Sorts as text. Of two segments with parameters, the one with more literal text comes first. */
+function rankOf({ templates, takesSubPaths, methods }: Route<unknown> & Pattern): string {
+  const ranks = templates.map((template) => (template ? `b${9999 - literalsOf(template).join('').length}` : 'a'));
+  return `${ranks.join('')}${takesSubPaths ? 'c' : ' '}${!methods ? 2 : methods.includes('HEAD') ? 0 : 1}`;
+}
+
 /** Finds the most specific route, whatever order they were written in: a literal before a parameter before `/*`. */
 export class Routes<Served> {
   readonly #routes: (Route<Served> & Pattern)[];
 
   constructor(routes: readonly Route<Served>[]) {
-    const rank = ({ segments, takesSubPaths, methods }: Route<Served> & Pattern) =>
-      `${segments.map((literal) => (literal === undefined ? 'b' : 'a')).join('')}${takesSubPaths ? 'c' : ' '}${methods ? 0 : 1}`;
     this.#routes = routes
       .map((route) => ({ ...route, ...patternOf(route.path) }))
-      .sort((one, other) => (rank(one) < rank(other) ? -1 : 1));
+      .map((route) => ({ route, rank: rankOf(route) }))
+      .sort((one, other) => (one.rank < other.rank ? -1 : 1))
+      .map(({ route }) => route);
   }
 
   /** Throws a Fault for a path that a backend could read as leaving its base path. */
@@ -45,22 +53,26 @@ export class Routes<Served> {
     if (written[0] !== '') return undefined;
     const decoded = isPlain ? written : written.map((segment) => unescape(segment.replace(/^\/+/, '')));
     let allowed: string[] | undefined;
+    let nearest: (Route<Served> & Pattern) | undefined;
     for (const route of this.#routes) {
-      const { segments, names, methods } = route;
+      const { segments, templates, methods, family } = route;
       const rest = written.length - 1 - segments.length;
       if (rest < 0 || !(route.takesSubPaths || rest === 0 || (rest === 1 && path.endsWith('/')))) continue;
-      if (!segments.every((literal, at) => (literal === undefined ? decoded[at + 1] : decoded[at + 1] === literal)))
-        continue;
+      const isFitting = templates.every((template, at) =>
+        template ? fits(decoded[at + 1] as string, template) : decoded[at + 1] === segments[at],
+      );
+      if (!isFitting || (family && family === nearest?.family && route.path !== nearest.path)) continue;
+      if (family) nearest = route;
       if (methods && !methods.includes(method) && !(method === 'HEAD' && methods.includes('GET'))) {
         (allowed ??= []).push(...methods);
         continue;
       }
       assertStaysInside(path);
       let params: Record<string, string> = NO_PARAMETERS;
-      names.forEach((name, at) => {
-        if (name === undefined) return;
+      templates.forEach((template, at) => {
+        if (!template) return;
         if (params === NO_PARAMETERS) params = emptyRecord();
-        params[name] = decoded[at + 1] as string;
+        fits(decoded[at + 1] as string, template, params);
       });
       const subPath = route.takesSubPaths && rest > 0 ? `/${written.slice(-rest).join('/')}` : '';
       const query = queryAt < 0 ? '' : target.slice(queryAt + 1);

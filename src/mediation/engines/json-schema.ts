@@ -1,4 +1,4 @@
-import type { AnySchemaObject, ErrorObject, Options } from 'ajv';
+import type { AnySchema, AnySchemaObject, ErrorObject, Options, ValidateFunction } from 'ajv';
 import addFormats from 'ajv-formats';
 import { isNode, parseDocument } from 'yaml';
 import { reasonOf, type Violation } from '../../proxy/fault.js';
@@ -11,6 +11,19 @@ export type Draft = '4' | '7' | '2019-09' | '2020-12';
 /** Draft 7 only adds to draft 6. */
 const DRAFTS: Record<string, Draft> = { '04': '4', '06': '7', '07': '7', '2019': '2019-09', '2020': '2020-12' };
 
+/** A pattern as a regular expression. Many are written for engines that allow any escape, such as `\_`. */
+export function expressionOf(pattern: string): RegExp {
+  try {
+    return new RegExp(pattern, 'u');
+  } catch {
+    return new RegExp(pattern);
+  }
+}
+
+/** The validator copies all its errors so far for each `$ref` that fails, which takes minutes for a long list. */
+const appendingErrors = (code: string) =>
+  code.replace(/vErrors\.concat\(([\w.]+)\)/g, '$1.reduce((all, one) => (all.push(one), all), vErrors)');
+
 /** Unknown keywords and formats are ignored, as the drafts say. With the precision, 19.99 is a multiple of 0.01. */
 const OPTIONS: Options = {
   allErrors: true,
@@ -19,6 +32,7 @@ const OPTIONS: Options = {
   ownProperties: true,
   multipleOfPrecision: 7,
   validateSchema: false,
+  code: { process: appendingErrors },
 };
 
 async function validatorFor(draft: Draft, options: Options) {
@@ -28,7 +42,8 @@ async function validatorFor(draft: Draft, options: Options) {
   return new (await import('ajv/dist/2020.js')).Ajv2020(options);
 }
 
-const keysOf = (pointer: string) =>
+/** The keys of a JSON Pointer. */
+export const keysOf = (pointer: string): string[] =>
   pointer
     .split('/')
     .slice(1)
@@ -83,21 +98,51 @@ export async function compileJsonSchema(shelf: Shelf, draft: Draft = '2020-12'):
     throw url && text && written ? mistake(url, text.indexOf(written), reason) : error;
   });
 
-  return (value) => {
-    const errors = validate(value) ? [] : (validate.errors ?? []);
-    validate.errors = null;
-    const violations = errors.slice(0, MOST_VIOLATIONS).map((error) => violationOf(error, value));
-    return { violations, count: errors.length };
+  return (value) => verdictOf(validate, value, '$');
+}
+
+/** Gives what compiles one of some 2020-12 schemas, which refer to each other by their keys. */
+export async function schemaSet(schemas: Readonly<Record<string, AnySchema>>) {
+  const code = { ...OPTIONS.code, optimize: false, regExp: Object.assign(expressionOf.bind(null), { code: 'expressionOf' }) };
+  const ajv = await validatorFor('2020-12', { ...OPTIONS, meta: false, code });
+  addFormats.default(ajv);
+  // The library's own expression takes stack for every four characters.
+  ajv.addFormat('byte', (text) => text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(text));
+  for (const [key, schema] of Object.entries(schemas)) ajv.addSchema(schema, key);
+  return (key: string) => {
+    const validate = ajv.getSchema(key) as ValidateFunction;
+    return (value: Json, root: string): Verdict => verdictOf(validate, value, root);
   };
 }
 
+/** Gives what finds the first mistake in a 2020-12 schema. */
+export async function schemaMistakes() {
+  const ajv = await validatorFor('2020-12', OPTIONS);
+  return (schema: AnySchema): { keys: string[]; reason: string } | undefined => {
+    const [error] = ajv.validateSchema(schema) ? [] : (ajv.errors ?? []);
+    return error && { keys: keysOf(error.instancePath), reason: violationOf(error, schema as Json, '').message };
+  };
+}
+
+function verdictOf(validate: ValidateFunction, value: Json, root: string): Verdict {
+  const all = validate(value) ? [] : (validate.errors ?? []);
+  validate.errors = null;
+  // That of an `if` only says that its branch has some.
+  const errors = all.filter(({ keyword }) => keyword !== 'if');
+  const violations = errors.slice(0, MOST_VIOLATIONS).map((error) => violationOf(error, value, root));
+  return { violations, count: errors.length };
+}
+
+export const memberPath = (path: string, key: string): string =>
+  path + (/^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
+
 /** With a JSONPath to the member that is wrong, missing or not allowed. */
-function violationOf({ instancePath, keyword, params, message = '' }: ErrorObject, root: Json): Violation {
+function violationOf({ instancePath, keyword, params, message = '' }: ErrorObject, value: Json, root: string): Violation {
   const missing = keyword === 'required' ? (params.missingProperty as string) : undefined;
   const extra = (params.additionalProperty ?? params.unevaluatedProperty) as string | undefined;
-  let [path, parent]: [string, Json | undefined] = ['$', root];
+  let [path, parent]: [string, Json | undefined] = [root, value];
   for (const key of [...keysOf(instancePath), ...[missing ?? extra ?? []].flat()]) {
-    path += Array.isArray(parent) ? `[${key}]` : /^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`;
+    path = Array.isArray(parent) ? `${path}[${key}]` : memberPath(path, key);
     parent = (parent as Record<string, Json> | undefined)?.[key];
   }
   if ((missing ?? extra) !== undefined)

@@ -35,7 +35,7 @@ function snapshotOf({ exchange, request, message, isReply, variables, fault }: R
 
 /** Compiles work, and gives the function that runs it: on this thread, unless it proves too large for that. */
 export async function dispatcherFor(
-  { treePerByte, needsProcess, sizeOfArgument }: StepKind,
+  { treePerByte, needsProcess, sizeOfArgument }: Pick<StepKind, 'treePerByte' | 'needsProcess' | 'sizeOfArgument'>,
   recipe: Recipe,
   maxBody: number,
   log: Task['log'],

@@ -4,6 +4,7 @@ import { kindOf } from '../definitions.js';
 import { DocumentReader, type Documents, type Origin } from '../documents.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import type { Value } from '../expressions/values.js';
+import type { Contract } from '../openapi/contract.js';
 import type { Snapshot, Work } from '../scene.js';
 import type { StepDefinition } from '../step-kind.js';
 import { STEP_KINDS } from '../steps/index.js';
@@ -57,7 +58,14 @@ export interface Outcome {
   readonly isSpent: boolean;
 }
 
+/** The kind of the one work that is no step's. */
+export const OPENAPI_CHECK = 'openapi';
+
 export async function compileRecipe({ kind, spec, xpath }: Recipe): Promise<Work<unknown, unknown>> {
+  if (kind === OPENAPI_CHECK) {
+    const { requestCheck } = await import('../openapi/request-check.js');
+    return (await requestCheck(spec as Contract)) as Work<unknown, unknown>;
+  }
   const compile = STEP_KINDS.find((one) => one.name === kind && one.work)?.work;
   if (!compile) throw new Error(`the step ${kind} has no work`);
   return compile(spec, xpath);

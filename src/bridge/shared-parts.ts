@@ -1,0 +1,11 @@
+import type { Facade, ProxyDefinition } from '../config/schema/proxies.js';
+
+const partsOf = new WeakMap<Facade, Map<string, unknown>>();
+
+/** What `make` gives. The proxies of one OpenAPI facade all get the part that the first of them made. */
+export function sharedIn<Part>({ partOf }: ProxyDefinition, name: string, make: () => Part): Part {
+  if (!partOf) return make();
+  const parts = partsOf.get(partOf.facade) ?? new Map<string, unknown>();
+  if (!parts.has(name)) partsOf.set(partOf.facade, parts.set(name, make()));
+  return parts.get(name) as Part;
+}

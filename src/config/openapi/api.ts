@@ -1,0 +1,89 @@
+import { schemaMistakes } from '../../mediation/engines/json-schema.js';
+import { isObject, JsonDocument, writeJson, type Json } from '../../mediation/formats/json.js';
+import type { Contract } from '../../mediation/openapi/contract.js';
+import { judgesOf } from '../../mediation/openapi/judges.js';
+import { isHopByHop } from '../../proxy/end-to-end.js';
+import { reasonOf } from '../../proxy/fault.js';
+import { ConfigError, formatProblem } from '../problems.js';
+import type { OpenApiSource } from '../schema/http-endpoints.js';
+import { Bundle, type Node } from './bundle.js';
+import { memberOf, OpenApiFiles } from './files.js';
+import { OperationReader, type Operation } from './operations.js';
+import { RequestSchemas } from './schemas.js';
+
+/** The specification ignores the first two as parameters, and the listener uses up the others. */
+const UNSEEN_HEADERS = /^(accept|authorization|content-encoding|replyway-timeout)$/;
+
+/** An OpenAPI document, read and found sound. */
+export interface Api {
+  readonly bundle: Bundle;
+  /** The base path of the document as a whole. */
+  readonly base: string;
+  readonly operations: readonly Operation[];
+  readonly contract: Contract;
+  /** The document as JSON, cut at each place where the caller's origin belongs. */
+  readonly published: readonly string[];
+}
+
+/** Throws a ConfigError with the mistakes in the document, or another error if its file cannot be read. */
+export async function readApi(from: OpenApiSource, directory: string, shownFolder: string): Promise<Api> {
+  const origin = { directory, source: { file: from.openapi }, imports: from.imports ?? {} };
+  const files = new OpenApiFiles(origin, shownFolder);
+  const version = memberOf(files.root.value, 'openapi');
+  if (typeof version !== 'string' || !/^3\.[01](\.|$)/.test(version)) {
+    const location = files.locate({ url: files.root.url, keys: ['openapi'] });
+    throw new ConfigError([{ location, message: 'openapi must be a version 3.0.x or 3.1.x, such as 3.1.0' }]);
+  }
+  const bundle = new Bundle(files);
+  const stopAtMistakes = () => {
+    const distinct = new Map(bundle.problems.map((problem) => [formatProblem(problem), problem]));
+    if (distinct.size > 0) throw new ConfigError([...distinct.values()]);
+  };
+  stopAtMistakes();
+
+  const schemas = new RequestSchemas(bundle);
+  const keyHeader = from.auth?.apiKey?.header.toLowerCase();
+  const isUnseen = (name: string) => UNSEEN_HEADERS.test(name) || isHopByHop(name) || name === keyHeader;
+  const reader = new OperationReader(bundle, schemas, isUnseen);
+  const chosenBase = from.basePath?.replace(/\/$/, '');
+  const base = chosenBase ?? reader.baseOf(bundle.root) ?? '';
+  const operations = reader.read(base).map((operation) => ({ ...operation, base: chosenBase ?? operation.base }));
+  if (operations.length === 0 && bundle.problems.length === 0) bundle.report(bundle.root, ['paths'], 'has no operation');
+  schemas.checkCircles();
+  const mistakeIn = await schemaMistakes();
+  for (const [key, source] of schemas.sources) {
+    const mistake = mistakeIn(schemas.table[key] ?? true);
+    if (mistake) bundle.report(isObject(source) ? source : bundle.root, mistake.keys, mistake.reason);
+  }
+  stopAtMistakes();
+
+  const judges = await judgesOf(schemas.table);
+  for (const { terms, node } of operations) {
+    try {
+      for (const { schema } of [...terms.parameters, ...(terms.body?.media ?? [])]) if (schema) judges(schema);
+    } catch (error) {
+      bundle.report(node, [], `has a schema that cannot be used: ${reasonOf(error)}`);
+    }
+  }
+  stopAtMistakes();
+  const contract = { schemas: schemas.table, operations: operations.map(({ terms }) => terms) };
+  return { bundle, base, operations, contract, published: publish(bundle, base, operations) };
+}
+
+/** A Unicode noncharacter, which no document holds. */
+const ORIGIN = '\ufdd2';
+
+/** Every server of the API becomes ours, so that the document gives no backend's address away. */
+function publish({ root, files }: Bundle, base: string, operations: readonly Operation[]): string[] {
+  const items = [root.paths, memberOf(root.components, 'pathItems')].filter(isObject).flatMap((all) => Object.values(all));
+  for (const item of items.filter(isObject))
+    for (const holder of [item, ...Object.values(item).filter(isObject)]) delete holder.servers;
+  const serve = (node: Node, path: string) => (node.servers = [{ url: ORIGIN + path }]);
+  serve(root, base);
+  for (const operation of operations) if (operation.base !== base) serve(operation.node, operation.base);
+  const exactly = (_key: string, value: Json) => {
+    const digits = typeof value === 'number' && files.longNumbers.get(value);
+    return digits ? new JsonDocument(digits).exact : value;
+  };
+  return writeJson(JSON.parse(JSON.stringify(root, exactly)) as Json).split(ORIGIN);
+}

@@ -1,0 +1,152 @@
+import { isObject, type Json } from '../../mediation/formats/json.js';
+import {
+  STYLES,
+  type Encoding,
+  type Media,
+  type Parameter,
+  type ParameterPlace,
+  type RequestTerms,
+  type Serialization,
+} from '../../mediation/openapi/contract.js';
+import { parameterNames } from '../route-patterns.js';
+import { suggestion } from '../suggest.js';
+import type { Bundle, Node } from './bundle.js';
+import { memberOf } from './files.js';
+import type { RequestSchemas } from './schemas.js';
+
+const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace'];
+const ITEM_KEYS = [...METHODS, 'summary', 'description', 'servers', 'parameters'];
+const PATH = /^\/(?:[^{}?#]|\{[^{}/]+\}(?!\{))*$/;
+
+export interface Operation {
+  readonly id: string | undefined;
+  readonly method: string;
+  /** As it is written, below the base path. */
+  readonly path: string;
+  /** The path of its server's URL, with no closing slash. */
+  readonly base: string;
+  readonly terms: RequestTerms;
+  readonly node: Node;
+}
+
+const rangeOf = (mediaType: string) => mediaType.replace(/;.*/s, '').trim().toLowerCase();
+
+/** Reads the operations of a document, and reports their mistakes. */
+export class OperationReader {
+  constructor(
+    private readonly bundle: Bundle,
+    private readonly schemas: RequestSchemas,
+    /** Whether a header is one that no check can be given. */
+    private readonly isUnseen: (lowerCaseName: string) => boolean,
+  ) {}
+
+  /** The path of the first of a node's `servers`, if it has any. */
+  baseOf(node: Node): string | undefined {
+    const [server] = this.#list(node, 'servers');
+    if (!server) return undefined;
+    const url = typeof server.url === 'string' ? server.url : undefined;
+    const filled = url?.replace(/\{([^{}]*)\}/g, (whole, name: string) => {
+      const value = memberOf(memberOf(server.variables, name), 'default');
+      return value === undefined || typeof value === 'object' ? whole : String(value);
+    });
+    const path = filled?.replace(/^([^/]*:)?\/\/[^/]*/, '');
+    const base = path === undefined || /[{}]/.test(path) ? undefined : URL.parse(path, 'http://host/')?.pathname;
+    if (base === undefined) this.bundle.report(server, ['url'], 'must be a URL, with a default for each variable');
+    return base?.replace(/\/+$/, '');
+  }
+
+  read(rootBase: string): Operation[] {
+    return this.#entries(this.bundle.root, 'paths').flatMap(([path, item]) => {
+      if (!PATH.test(path)) {
+        this.bundle.report(this.bundle.root, ['paths', path], 'must be a path such as /orders or /orders/{id}');
+        return [];
+      }
+      for (const key of Object.keys(item).filter((one) => !ITEM_KEYS.includes(one) && !one.startsWith('x-')))
+        this.bundle.report(item, [key], `is not a known key${suggestion(key, ITEM_KEYS)}`);
+      const [shared, base] = [this.#parameters(item, path), this.baseOf(item) ?? rootBase];
+      return METHODS.filter((method) => method in item).flatMap((method): Operation[] => {
+        const node = this.bundle.follow(item[method], item, method);
+        if (!node) return [];
+        const parameters = [...new Map([...shared, ...this.#parameters(node, path)]).values()];
+        const id = typeof node.operationId === 'string' ? node.operationId : undefined;
+        const terms = { parameters, body: this.#body(node) };
+        return [{ id, method: method.toUpperCase(), path, base: this.baseOf(node) ?? base, terms, node }];
+      });
+    });
+  }
+
+  /** By their places and names, so that an operation's own replace those of its path. */
+  #parameters(holder: Node, path: string): [string, Parameter][] {
+    return this.#list(holder, 'parameters').flatMap((node): [string, Parameter][] => {
+      const [{ name }, place] = [node, node.in as ParameterPlace];
+      if (typeof name !== 'string') return this.#refuse(node, 'name', 'is required');
+      if (!Object.hasOwn(STYLES, place)) return this.#refuse(node, 'in', 'must be path, query, header or cookie');
+      if (place === 'path' && !parameterNames(path).includes(name))
+        return this.#refuse(node, 'name', `is not in the path ${path}${suggestion(name, parameterNames(path))}`);
+      if (place === 'header' && this.isUnseen(name.toLowerCase())) return [];
+      const [mediaType, media = node] = this.#entries(node, 'content')[0] ?? [];
+      const parameter = {
+        name,
+        in: place,
+        required: node.required === true,
+        allowEmptyValue: place === 'query' && node.allowEmptyValue === true,
+        ...this.#serialization(node, place),
+        mediaType,
+        schema: this.#schema(media) ?? this.schemas.add(),
+      };
+      return [[`${place} ${place === 'header' ? name.toLowerCase() : name}`, parameter]];
+    });
+  }
+
+  #serialization(node: Node, place: ParameterPlace): Serialization {
+    const styles: readonly string[] = STYLES[place];
+    const style = (node.style ?? styles[0]) as Serialization['style'];
+    if (!styles.includes(style)) this.#refuse(node, 'style', `must be ${styles.join(' or ')}`);
+    return { style, explode: typeof node.explode === 'boolean' ? node.explode : style === 'form' };
+  }
+
+  #body(operation: Node): RequestTerms['body'] {
+    const body = 'requestBody' in operation && this.bundle.follow(operation.requestBody, operation, 'requestBody');
+    if (!body) return undefined;
+    const media = this.#entries(body, 'content').map(([type, node]): Media => {
+      if (!/^[^\s/]+\/[^\s/]+$/.test(rangeOf(type))) this.bundle.report(node, [], 'must be a media type');
+      const encodings = this.#entries(node, 'encoding').map(([name, one]) => [name, this.#encoding(one)] as const);
+      return { range: rangeOf(type), schema: this.#schema(node), encodings: new Map(encodings) };
+    });
+    if (!('content' in body)) this.#refuse(body, 'content', 'is required');
+    return media.length > 0 ? { required: body.required === true, media } : undefined;
+  }
+
+  #encoding(node: Node): Encoding {
+    if (['style', 'explode', 'allowReserved'].some((key) => key in node))
+      return { serialization: this.#serialization(node, 'query') };
+    return typeof node.contentType === 'string' ? { mediaRanges: node.contentType.split(',').map(rangeOf) } : {};
+  }
+
+  #schema(holder: Node): string | undefined {
+    const { schema } = holder;
+    if (isObject(schema) || typeof schema === 'boolean') return this.schemas.add(schema);
+    if (schema !== undefined) this.#refuse(holder, 'schema', 'must be a mapping');
+    return undefined;
+  }
+
+  #list(holder: Node, key: string): Node[] {
+    const list = holder[key] ?? [];
+    if (!Array.isArray(list)) return this.#refuse(holder, key, 'must be a list');
+    return list.flatMap((item, at) => this.bundle.follow(item, holder, key, String(at)) ?? []);
+  }
+
+  #entries(holder: Node, key: string): [string, Node][] {
+    const mapping: Json = holder[key] ?? {};
+    if (!isObject(mapping)) return this.#refuse(holder, key, 'must be a mapping');
+    return Object.entries(mapping).flatMap(([name, value]): [string, Node][] => {
+      const node = key === 'paths' && name.startsWith('x-') ? undefined : this.bundle.follow(value ?? {}, mapping, name);
+      return node ? [[name, node]] : [];
+    });
+  }
+
+  #refuse(node: Node, key: string, message: string): never[] {
+    this.bundle.report(node, [key], message);
+    return [];
+  }
+}
