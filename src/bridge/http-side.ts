@@ -46,7 +46,9 @@ export async function buildHttpSide(
   const capacityFor = (use: string) => sharedIn(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
-  const callsBackend = targetsOf({ ...context.config, proxies: { [name]: definition } }).some(({ target }) => 'http' in target);
+  const callsBackend = targetsOf({ ...context.config, proxies: { [name]: definition } }).some(
+    ({ target }) => 'http' in target,
+  );
   const parts = {
     proxy: name,
     timeout,
@@ -65,7 +67,13 @@ export async function buildHttpSide(
     const { calls, runner } = results.callsFor(context, handler, directTargetOf(definition));
     const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
     // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
-    const polls = new HttpInbound({ ...parts, capacity: capacityFor('polls'), timeout: longestPoll, guards: authenticate, serve: calls.collect });
+    const polls = new HttpInbound({
+      ...parts,
+      capacity: capacityFor('polls'),
+      timeout: longestPoll,
+      guards: authenticate,
+      serve: calls.collect,
+    });
     routes.push({ path: `${resultsPath(name)}/{id}`, methods: ['GET'], served: { inbound: polls, cors } });
     serve = calls.around(serve);
     holdings.add(async () => {

@@ -55,7 +55,8 @@ export function parametersIn(path: string, { templates }: Pattern): Record<strin
   templates.forEach((template, at) => {
     const segment = written[at] ?? '';
     // Where there is literal text, the route has cut the segment as it is once decoded.
-    if (template) fits(literalsOf(template).join('') ? unescape(segment).replaceAll('%', '%25') : segment, template, values);
+    if (template)
+      fits(literalsOf(template).join('') ? unescape(segment).replaceAll('%', '%25') : segment, template, values);
   });
   return values;
 }

@@ -18,7 +18,10 @@ it("reads a schema by its document's version", async () => {
   const old = await judgeBy({ Main: { properties: { ...properties, ...bounds } }, Text: TEXT }, '3.0.3');
   expect(await old({ a: null, b: 'long', c: 2, d: '_' })).toEqual([]);
   expect(await old({ b: null, c: 1 })).toEqual(['$.b must be string', '$.c must be > 1']);
-  const current = await judgeBy({ Main: { properties: { ...properties, c: { type: ['string', 'null'] } } }, Text: TEXT });
+  const current = await judgeBy({
+    Main: { properties: { ...properties, c: { type: ['string', 'null'] } } },
+    Text: TEXT,
+  });
   expect(await current({ a: null, b: 'long', c: null })).toEqual([
     '$.a must be string',
     '$.b must NOT have more than 1 characters',
@@ -28,7 +31,10 @@ it("reads a schema by its document's version", async () => {
 it.each(['3.0.3', '3.1.0'])('requires no readOnly member in %s, wherever that is said', async (version) => {
   const Stored = { properties: { id: schemaAt('Id'), secret: { ...TEXT, writeOnly: true } } };
   const Main = { allOf: [schemaAt('Stored'), schemaAt('Needs')], properties: { part: schemaAt('Needs') } };
-  const judge = await judgeBy({ Main, Stored, Needs: { required: ['id', 'secret'] }, Id: { ...WHOLE, readOnly: true } }, version);
+  const judge = await judgeBy(
+    { Main, Stored, Needs: { required: ['id', 'secret'] }, Id: { ...WHOLE, readOnly: true } },
+    version,
+  );
   expect(await judge({ secret: 's', id: 1 })).toEqual([]);
   expect(await judge({ part: { secret: 's' } })).toEqual(['$.secret is required', '$.part.id is required']);
 });
@@ -65,8 +71,15 @@ it('takes the narrowest media type, refuses others with 415, and passes the body
     'text/plain': { schema: { ...TEXT, maxLength: 2 } },
     'image/png': { schema: { ...TEXT, format: 'binary' } },
   };
-  const { http, service } = await facadeOf(documentWith({ '/': { post: { requestBody: { required: true, content } } } }));
-  const post = (type, body) => http.post('/').type(type).serialize((same) => same).send(body);
+  const { http, service } = await facadeOf(
+    documentWith({ '/': { post: { requestBody: { required: true, content } } } }),
+  );
+  const post = (type, body) =>
+    http
+      .post('/')
+      .type(type)
+      .serialize((same) => same)
+      .send(body);
   await post('Application/JSON', '{ "id": 12345678901234567890 }').expect(200);
   expect(service.requests[0].text).toBe('{ "id": 12345678901234567890 }');
   await post('text/csv', 'long').expect(200);
@@ -74,7 +87,9 @@ it('takes the narrowest media type, refuses others with 415, and passes the body
   await post('json', Buffer.from('\ufeff{"id":1}')).expect(200);
   await post('application/xml', '<a/>').expect(415, /must be application\/json or text\/\* or/);
   expect(await violationsOf(post('text/plain', 'long'))).toEqual(['$ must NOT have more than 2 characters']);
-  expect(await violationsOf(post('json', gzipSync('{}')).set('Content-Encoding', 'gzip'))).toEqual(['$.id is required']);
+  expect(await violationsOf(post('json', gzipSync('{}')).set('Content-Encoding', 'gzip'))).toEqual([
+    '$.id is required',
+  ]);
   expect(await violationsOf(post('json', '{,'))).toEqual(['$ is not valid JSON at position 1']);
   expect(await violationsOf(http.post('/'))).toEqual(['$ is required']);
 });
@@ -94,7 +109,9 @@ const FORM = {
 
 it('reads a form by its encodings', async () => {
   const encoding = { sizes: { explode: false }, meta: { style: 'deepObject' } };
-  const { http } = await facadeOf(documentWith({ '/': taking('application/x-www-form-urlencoded', FORM, { encoding }) }));
+  const { http } = await facadeOf(
+    documentWith({ '/': taking('application/x-www-form-urlencoded', FORM, { encoding }) }),
+  );
   const judge = (form) => violationsOf(http.post('/').type('form').send(form));
   expect(await judge('count=1&tags=2&sizes=3,4&address={"city":"Ulm"}&meta[rank]=1')).toEqual([]);
   expect(await judge('count=1&count=2&tags=2&tags=x&address={}&meta[rank]=x&more=1')).toEqual([
@@ -122,5 +139,5 @@ it('reads the fields and files of a multipart form', async () => {
     '$.scan must have the Content-Type image/* or application/pdf',
   ]);
   const broken = http.post('/').type('multipart/form-data; boundary=b').send('--b\r\n');
-  expect(await violationsOf(broken)).toEqual(['$ the multipart body ends before its last boundary']);
+  expect(await violationsOf(broken)).toEqual(['$ ends before its last boundary']);
 });

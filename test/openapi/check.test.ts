@@ -45,7 +45,9 @@ it('refuses a route or a name that is taken, and operations with no document', a
   expect(await problemsIn(documentWith(paths))).toEqual([
     expect.stringContaining('api.from.openapi has GET /a/{y}, which is already served by "api.get_a_x"'),
   ]);
-  expect(await problemsIn(documentWith(paths), undefined, { proxies })).toEqual([expect.stringContaining('to two proxies')]);
+  expect(await problemsIn(documentWith(paths), undefined, { proxies })).toEqual([
+    expect.stringContaining('to two proxies'),
+  ]);
   expect(await problemsOf({ proxies: { p: { ...proxies['api.get_a_x'], operations: {} } } })).toEqual([
     'proxies.p.operations needs from.openapi',
   ]);

@@ -66,12 +66,15 @@ it("runs the proxy's steps around an operation's own, and its fault steps on a v
   const other = await backend(() => 'other');
   const mark = (letter) => [{ setHeader: { Trail: `{{ $header.Trail }}${letter}` } }];
   const id = { name: 'id', in: 'path', required: true, schema: { type: 'integer' } };
-  const { http, seen } = await facadeOf(documentWith({ '/a/{id}': { get: { operationId: 'one', parameters: [id] } } }), {
-    request: mark('p'),
-    response: mark('p'),
-    fault: [{ payload: '{"error":"{{ $fault.kind }}"}' }, 'respond'],
-    operations: { one: { request: mark('o'), to: { http: `${other.url}/item/{id}` }, response: mark('o') } },
-  });
+  const { http, seen } = await facadeOf(
+    documentWith({ '/a/{id}': { get: { operationId: 'one', parameters: [id] } } }),
+    {
+      request: mark('p'),
+      response: mark('p'),
+      fault: [{ payload: '{"error":"{{ $fault.kind }}"}' }, 'respond'],
+      operations: { one: { request: mark('o'), to: { http: `${other.url}/item/{id}` }, response: mark('o') } },
+    },
+  );
   await http.get('/a/7?q=1').expect(200, 'other').expect('Trail', 'op');
   expect(other.requests).toMatchObject([{ url: '/item/7?q=1', headers: { trail: 'po' } }]);
   expect(seen.ended[0].proxy).toBe('api.one');
@@ -81,7 +84,9 @@ it("runs the proxy's steps around an operation's own, and its fault steps on a v
 it('has one authentication, CORS policy and rate limit', async () => {
   const key = { name: 'X-API-Key', in: 'header', required: true, schema: { type: 'string' } };
   const from = { auth: { apiKey: { keys: ['k'] } }, cors: { origins: '*' }, rateLimit: { requests: 2, per: '1h' } };
-  const { http } = await facadeOf(documentWith({ '/a': { get: { parameters: [key] } }, '/b': GET, '/c': GET }), { from });
+  const { http } = await facadeOf(documentWith({ '/a': { get: { parameters: [key] } }, '/b': GET, '/c': GET }), {
+    from,
+  });
   for (const path of ['/a', '/openapi.json']) await http.get(path).expect(401);
   const preflight = http.options('/b').set({ Origin: 'https://a.example', 'Access-Control-Request-Method': 'GET' });
   await preflight.expect(204).expect('Access-Control-Allow-Origin', '*');
@@ -107,7 +112,9 @@ const SPLIT = {
     servers: [{ url: 'http://inner.example/v2' }],
     post: {
       parameters: [{ $ref: '../common.json#/Page' }],
-      requestBody: { content: { 'application/json': { schema: { $ref: '../schemas/order.yaml' }, example: { $ref: 'text' } } } },
+      requestBody: {
+        content: { 'application/json': { schema: { $ref: '../schemas/order.yaml' }, example: { $ref: 'text' } } },
+      },
       responses: { default: { $ref: '../common.json#/Failed' } },
     },
   },
@@ -121,7 +128,10 @@ const SPLIT = {
 };
 
 it("follows references to files, and serves one document that has the caller's address and works alone", async () => {
-  const more = { servers: [{ url: 'http://inner.example/v1' }], components: { schemas: { order: { type: 'string' } } } };
+  const more = {
+    servers: [{ url: 'http://inner.example/v1' }],
+    components: { schemas: { order: { type: 'string' } } },
+  };
   const first = await facadeOf(documentWith({ '/a': { $ref: 'paths/a.yaml' } }, more), {}, { files: SPLIT });
   const asked = first.http.get('/v1/openapi.json').set({ Host: 'shop.example', 'X-Forwarded-Proto': 'https' });
   const { body, text } = await asked.expect(200);
@@ -165,7 +175,10 @@ describeOn([ACTIVEMQ], 'a facade', (site) => {
   it('sends each operation to its own queue, waiting or not', async () => {
     const [asked, told, peer] = [unique('asked'), unique('told'), await site.peer()];
     await peer.serve(asked, ({ properties }) => ({ text: `order ${properties.httpParam_id}` }));
-    const paths = { '/a/{id}': { get: { operationId: 'ask' } }, '/a': taking('application/json', { required: ['id'] }) };
+    const paths = {
+      '/a/{id}': { get: { operationId: 'ask' } },
+      '/a': taking('application/json', { required: ['id'] }),
+    };
     const operations = { ask: { to: { queue: asked } }, 'POST /a': { to: { queue: told, oneWay: true } } };
     const { http } = await bridgeFor(await projectFor(documentWith(paths), { operations }, { broker: site }));
     await http.get('/a/7').expect(200, 'order 7');
@@ -181,6 +194,9 @@ it('runs the sample', async () => {
   const { headers } = await http.post('/v1/orders').send({ sku: 'tea', count: 2 }).expect(201);
   await http.get(headers.location).expect({ id: 7, state: 'open' });
   await http.get('/v1/orders?limit=5').expect([{ id: 7, state: 'open' }]);
-  expect(await violationsOf(http.post('/v1/orders').send({ count: 0 }))).toEqual(['$.sku is required', '$.count must be >= 1']);
+  expect(await violationsOf(http.post('/v1/orders').send({ count: 0 }))).toEqual([
+    '$.sku is required',
+    '$.count must be >= 1',
+  ]);
   expect((await http.get('/v1/openapi.json')).body.servers).toEqual([{ url: `${url}/v1` }]);
 });

@@ -29,7 +29,9 @@ const STYLES = [
 
 it('reads every style', async () => {
   const cases = STYLES.flatMap(([place, style, explode, ...texts]) =>
-    texts.flatMap((text, at) => (text ? { text, parameter: { name: 'n', in: place, style, explode, schema: SCHEMAS[at] } } : [])),
+    texts.flatMap((text, at) =>
+      text ? { text, parameter: { name: 'n', in: place, style, explode, schema: SCHEMAS[at] } } : [],
+    ),
   );
   const paths = cases.map(({ parameter }, at) => [
     parameter.in === 'path' ? `/${at}/{n}` : `/${at}`,
@@ -62,7 +64,9 @@ it('names each violation, and sends nothing on', async () => {
   ];
   const requestBody = { content: { 'application/json': { schema: { required: ['sku'] } } } };
   const components = { parameters: { Id: { name: 'id', in: 'path', required: true, schema: { type: 'integer' } } } };
-  const { http, service } = await facadeOf(documentWith({ '/a/{id}': { put: { parameters, requestBody } } }, { components }));
+  const { http, service } = await facadeOf(
+    documentWith({ '/a/{id}': { put: { parameters, requestBody } } }, { components }),
+  );
   expect(await violationsOf(http.put('/a/0x10?limit=11&since=today').send({}))).toEqual([
     'path.id must be integer',
     'query.limit must be <= 10',
@@ -82,7 +86,12 @@ it('reads what is repeated, empty, nested, encoded or JSON', async () => {
     query('on', { type: 'boolean' }),
     query('names', { type: 'array', maxItems: 1, items: { type: 'string' } }, { explode: false }),
     query('deep', { properties: { a: { properties: { b: list } } } }, { style: 'deepObject' }),
-    query('either', { anyOf: [{ type: 'integer', minimum: 100 }, { type: 'string', maxLength: 1 }] }),
+    query('either', {
+      anyOf: [
+        { type: 'integer', minimum: 100 },
+        { type: 'string', maxLength: 1 },
+      ],
+    }),
     { name: 'where', in: 'query', content: { 'application/json': { schema: { required: ['x'] } } } },
     query('rest', { type: 'object', additionalProperties: { type: 'integer' } }),
     { name: 'Authorization', in: 'header', required: true, schema: { type: 'string' } },

@@ -7,7 +7,8 @@ export const documentWith = (paths, more) => ({ openapi: '3.1.0', info: { title:
 /** A configuration whose proxy `api` is a facade of `document`, which is text or an object. Gives its file. */
 export async function projectFor(document, proxy, { files, broker, proxies } = {}) {
   const api = { ...proxy, from: { openapi: 'api.yaml', ...proxy.from } };
-  const asYaml = (content) => (typeof content === 'string' ? content : stringify(content, { aliasDuplicateObjects: false }));
+  const asYaml = (content) =>
+    typeof content === 'string' ? content : stringify(content, { aliasDuplicateObjects: false });
   const all = { 'api.yaml': document, 'config.yaml': configWith(broker, { api, ...proxies }), ...files };
   const folder = await folderWith(Object.fromEntries(Object.entries(all).map(([name, one]) => [name, asYaml(one)])));
   return join(folder, 'config.yaml');

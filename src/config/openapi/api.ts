@@ -48,7 +48,8 @@ export async function readApi(from: OpenApiSource, directory: string, shownFolde
   const chosenBase = from.basePath?.replace(/\/$/, '');
   const base = chosenBase ?? reader.baseOf(bundle.root) ?? '';
   const operations = reader.read(base).map((operation) => ({ ...operation, base: chosenBase ?? operation.base }));
-  if (operations.length === 0 && bundle.problems.length === 0) bundle.report(bundle.root, ['paths'], 'has no operation');
+  if (operations.length === 0 && bundle.problems.length === 0)
+    bundle.report(bundle.root, ['paths'], 'has no operation');
   schemas.checkCircles();
   const mistakeIn = await schemaMistakes();
   for (const [key, source] of schemas.sources) {
@@ -75,7 +76,9 @@ const ORIGIN = '\ufdd2';
 
 /** Every server of the API becomes ours, so that the document gives no backend's address away. */
 function publish({ root, files }: Bundle, base: string, operations: readonly Operation[]): string[] {
-  const items = [root.paths, memberOf(root.components, 'pathItems')].filter(isObject).flatMap((all) => Object.values(all));
+  const items = [root.paths, memberOf(root.components, 'pathItems')]
+    .filter(isObject)
+    .flatMap((all) => Object.values(all));
   for (const item of items.filter(isObject))
     for (const holder of [item, ...Object.values(item).filter(isObject)]) delete holder.servers;
   const serve = (node: Node, path: string) => (node.servers = [{ url: ORIGIN + path }]);

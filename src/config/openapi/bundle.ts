@@ -8,7 +8,8 @@ export type Node = Record<string, Json>;
 
 const SECTIONS = /^(schemas|responses|parameters|examples|requestBodies|headers|securitySchemes|links|callbacks)$/;
 /** Their keys are the author's names, and not keywords. */
-const NAMING = /^(properties|patternProperties|dependentSchemas|\$defs|definitions|paths|webhooks|pathItems|content|encoding|variables)$/;
+const NAMING =
+  /^(properties|patternProperties|dependentSchemas|\$defs|definitions|paths|webhooks|pathItems|content|encoding|variables)$/;
 /** Their values are data, in which `$ref` means nothing. */
 const LITERAL = /^(example|default|enum|const|value|x-.*)$/s;
 /** References no longer need them, and an `$id` would change what those mean. */
@@ -30,7 +31,9 @@ function roleBelow({ section, isMany }: Role, key: string): Role {
 }
 
 const pointerTo = (keys: readonly string[]) =>
-  ['#', ...keys.map((key) => encodeURI(key.replaceAll('~', '~0').replaceAll('/', '~1')).replaceAll('#', '%23'))].join('/');
+  ['#', ...keys.map((key) => encodeURI(key.replaceAll('~', '~0').replaceAll('/', '~1')).replaceAll('#', '%23'))].join(
+    '/',
+  );
 
 /** A whole file is called by its name. */
 const nameAt = ({ url, keys }: Spot) => keys.at(-1) ?? url.replace(/^.*\/|\.\w+$/g, '');
@@ -49,7 +52,10 @@ export class Bundle {
   constructor(readonly files: OpenApiFiles) {
     this.root = this.#copy(files.root, {}) as Node;
     for (const [section, name, spot] of this.#pending) {
-      const holder = ['components', section].reduce((node, key) => (isObject(node[key]) ? node[key] : (node[key] = {})), this.root);
+      const holder = ['components', section].reduce(
+        (node, key) => (isObject(node[key]) ? node[key] : (node[key] = {})),
+        this.root,
+      );
       setMember(holder, name, this.#copy(spot, { section }));
     }
   }

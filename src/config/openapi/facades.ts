@@ -49,7 +49,11 @@ export async function expandFacades(written: Record<string, WrittenProxy>, sourc
       }
     } catch (error) {
       if (error instanceof ConfigError) expansion.problems.push(...error.problems);
-      else expansion.findings.push({ path: ['proxies', name, 'from', 'openapi'], message: `cannot be used: ${reasonOf(error)}` });
+      else
+        expansion.findings.push({
+          path: ['proxies', name, 'from', 'openapi'],
+          message: `cannot be used: ${reasonOf(error)}`,
+        });
     }
   }
   return expansion;
@@ -73,7 +77,14 @@ function* partsOf(name: string, written: Written, api: Api, { findings }: Expans
   const { from, operations = {}, ...shared } = written;
   const { auth, rateLimit, cors, publishAt } = from;
   const facade: Facade = { contract: api.contract, published: api.published };
-  const route = (path: string, method: string) => ({ http: asRoute(path), methods: [method], axis2Ports: false, auth, rateLimit, cors });
+  const route = (path: string, method: string) => ({
+    http: asRoute(path),
+    methods: [method],
+    axis2Ports: false,
+    auth,
+    rateLimit,
+    cors,
+  });
   const report = (path: Path, message: string) => findings.push({ path: ['proxies', name, ...path], message });
 
   const known = api.operations.flatMap((operation) => [operation.id ?? [], signatureOf(operation)].flat());
@@ -82,7 +93,9 @@ function* partsOf(name: string, written: Written, api: Api, { findings }: Expans
 
   for (const [index, operation] of api.operations.entries()) {
     const { id, base, path, method, node } = operation;
-    const [key, second] = [id, signatureOf(operation)].filter((one) => one !== undefined && Object.hasOwn(operations, one));
+    const [key, second] = [id, signatureOf(operation)].filter(
+      (one) => one !== undefined && Object.hasOwn(operations, one),
+    );
     if (second) report(['operations', second], `is the same operation as "${key}"`);
     const own: Own = (key && operations[key]) || {};
     const steps = {

@@ -16,7 +16,9 @@ export interface Spot {
 }
 
 export const memberOf = (parent: Json | undefined, key: string): Json | undefined =>
-  typeof parent === 'object' && parent && Object.hasOwn(parent, key) ? (parent as Record<string, Json>)[key] : undefined;
+  typeof parent === 'object' && parent && Object.hasOwn(parent, key)
+    ? (parent as Record<string, Json>)[key]
+    : undefined;
 
 /** Undefined where there is no such member. */
 export function below(spot: Spot, key: string): Spot | undefined {

@@ -133,14 +133,17 @@ export class OperationReader {
   #list(holder: Node, key: string): Node[] {
     const list = holder[key] ?? [];
     if (!Array.isArray(list)) return this.#refuse(holder, key, 'must be a list');
-    return list.flatMap((item, at) => this.bundle.follow(item, holder, key, String(at)) ?? []);
+    return list
+      .map((item, at) => this.bundle.follow(item, holder, key, String(at)))
+      .filter((node) => node !== undefined);
   }
 
   #entries(holder: Node, key: string): [string, Node][] {
     const mapping: Json = holder[key] ?? {};
     if (!isObject(mapping)) return this.#refuse(holder, key, 'must be a mapping');
     return Object.entries(mapping).flatMap(([name, value]): [string, Node][] => {
-      const node = key === 'paths' && name.startsWith('x-') ? undefined : this.bundle.follow(value ?? {}, mapping, name);
+      const node =
+        key === 'paths' && name.startsWith('x-') ? undefined : this.bundle.follow(value ?? {}, mapping, name);
       return node ? [[name, node]] : [];
     });
   }

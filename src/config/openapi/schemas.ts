@@ -69,7 +69,10 @@ export class RequestSchemas {
   #keyFor(schema: Json, { readOnly, isBase }: Use): string {
     const own = readOnly.length > 0 ? this.#readOnlyIn(schema) : [];
     const use = { readOnly: [...new Set(readOnly)].filter((name) => !own.includes(name)).sort(), isBase };
-    const [variants, variant] = [this.#keys.get(schema) ?? new Map<string, string>(), JSON.stringify([use.readOnly, !!isBase])];
+    const [variants, variant] = [
+      this.#keys.get(schema) ?? new Map<string, string>(),
+      JSON.stringify([use.readOnly, !!isBase]),
+    ];
     let key = variants.get(variant);
     if (key) return key;
     this.#keys.set(schema, variants.set(variant, (key = `schema${this.sources.size}`)));
@@ -118,7 +121,8 @@ export class RequestSchemas {
           ? Object.fromEntries(Object.entries(value).map(([name, one]) => [name, this.#translate(one, ALONE)]))
           : value;
     }
-    if (Array.isArray(result.required)) result.required = result.required.filter((name) => !readOnly.includes(name as string));
+    if (Array.isArray(result.required))
+      result.required = result.required.filter((name) => !readOnly.includes(name as string));
     if (this.#isOld) modernize(result, schema);
     this.#check(schema);
     return use.isBase ? result : this.#discriminated(result, schema);
@@ -127,8 +131,13 @@ export class RequestSchemas {
   #check(schema: Node): void {
     if ('$dynamicRef' in schema) this.bundle.report(schema, ['$dynamicRef'], 'is not supported; use $ref');
     const { pattern, patternProperties } = schema;
-    const patterns = Object.keys(isObject(patternProperties) ? patternProperties : {}).map((one) => [one, 'patternProperties']);
-    for (const [text = '', keyword = ''] of typeof pattern === 'string' ? [[pattern, 'pattern'], ...patterns] : patterns) {
+    const patterns = Object.keys(isObject(patternProperties) ? patternProperties : {}).map((one) => [
+      one,
+      'patternProperties',
+    ]);
+    for (const [text = '', keyword = ''] of typeof pattern === 'string'
+      ? [[pattern, 'pattern'], ...patterns]
+      : patterns) {
       try {
         expressionOf(text);
       } catch (error) {
@@ -141,7 +150,8 @@ export class RequestSchemas {
   #discriminated(result: Node, schema: Node): Node {
     const [name, mapping] = ['propertyName', 'mapping'].map((key) => memberOf(schema.discriminator, key));
     const references = choicesOf(schema).flatMap((choice) => referenceIn(choice) ?? []);
-    if (typeof name !== 'string' || references.length === 0 || references.length < choicesOf(schema).length) return result;
+    if (typeof name !== 'string' || references.length === 0 || references.length < choicesOf(schema).length)
+      return result;
     const mapped = Object.entries(isObject(mapping) ? (mapping as Record<string, string>) : {});
     const cases = references.map((reference, at) => {
       const own = this.bundle.nameOf(reference);

@@ -30,7 +30,8 @@ function* checkRoutes({ proxies }: Config): Generator<Finding> {
       methods ? from.methods?.some((m) => methods.includes(m)) : !from.methods,
     );
     const which = partOf ? `has ${String(from.methods)} ${from.http}, which ` : '';
-    if (rival) yield { path: ['proxies', name, 'from', 'http'], message: `${which}is already served by "${rival.name}"` };
+    if (rival)
+      yield { path: ['proxies', name, 'from', 'http'], message: `${which}is already served by "${rival.name}"` };
     byShape.set(routeShape(from.http), [...earlier, { name, methods: from.methods }]);
     if (limits.maxBody > limits.maxBuffered) {
       yield { path: ['proxies', name, 'limits', 'maxBody'], message: 'is more than limits.maxBuffered' };

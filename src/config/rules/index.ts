@@ -8,7 +8,11 @@ import { checkMediation } from './mediation.js';
 import { checkSchedules } from './schedules.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
-export async function checkRules(config: Config, declaredBrokers: readonly string[], writtenPath: (path: Path) => Path): Promise<Finding[]> {
+export async function checkRules(
+  config: Config,
+  declaredBrokers: readonly string[],
+  writtenPath: (path: Path) => Path,
+): Promise<Finding[]> {
   const findings = [
     ...checkHttp(config),
     ...checkBrokers(config),

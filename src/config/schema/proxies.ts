@@ -57,7 +57,9 @@ const operation = z.strictObject({
 
 export const proxy = z
   .strictObject({
-    from: z.union([httpSource, openApiSource, queueSource, topicSource, scheduleSource]).describe('Where requests come from.'),
+    from: z
+      .union([httpSource, openApiSource, queueSource, topicSource, scheduleSource])
+      .describe('Where requests come from.'),
     ...flowKeys,
     operations: z
       .record(z.string(), operation)

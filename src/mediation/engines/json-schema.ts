@@ -103,7 +103,11 @@ export async function compileJsonSchema(shelf: Shelf, draft: Draft = '2020-12'):
 
 /** Gives what compiles one of some 2020-12 schemas, which refer to each other by their keys. */
 export async function schemaSet(schemas: Readonly<Record<string, AnySchema>>) {
-  const code = { ...OPTIONS.code, optimize: false, regExp: Object.assign(expressionOf.bind(null), { code: 'expressionOf' }) };
+  const code = {
+    ...OPTIONS.code,
+    optimize: false,
+    regExp: Object.assign(expressionOf.bind(null), { code: 'expressionOf' }),
+  };
   const ajv = await validatorFor('2020-12', { ...OPTIONS, meta: false, code });
   addFormats.default(ajv);
   // The library's own expression takes stack for every four characters.
@@ -129,15 +133,21 @@ function verdictOf(validate: ValidateFunction, value: Json, root: string): Verdi
   validate.errors = null;
   // That of an `if` only says that its branch has some.
   const errors = all.filter(({ keyword }) => keyword !== 'if');
-  const violations = errors.slice(0, MOST_VIOLATIONS).map((error) => violationOf(error, value, root));
-  return { violations, count: errors.length };
+  const first = errors.slice(0, MOST_VIOLATIONS).map((error) => violationOf(error, value, root));
+  // A schema may be applied to a value twice, as a parent and as a part of its child.
+  const violations = [...new Map(first.map((one) => [`${one.path} ${one.message}`, one])).values()];
+  return { violations, count: errors.length - first.length + violations.length };
 }
 
 export const memberPath = (path: string, key: string): string =>
   path + (/^[A-Za-z_]\w*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
 
 /** With a JSONPath to the member that is wrong, missing or not allowed. */
-function violationOf({ instancePath, keyword, params, message = '' }: ErrorObject, value: Json, root: string): Violation {
+function violationOf(
+  { instancePath, keyword, params, message = '' }: ErrorObject,
+  value: Json,
+  root: string,
+): Violation {
   const missing = keyword === 'required' ? (params.missingProperty as string) : undefined;
   const extra = (params.additionalProperty ?? params.unevaluatedProperty) as string | undefined;
   let [path, parent]: [string, Json | undefined] = [root, value];

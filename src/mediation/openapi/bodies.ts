@@ -33,7 +33,7 @@ export function judgeBody({ body: terms }: RequestTerms, scene: Scene, judges: J
     return media.schema === undefined ? [] : judgeContent(scene, media, judges(media.schema));
   } catch (error) {
     if (!(error instanceof Fault) || error.kind !== 'bad-request') throw error;
-    return [violation('$', error.message.replace(/^the body /, ''))];
+    return [violation('$', error.message.replace(/^the (multipart )?body /, ''))];
   }
 }
 
@@ -91,7 +91,8 @@ function* membersOfParts(payload: Payload, shape: Shape, encodings: Media['encod
 
 /** A list is a repeated field, or one field of JSON. */
 function fieldOf<Text>(texts: readonly Text[], shape: Shape, read: (text: Text, shape: Shape) => Json): Json {
-  if (!shape.allows('array')) return shape.isBytes && texts.length > 1 ? texts.map((text) => read(text, shape)) : read(only(texts), shape);
+  if (!shape.allows('array'))
+    return shape.isBytes && texts.length > 1 ? texts.map((text) => read(text, shape)) : read(only(texts), shape);
   const items = texts.map((text) => read(text, shape.items));
   return items.length === 1 && Array.isArray(items[0]) && !shape.items.allows('array') ? items[0] : items;
 }
