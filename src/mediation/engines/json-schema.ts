@@ -124,7 +124,7 @@ export async function schemaMistakes() {
   const ajv = await validatorFor('2020-12', OPTIONS);
   return (schema: AnySchema): { keys: string[]; reason: string } | undefined => {
     const [error] = ajv.validateSchema(schema) ? [] : (ajv.errors ?? []);
-    return error && { keys: keysOf(error.instancePath), reason: violationOf(error, schema as Json, '').message };
+    return error && { keys: keysOf(error.instancePath), reason: violationOf(error, schema, '').message };
   };
 }
 
