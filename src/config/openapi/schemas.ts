@@ -123,7 +123,8 @@ export class RequestSchemas {
     }
     if (Array.isArray(result.required))
       result.required = result.required.filter((name) => !readOnly.includes(name as string));
-    if (this.#isOld) modernize(result, schema);
+    if (this.#isOld && schema.nullable === true && typeof schema.type === 'string') result.type = [schema.type, 'null'];
+    modernizeBounds(result);
     this.#check(schema);
     return use.isBase ? result : this.#discriminated(result, schema);
   }
@@ -166,9 +167,8 @@ export class RequestSchemas {
   }
 }
 
-/** OpenAPI 3.0 has its own ways to allow null and to exclude a bound. */
-function modernize(result: Node, { nullable, type }: Node): void {
-  if (nullable === true && typeof type === 'string') result.type = [type, 'null'];
+/** OpenAPI 3.0 and draft 4 exclude a bound with a flag. */
+function modernizeBounds(result: Node): void {
   for (const [exclusive, bound] of [
     ['exclusiveMinimum', 'minimum'],
     ['exclusiveMaximum', 'maximum'],
