@@ -1,3 +1,5 @@
+import { isUtf8 } from 'node:buffer';
+
 /** A number that keeps its JMS type and every digit, so that a forwarded `long` or `double` stays one. */
 export class TypedNumber {
   constructor(
@@ -116,6 +118,15 @@ export interface Message {
 }
 
 export type Payload = Pick<Message, 'body' | 'kind' | 'contentType'>;
+
+/**
+ * The content type for an HTTP backend. Bytes that a queue's client left without one get a guess only here, so that no
+ * step or other queue takes them for text. A request that began as HTTP stays as its caller sent it.
+ */
+export function backendContentType({ contentType, body, jms, http }: Message): string | undefined {
+  if (contentType || !jms?.received || http?.path || body.length === 0) return contentType;
+  return isUtf8(body) && !body.includes(0) ? 'text/plain; charset=utf-8' : 'application/octet-stream';
+}
 
 // Unlike Object.create(null), instances of this keep V8's fast property layout.
 const Bare = function () {} as unknown as new () => object;

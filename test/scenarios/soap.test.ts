@@ -176,8 +176,17 @@ describeOn(EACH_PROTOCOL, 'SOAP on a queue', (site) => {
       'application/soap+xml; charset=utf-8',
       `text/xml; charset=${isRabbit ? 'utf-8' : 'windows-1252'}`,
       'application/octet-stream',
-      isRabbit ? 'text/plain; charset=utf-8' : 'application/octet-stream',
+      'text/plain; charset=utf-8',
     ]);
+  });
+
+  it('adds no content type to such bytes from queue to queue', async () => {
+    const [front, back, peer, bytes] = [unique('front'), unique('back'), await site.peer(), Buffer.from('\ufeffé')];
+    await bridgeOn(site, { proxy: { from: { queue: front }, to: { queue: back } } });
+    const { next } = await peer.collect(back);
+    await peer.send(front, { bytes });
+    const got = await next();
+    expect([got.bytes, got.properties.contentType]).toEqual([bytes, undefined]);
   });
 
   it('carries attachments byte for byte, and finds the fault in a root part', async () => {

@@ -1,7 +1,7 @@
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import { hostVariablesOf, splitUrl } from '../../config/url-template.js';
 import { Fault, RepeatableFault } from '../../proxy/fault.js';
-import type { HttpDetails, Message } from '../../proxy/message.js';
+import { backendContentType, type HttpDetails, type Message } from '../../proxy/message.js';
 import { allowList } from './allow-list.js';
 import { basicAuthorization, loginOf } from './egress/proxy-choice.js';
 import { encodeValue, writeHeaders } from './headers.js';
@@ -72,7 +72,8 @@ export class Backend {
   }
 
   /** The headers of one request, as a flat list. `isLeftOut` is asked with a name in lower case. */
-  headersFor({ headers, contentType }: Message, isLeftOut: (name: string) => boolean): string[] {
+  headersFor(request: Message, isLeftOut: (name: string) => boolean): string[] {
+    const [{ headers }, contentType] = [request, backendContentType(request)];
     const raw = writeHeaders(headers, (name) => this.#fixedNames.has(name) || isLeftOut(name)).concat(
       this.#fixedHeaders,
     );

@@ -7,13 +7,10 @@ import { mediaTypeOf } from '../../proxy/text.js';
 import type { Delivery } from './connection.js';
 
 /** For a request that names no content type, as Java clients seldom do. */
-export function requestContentType(request: Delivery, configured: JmsSource['contentType']): string {
-  const { kind, body } = request;
-  const given = typeof configured === 'object' ? configured[kind === 'text' ? 'text' : 'bytes'] : configured;
-  if (given !== undefined) return given;
-  // RabbitMQ does not tell text from bytes.
-  const isText = kind === undefined ? isUtf8(body) && !body.includes(0) : kind !== 'bytes';
-  return envelopeType(request) ?? (isText ? 'text/plain' : 'application/octet-stream');
+export function requestContentType(request: Delivery, configured: JmsSource['contentType']): string | undefined {
+  const isText = request.kind === 'text';
+  const given = typeof configured === 'object' ? configured[isText ? 'text' : 'bytes'] : configured;
+  return given ?? envelopeType(request) ?? (isText ? 'text/plain' : undefined);
 }
 
 /** A reply that names no content type is taken to have its request's, where that can be true of it. */
