@@ -110,6 +110,15 @@ export function soapActionOf({
   return written?.trim().replace(/^"(.*)"$/s, '$1');
 }
 
+/**
+ * A SOAP 1.2 content type with this action in place of any other. It comes first and never within `start-info`, where CXF
+ * misreads it.
+ */
+export function withSoapAction(contentType: string, action: string | undefined): string {
+  const plain = contentType.replace(/;\s*action=(\\"[^"]*"|"[^"]*"|[^;"]*)/gi, '');
+  return action ? plain.replace(/(?=;)|$/, () => `; action="${action.replace(/["\\\p{Cc}]/gu, '')}"`) : plain;
+}
+
 /** `content` and `headerBlocks` are XML. */
 export function envelopeOf(version: SoapVersion, content: string, headerBlocks = '', prefix = 'soapenv'): string {
   const header = headerBlocks && `<${prefix}:Header>${headerBlocks}</${prefix}:Header>`;

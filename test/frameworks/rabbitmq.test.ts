@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, times } from '../support/bridges.js';
 import { recipe, withFrameworks } from '../support/frameworks.js';
@@ -8,6 +9,7 @@ import { RABBITMQ, RABBITS, unique } from '../support/sites.js';
 const describeOn = await withFrameworks();
 const order = { item: 'crème 🍮', quantity: 2 };
 const quote = { item: 'crème 🍮', total: 50 };
+const LIMITS = { 'x-max-length': 100, 'x-max-length-bytes': 2 ** 40, 'x-overflow': 'reject-publish' };
 
 async function bridgeToBackend(site, answer?, from = {}) {
   const [queue, service] = [unique('service'), await backend(answer)];
@@ -92,6 +94,13 @@ describeOn(RABBITS, "RabbitMQ's JMS client", (site, java) => {
   it.each([
     ['its own queue', 'a temporary queue', false, () => ({ temporary: true })],
     ['its own queue', 'a named queue', false, () => ({ queue: unique('replies') })],
+    ['its own queue', 'a queue with arguments', false, () => ({ queue: unique('replies'), arguments: LIMITS })],
+    [
+      'its own queue',
+      'one with them in Map.of',
+      false,
+      () => ({ queue: unique('replies'), arguments: LIMITS, immutable: true }),
+    ],
     ['its own queue', 'a topic', false, () => ({ topic: unique('replies') })],
     ['its own queue', 'its direct reply-to', false, () => ({ direct: true })],
     ['an AMQP queue', 'a temporary queue', true, () => ({ temporary: true })],
@@ -235,6 +244,20 @@ describeOn([RABBITMQ], "RabbitMQ's JMS client", (site, java) => {
         .expect(200, bytes);
     }
     expect(requests.map(({ method }) => method)).toEqual(['POST', 'POST', 'POST']);
+  });
+
+  it('answers or dead-letters its message whichever bytes are changed', async () => {
+    const [peer, tap] = [await site.peer(), unique('tap')];
+    const tapped = await peer.collect(tap);
+    await jms.call({ to: { queue: tap }, stream: [1.5, 'é', long], properties: { id: long } });
+    const { bytes, properties } = await tapped.next();
+    const { queue, requests, bridge } = await bridgeToBackend(site);
+    const change = fc.tuple(fc.nat(bytes.length - 1), fc.oneof(fc.nat(255), fc.integer({ min: 0x70, max: 0x7f })));
+    const samples = fc.sample(fc.array(change, { minLength: 1, maxLength: 3 }), { seed: 15, numRuns: 300 });
+    const damaged = (changes) => changes.reduce((copy, [at, byte]) => copy.fill(byte, at, at + 1), Buffer.from(bytes));
+    await Promise.all(samples.map((changes) => peer.send(queue, { bytes: damaged(changes), properties })));
+    await until(() => requests.length + bridge.seen.deadLetter.length === samples.length);
+    expect(new Set(bridge.seen.deadLetter.map(({ fault }) => fault.kind))).toEqual(new Set(['unreadable']));
   });
 
   it('works under Spring JMS and CXF', async () => {

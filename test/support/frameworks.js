@@ -1,22 +1,11 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
-import { compile, mavenClasspath } from './java.js';
+import { frameworksClasspath } from './frameworks-build.js';
 import { root, startProcess } from './processes.js';
 import { ARTEMIS, describeOn, skipBecause, unique } from './sites.js';
 import { Unavailable } from './system-packages.js';
-
-const folder = join(root, 'test/java/frameworks');
-
-/** The classpath of `shop.QuoteService` and the other programs. Rejects with Unavailable where Maven cannot be had. */
-export async function frameworksClasspath() {
-  const sources = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.java'));
-  return compile(
-    sources.sort().map((file) => join(folder, file)),
-    await mavenClasspath(join(folder, 'pom.xml')),
-  );
-}
 
 async function startJvm() {
   const settings = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn'];

@@ -3,7 +3,7 @@ import { CONTENT_ENCODING } from '../../config/messaging/property-names.js';
 import { Fault } from '../../proxy/fault.js';
 import { withHeaders, type Headers, type Message } from '../../proxy/message.js';
 import { isRelated, rootOf } from '../../proxy/mime-parts.js';
-import { envelopeVersion, isSoapFault, soapActionOf, soapVersionOf } from '../../proxy/soap.js';
+import { envelopeVersion, isSoapFault, soapActionOf, soapVersionOf, withSoapAction } from '../../proxy/soap.js';
 import type { BrokerMessage, Destination, Draft, PropertyValue } from './connection.js';
 
 export const SOAP_JMS_CONTENT_TYPE = 'SOAPJMS_contentType';
@@ -40,8 +40,7 @@ export function withItsAction(request: Message): Message {
   const isSoap12 = soapVersionOf(request) === '1.2';
   const action = given ?? soapActionOf(request) ?? '';
   const headers = { SOAPJMS_soapAction: undefined, SOAPAction: isSoap12 ? undefined : `"${action}"` };
-  const contentType =
-    isSoap12 && action && !inType ? `${request.contentType}; action="${action}"` : request.contentType;
+  const contentType = isSoap12 && !inType ? withSoapAction(request.contentType ?? '', action) : request.contentType;
   return { ...request, contentType, headers: withHeaders(request.headers, headers) };
 }
 
@@ -80,25 +79,16 @@ export function bindReply(draft: Draft, request: BrokerMessage, fixed: Headers):
 }
 
 function bind(draft: Draft, own: Record<string, PropertyValue | undefined>, fixed: Headers): void {
-  const { properties } = draft;
+  const { properties, contentType = '' } = draft;
+  const action = isRelated(contentType) && soapActionOf({ contentType, headers: {} });
   const all: typeof own = {
     ...own,
     SOAPJMS_bindingVersion: VERSION,
-    SOAPJMS_contentType: withActionFirst(draft.contentType),
+    SOAPJMS_contentType: action ? withSoapAction(contentType, action) : draft.contentType,
     SOAPJMS_contentEncoding: properties[CONTENT_ENCODING],
   };
   for (const name in properties) {
     if (/^(SOAPJMS_|SOAPAction$)/i.test(name) && !Object.hasOwn(fixed, name)) Reflect.deleteProperty(properties, name);
   }
   for (const [name, value] of Object.entries(all)) if (value !== undefined) properties[name] ??= value;
-}
-
-/** CXF compares SOAPJMS_soapAction with the first `action=` that it finds, and misreads one within `start-info`. */
-function withActionFirst(contentType: string | undefined): string | undefined {
-  const action = isRelated(contentType) && soapActionOf({ contentType, headers: {} });
-  if (!action || !contentType) return contentType;
-  const others = contentType.replace(/;\s*([^\s=;]+)=("(?:[^"\\]|\\.)*"|[^;]*)/g, (parameter, name: string) =>
-    name.toLowerCase() === 'action' ? '' : parameter,
-  );
-  return others.replace(';', () => `; action="${action.replace(/["\\]/g, '')}";`);
 }

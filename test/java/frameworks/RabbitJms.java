@@ -53,6 +53,10 @@ final class RabbitJms implements Frameworks.Framework {
     if (Frameworks.flag(place, "direct")) return new RMQDestination(DIRECT_REPLY_TO, "", DIRECT_REPLY_TO, DIRECT_REPLY_TO);
     if (place.has("topic")) return session.createTopic(Frameworks.text(place, "topic"));
     String queue = Frameworks.text(place, "queue");
+    if (place.has("arguments")) {
+      var arguments = Frameworks.JSON.treeToValue(place.get("arguments"), new tools.jackson.core.type.TypeReference<Map<String, Object>>() {});
+      return new RMQDestination(queue, true, false, Frameworks.flag(place, "immutable") ? Map.copyOf(arguments) : arguments);
+    }
     if (!Frameworks.flag(place, "amqp")) return session.createQueue(queue);
     return new RMQDestination(queue, place.path("exchange").asString(""), place.path("routingKey").asString(queue), queue);
   }

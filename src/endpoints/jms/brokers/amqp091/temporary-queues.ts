@@ -23,7 +23,7 @@ export class TemporaryQueues {
   /** One channel serves them all. */
   #channel: Promise<Channel> | undefined;
   readonly #open = new Map<string, OpenQueue>();
-  #directAddresses = 0;
+  readonly #withDirectAddress = new Set<OpenQueue>();
 
   constructor(
     private readonly consuming: ChannelModel,
@@ -63,22 +63,25 @@ export class TemporaryQueues {
   directAddressOf(queue: string): Promise<string> | undefined {
     const open = this.#open.get(queue);
     if (!open) return undefined;
-    if (!open.direct && this.#directAddresses >= MOST_DIRECT_ADDRESSES) {
+    if (!open.direct && this.#withDirectAddress.size >= MOST_DIRECT_ADDRESSES) {
       throw new Fault('overloaded', 'not-sent', `${MOST_DIRECT_ADDRESSES} calls have a reply address of their own`);
     }
     return (open.direct ??= this.#openDirect(open)).then(({ address }) => address);
   }
 
   /** It publishes a message, and so must not be on the connection that acknowledges, which would then be blocked too. */
-  async #openDirect(open: OpenQueue): Promise<{ address: string; channel: Channel }> {
-    this.#directAddresses++;
-    return withChannel(this.publishing, async (channel) => {
-      channel.on('close', () => {
-        this.#directAddresses--;
-        open.direct = undefined;
-      });
+  #openDirect(open: OpenQueue): Promise<{ address: string; channel: Channel }> {
+    const forget = () => {
+      this.#withDirectAddress.delete(open);
+      open.direct = undefined;
+    };
+    this.#withDirectAddress.add(open);
+    const opening = withChannel(this.publishing, async (channel) => {
+      channel.on('close', forget);
       const address = await openDirectReplies(channel, (reply) => open.receiver.onMessage(deliveryOf(reply, ignore)));
       return { address, channel };
     });
+    opening.catch(forget);
+    return opening;
   }
 }
