@@ -6,6 +6,8 @@ import { root, run } from '../support/processes.js';
 import { ANY_PORTS, expectQuoteFrom, quoteService } from '../support/quotes.js';
 import { ACTIVEMQ, describeOnOwn } from '../support/sites.js';
 
+const LTS = 26;
+
 /** The work tree as a repository of its own, with nothing installed or built. */
 async function freshRepository() {
   const cwd = await folderWith();
@@ -31,6 +33,24 @@ describeOnOwn(ACTIVEMQ, 'installed outside the checkout', (site) => {
     await bridge.admin.get('/').expect(200);
     expect(await bridge.stop('SIGTERM')).toBe(0);
     expect(bridge.output).not.toMatch(/Warning/);
+    await expectStepsInWorkers(modules, command);
+  }
+
+  /** A large order is validated in a worker thread, and its script and stylesheet run in a worker process. */
+  async function expectStepsInWorkers(modules, command) {
+    const file = join(modules, 'replyway/samples/transform/replyway.yaml');
+    const bridge = await bridgeProcess(file, { command, args: ANY_PORTS, cwd: modules });
+    const order = { id: 7, lines: Array(2000).fill({ sku: 'tea', count: 2 }) };
+    await bridge.http
+      .post('/orders')
+      .send(order)
+      .expect(200, /"total":18000}$/);
+    await bridge.http
+      .post('/legacy')
+      .send(order)
+      .expect(200, /^<ORDER NO="7"/);
+    expect(await bridge.stop('SIGTERM')).toBe(0);
+    expect(bridge.output).not.toMatch(/Warning/);
   }
 
   it('from a packed file, on this Node and on the current LTS', async () => {
@@ -38,10 +58,10 @@ describeOnOwn(ACTIVEMQ, 'installed outside the checkout', (site) => {
     await cp(join(root, 'dist'), join(repository, 'dist'), { recursive: true });
     await run('npm', ['pkg', 'delete', 'scripts.prepare'], { cwd: repository });
     const { stdout } = await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: repository });
-    const modules = await install(join(folder, stdout.trim()), `node-${process.platform}-${process.arch}@24`);
+    const modules = await install(join(folder, stdout.trim()), `node-${process.platform}-${process.arch}@${LTS}`);
     const [command, lts] = [join(modules, '.bin/replyway'), join(modules, '.bin/node')];
     await expectMainJob(modules, [command]);
-    expect((await run(lts, ['--version'])).stdout).toMatch(/^v24\./);
+    expect((await run(lts, ['--version'])).stdout).toMatch(`v${LTS}.`);
     await expectMainJob(modules, [lts, command]);
   }, 300_000);
 
