@@ -53,6 +53,7 @@ const CASES = {
     TEXT.subarray(13, 16),
   ],
   'a range past the end': ['/file', { headers: { Range: 'bytes=90-99' } }, 416, { 'content-range': 'bytes */22' }],
+  'a 415 that says what is taken': [answer(415, ['Accept', 'text/csv']), {}, 415, { accept: 'text/csv' }],
   'repeated headers': [
     answer(200, ['Link', '<a>'], ['Vary', 'A'], ['link', '<b>'], ['Content-Length', '0']),
     {},

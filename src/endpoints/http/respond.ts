@@ -14,7 +14,10 @@ const NOT_IN_RESPONSES =
 
 export function respond(response: ServerResponse, reply: Message, requestId: string, status = statusOf(reply)): void {
   const { body, contentType } = addressed(reply, response.req);
-  const headers = writeHeaders(reply.headers, (name) => NOT_IN_RESPONSES.test(name) || isCorsOverride(name, response));
+  // In these answers, Accept and Accept-Encoding say what the service takes.
+  const saysWhatItTakes = status === 415 || response.req.method === 'OPTIONS';
+  const isEcho = (name: string) => NOT_IN_RESPONSES.test(name) && !(saysWhatItTakes && name.startsWith('accept'));
+  const headers = writeHeaders(reply.headers, (name) => isEcho(name) || isCorsOverride(name, response));
   headers.push(REQUEST_ID_HEADER, requestId);
   if (contentType !== undefined) headers.push('Content-Type', encodeValue(contentType));
   else if (body.length > 0) headers.push('Content-Type', 'application/octet-stream');
