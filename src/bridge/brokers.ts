@@ -7,6 +7,7 @@ import { chooseReplyQueue } from '../endpoints/jms/replies/choose.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { connectByScheme } from './adapters.js';
+import { brokerStandIns } from './stand-ins.js';
 import { UsagePool, type Holdings } from '../proxy/usage-pool.js';
 
 /** Connections and reply queues, shared by the proxies that ask for the same, across reloads too. */
@@ -29,7 +30,8 @@ export class Brokers {
     const written = JSON.stringify(settings);
     const twins = Object.keys(config.brokers).filter((other) => JSON.stringify(config.brokers[other]) === written);
     const key = JSON.stringify([written, twins.indexOf(name), clientId]);
-    const create = () => new Broker(name, settings, connectByScheme, this.#logFor(name, clientId), clientId);
+    const connect = brokerStandIns.get(settings)?.connect ?? connectByScheme;
+    const create = () => new Broker(name, settings, connect, this.#logFor(name, clientId), clientId);
     const broker = this.#brokers.take(key, holdings, create);
     this.#names.set(config, (this.#names.get(config) ?? new Map<Broker, string>()).set(broker, name));
     return broker;

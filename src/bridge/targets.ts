@@ -7,6 +7,7 @@ import type { Handler, Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import type { ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
+import { brokerStandIns } from './stand-ins.js';
 
 export function retryLayer({ name, definition, events }: ProxyContext): Layer {
   return retry(name, definition.retry, definition.idempotent, events);
@@ -40,5 +41,6 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
   if (commit) context.atCommit.push(commit);
   uses.brokers.add(broker);
   if (replyQueue) uses.replyQueues.add(replyQueue);
-  return jmsOutbound(target, { proxy: name, limits, broker, replyQueue });
+  const handler = jmsOutbound(target, { proxy: name, limits, broker, replyQueue });
+  return brokerStandIns.get(broker.settings)?.around(target, handler) ?? handler;
 }

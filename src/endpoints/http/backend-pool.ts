@@ -7,6 +7,7 @@ import { Backend, connectionFault, proxyLoginFault, type HttpLink } from './back
 import { isForwarded } from './egress/connect.js';
 import { poolFor } from './egress/pool.js';
 import { proxyFor } from './egress/proxy-choice.js';
+import { standInFor, type StandIn, type WholeAnswer } from './egress/stand-in.js';
 
 /** What a sink can do to the response that it is getting. */
 export interface Tap {
@@ -24,12 +25,14 @@ export interface ResponseSink {
 /** The connections to one HTTP target. Redirects are responses like any other. */
 export class BackendPool {
   readonly backend: Backend;
+  readonly standIn: StandIn | undefined;
   private readonly target: HttpTarget;
   readonly #pool: Dispatcher;
 
   constructor(link: HttpLink) {
     const { tls, proxy } = (this.target = link.target);
     const { origin } = (this.backend = new Backend(link));
+    this.standIn = standInFor(proxy);
     const poolAt = (url: URL) => poolFor(url, tls, proxyFor(url, proxy));
     // An agent drops the pool of an origin that has no connection left.
     this.#pool = origin ? poolAt(origin) : new Agent({ factory: (chosen) => poolAt(new URL(chosen)) });
@@ -44,6 +47,7 @@ export class BackendPool {
     const [{ origin, path }, servername] = [this.backend.placeFor(request), this.target.tls?.servername];
     // undici must not repeat a request by itself, since only the proxy knows whether that is safe.
     const options = { origin, method, path, headers, body: request.body, idempotent: false, servername };
+    if (this.standIn) return this.standIn.call(options, exchange).then((response) => pour(response, sink));
     return dispatch(this.#pool, options, exchange, sink, this.#isForwarded);
   }
 
@@ -53,6 +57,14 @@ export class BackendPool {
   };
 
   readonly close = (): Promise<void> => this.#pool.destroy();
+}
+
+function pour({ status, headers, body }: WholeAnswer, sink: ResponseSink): Promise<void> {
+  return new Promise((resolve, reject) => {
+    sink.start(status, headers, { resume: () => undefined, fail: reject });
+    if (body.length > 0) sink.write(body);
+    resolve();
+  });
 }
 
 function dispatch(

@@ -25,7 +25,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
   const { target, tokens } = link;
   const pool = new BackendPool(link);
   // A request that may be sent again with a new token must be kept.
-  const streamsTo = tokens ? undefined : pool.backend.origin;
+  const streamsTo = tokens || pool.standIn ? undefined : pool.backend.origin;
   let uploader: ReturnType<typeof uploaderFor> | undefined;
 
   const serve: CallServer = async (call, reader) => {
