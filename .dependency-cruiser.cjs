@@ -9,6 +9,7 @@ const LAYERS = [
   '(telemetry/|log)',
   'admin/',
   '(bridge/|load)',
+  'testing/',
   '(commands/|index|cli)',
 ];
 

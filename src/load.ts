@@ -1,15 +1,16 @@
-import { readFile, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { decodeBuffer } from 'encoding-sniffer';
 import type { Environment } from './config/environment.js';
+import { readConfigFiles, type ReadingOptions } from './config/files/index.js';
+import { isMapping } from './config/files/mappings.js';
 import { ConfigError, type ConfigSource, type Problem } from './config/problems.js';
 import { notesOnBrokers } from './config/rules/brokers.js';
 import type { Config, ConfigInput } from './config/schema/index.js';
 import { suggestion } from './config/suggest.js';
 import { validate } from './config/validate.js';
-import { readYaml } from './config/yaml.js';
+import { readText } from './config/yaml.js';
 
-export interface LoadOptions {
+export interface LoadOptions extends Omit<ReadingOptions, 'environment'> {
   /** Replaces `http.host`. */
   readonly host?: string;
   /** Replaces `http.port`. */
@@ -49,11 +50,19 @@ const NEEDS_TLS =
  * ConfigError.
  */
 export async function loadConfig(input: string | ConfigInput, options: LoadOptions = {}): Promise<LoadedConfig> {
-  const source: ConfigSource =
-    typeof input === 'string'
-      ? await readSource(input, options)
-      : narrowed({ data: input, directory: process.cwd(), files: [], locate: () => undefined, problems: [] }, options);
-  return checkSource(source, options);
+  const follow = (files: readonly string[]) => files.forEach((file) => options.follow?.(file));
+  follow([options.tlsCert ?? [], options.tlsKey ?? []].flat());
+  try {
+    const source = await readSource(input, options);
+    follow(source.files);
+    const loaded = await checkSource(source, options);
+    follow(loaded.files);
+    return loaded;
+  } catch (error) {
+    if (error instanceof ConfigError)
+      follow([...error.files, ...error.problems.flatMap(({ location }) => location?.file ?? [])]);
+    throw error;
+  }
 }
 
 /** Throws a ConfigError. */
@@ -66,22 +75,23 @@ export async function checkSource(source: ConfigSource, options: LoadOptions): P
 }
 
 /** Reads any format into definitions, unchecked. */
-export async function readSource(file: string, options: LoadOptions): Promise<ConfigSource> {
-  const { environment = process.env } = options;
-  const found = await stat(file).catch(() => undefined);
-  const text = found && (found.isDirectory() || /\.car$/i.test(file)) ? undefined : await readText(file);
-  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(file))
-    return narrowed(readYaml(text, file, environment), options);
-  return (await import('./synapse/index.js')).readSynapse(file, { ...options, environment });
+export async function readSource(input: string | ConfigInput, options: LoadOptions): Promise<ConfigSource> {
+  const reading = { ...options, environment: options.environment ?? process.env };
+  if (typeof input !== 'string') return narrowed(await readConfigFiles({ data: input }, reading), options);
+  options.follow?.(input);
+  const found = await stat(input).catch(() => undefined);
+  const text = found && (found.isDirectory() || /\.car$/i.test(input)) ? undefined : await readText(input);
+  if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(input))
+    return narrowed(await readConfigFiles({ file: input, text }, reading), options);
+  return (await import('./synapse/index.js')).readSynapse(input, reading);
 }
 
 /** YAML with only the chosen proxies, and without the problems that the options excuse. */
 function narrowed(source: ConfigSource, { only, secrets }: LoadOptions): ConfigSource {
-  const { data, unresolved = [] } = source;
-  const problems = source.problems.filter(({ message }, index) => {
-    const [section, name] = unresolved[index] ?? [];
+  const { data } = source;
+  const problems = source.problems.filter(({ path: [section, name] = [], isUnset }) => {
     const isLeftOut = only && section === 'proxies' && !only.includes(String(name));
-    return !isLeftOut && !(secrets === false && / needs the (environment variable|file) /.test(message));
+    return !isLeftOut && !(secrets === false && isUnset);
   });
   if (!only || !isMapping(data) || !isMapping(data.proxies)) return { ...source, problems };
   const known = Object.keys(data.proxies);
@@ -93,16 +103,6 @@ function narrowed(source: ConfigSource, { only, secrets }: LoadOptions): ConfigS
   const proxies = Object.fromEntries(Object.entries(data.proxies).filter(([name]) => only.includes(name)));
   return { ...source, data: { ...data, proxies }, problems };
 }
-
-async function readText(file: string): Promise<string> {
-  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
-    throw new ConfigError([{ location: { file, line: 1, column: 1 }, message: `the file cannot be read (${code})` }]);
-  });
-  return decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
-}
-
-const isMapping = (value: unknown): value is Record<string, unknown> =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 
 function withOverrides(data: unknown, { host, port, adminPort, broker, tlsCert, tlsKey }: LoadOptions): unknown {
   if (!isMapping(data)) return data;

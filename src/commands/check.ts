@@ -1,5 +1,6 @@
 import { checkSource, readSource, type LoadOptions } from '../load.js';
-import { ConfigError, formatNote, formatProblem, type ConfigSource } from '../config/problems.js';
+import { ConfigError, formatNote, formatProblem, isWithin, type ConfigSource } from '../config/problems.js';
+import { valueAt } from '../config/schema-findings.js';
 import type { SynapseSource } from '../synapse/index.js';
 import { oneLine } from './terminal.js';
 
@@ -24,7 +25,11 @@ export async function check(file: string, options: LoadOptions): Promise<void> {
     if (services.length > 0) console.log(`${passed} of ${services.length} services can run${advice}\n`);
     throw outcome;
   }
-  const count = Object.keys(outcome.config.proxies).length;
+  // One that needs an unset value is cut out of the checked configuration.
+  const cutOut = Object.keys(valueAt(source.data, ['proxies']) ?? {}).filter((name) =>
+    source.unresolved?.some((path) => isWithin(path, ['proxies', name])),
+  );
+  const count = new Set([...Object.keys(outcome.config.proxies), ...cutOut]).size;
   console.log(`${file} is valid: ${count} ${count === 1 ? 'proxy' : 'proxies'}`);
 }
 

@@ -1,11 +1,9 @@
-import { unwatchFile, watchFile } from 'node:fs';
 import type { LoadOptions } from '../load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { exitDespiteUnreadLog } from '../log-output.js';
 import { reasonOf } from '../proxy/fault.js';
 import { steerHeapGrowth } from './heap.js';
-
-const WATCH_INTERVAL = 300;
+import { Watcher } from './watcher.js';
 
 /** Serves until SIGTERM or SIGINT, and reloads on SIGHUP. */
 export async function run(file: string, { watch, ...overrides }: LoadOptions & { watch?: boolean }): Promise<void> {
@@ -13,23 +11,17 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
   const stopSignal = new Promise<string>((resolve) => {
     for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, resolve);
   });
-  const starting = startBridge(file, overrides);
-  const stopWatching = (bridge: RunningBridge) => bridge.files.forEach((path) => unwatchFile(path));
-  // Polling the path sees the renames and link swaps by which editors and Kubernetes replace a file.
-  const startWatching = (bridge: RunningBridge) =>
-    watch &&
-    bridge.files.forEach((path) => watchFile(path, { interval: WATCH_INTERVAL, persistent: false }, reloadSoon));
+  const watcher = watch ? new Watcher() : undefined;
+  const starting = startBridge(file, { ...overrides, follow: watcher?.follow });
   const reload = async (bridge: RunningBridge) => {
-    const watched = { ...bridge };
+    watcher?.beginReading();
     try {
       await bridge.reload();
+      watcher?.dropUnread();
       bridge.log.info('reloaded the configuration');
     } catch (error) {
       bridge.log.error(`kept the running configuration, because the new one is bad:\n${reasonOf(error)}`);
     }
-    if (String(watched.files) === String(bridge.files)) return;
-    stopWatching(watched);
-    startWatching(bridge);
   };
   let reloads: Promise<unknown> = starting.catch(() => undefined);
   const reloadSoon = () => void (reloads = reloads.then(() => starting.then(reload, () => undefined)));
@@ -38,11 +30,11 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
   const bridge = await starting;
   const { url, adminUrl, log } = bridge;
   log.info({ url, adminUrl }, url ? `listening on ${url}` : 'started');
-  startWatching(bridge);
+  watcher?.start(reloadSoon);
   steerHeapGrowth();
 
   log.info(`${await stopSignal}: finishing the calls in progress`);
-  stopWatching(bridge);
+  watcher?.stop();
   await bridge.close();
   log.info('stopped');
   exitDespiteUnreadLog();

@@ -1,19 +1,22 @@
 import { z } from 'zod';
 import type { Path } from './problems.js';
-import { configSchema } from './schema/index.js';
+import { fileSchema } from './files/schema.js';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** The schema of a configuration as it is written, with the defaults and descriptions that the reference shows. */
-export function configJsonSchema(): JsonSchema {
-  const generated = z.toJSONSchema(configSchema, {
+/** The schema of a configuration's files, main or included. */
+export const configJsonSchema = (): JsonSchema => jsonSchemaOf(fileSchema(), 'Replyway configuration');
+
+/** A schema as its files are written, with the defaults and descriptions that the reference shows. */
+export function jsonSchemaOf(schema: z.ZodType, title: string): JsonSchema {
+  const generated = z.toJSONSchema(schema, {
     io: 'input',
     // zod leaves out the default of a value that it converts, such as a number that may be written as text.
     override: ({ zodSchema: { _zod }, jsonSchema }) => {
       if (_zod.def.type === 'default') jsonSchema.default ??= _zod.def.defaultValue;
     },
   });
-  return { title: 'Replyway configuration', ...generated };
+  return { title, ...generated };
 }
 
 /** The forms that `schema` allows, with references followed and unions opened. */

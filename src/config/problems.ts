@@ -4,6 +4,8 @@ export interface Location {
   readonly file: string;
   readonly line: number;
   readonly column: number;
+  /** What a file's name that is written here is relative to, where that is not the configuration's own folder. */
+  readonly directory?: string;
 }
 
 /** A mistake in the definitions, before it is known where they were written. */
@@ -17,6 +19,14 @@ export interface Problem {
   readonly message: string;
 }
 
+/** A mistake that was found while a file was read. */
+export interface ReadProblem extends Problem {
+  /** The value that it leaves without meaning. */
+  readonly path?: Path;
+  /** It is only that a variable or a secret file is not there. */
+  readonly isUnset?: boolean;
+}
+
 /** What every format yields: definitions as a YAML file would hold them, and a way back to where each was written. */
 export interface ConfigSource {
   readonly data: unknown;
@@ -27,7 +37,7 @@ export interface ConfigSource {
   /** The place of the nearest part of `path` that was written. */
   locate(path: Path): Location | undefined;
   /** Mistakes found while reading. */
-  readonly problems: readonly Problem[];
+  readonly problems: readonly ReadProblem[];
   /** Paths of the values that those mistakes left without meaning, which need no second report. */
   readonly unresolved?: readonly Path[];
   /** Where a service is said to take only HTTPS, which the format gives no certificate for. */
@@ -35,6 +45,8 @@ export interface ConfigSource {
   /** What the user should know, though it stops nothing. */
   readonly notes?: readonly Problem[];
 }
+
+export const isWithin = (path: Path, start: Path): boolean => start.every((key, index) => path[index] === key);
 
 export function formatProblem({ location, message }: Problem): string {
   return location ? `${location.file}:${location.line}:${location.column}: ${message}` : message;
@@ -54,7 +66,11 @@ export function formatPath(path: Path): string {
 export class ConfigError extends Error {
   override readonly name = 'ConfigError';
 
-  constructor(readonly problems: readonly Problem[]) {
+  constructor(
+    readonly problems: readonly Problem[],
+    /** Files that steps asked for before the configuration was refused, for `--watch`. */
+    readonly files: readonly string[] = [],
+  ) {
     super(problems.map(formatProblem).join('\n'));
   }
 }

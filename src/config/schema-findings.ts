@@ -17,8 +17,7 @@ export function valueAt(data: unknown, path: Path): unknown {
 }
 
 /** Words for the schema's complaints about `data`. Only a key or a choice is ever repeated, never another value. */
-export function explain(issues: readonly Issue[], data: unknown): Finding[] {
-  const root = configJsonSchema();
+export function explain(issues: readonly Issue[], data: unknown, root = configJsonSchema()): Finding[] {
   return explainAt([], issues, data, root);
 }
 

@@ -1,4 +1,4 @@
-import { ConfigError, formatPath, type ConfigSource, type Finding, type Path } from './problems.js';
+import { ConfigError, formatPath, isWithin, type ConfigSource, type Finding, type Path } from './problems.js';
 import { checkRules } from './rules/index.js';
 import { explain, valueAt } from './schema-findings.js';
 import { configSchema, type Config } from './schema/index.js';
@@ -10,7 +10,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
   const findings = result.error ? explain(result.error.issues, source.data) : [];
   const parsed = result.data ?? salvage(source.data, findings);
   // What follows from a mistake that is already reported would only mislead.
-  const isEcho = ({ path }: Finding) => findings.some((earlier) => startsWith(path, earlier.path));
+  const isEcho = ({ path }: Finding) => findings.some((earlier) => isWithin(path, earlier.path));
   const more = parsed ? readTlsFiles(parsed, source.directory) : [];
   const facades = Object.values(parsed?.proxies ?? {}).some(({ from }) => 'openapi' in from)
     ? await (await import('./openapi/facades.js')).expandFacades(parsed?.proxies ?? {}, source)
@@ -25,12 +25,12 @@ export async function validate(source: ConfigSource): Promise<Config> {
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
     const ofRules = await checkRules(config, declaredBrokers, writtenPath);
     // A target with a mistake has been cut out, and is not missing.
-    const isSound = ({ path }: Finding) => !findings.some((earlier) => startsWith(earlier.path, path.slice(0, 2)));
+    const isSound = ({ path }: Finding) => !findings.some((earlier) => isWithin(earlier.path, path.slice(0, 2)));
     more.push(...(facades?.findings.filter(isSound) ?? []), ...ofRules);
     findings.push(...more.filter((finding) => !isEcho(finding)));
   }
   const problems = findings
-    .filter(({ path }) => !source.unresolved?.some((unresolved) => startsWith(path, unresolved)))
+    .filter(({ path }) => !source.unresolved?.some((unresolved) => isWithin(path, unresolved)))
     .map(({ path, message }) => ({
       location: source.locate(path),
       message: `${formatPath(path) || 'the configuration'} ${message}`,
@@ -39,11 +39,9 @@ export async function validate(source: ConfigSource): Promise<Config> {
     .sort(({ location: one }, { location: other }) =>
       one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
     );
-  if (!config || problems.length > 0) throw new ConfigError(problems);
+  if (!config || problems.length > 0) throw new ConfigError(problems, [...(config?.files ?? [])]);
   return config;
 }
-
-const startsWith = (path: Path, start: Path) => start.every((key, index) => path[index] === key);
 
 /** Parses what is left once the faulty parts are cut out, so that the rules can report on it in the same run. */
 function salvage(original: unknown, firstFindings: readonly Finding[]) {

@@ -1,8 +1,10 @@
+import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
+import { decodeBuffer } from 'encoding-sniffer';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { reasonOf } from '../proxy/fault.js';
-import { fillIn, type Environment } from './environment.js';
-import { ConfigError, formatPath, type ConfigSource, type Path, type Problem } from './problems.js';
+import { fillIn, Unset, type Surroundings } from './environment.js';
+import { ConfigError, formatPath, type ConfigSource, type Path, type ReadProblem } from './problems.js';
 
 // The braces of `${NAME}` and `/orders/{id}` would end a `{ flow: mapping }`. Two Unicode noncharacters stand in,
 // and move no column.
@@ -32,8 +34,16 @@ function isInsideText(document: Document, offset: number): boolean {
   return isInside;
 }
 
-/** Reads YAML, and so JSON, with environment values filled in. Throws a ConfigError for bad syntax. */
-export function readYaml(text: string, file: string, environment: Environment): ConfigSource {
+/** A file's text, by its byte order mark or else as UTF-8. Throws a ConfigError. */
+export async function readText(file: string): Promise<string> {
+  const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
+    throw new ConfigError([{ location: { file, line: 1, column: 1 }, message: `the file cannot be read (${code})` }]);
+  });
+  return decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
+}
+
+/** Reads YAML, and so JSON. With `surroundings`, references are filled in. Throws a ConfigError for bad syntax. */
+export function readYaml(text: string, file: string, surroundings?: Surroundings): ConfigSource {
   const lineCounter = new LineCounter();
   // A pretty error quotes the file, secrets and all.
   const document = parseDocument(mask(text).replace(/\r(?!\n)/g, '\n'), {
@@ -57,21 +67,25 @@ export function readYaml(text: string, file: string, environment: Environment): 
 
   const directory = dirname(resolve(file));
   const locate = (path: Path) => at(offsetOf(document, path));
-  const problems: Problem[] = [];
+  const problems: ReadProblem[] = [];
   const unresolved: Path[] = [];
   const fill = (value: unknown, path: Path): unknown => {
     if (path.length > 100) throw new Error('it is nested more than 100 levels deep');
     if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
     if (typeof value === 'object' && value !== null) {
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [unmask(key), fill(item, [...path, key])]));
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [unmask(key), fill(item, [...path, unmask(key)])]),
+      );
     }
     try {
       if (`${String(path.at(-1))}${String(value)}`.includes('\ufffd')) {
         throw new Error('holds bytes that are not UTF-8; save the file as UTF-8');
       }
-      return typeof value === 'string' ? fillIn(unmask(value), environment, directory) : value;
+      if (typeof value !== 'string') return value;
+      return surroundings ? fillIn(unmask(value), surroundings, directory) : unmask(value);
     } catch (error) {
-      problems.push({ location: locate(path), message: `${formatPath(path)} ${reasonOf(error)}` });
+      const message = `${formatPath(path)} ${reasonOf(error)}`;
+      problems.push({ location: locate(path), message, path, isUnset: error instanceof Unset });
       unresolved.push(path);
       return 'unresolved';
     }
@@ -91,7 +105,7 @@ function offsetOf(document: Document, path: Path): number {
   for (const key of path) {
     if (isAlias(node)) node = node.resolve(document);
     const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && String(item.key.value) === key)
+      ? node.items.find((item) => isScalar(item.key) && unmask(String(item.key.value)) === key)
       : undefined;
     const written: unknown = isSeq(node) && typeof key === 'number' ? node.items[key] : pair?.key;
     if (!isNode(written) || !written.range) break;

@@ -14,7 +14,12 @@ export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'ca
   readonly xpath: XPathSettings;
   readonly maxBody: number;
   /** What the steps' file names are relative to, and where those that were read are noted. */
-  readonly folder: { readonly directory: string; readonly files: Set<string> };
+  readonly folder: {
+    readonly directory: string;
+    readonly files: Set<string>;
+    /** Gives another directory for a step in an included file. */
+    locate?(path: StepPath): { readonly directory?: string } | undefined;
+  };
   /** Where a step is written, for the log. */
   placeOf(path: StepPath): string;
   /** Is told why a step is unsound. Unless it throws, the other steps are still compiled. */
@@ -53,7 +58,7 @@ export class StepCompiler {
       connect: (target) => this.parts.connect(target),
       steps: (definitions, ...below) => this.compile(definitions, [...path, ...below]),
       documents: (source, imports) =>
-        this.#documents(kind, definition as Exclude<StepDefinition, string>, source, imports),
+        this.#documents(kind, definition as Exclude<StepDefinition, string>, path, source, imports),
       sequence: (name) => this.#sequence(name),
       work: (spec) => dispatcherFor(kind, { kind: kind.name, spec, xpath }, maxBody, log),
     };
@@ -62,10 +67,14 @@ export class StepCompiler {
   async #documents(
     kind: StepKind,
     step: Exclude<StepDefinition, string>,
+    path: StepPath,
     source: Source,
     imports: Imports = {},
   ): Promise<Documents> {
-    const { directory, files } = this.parts.folder;
+    const { folder } = this.parts;
+    const [directory, files] = [folder.locate?.(path)?.directory ?? folder.directory, folder.files];
+    // Noted first, so that `--watch` sees a faulty one being mended.
+    if ('file' in source) files.add(resolve(directory, source.file));
     const documents =
       gathered.get(step) ?? (await gatherDocuments(kind, { step, origin: { directory, source, imports } }));
     gathered.set(step, documents);

@@ -112,7 +112,7 @@ describe('configuration', () => {
       b: { from: { queue: 'B' }, to: { http: 'http://localhost/b' }, timeout: '1s', limits: { maxBody: '1KiB' } },
     },
   });
-  const parse = async (text) => validate(readYaml(text, 'a.yaml', {}));
+  const parse = async (text) => validate(readYaml(text, 'a.yaml', { environment: {} }));
   const loadsOrIsLocated = (text) =>
     parse(text).then(
       (config) => void expect(config.proxies).toBeTypeOf('object'),
