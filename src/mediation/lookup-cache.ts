@@ -71,5 +71,5 @@ function keyOf(request: Message, { placeholders }: Callee, counts: (header: stri
 
 const mayBeKept = (reply: Message) =>
   statusOf(reply) < 300 &&
-  !isSoapFault(reply.body) &&
+  !isSoapFault(reply.body, reply.contentType) &&
   !/no-store/i.test(headerOf(reply.headers, 'Cache-Control') ?? '');

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { backend, bridgeOn, latch } from '../support/bridges.js';
-import { CLOSED, envelope, proxyWith, SOAP11 } from './support.js';
+import { CLOSED, envelope, proxyWith, SOAP11, SOAP12 } from './support.js';
 
 describe('headers and variables', () => {
   it('sets and removes them on the way in and on the way out', async () => {
@@ -180,4 +180,22 @@ describe('fault steps', () => {
     const { post } = await proxyWith({ to: { http: silent.url }, timeout: '2s', fault });
     expect(await post('text', 'x')).toMatchObject({ status: 200, text: 'spare' });
   });
+});
+
+it('reads the fault and sets the action of a SOAP 1.2 message with attachments', async () => {
+  const { url, requests } = await backend(() => 'ok');
+  const request = [{ setHeader: { Fault: '{{ $message.isSoapFault }}' } }, { set: { soapAction: 'urn:new' } }];
+  const { post } = await proxyWith({ request, to: { http: url } });
+  const type =
+    'multipart/related; boundary=b; type="application/xop+xml"; start-info="application/soap+xml"; action="urn:old"';
+  await post(
+    type,
+    Buffer.from(`--b\r\nContent-Type: application/xop+xml\r\n\r\n${envelope(SOAP12, '<s:Fault/>')}\r\n--b--`),
+  ).expect(200);
+  const [{ headers }] = requests;
+  expect([headers.fault, headers.soapaction, headers['content-type'].match(/action="[^"]*"/g)]).toEqual([
+    'true',
+    undefined,
+    ['action="urn:new"'],
+  ]);
 });

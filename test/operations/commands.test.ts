@@ -123,12 +123,18 @@ describeOn([RABBITMQ], 'replyway doctor', (site) => {
     const brokers = { locked: { url: site.url, username: 'nobody', password: 'hunter2' } };
     const proxies = {
       missing: { from: { http: '/a' }, to: { queue: unique('missing') } },
+      declared: {
+        from: { queue: unique('theirs'), declare: false },
+        to: { queue: unique('ours'), declare: true, oneWay: true },
+      },
       down: { from: { http: '/b' }, to: { http: `http://127.0.0.1:${(await freePorts(1))[0]}` } },
       plain: { from: { http: '/c' }, to: { http: (await backend()).url.replace('http', 'https') } },
     };
     const { code, stdout } = await doctor(configWith(site, proxies, { brokers }));
     expect(stdout).toContain('→ correct the login in brokers.locked');
     expect(stdout).toMatch(/problem +queue missing\.\w+ does not exist/);
+    expect(stdout).toMatch(/problem +queue theirs\.\w+ does not exist/);
+    expect(stdout).toMatch(/warning .*ours\.\w+.*pile up/);
     expect(stdout).toContain('correct the host and port in proxies.down.to');
     expect(stdout).toContain('→ that port does not speak TLS');
     expect([code, stdout.includes('hunter2')]).toEqual([1, false]);

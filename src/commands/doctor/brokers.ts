@@ -46,7 +46,9 @@ export async function checkSource(from: JmsSource, broker: Broker): Promise<Find
   const source = destinationOf(from);
   const findings = [await checkReading(source, broker, from.selector)];
   const count = 'queue' in from && !hasWildcard(from.queue) ? await consumersOf(broker, from.queue) : undefined;
-  if (count === 'missing') findings.push(ok(`queue ${source.name} does not exist yet, and the bridge will declare it`));
+  if (count === 'missing' && source.declare === false) findings.push(missingQueue(source.name));
+  else if (count === 'missing')
+    findings.push(ok(`queue ${source.name} does not exist yet, and the bridge will declare it`));
   else if (count)
     findings.push(
       ok(`queue ${source.name} has ${counted(count, 'consumer')}, with which a new instance would compete`),
@@ -59,7 +61,7 @@ export async function checkSource(from: JmsSource, broker: Broker): Promise<Find
 export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: boolean): Promise<Finding[]> {
   const findings = [
     'queue' in to && placeholdersOf(to).length === 0
-      ? consumersFinding(to.queue, await consumersOf(broker, to.queue), to.oneWay, isServedHere)
+      ? consumersFinding(to, await consumersOf(broker, to.queue), isServedHere)
       : unknown(`who listens to ${describeDestination(destinationOf(to))} cannot be known without sending to it`),
   ];
   if (to.oneWay) return findings;
@@ -70,17 +72,18 @@ export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: b
   return [...findings, await opens(opening, 'open a temporary reply queue', advice)];
 }
 
+const missingQueue = (queue: string) =>
+  problem(`queue ${queue} does not exist`, 'declare it or start its service, or correct its name');
+
 function consumersFinding(
-  queue: string,
+  { queue, oneWay, declare }: Extract<JmsTarget, { queue: string }>,
   count: number | 'missing' | undefined,
-  oneWay: boolean,
   isServedHere: boolean,
 ) {
   if (count === undefined) return unknown(`the broker does not say how many consumers queue ${queue} has`);
   if (count !== 'missing' && count > 0) return ok(`queue ${queue} has ${counted(count, 'consumer')}`);
   if (isServedHere) return ok(`queue ${queue} is consumed by a proxy of this configuration, once that runs`);
-  if (count === 'missing')
-    return problem(`queue ${queue} does not exist`, 'declare it or start its service, or correct its name');
+  if (count === 'missing' && !declare) return missingQueue(queue);
   const advice = "start the service that consumes it, or correct the queue's name";
   return oneWay
     ? warning(`${noConsumerOn(queue)}, so messages will pile up`, advice)

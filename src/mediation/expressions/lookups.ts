@@ -34,7 +34,7 @@ const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Val
       body.toString('utf8', 0, PREVIEW_BYTES) + (body.length > PREVIEW_BYTES ? '…' : ''),
     contentType: ({ message }) => message.contentType,
     soapAction: ({ message }) => soapActionOf(message),
-    isSoapFault: ({ message }) => isSoapFault(message.body),
+    isSoapFault: ({ message }) => isSoapFault(message.body, message.contentType),
     status: ({ isReply, message }) => (isReply ? statusOf(message) : message.status),
     messageId: ({ message }) => message.jms?.messageId,
     correlationId: ({ message }) => message.jms?.correlationId,
