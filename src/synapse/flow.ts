@@ -23,6 +23,8 @@ export interface State {
   /** The error statuses that a blocking call takes as a reply. */
   readonly acceptedStatuses?: string;
   readonly readsErrorPages?: boolean;
+  /** A request must have a Content-Length. */
+  readonly isUnchunked?: boolean;
   readonly messageType?: string;
   readonly contentType?: string;
   /** A variable may hold the type that the message is to leave in. */
@@ -71,7 +73,6 @@ const canonical = (state: State) =>
 /** The translation of one service's mediators into steps. */
 export class Flow implements Scope {
   readsErrorCode = false;
-  readonly calloutReplies = new Set<string>();
   /** Some endpoint has changed the payload's form, so a reply is changed back. */
   converts = false;
   /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */

@@ -2,7 +2,8 @@ import type { Environment } from '../config/environment.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../config/problems.js';
 import { suggestion } from '../config/suggest.js';
 import { translateApi } from './apis.js';
-import { translateEndpoint } from './endpoints.js';
+import { allowHosts } from './endpoints/hosts.js';
+import { translateEndpoint } from './endpoints/index.js';
 import { refusalOf } from './mediators/index.js';
 import { nameOf, Project } from './project/index.js';
 import { Report } from './report.js';
@@ -115,6 +116,7 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
   if (looseMain && !only) looseMain.parent.read().reportUnread(report);
   else for (const tag of looseMain?.mediators ?? []) tag.reportUnread(report);
 
+  allowHosts(translation);
   const data = assemble(translation);
   const locate = (wanted: Path): Location => {
     let [part, location]: [unknown, Location] = [data, start];
@@ -163,6 +165,7 @@ function accountFor(tag: Tag, isChecked: boolean, translation: Translation): voi
       to: 'http://localhost',
       placeholderFor: () => 'name',
       setProperty: (property: Tag) => property.done(),
+      emit: () => undefined,
     };
     translateEndpoint(tag.read(), sending, translation);
   } else {

@@ -13,8 +13,6 @@ export interface Scope {
   /** Set once an expression has read ERROR_CODE, which a step must then work out. */
   readsErrorCode: boolean;
   readonly isInFault: boolean;
-  /** Synapse keeps an element in these properties, where a variable would hold the whole reply as text. */
-  readonly calloutReplies: ReadonlySet<string>;
 }
 
 export function literal(text: string): string {
@@ -208,7 +206,6 @@ const ownProperty = (variable: string, name: string, { translation }: Scope) =>
 
 function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefined {
   const { project, report, usage } = scope.translation;
-  if (scope.calloutReplies.has(name)) return undefined;
   if (name === 'ERROR_CODE') scope.readsErrorCode = true;
   if (/^SERVER_(IP|HOST)$/.test(name) && !usage.properties.has(name)) return setting('system', name, tag, scope);
   if (name === 'OperationName' && scope.builtIn.has(name)) return scope.builtIn.get(name);

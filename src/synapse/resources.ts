@@ -54,14 +54,17 @@ function ofTemplate(written: string, tag: Tag) {
         hasQuery ||= part.endsWith('?');
         return part.endsWith('?') ? String.raw`/?\?` : escapeRegExp(part);
       }
-      const names = list.split(',');
+      const names = list.split(',').map((name) => name.replace(/:[1-9]\d{0,3}$/, ''));
       if (operator === '#' || names.some((name) => !/^[\w.-]+$/.test(name)))
-        tag.refuse(`${part} in a uri-template is not supported; write {name} for one segment, or {+name} for several`);
+        tag.refuse(`${part} in a uri-template never matches, in Synapse either; write {name} for one segment, or {+name} for several`);
+      // `{name:3}` takes exactly three characters.
+      const lengths = list.split(',').map((name) => /:(\d+)$/.exec(name)?.[1]);
+      const valueOf = (character: string, count: string, at: number) => `(${character}${lengths[at] ? `{${lengths[at]}}` : count})`;
       groups.push(...names);
-      if (operator === '+') return names.map(() => '(.+)').join(',');
-      const value = hasQuery ? '([^&]*)' : '([^/?]+?)';
-      if (operator === ';') return names.map((name) => `;${escapeRegExp(name)}=${value}`).join('');
-      return names.map(() => escapeRegExp(operator ?? '') + value).join(operator ? '' : ',');
+      if (operator === '+') return names.map((_name, at) => valueOf('.', '+', at)).join(',');
+      const values = names.map((_name, at) => (hasQuery ? valueOf('[^&]', '*', at) : valueOf('[^/?]', '+?', at)));
+      if (operator === ';') return names.map((name, at) => `;${escapeRegExp(name)}=${values[at]}`).join('');
+      return values.map((value) => escapeRegExp(operator ?? '') + value).join(operator ? '' : ',');
     },
   );
   const path = ifServable(

@@ -1,8 +1,7 @@
-import { translateEndpoint } from './endpoints.js';
 import { Flow, type End, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
 import { mediate } from './mediators/index.js';
-import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, soapFaultCheck, stop } from './mediators/sending.js';
+import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, soapFaultCheck, stop, withEndpoint } from './mediators/sending.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -85,10 +84,9 @@ export function translateService(service: Service, translation: Translation): Ma
   if (endpoint && unsent.length === 0)
     report.note(endpoint.done().location, 'no message reaches this endpoint, so it is left out');
   for (const end of ends) {
-    if (endpoint && unsent.includes(end)) {
-      report.attempt(() => sendTo(endpoint, end, flow, (sending) => translateEndpoint(endpoint, sending, translation)));
-    }
-    stop(end, flow);
+    const send = (tag: Tag) => withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
+    const open = endpoint && unsent.includes(end) ? report.attempt(() => send(endpoint)) : undefined;
+    for (const one of open ?? [end]) stop(one, flow);
   }
   const request = start.steps;
   const response = translateResponse();

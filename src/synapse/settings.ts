@@ -39,7 +39,7 @@ export class Settings {
     private readonly project: Project,
     private readonly environment: Environment,
     /** A value that is not set is taken to be there. */
-    private readonly isLenient: boolean,
+    readonly isLenient: boolean,
   ) {}
 
   /** Where `config.properties` declares a certificate, which WSO2 adds to those that it trusts. */

@@ -56,6 +56,12 @@ export class Tag {
     }
   }
 
+  /** An element that the translator writes itself. What is said of it is said of this one's line. */
+  madeUp(xml: string): Tag {
+    const { file, line, column } = this.location;
+    return Tag.parse('\n'.repeat(line - 1) + ' '.repeat(column - 1) + xml, file);
+  }
+
   get namespace(): string | null {
     return this.element.namespaceURI;
   }

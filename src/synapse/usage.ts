@@ -24,6 +24,10 @@ export class Usage {
       if (tag.name === 'variable')
         this.variables.set(name, (this.variables.get(name) ?? new Set<string | undefined>()).add(tag.peek('type')));
     }
+    for (const { name, children } of tags) {
+      const target = /^call(out)?$/.test(name) ? children.find((child) => child.name === 'target') : undefined;
+      if (target && target.peek('type') !== 'variable') this.properties.add(target.peek('key') ?? target.text);
+    }
     for (const tag of tags) {
       const inline = /^(message|format)$/.test(tag.name) ? tag.text : '';
       const expressions = [inline, ...['expression', 'source', 'xpath'].map((name) => tag.peek(name))].join(' ');

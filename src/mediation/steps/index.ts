@@ -3,6 +3,7 @@ import { accept } from './accept.js';
 import { addSoapHeader } from './add-soap-header.js';
 import { call } from './call.js';
 import { convert } from './convert.js';
+import { describeMessage } from './describe-message.js';
 import { drop } from './drop.js';
 import { enrich } from './enrich.js';
 import { fail, failAgain } from './fail.js';
@@ -18,6 +19,7 @@ import { removeHeader } from './remove-header.js';
 import { removeSoapHeader } from './remove-soap-header.js';
 import { removeVariable } from './remove-variable.js';
 import { respond } from './respond.js';
+import { restoreMessage, saveMessage } from './save-message.js';
 import { script } from './script.js';
 import { send } from './send.js';
 import { sequence } from './sequence.js';
@@ -28,6 +30,7 @@ import { soapFault } from './soap-fault.js';
 import { switchStep } from './switch.js';
 import { transform } from './transform.js';
 import { validate } from './validate.js';
+import { wsdlPort } from './wsdl-port.js';
 import { xslt } from './xslt.js';
 
 /** Every step, in the order of the reference. */
@@ -53,6 +56,10 @@ export const STEP_KINDS: readonly StepKind[] = [
   removeSoapHeader,
   call,
   send,
+  saveMessage,
+  restoreMessage,
+  describeMessage,
+  wsdlPort,
   parallel,
   forEach,
   respond,

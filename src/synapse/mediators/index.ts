@@ -1,12 +1,14 @@
 import { suggestion } from '../../config/suggest.js';
 import type { Mediator } from '../flow.js';
 import { BRANCHING_MEDIATORS } from './branching.js';
+import { CALLING_MEDIATORS } from './calling.js';
 import { CONTENT_MEDIATORS } from './content.js';
+import { HTTP_CONNECTOR } from './http-connector.js';
 import { PROPERTY_MEDIATORS } from './properties.js';
 import { SENDING_MEDIATORS } from './sending.js';
 
 const MEDIATORS = new Map(
-  Object.entries({ ...BRANCHING_MEDIATORS, ...CONTENT_MEDIATORS, ...PROPERTY_MEDIATORS, ...SENDING_MEDIATORS }),
+  Object.entries({ ...BRANCHING_MEDIATORS, ...CONTENT_MEDIATORS, ...PROPERTY_MEDIATORS, ...SENDING_MEDIATORS, ...CALLING_MEDIATORS, ...HTTP_CONNECTOR }),
 );
 
 const IN_A_SERVICE = 'move the logic into a service, and reach it with <call>';

@@ -1,5 +1,6 @@
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { escapeXml } from '../../proxy/soap.js';
+import { COMPUTED_TO, TO_VARIABLE } from '../endpoints/sending.js';
 import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator, type State } from '../flow.js';
 import { cleanAddress, type JmsOptions } from '../jms.js';
@@ -56,6 +57,13 @@ const contentType: Effect = (setting) => {
   else change(setting.end, { contentType: fixed(setting) });
 };
 
+/** A reply has its length once any step has run on it. */
+const unchunked: Effect = (setting) => {
+  const { tag, end, name } = setting;
+  if (end.state.phase === 'request' && !tag.attribute('expression')) change(end, { isUnchunked: isOn(setting) });
+  else assign(`axis2.${name}`, setting);
+};
+
 const JMS_EFFECTS: Record<string, Effect> = {
   JMS_COORELATION_ID(setting) {
     setDetail(setting, 'correlationId');
@@ -103,6 +111,9 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
     'transport.jms.ContentTypeProperty': jmsOption('contentTypeProperty'),
     SET_ROLLBACK_ONLY: flag('rollsBack'),
     ContentType: contentType,
+    DISABLE_CHUNKING: unchunked,
+    'FORCE_HTTP_1.0': unchunked,
+    FORCE_HTTP_CONTENT_LENGTH: unchunked,
     ClientApiNonBlocking: (setting) => change(setting.end, { readsErrorPages: !isOn(setting) }),
     'non.error.http.status.codes': (setting) => change(setting.end, { acceptedStatuses: fixed(setting) }),
     HTTP_METHOD(setting) {
@@ -191,12 +202,12 @@ const header: Mediator = (tag, end, flow) => {
   if (scope === 'transport') return apply(scope, setting);
   if (name === 'Action') return setDetail(setting, 'soapAction');
   if (name === 'To') {
-    if (tag.attribute('expression'))
-      tag.refuse('an address that a message chooses is not supported; use a switch with an endpoint in each case');
-    return change(
-      end,
-      value === undefined ? { to: undefined, isResponse: true } : { to: cleanAddress(tag.required('value')) },
-    );
+    const expression = tag.attribute('expression');
+    // With no WS-Addressing, ReplyTo and FaultTo are the caller.
+    if (value === undefined || /^get-property\('(Reply|Fault)To'\)$/.test(expression ?? ''))
+      return change(end, { to: undefined, isResponse: true });
+    if (expression) assign(TO_VARIABLE, setting);
+    return change(end, { to: expression ? COMPUTED_TO : cleanAddress(tag.required('value')) });
   }
   if (/^(From|ReplyTo|FaultTo|MessageID|RelatesTo)$/.test(name))
     return noEffect(setting, ': there is no WS-Addressing');

@@ -1,4 +1,8 @@
-import { translateAddress, translateEndpoint, type Endpoint, type Sending } from '../endpoints.js';
+import { mappingsIn } from '../endpoints/hosts.js';
+import { translateAddress, translateEndpoint } from '../endpoints/index.js';
+import { byComputedName } from '../endpoints/keys.js';
+import type { Endpoint, PlaceholderUse, Sending } from '../endpoints/sending.js';
+import { formulaOf } from '../expressions/formulas.js';
 import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { FAILED_STATUS, propertyLookup, variableName } from '../lookups.js';
@@ -28,10 +32,11 @@ function prepare(
   if (end.state.held?.oneWay) flow.release(end);
   if (end.state.held)
     tag.refuse('a second send after one that waits for a reply is not supported; use <call>, or set OUT_ONLY');
-  const placeholderFor = (property: string, user: Tag) => {
-    const value = propertyLookup('default', property, user, flow) ?? "''";
-    const name = variableName(property).replace(/\W/g, '_');
-    if (value.startsWith('$path.')) return value.slice(6);
+  const placeholderFor = (property: string, user: Tag, { isNamed, isDecoded }: PlaceholderUse) => {
+    const found = propertyLookup('default', property, user, flow) ?? "''";
+    const value = isDecoded ? `= urlDecode(as(${formulaOf(found)}, 'string'))` : found;
+    const name = isNamed ? property : variableName(property).replace(/\W/g, '_') + (isDecoded ? '_decoded' : '');
+    if (value.startsWith('$path.') && !isNamed) return value.slice(6);
     if (value !== `$var.${name}`) flow.emit(end, tag, { setVariable: { [name]: placeholder(value) } });
     return name;
   };
@@ -50,7 +55,9 @@ function prepare(
     method,
     placeholderFor,
     setProperty,
+    emit: (step) => flow.emit(end, tag, step),
   });
+  if (end.state.isUnchunked) for (const one of mappingsIn(target, {})) if (one.http) one.chunked = false;
   const dropsSuffix = takesSuffix === undefined ? flow.builtIn.has('SYNAPSE_REST_API') : !takesSuffix;
   const { suffix } = end.state;
   if (dropsSuffix && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
@@ -72,19 +79,32 @@ function prepare(
     flow.emit(end, tag, { payload: '' });
     change(end, { messageType: undefined, contentType: undefined });
   }
-  format(tag, end, flow, form);
+  if (typeof form === 'object') {
+    flow.emit(end, tag, form);
+    change(end, { messageType: undefined, contentType: undefined });
+  } else format(tag, end, flow, form);
   flow.converts ||= form !== undefined && !oneWay;
   flow.applyOnError(end);
   if (end.state.phase !== 'fault' && (timeout || !oneWay)) flow.waits.push({ isLast, timeout });
   return { target, timeout: timeout ? duration(timeout) : undefined };
 }
 
-const endpointIn = (tag: Tag, end: End, flow: Flow) => (sending: Sending) => {
-  const endpoint = tag.child('endpoint');
-  return endpoint
-    ? translateEndpoint(endpoint, sending, flow.translation)
-    : translateAddress(end.state.to, tag, sending, flow.translation);
-};
+/** Runs `use` with an `<endpoint>`, or once for each that its key-expression can name. With none, To is the address. */
+export function withEndpoint(
+  tag: Tag,
+  endpoint: Tag | undefined,
+  start: End,
+  flow: Flow,
+  use: (end: End, endpointOf: (sending: Sending) => Endpoint) => End[] | void,
+): End[] | void {
+  const { translation } = flow;
+  const computed = endpoint?.attribute('key-expression') ?? /^\{(.*)\}$/s.exec(endpoint?.attribute('key') ?? '')?.[1];
+  if (!endpoint) return use(start, (sending) => translateAddress(sending.to, tag, sending, translation));
+  if (!computed) return use(start, (sending) => translateEndpoint(endpoint, sending, translation));
+  return byComputedName('endpoint', computed, endpoint.read(), start, flow, (key, end) =>
+    use(end, (sending) => translateEndpoint(translation.project.find('endpoint', key, endpoint), sending, translation)),
+  );
+}
 
 /** What FORCE_ERROR_ON_SOAP_FAULT asks for once a reply has come. */
 export function soapFaultCheck({ translation }: Flow): Step[] {
@@ -116,12 +136,11 @@ function statusCheck(tag: Tag, { state }: End, flow: Flow): Step[] {
   ];
 }
 
-function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint, into?: string): void {
+export function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
   const oneWay = end.state.oneWay ?? false;
   const { target, timeout } = prepare(tag, end, flow, oneWay, false, endpointOf);
-  flow.emit(end, tag, { call: target, timeout, into });
+  flow.emit(end, tag, { call: target, timeout });
   if (oneWay) return change(end, { hasSent: end.state.phase === 'fault' || end.state.hasSent });
-  if (into) return;
   end.steps.push(...statusCheck(tag, end, flow), ...soapFaultCheck(flow));
   change(end, {
     hasReply: true,
@@ -215,43 +234,17 @@ const send: Mediator = (tag, end, flow) => {
     return [];
   }
   const receive = tag.attribute('receive');
-  if (!receive || end.state.oneWay) return sendTo(tag, end, flow, endpointIn(tag, end, flow));
-  const sequence = flow.translation.project.find('sequence', receive, tag);
-  call(tag, end, flow, endpointIn(tag, end, flow));
-  change(end, { isResponse: true });
-  return flow.enter(sequence, end).flatMap((open) => stop(open, flow));
-};
-
-const FIRST_IN_BODY =
-  /^(\s*\|?\s*(\$body|\/*(\w+:Envelope\/)?\w+:Body)\/(child::)?\*(\[((fn:)?position\(\)\s*=\s*)?1\])?)+\s*$/;
-
-const callout: Mediator = (tag, end, flow) => {
-  const { translation } = flow;
-  const into = tag.child('target')?.attribute('key');
-  for (const part of [...tag.all('source'), ...(into ? [] : tag.all('target'))]) {
-    if (part.attribute('type') !== 'envelope' && !FIRST_IN_BODY.test(part.attribute('xpath') ?? '')) {
-      part.refuse(
-        `a callout's ${part.name} must be the whole body; build the request with a payloadFactory, and keep what you need in properties`,
-      );
-    }
-  }
-  for (const { location } of tag.all('configuration').map((one) => one.done())) {
-    translation.report.note(location, "a callout's Axis2 configuration has no effect here");
-  }
-  const [action, url, key] = [tag.attribute('action'), tag.attribute('serviceURL'), tag.attribute('endpointKey')];
-  if (action) flow.emit(end, tag, { set: { soapAction: plain(action) } });
-  const endpointOf = (sending: Sending) => {
-    if (key) return translateEndpoint(translation.project.find('endpoint', key, tag), sending, translation);
-    const endpoint = url ? translateAddress(url, tag, sending, translation) : endpointIn(tag, end, flow)(sending);
-    return url && endpoint.takesSuffix ? { ...endpoint, takesSuffix: false } : endpoint;
-  };
-  call(tag, end, flow, endpointOf, into);
-  if (into) flow.calloutReplies.add(into);
+  return withEndpoint(tag, endpoint, end, flow, (one, endpointOf) => {
+    if (!receive || one.state.oneWay) return sendTo(tag, one, flow, endpointOf);
+    const sequence = flow.translation.project.find('sequence', receive, tag);
+    call(tag, one, flow, endpointOf);
+    change(one, { isResponse: true });
+    return flow.enter(sequence, one).flatMap((open) => stop(open, flow));
+  });
 };
 
 export const SENDING_MEDIATORS: Record<string, Mediator> = {
   send,
-  callout,
   respond(tag, end, flow) {
     for (const stray of tag.children)
       flow.translation.report.note(
@@ -259,10 +252,6 @@ export const SENDING_MEDIATORS: Record<string, Mediator> = {
         `<${stray.name}> is inside <respond>, so it does nothing, in Synapse too`,
       );
     return respond(tag, end, flow);
-  },
-  call(tag, end, flow) {
-    tag.attribute('blocking');
-    call(tag, end, flow, endpointIn(tag, end, flow));
   },
   drop: (_tag, end, flow) => stop(end, flow),
   loopback(tag, end, flow) {

@@ -78,6 +78,11 @@ const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
       throw error;
     }
   },
+  /** The first element, with its tags even where it holds only text. */
+  element(term, scene) {
+    const selected = term instanceof Markup ? nodesOf(term.fragment, scene)?.find(isElement) : undefined;
+    return element(selected ?? childElement(scene.parse(spelled(term))), scene, true);
+  },
 };
 
 /** For `as(value, type)`, which fails the call where the value is not of that type. */

@@ -1,44 +1,22 @@
-import { cleanAddress, jmsTarget, type JmsOptions } from './jms.js';
-import { milliseconds } from './parameters.js';
-import type { Tag } from './tag.js';
-import type { Mapping, Translation } from './translation.js';
-
-/** What the mediators before it have decided about a send. */
-export interface Sending {
-  readonly oneWay: boolean;
-  readonly jms: JmsOptions;
-  /** The To header, for an endpoint that has no address. */
-  readonly to: string | undefined;
-  /** The HTTP method where an endpoint names none, and the message's own does not count. */
-  readonly method?: string;
-  /** Translates a property that is written inside the endpoint. */
-  setProperty(property: Tag): void;
-  /** The placeholder that stands for a property in a URI template. */
-  placeholderFor(property: string, tag: Tag): string;
-}
-
-export interface Endpoint {
-  readonly target: Mapping;
-  readonly timeout?: number;
-  /** The form to convert the request to. */
-  readonly form?: string;
-  /** Whether the caller's sub-path and query are added. Undefined for a destination. */
-  readonly takesSuffix?: boolean;
-  /** They are added to a request that came as SOAP too. */
-  readonly isRest?: boolean;
-}
+import { cleanAddress, jmsTarget } from '../jms.js';
+import { milliseconds } from '../parameters.js';
+import type { Tag } from '../tag.js';
+import type { Mapping, Translation } from '../translation.js';
+import { credentialsOf } from './auth.js';
+import { COMPUTED_TO, type Endpoint, type Sending } from './sending.js';
+import { instantiate } from './templates.js';
+import { urlOf } from './uri-templates.js';
+import { portOf } from './wsdl.js';
 
 const FORMS: Record<string, string> = { soap11: 'soap11', soap12: 'soap12', pox: 'xml', rest: 'xml' };
 const DEFAULT_JMS_WAIT = 30_000;
 
 const ADVICE: Record<string, string> = {
-  wsdl: 'a WSDL endpoint is not supported; use an <address> with the URL of its port',
   recipientlist: 'a recipient list is not supported; use a send with OUT_ONLY for each recipient, or a topic',
   enableSec: 'WS-Security is not supported; leave this service on WSO2, or use TLS',
   enableRM: 'WS-ReliableMessaging is not supported; remove it, and send through a queue',
   enableAddressing: 'WS-Addressing is not supported; remove it, or add its blocks with header mediators',
   session: 'sticky sessions are not supported; remove <session>, or put a load balancer in front of the backends',
-  oauth: 'OAuth for a backend is not supported; call the token service, and set the Authorization header',
 };
 
 export function translateEndpoint(
@@ -55,8 +33,16 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
   const inner = (one: Tag, how = sending) => translateEndpoint(one, how, translation, [...seen, tag]);
   tag.attribute('name');
   if (tag.attribute('key-expression'))
-    tag.refuse('an endpoint that is chosen by an expression is not supported; use a switch');
-  if (tag.attribute('template')) tag.refuse('an endpoint template is not supported; write the endpoint out');
+    tag.refuse('an endpoint can be chosen by an expression only in a send or a call itself; move key-expression there');
+  const templateKey = tag.attribute('template');
+  if (templateKey) {
+    const template = translation.project.find('template', templateKey, tag);
+    if (seen.includes(template)) tag.refuse('this template uses itself');
+    const instance = instantiate(tag, template, translation);
+    const endpoint = translateEndpoint(instance, sending, translation, [...seen, tag, template]);
+    instance.reportUnread(translation.report);
+    return endpoint;
+  }
   const key = tag.attribute('key');
   if (key) return inner(translation.project.find('endpoint', key, tag));
   refuseKnown(tag);
@@ -71,10 +57,11 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
   if (group) {
     const setProperty = (property: Tag) =>
       property.refuse('a property on one member of a group is not supported; move it before the send');
-    const members = group.all('endpoint').map((one) => inner(one, { ...sending, setProperty }));
+    const emit = () => group.refuse('a WSDL at a URL is not supported in a group; use the address of its port');
+    const members = group.all('endpoint').map((one) => inner(one, { ...sending, setProperty, emit }));
     return translateGroup(group, members, translation);
   }
-  const leaf = tag.child('address') ?? tag.child('http') ?? tag.child('default');
+  const leaf = tag.child('address') ?? tag.child('http') ?? tag.child('default') ?? tag.child('wsdl');
   return leaf ? translateLeaf(leaf, sending, translation) : tag.refuse('the endpoint has no address');
 }
 
@@ -123,7 +110,9 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
       `<${tuning.name}> has no effect here: a request that was not sent is tried again`,
     );
   }
-  const format = tag.attribute('format')?.toLowerCase();
+  const port = tag.name === 'wsdl' ? portOf(tag, sending, translation) : undefined;
+  if (port && 'target' in port) return { ...port, timeout: timeoutOf(tag.child('timeout'), translation) };
+  const format = port?.format ?? tag.attribute('format')?.toLowerCase();
   const form =
     format === undefined || format === 'leave_as_is'
       ? undefined
@@ -132,7 +121,7 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
         : tag.refuse(`format="${format}" is not supported; use an <http> endpoint with a uri-template`);
   if (/^(mtom|swa)$/i.test(tag.attribute('optimize') ?? ''))
     tag.refuse('MTOM and SwA are not supported; remove "optimize"');
-  const written = tag.name === 'default' ? sending.to : tag.required(tag.name === 'http' ? 'uri-template' : 'uri');
+  const written = port?.address ?? (tag.name === 'default' ? sending.to : tag.required(tag.name === 'http' ? 'uri-template' : 'uri'));
   const endpoint = translateAddress(written, tag, sending, translation);
   const { target } = endpoint;
   if (target.http) {
@@ -170,17 +159,10 @@ export function translateAddress(
     const { target, wait } = jmsTarget(resolved, tag.location, sending.oneWay, sending.jms, translation);
     return { target: translation.from(tag, target), timeout: wait };
   }
-  if (/^(legacy-encoding:)?(\{|https?:\/\/[^/?]*\{)/i.test(uri)) {
-    tag.refuse("a host that a message chooses is not supported; write the backend's host in the URL, or use a switch");
-  }
-  if (!/^(legacy-encoding:)?https?:/i.test(uri)) {
+  if (!/^(legacy-encoding:)?(https?:|\{)/i.test(uri)) {
     tag.refuse(`the transport "${uri.replace(/:.*/s, '')}" is not supported; use an http, https or jms address`);
   }
-  const http = uri.replace(/^legacy-encoding:/, '').replace(/\{([^{}]*)\}/g, (_placeholder, property: string) => {
-    if (!/^\w[\w.-]*$/.test(property))
-      tag.refuse(`{${property}} in a URI template is not supported; use plain {uri.var.name} parts`);
-    return `{${sending.placeholderFor(property, tag)}}`;
-  });
+  const http = uri === COMPUTED_TO ? uri : urlOf(uri, tag, sending, translation);
   return {
     target: translation.from(tag, { http, method: sending.method, oneWay: sending.oneWay || undefined }),
     takesSuffix: true,
@@ -192,17 +174,4 @@ function timeoutOf(tag: Tag | undefined, { report, settings }: Translation): num
   if (action && action.text !== 'fault')
     report.note(action.location, 'a timeout is always a fault here, so that no caller is left waiting');
   return duration && milliseconds(settings.resolve(duration.text, duration.location), duration.location, 'a timeout');
-}
-
-function credentialsOf(tag: Tag | undefined, translation: Translation): Mapping | undefined {
-  if (!tag) return undefined;
-  refuseKnown(tag);
-  const basic = tag.child('basicAuth');
-  const part = (name: string) => {
-    const text = basic?.child(name)?.text ?? '';
-    if (text.startsWith('{') && !/^\{\s*wso2:vault-lookup/.test(text))
-      tag.refuse('credentials from an expression are not supported; write $SYSTEM:NAME to use the environment');
-    return translation.settings.resolve(text, tag.location);
-  };
-  return basic && { basic: { username: part('username'), password: part('password') } };
 }

@@ -1,0 +1,53 @@
+// An HTTP endpoint's credentials: basic authentication and OAuth.
+import type { Tag } from '../tag.js';
+import type { Mapping, Translation } from '../translation.js';
+
+/** The settings that each grant needs besides the client's own. */
+const GRANTS: Record<string, readonly string[]> = {
+  clientCredentials: [],
+  passwordCredentials: ['username', 'password'],
+  authorizationCode: ['refreshToken'],
+};
+
+const FROM_SETTINGS = /^\{\s*(?:\w+:)?get-property\(\s*'(env|system|file)'\s*,\s*'([\w.-]+)'\s*\)\s*\}$/;
+
+/** A setting may be an expression in braces, which is taken if the message has no part in it. */
+export function settingOf(text: string, tag: Tag, { settings }: Translation): string {
+  const [, scope, name] = FROM_SETTINGS.exec(text) ?? [];
+  if (name) return settings.resolve(`$${scope === 'file' ? 'FILE' : 'SYSTEM'}:${name}`, tag.location, 'http://localhost');
+  const resolved = text.replace(/^\{(\$\{configs\.[\w.-]+\})\}$/, '$1');
+  if (/^\{(?!\s*wso2:vault-lookup).*\}$/s.test(resolved))
+    tag.refuse('credentials from a message are not supported; write $SYSTEM:NAME to use the environment');
+  return settings.resolve(resolved, tag.location, 'http://localhost');
+}
+
+/** `read` gives a setting by its name in an `<oauth>` grant. */
+export function oauthOf(grant: string, read: (name: string) => string | undefined, more: Mapping, tag: Tag): Mapping {
+  const needed = ['tokenUrl', 'clientId', 'clientSecret', ...(GRANTS[grant] ?? [])];
+  const settings = needed.map((name) => [name, read(name) || tag.refuse(`OAuth needs <${name}>`)]);
+  const credentialsIn = read('authMode')?.toLowerCase() === 'payload' ? 'body' : undefined;
+  return { oauth2: { ...(Object.fromEntries(settings) as Mapping), credentialsIn, ...more } };
+}
+
+/** The `auth` for an `<authentication>`. */
+export function credentialsOf(tag: Tag | undefined, translation: Translation): Mapping | undefined {
+  const readerOf = (parent: Tag) => (name: string) => {
+    const child = parent.child(name);
+    return child && settingOf(child.text, child, translation);
+  };
+  const [basic, oauth] = [tag?.child('basicAuth'), tag?.child('oauth')];
+  if (basic) return { basic: { username: readerOf(basic)('username'), password: readerOf(basic)('password') } };
+  if (!oauth) return undefined;
+  const grant =
+    oauth.children.find(({ name }) => Object.hasOwn(GRANTS, name))?.read() ??
+    oauth.refuse(`<oauth> needs one of ${Object.keys(GRANTS).join(', ')}`);
+  for (const tuning of grant.children.filter(({ name }) => /Timeout|^useGlobal/.test(name)))
+    translation.report.note(tuning.done().location, `<${tuning.name}> has no effect here`);
+  grant.child('proxyConfigs')?.refuse('a proxy for tokens alone is not supported; set HTTPS_PROXY and NO_PROXY');
+  const listed = (list: string, item: string) =>
+    Object.fromEntries(
+      (grant.child(list)?.all(item) ?? []).map((one) => [one.required('name'), settingOf(one.text, one, translation)]),
+    );
+  const more = { parameters: listed('requestParameters', 'parameter'), headers: listed('customHeaders', 'header') };
+  return oauthOf(grant.name, readerOf(grant), more, grant);
+}

@@ -1,0 +1,109 @@
+// Where a URL whose host is a variable may lead: to what the configuration supplies, and to what the operator lists.
+import { hostVariablesOf, splitUrl } from '../../config/url-template.js';
+import { splitTemplate } from '../../mediation/expressions/template.js';
+import type { Mapping, Translation } from '../translation.js';
+
+/** The environment variable that lists further URLs, as `allow` does. */
+export const ALLOW_VARIABLE = 'REPLYWAY_ALLOW';
+
+/** What is known of a value when the file is read: all of its text, or how it starts. */
+interface Start {
+  readonly text: string;
+  readonly isWhole: boolean;
+}
+
+const UNKNOWN: Start[] = [{ text: '', isWhole: false }];
+const MOST_VALUES = 1000;
+const whole = (text: string): Start[] => [{ text, isWhole: true }];
+
+const joined = (parts: readonly Start[][]): Start[] =>
+  parts.reduce((starts, next) => {
+    if (starts.length * next.length > MOST_VALUES) return UNKNOWN;
+    return starts.flatMap((one) => (one.isWhole ? next.map((end) => ({ ...end, text: one.text + end.text })) : one));
+  }, whole(''));
+
+/** Splits at a separator that is in no brackets or quotes. Undefined if a bracket closes nothing. */
+function split(expression: string, separator: string): string[] | undefined {
+  const parts = [''];
+  let depth = 0;
+  for (const [token] of expression.matchAll(/'[^']*'|"[^"]*"|./gs)) {
+    depth += token === '(' ? 1 : token === ')' ? -1 : 0;
+    if (depth < 0) return undefined;
+    parts.push(...(token === separator && depth === 0 ? [''] : [`${parts.pop()}${token}`]));
+  }
+  return parts;
+}
+
+/** Every mapping in a proxy, and in the sequences that it runs. */
+export function* mappingsIn(part: unknown, sequences: Mapping, seen = new Set<unknown>()): Generator<Mapping> {
+  if (typeof part !== 'object' || part === null || seen.has(part)) return;
+  seen.add(part);
+  yield part as Mapping;
+  const { sequence } = part as Mapping;
+  const named = typeof sequence === 'string' ? sequences[sequence] : undefined;
+  for (const inner of [...(Object.values(part) as unknown[]), named]) yield* mappingsIn(inner, sequences, seen);
+}
+
+/** Follows variables back to the values that steps give them. */
+class Values {
+  readonly #known = new Map<string, Start[]>();
+
+  constructor(
+    private readonly mappings: readonly Mapping[],
+    private readonly environment: (name: string) => string | undefined,
+  ) {}
+
+  ofVariable(name: string): Start[] {
+    if (!this.#known.has(name)) {
+      this.#known.set(name, UNKNOWN);
+      const templates = this.mappings.map(({ setVariable }) => (setVariable as Record<string, string>)?.[name]);
+      const values = [...new Set(templates)].flatMap((one) => (one === undefined ? [] : this.#ofTemplate(String(one))));
+      if (values.length > 0) this.#known.set(name, values);
+    }
+    return this.#known.get(name) ?? UNKNOWN;
+  }
+
+  #ofTemplate(template: string): Start[] {
+    return joined(splitTemplate(template).map((part, at) => (at % 2 === 0 ? whole(part) : this.#of(part))));
+  }
+
+  #of(written: string): Start[] {
+    const expression = written.replace(/^\s*=/, '').trim();
+    const terms = split(expression, '+') ?? [];
+    if (terms.length > 1) return joined(terms.map((term) => this.#of(term)));
+    if (/^('[^']*'|"[^"]*")$/.test(expression)) return whole(expression.slice(1, -1));
+    const [, scope, name = ''] = /^(?:\$|lookup\(')(var|env)\.([\w.-]+)(?:'\))?$/.exec(expression) ?? [];
+    if (scope === 'var') return this.ofVariable(name);
+    const value = scope && this.environment(name);
+    if (value) return whole(value);
+    const [, called, inside = ''] = /^(\w+)\((.*)\)$/s.exec(expression) ?? [];
+    const given = split(inside, ',');
+    if (!given || !called) return UNKNOWN;
+    if (called === 'concat') return joined(given.map((one) => this.#of(one)));
+    if (called === 'pick') return given.flatMap((one, at) => (at > 0 && at % 2 === 0 ? this.#of(one) : []));
+    return /^(string|trimmed|numeric|as|urlDecode)$/.test(called) ? this.#of(given[0] ?? '') : UNKNOWN;
+  }
+}
+
+/** Gives each such target its `allow`, or reports that nothing says where it may lead. */
+export function allowHosts({ proxies, sequences, settings, origins, report }: Translation): void {
+  const listed = (settings.find('system', ALLOW_VARIABLE).value ?? '').split(/[\s,]+/).filter(Boolean);
+  for (const proxy of Object.values(proxies)) {
+    const mappings = [...mappingsIn(proxy, sequences)];
+    const values = new Values(mappings, (name) => settings.find('system', name).value);
+    for (const target of mappings) {
+      const [url, location] = [target.http, origins.get(target)];
+      if (typeof url !== 'string' || !location || hostVariablesOf(url).length === 0) continue;
+      const parts = splitUrl(url).origin.split(/\{\+?([\w.-]+)\}/);
+      const starts = joined(parts.map((part, at) => (at % 2 === 0 ? whole(part) : values.ofVariable(part))));
+      const supplied = starts.map(({ text, isWhole }) => /^https?:\/\/[^/?#@]+(?=[/?#])/i.exec(text + (isWhole ? '/' : ''))?.[0]);
+      const [scheme] = starts.flatMap(({ text }) => /^(?!https?:)[a-z]+(?=:)/i.exec(text) ?? []);
+      const isOpen = !target.allow && listed.length === 0 && starts.some(({ isWhole }, at) => !supplied[at] && !isWhole);
+      const problem = `the configuration does not supply this host, so a caller could choose it; list the URLs that may be called in the environment variable ${ALLOW_VARIABLE}`;
+      const allow = new Set([...((target.allow as string[] | undefined) ?? []), ...supplied, ...listed].filter(Boolean));
+      if (scheme) report.error(location, `the transport "${scheme}" is not supported in a computed address; use http or https`);
+      else if (isOpen || allow.size === 0) report[settings.isLenient ? 'note' : 'error'](location, problem);
+      target.allow = allow.size > 0 ? [...allow] : ['http://localhost'];
+    }
+  }
+}
