@@ -14,7 +14,9 @@ export function printYaml({ data, fromEnvironment, secrets }: SynapseSource): st
       if (!isScalar(key)) return;
       const depth = ancestors.filter(isCollection).length;
       if (isScalar(value) && typeof value.value === 'string') {
-        const variable = /^(username|password|clientId|clientSecret|refreshToken)$/.test(String(key.value)) && fromEnvironment.get(value.value);
+        const variable =
+          /^(username|password|clientId|clientSecret|refreshToken)$/.test(String(key.value)) &&
+          fromEnvironment.get(value.value);
         value.value = variable ? `\${${variable}}` : withReferences(value.value, secrets);
       }
       const isSection =

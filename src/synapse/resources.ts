@@ -56,10 +56,13 @@ function ofTemplate(written: string, tag: Tag) {
       }
       const names = list.split(',').map((name) => name.replace(/:[1-9]\d{0,3}$/, ''));
       if (operator === '#' || names.some((name) => !/^[\w.-]+$/.test(name)))
-        tag.refuse(`${part} in a uri-template never matches, in Synapse either; write {name} for one segment, or {+name} for several`);
+        tag.refuse(
+          `${part} in a uri-template never matches, in Synapse either; write {name} for one segment, or {+name} for several`,
+        );
       // `{name:3}` takes exactly three characters.
       const lengths = list.split(',').map((name) => /:(\d+)$/.exec(name)?.[1]);
-      const valueOf = (character: string, count: string, at: number) => `(${character}${lengths[at] ? `{${lengths[at]}}` : count})`;
+      const valueOf = (character: string, count: string, at: number) =>
+        `(${character}${lengths[at] ? `{${lengths[at]}}` : count})`;
       groups.push(...names);
       if (operator === '+') return names.map((_name, at) => valueOf('.', '+', at)).join(',');
       const values = names.map((_name, at) => (hasQuery ? valueOf('[^&]', '*', at) : valueOf('[^/?]', '+?', at)));

@@ -1,7 +1,16 @@
 import { Flow, type End, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
 import { mediate } from './mediators/index.js';
-import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, soapFaultCheck, stop, withEndpoint } from './mediators/sending.js';
+import {
+  duration,
+  IS_STILL_SOAP,
+  respond,
+  sendTo,
+  SOAP_NOTE,
+  soapFaultCheck,
+  stop,
+  withEndpoint,
+} from './mediators/sending.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -84,7 +93,8 @@ export function translateService(service: Service, translation: Translation): Ma
   if (endpoint && unsent.length === 0)
     report.note(endpoint.done().location, 'no message reaches this endpoint, so it is left out');
   for (const end of ends) {
-    const send = (tag: Tag) => withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
+    const send = (tag: Tag) =>
+      withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
     const open = endpoint && unsent.includes(end) ? report.attempt(() => send(endpoint)) : undefined;
     for (const one of open ?? [end]) stop(one, flow);
   }

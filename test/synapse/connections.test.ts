@@ -72,8 +72,8 @@ describe.each(['as written', 'imported'])('the HTTP connector, %s', (form) => {
     const service = await backend();
     const post = operation('post', { requestBodyType: 'XML', requestBodyXml: "{${xpath('$body/node()')}}" });
     const bridge = await run(form, connection({ baseUrl: service.url }) + responding(post));
-    expect((await bridge.post('application/xml', '<a>1</a>')).text).toBe('<a>1</a>');
-    const envelope = `<s:Envelope xmlns:s="${SOAP}"><s:Body><a><b>1</b></a></s:Body></s:Envelope>`;
+    expect((await bridge.post('application/xml', '<a><b/></a>')).text).toBe('<a><b/></a>');
+    const envelope = `<s:Envelope xmlns:s="${SOAP}"><s:Body>\n <a><b>1</b></a>\n</s:Body></s:Envelope>`;
     expect((await bridge.post('text/xml', envelope)).text).toMatch(/Body><a[^>]*><b>1<\/b><\/a><\/\w+:Body/);
   });
 });
@@ -206,7 +206,10 @@ describe.each(['as written', 'imported'])('endpoints, %s', (form) => {
     const service = await backend();
     const bridge = await runAt(form, await fileOf(wsdlEndpoint('file:q.wsdl'), { 'q.wsdl': wsdlFor(service.url) }));
     expect((await bridge.post('application/xml', '<q/>')).text).toBe('<q/>');
-    expect(service.requests[0]).toMatchObject({ url: '/quotes', text: expect.stringContaining('2003/05/soap-envelope') });
+    expect(service.requests[0]).toMatchObject({
+      url: '/quotes',
+      text: expect.stringContaining('2003/05/soap-envelope'),
+    });
   });
 
   it('reads a WSDL at a URL once it can be had, and calls no other host for it', async () => {

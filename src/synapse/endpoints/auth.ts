@@ -14,7 +14,8 @@ const FROM_SETTINGS = /^\{\s*(?:\w+:)?get-property\(\s*'(env|system|file)'\s*,\s
 /** A setting may be an expression in braces, which is taken if the message has no part in it. */
 export function settingOf(text: string, tag: Tag, { settings }: Translation): string {
   const [, scope, name] = FROM_SETTINGS.exec(text) ?? [];
-  if (name) return settings.resolve(`$${scope === 'file' ? 'FILE' : 'SYSTEM'}:${name}`, tag.location, 'http://localhost');
+  if (name)
+    return settings.resolve(`$${scope === 'file' ? 'FILE' : 'SYSTEM'}:${name}`, tag.location, 'http://localhost');
   const resolved = text.replace(/^\{(\$\{configs\.[\w.-]+\})\}$/, '$1');
   if (/^\{(?!\s*wso2:vault-lookup).*\}$/s.test(resolved))
     tag.refuse('credentials from a message are not supported; write $SYSTEM:NAME to use the environment');

@@ -96,12 +96,18 @@ export function allowHosts({ proxies, sequences, settings, origins, report }: Tr
       if (typeof url !== 'string' || !location || hostVariablesOf(url).length === 0) continue;
       const parts = splitUrl(url).origin.split(/\{\+?([\w.-]+)\}/);
       const starts = joined(parts.map((part, at) => (at % 2 === 0 ? whole(part) : values.ofVariable(part))));
-      const supplied = starts.map(({ text, isWhole }) => /^https?:\/\/[^/?#@]+(?=[/?#])/i.exec(text + (isWhole ? '/' : ''))?.[0]);
+      const supplied = starts.map(
+        ({ text, isWhole }) => /^https?:\/\/[^/?#@]+(?=[/?#])/i.exec(text + (isWhole ? '/' : ''))?.[0],
+      );
       const [scheme] = starts.flatMap(({ text }) => /^(?!https?:)[a-z]+(?=:)/i.exec(text) ?? []);
-      const isOpen = !target.allow && listed.length === 0 && starts.some(({ isWhole }, at) => !supplied[at] && !isWhole);
+      const isOpen =
+        !target.allow && listed.length === 0 && starts.some(({ isWhole }, at) => !supplied[at] && !isWhole);
       const problem = `the configuration does not supply this host, so a caller could choose it; list the URLs that may be called in the environment variable ${ALLOW_VARIABLE}`;
-      const allow = new Set([...((target.allow as string[] | undefined) ?? []), ...supplied, ...listed].filter(Boolean));
-      if (scheme) report.error(location, `the transport "${scheme}" is not supported in a computed address; use http or https`);
+      const allow = new Set(
+        [...((target.allow as string[] | undefined) ?? []), ...supplied, ...listed].filter(Boolean),
+      );
+      if (scheme)
+        report.error(location, `the transport "${scheme}" is not supported in a computed address; use http or https`);
       else if (isOpen || allow.size === 0) report[settings.isLenient ? 'note' : 'error'](location, problem);
       target.allow = allow.size > 0 ? [...allow] : ['http://localhost'];
     }

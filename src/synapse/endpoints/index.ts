@@ -121,7 +121,8 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
         : tag.refuse(`format="${format}" is not supported; use an <http> endpoint with a uri-template`);
   if (/^(mtom|swa)$/i.test(tag.attribute('optimize') ?? ''))
     tag.refuse('MTOM and SwA are not supported; remove "optimize"');
-  const written = port?.address ?? (tag.name === 'default' ? sending.to : tag.required(tag.name === 'http' ? 'uri-template' : 'uri'));
+  const written =
+    port?.address ?? (tag.name === 'default' ? sending.to : tag.required(tag.name === 'http' ? 'uri-template' : 'uri'));
   const endpoint = translateAddress(written, tag, sending, translation);
   const { target } = endpoint;
   if (target.http) {

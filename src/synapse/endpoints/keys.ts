@@ -24,7 +24,11 @@ function namesOf(kind: string, { project }: Translation): string[] {
   const keys = project.registry.keys
     .map((key) => key.replace('/', ':'))
     .filter((key) => project.registry.lookUp(key).some(({ file }) => files.has(file)));
-  const spellings = keys.flatMap((key) => [key, key.replace(':', ':/'), key.replace('gov:mi-resources/', 'resources:')]);
+  const spellings = keys.flatMap((key) => [
+    key,
+    key.replace(':', ':/'),
+    key.replace('gov:mi-resources/', 'resources:'),
+  ]);
   return [...project.artifacts.filter(isOfKind).map(nameOf), ...spellings];
 }
 
@@ -40,7 +44,8 @@ export function byComputedName(
   const { translation } = flow;
   const [known, fixed] = [namesOf(kind, translation), fixedValuesOf(written, translation)];
   const names = [...new Set(known.filter((name) => fixed?.includes(name) ?? true))];
-  if (names.length === 0) tag.refuse(`the project has no ${kind} that this can name; give the folder that holds it too`);
+  if (names.length === 0)
+    tag.refuse(`the project has no ${kind} that this can name; give the folder that holds it too`);
   const cases = names.map((name) => ({ equals: name, then: [] as Step[] }));
   const unknown = { fail: `the message names no ${kind} of this project`, kind: 'bad-request' };
   flow.emit(end, tag, { switch: translateExpression(written, tag, flow), cases, default: [unknown] });

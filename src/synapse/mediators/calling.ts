@@ -6,6 +6,7 @@ import { isJsonExpression, placeholder, plain, translateExpression } from '../ex
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import { format } from './formatting.js';
 import { call, withEndpoint } from './sending.js';
 
 const SAVED = 'before_call';
@@ -13,6 +14,7 @@ const BODY = placeholder('= body()');
 
 /** Puts the message aside, and gives what brings it back after a call. */
 export function putAside(tag: Tag, end: End, flow: Flow): (after: End) => void {
+  if (end.state.keepsType && !end.state.messageType) format(tag, end, flow, undefined);
   const { messageType, contentType } = end.state;
   flow.emit(end, tag, { saveMessage: SAVED });
   return (after) => {
@@ -43,7 +45,8 @@ function takeSource(source: Tag, end: End, flow: Flow): void {
     flow.emit(end, source, { payload: expression ? placeholder(expression) : inline, contentType: 'text/plain' });
   else if (type !== 'property') flow.emit(end, source, as(isJson ? 'json' : 'xml'));
   else if (contentType) flow.emit(end, source, as(contentType.includes('json') ? 'json' : 'xml'));
-  else flow.emit(end, source, { if: "= contains($message.contentType, 'json')", then: [as('json')], else: [as('xml')] });
+  else
+    flow.emit(end, source, { if: "= contains($message.contentType, 'json')", then: [as('json')], else: [as('xml')] });
   if (contentType) change(end, { messageType: contentType, contentType: undefined });
 }
 
@@ -97,7 +100,8 @@ const callout: Mediator = (tag, start, flow) => {
     if (source) {
       const entry = source.attribute('key');
       const stored = entry && translation.project.resource(entry, source)?.text;
-      const expression = () => (entry ? translateExpression(`get-property('${entry}')`, source, flow) : nodesAt(source));
+      const expression = () =>
+        entry ? translateExpression(`get-property('${entry}')`, source, flow) : nodesAt(source);
       const payload = stored ? plain(stored) : wholeValue(expression(), 'xml');
       flow.emit(end, source, { payload, contentType: 'application/xml', keepEnvelope: true });
     }

@@ -10,6 +10,7 @@ import { nameOfVariable } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
 import { putAside, wholeValue } from './calling.js';
+import { forgetType } from './formatting.js';
 import { call } from './sending.js';
 
 /** Options for the server's own transport. A request from steps always has a Content-Length. */
@@ -25,7 +26,13 @@ function marked(text: string, tag: Tag, flow: Flow): { text: string; expressions
   const template = inlineTemplate(text, (one) =>
     one[1] === '{' ? `\ue000${expressions.push(translateExpression(one, tag, flow)) - 1}\ue000` : undefined,
   );
-  return { text: template.replace(/\{\{ (\ue000\d+\ue000|'(\{\{)') \}\}/g, (_all, mark: string, braces?: string) => braces ?? mark), expressions };
+  return {
+    text: template.replace(
+      /\{\{ (\ue000\d+\ue000|'(\{\{)') \}\}/g,
+      (_all, mark: string, braces?: string) => braces ?? mark,
+    ),
+    expressions,
+  };
 }
 
 const asText = (expression = '') => placeholder(`= as(${formulaOf(expression)}, 'string')`);
@@ -81,7 +88,7 @@ function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined
     /^\ue0000\ue000$/.test(inner) ? wholeValue(expressions[0] ?? '', format) : filled(inner, expressions);
   const { messageType = '' } = end.state;
   const isKnownXml = type === 'XML' && /^(text\/|application\/(soap\+)?)xml$/.test(messageType);
-  if (!isKnownXml) change(end, { messageType: undefined, contentType: undefined });
+  if (!isKnownXml) forgetType(tag, end, flow);
   if (type === 'TEXT') return flow.emit(end, tag, { payload: filled(text, expressions), contentType: 'text/plain' });
   if (type === 'JSON') {
     const payload = template(text.replace(/^'(.*)'$/s, '$1').trim() || '{}', 'json');

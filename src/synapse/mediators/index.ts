@@ -8,7 +8,14 @@ import { PROPERTY_MEDIATORS } from './properties.js';
 import { SENDING_MEDIATORS } from './sending.js';
 
 const MEDIATORS = new Map(
-  Object.entries({ ...BRANCHING_MEDIATORS, ...CONTENT_MEDIATORS, ...PROPERTY_MEDIATORS, ...SENDING_MEDIATORS, ...CALLING_MEDIATORS, ...HTTP_CONNECTOR }),
+  Object.entries({
+    ...BRANCHING_MEDIATORS,
+    ...CONTENT_MEDIATORS,
+    ...PROPERTY_MEDIATORS,
+    ...SENDING_MEDIATORS,
+    ...CALLING_MEDIATORS,
+    ...HTTP_CONNECTOR,
+  }),
 );
 
 const IN_A_SERVICE = 'move the logic into a service, and reach it with <call>';

@@ -81,7 +81,7 @@ function prepare(
   }
   if (typeof form === 'object') {
     flow.emit(end, tag, form);
-    change(end, { messageType: undefined, contentType: undefined });
+    forgetType(tag, end, flow);
   } else format(tag, end, flow, form);
   flow.converts ||= form !== undefined && !oneWay;
   flow.applyOnError(end);
