@@ -28,13 +28,20 @@ export function cronOf({ schedule, timeZone, dialect }: ScheduleSource): (after:
   const fields = written.map((field) => (field === '?' ? '*' : field));
   const daysBefore = isQuartz ? Number(/^L-(\d\d?)$/i.exec(fields[3] ?? '')?.[1] ?? 0) : 0;
   if (daysBefore > 27) throw new Error('L-27 is the furthest back that every month reaches');
+  if (isQuartz && /^(29|3[01])W$/i.test(fields[3] ?? ''))
+    throw new Error('not every month has that day; write LW for the last weekday');
   const options = { timezone: timeZone, alternativeWeekdays: isQuartz, sloppyRanges: true, dayOffset: -daysBefore };
   const cron = new Cron((isQuartz ? fields.map(fromQuartz) : fields).join(' '), options);
   return (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
 }
 
-/** Rewrites what only Quartz reads: `L-2`, a weekday of `L` alone, and a range that wraps round, such as `FRI-MON`. */
-function fromQuartz(field: string, at: number): string {
+/**
+ * Rewrites what only Quartz reads: `L-2`, a weekday of `L` alone, and a range that wraps round, such as `FRI-MON`. It
+ * ignores a step of 0 and one that follows a name, and counts years from 1970.
+ */
+function fromQuartz(written: string, at: number): string {
+  const field = written.replace(/(?<=[a-z]{3})\/\d+|\/0+\b/gi, '');
+  if (at === 6) return field.replace(/^\*?\//, '1970/');
   if (at === 3 && /^L-\d\d?$/i.test(field)) return 'L';
   if (at === 5 && /^L$/i.test(field)) return 'SAT';
   const [least = 0, size = 0, names = []] = QUARTZ_FIELDS[at] ?? [];

@@ -22,7 +22,8 @@ interface Api {
 const CHOSEN = 'api_resource';
 const ALL_METHODS = ['GET', 'POST', 'PUT', 'DELETE', 'PATCH', 'HEAD'];
 
-export function translateApi(tag: Tag, translation: Translation): void {
+/** `port` is the inbound endpoint whose resources are wanted. */
+export function translateApi(tag: Tag, translation: Translation, port = 'default'): void {
   const name = tag.required('name');
   const [version = '', versionType = ''] = [tag.attribute('version'), tag.attribute('version-type')];
   const written = tag.required('context').replace(/\/$/, '');
@@ -45,8 +46,15 @@ export function translateApi(tag: Tag, translation: Translation): void {
     REST_SUB_REQUEST_PATH: postfix,
   };
   const api = { tag, name: version ? `${name}-${version}` : name, base, builtIn };
-  const routes = tag
-    .all('resource')
+  const bindings = tag.attribute('binds-to') ?? 'default';
+  const isServed = (resource: Tag) => {
+    const ports = (resource.attribute('binds-to') ?? bindings).split(/\s*,\s*/);
+    if (!ports.includes(port) && !resource.isRead && translation.port === undefined)
+      translation.report.note(resource.location, `this is served only by ${ports.join(' and ')}`);
+    return ports.includes(port) ? resource.read() : void resource.done();
+  };
+  const routes = tag.children
+    .filter((one) => one.name === 'resource' && isServed(one))
     .flatMap((one) => translation.report.attempt(() => one.translate(() => routeOf(one))) ?? []);
   const ordered = inDispatchOrder(routes);
   if (!canBeRouted(ordered)) return translation.addProxy(api.name, dispatching(api, ordered, translation));

@@ -32,8 +32,14 @@ export class Brokers {
       username: parameters.take('transport.jms.UserName', 'java.naming.security.principal', 'userName')?.value,
       password: parameters.take('transport.jms.Password', 'java.naming.security.credentials', 'password')?.value,
     };
+    return this.add(broker, provider?.location ?? location);
+  }
+
+  /** The key for a broker. */
+  add(written: Broker, location: Location): string {
+    const broker = { ...written, url: this.override ?? written.url };
     const key = JSON.stringify(broker);
-    if (!this.#brokers.has(key)) this.#brokers.set(key, { broker, location: provider?.location ?? location });
+    if (!this.#brokers.has(key)) this.#brokers.set(key, { broker, location });
     return key;
   }
 
@@ -43,7 +49,7 @@ export class Brokers {
     locations: Map<Broker, Location>;
     names: Map<string, string | undefined>;
   } {
-    const named = [...this.#brokers.values()].filter(({ broker }) => broker.url).map(({ broker }) => broker);
+    const named = [...this.#brokers.values()].filter(({ broker }) => isForJms(broker)).map(({ broker }) => broker);
     const [only] = new Set(named.map(({ url }) => String(url))).size === 1 ? named : [];
     const brokers: Record<string, Broker> = {};
     const locations = new Map<Broker, Location>();
@@ -98,6 +104,9 @@ export class Brokers {
     return urls.length === 1 ? urls[0] : urls;
   }
 }
+
+/** One that a JMS endpoint which names no broker could mean. */
+const isForJms = ({ url }: Broker) => url !== undefined && !/^amqps?:/.test(String(url));
 
 /** An option or a login may hold a password. */
 const withoutOptions = (url: string) => url.replace(/\?[^,)]*|(?<=\/\/)[^/@]*@/g, '');

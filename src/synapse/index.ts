@@ -4,7 +4,9 @@ import { suggestion } from '../config/suggest.js';
 import { translateApi } from './apis.js';
 import { allowHosts } from './endpoints/hosts.js';
 import { translateEndpoint } from './endpoints/index.js';
+import { isHttpInbound, translateHttpInbound } from './http-inbound.js';
 import { refusalOf } from './mediators/index.js';
+import { translateProcessor } from './processors.js';
 import { nameOf, Project } from './project/index.js';
 import { Report } from './report.js';
 import { readServer, type Server } from './server.js';
@@ -12,6 +14,7 @@ import { translateService } from './service-flow.js';
 import { translateInbound, translateMain, translateProxy } from './services.js';
 import { Settings } from './settings.js';
 import type { Tag } from './tag.js';
+import { translateTask } from './tasks.js';
 import { tidy } from './tidy.js';
 import { Translation, type Mapping, type Step } from './translation.js';
 import { Usage } from './usage.js';
@@ -49,7 +52,10 @@ interface Opened {
 const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> = {
   proxy: translateProxy,
   api: translateApi,
-  inboundEndpoint: translateInbound,
+  inboundEndpoint: (tag, translation) =>
+    (isHttpInbound(tag) ? translateHttpInbound : translateInbound)(tag, translation),
+  messageProcessor: translateProcessor,
+  task: translateTask,
   data: (tag) => tag.refuse('a data service is not supported; leave it on WSO2, and choose the others with --only'),
 };
 
@@ -97,7 +103,8 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
   const services = only ?? servicesOf(project);
   const start: Location = (only ?? project.roots)[0]?.location ?? { file: path, line: 1, column: 1 };
 
-  for (const tag of services) {
+  // An HTTP inbound endpoint must know whether the port is taken.
+  for (const tag of services.toSorted((one, other) => Number(isHttpInbound(one)) - Number(isHttpInbound(other)))) {
     const translator = TRANSLATORS[tag.name] ?? (() => tag.refuse(refusalOf(tag.name)));
     if (isMain(tag)) report.attempt(() => translateMain(translation));
     else report.attempt(() => tag.translate(() => translator(project.sole(tag), translation)));
@@ -150,7 +157,6 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
 /** Says why an artifact that no service uses is left out. Where there is no service, it is still checked. */
 function accountFor(tag: Tag, isChecked: boolean, translation: Translation): void {
   const { name, location } = tag;
-  if (name === 'messageStore') tag.refuse(refusalOf(name));
   if (isChecked && name === 'sequence') {
     // Nothing says how it is used, so one that sends a request on is taken for an inSequence.
     const inside = [...tag.read().descendants()].map((one) => one.name);
@@ -183,7 +189,8 @@ function assemble(translation: Translation): Mapping {
   const { brokers, locations, names } = translation.brokers.finish();
   for (const [broker, location] of locations) translation.from({ location }, broker);
   for (const endpoint of jmsEndpoints) endpoint.broker = names.get(endpoint.broker as string);
-  const http = server.port === undefined || server.port === 8280 ? undefined : { port: server.port };
+  const port = translation.port ?? server.port;
+  const http = port === undefined || port === 8280 ? undefined : { port };
   const xpath = readsPayload ? { root: 'envelope', namespaces } : undefined;
   return tidy({ http, brokers, xpath, proxies, sequences });
 }

@@ -53,6 +53,11 @@ function mainDestination(name: string, parameters: Parameters): Mapping {
   return destination(name, parameters.jms('DestinationType'), parameters, parameters.jms('ConnectionFactoryType'));
 }
 
+/** The queue of a message store, and the key of its broker. */
+export function jmsQueue(name: string, parameters: Parameters, { location }: Tag, translation: Translation): Mapping {
+  return { ...destination(name, 'queue', parameters), broker: translation.brokers.keyFor(parameters, location) };
+}
+
 function replyDestination(parameters: Parameters, { replyTo, replyToType }: JmsOptions = {}): Mapping {
   const [name, type] = [parameters.jms('ReplyDestination'), parameters.jms('ReplyDestinationType')];
   const wanted = replyTo ?? name;
@@ -112,6 +117,16 @@ function contentTypeRules(rules: Tag): Mapping {
 /** Spaces, line breaks and a doubly escaped `&amp;` come from pasting, and mean the clean address. */
 export const cleanAddress = (uri: string): string => uri.replace(/\s+/g, '').replace(/&(amp;)+/g, '&');
 
+/** The path of a transport's address, and the parameters in its query. */
+export function partsOf(uri: string, location: Location): { path: string; own: Parameter[] } {
+  const [, path = '', query = ''] = /^\w+:\/*([^?]*)\??(.*)$/s.exec(uri) ?? [];
+  const own = query
+    .split('&')
+    .filter(Boolean)
+    .map((pair) => ({ name: pair.replace(/=.*/s, ''), value: pair.replace(/^[^=]*=?/, ''), location }));
+  return { path, own };
+}
+
 /** The target for a `jms:/` address, and how long it waits for a reply where that is said. */
 export function jmsTarget(
   uri: string,
@@ -120,11 +135,7 @@ export function jmsTarget(
   options: JmsOptions,
   translation: Translation,
 ) {
-  const [, path = '', query = ''] = /^jms:\/*([^?]*)\??(.*)$/is.exec(uri) ?? [];
-  const own = query
-    .split('&')
-    .filter(Boolean)
-    .map((pair) => ({ name: pair.replace(/=.*/s, ''), value: pair.replace(/^[^=]*=?/, ''), location }));
+  const { path, own } = partsOf(uri, location);
   const parameters = withFactory(own, 'senders', translation);
   const configured = parameters.jms('Destination');
   const name = path || configured;

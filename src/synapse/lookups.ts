@@ -34,6 +34,9 @@ export const nameOfVariable = (name: string, { usage }: Translation): string =>
 /** The status of the reply that a blocking call took as a fault. */
 export const FAILED_STATUS = 'failed_status';
 
+/** A built-in property of a message processor, whose messages bring the properties of the service that stored them. */
+export const PROCESSOR_NAME = 'message.processor.name';
+
 /** XPath has no "or else": this is `first`, and `second` only where that is empty. */
 const orElse = (first: string, second: string) => `concat(${first}, substring(${second}, 1 div not(${first})))`;
 
@@ -221,7 +224,8 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   if (!usage.properties.has(name) && name !== 'ERROR_CODE') {
     const entry = project.named('localEntry', name) && project.resource(name, tag)?.text;
     if (entry !== undefined) return literal(entry);
-    report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
+    if (!scope.builtIn.has(PROCESSOR_NAME))
+      report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
     if (usage.variables.has(name)) return reference('var', `properties_${name}`);
   }
   return variable;

@@ -9,7 +9,7 @@ export type { Parameter };
 /** Why a parameter needs no counterpart. */
 const TUNING: readonly (readonly [RegExp, string])[] = [
   [
-    /Session(Transacted|Acknowledgement)|Transactionality/,
+    /Session(Transacted|Acknowledgement)|Transactionality|auto\.ack/,
     'a message is always acknowledged last, once its work is confirmed',
   ],
   [/Consumer|IdleTask|MessagesPerTask|coordination/i, 'each instance handles up to `concurrency` messages at once'],
@@ -62,6 +62,12 @@ export class Parameters {
     const found = names.map((name) => this.#byName.get(name)).find((parameter) => parameter?.value);
     const value = found && this.resolve(found.value, found.location);
     return value ? { ...found, value } : undefined;
+  }
+
+  /** Those whose names start so, by the rest of their names. */
+  below(prefix: string): [name: string, value: string][] {
+    const names = [...this.#byName.keys()].filter((name) => name.startsWith(prefix));
+    return names.map((name) => [name.slice(prefix.length), this.take(name)?.value ?? '']);
   }
 
   /** The value of `transport.jms.<name>`. */

@@ -11,6 +11,7 @@ type Factories = Map<string, Parameter[]>;
 export interface Server {
   readonly listeners: Factories;
   readonly senders: Factories;
+  readonly rabbitmq: { readonly listeners: Factories; readonly senders: Factories };
   readonly jndi: Parameter[];
   /** Java's system properties. */
   readonly system: Map<string, string>;
@@ -31,8 +32,43 @@ const TOML_KEYS: Record<string, string> = {
   transactionality: 'transport.Transactionality',
 };
 
+/** The same for RabbitMQ, whose other parameters are `rabbitmq.` and the key with dots. */
+const RABBITMQ_KEYS: Record<string, string> = {
+  hostname: 'server.host.name',
+  port: 'server.port',
+  username: 'server.user.name',
+  password: 'server.password',
+  virtual_host: 'server.virtual.host',
+  ssl_enable: 'connection.ssl.enabled',
+  durable: 'queue.durable',
+  queue_auto_declare: 'queue.autodeclare',
+  exchange_auto_declare: 'exchange.autodeclare',
+};
+
+function parameterFor(transport: string, key: string): string {
+  if (key.includes('.')) return key;
+  if (transport === 'rabbitmq') return `rabbitmq.${RABBITMQ_KEYS[key] ?? key.replaceAll('_', '.')}`;
+  const camelCase = key.replace(/(?:^|_)(.)/g, (_all, letter: string) => letter.toUpperCase());
+  return TOML_KEYS[key] ?? `transport.jms.${camelCase}`;
+}
+
+/** Each transport's connection factories, for listening and for sending. */
+const factoriesOf = (server: Server) =>
+  [
+    ['jms', 'listener', server.listeners],
+    ['jms', 'sender', server.senders],
+    ['rabbitmq', 'listener', server.rabbitmq.listeners],
+    ['rabbitmq', 'sender', server.rabbitmq.senders],
+  ] as const;
+
 export async function readServer(project: Project, report: Report): Promise<Server> {
-  const server: Server = { listeners: new Map(), senders: new Map(), jndi: [], system: new Map() };
+  const server: Server = {
+    listeners: new Map(),
+    senders: new Map(),
+    rabbitmq: { listeners: new Map(), senders: new Map() },
+    jndi: [],
+    system: new Map(),
+  };
   const each = (name: string, read: (text: string, file: string) => void) => {
     const [file, ...others] = project.files.named(name);
     if (file) report.attempt(() => read(project.files.text(file), file));
@@ -57,11 +93,10 @@ export async function readServer(project: Project, report: Report): Promise<Serv
 
 function readAxis2(root: Tag, server: Server): void {
   const transport = (kind: string, name: string) => root.all(kind).find((tag) => tag.attribute('name') === name);
-  for (const [kind, factories] of [
-    ['transportReceiver', server.listeners],
-    ['transportSender', server.senders],
-  ] as const) {
-    for (const group of transport(kind, 'jms')?.all('parameter') ?? []) {
+  for (const [name, kind, factories] of factoriesOf(server)) {
+    for (const group of transport(kind === 'listener' ? 'transportReceiver' : 'transportSender', name)?.all(
+      'parameter',
+    ) ?? []) {
       if (group.children.length > 0) factories.set(group.required('name'), parametersOf(group));
     }
   }
@@ -81,6 +116,7 @@ interface Deployment {
   system?: { parameter?: unknown };
   transport?: {
     jms?: Record<string, { name?: string; parameter?: unknown }[] | undefined>;
+    rabbitmq?: Record<string, { name?: string; parameter?: unknown }[] | undefined>;
     jndi?: { queue?: unknown; topic?: unknown };
     http?: { listener?: { port?: unknown } };
   };
@@ -94,18 +130,15 @@ function readToml({ server: own, system, transport }: Deployment, text: string, 
       lines.findIndex((line, index) => index >= from && !/^\s*#/.test(line) && isWanted(line)),
     );
   const at = (index: number): Location => ({ file, line: index + 1, column: 1 });
-  for (const [kind, factories] of [
-    ['listener', server.listeners],
-    ['sender', server.senders],
-  ] as const) {
+  for (const [protocol, kind, factories] of factoriesOf(server)) {
     let start = -1;
-    for (const { name = 'default', parameter } of [transport?.jms?.[kind] ?? []].flat()) {
-      start = lineOf((line) => line.includes(`transport.jms.${kind}]`), start + 1);
-      const parameters = flatten(parameter).map(([key, value]) => {
-        const camelCase = key.replace(/(?:^|_)(.)/g, (_all, letter: string) => letter.toUpperCase());
-        const full = key.includes('.') ? key : (TOML_KEYS[key] ?? `transport.jms.${camelCase}`);
-        return { name: full, value, location: at(lineOf((line) => line.includes(key), start)) };
-      });
+    for (const { name = 'default', parameter } of [transport?.[protocol]?.[kind] ?? []].flat()) {
+      start = lineOf((line) => line.includes(`transport.${protocol}.${kind}]`), start + 1);
+      const parameters = flatten(parameter).map(([key, value]) => ({
+        name: parameterFor(protocol, key),
+        value,
+        location: at(lineOf((line) => line.includes(key), start)),
+      }));
       factories.set(name, parameters);
     }
   }

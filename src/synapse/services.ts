@@ -1,11 +1,12 @@
 import { resolve } from 'node:path';
 import { jmsSource } from './jms.js';
 import { literal } from './lookups.js';
-import { parametersOf } from './parameters.js';
+import { parametersOf, type Parameter } from './parameters.js';
 import { canonicalKey } from './project/registry.js';
-import { translateService } from './service-flow.js';
+import { ACTION_IN, rabbitSource } from './rabbitmq.js';
+import { translateService, type Service } from './service-flow.js';
 import type { Tag } from './tag.js';
-import type { Mapping, Translation } from './translation.js';
+import type { Mapping, Step, Translation } from './translation.js';
 
 /** The sequences of a target or a resource, each inline or by name. */
 export function sequencesOf(parent: Tag, { project, report }: Translation) {
@@ -28,10 +29,9 @@ function isStopped(tag: Tag, attribute: string, value: string, { report }: Trans
   return stopped;
 }
 
-export function translateProxy(tag: Tag, translation: Translation): void {
-  const { project, report, server } = translation;
-  if (isStopped(tag, 'startOnLoad', 'false', translation)) return;
-  const name = tag.required('name');
+/** What a proxy does with a message. */
+export function targetOf(tag: Tag, translation: Translation) {
+  const { project, report } = translation;
   const secured = tag.children.find((child) => /^(enableSec|policy)$/.test(child.name));
   secured?.refuse(
     'WS-Security and policies are not supported; leave this service on WSO2, or use TLS and auth in YAML',
@@ -47,7 +47,26 @@ export function translateProxy(tag: Tag, translation: Translation): void {
   };
   if (!parts.inSequence && !parts.endpoint && !target.attribute('inSequence'))
     target.refuse('the target needs an inSequence or an endpoint');
+  return parts;
+}
 
+/** The proxy for a service that listens on RabbitMQ. */
+function overRabbit(
+  service: Omit<Service, 'from'>,
+  parameters: readonly Parameter[],
+  translation: Translation,
+): Mapping {
+  const from = rabbitSource(service.tag, parameters, translation);
+  const proxy = translateService({ ...service, from }, translation);
+  (proxy.request as Step[]).unshift(structuredClone(ACTION_IN));
+  return proxy;
+}
+
+export function translateProxy(tag: Tag, translation: Translation): void {
+  const { project, report, server } = translation;
+  if (isStopped(tag, 'startOnLoad', 'false', translation)) return;
+  const name = tag.required('name');
+  const parts = targetOf(tag, translation);
   const rules = tag
     .all('parameter')
     .find((one) => one.attribute('name') === 'transport.jms.ContentType')
@@ -61,9 +80,11 @@ export function translateProxy(tag: Tag, translation: Translation): void {
       tag.location,
       'no transports are named, so this is served over HTTP; add transports="http jms" for a queue too',
     );
-  const other = transports.find((transport) => !/^(https?|jms|local)$/.test(transport));
+  const other = transports.find((transport) => !/^(https?|jms|rabbitmq|local)$/.test(transport));
   if (other)
-    tag.refuse(`the transport "${other}" is not supported; use http, https or jms, or leave this service on WSO2`);
+    tag.refuse(
+      `the transport "${other}" is not supported; use http, https, jms or rabbitmq, or leave this service on WSO2`,
+    );
   const [isHttp, isJms] = [transports.some((one) => one.startsWith('http')), transports.includes('jms')];
   if (transports.every((one) => one === 'local'))
     tag.refuse('the local transport is not supported; use a named sequence');
@@ -91,7 +112,12 @@ export function translateProxy(tag: Tag, translation: Translation): void {
       Object.assign(proxy, { wsdl: published && report.attempt(() => wsdlOf(published, translation)) }),
     );
   }
-  const others = parameters.filter((one) => one.name !== 'ServiceURI');
+  const isForRabbit = (one: Parameter) => transports.includes('rabbitmq') && one.name.startsWith('rabbitmq.');
+  if (transports.includes('rabbitmq')) {
+    const proxy = overRabbit(service, parameters.filter(isForRabbit), translation);
+    translation.addProxy(isHttp || isJms ? `${name}-rabbitmq` : name, proxy);
+  }
+  const others = parameters.filter((one) => one.name !== 'ServiceURI' && !isForRabbit(one));
   if (!isJms) return translation.parameters(others).finish(report);
   const from = report.attempt(() => jmsSource(tag, others, rules, translation)) ?? { queue: name, reply: {} };
   rules?.reportUnread(report);
@@ -129,32 +155,46 @@ function wsdlOf(tag: Tag, translation: Translation): string | Mapping {
   return imports.length > 0 ? { source, imports: Object.fromEntries(imports) as Mapping } : source;
 }
 
-export function translateInbound(tag: Tag, translation: Translation): void {
-  const { project, report } = translation;
-  if (isStopped(tag, 'suspend', 'true', translation)) return;
-  const name = tag.required('name');
-  const protocol = tag.attribute('protocol') ?? 'custom';
-  if (protocol.toLowerCase() !== 'jms')
-    tag.refuse(`an inbound endpoint for ${protocol} is not supported; use JMS, a proxy or an API`);
-  const parameters = parametersOf(tag.child('parameters'), project);
-  const from = report.attempt(() => jmsSource(tag, parameters, undefined, translation)) ?? { queue: name, reply: {} };
+/** What an inbound endpoint does with a message. */
+export function inboundFlowOf(tag: Tag, { project, report }: Translation) {
   const find = (key: string | undefined) =>
     key && (key !== 'fault' || project.named('sequence', key))
       ? report.attempt(() => project.find('sequence', key, tag))
       : undefined;
-  const sequences = { inSequence: find(tag.required('sequence')), faultSequence: find(tag.attribute('onError')) };
-  translation.addProxy(
-    name,
-    translateService({ tag, from, ...sequences, builtIn: { 'inbound.endpoint.name': literal(name) } }, translation),
-  );
+  return {
+    inSequence: find(tag.required('sequence')),
+    faultSequence: find(tag.attribute('onError')),
+    builtIn: { 'inbound.endpoint.name': literal(tag.required('name')) },
+  };
+}
+
+export function translateInbound(tag: Tag, translation: Translation): void {
+  const { project, report } = translation;
+  if (isStopped(tag, 'suspend', 'true', translation)) return;
+  const name = tag.required('name');
+  const protocol = tag.attribute('protocol')?.toLowerCase() ?? 'custom';
+  if (protocol !== 'jms' && protocol !== 'rabbitmq')
+    tag.refuse(`an inbound endpoint for ${protocol} is not supported; use HTTP, JMS or RabbitMQ, or a scheduled task`);
+  const parameters = parametersOf(tag.child('parameters'), project);
+  const service = { tag, ...inboundFlowOf(tag, translation) };
+  if (protocol === 'rabbitmq') return translation.addProxy(name, overRabbit(service, parameters, translation));
+  const from = report.attempt(() => jmsSource(tag, parameters, undefined, translation)) ?? { queue: name, reply: {} };
+  translation.addProxy(name, translateService({ ...service, from }, translation));
+}
+
+/** The main sequence, which both requests and their replies pass. */
+export function mainOf({ project }: Translation) {
+  const tag = project.named('sequence', 'main') ?? project.looseMain?.parent;
+  const mediators = tag?.name === 'sequence' ? tag.children : project.looseMain?.mediators;
+  return tag && { inSequence: tag, outSequence: tag, mediators };
 }
 
 /** The main sequence takes every HTTP request that no service does. The stock one only forwards, and is left out. */
 export function translateMain(translation: Translation): void {
-  const { project, report } = translation;
-  const tag = project.named('sequence', 'main') ?? project.looseMain?.parent;
-  if (!tag) return;
-  const mediators = tag.name === 'sequence' ? tag.children : project.looseMain?.mediators;
+  const { report } = translation;
+  const main = mainOf(translation);
+  if (!main) return;
+  const { inSequence: tag, mediators } = main;
   const inside = (mediators ?? []).flatMap((one) => [one, ...one.descendants()]);
   const isIdle = (one: Tag) =>
     /^(in|out|log|filter|send|drop|property|description)$/.test(one.name) && one.attribute('name') !== 'RESPONSE';
@@ -165,6 +205,6 @@ export function translateMain(translation: Translation): void {
       'the main sequence names no endpoint, so it is left out, and other paths get 404',
     );
   }
-  const service = { tag: tag.read(), from: { http: '/*' }, inSequence: tag, outSequence: tag, mediators };
+  const service = { tag: tag.read(), from: { http: '/*' }, ...main };
   translation.addProxy('main', translateService(service, translation));
 }

@@ -56,7 +56,9 @@ it.each([
   [{ schedule: '0 0 9 L-2 * ?', dialect: 'quartz' }, '2030-03-29T09:00'],
   [{ schedule: '0 0 9 16W * ?', dialect: 'quartz' }, '2030-03-15T09:00'],
   [{ schedule: '0 0 9 L-27 * ?', dialect: 'quartz' }, '2030-03-04T09:00'],
-  [{ schedule: '0 0 9 ? * FRI-MON/2', dialect: 'quartz' }, '2030-03-03T09:00'],
+  [{ schedule: '0 0 9 ? * 6-2/2', dialect: 'quartz' }, '2030-03-03T09:00'],
+  [{ schedule: '0 0 9 ? * FRI-MON/2', dialect: 'quartz' }, '2030-03-02T09:00'],
+  [{ schedule: '0/0 0 9 1 1 ? */7', dialect: 'quartz' }, '2033-01-01T09:00'],
   [{ schedule: '0 0 22-2 * * ?', dialect: 'quartz' }, '2030-03-01T22:00'],
 ])('%j is next due at %s', async (from, due) => {
   vi.useFakeTimers({ toFake: ['Date'], now: Date.parse('2030-03-01T10:01Z') });

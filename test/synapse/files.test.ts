@@ -163,7 +163,8 @@ describe('nothing is skipped silently', () => {
     [mediators('<script language="js">x</script>'), '<script> is not supported; move the logic'],
     [mediators('<class name="a.B"><property name="c" value="d"/></class>'), '<class> is not supported; move the logic'],
     [mediators('<xslt key="a"/>'), 'build the payload with <payloadFactory>'],
-    [mediators('<store messageStore="a"/>'), 'send to a queue with OUT_ONLY'],
+    [mediators('<store messageStore="a"/>'), 'the message store "a" is not defined'],
+    [mediators('<salesforce.query/>'), 'of the connectors, only http is'],
     [mediators('<makefault version="constructor"/>'), 'must be soap11, soap12 or pox'],
     [mediators('<respnd/>'), 'did you mean "respond"?'],
     [mediators('<sequence key="none"/>'), 'the sequence "none" is not defined'],
@@ -187,7 +188,7 @@ describe('nothing is skipped silently', () => {
     [proxy(address(CLOSED), { transports: 'fix' }), 'the transport "fix" is not supported'],
     [listener(parameter('transport.Transactionality', 'jta')), 'XA transactions are not supported'],
     [listener() + listener(), 'the proxy "L" is already defined at'],
-    [listener() + '<messageProcessor name="a" class="b"/>', '<messageProcessor> is not supported'],
+    [listener() + '<messageProcessor name="a" class="b"/>', 'a message processor of the class b is not supported'],
     ['<inboundEndpoint name="a" protocol="file" sequence="b"/>', 'an inbound endpoint for file'],
   ])('refuses, with the place and the reason (%#)', async (xml, reason) => {
     const { problems } = await check(xml);

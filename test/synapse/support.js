@@ -48,7 +48,12 @@ export async function runAt(form, path, options) {
       'imported.yaml',
     );
   }
-  const bridge = await bridgeFor(file, { port: 0, adminPort: 0, ...options });
+  const bridge = await bridgeFor(file, {
+    port: 0,
+    adminPort: 0,
+    ...options,
+    ...(form === 'imported' && { only: undefined }),
+  });
   return Object.assign(bridge, {
     post: (type, body) => bridge.http.post('/services/P').type(type).buffer().send(body),
   });

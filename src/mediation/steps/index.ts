@@ -13,6 +13,7 @@ import { keepHeaders } from './keep-headers.js';
 import { log } from './log.js';
 import { loopback } from './loopback.js';
 import { onFault } from './on-fault.js';
+import { pace } from './pace.js';
 import { parallel } from './parallel.js';
 import { payload } from './payload.js';
 import { removeHeader } from './remove-header.js';
@@ -27,6 +28,7 @@ import { set } from './set.js';
 import { setHeader } from './set-header.js';
 import { setVariable } from './set-variable.js';
 import { soapFault } from './soap-fault.js';
+import { openStored, store } from './store.js';
 import { switchStep } from './switch.js';
 import { transform } from './transform.js';
 import { validate } from './validate.js';
@@ -60,6 +62,9 @@ export const STEP_KINDS: readonly StepKind[] = [
   restoreMessage,
   describeMessage,
   wsdlPort,
+  store,
+  openStored,
+  pace,
   parallel,
   forEach,
   respond,

@@ -1,7 +1,8 @@
-import { cleanAddress, jmsTarget } from '../jms.js';
+import { cleanAddress, jmsTarget, partsOf } from '../jms.js';
 import { milliseconds } from '../parameters.js';
+import { ACTION_OUT, rabbitTarget } from '../rabbitmq.js';
 import type { Tag } from '../tag.js';
-import type { Mapping, Translation } from '../translation.js';
+import type { Mapping, Step, Translation } from '../translation.js';
 import { credentialsOf } from './auth.js';
 import { COMPUTED_TO, type Endpoint, type Sending } from './sending.js';
 import { instantiate } from './templates.js';
@@ -57,7 +58,10 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
   if (group) {
     const setProperty = (property: Tag) =>
       property.refuse('a property on one member of a group is not supported; move it before the send');
-    const emit = () => group.refuse('a WSDL at a URL is not supported in a group; use the address of its port');
+    const emit = (step: Step) =>
+      typeof step === 'object' && step.wsdlPort
+        ? group.refuse('a WSDL at a URL is not supported in a group; use the address of its port')
+        : sending.emit(step);
     const members = group.all('endpoint').map((one) => inner(one, { ...sending, setProperty, emit }));
     return translateGroup(group, members, translation);
   }
@@ -141,7 +145,7 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
   };
 }
 
-/** An HTTP or JMS address. */
+/** An HTTP, JMS or RabbitMQ address. */
 export function translateAddress(
   written: string | undefined,
   tag: Tag,
@@ -151,17 +155,29 @@ export function translateAddress(
   if (!written)
     tag.refuse('this sends to whatever address the caller names, which is not supported; give it an endpoint');
   const uri = cleanAddress(
-    /^\s*jms:/i.test(written)
+    /^\s*(jms|rabbitmq):/i.test(written)
       ? written
       : translation.settings.resolve(written.trim(), tag.location, 'http://localhost'),
   );
+  if (/^rabbitmq:/i.test(uri)) {
+    const { path, own } = partsOf(uri, tag.location);
+    const { target, wait } = rabbitTarget(path, own, tag.location, sending.oneWay, translation);
+    const { waitForReply, passesCorrelationId } = sending.jms;
+    if (passesCorrelationId && !sending.oneWay) target.reply = { passCorrelationId: true };
+    sending.emit(structuredClone(ACTION_OUT));
+    const timeout =
+      waitForReply && !sending.oneWay ? milliseconds(waitForReply, tag.location, 'RABBITMQ_WAIT_REPLY') : wait;
+    return { target: translation.from(tag, target), timeout };
+  }
   if (/^jms:/i.test(uri)) {
     const resolved = uri.replace(/^[^?]*/, (path) => translation.settings.resolve(path, tag.location));
     const { target, wait } = jmsTarget(resolved, tag.location, sending.oneWay, sending.jms, translation);
     return { target: translation.from(tag, target), timeout: wait };
   }
   if (!/^(legacy-encoding:)?(https?:|\{)/i.test(uri)) {
-    tag.refuse(`the transport "${uri.replace(/:.*/s, '')}" is not supported; use an http, https or jms address`);
+    tag.refuse(
+      `the transport "${uri.replace(/:.*/s, '')}" is not supported; use an http, https, jms or rabbitmq address`,
+    );
   }
   const http = uri === COMPUTED_TO ? uri : urlOf(uri, tag, sending, translation);
   return {

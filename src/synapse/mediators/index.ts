@@ -6,6 +6,7 @@ import { CONTENT_MEDIATORS } from './content.js';
 import { HTTP_CONNECTOR } from './http-connector.js';
 import { PROPERTY_MEDIATORS } from './properties.js';
 import { SENDING_MEDIATORS } from './sending.js';
+import { store } from './store.js';
 
 const MEDIATORS = new Map(
   Object.entries({
@@ -15,6 +16,7 @@ const MEDIATORS = new Map(
     ...SENDING_MEDIATORS,
     ...CALLING_MEDIATORS,
     ...HTTP_CONNECTOR,
+    store,
   }),
 );
 
@@ -27,10 +29,6 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
     `build the payload with <payloadFactory>, or ${IN_A_SERVICE}`,
   ],
   [
-    /^(store|messageStore|messageProcessor)$/,
-    'send to a queue with OUT_ONLY, and consume it with a JMS proxy, which retries and keeps dead letters',
-  ],
-  [
     /^(clone|iterate|aggregate|foreach|scatter-gather)$/,
     'use one <call> after another, or gather replies from a topic in YAML',
   ],
@@ -39,7 +37,7 @@ const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/^(oauthService|entitlementService)$/, 'use auth in YAML'],
   [/^(call-template|template)$/, 'use a named sequence, and pass it properties'],
   [/^validate$/, 'test what matters with <filter>, or leave it to the backend'],
-  [/^task$/, 'have a scheduler call the proxy'],
+  [/\./, 'of the connectors, only http is; <call> the service through its own HTTP API, or leave this on WSO2'],
 ];
 
 /** Why an element is refused, and what to do instead. */

@@ -5,17 +5,24 @@ import type { Endpoint, PlaceholderUse, Sending } from '../endpoints/sending.js'
 import { formulaOf } from '../expressions/formulas.js';
 import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
-import { FAILED_STATUS, propertyLookup, variableName } from '../lookups.js';
+import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
 import { isBlocking } from '../usage.js';
-import { format } from './formatting.js';
+import { forgetType, format } from './formatting.js';
 
 const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
 
 /** Synapse adds the URL suffix only to REST: a step notes whether the request came as SOAP, and a later one asks. */
 export const SOAP_NOTE = `{{ = $request.method == 'POST' and ${SOAP_TYPES} }}`;
 export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
+
+/** The entry among a service's built-in properties for the address that a task gives its message. */
+export const TASK_ADDRESS = 'task address';
+
+const addressOf = ({ state }: End, { builtIn }: Flow) =>
+  state.to ??
+  (state.phase === 'request' && !state.hasReply && !state.isResponse ? builtIn.get(TASK_ADDRESS) : undefined);
 
 export const duration = (milliseconds: number): string =>
   milliseconds % 1000 === 0 ? `${milliseconds / 1000}s` : `${milliseconds}ms`;
@@ -45,9 +52,11 @@ function prepare(
       property.refuse('this property decides how the message is sent; move it before the send');
     flow.run(property, end, [property]);
   };
-  const { jms = {}, to, hasReply, hasMethod } = end.state;
-  // In Synapse a queue carries no method, path or query, where the bridge's own messages do.
-  const method = flow.source.isHttp || hasMethod ? undefined : 'POST';
+  const { jms = {}, hasReply, hasMethod } = end.state;
+  const to = addressOf(end, flow);
+  // In Synapse a queue carries no method, path or query, where the bridge's own messages do. A store keeps them.
+  const isHttp = flow.source.isHttp || flow.builtIn.has(PROCESSOR_NAME);
+  const method = isHttp || hasMethod ? undefined : 'POST';
   const { target, timeout, form, takesSuffix, isRest } = endpointOf({
     oneWay,
     jms,
@@ -60,7 +69,7 @@ function prepare(
   if (end.state.isUnchunked) for (const one of mappingsIn(target, {})) if (one.http) one.chunked = false;
   const dropsSuffix = takesSuffix === undefined ? flow.builtIn.has('SYNAPSE_REST_API') : !takesSuffix;
   const { suffix } = end.state;
-  if (dropsSuffix && flow.source.isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
+  if (dropsSuffix && isHttp && suffix !== 'empty' && (suffix || !hasReply)) {
     flow.emit(end, tag, { set: { urlSuffix: '' } });
     change(end, { suffix: 'cleared' });
   } else if (takesSuffix && !hasReply && (suffix ? suffix === 'cleared' : flow.source.hasFixedSuffix)) {
@@ -70,12 +79,12 @@ function prepare(
   }
   const becomesRest =
     isRest || end.state.isRest || !/^(text\/xml|application\/soap|$)/.test(end.state.messageType ?? '');
-  if (takesSuffix && flow.source.isHttp && !hasReply && suffix !== 'empty' && !becomesRest) {
+  if (takesSuffix && isHttp && !hasReply && suffix !== 'empty' && !becomesRest) {
     flow.emit(end, tag, { if: IS_STILL_SOAP, then: [{ set: { urlSuffix: '' } }] });
     flow.addsSuffix = true;
   }
   // Synapse sends no body with these methods.
-  if (!oneWay && (target.method === 'GET' || target.method === 'HEAD')) {
+  if ((!oneWay || flow.builtIn.has(PROCESSOR_NAME)) && (target.method === 'GET' || target.method === 'HEAD')) {
     flow.emit(end, tag, { payload: '' });
     change(end, { messageType: undefined, contentType: undefined });
   }
@@ -119,7 +128,8 @@ export function soapFaultCheck({ translation }: Flow): Step[] {
  */
 function statusCheck(tag: Tag, { state }: End, flow: Flow): Step[] {
   if (!isBlocking(tag)) return [];
-  const listed = state.acceptedStatuses?.match(/\d+/g)?.filter((status) => !/^[45]00$/.test(status)) ?? [];
+  const counts = (status: string) => flow.builtIn.has(PROCESSOR_NAME) || !/^[45]00$/.test(status);
+  const listed = state.acceptedStatuses?.match(/\d+/g)?.filter(counts) ?? [];
   const accepted = [...listed, ...(state.readsErrorPages ? ['400', '500'] : [])];
   const then = [
     { setVariable: { [FAILED_STATUS]: placeholder('$message.status') } },
@@ -222,7 +232,8 @@ export const respond: Mediator = (tag, end, flow) => {
 };
 
 const send: Mediator = (tag, end, flow) => {
-  const { phase, isResponse, hasReply, to } = end.state;
+  const { phase, isResponse, hasReply } = end.state;
+  const to = addressOf(end, flow);
   const endpoint = tag.child('endpoint');
   if (!endpoint && !to && (isResponse || hasReply || phase !== 'request')) return respond(tag, end, flow);
   if (!endpoint && !to && flow.builtIn.size === 0) {

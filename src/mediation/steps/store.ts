@@ -1,0 +1,103 @@
+// A stored message: one line of JSON that holds the format's version and the variables, and then the body as it is.
+import { z } from 'zod';
+import { Fault } from '../../proxy/fault.js';
+import type { Message } from '../../proxy/message.js';
+import { callApart } from '../calls.js';
+import type { Value } from '../expressions/values.js';
+import { tooMuchOutput } from '../formats/limits.js';
+import type { Scene } from '../scene.js';
+import { defineStep, defineWord } from '../step-kind.js';
+
+const FORMAT = 1;
+const CONTENT_TYPE = 'application/vnd.replyway.stored-message';
+
+/** What a variable keeps of a JSON or XML value. */
+const fragment = () =>
+  z.object({
+    text: z.string(),
+    isTrue: z.boolean(),
+    json: z.string().optional(),
+    xml: z.string().optional(),
+    copies: z.string().optional(),
+    isText: z.boolean().optional(),
+    format: z.enum(['json', 'xml']).optional(),
+  });
+
+const headSchema = () =>
+  z.object({
+    format: z.literal(FORMAT),
+    kind: z.enum(['text', 'bytes']),
+    contentType: z.string().optional(),
+    variables: z.array(z.tuple([z.string(), z.union([z.string(), z.number(), z.boolean(), fragment()])])),
+  });
+
+let head: ReturnType<typeof headSchema> | undefined;
+
+/** JSON has no NaN, which XPath can give. */
+function storable(value: NonNullable<Value>) {
+  if (typeof value !== 'object') return typeof value === 'number' && !Number.isFinite(value) ? String(value) : value;
+  const { text, isTrue, json, xml, copies, isText, format } = value;
+  return { text, isTrue, json, xml, copies, isText, format };
+}
+
+/** A message that its consumer could not take is refused now, while there is a caller to tell. */
+function headOf({ run: { message, variables: all, maxBody } }: Scene): string {
+  const variables = [...all].flatMap(([name, value]) => (value === undefined ? [] : [[name, storable(value)]]));
+  const line = `${JSON.stringify({ format: FORMAT, kind: message.kind, contentType: message.contentType, variables })}\n`;
+  if (Buffer.byteLength(line) + message.body.length > maxBody) throw tooMuchOutput(maxBody);
+  return line;
+}
+
+export const store = defineStep({
+  name: 'store',
+  reference: [
+    '`store: target`',
+    '[stores](wso2-connections.md#the-stored-form) the message with its variables on a one-way queue, and goes on',
+  ],
+  schema: ({ target, timeout }) => ({
+    store: target.describe('A one-way queue that gets the message with its variables, for `openStored`.'),
+    timeout,
+  }),
+  target: (step) => step.store,
+  work: (_spec: undefined) => headOf,
+  async compile({ store: target, timeout }, tools) {
+    const [callee, write] = [await tools.connect(target), await tools.work(undefined)];
+    return async (run) => {
+      const body = Buffer.concat([Buffer.from(await write(run)), run.message.body]);
+      const jms = { persistent: true, priority: run.message.jms?.priority };
+      const message: Message = { ...run.message, body, kind: 'bytes', contentType: CONTENT_TYPE, jms };
+      run.exchange.memory?.add(body.length);
+      await callApart(run, callee, { timeout, message, oneWay: true });
+      run.exchange.memory?.add(-body.length);
+      run.hasNewResult = true;
+    };
+  },
+});
+
+function readHead(line: string) {
+  const unreadable = (why: string) => new Fault('unreadable', 'not-sent', why);
+  let written: { format?: unknown } | null;
+  try {
+    written = JSON.parse(line) as typeof written;
+  } catch {
+    written = null;
+  }
+  if (typeof written?.format === 'number' && written.format > FORMAT)
+    throw unreadable(`it is stored in format ${written.format}, which only a later release reads`);
+  const { data } = (head ??= headSchema()).safeParse(written);
+  if (!data) throw unreadable('it is no stored message: a store step did not write it');
+  return data;
+}
+
+export const openStored = defineWord({
+  name: 'openStored',
+  reference: ['`openStored`', 'takes the body and the variables out of a message that `store` wrote'],
+  setsAnyVariable: true,
+  run(run) {
+    const { body } = run.message;
+    const end = body.indexOf('\n');
+    const { kind, contentType, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
+    for (const [name, value] of variables) run.setVariable(name, value);
+    run.message = { ...run.message, body: body.subarray(end + 1), kind, contentType, jms: undefined };
+  },
+});

@@ -1,0 +1,124 @@
+// Message processors, as proxies that consume a store's queue.
+import { STATUS_CODES } from 'node:http';
+import { parseDuration } from '../proxy/durations.js';
+import { escapeXml } from '../proxy/soap.js';
+import { literal, PROCESSOR_NAME } from './lookups.js';
+import { duration } from './mediators/sending.js';
+import { parametersOf, type Parameters } from './parameters.js';
+import { DEFAULT_TIMEOUT, translateService } from './service-flow.js';
+import { storeNamed, targetFor } from './stores.js';
+import type { Tag } from './tag.js';
+import type { Mapping, Step, Translation } from './translation.js';
+
+const CLASS =
+  /^org\.apache\.synapse\.message\.processors?\.(?:\w+\.)*(Sampling|ScheduledMessageForwarding|FailoverScheduledMessageForwarding)Processor$/;
+
+/** Below this interval, a forwarding processor waits between any two messages. */
+const BUSY_INTERVAL = 1000;
+
+const sequence = (key: string | undefined) => (key ? `<sequence key="${escapeXml(key)}"/>` : '');
+const property = (name: string, value: string, scope = 'default') =>
+  `<property name="${name}" value="${escapeXml(value)}" scope="${scope}"/>`;
+
+/** What a forwarding processor does with one message, as mediators. */
+function forwarding(parameters: Parameters): string {
+  const key = parameters.take('target.endpoint')?.value;
+  const endpoint = key ? `<endpoint key="${escapeXml(key)}"/>` : '<endpoint key-expression="$ctx:target.endpoint"/>';
+  const statuses = parameters.take('non.retry.status.codes')?.value;
+  const reply = sequence(parameters.take('message.processor.reply.sequence')?.value);
+  const accepting = statuses ? property('non.error.http.status.codes', statuses, 'axis2') : '';
+  const asking = `${accepting}<call blocking="true">${endpoint}</call>`;
+  const telling = statuses ? asking : `${property('OUT_ONLY', 'true')}<call>${endpoint}</call>`;
+  if (!reply) return telling;
+  return `<filter source="$ctx:OUT_ONLY" regex="true"><then>${telling}</then><else>${asking}${reply}</else></filter>`;
+}
+
+export function translateProcessor(tag: Tag, translation: Translation): void {
+  const { project, report } = translation;
+  const [name, written] = [tag.required('name'), tag.required('class')];
+  const kind =
+    CLASS.exec(written)?.[1] ??
+    tag.refuse(`a message processor of the class ${written} is not supported; use a forwarding or a sampling one`);
+  const targetEndpoint = {
+    name: 'target.endpoint',
+    value: tag.attribute('targetEndpoint') ?? '',
+    location: tag.location,
+  };
+  const parameters = translation.parameters([targetEndpoint], parametersOf(tag, project));
+  const text = (parameter: string) => parameters.take(parameter)?.value;
+  const number = (parameter: string, fallback: number) => {
+    const value = text(parameter) ?? String(fallback);
+    return /^-?\d+$/.test(value) ? Number(value) : tag.refuse(`${parameter} must be a whole number`);
+  };
+  if (text('is.active')?.toLowerCase() === 'false')
+    return report.note(tag.done().location, 'is.active is false, so this processor is left out');
+  if (parameters.take('cronExpression', 'cron.expression'))
+    tag.refuse("a processor's cron expression is not supported; remove it, and pause the proxy through the admin port");
+
+  const isSampling = kind === 'Sampling';
+  const store = storeNamed(tag.required('messageStore'), tag, translation);
+  const count = isSampling ? Math.max(1, number('concurrency', 1)) : 1;
+  const from = Object.assign(store.queue(), { concurrency: count * Math.max(1, number('member.count', 1)), reply: {} });
+  const failed = text('message.processor.failMessagesStore');
+  if (failed) {
+    const { queue, broker } = storeNamed(failed, tag, translation).queue();
+    if (broker !== (from as Mapping).broker) tag.refuse('the store for failed messages must be on the same broker');
+    Object.assign(from, { deadLetter: queue });
+  }
+  const deactivating = parameters.take('message.processor.deactivate.sequence');
+  if (deactivating)
+    report.note(deactivating.location, 'this sequence never runs: a message that fails is parked, and the rest go on');
+  if (text('max.delivery.drop') === 'Enabled')
+    report.note(tag.location, 'a message that fails is parked as a dead letter, and not dropped');
+
+  const madeUp = (mediators: string) => tag.madeUp(`<sequence>${mediators}</sequence>`).read();
+  // Whatever its fault sequence does, the message is tried again.
+  const onFault = property('SET_ROLLBACK_ONLY', 'true') + sequence(text('message.processor.fault.sequence'));
+  const required = (parameter: string) =>
+    text(parameter) ?? tag.refuse(`this processor needs the parameter ${parameter}`);
+  const service = { tag, from, builtIn: { [PROCESSOR_NAME]: literal(name) } };
+  const proxy: Mapping = kind.startsWith('Failover')
+    ? { from, to: targetFor(storeNamed(required('message.target.store.name'), tag, translation)), request: [] }
+    : translateService(
+        isSampling
+          ? { ...service, inSequence: project.find('sequence', required('sequence'), tag) }
+          : { ...service, inSequence: madeUp(forwarding(parameters)), faultSequence: madeUp(onFault) },
+        translation,
+      );
+  const steps = proxy.request as Step[];
+  if (!kind.startsWith('Failover')) steps.unshift('openStored');
+
+  const interval = number('interval', BUSY_INTERVAL);
+  const drains = text('throttle')?.toLowerCase() !== 'false' && !isSampling && interval >= BUSY_INTERVAL;
+  if (drains && interval > BUSY_INTERVAL)
+    report.note(tag.location, 'messages are forwarded as they come; with throttle false, one goes in each interval');
+  if (!drains && interval > 0) {
+    steps.unshift({ pace: duration(interval), count: from.concurrency > 1 ? from.concurrency : undefined });
+    proxy.timeout = duration(
+      interval + (parseDuration((proxy.timeout as string | undefined) ?? '') ?? DEFAULT_TIMEOUT),
+    );
+  }
+  if (!isSampling) {
+    const [attempts, delay] = [number('max.delivery.attempts', 4), Math.max(1, number('client.retry.interval', 1000))];
+    if (attempts > 100) tag.refuse('max.delivery.attempts must be at most 100, or -1 for no limit');
+    // Synapse tries again after any status but a success.
+    const on = [
+      301,
+      302,
+      303,
+      307,
+      308,
+      ...Object.keys(STATUS_CODES)
+        .map(Number)
+        .filter((status) => status >= 400),
+    ];
+    proxy.retry = {
+      attempts: attempts > 0 ? attempts : 'forever',
+      delay: duration(delay),
+      maxDelay: duration(delay),
+      on,
+    };
+  }
+  parameters.finish(report);
+  translation.addProxy(name, translation.from(tag, proxy));
+}

@@ -1,0 +1,138 @@
+// The RabbitMQ transport: its listener, its inbound endpoint and its `rabbitmq:/` addresses.
+import type { Location } from '../config/problems.js';
+import { milliseconds, type Parameter, type Parameters } from './parameters.js';
+import { Unsupported } from './report.js';
+import type { Tag } from './tag.js';
+import type { Mapping, Step, Translation } from './translation.js';
+
+const FACTORY = 'rabbitmq.connection.factory';
+const isTrue = (value: string | undefined) => value?.toLowerCase() === 'true';
+const readerOf = (parameters: Parameters) => (name: string) => parameters.take(`rabbitmq.${name}`)?.value;
+
+/** The transport carries the SOAP action in a header of its own. */
+export const ACTION_OUT: Step = { setHeader: { SOAP_ACTION: '{{ $message.soapAction }}' } };
+export const ACTION_IN: Step = {
+  if: '= exists($header.SOAP_ACTION)',
+  then: [{ set: { soapAction: '{{ $header.SOAP_ACTION }}' } }],
+};
+
+/** A service's or an address's own parameters, over those of its connection factory. */
+function withFactory(own: readonly Parameter[], side: 'listeners' | 'senders', translation: Translation): Parameters {
+  const { listeners, [side]: factories } = translation.server.rabbitmq;
+  const named = own.find(({ name }) => name === FACTORY);
+  const factory = named && (factories.get(named.value) ?? listeners.get(named.value));
+  if (named && !factory && !own.some(({ name }) => name === 'rabbitmq.server.host.name')) {
+    const problem = `the connection factory "${named.value}" is not in axis2.xml or deployment.toml`;
+    if (listeners.size + factories.size > 0) throw new Unsupported(named.location, problem);
+    translation.report.note(named.location, `${problem}, so RabbitMQ on localhost is used; --broker names another`);
+  }
+  const parameters = translation.parameters(factory, own);
+  parameters.take(FACTORY);
+  return parameters;
+}
+
+/** The key of the broker that the parameters name. Hosts and ports may be lists. */
+export function rabbitBroker(parameters: Parameters, location: Location, { brokers }: Translation): string {
+  const read = readerOf(parameters);
+  const isSecure = isTrue(read('connection.ssl.enabled'));
+  if (isTrue(read('auth.mechanism.external')))
+    throw new Unsupported(location, 'logging in by certificate is not supported; give a user name and a password');
+  const ports = (read('server.port') ?? '5672').split(',');
+  const virtualHost = read('server.virtual.host') ?? '/';
+  const path = virtualHost === '/' ? '' : `/${encodeURIComponent(virtualHost)}`;
+  const urls = (read('server.host.name') ?? 'localhost')
+    .split(',')
+    .map((host, at) => `${isSecure ? 'amqps' : 'amqp'}://${host.trim()}:${(ports[at] ?? ports[0])?.trim()}${path}`);
+  const login = { username: read('server.user.name'), password: read('server.password') };
+  return brokers.add({ url: urls.length === 1 ? urls[0] : urls, ...login }, location);
+}
+
+/** Whether and how the queue is declared. An argument is a number or a boolean if it spells one. */
+function declarationOf(parameters: Parameters, location: Location): Mapping | false {
+  const read = readerOf(parameters);
+  if (isTrue(read('queue.exclusive')))
+    throw new Unsupported(
+      location,
+      'an exclusive queue loses its messages with its connection; remove rabbitmq.queue.exclusive',
+    );
+  const typed = (value: string) => (/^(-?\d{1,9}|true|false)$/.test(value) ? (JSON.parse(value) as unknown) : value);
+  const { 'x-queue-type': type, ...rest } = Object.fromEntries(
+    parameters.below('rabbitmq.queue.optional.').map(([name, value]) => [name, typed(value)]),
+  );
+  const [isTransient, autoDelete] = [!isTrue(read('queue.durable') ?? 'true'), isTrue(read('queue.auto.delete'))];
+  if (!isTrue(read('queue.autodeclare') ?? 'true')) return false;
+  return { durable: isTransient ? false : undefined, autoDelete: autoDelete || undefined, type, arguments: rest };
+}
+
+function exchangeOf(parameters: Parameters, location: Location, { report }: Translation): string | undefined {
+  const [exchange, declares] = ['name', 'autodeclare'].map((name) => readerOf(parameters)(`exchange.${name}`));
+  parameters.below('rabbitmq.exchange.');
+  if (exchange && !exchange.startsWith('amq.') && isTrue(declares ?? 'true'))
+    report.note(location, `the exchange ${exchange} is not declared here; it must exist, as it does once WSO2 has run`);
+  return exchange;
+}
+
+/** The `from` of a proxy or an inbound endpoint. */
+export function rabbitSource(service: Tag, own: readonly Parameter[], translation: Translation): Mapping {
+  const { location } = service;
+  const parameters = withFactory(own, 'listeners', translation);
+  const read = readerOf(parameters);
+  if (isTrue(read('proxy.throttle.enabled')))
+    service.refuse('throttling a listener is not supported; import the file, and add a pace step');
+  const [exchange, routingKey] = [exchangeOf(parameters, location, translation), read('queue.routing.key')];
+  const source = translation.from(service, {
+    queue: read('queue.name') ?? service.required('name'),
+    broker: rabbitBroker(parameters, location, translation),
+    exchange,
+    routingKey: exchange && routingKey,
+    declare: declarationOf(parameters, location),
+    concurrency: Number(read('concurrent.consumer.count')) || 1,
+    contentType: read('message.content.type') ?? 'text/plain',
+    reply: { headerNames: 'verbatim' },
+  });
+  if (read('message.error.queue.routing.key') ?? own.find(({ name }) => name.endsWith('x-dead-letter-exchange')))
+    translation.report.note(
+      location,
+      `a message that fails is tried again here, and then parked on ${source.queue}.DLQ`,
+    );
+  parameters.finish(translation.report);
+  translation.jmsEndpoints.push(source);
+  return source;
+}
+
+/** The target for a `rabbitmq:/` address. Its routing key is the one given, else the queue's name, else its path. */
+export function rabbitTarget(
+  path: string,
+  own: readonly Parameter[],
+  location: Location,
+  isOutOnly: boolean,
+  translation: Translation,
+) {
+  const parameters = withFactory(own, 'senders', translation);
+  const read = readerOf(parameters);
+  const [queue, exchange] = [read('queue.name'), exchangeOf(parameters, location, translation)];
+  const routingKey = read('queue.routing.key') ?? queue ?? path;
+  const declare = declarationOf(parameters, location);
+  if (exchange && queue)
+    translation.report.note(
+      location,
+      `${queue} must be bound to ${exchange} already, by its consumer or on the broker`,
+    );
+  if (isTrue(read('publisher.confirms.enabled')) && !isOutOnly)
+    throw new Unsupported(
+      location,
+      'every message is confirmed here; remove rabbitmq.publisher.confirms.enabled, and set OUT_ONLY',
+    );
+  const wait = read('wait.reply.timeout');
+  const target: Mapping = {
+    ...(exchange ? { exchange, routingKey } : { queue: routingKey, declare: queue === routingKey && declare }),
+    broker: rabbitBroker(parameters, location, translation),
+    oneWay: isOutOnly || undefined,
+    persistent: read('queue.delivery.mode') === '1' ? false : undefined,
+    type: read('message.type'),
+    headerNames: 'verbatim',
+  };
+  parameters.finish(translation.report);
+  translation.jmsEndpoints.push(target);
+  return { target, wait: wait && !isOutOnly ? milliseconds(wait, location, 'rabbitmq.wait.reply.timeout') : undefined };
+}

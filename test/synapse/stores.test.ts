@@ -1,0 +1,280 @@
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { backend, bridgeProcess, latch } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { ACTIVEMQ, describeOn, RABBITMQ, unique } from '../support/sites.js';
+import {
+  address,
+  checked,
+  fileOf,
+  inSequence,
+  OUT_ONLY,
+  parameter,
+  property,
+  proxy,
+  run,
+  runAt,
+  text,
+} from './support.js';
+
+const parameters = (values) =>
+  Object.entries(values)
+    .map(([name, value]) => parameter(name, value))
+    .join('');
+const CLASSES = {
+  forwarding: 'forwarder.ScheduledMessageForwardingProcessor',
+  sampling: 'sampler.SamplingProcessor',
+  failover: 'failover.FailoverScheduledMessageForwardingProcessor',
+};
+const processor = (kind, store, values, attributes = '') =>
+  `<messageProcessor name="${kind}" messageStore="${store}" ${attributes} ` +
+  `class="org.apache.synapse.message.processor.impl.${CLASSES[kind]}">${parameters(values)}</messageProcessor>`;
+const endpoint = (template) => `<endpoint name="E"><http uri-template="${template}"/></endpoint>`;
+const sequence = (name, mediators) => `<sequence name="${name}">${mediators}</sequence>`;
+const telling = (url) => `${OUT_ONLY}<call>${address(url)}</call>`;
+const storing = (store, before = '') => proxy(inSequence(`${before}<store messageStore="${store}"/>`));
+
+/** A stored message of format 1. Every later release must open it. */
+const FORMAT_1 =
+  '{"format":1,"kind":"bytes","contentType":"application/json","variables":[["uri_id","7"],["count",2],["urgent",true],' +
+  '["pot",{"text":"{\\"size\\":3}","isTrue":true,"json":"{\\"size\\":3}"}],' +
+  '["page",{"text":"<a><b>é</b></a>","isTrue":true,"format":"xml"}]]}\n{"plant":\n"fern"}';
+
+describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
+  /** A store whose queue has its name. */
+  const store = (name, more = {}, port = site.port) => {
+    const [kind, values] =
+      site.protocol === 'amqp091'
+        ? ['rabbitmq.RabbitMQStore', { 'store.rabbitmq.host.name': '127.0.0.1', 'store.rabbitmq.host.port': port }]
+        : ['jms.JmsStore', { 'java.naming.provider.url': `tcp://127.0.0.1:${port}`, 'store.jms.destination': name }];
+    return `<messageStore name="${name}" class="org.apache.synapse.message.store.impl.${kind}">${parameters({ ...values, ...more })}</messageStore>`;
+  };
+
+  it('forwards in order after a kill, with the method, the headers and the properties', async () => {
+    const [name, held] = [unique('orders'), latch()];
+    let isUp = false;
+    const service = await backend(() => (isUp ? 'done' : (held.open(), new Promise(() => {}))));
+    const resource = `<resource uri-template="/{id}">${inSequence(`<store messageStore="${name}"/>`)}</resource>`;
+    const file = await fileOf(
+      `<api name="A" context="/a">${resource}</api>${store(name)}${endpoint(`${service.url}/pots/{uri.var.id}`)}` +
+        processor('forwarding', name, {}, 'targetEndpoint="E"'),
+    );
+    const start = () => bridgeProcess(file, { args: ['--port', '0', '--admin-port', '0'] });
+    const first = await start();
+    const body = Buffer.from([0, 10, 255]);
+    for (const id of [1, 2, 3])
+      await first.http.put(`/a/${id}`).set('X-Lot', 'b').set('Cookie', 'c=1').type('image/png').send(body).expect(202);
+    await held.opened;
+    await first.stop('SIGKILL');
+    isUp = true;
+    await start();
+    await until(() => service.requests.length === 4);
+    expect(service.requests.map(({ url }) => url)).toEqual(['/pots/1', '/pots/1', '/pots/2', '/pots/3']);
+    expect(service.requests[3]).toMatchObject({
+      method: 'PUT',
+      body,
+      headers: { 'x-lot': 'b', 'content-type': 'image/png' },
+    });
+    expect(service.requests[3].headers.cookie).toBeUndefined();
+  });
+
+  it.each(['as written', 'imported'])(
+    'runs the reply and fault sequences, and moves a failure on, %s',
+    async (form) => {
+      const [name, failed, told] = [unique('orders'), unique('failed'), await backend()];
+      const service = await backend(({ text }, response) => void response.writeHead(Number(text)).end('re'));
+      const tell = (word) => text(`${word} $1`, '$ctx:lot') + telling(told.url);
+      const bridge = await run(
+        form,
+        storing(name, '<property name="lot" expression="$trp:Lot"/>') +
+          `${store(name)}${store(failed)}${endpoint(service.url)}` +
+          `${sequence('reply', tell('reply'))}${sequence('oops', tell('fault'))}${sequence('last', tell('failed'))}` +
+          processor('sampling', failed, { sequence: 'last', interval: 1 }) +
+          processor('forwarding', name, {
+            'target.endpoint': 'E',
+            'max.delivery.attempts': 2,
+            'client.retry.interval': 5,
+            'non.retry.status.codes': '400,409',
+            'message.processor.reply.sequence': 'reply',
+            'message.processor.fault.sequence': 'oops',
+            'message.processor.failMessagesStore': failed,
+          }),
+      );
+      for (const status of ['200', '400', '404']) await bridge.post('text/plain', status).set('Lot', `lot${status}`);
+      await until(() => told.requests.length === 5);
+      expect(told.requests.map(({ text }) => text)).toEqual([
+        'reply lot200',
+        'reply lot400',
+        'fault lot404',
+        'fault lot404',
+        'failed lot404',
+      ]);
+    },
+  );
+
+  it('opens format 1, and parks a later format and a message that no store wrote', async () => {
+    const [name, told, peer] = [unique('old'), await backend(), await site.peer()];
+    const values = ['$ctx:uri.var.id', '$ctx:count + 1', '$ctx:urgent', 'json-eval($ctx:pot.size)', '$ctx:page//b'];
+    const show = text('$1 $2 $3 $4 $5 $6', ...values, 'json-eval($.plant)');
+    const bridge = await run(
+      'as written',
+      store(name) +
+        sequence('s', show + telling(told.url)) +
+        processor('sampling', name, { sequence: 's', interval: 1 }),
+    );
+    for (const body of ['{"format":2}\n', 'plain', FORMAT_1]) await peer.send(name, { bytes: Buffer.from(body) });
+    expect((await until(() => told.requests[0])).text).toBe('7 3 true 3 é fern');
+    expect(bridge.seen.deadLetter.map(({ fault }) => fault.message)).toEqual([
+      expect.stringContaining('format 2, which only a later release reads'),
+      expect.stringContaining('no stored message'),
+    ]);
+  });
+
+  it('moves messages from one store to another, and samples no faster than it is told', async () => {
+    const [spare, name, arrivals] = [unique('spare'), unique('main'), []];
+    const service = await backend(() => String(arrivals.push(performance.now())));
+    const bridge = await run(
+      'imported',
+      `${storing(spare)}${store(spare)}${store(name)}${sequence('s', telling(service.url))}` +
+        processor('failover', spare, { 'message.target.store.name': name }) +
+        processor('sampling', name, { sequence: 's', interval: 150, concurrency: 2 }),
+    );
+    const startedAt = performance.now();
+    await Promise.all([...'abcde'].map((letter) => bridge.post('text/plain', letter)));
+    await until(() => arrivals.length === 5);
+    expect(service.requests.map(({ text }) => text).sort()).toEqual([...'abcde']);
+    expect(arrivals[4] - startedAt).toBeGreaterThan(295);
+  });
+
+  it('uses the failover store while the broker of the first is away', async () => {
+    const [name, spare, peer, closed] = [unique('main'), unique('spare'), await site.peer(), await backend()];
+    const port = Number(new URL(closed.url).port);
+    closed.close();
+    const more = { 'store.producer.guaranteed.delivery.enable': true, 'store.failover.message.store.name': spare };
+    const kept = await peer.collect(spare);
+    const bridge = await run('as written', storing(name) + store(name, more, port) + store(spare), {
+      waitUntilReady: false,
+    });
+    await until(() => bridge.problems().length === 1);
+    await bridge.post('text/plain', 'fern').expect(202);
+    expect(String((await kept.next()).bytes)).toBe(
+      '{"format":1,"kind":"bytes","contentType":"text/plain","variables":[]}\nfern',
+    );
+  });
+});
+
+describeOn([RABBITMQ], 'the RabbitMQ transport', (site) => {
+  const server = () => ({ 'rabbitmq.server.host.name': '127.0.0.1', 'rabbitmq.server.port': site.port });
+  const uri = (values) => `rabbitmq:/x?${new URLSearchParams({ ...server(), ...values })}`.replaceAll('&', '&amp;');
+
+  it.each(['as written', 'imported'])('listens on a bound queue with its arguments, and replies, %s', async (form) => {
+    const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
+    const more = parameters({
+      ...server(),
+      'rabbitmq.queue.name': queue,
+      'rabbitmq.exchange.name': 'amq.direct',
+      'rabbitmq.queue.routing.key': `${queue}.key`,
+      'rabbitmq.queue.optional.x-max-priority': 5,
+    });
+    await run(form, proxy(address(service.url), { transports: 'rabbitmq', more }));
+    await peer.channel.assertQueue(queue, { arguments: { 'x-max-priority': 5 } });
+    const { call } = await peer.requester();
+    const request = { text: '<q/>', contentType: 'text/xml', properties: { SOAP_ACTION: 'urn:q' } };
+    expect((await call({ exchange: 'amq.direct', routingKey: `${queue}.key` }, request)).text).toBe('<q/>');
+    expect(service.requests[0].headers.soapaction).toBe('"urn:q"');
+  });
+
+  it('sends one-way with a priority, and asks for a reply otherwise', async () => {
+    const [told, asked, peer] = [unique('told'), unique('asked'), await site.peer()];
+    const messages = await peer.collect(told);
+    await peer.serve(asked, ({ text }) => ({ text: `re ${text}` }));
+    const first = `${OUT_ONLY}${property('rabbitmq.message.priority', 4, 'axis2')}<call>${address(uri({ 'rabbitmq.queue.name': told }))}</call>`;
+    const target = address(uri({ 'rabbitmq.queue.routing.key': asked }));
+    const bridge = await run('imported', proxy(inSequence(first + property('OUT_ONLY', false)) + target));
+    expect((await bridge.post('text/plain', 'fern').set('SOAPAction', 'urn:a')).text).toBe('re fern');
+    expect(await messages.next()).toMatchObject({
+      text: 'fern',
+      priority: 4,
+      persistent: true,
+      properties: { SOAP_ACTION: 'urn:a' },
+    });
+  });
+
+  it("takes an inbound endpoint's broker from deployment.toml", async () => {
+    const [queue, peer, service] = [unique('in'), await site.peer(), await backend()];
+    const own = parameters({ 'rabbitmq.connection.factory': 'F', 'rabbitmq.queue.name': queue });
+    const file = await fileOf(
+      `<inboundEndpoint name="I" protocol="rabbitmq" sequence="s"><parameters>${own}</parameters></inboundEndpoint>` +
+        sequence('s', telling(service.url)),
+      {
+        'deployment.toml': `[[transport.rabbitmq.listener]]\nname = "F"\nparameter.hostname = "127.0.0.1"\nparameter.port = ${site.port}\n`,
+      },
+    );
+    await runAt('as written', file);
+    await peer.send(queue, { text: 'fern' });
+    expect((await until(() => service.requests[0])).text).toBe('fern');
+  });
+});
+
+describe.each(['as written', 'imported'])('tasks and HTTP inbound endpoints, %s', (form) => {
+  const task = (trigger, values) =>
+    `<task name="T" class="org.apache.synapse.startup.tasks.MessageInjector" group="synapse.simple.quartz"><trigger ${trigger}/>` +
+    Object.entries(values)
+      .map(([name, value]) => `<property name="${name}" value="${value}"/>`)
+      .join('') +
+    '<property name="message"><tick xmlns="urn:t"><n>1</n></tick></property></task>';
+  const inbound = (values, attributes = '') =>
+    `<inboundEndpoint name="I" protocol="http" ${attributes}><parameters>${parameters({ 'inbound.http.port': 8085, ...values })}</parameters></inboundEndpoint>`;
+  const api = (name, attributes = '') =>
+    `<api name="${name}" context="/${name}" ${attributes}><resource>${inSequence(`${text(name)}<respond/>`)}</resource></api>`;
+
+  it("injects a task's message into a sequence, a proxy or main", async () => {
+    const service = await backend();
+    const send = `<send>${address(`${service.url}/s`)}</send>`;
+    for (const xml of [
+      task('once="true"', { injectTo: 'sequence', sequenceName: 's', format: 'pox' }) + sequence('s', send),
+      task('interval="1" count="1"', { injectTo: 'proxy', proxyName: 'P' }) + proxy(address(`${service.url}/p`)),
+      task('', { to: `${service.url}/m`, format: 'soap11', soapAction: 'urn:a' }) +
+        sequence('main', '<in><send/></in>'),
+    ]) {
+      const count = service.requests.length;
+      await run(form, xml);
+      await until(() => service.requests.length > count);
+    }
+    expect(
+      service.requests.map(({ url, headers }) => [url, headers['content-type'].split(';')[0], headers.soapaction]),
+    ).toEqual([
+      ['/s', 'application/xml', undefined],
+      ['/p', 'application/soap+xml', undefined],
+      ['/m', 'text/xml', '"urn:a"'],
+    ]);
+    expect(service.requests[0].text).toBe('<tick xmlns="urn:t"><n>1</n></tick>');
+  });
+
+  it("serves an inbound endpoint's sequence and the APIs that are bound to it, and no others", async () => {
+    const xml = `${inbound({}, 'sequence="s"')}${sequence('s', `${text('s')}<respond/>`)}${api('own', 'binds-to="I"')}${api('open')}`;
+    const [apart, rest] = [await run(form, xml, { only: ['I'] }), await run(form, xml, { only: ['own', 'open'] })];
+    expect([(await apart.http.get('/own')).text, (await apart.http.get('/open')).text]).toEqual(['own', 's']);
+    expect([(await rest.http.get('/own')).status, (await rest.http.get('/open')).text]).toEqual([404, 'open']);
+    expect((await checked(await fileOf(xml), { only: ['I'] })).http.port).toBe(8085);
+    expect((await checked(await fileOf(xml))).problems).toEqual([
+      expect.stringContaining('run it apart, with --only I'),
+    ]);
+  });
+
+  it('dispatches to the services whose path matches its pattern', async () => {
+    const xml = inbound({ 'dispatch.filter.pattern': '/open/[a-z]+' }) + api('open') + api('other');
+    const { http } = await run(form, xml, { only: ['I'] });
+    const statuses = await Promise.all(
+      ['/open/a', '/open/1', '/other/a'].map(async (path) => (await http.get(path)).status),
+    );
+    expect(statuses).toEqual([200, 404, 404]);
+  });
+
+  it("reads a task's cron expression as Quartz does, in the time zone of the process", async () => {
+    vi.stubEnv('TZ', 'Asia/Colombo');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const xml = task('cron="0 0 9 ? * 2"', { injectTo: 'sequence', sequenceName: 's' }) + sequence('s', '<log/>');
+    const { from } = (await checked(await fileOf(xml))).proxies.T;
+    expect(from).toMatchObject({ schedule: '0 0 9 ? * 2', dialect: 'quartz', timeZone: 'Asia/Colombo' });
+  });
+});
