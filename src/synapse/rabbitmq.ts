@@ -47,29 +47,30 @@ export function rabbitBroker(parameters: Parameters, location: Location, { broke
   return brokers.add({ url: urls.length === 1 ? urls[0] : urls, ...login }, location);
 }
 
-/** Whether and how the queue is declared. An argument is a number or a boolean if it spells one. */
-function declarationOf(parameters: Parameters, location: Location): Mapping | false {
-  const read = readerOf(parameters);
-  if (isTrue(read('queue.exclusive')))
-    throw new Unsupported(
-      location,
-      'an exclusive queue loses its messages with its connection; remove rabbitmq.queue.exclusive',
-    );
-  const typed = (value: string) => (/^(-?\d{1,9}|true|false)$/.test(value) ? (JSON.parse(value) as unknown) : value);
-  const { 'x-queue-type': type, ...rest } = Object.fromEntries(
-    parameters.below('rabbitmq.queue.optional.').map(([name, value]) => [name, typed(value)]),
+/** How a queue or an exchange is declared, or false if it is not. An argument is a number or a boolean if it spells one. */
+function declarationOf(kind: 'queue' | 'exchange', parameters: Parameters) {
+  const isOn = (name: string, fallback: string) => isTrue(readerOf(parameters)(`${kind}.${name}`) ?? fallback);
+  const typed = (value: string) =>
+    /^(-?(0|[1-9]\d{0,9})|true|false)$/.test(value) ? (JSON.parse(value) as unknown) : value;
+  const { 'x-queue-type': type = readerOf(parameters)(`${kind}.type`), ...rest } = Object.fromEntries(
+    parameters.below(`rabbitmq.${kind}.optional.`).map(([name, value]) => [name, typed(value)]),
   );
-  const [isTransient, autoDelete] = [!isTrue(read('queue.durable') ?? 'true'), isTrue(read('queue.auto.delete'))];
-  if (!isTrue(read('queue.autodeclare') ?? 'true')) return false;
-  return { durable: isTransient ? false : undefined, autoDelete: autoDelete || undefined, type, arguments: rest };
+  const [durable, autoDelete] = [isOn('durable', 'true') && undefined, isOn('auto.delete', 'false') || undefined];
+  return isOn('autodeclare', 'true') && { type, durable, autoDelete, arguments: rest };
 }
 
-function exchangeOf(parameters: Parameters, location: Location, { report }: Translation): string | undefined {
-  const [exchange, declares] = ['name', 'autodeclare'].map((name) => readerOf(parameters)(`exchange.${name}`));
-  parameters.below('rabbitmq.exchange.');
-  if (exchange && !exchange.startsWith('amq.') && isTrue(declares ?? 'true'))
-    report.note(location, `the exchange ${exchange} is not declared here; it must exist, as it does once WSO2 has run`);
-  return exchange;
+function queueDeclarationOf(parameters: Parameters, location: Location): Mapping | boolean {
+  if (isTrue(readerOf(parameters)('queue.exclusive')))
+    throw new Unsupported(location, 'an exclusive queue is lost with its connection; remove rabbitmq.queue.exclusive');
+  const options = declarationOf('queue', parameters);
+  return options && (JSON.stringify(options) === '{"arguments":{}}' || options);
+}
+
+/** The broker's own exchanges, whose names start with `amq.`, are never declared. */
+function exchangeOf(parameters: Parameters): { exchange?: string; declareExchange?: Mapping } {
+  const [exchange, options] = [readerOf(parameters)('exchange.name'), declarationOf('exchange', parameters)];
+  const isDeclared = exchange && options && !exchange.startsWith('amq.');
+  return { exchange, declareExchange: isDeclared ? { ...options, type: options.type ?? 'direct' } : undefined };
 }
 
 /** The `from` of a proxy or an inbound endpoint. */
@@ -79,13 +80,14 @@ export function rabbitSource(service: Tag, own: readonly Parameter[], translatio
   const read = readerOf(parameters);
   if (isTrue(read('proxy.throttle.enabled')))
     service.refuse('throttling a listener is not supported; import the file, and add a pace step');
-  const [exchange, routingKey] = [exchangeOf(parameters, location, translation), read('queue.routing.key')];
+  const [{ exchange, declareExchange }, routingKey] = [exchangeOf(parameters), read('queue.routing.key')];
   const source = translation.from(service, {
     queue: read('queue.name') ?? service.required('name'),
     broker: rabbitBroker(parameters, location, translation),
     exchange,
     routingKey: exchange && routingKey,
-    declare: declarationOf(parameters, location),
+    declareExchange,
+    declare: queueDeclarationOf(parameters, location),
     concurrency: Number(read('concurrent.consumer.count')) || 1,
     contentType: read('message.content.type') ?? 'text/plain',
     reply: { headerNames: 'verbatim' },
@@ -110,14 +112,10 @@ export function rabbitTarget(
 ) {
   const parameters = withFactory(own, 'senders', translation);
   const read = readerOf(parameters);
-  const [queue, exchange] = [read('queue.name'), exchangeOf(parameters, location, translation)];
+  const [queue, { exchange, declareExchange }] = [read('queue.name'), exchangeOf(parameters)];
   const routingKey = read('queue.routing.key') ?? queue ?? path;
-  const declare = declarationOf(parameters, location);
-  if (exchange && queue)
-    translation.report.note(
-      location,
-      `${queue} must be bound to ${exchange} already, by its consumer or on the broker`,
-    );
+  const declare = queueDeclarationOf(parameters, location);
+  const bindQueue = queue && { name: queue, declare };
   if (isTrue(read('publisher.confirms.enabled')) && !isOutOnly)
     throw new Unsupported(
       location,
@@ -125,7 +123,9 @@ export function rabbitTarget(
     );
   const wait = read('wait.reply.timeout');
   const target: Mapping = {
-    ...(exchange ? { exchange, routingKey } : { queue: routingKey, declare: queue === routingKey && declare }),
+    ...(exchange
+      ? { exchange, routingKey, declareExchange, bindQueue }
+      : { queue: routingKey, declare: queue === routingKey && declare }),
     broker: rabbitBroker(parameters, location, translation),
     oneWay: isOutOnly || undefined,
     persistent: read('queue.delivery.mode') === '1' ? false : undefined,

@@ -171,15 +171,16 @@ describeOn([RABBITMQ], 'the RabbitMQ transport', (site) => {
     const more = parameters({
       ...server(),
       'rabbitmq.queue.name': queue,
-      'rabbitmq.exchange.name': 'amq.direct',
-      'rabbitmq.queue.routing.key': `${queue}.key`,
+      'rabbitmq.exchange.name': `${queue}.x`,
+      'rabbitmq.exchange.type': 'topic',
+      'rabbitmq.queue.routing.key': 'pots.*',
       'rabbitmq.queue.optional.x-max-priority': 5,
     });
     await run(form, proxy(address(service.url), { transports: 'rabbitmq', more }));
     await peer.channel.assertQueue(queue, { arguments: { 'x-max-priority': 5 } });
     const { call } = await peer.requester();
     const request = { text: '<q/>', contentType: 'text/xml', properties: { SOAP_ACTION: 'urn:q' } };
-    expect((await call({ exchange: 'amq.direct', routingKey: `${queue}.key` }, request)).text).toBe('<q/>');
+    expect((await call({ exchange: `${queue}.x`, routingKey: 'pots.clay' }, request)).text).toBe('<q/>');
     expect(service.requests[0].headers.soapaction).toBe('"urn:q"');
   });
 
@@ -197,6 +198,16 @@ describeOn([RABBITMQ], 'the RabbitMQ transport', (site) => {
       persistent: true,
       properties: { SOAP_ACTION: 'urn:a' },
     });
+  });
+
+  it('declares the exchange and the queue that an address names, and again once they are gone', async () => {
+    const [queue, exchange, peer] = [unique('q'), unique('x'), await site.peer()];
+    const target = address(uri({ 'rabbitmq.queue.name': queue, 'rabbitmq.exchange.name': exchange }));
+    const bridge = await run('imported', proxy(inSequence(OUT_ONLY) + target));
+    await bridge.post('text/plain', 'first').expect(202);
+    expect((await peer.channel.deleteQueue(queue)).messageCount).toBe(1);
+    await bridge.post('text/plain', 'second').expect(202);
+    expect((await (await peer.collect(queue)).next()).text).toBe('second');
   });
 
   it("takes an inbound endpoint's broker from deployment.toml", async () => {

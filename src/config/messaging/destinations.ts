@@ -19,6 +19,10 @@ export interface Destination {
   readonly routingKey?: string;
   /** Whether to create a missing queue where the broker would not, and how. By default only a consumer does. */
   readonly declare?: boolean | QueueOptions;
+  /** What a missing exchange is declared with. */
+  readonly declareExchange?: QueueOptions & { readonly type: string };
+  /** A queue to bind to an exchange before anything is published there. */
+  readonly bindQueue?: { readonly name: string; readonly declare?: boolean | QueueOptions };
   /** What a reply-to means if there is no queue of its name. */
   readonly otherwise?: Destination;
   /** The form in which the reader of a reply-to wants its messages. */
@@ -32,7 +36,8 @@ const declared = (settings: object): Pick<Destination, 'declare'> | undefined =>
 export function destinationOf(endpoint: JmsSource | JmsTarget): Destination {
   if ('queue' in endpoint) return { type: 'queue', name: endpoint.queue, ...declared(endpoint) };
   if ('topic' in endpoint) return { type: 'topic', name: endpoint.topic, ...declared(endpoint) };
-  return { type: 'exchange', name: endpoint.exchange, routingKey: endpoint.routingKey };
+  const { exchange: name, routingKey, declareExchange, bindQueue } = endpoint;
+  return { type: 'exchange', name, routingKey, declareExchange, bindQueue };
 }
 
 /** The queue or topic in a `reply` section, if it names one. */

@@ -38,6 +38,16 @@ const declare = (what: string) =>
     .optional()
     .describe(`RabbitMQ: whether ${what} is declared if it is missing, or with which options.`);
 
+const declareExchange = z
+  .strictObject({
+    type: plainName.default('direct').describe('`direct`, `topic`, `fanout`, `headers`, or the type of a plug-in.'),
+    durable: flag.optional().describe('Whether the exchange outlives a restart of the broker. It does by default.'),
+    autoDelete: flag.optional().describe('Deletes the exchange when its last binding goes.'),
+    arguments: queueOptions.shape.arguments.describe('Such as `alternate-exchange: unrouted`.'),
+  })
+  .optional()
+  .describe('RabbitMQ: declares `exchange` with these options if it is missing.');
+
 /** How messages are written: requests by a target, and replies by a source. */
 const messageFormat = {
   body: z
@@ -108,7 +118,12 @@ export const queueSource = z
       .describe('The queue to consume, or on ActiveMQ a pattern such as `orders.>`.'),
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
+    declareExchange,
     ...consumer,
+  })
+  .refine((source) => !source.declareExchange || source.exchange, {
+    path: ['declareExchange'],
+    error: 'needs "exchange"',
   })
   .meta({ title: 'queue' });
 
@@ -188,8 +203,18 @@ export const exchangeTarget = z
   .strictObject({
     exchange: plainName.describe('RabbitMQ: the exchange to publish to.'),
     routingKey: plainName.optional().describe('The routing key. Empty by default.'),
+    declareExchange,
+    bindQueue: z
+      .strictObject({ name: plainName.describe("The queue's name."), declare: declare('that queue') })
+      .optional()
+      .describe('A queue that is bound with the routing key before the first message.'),
     ...producer,
   })
+  .refine(
+    ({ exchange, routingKey = '', declareExchange: declares, bindQueue }) =>
+      !(declares && exchange.includes('{')) && !(bindQueue && (exchange + routingKey).includes('{')),
+    'cannot declare or bind a name that holds a {placeholder}',
+  )
   .meta({ title: 'exchange' });
 
 export type JmsSource = z.output<typeof queueSource | typeof topicSource>;

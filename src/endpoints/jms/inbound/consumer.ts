@@ -21,13 +21,16 @@ import { Window } from './window.js';
 
 /** What a source asks of its broker. A reload keeps a consumer for which this is unchanged. */
 export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
-  const { exchange, routingKey, queue } = 'queue' in source ? source : {};
+  const { exchange, routingKey, queue, declareExchange } = 'queue' in source ? source : {};
   return {
     source: destinationOf(source),
     prefetch: source.concurrency,
     selector: source.selector,
     durable: 'topic' in source ? source.durable : undefined,
-    binding: exchange === undefined ? undefined : { type: 'exchange', name: exchange, routingKey: routingKey ?? queue },
+    binding:
+      exchange === undefined
+        ? undefined
+        : { type: 'exchange', name: exchange, routingKey: routingKey ?? queue, declareExchange },
   };
 }
 

@@ -22,6 +22,7 @@ import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
 import { routeOf, TOPIC_EXCHANGE } from './addresses.js';
 import { withChannel } from './channels.js';
 import { subscribe } from './consumer.js';
+import { Exchanges } from './exchanges.js';
 import { formOf } from './jms-client/messages.js';
 import { contentOf, type Content } from './mapping.js';
 import { Publisher } from './publisher.js';
@@ -47,6 +48,7 @@ class RabbitConnection implements Connection {
   #consuming!: ChannelModel;
   #publisher!: Publisher;
   #queues!: Queues;
+  #exchanges!: Exchanges;
   #temporaryQueues!: TemporaryQueues;
   readonly #timeouts = { hasHappened: false };
 
@@ -63,6 +65,7 @@ class RabbitConnection implements Connection {
       this.server = `${product} ${version}`;
       this.#publisher = new Publisher(this.#publishing);
       this.#queues = new Queues(this.#consuming);
+      this.#exchanges = new Exchanges(this.#consuming, this.#queues);
       this.#temporaryQueues = new TemporaryQueues(this.#consuming, this.#publishing, this.#lifetime.end);
     });
     return this;
@@ -91,6 +94,7 @@ class RabbitConnection implements Connection {
     const { source, durable, binding, leavesMessages } = options;
     const named = source.type === 'topic' ? durable : source.name;
     if (named !== undefined && source.declare !== false) await this.#queues.ensure(named, source.declare ?? true);
+    if (binding) await this.#exchanges.ensure(binding);
     const rotates = leavesMessages && named !== undefined && (await this.#queues.isQuorum(named));
     const rotation = rotates ? await Rotation.prepare(named, this.#publisher) : undefined;
     return withChannel(this.#consuming, async (channel) => {
@@ -146,6 +150,8 @@ class RabbitConnection implements Connection {
     const { name, declare, otherwise } = destination;
     const publish = (to: Destination) =>
       this.#publisher.publish({ ...routeOf(to, form), ...content, description: describeDestination(to) });
+    const setUp = destination.bindQueue ?? destination.declareExchange;
+    if (setUp) return this.#exchanges.whenReady(destination, setUp, () => publish(destination));
     if (!declare && !otherwise) return publish(destination);
     return publish(destination).catch(async (fault: Fault) => {
       if (fault.kind !== 'unroutable') throw fault;

@@ -1,0 +1,55 @@
+import type { ChannelModel } from 'amqplib';
+import type { Destination } from '../../../../config/messaging/destinations.js';
+import type { Fault } from '../../../../proxy/fault.js';
+import { withChannel } from './channels.js';
+import type { Queues } from './queues.js';
+
+/** Declares exchanges, and binds queues to them, where a destination asks for that. */
+export class Exchanges {
+  /** By what the configuration says, so that names which a message fills in add no entry. */
+  readonly #prepared = new WeakMap<object, Promise<void>>();
+
+  constructor(
+    private readonly model: ChannelModel,
+    private readonly queues: Queues,
+  ) {}
+
+  /** An exchange that exists is left as it is. */
+  async ensure({ name, routingKey = '', declareExchange, bindQueue }: Destination): Promise<void> {
+    const isMissing =
+      declareExchange &&
+      (await this.#ask((channel) => channel.checkExchange(name)).then(
+        () => false,
+        (fault: Fault) => fault.kind === 'unroutable' || Promise.reject(fault),
+      ));
+    if (isMissing) await this.#ask((channel) => channel.assertExchange(name, declareExchange.type, declareExchange));
+    if (!bindQueue) return;
+    if (bindQueue.declare !== false) await this.queues.ensure(bindQueue.name, bindQueue.declare ?? true);
+    await this.#ask((channel) => channel.bindQueue(bindQueue.name, name, routingKey));
+  }
+
+  /** Runs `publish` once the destination is set up, and sets it up again if the broker has lost it since. */
+  async whenReady(destination: Destination, settings: object, publish: () => Promise<void>): Promise<void> {
+    const prepare = () => {
+      const preparing = this.ensure(destination);
+      this.#prepared.set(settings, preparing);
+      preparing.catch(() => this.#prepared.delete(settings));
+      return preparing;
+    };
+    const prepared = this.#prepared.get(settings) ?? prepare();
+    await prepared;
+    await publish().catch(async (fault: Fault) => {
+      if (fault.kind !== 'unroutable') throw fault;
+      const latest = this.#prepared.get(settings);
+      await (latest && latest !== prepared ? latest : prepare());
+      return publish();
+    });
+  }
+
+  #ask(question: Parameters<typeof withChannel<unknown>>[1]): Promise<void> {
+    return withChannel(this.model, async (channel) => {
+      await question(channel);
+      await channel.close();
+    });
+  }
+}
