@@ -131,6 +131,8 @@ export interface Connection {
   openTemporaryQueue(receiver: Receiver, burst?: number): Promise<TemporaryQueue>;
   /** How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. */
   countConsumers(queue: string): Promise<number | undefined>;
+  /** How many messages a queue holds, where the broker says. RabbitMQ leaves out those that a consumer has. */
+  countMessages?(queue: string): Promise<number | undefined>;
   /** Flushes acknowledgements, then ends the session. Never rejects. */
   close(): Promise<void>;
 }

@@ -8,6 +8,7 @@ import org.apache.activemq.command.*;
  * ActiveMQ Classic on loopback. Arguments: data folder, stats port, whether it has a scheduler, and its connectors' URLs.
  * Queues named TINY.* fill at once, FULL.* find the store full, and FORBIDDEN.* refuse every message. PICKY.* refuse
  * one with the property "unwanted", and RANKED.* deliver by priority. The user bridge needs a password.
+ * With -Dstatistics=true it has the statistics plugin.
  */
 public final class TestBroker {
   public static void main(String[] args) throws Exception {
@@ -60,7 +61,8 @@ public final class TestBroker {
         super.send(exchange, message);
       }
     };
-    broker.setPlugins(new BrokerPlugin[] {permissions});
+    BrokerPlugin statistics = Boolean.getBoolean("statistics") ? new org.apache.activemq.plugin.StatisticsBrokerPlugin() : next -> next;
+    broker.setPlugins(new BrokerPlugin[] {permissions, statistics});
     broker.start();
     broker.waitUntilStarted();
 

@@ -1,30 +1,41 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import { waitAtMost } from '../../../proxy/durations.js';
+import { Quiet } from '../../../proxy/quiet.js';
 import type { Connection, Subscription } from '../connection.js';
+
+const watching = new WeakSet<Connection>();
+
+/**
+ * Call it for a connection that has had one count, and will ask again and again. It then puts no consumer on a queue,
+ * which others would count, and takes a short silence for "none".
+ */
+export const countByWatching = (connection: Connection): void => void watching.add(connection);
 
 /**
  * ActiveMQ tells a new subscriber of a queue's advisory topic about each consumer. A consumer of our own, which
  * selects nothing, tells "none" from "advisories are off".
  */
 export async function countByAdvisories(connection: Connection, queue: string): Promise<number | undefined> {
-  let advised = 0;
+  const needsOwn = !watching.has(connection);
+  let count = 0;
   let onAdvice: () => void;
   const firstAdvice = new Promise<void>((resolve) => (onAdvice = resolve));
+  const quiet = new Quiet(50, 2);
   const ignore = () => undefined;
   const opened: Subscription[] = [];
   try {
     const own = { source: { type: 'queue', name: queue }, prefetch: 1, selector: '1 = 0' } as const;
-    opened.push(await connection.consume(own, { onMessage: ignore, onEnded: ignore }));
+    if (needsOwn) opened.push(await connection.consume(own, { onMessage: ignore, onEnded: ignore }));
     const source = { type: 'topic', name: `ActiveMQ.Advisory.Consumer.Queue.${queue}` } as const;
     const onMessage = () => {
-      advised++;
+      count++;
+      quiet.stir();
       onAdvice();
     };
     opened.push(await connection.consume({ source, prefetch: 1000 }, { onMessage, onEnded: ignore }));
-    await waitAtMost(1000, firstAdvice);
-    // The others come in the same burst, whose end nothing marks.
-    for (let seen = 0; seen < advised; await pause(100)) seen = advised;
-    return advised > 0 ? advised - 1 : undefined;
+    if (needsOwn && (await waitAtMost(1000, firstAdvice)) === 'late') return undefined;
+    // They come in one burst, whose end nothing marks.
+    await quiet.wait(() => false);
+    return count - Number(needsOwn);
   } catch {
     return undefined;
   } finally {

@@ -113,6 +113,10 @@ class RabbitConnection implements Connection {
     return this.#queues.countConsumers(queue);
   }
 
+  countMessages(queue: string): Promise<number> {
+    return this.#queues.countMessages(queue);
+  }
+
   async close(): Promise<void> {
     if (!this.isOpen) return;
     await waitAtMost(CLOSE_TIMEOUT, Promise.allSettled([this.#consuming.close(), this.#publishing.close()]));

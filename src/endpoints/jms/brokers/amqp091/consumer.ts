@@ -6,6 +6,7 @@ import { CLOSE_TIMEOUT } from '../adapter-parts.js';
 import { Acknowledger } from './acknowledger.js';
 import { deliveryOf } from './mapping.js';
 import { refusalOf } from './publisher.js';
+import { FIRST_WINDOW, roomBeside } from './rotation-window.js';
 import type { Rotation } from './rotation.js';
 
 interface Safeguards {
@@ -28,16 +29,20 @@ export async function subscribe(
   receiver: Receiver,
   { rotation, timeouts }: Safeguards,
 ): Promise<Subscription> {
-  await channel.prefetch(Math.min(prefetch, 65_535));
+  const most = Math.min(prefetch, 65_535);
+  const firstWindow = rotation ? Math.min(FIRST_WINDOW, most) : most;
+  await channel.prefetch(firstWindow);
   const acknowledger = new Acknowledger(channel);
   // A rotation acknowledges on the channel itself, which a transaction would undo.
   if (!rotation) acknowledger[timeouts.hasHappened ? 'shield' : 'watch']();
   let consumerTag = '';
+  let consuming: Promise<unknown> | undefined;
   let closing: Promise<unknown> | undefined;
   const closeChannel = () => acknowledger.stop().then(() => channel.close());
   const giveBack = async () => {
     if (rotation) {
       await acknowledger.stop();
+      await consuming;
       await channel.cancel(consumerTag);
       await rotation.putBack(channel, [...acknowledger.held]).catch(() => undefined);
     }
@@ -49,14 +54,33 @@ export async function subscribe(
     void close();
     receiver.onEnded(reason);
   };
-  const onMessage = (message: ConsumeMessage | null) => {
-    if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
-    // Only a rotation needs more of a held message than its tag.
-    const ack = acknowledger.take(rotation ? message : ({ fields: message.fields } as ConsumeMessage));
-    receiver.onMessage(deliveryOf(message, browse ? () => undefined : ack));
+  const consume = async (window: number) => {
+    const own = new Set<ConsumeMessage>();
+    let isReplaced = false;
+    const holdWhole = (message: ConsumeMessage) => {
+      const ack = acknowledger.take(message);
+      const room =
+        own.add(message).size === window && !isReplaced && !closing ? roomBeside(acknowledger.held, most) : 0;
+      isReplaced ||= room > 0;
+      if (room > 0) consuming = consuming?.then(() => replaceConsumer(room)).catch(() => undefined);
+      return () => void (own.delete(message) && ack());
+    };
+    const onMessage = (message: ConsumeMessage | null) => {
+      if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
+      // Only a rotation needs more of a held message than its tag.
+      const ack = rotation ? holdWhole(message) : acknowledger.take({ fields: message.fields } as ConsumeMessage);
+      receiver.onMessage(deliveryOf(message, browse ? () => undefined : ack));
+    };
+    ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: NOT_FOR_STREAMS }));
+  };
+  // A consumer's prefetch is fixed, so another takes its place. The channel goes on holding what the first was given.
+  const replaceConsumer = async (window: number) => {
+    await channel.cancel(consumerTag);
+    await channel.prefetch(window);
+    await consume(window);
   };
   try {
-    ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: NOT_FOR_STREAMS }));
+    await (consuming = consume(firstWindow));
   } catch (error) {
     throw (error as Error).message.includes('rabbit_stream_queue') ? new Fault('refused', 'not-sent', STREAM) : error;
   }

@@ -1,4 +1,4 @@
-import type { ChannelModel } from 'amqplib';
+import type { ChannelModel, Replies } from 'amqplib';
 import type { QueueOptions } from '../../../../config/messaging/destinations.js';
 import type { Fault } from '../../../../proxy/fault.js';
 import { withChannel } from './channels.js';
@@ -10,12 +10,16 @@ export class Queues {
   constructor(private readonly model: ChannelModel) {}
 
   /** Rejects with an `unroutable` Fault where there is no such queue. */
-  countConsumers(queue: string): Promise<number> {
-    return withChannel(this.model, async (channel) => {
-      const { consumerCount } = await channel.checkQueue(queue);
-      await channel.close();
-      return consumerCount;
-    });
+  async countConsumers(queue: string): Promise<number> {
+    return (await this.#check(queue)).consumerCount;
+  }
+
+  /** Those that wait, and not those that a consumer holds. A queue that does not exist has none. */
+  countMessages(queue: string): Promise<number> {
+    return this.#check(queue).then(
+      ({ messageCount }) => messageCount,
+      (fault: Fault) => (fault.kind === 'unroutable' ? 0 : Promise.reject(fault)),
+    );
   }
 
   /** A queue that exists is left as it is, since declaring it with other options is an error. */
@@ -52,6 +56,14 @@ export class Queues {
       // Its service may have declared it meanwhile.
       if (!(await this.#exists(name))) throw error;
     }
+  }
+
+  #check(queue: string): Promise<Replies.AssertQueue> {
+    return withChannel(this.model, async (channel) => {
+      const counts = await channel.checkQueue(queue);
+      await channel.close();
+      return counts;
+    });
   }
 
   #exists(name: string): Promise<boolean> {

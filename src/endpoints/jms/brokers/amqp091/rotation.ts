@@ -4,7 +4,12 @@ import { Fault } from '../../../../proxy/fault.js';
 import { copyOptionsOf } from './mapping.js';
 import type { Publisher } from './publisher.js';
 
-const BATCH = 100;
+/**
+ * RabbitMQ sends a quorum queue 32 commands at a time, and drops the rest when their channel closes. A message whose
+ * acknowledgement is dropped would stay beside its copy. One command covers a consumer's messages, and each that is
+ * fetched needs its own.
+ */
+const [HELD_BATCH, FETCHED_BATCH] = [500, 20];
 const CONFIRMATION_TIMEOUT = 5000;
 
 /**
@@ -31,20 +36,27 @@ export class Rotation {
   async putBack(channel: Channel, held: readonly AmqpMessage[]): Promise<void> {
     if (held.length === 0) return;
     let { messageCount: behind } = await channel.checkQueue(this.queue);
-    for (let batch = [...held]; batch.length > 0; behind -= batch.length) {
-      await Promise.all(batch.map((message) => this.#move(channel, message)));
-      batch = [];
-      while (batch.length < Math.min(BATCH, behind)) {
+    for (let at = 0; at < held.length; at += HELD_BATCH) await this.#move(channel, held.slice(at, at + HELD_BATCH));
+    while (behind > 0) {
+      const batch: AmqpMessage[] = [];
+      for (; batch.length < FETCHED_BATCH && behind > 0; behind--) {
         const next = await channel.get(this.queue);
-        if (!next) break;
-        batch.push(next);
+        if (next) batch.push(next);
+        else behind = 0;
       }
+      await this.#move(channel, batch);
     }
   }
 
-  async #move(channel: Channel, message: AmqpMessage): Promise<void> {
-    await this.#publish(this.queue, message.content, copyOptionsOf(message));
-    channel.ack(message);
+  /** `batch` is the oldest messages that the channel holds. */
+  async #move(channel: Channel, batch: readonly AmqpMessage[]): Promise<void> {
+    const copies = await Promise.allSettled(
+      batch.map((message) => this.#publish(this.queue, message.content, copyOptionsOf(message))),
+    );
+    const [failed, last] = [copies.find((copy) => copy.status === 'rejected'), batch.at(-1)];
+    if (!failed) return last && channel.ack(last, true);
+    for (const [at, message] of batch.entries()) if (copies[at]?.status === 'fulfilled') channel.ack(message);
+    throw failed.reason;
   }
 
   async #publish(routingKey: string, body: Buffer, options: object): Promise<void> {

@@ -219,7 +219,15 @@ class Amqp10Connection implements Connection {
 
   countConsumers(queue: string): Promise<number | undefined> {
     if (this.#flavour === 'activemq') return countByAdvisories(this, queue);
-    return this.#flavour === 'artemis' ? countByManagement(this, this.#sessions, queue) : Promise.resolve(undefined);
+    return this.#flavour === 'artemis'
+      ? countByManagement(this, this.#sessions, queue, 'consumerCount')
+      : Promise.resolve(undefined);
+  }
+
+  countMessages(queue: string): Promise<number | undefined> {
+    return this.#flavour === 'artemis'
+      ? countByManagement(this, this.#sessions, queue, 'messageCount')
+      : Promise.resolve(undefined);
   }
 
   async close(): Promise<void> {

@@ -7,8 +7,9 @@ export async function countByManagement(
   connection: Connection,
   sessions: Sessions,
   queue: string,
+  attribute: 'consumerCount' | 'messageCount',
 ): Promise<number | undefined> {
-  const count = await ask(connection, sessions, `queue.${queue}`, 'consumerCount');
+  const count = await ask(connection, sessions, `queue.${queue}`, attribute);
   if (count === undefined) return undefined;
   if (/^\[\d+\]$/.test(count)) return Number(count.slice(1, -1));
   // A queue that does not exist gets the same error as any other failure.

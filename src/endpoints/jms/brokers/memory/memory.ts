@@ -98,6 +98,10 @@ class MemoryConnection implements Connection {
     return Promise.resolve(this.store.queues.get(queue)?.consumers ?? 0);
   }
 
+  countMessages(queue: string): Promise<number> {
+    return Promise.resolve(this.store.queues.get(queue)?.waiting ?? 0);
+  }
+
   close(): Promise<void> {
     return Promise.resolve(this.#lifetime.end(new Error('closed')));
   }

@@ -29,6 +29,10 @@ export class MemoryQueue {
     return this.#takers.length;
   }
 
+  get waiting(): number {
+    return this.#waiting.size;
+  }
+
   hasRoomFor({ body }: BrokerMessage): boolean {
     const hasRoom = () => this.#waiting.size + this.#delayed < MOST_MESSAGES && this.#bytes + body.length <= MOST_BYTES;
     if (hasRoom()) return true;

@@ -25,6 +25,7 @@ import { Lanes } from './lanes.js';
 import { Link, type OnAnswer } from './link.js';
 import { sendConfirmed } from './outgoing.js';
 import type { Reader } from './reader.js';
+import { countByStatistics } from './statistics.js';
 import { COMMAND, ID } from './types.js';
 
 export const connect: Connector = (options) => new OpenWireConnection(options).open();
@@ -153,6 +154,10 @@ class OpenWireConnection implements Connection {
 
   countConsumers(queue: string): Promise<number | undefined> {
     return countByAdvisories(this, queue);
+  }
+
+  countMessages(queue: string): Promise<number | undefined> {
+    return countByStatistics(this, queue);
   }
 
   async close(): Promise<void> {
