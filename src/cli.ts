@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CallOptions } from './commands/call.js';
-import type { ListOptions, ReplayOptions } from './commands/dead-letters.js';
+import type { DiscardOptions, ListOptions, ReplayOptions } from './commands/dead-letters.js';
 import type * as Run from './commands/run.js';
 import type { LoadOptions } from './load.js';
 import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
@@ -127,12 +127,16 @@ onOneBroker(program.command('call'))
   )
   .action(async (queue: string, options: CallOptions) => (await import('./commands/call.js')).call(queue, options));
 
-const deadLetters = program.command('dead-letters').description('show and resend parked messages');
+const deadLetters = program.command('dead-letters').description('show, resend and discard parked messages');
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+const SEARCH = 'only messages with this text in an id, the reason, a property or the body';
 
 onOneBroker(deadLetters.command('list'))
   .description('show parked messages, and leave them where they are')
   .argument('<queue>', 'the dead-letter queue, such as Orders.DLQ')
   .option('--limit <count>', 'how many to show', count, 50)
+  .option('--skip <count>', 'how many to pass over first', count)
+  .option('--search <text>', SEARCH)
   .option('--json', 'print one JSON object a line, with the properties and the whole body')
   .action(async (queue: string, options: ListOptions) =>
     (await import('./commands/dead-letters.js')).list(queue, options),
@@ -141,14 +145,22 @@ onOneBroker(deadLetters.command('list'))
 onOneBroker(deadLetters.command('replay'))
   .description('send parked messages back to the queues that they came from')
   .argument('<queue>', 'the dead-letter queue, such as Orders.DLQ')
-  .option('--id <id>', 'only the message with this id or request id; may be repeated', (id, ids: string[] = []) => [
-    ...ids,
-    id,
-  ])
+  .option('--id <id>', 'only the message with this id or request id; may be repeated', repeated)
+  .option('--search <text>', SEARCH)
+  .option('--body <file>', 'with one --id, send this file in place of its body')
   .option('--limit <count>', 'stop after so many', count)
   .option('--to <queue>', 'send them to this queue instead')
   .action(async (queue: string, options: ReplayOptions) =>
     (await import('./commands/dead-letters.js')).replay(queue, options),
+  );
+
+onOneBroker(deadLetters.command('discard'))
+  .description('remove parked messages for good')
+  .argument('<queue>', 'the dead-letter queue, such as Orders.DLQ')
+  .requiredOption('--id <id>', 'the message id or key of one to remove; may be repeated', repeated)
+  .option('--yes', 'confirm that they are to be removed')
+  .action(async (queue: string, options: DiscardOptions) =>
+    (await import('./commands/dead-letters.js')).discard(queue, options),
   );
 
 try {

@@ -7,6 +7,7 @@ import { requestIdOf } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import { isCrossSite } from './access.js';
 import { api } from './api.js';
+import { Queues } from './queues.js';
 import type { BridgeView, OperationsView } from './view.js';
 
 const CONSOLE_FOLDER = fileURLToPath(new URL('../../console', import.meta.url));
@@ -23,13 +24,16 @@ const SECURITY_HEADERS = {
 /** Metrics, the JSON interface and the console, for requests that have been let in. */
 export function adminApp(bridge: BridgeView, operations: OperationsView): RequestListener {
   const app = express().disable('x-powered-by').disable('etag');
+  const queues = new Queues(bridge);
   let metrics: Promise<Registry> | undefined;
   app.use((_request, response, next) => {
     response.set(SECURITY_HEADERS);
     next();
   });
   app.get('/metrics', async (_request, response) => {
-    const registry = await (metrics ??= import('./metrics.js').then(({ metricsOf }) => metricsOf(bridge, operations)));
+    const registry = await (metrics ??= import('./metrics.js').then(({ metricsOf }) =>
+      metricsOf(bridge, operations, queues),
+    ));
     const text = await registry.metrics();
     response.setHeader('Content-Type', registry.contentType).end(text);
   });
@@ -37,7 +41,7 @@ export function adminApp(bridge: BridgeView, operations: OperationsView): Reques
     if (isCrossSite(request)) throw new Fault('forbidden', 'not-sent', 'another site cannot use the admin interface');
     next();
   });
-  app.use('/api', api(bridge, operations));
+  app.use('/api', api(bridge, operations, queues));
   app.use(express.static(CONSOLE_FOLDER, { cacheControl: false }));
   app.use(() => {
     throw new Fault('not-found', 'not-sent', 'the admin port has no such page');

@@ -21,7 +21,9 @@ export function adminHandler(bridge: BridgeView, operations: OperationsView): Re
     }
     if (refusal) {
       if (refusal.kind === 'unauthorized') {
-        response.setHeader('WWW-Authenticate', ['Basic realm="replyway admin", charset="UTF-8"', 'Bearer']);
+        // A browser keeps a Basic challenge from the console's script, which would wait as if nothing had answered.
+        const basic = request.headers['x-requested-with'] ? [] : ['Basic realm="replyway admin", charset="UTF-8"'];
+        response.setHeader('WWW-Authenticate', [...basic, 'Bearer']);
       }
       return respondWithFault(response, refusal, requestIdOf({}));
     }

@@ -1,6 +1,7 @@
 import { collectDefaultMetrics, Registry, type Metric } from 'prom-client';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import { LATENCY_BOUNDS, type ProxyStatistics } from '../telemetry/statistics.js';
+import type { Queues, QueueStatus } from './queues.js';
 import { brokersOf, PROXY_STATES, replyQueuesOf, stateOf } from './status.js';
 import type { BridgeView, OperationsView } from './view.js';
 
@@ -21,11 +22,16 @@ for (const kind of ['handles', 'requests', 'resources'])
   processMetrics.removeSingleMetric(`nodejs_active_${kind}_total`);
 
 /** The metrics of a bridge. They are read from its statistics at each scrape, so a call never touches prom-client. */
-export function metricsOf(bridge: BridgeView, operations: OperationsView): Registry {
+export function metricsOf(bridge: BridgeView, operations: OperationsView, queues: Queues): Registry {
   const { statistics } = operations;
   const registry = Registry.merge([processMetrics]);
-  const define = (type: 'counter' | 'gauge' | 'histogram', name: string, help: string, read: () => Series[]) => {
-    const get = () => ({ name, help, type, values: read() });
+  const define = (
+    type: 'counter' | 'gauge' | 'histogram',
+    name: string,
+    help: string,
+    read: () => Series[] | Promise<Series[]>,
+  ) => {
+    const get = async () => ({ name, help, type, values: await read() });
     registry.registerMetric({ name, get } as unknown as Metric);
   };
   const eachProxy = (read: (counted: ProxyStatistics) => Series[] | number) => () =>
@@ -91,6 +97,24 @@ export function metricsOf(bridge: BridgeView, operations: OperationsView): Regis
     }
     return by('reply_queue', pending);
   });
+  const eachQueue = (read: (queue: QueueStatus) => number | undefined) => async () =>
+    (await queues.read()).flatMap((queue) => {
+      const value = read(queue);
+      return value === undefined ? [] : [{ labels: { broker: queue.broker, queue: queue.name }, value }];
+    });
+  const ofQueues: [name: string, help: string, Parameters<typeof eachQueue>[0]][] = [
+    ['messages', 'Messages on a queue, where its broker tells.', ({ messages }) => messages],
+    [
+      'messages_capped',
+      '1 where counting stopped early, so that the queue may hold more.',
+      ({ messages, isAtLeast }) => (messages === undefined ? undefined : Number(isAtLeast ?? false)),
+    ],
+    ['consumers', 'Consumers of a queue, where its broker tells.', ({ consumers }) => consumers],
+  ];
+  for (const [name, help, read] of ofQueues) define('gauge', `replyway_queue_${name}`, help, eachQueue(read));
+  define('gauge', 'replyway_reload_rejected', '1 while the last reload stands refused.', () => [
+    { labels: {}, value: Number(operations.rejectedReload !== undefined) },
+  ]);
   define('gauge', 'replyway_broker_up', '1 while the broker is connected.', () =>
     brokersOf(bridge).map(({ name, connected }) => ({ labels: { broker: name }, value: Number(connected) })),
   );

@@ -10,7 +10,9 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
   const targets = targetsOf(bridge.config);
   return {
     ready: problems.length === 0,
+    isStopping: bridge.isStopping,
     problems,
+    rejectedReload: operations.rejectedReload,
     startedAt: operations.startedAt,
     url: bridge.url,
     brokers: brokersOf(bridge),
@@ -47,7 +49,7 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
       };
     }),
     replyQueues: replyQueuesOf(bridge),
-    failures: operations.failures.list(),
+    failures: operations.failures.latest(),
   };
 }
 

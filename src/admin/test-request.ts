@@ -1,4 +1,6 @@
+import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
+import { parameterNames } from '../config/route-patterns.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { headerName, httpMethod } from '../config/schema/values.js';
 import { replySet } from '../endpoints/http/reply-sets.js';
@@ -50,8 +52,9 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
   return { requestId, milliseconds: Math.round((performance.now() - exchange.startedAt) * 10) / 10, ...outcome };
 }
 
-/** A reply whose bytes are not the text that it declares is shown as bytes. */
+/** A reply whose bytes are not the text that it declares is shown as bytes. One that declares nothing may be text. */
 function readable(reply: Message): Message {
+  if (reply.contentType === undefined && isUtf8(reply.body)) return { ...reply, kind: 'text' };
   try {
     return { ...reply, ...asDeclared(reply) };
   } catch {
@@ -61,6 +64,8 @@ function readable(reply: Message): Message {
 
 function httpDetailsOf({ http, methods }: HttpSource, test: TestRequest): HttpDetails {
   const { method = methods?.[0] ?? 'POST', path = http.replace(/\*$/, '') } = test;
+  const unfilled = parameterNames(http).find((name) => parameterNames(path.replace(/\?.*/s, '')).includes(name));
+  if (unfilled) throw new Fault('bad-request', 'not-sent', `the path needs a value for {${unfilled}}`);
   const match = new Routes([{ path: http, methods, served: true }]).match(method, path);
   if (match && 'served' in match) return match.http;
   throw new Fault('bad-request', 'not-sent', `the proxy serves ${methods?.join(', ') ?? 'any method'} on ${http}`);

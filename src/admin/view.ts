@@ -30,13 +30,21 @@ export interface BridgeView {
   readonly url: string | undefined;
   readonly proxies: ReadonlyMap<string, ProxyView>;
   readonly brokers: readonly Broker[];
+  readonly isStopping: boolean;
   problems(): string[];
+}
+
+export interface RejectedReload {
+  readonly time: number;
+  readonly problems: readonly string[];
 }
 
 export interface OperationsView {
   readonly startedAt: number;
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
+  /** The last reload, if it was refused. */
+  readonly rejectedReload: RejectedReload | undefined;
   pause(proxy: ProxyView): Promise<void>;
   resume(proxy: ProxyView): Promise<void>;
   resultStoreStatus(): { description: string; problem?: string };

@@ -78,6 +78,10 @@ export class Bridge {
     return this.#adminPort.url;
   }
 
+  get isStopping(): boolean {
+    return this.#closing !== undefined;
+  }
+
   /** Empty when every broker is connected and every consumer is subscribed. */
   problems(): string[] {
     if (this.#closing) return ['the bridge is stopping'];

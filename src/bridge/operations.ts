@@ -10,7 +10,7 @@ import type { ProxyContext } from './context.js';
 import { StoredResults } from './stored-results.js';
 import { TimeoutExplainer } from '../telemetry/timeout-explainer.js';
 import { Tracers } from '../telemetry/tracers.js';
-import type { BridgeView, ProxyView } from '../admin/view.js';
+import type { BridgeView, ProxyView, RejectedReload } from '../admin/view.js';
 
 /** What operators get from a bridge, for its whole life: whatever must outlast a reload is kept here. */
 export class Operations {
@@ -19,6 +19,7 @@ export class Operations {
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
   readonly results: StoredResults;
+  rejectedReload: RejectedReload | undefined;
   readonly #tracers: Tracers;
   readonly #explainer: TimeoutExplainer;
   readonly #paused = new Set<string>();
@@ -29,7 +30,9 @@ export class Operations {
   ) {
     const proxyNames = () => Object.keys(bridge.config.proxies);
     this.statistics = new Statistics(bridge.events, proxyNames);
-    this.failures = new RecentFailures(bridge.events, proxyNames);
+    this.failures = new RecentFailures(bridge.events, () => bridge.config);
+    bridge.events.on('reloadRejected', ({ problems }) => (this.rejectedReload = { time: Date.now(), problems }));
+    bridge.events.on('reloaded', () => (this.rejectedReload = undefined));
     this.results = new StoredResults(bridge.log, bridge.events, budget);
     this.#tracers = new Tracers(bridge.log);
     this.#explainer = new TimeoutExplainer(bridge.events, (name) => bridge.proxies.get(name)?.context);

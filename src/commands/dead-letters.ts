@@ -1,76 +1,100 @@
+import { readFile } from 'node:fs/promises';
 import { destinationName } from '../config/schema/jms-endpoints.js';
-import { listDeadLetters, type DeadLetter } from '../dead-letters/list.js';
+import { discardDeadLetters } from '../dead-letters/discard.js';
+import type { DeadLetter } from '../dead-letters/letter.js';
+import { listDeadLetters } from '../dead-letters/list.js';
 import { replayDeadLetters } from '../dead-letters/replay.js';
 import type { Connection } from '../endpoints/jms/connection.js';
-import { reasonOf } from '../proxy/fault.js';
 import { chosenBroker, triedBroker, type BrokerChoice } from './chosen-broker.js';
 import { counted, oneLine } from './terminal.js';
 
 export interface ListOptions extends BrokerChoice {
   readonly limit: number;
+  readonly skip?: number;
+  readonly search?: string;
   readonly json?: boolean;
 }
 
 export interface ReplayOptions extends BrokerChoice {
   readonly id?: readonly string[];
+  readonly search?: string;
   readonly to?: string;
   readonly limit?: number;
+  /** A file whose bytes replace the body of the one letter that is named. */
+  readonly body?: string;
 }
 
-const SHOWN_BYTES = 200;
+export interface DiscardOptions extends BrokerChoice {
+  readonly id: readonly string[];
+  readonly yes?: boolean;
+}
+
+const SHOWN_LENGTH = 200;
 const PROGRESS_EVERY = 500;
 
 export async function list(queue: string, options: ListOptions): Promise<void> {
-  const { limit, json } = options;
-  const { letters, hasMore } = await connected([queue], options, (connection) =>
-    listDeadLetters(connection, queue, { limit, bodyBytes: json ? Infinity : SHOWN_BYTES }),
+  const { limit, skip: offset = 0, search, json } = options;
+  const { letters, total, matching, hasMore, gap } = await connected([queue], options, (connection) =>
+    listDeadLetters(connection, queue, { offset, limit, search, bodyLength: json ? Infinity : SHOWN_LENGTH }),
   );
   // JSON leaves the C1 controls as they are, and some terminals obey those.
   const asJson = (letter: DeadLetter) =>
     JSON.stringify(letter).replace(/\p{Cc}/gu, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
   for (const letter of letters) console.log(json ? asJson(letter) : describe(letter));
-  const count = counted(letters.length, 'message');
-  console.error(hasMore ? `the first ${count} on ${queue}; raise --limit for more` : `${count} shown from ${queue}`);
+  const among = `${search ? `${matching} matching among ` : ''}${counted(total, 'message')}`;
+  const next = hasMore ? `; --skip ${offset + letters.length} shows the next` : '';
+  console.error(`${letters.length} shown of ${among} on ${queue}${next}`);
+  if (gap) console.error(`there may be more: ${gap}`);
 }
 
 function describe(letter: DeadLetter): string {
-  const { id, time, source, kind, reason, delivery, attempts, requestId, body, bytes, encoding } = letter;
-  const start = encoding === 'utf8' ? `${body}${bytes > SHOWN_BYTES ? '…' : ''}` : 'not text';
+  const { id, key, time, source, kind, reason, delivery, attempts, requestId, body, bytes, encoding, isCut } = letter;
+  const start = encoding === 'utf8' ? `${body}${isCut ? '…' : ''}` : 'not text';
   const fields = {
     parked: time && `${time} from ${source}`,
     reason: kind === undefined ? 'Replyway did not park it' : `${kind}: ${reason}`,
     delivery: delivery && `${delivery}, after ${counted(attempts ?? 0, 'attempt')}`,
     request: requestId,
-    body: `${start} (${counted(bytes, 'byte')})`,
+    key: key === id ? undefined : key,
+    body: `${start} (${counted(bytes, 'byte')}${isCut ? '; --json gives them all' : ''})`,
   };
   const lines = Object.entries(fields).flatMap(([name, value]) => (value ? [`  ${name.padEnd(9)}${value}`] : []));
   return [id ?? '(no message id)', ...lines, ''].map(oneLine).join('\n');
 }
 
 export async function replay(queue: string, options: ReplayOptions): Promise<void> {
-  const { id: ids = [], to, limit } = options;
+  const { id: ids = [], search, to, limit, body } = options;
   if (to === queue) throw new Error('--to must name another queue');
+  if (body !== undefined && ids.length !== 1) throw new Error('--body needs one --id, which is a message id');
+  const edit = body === undefined ? undefined : { body: await readFile(body) };
   const stopping = new AbortController();
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
   let [sent, shownAt] = [0, -Infinity];
-  const onProgress = (replayed: number) => {
-    sent = replayed;
+  const onSent = () => {
+    sent++;
     if (performance.now() - shownAt < PROGRESS_EVERY) return;
     shownAt = performance.now();
-    console.error(`replayed ${replayed} so far`);
+    console.error(`replayed ${sent} so far`);
   };
-  const { replayed, left, isComplete } = await connected([queue, to], options, (connection) =>
-    replayDeadLetters(connection, queue, { ids, to, limit, signal: stopping.signal, onProgress }).catch((error) => {
-      throw new Error(`stopped after ${counted(sent, 'message')}; the rest are still on ${queue}: ${reasonOf(error)}`);
-    }),
+  const { replayed, problems } = await connected([queue, to], options, (connection) =>
+    replayDeadLetters(connection, queue, { ids, search, to, limit, edit, signal: stopping.signal, onSent }),
   );
   console.log(`replayed ${counted(replayed, 'message')} from ${queue}`);
-  const problems = Object.entries(left).map(([reason, count]) => `left ${count} on ${queue}: ${oneLine(reason)}`);
-  if (stopping.signal.aborted) problems.push(`interrupted; the rest are still on ${queue}`);
-  else if (!isComplete) problems.push(`too many messages were passed over to reach the end of ${queue}`);
-  else if (ids.length > replayed && problems.length === 0 && replayed !== limit)
-    problems.push('not every id was found');
-  if (problems.length > 0) throw new Error(problems.join('\n'));
+  failWith(problems);
+}
+
+export async function discard(queue: string, options: DiscardOptions): Promise<void> {
+  const { id: ids, yes } = options;
+  if (!yes) throw new Error(`this would remove ${counted(ids.length, 'message')} for good; add --yes to go ahead`);
+  const { discarded, problems } = await connected([queue], options, (connection) =>
+    discardDeadLetters(connection, queue, { ids }),
+  );
+  console.log(`discarded ${counted(discarded, 'message')} from ${queue}`);
+  failWith(problems);
+}
+
+function failWith(problems: readonly string[]): void {
+  if (problems.length > 0) throw new Error(problems.map(oneLine).join('\n'));
 }
 
 async function connected<Result>(

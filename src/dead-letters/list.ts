@@ -1,62 +1,76 @@
-import { isUtf8 } from 'node:buffer';
-import { openedIfSound, type Connection, type Delivery } from '../endpoints/jms/connection.js';
-import type { Parked } from '../endpoints/jms/parking.js';
-import { headerNameOf } from '../config/messaging/property-names.js';
-import { isCredential } from '../proxy/end-to-end.js';
-import { readQueue, tryReadParked } from './reading.js';
+import type { Connection } from '../endpoints/jms/connection.js';
+import type { DeadLetter, Letter } from './letter.js';
+import { scanQueue, type Scan } from './scan.js';
 
-/** A parked message as JSON. One that Replyway did not park has no note. */
-export type DeadLetter = Partial<Parked['note']> & {
-  /** Its message id on the dead-letter queue. */
-  readonly id: string | undefined;
-  readonly correlationId: string | undefined;
-  readonly properties: Record<string, string>;
-  /** The size of the whole body, of which `body` may be only the start. */
-  readonly bytes: number;
-  readonly body: string;
-  readonly encoding: 'utf8' | 'base64';
-};
+export interface ListOptions {
+  readonly offset?: number;
+  readonly limit: number;
+  /** The most characters, or bytes, of each body to give. */
+  readonly bodyLength: number;
+  readonly search?: string;
+  /** Also gives the key of every letter that matches. */
+  readonly withKeys?: boolean;
+  /** For a queue that proxies share: the other proxy that a letter belongs to, if it is not this one's to show. */
+  otherOwnerOf?(letter: Letter): string | undefined;
+}
 
 export interface Listing {
   readonly queue: string;
+  /** The letters on the queue, less those of other proxies. */
+  readonly total: number;
+  /** How many of those match the search. */
+  readonly matching: number;
+  /** How many letters each other proxy has there. */
+  readonly others: Record<string, number>;
   readonly letters: readonly DeadLetter[];
+  readonly keys?: readonly string[];
   readonly hasMore: boolean;
+  /** Why the counts may be too low. */
+  readonly gap: string | undefined;
 }
 
-/** Shows the oldest messages of a queue, and leaves them all there. */
-export async function listDeadLetters(
+class Page implements Scan {
+  total = 0;
+  matching = 0;
+  readonly others = new Map<string, number>();
+  readonly letters: DeadLetter[] = [];
+  readonly keys: string[] = [];
+
+  constructor(private readonly options: ListOptions) {}
+
+  onLetter(letter: Letter): void {
+    const { offset = 0, limit, bodyLength, search, withKeys } = this.options;
+    const other = this.options.otherOwnerOf?.(letter);
+    if (other !== undefined) return void this.others.set(other, (this.others.get(other) ?? 0) + 1);
+    this.total++;
+    if (search && !letter.holds(search)) return;
+    if (this.matching++ >= offset && this.letters.length < limit) this.letters.push(letter.describe(bodyLength));
+    if (withKeys) this.keys.push(letter.key);
+  }
+}
+
+/** Counts and searches a whole queue, and shows one page of it, oldest first. */
+export async function listDeadLetters(connection: Connection, queue: string, options: ListOptions): Promise<Listing> {
+  const { result, gap } = await scanQueue(connection, queue, () => new Page(options));
+  const { total, matching, letters, others, keys } = result;
+  const hasMore = (options.offset ?? 0) + letters.length < matching;
+  const listing = { queue, total, matching, others: Object.fromEntries(others), letters, hasMore, gap };
+  return options.withKeys ? { ...listing, keys } : listing;
+}
+
+/** The first letter that `isWanted`. It stays on the queue. */
+export async function findDeadLetter(
   connection: Connection,
   queue: string,
-  { limit, bodyBytes }: { limit: number; bodyBytes: number },
-): Promise<Listing> {
-  const letters: DeadLetter[] = [];
-  const reader = {
-    onMessage: (delivery: Delivery) => void letters.push(describe(delivery, bodyBytes)),
-    hasEnough: () => letters.length > limit,
-  };
-  await readQueue(connection, queue, { prefetch: limit + 1, browse: true }, reader);
-  return { queue, letters: letters.slice(0, limit), hasMore: letters.length > limit };
-}
-
-/** A compressed or encoded body that is damaged, or would grow past this, is shown as it is stored. */
-const LARGEST_OPENED = 16 * 2 ** 20;
-
-function describe(stored: Delivery, bodyBytes: number): DeadLetter {
-  const delivery = openedIfSound(stored, LARGEST_OPENED);
-  const parked = tryReadParked(delivery);
-  const { body, properties, correlationId } = parked?.original ?? delivery;
-  const encoding = isUtf8(body) ? 'utf8' : 'base64';
-  const shown = Object.entries(properties).map(([name, value]): [string, string] => [
-    name,
-    isCredential(headerNameOf(name).toLowerCase()) ? '(hidden)' : String(value),
-  ]);
-  return {
-    id: delivery.messageId,
-    ...parked?.note,
-    correlationId,
-    properties: Object.fromEntries(shown),
-    bytes: body.length,
-    body: body.subarray(0, bodyBytes).toString(encoding),
-    encoding,
-  };
+  isWanted: (letter: Letter) => boolean,
+): Promise<Letter | undefined> {
+  const { result } = await scanQueue(connection, queue, () => {
+    const search = {
+      found: undefined as Letter | undefined,
+      onLetter: (letter: Letter) => void (isWanted(letter) && (search.found = letter)),
+      isDone: (): boolean => search.found !== undefined,
+    };
+    return search;
+  });
+  return result.found;
 }

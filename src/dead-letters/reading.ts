@@ -1,16 +1,22 @@
-import { setTimeout as pause } from 'node:timers/promises';
-import type { Connection, ConsumeOptions, Delivery } from '../endpoints/jms/connection.js';
-import { readParked, type Parked } from '../endpoints/jms/parking.js';
+import type { Connection, ConsumeOptions, Delivery, Destination } from '../endpoints/jms/connection.js';
 import { Fault } from '../proxy/fault.js';
+import { Quiet } from '../proxy/quiet.js';
 
-/** Only ActiveMQ marks the end of a queue, and only for a browse. Elsewhere silence does. */
-const QUIET_FOR = 750;
-const CHECK_EVERY = 25;
+/** Only ActiveMQ marks the end of a queue, and only for a browse. Elsewhere a count does, or 750 ms of silence. */
+const [CHECK_EVERY, QUIET_CHECKS] = [25, 30];
+/** A broker that has counted more messages than it has delivered is given longer. */
+const FURTHER_CHECKS = 90;
+const TURN_PAGE_EVERY = 50;
+
+/** The most letters that a reader holds unacknowledged, and so the most that it can pass over. */
+export const WIDEST_WINDOW = 60_000;
 
 export interface Reader {
   /** The queue is not taken to be quiet while a promise that this returned is pending. It never rejects. */
   onMessage(delivery: Delivery): Promise<void> | undefined;
   hasEnough(): boolean;
+  /** How many messages the broker has said that the queue holds. */
+  readonly length?: number;
 }
 
 /** Reads a queue until it falls silent or the reader has enough. What is not acknowledged then goes back. */
@@ -20,38 +26,60 @@ export async function readQueue(
   options: Omit<ConsumeOptions, 'source'>,
   reader: Reader,
 ): Promise<void> {
-  let busy = 0;
-  let quietChecks = 0;
+  const quiet = new Quiet(CHECK_EVERY, QUIET_CHECKS);
   let ending: Fault | undefined;
-  let isDrained = false;
-  const onMessage = (delivery: Delivery) => {
-    quietChecks = 0;
-    const work = reader.hasEnough() ? undefined : reader.onMessage(delivery);
-    if (!work) return;
-    busy++;
-    void work.then(() => busy--);
-  };
+  let [isDrained, delivered, patience] = [false, 0, FURTHER_CHECKS];
   const source = { type: 'queue', name: queue } as const;
+  const turnPage = isActiveMq(connection) && !options.browse ? pageTurner(connection, source, quiet) : undefined;
+  const onMessage = (delivery: Delivery) => {
+    [delivered, patience] = [delivered + 1, FURTHER_CHECKS];
+    if (reader.hasEnough()) return quiet.stir();
+    quiet.stir(reader.onMessage(delivery));
+    turnPage?.();
+  };
   const subscription = await connection.consume(
     { source, ...options, leavesMessages: true },
     { onMessage, onEnded: (why) => (ending = why), onDrained: () => (isDrained = true) },
   );
-  // Checks are counted, not time, so that a stall of this process is not taken for silence.
-  const mayGetMore = () => !ending && !isDrained && !reader.hasEnough() && quietChecks * CHECK_EVERY < QUIET_FOR;
-  while (connection.isOpen && (busy > 0 || mayGetMore())) {
-    quietChecks = busy > 0 ? 0 : quietChecks + 1;
-    await pause(CHECK_EVERY);
-  }
-  if (!connection.isOpen) throw new Fault('broker-down', 'unknown', 'the connection to the broker was lost');
+  const isMoreDue = () => delivered < Math.min(reader.length ?? 0, options.prefetch);
+  // What a reader leaves of a quorum queue must be fetched one by one, which is far slower than reading on.
+  const hasEnough = () => reader.hasEnough() && !(isRabbitMq(connection) && isMoreDue());
+  const isOver = () => ending !== undefined || isDrained || hasEnough();
+  await quiet.wait(
+    () => !connection.isOpen || (isOver() && !quiet.isWorking),
+    () => isMoreDue() && patience-- > 0,
+  );
+  // What is acknowledged or put back is certain only once the broker has answered the close.
   await subscription.close();
+  if (!connection.isOpen) throw new Fault('broker-down', 'unknown', 'the connection to the broker was lost');
   if (ending) throw ending;
 }
 
-/** Undefined for a message that Replyway did not park, or whose envelope is damaged. */
-export function tryReadParked(delivery: Delivery): Parked | undefined {
-  try {
-    return readParked(delivery);
-  } catch {
-    return undefined;
-  }
+export const isRabbitMq = ({ server }: Connection): boolean => /rabbitmq/i.test(server);
+export const isActiveMq = ({ server }: Connection): boolean => /activemq/i.test(server) && !/artemis/i.test(server);
+
+/**
+ * ActiveMQ loads the next 200 messages of a queue only when something happens there, and a reader that acknowledges
+ * nothing would wait for ever. So as messages come, a consumer that selects none is added and removed.
+ */
+function pageTurner(connection: Connection, source: Destination, quiet: Quiet): () => void {
+  const ignore = () => undefined;
+  let [seen, isDue, isTurning] = [0, false, false];
+  const turn = async () => {
+    for (isTurning = true; isDue;) {
+      isDue = false;
+      const options = { source, prefetch: 1, selector: '1 = 0' };
+      await (await connection.consume(options, { onMessage: ignore, onEnded: ignore }).catch(ignore))?.close();
+    }
+    isTurning = false;
+  };
+  return () => {
+    if (++seen % TURN_PAGE_EVERY === 0) isDue = true;
+    if (isDue && !isTurning) quiet.stir(turn());
+  };
+}
+
+/** How many messages the broker says that a queue holds, if it says. */
+export async function toldLength(connection: Connection, queue: string): Promise<number | undefined> {
+  return connection.countMessages?.(queue).catch(() => undefined);
 }

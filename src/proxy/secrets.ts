@@ -38,11 +38,14 @@ export function credentialsIn({ headers, http }: Message): string[] {
   return named.flatMap(([name, value]) => (isSecretName(name) ? partsOfCredential(String(value)) : []));
 }
 
-/** Text without the `known` secrets, and without whatever is written as a password or a token is. */
-export function hideSecrets(text: string, known: readonly string[]): string {
+export function hideKnownSecrets(text: string, known: readonly string[]): string {
   const quoted = known.filter((secret) => secret.length >= SHORTEST_SECRET && text.includes(secret));
   let shown = text;
   for (const secret of quoted.sort((one, other) => other.length - one.length)) shown = shown.replaceAll(secret, HIDDEN);
-  for (const form of FORMS) shown = shown.replace(form, `$1${HIDDEN}`);
   return shown;
+}
+
+/** Text without the `known` secrets, and without whatever is written as a password or a token is. */
+export function hideSecrets(text: string, known: readonly string[]): string {
+  return FORMS.reduce((shown, form) => shown.replace(form, `$1${HIDDEN}`), hideKnownSecrets(text, known));
 }

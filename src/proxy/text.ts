@@ -57,7 +57,7 @@ let loaded: typeof Iconv | undefined;
 const charsets = () => (loaded ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv);
 
 /** By its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
-function encodingOf({ body, contentType }: Payload): string {
+export function encodingOf({ body, contentType }: Payload): string {
   const { charset, isXml } = mediaTypeOf(contentType ?? '');
   // The label `utf-16` leaves the byte order to the mark.
   if (charset && charset !== 'utf-16') return charset;

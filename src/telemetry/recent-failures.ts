@@ -1,5 +1,9 @@
+import type { Config } from '../config/schema/index.js';
+import type { BackendError } from '../proxy/error-replies.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { reasonOf, type DeliveryState, type Fault } from '../proxy/fault.js';
+import { hideKnownSecrets } from '../proxy/secrets.js';
+import { secretsOf } from './configured-secrets.js';
 
 export interface Failure {
   readonly time: number;
@@ -10,31 +14,45 @@ export interface Failure {
   readonly kind: string;
   readonly delivery?: DeliveryState;
   readonly detail: string;
+  /** Where the step that failed is written, such as `orders.yaml:12`. */
+  readonly step?: string;
+  /** What the backend answered, where that was an error. */
+  readonly backend?: Pick<BackendError, 'status' | 'text'>;
   /** What is known of why, and of what came of it. Some of it is learned after the call has ended. */
   readonly causes: string[];
+  /** The queue on which its message was parked. */
+  deadLetterQueue?: string;
 }
 
 /** For each proxy, so that a noisy one hides no other's. */
-const KEPT = 25;
+export const FAILURES_KEPT = 1000;
+const LATEST = 25;
 const MOST_CAUSES = 5;
+const LONGEST_BACKEND_TEXT = 2000;
 
-const shortened = (text: string) => (text.length > 500 ? `${text.slice(0, 500)}…` : text);
+const shortened = (text: string, most = 500) => (text.length > most ? `${text.slice(0, most)}…` : text);
+const newestFirst = (failures: Failure[]) => failures.reverse().sort((one, other) => other.time - one.time);
 
-/** The latest failures, as text alone: no body, no header, and nothing that would keep a request in memory. */
+/** The latest failures, as short text: nothing that would keep a request in memory. */
 export class RecentFailures {
   readonly #byProxy = new Map<string | undefined, Failure[]>();
-  /** Each proxy's latest word from the broker. In a flood, the calls that it explains are soon off the record. */
+  /** Each proxy's latest word from the broker. In a flood, the calls that it explains are soon not among the latest. */
   readonly #explanations = new Map<string | undefined, Failure>();
 
   constructor(
     events: BridgeEvents,
-    private readonly proxyNames: () => readonly string[],
+    private readonly config: () => Config,
   ) {
-    events.on('ended', ({ proxy, requestId, traceId, fault }) => {
-      if (fault) this.#add({ proxy, requestId, traceId, ...factsOf(fault) });
+    events.on('ended', ({ proxy, requestId, traceId, fault, handled, backend }) => {
+      const cause = fault ?? handled;
+      if (!cause) return;
+      this.#add({ proxy, requestId, traceId, ...this.#factsOf(cause, backend) });
+      if (handled) this.#explain(proxy, requestId, 'the fault steps handled it, so the call counts as a success');
     });
     events.on('deadLetter', ({ proxy, requestId, fault, queue }) => {
-      if (!this.#find(proxy, requestId)) this.#add({ proxy, requestId, ...factsOf(fault) });
+      const last = this.find(proxy, requestId);
+      const failure = last && !last.deadLetterQueue ? last : this.#add({ proxy, requestId, ...this.#factsOf(fault) });
+      failure.deadLetterQueue = queue;
       this.#explain(proxy, requestId, `the message is now a dead letter on ${queue}`);
     });
     events.on('explained', ({ proxy, requestIds, explanation }) => {
@@ -51,20 +69,41 @@ export class RecentFailures {
     });
   }
 
-  /** Newest first. */
-  list(): Failure[] {
-    const apart = [...this.#explanations.values()].filter(({ proxy, requestId }) => !this.#find(proxy, requestId));
-    return [...apart, ...[...this.#byProxy.values()].flat()].reverse().sort((one, other) => other.time - one.time);
+  /** The last few of each proxy, newest first. */
+  latest(): Failure[] {
+    const shown = [...this.#byProxy.values()].flatMap((failures) => failures.slice(-LATEST));
+    const isShown = ({ proxy, requestId }: Failure) =>
+      shown.some((failure) => failure.proxy === proxy && failure.requestId === requestId);
+    return newestFirst([...[...this.#explanations.values()].filter((one) => !isShown(one)), ...shown]);
   }
 
-  #add(failure: Omit<Failure, 'time'>): void {
+  /** Every failure on record that holds `text`, in any case. Those with just that request id come first. */
+  search(text: string): Failure[] {
+    const wanted = text.toLowerCase();
+    const matches = ({ requestId, traceId, proxy, kind, detail, step, backend, causes }: Failure) =>
+      [requestId, traceId, proxy, kind, detail, step, backend?.text, ...causes].some((part) =>
+        part?.toLowerCase().includes(wanted),
+      );
+    const found = newestFirst([...this.#byProxy.values()].flat().filter(matches));
+    return found.sort((one, other) => Number(other.requestId === text) - Number(one.requestId === text));
+  }
+
+  /** The last failure of a request. */
+  find(proxy: string | undefined, requestId: string | undefined): Failure | undefined {
+    if (requestId === undefined) return undefined;
+    return this.#byProxy.get(proxy)?.findLast((failure) => failure.requestId === requestId);
+  }
+
+  #add(facts: Omit<Failure, 'time'>): Failure {
+    const failure = { time: Date.now(), ...facts, detail: shortened(facts.detail) };
     const failures = this.#byProxy.get(failure.proxy) ?? this.#startList(failure.proxy);
-    if (failures.push({ time: Date.now(), ...failure, detail: shortened(failure.detail) }) > KEPT) failures.shift();
+    if (failures.push(failure) > FAILURES_KEPT) failures.shift();
+    return failure;
   }
 
   /** A new name is the moment to forget those that a reload has removed. */
   #startList(proxy: string | undefined): Failure[] {
-    const names = new Set([undefined, ...this.proxyNames()]);
+    const names = new Set([undefined, ...Object.keys(this.config().proxies)]);
     for (const kept of [this.#byProxy, this.#explanations]) {
       for (const name of kept.keys()) if (!names.has(name)) kept.delete(name);
     }
@@ -73,21 +112,18 @@ export class RecentFailures {
     return failures;
   }
 
-  #find(proxy: string | undefined, requestId: string | undefined): Failure | undefined {
-    if (requestId === undefined) return undefined;
-    return this.#byProxy.get(proxy)?.findLast((failure) => failure.requestId === requestId);
-  }
-
   /** False if that call's failure is not on record. */
   #explain(proxy: string | undefined, requestId: string | undefined, cause: string): boolean {
-    const causes = this.#find(proxy, requestId)?.causes;
+    const causes = this.find(proxy, requestId)?.causes;
     if (causes && causes.length < MOST_CAUSES) causes.push(shortened(cause));
     return causes !== undefined;
   }
-}
 
-function factsOf({ kind, delivery, message, cause, facts: { step } }: Fault) {
-  const reason = cause === undefined ? message : reasonOf(cause);
-  const causes = [...(step ? [`in the step at ${step}`] : []), ...(reason === message ? [] : [shortened(reason)])];
-  return { kind, delivery, detail: message, causes };
+  #factsOf({ kind, delivery, message, cause, facts }: Fault, answer?: BackendError) {
+    const hidden = (text: string) => hideKnownSecrets(text, secretsOf(this.config()));
+    const reason = cause === undefined ? message : reasonOf(cause);
+    const causes = reason === message ? [] : [shortened(hidden(reason))];
+    const backend = answer && { status: answer.status, text: shortened(hidden(answer.text), LONGEST_BACKEND_TEXT) };
+    return { kind, delivery, detail: message, step: facts.step ?? answer?.step, backend, causes };
+  }
 }

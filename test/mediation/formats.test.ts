@@ -260,5 +260,5 @@ it("gives operators a failing step's file and line, and the caller neither", asy
   const { http, admin, logs } = await bridgeFor(file);
   expect((await http.post('/').type('xml').send('<a>').expect(400)).text).not.toContain('c.yaml');
   expect(logs.find(({ kind }) => kind).step).toBe(`${file}:9`);
-  expect((await admin.get('/api/status')).body.failures[0].causes).toEqual([`in the step at ${file}:9`]);
+  expect((await admin.get('/api/status')).body.failures[0].step).toBe(`${file}:9`);
 });

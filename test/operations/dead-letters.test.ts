@@ -34,7 +34,7 @@ describeOn(EACH_PROTOCOL, 'dead letters', (site) => {
 
     service.isMended = true;
     const replayOne = bridge.admin.post('/api/proxies/orders/dead-letters/replay').send({ ids: [letters[1].id] });
-    await replayOne.expect(200, { replayed: 1, left: {}, isComplete: true });
+    expect((await replayOne.expect(200)).body).toMatchObject({ replayed: 1, left: {}, isComplete: true });
     expect(await command('replay')).toMatchObject({ code: 0, stdout: `replayed 2 messages from ${deadLetters}\n` });
     await until(() => service.requests.length === 3);
     expect(service.requests).toMatchObject([

@@ -1,7 +1,7 @@
 import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
 import { placeholdersOf } from '../../config/targets.js';
-import { listDeadLetters } from '../../dead-letters/list.js';
+import { findDeadLetter } from '../../dead-letters/list.js';
 import { describeSkew, type Broker } from '../../endpoints/jms/broker.js';
 import type { Connection, Destination, Subscription } from '../../endpoints/jms/connection.js';
 import {
@@ -112,8 +112,6 @@ async function opens(opening: Promise<Subscription>, what: string, advice: strin
 /** Only where the broker can show a message without taking it. */
 async function checkDeadLetters(queue: string, broker: Broker): Promise<Finding[]> {
   if (!broker.capabilities.selectors) return [];
-  const listing = await listDeadLetters(broker.connected(), queue, { limit: 0, bodyBytes: 0 }).catch(() => undefined);
-  return listing?.hasMore
-    ? [warning(`${queue} holds dead letters`, `see them with: replyway dead-letters list ${queue}`)]
-    : [];
+  const letter = await findDeadLetter(broker.connected(), queue, () => true).catch(() => undefined);
+  return letter ? [warning(`${queue} holds dead letters`, `see them with: replyway dead-letters list ${queue}`)] : [];
 }

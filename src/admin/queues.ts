@@ -1,0 +1,65 @@
+import { brokerNameOf } from '../config/broker-name.js';
+import { brokerSourceOf } from '../config/endpoint-summary.js';
+import { deadLetterQueueOf, hasWildcard } from '../config/messaging/destinations.js';
+import type { Config } from '../config/schema/index.js';
+import { targetsOf } from '../config/targets.js';
+import { placeholdersIn } from '../proxy/placeholders.js';
+import { QueueGauge, type QueueFigures } from '../telemetry/queue-gauge.js';
+import type { BridgeView } from './view.js';
+
+export interface QueueStatus extends QueueFigures {
+  readonly broker: string;
+  readonly name: string;
+  /** What the first proxy that uses it does with it. */
+  readonly role: 'source' | 'target' | 'replies' | 'dead-letters';
+  readonly proxies: string[];
+}
+
+/** Every queue that a configuration names in full. */
+function queuesOf(config: Config): QueueStatus[] {
+  const queues = new Map<string, QueueStatus>();
+  const add = (role: QueueStatus['role'], proxy: string, endpoint: { broker?: string }, name: string | undefined) => {
+    if (name === undefined || hasWildcard(name) || placeholdersIn(name).length > 0) return;
+    const broker = brokerNameOf(endpoint, Object.keys(config.brokers));
+    const key = JSON.stringify([broker, name]);
+    const queue = queues.get(key) ?? { broker, name, role, proxies: [] };
+    queues.set(key, queue);
+    if (!queue.proxies.includes(proxy)) queue.proxies.push(proxy);
+  };
+  for (const [proxy, { from }] of Object.entries(config.proxies)) {
+    const source = brokerSourceOf(from);
+    if (source && 'queue' in source) add('source', proxy, source, source.queue);
+    if (source) add('dead-letters', proxy, source, deadLetterQueueOf(source));
+  }
+  const targets = targetsOf(config).flatMap(({ proxy, target }) => ('http' in target ? [] : [{ proxy, target }]));
+  for (const { proxy, target } of targets) if ('queue' in target) add('target', proxy, target, target.queue);
+  for (const { proxy, target } of targets) if (!target.oneWay) add('replies', proxy, target, target.reply.queue);
+  return [...queues.values()];
+}
+
+/** The backlogs of a bridge's queues. Nothing is asked of a broker but when they are read. */
+export class Queues {
+  readonly #gauges = new WeakMap<object, QueueGauge>();
+
+  constructor(private readonly bridge: BridgeView) {}
+
+  async read(): Promise<QueueStatus[]> {
+    const { config, brokers } = this.bridge;
+    const queues = queuesOf(config);
+    const ofBrokers = Object.keys(config.brokers).map(async (name) => {
+      const own = queues.filter(({ broker }) => broker === name);
+      const broker = brokers.find((one) => one.name === name && one.clientId === undefined);
+      if (!broker || own.length === 0) return own;
+      const gauge = this.#gauges.get(broker) ?? new QueueGauge(broker);
+      this.#gauges.set(broker, gauge);
+      const figures = await gauge.read(own.map((queue) => queue.name));
+      return own.map((queue) => ({ ...queue, ...figures.get(queue.name) }));
+    });
+    return (await Promise.all(ofBrokers)).flat();
+  }
+
+  /** Makes the next reading ask again, after an operator has changed a queue. */
+  outdate(): void {
+    for (const broker of this.bridge.brokers) this.#gauges.get(broker)?.outdate();
+  }
+}

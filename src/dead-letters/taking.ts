@@ -1,0 +1,178 @@
+import type { Connection, Delivery } from '../endpoints/jms/connection.js';
+import { reasonOf } from '../proxy/fault.js';
+import { Letter } from './letter.js';
+import { isActiveMq, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+
+/** Which letters are meant. With no ids, it is every one that passes the other tests. */
+export interface Selection {
+  /** Keys or message ids, each of which chooses one letter. */
+  readonly ids?: readonly string[];
+  /** An id may also be a request id, which chooses every letter that has it. */
+  readonly byRequestId?: boolean;
+  readonly search?: string;
+  /** For a queue that proxies share: whether a letter is this proxy's to take. */
+  isOwn?(letter: Letter): boolean;
+  /** Other proxies' letters may be in the way. */
+  readonly isShared?: boolean;
+  readonly limit?: number;
+  /** Stops the work once the letters on their way are done. */
+  readonly signal?: AbortSignal;
+}
+
+/** What is done with the letters that are chosen. */
+export interface Action {
+  /** True for a letter that this action has itself caused, which is left alone. */
+  isEcho?(letter: Letter): boolean;
+  /** Why this letter cannot be taken. */
+  refusalOf?(letter: Letter): string | undefined;
+  /** The letter is removed once this resolves. If it rejects, the letter stays. */
+  take(letter: Letter): Promise<void>;
+}
+
+export interface Taken {
+  readonly count: number;
+  /** How many letters were chosen and not taken, for each reason. They are still on the queue. */
+  readonly left: Record<string, number>;
+  /** The ids that chose no letter. */
+  readonly missing: readonly string[];
+  /** Why it ended before every letter had been looked at. */
+  readonly stoppedBy: string | undefined;
+}
+
+/** Letters that are passed over stay unacknowledged until the end, so a wider window is needed to get past many. */
+const NARROW_WINDOW = 200;
+/** Beyond this much on its way, the rest waits for another pass. */
+const MOST_BYTES_ON_THEIR_WAY = 64 * 2 ** 20;
+const AT_ONCE = 200;
+const MOST_REASONS = 20;
+
+/** Takes the chosen letters off a queue, each only once its action has succeeded, and leaves all others there. */
+export class Taking {
+  #count = 0;
+  #started = 0;
+  #running = 0;
+  /** Letters that wait for their turn, oldest first. */
+  readonly #waiting = new Set<() => void>();
+  #left = new Map<string, number>();
+  readonly #ids: ReadonlySet<string>;
+  /** The ids that have chosen a letter, and those of them that can choose no other. */
+  readonly #found = new Set<string>();
+  readonly #spent = new Set<string>();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly queue: string,
+    private readonly selection: Selection,
+    private readonly action: Action,
+  ) {
+    this.#ids = new Set(selection.ids);
+  }
+
+  /** Never rejects: a report of half the work is worth more than an error. */
+  async run(): Promise<Taken> {
+    const stoppedBy = await this.#passes().catch(reasonOf);
+    const missing =
+      stoppedBy || this.#started === this.selection.limit ? [] : [...this.#ids].filter((id) => !this.#found.has(id));
+    return { count: this.#count, left: Object.fromEntries(this.#left), missing, stoppedBy };
+  }
+
+  async #passes(): Promise<string | undefined> {
+    const { search, isShared } = this.selection;
+    const passesMany = this.#ids.size > 0 || Boolean(search) || isShared === true;
+    // ActiveMQ puts what is given back behind what was given back before, so a narrow pass would change the order.
+    const startsWide = passesMany || isActiveMq(this.connection);
+    for (let prefetch = startsWide ? WIDEST_WINDOW : NARROW_WINDOW; ; prefetch = WIDEST_WINDOW) {
+      const before = this.#count;
+      const end = await this.#pass(prefetch);
+      if (this.selection.signal?.aborted) return 'it was interrupted';
+      if (end === 'reached') return undefined;
+      if (prefetch === WIDEST_WINDOW && this.#count === before)
+        return `not every letter on ${this.queue} could be reached`;
+    }
+  }
+
+  async #pass(prefetch: number): Promise<'reached' | 'short'> {
+    const { connection, queue, selection, action } = this;
+    const length = await toldLength(connection, queue);
+    if (length === 0) return 'reached';
+    const chosen = new Set(this.#spent);
+    let [seen, held, onTheirWay, isOverfull, hasMetEcho] = [0, 0, 0, false, false];
+    this.#left = new Map();
+    const onMessage = (delivery: Delivery) => {
+      const letter = new Letter(delivery);
+      [seen, held] = [seen + 1, held + 1];
+      if (action.isEcho?.(letter)) return void (hasMetEcho = true);
+      const id = this.#choose(letter, chosen);
+      if (id === false) return undefined;
+      const refusal = action.refusalOf?.(letter);
+      if (refusal) return void this.#leave(refusal);
+      const bytes = delivery.body.length;
+      isOverfull = prefetch > NARROW_WINDOW && onTheirWay > MOST_BYTES_ON_THEIR_WAY;
+      if (isOverfull) return undefined;
+      onTheirWay += bytes;
+      return this.#take(letter, id).then((wasTaken) => {
+        onTheirWay -= bytes;
+        if (wasTaken) held--;
+      });
+    };
+    const isAtLimit = () => this.#started >= (selection.limit ?? Infinity);
+    // An action that has echoes listens on for them.
+    const hasAll = () => this.#ids.size > 0 && chosen.size === this.#ids.size;
+    const hasEnough = () =>
+      isOverfull || isAtLimit() || Boolean(selection.signal?.aborted) || (hasAll() && !action.isEcho);
+    await readQueue(connection, queue, { prefetch }, { onMessage, hasEnough, length });
+    if (isOverfull) return 'short';
+    // An echo comes behind all that were there at the start.
+    if (isAtLimit() || hasAll() || hasMetEcho) return 'reached';
+    return (length === undefined ? held >= prefetch : seen < length) ? 'short' : 'reached';
+  }
+
+  /** False if the letter is not chosen. Otherwise the key or message id that it uses up, if one. */
+  #choose(letter: Letter, chosen: Set<string>): string | undefined | false {
+    const { search, byRequestId } = this.selection;
+    if (this.selection.isOwn?.(letter) === false || (search && !letter.holds(search))) return false;
+    if (this.#ids.size === 0) return undefined;
+    const id = [letter.key, letter.delivery.messageId].find((one) => one && this.#ids.has(one) && !chosen.has(one));
+    const match = id ?? (byRequestId ? letter.parked?.note.requestId : undefined);
+    if (match === undefined || !this.#ids.has(match)) return false;
+    this.#found.add(match);
+    if (id) chosen.add(id);
+    return id;
+  }
+
+  async #take(letter: Letter, id: string | undefined): Promise<boolean> {
+    this.#started++;
+    if (++this.#running > AT_ONCE) await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    try {
+      if (this.selection.signal?.aborted) return false;
+      await this.action.take(letter);
+    } catch (error) {
+      this.#leave(reasonOf(error));
+      return false;
+    } finally {
+      this.#running--;
+      const [next] = this.#waiting;
+      if (next && this.#waiting.delete(next)) next();
+    }
+    letter.delivery.ack();
+    if (id) this.#spent.add(id);
+    this.#count++;
+    return true;
+  }
+
+  #leave(reason: string): void {
+    const key = this.#left.has(reason) || this.#left.size < MOST_REASONS ? reason : 'other reasons';
+    this.#left.set(key, (this.#left.get(key) ?? 0) + 1);
+  }
+}
+
+/** What went wrong, a sentence each. `more` is what the action itself has to add. */
+export function problemsOf({ left, missing, stoppedBy }: Taken, queue: string, more: string[] = []): string[] {
+  const named = missing.slice(0, 3).join(', ') + (missing.length > 3 ? ` and ${missing.length - 3} more` : '');
+  return [
+    ...Object.entries(left).map(([reason, count]) => `left ${count} on ${queue}: ${reason}`),
+    ...(missing.length > 0 ? [`not found on ${queue}, or held by another reader: ${named}`] : []),
+    ...more,
+    ...(stoppedBy ? [`stopped early, and the rest are still on ${queue}: ${stoppedBy}`] : []),
+  ];
+}
