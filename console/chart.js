@@ -1,4 +1,5 @@
-import { clock, element, show } from './page.js';
+import { element, show } from './dom.js';
+import { clock } from './format.js';
 
 const HEIGHT = 100;
 /** A young bridge's few samples are not stretched over the whole width. */
@@ -37,10 +38,13 @@ export function createChart(title, series, caption, format) {
     pointedAt = at;
     describe();
   }
-  svg.addEventListener('pointermove', ({ clientX }) =>
-    point((clientX - svg.getBoundingClientRect().left) / svg.clientWidth),
-  );
-  svg.addEventListener('pointerleave', () => point(undefined));
+  // The paths are replaced at each update, so they take no pointer events: a finger's would end with its path.
+  for (const type of ['pointerdown', 'pointermove']) {
+    svg.addEventListener(type, ({ clientX }) =>
+      point(Math.min(1, (clientX - svg.getBoundingClientRect().left) / svg.clientWidth)),
+    );
+  }
+  for (const type of ['pointerleave', 'pointercancel']) svg.addEventListener(type, () => point(undefined));
 
   function update(samples) {
     history = samples;

@@ -1,86 +1,187 @@
-import { askProxy, button, byId, counted, element, pill, quiet, show } from './page.js';
+// The dead-letter dialog: the list, and what is done to the letters on it.
+import { ask, pathOf, turns } from './api.js';
+import { busy, button, byId, confirmed, element, keyed, show } from './dom.js';
+import { counted, number, sentence } from './format.js';
+import { closeLetter, headOf, letterCloser, openLetter } from './letter.js';
+import { followReplay, showReport } from './letter-reports.js';
+
+const PAGE = 25;
+/** Each question reads the whole queue, so it asks for several pages. */
+const BLOCK = 250;
+const PREVIEW_LENGTH = 240;
 
 const dialog = byId('letters');
-const [list, note, replayAll] = [byId('letters-list'), byId('letters-note'), byId('replay-all')];
-let proxy;
-/** Tells the latest question from earlier ones, whose answers are stale. */
-let asked = 0;
+const [list, search] = [byId('letters-list'), byId('letters-search')];
+const nextTurn = turns();
+/** What the dialog is open on. Each opening makes a new one, so work that outlasts it can tell. */
+let view;
 
-export function openDeadLetters(chosen) {
-  proxy = chosen;
-  show(byId('letters-title'), `Dead letters on ${proxy.deadLetterQueue}`);
-  list.replaceChildren();
-  dialog.showModal();
-  void load('Reading the queue…', async () => '');
+export function openDeadLetters(proxy, wanted = '', proxyNamed) {
+  view = { proxy, proxyNamed, search: wanted, offset: 0, listing: undefined, from: 0, doing: undefined };
+  search.value = wanted;
+  show(byId('letters-title'), `Dead letters of ${proxy.name}`);
+  showReport();
+  closeLetter();
+  if (!dialog.open) dialog.showModal();
+  void load();
 }
 
-/** Does `work`, and then lists the queue under what it reports. */
-async function load(meanwhile, work) {
-  const [question, owner] = [++asked, proxy];
-  show(note, meanwhile);
-  for (const control of [replayAll, ...list.querySelectorAll('button')]) control.disabled = true;
-  const report = await work().catch((error) => `${error.message}.`);
-  const {
-    letters = [],
-    hasMore,
-    failure,
-  } = await askProxy(owner, 'dead-letters').catch((error) => ({ failure: error.message }));
-  if (question !== asked) return;
-  const count = hasMore
-    ? `Showing the oldest ${letters.length}.`
-    : `${counted(letters.length, 'message')} on the queue.`;
-  show(note, `${report} ${failure ?? count}`);
-  list.replaceChildren(...letters.map(describe));
-  replayAll.disabled = letters.length === 0;
+const listingOf = ({ proxy, search }, query) =>
+  ask(pathOf(proxy, `dead-letters?${new URLSearchParams({ search, ...query })}`));
+
+async function load() {
+  const [own, isLatest] = [view, nextTurn()];
+  const from = own.offset - (own.offset % BLOCK);
+  own.isLoading = true;
+  render();
+  const answer = await listingOf(own, { offset: from, limit: BLOCK }).catch((error) => error);
+  if (!isLatest()) return;
+  const failure = answer instanceof Error ? answer : undefined;
+  Object.assign(own, { isLoading: false, from, failure, listing: failure ? undefined : answer });
+  if (own.offset > 0 && own.offset >= answer.matching) return turnTo(lastPageOf(answer));
+  render();
 }
 
-function replay(selection) {
-  return load('Replaying…', async () => {
-    const { replayed, left, isComplete } = await askProxy(proxy, 'dead-letters/replay', selection);
-    const reasons = Object.entries(left).map(([reason, count]) => `Left ${count}: ${reason}.`);
-    return [`Replayed ${replayed}.`, ...reasons, ...(isComplete ? [] : ['Not every message was reached.'])].join(' ');
+const lastPageOf = ({ matching }) => Math.max(0, Math.ceil(matching / PAGE) - 1) * PAGE;
+
+function turnTo(offset) {
+  view.offset = offset;
+  list.scrollTop = 0;
+  return offset >= view.from && offset < view.from + BLOCK ? render() : load();
+}
+
+/** Changes the queue, and then lists it again. `work` shows its own report, and resolves with whether it took a letter. */
+async function change(doing, work) {
+  const own = view;
+  if (own.doing) return;
+  own.doing = doing;
+  showReport('', `${doing}…`);
+  render();
+  const [isCurrent, close] = [() => own === view, letterCloser()];
+  const tookAny = await work(own, isCurrent).catch((error) => {
+    if (isCurrent()) showReport('bad', sentence(`${doing} failed: ${error.message}`));
+    return false;
   });
+  own.doing = undefined;
+  if (!isCurrent()) return;
+  // An edit that was not sent stays, to be mended.
+  if (tookAny) close();
+  await load();
 }
 
-function describe({ id, kind, reason, time, delivery, attempts, requestId, properties, body, bytes, encoding }) {
-  const facts = [
-    time && new Date(time).toLocaleString('en-GB'),
-    attempts > 0 && counted(attempts, 'attempt'),
-    delivery && `delivery: ${delivery}`,
-    `${counted(bytes, 'byte')}${encoding === 'base64' ? ', shown in base64' : ''}`,
-  ];
-  const action =
-    id &&
-    kind &&
-    element(
-      'span',
-      'end',
-      button('Replay', () => replay({ ids: [id] })),
+const replay = (selection) =>
+  change('Replaying', async (own, isCurrent) => {
+    const report = await ask(pathOf(own.proxy, 'dead-letters/replay'), selection);
+    if (isCurrent()) void followReplay(report, () => isCurrent() && dialog.open, load);
+    return report.replayed > 0;
+  });
+
+/** `keysOf` gives the letters that are meant. They are named before the question, so that no later one goes with them. */
+const discard = (keysOf) =>
+  change('Discarding', async (own, isCurrent) => {
+    const ids = await keysOf(own);
+    if (!isCurrent() || !dialog.open) return false;
+    showReport();
+    const question = `Discard ${counted(ids.length, 'dead letter')}?`;
+    const detail = `This removes ${ids.length === 1 ? 'it' : 'them'} from ${own.proxy.deadLetterQueue} for good.`;
+    if (ids.length === 0 || !(await confirmed(question, detail, 'Discard', 'danger'))) return false;
+    showReport('', 'Discarding…');
+    const { discarded, problems } = await ask(pathOf(own.proxy, 'dead-letters/discard'), { ids });
+    const done = discarded > 0 ? `Discarded ${counted(discarded, 'letter')}.` : 'Nothing was discarded.';
+    if (isCurrent()) showReport(problems.length > 0 ? 'bad' : 'good', done, ...problems.map(sentence));
+    return discarded > 0;
+  });
+
+async function replayAll() {
+  const { proxy, search, listing } = view;
+  const question = `Replay ${counted(listing.matching, 'dead letter')}?`;
+  const detail = `They go back to ${proxy.from.name}. Where a letter was sent before, the service may act on it twice.`;
+  if (await confirmed(question, detail, 'Replay', 'primary')) await replay({ all: true, search });
+}
+
+const discardAll = () => discard(async (own) => (await listingOf(own, { limit: 0, keys: true })).keys);
+
+function row(letter, action) {
+  const { key, body, encoding, obstacle, needsQueue, isCut } = letter;
+  const actions = { replay: (more) => replay({ ids: [key], ...more }), discard: () => discard(() => [key]) };
+  const buttons = element(
+    'div',
+    'actions',
+    button('Open', () => openLetter(view.proxy, letter, actions)),
+    !obstacle && !needsQueue && action('Replay', actions.replay),
+    action('Discard', actions.discard),
+  );
+  const start = `${body.slice(0, PREVIEW_LENGTH)}${isCut || body.length > PREVIEW_LENGTH ? '…' : ''}`;
+  const preview = element('code', 'preview', encoding === 'utf8' ? start || '(empty)' : '(not text)');
+  return keyed(key, element('li', '', element('div', 'about', headOf(letter), preview), buttons));
+}
+
+function summaryOf({ proxy, search, listing, failure, isLoading }) {
+  if (failure) return element('span', 'note bad', sentence(`The queue could not be read: ${failure.message}`));
+  if (!listing) return 'Reading the queue…';
+  const { total, matching, gap } = listing;
+  const count = `${search ? `${number(matching)} of ` : ''}${counted(total, 'letter')} on ${proxy.deadLetterQueue}`;
+  const warning = gap && element('span', 'note warn', ` There may be more: ${gap}.`);
+  return isLoading ? 'Reading the queue…' : [`${count}${search ? ' match' : ''}.`, warning];
+}
+
+function othersOf({ listing, proxyNamed }) {
+  const links = Object.entries(listing?.others ?? {}).map(([name, count]) =>
+    button(
+      `${number(count)} of ${name}`,
+      () => openDeadLetters(proxyNamed(name) ?? view.proxy, '', proxyNamed),
+      'link',
+    ),
+  );
+  return links.length > 0 && ['The queue also holds', ...links];
+}
+
+function pagerOf({ offset, listing, isLoading }) {
+  if (!listing || listing.matching <= PAGE) return [];
+  const last = lastPageOf(listing);
+  const turn = (text, to) =>
+    busy(
+      button(text, () => turnTo(to)),
+      isLoading || to === offset || to < 0 || to > last,
     );
-  const lines = Object.entries({ 'request id': requestId, 'message id': id, ...properties }).filter(
-    ([, value]) => value,
-  );
-  return element(
-    'li',
-    '',
-    element(
-      'div',
-      'line',
-      pill('bad', kind ?? 'foreign'),
-      element('span', '', reason ?? 'Replyway did not park it'),
-      action,
-    ),
-    quiet(facts.filter(Boolean).join(' · ')),
-    element('pre', '', body),
-    element(
-      'details',
-      '',
-      element('summary', 'quiet', 'Properties'),
-      element('pre', '', lines.map((line) => line.join(': ')).join('\n')),
-    ),
-  );
+  const range = `${number(offset + 1)}–${number(Math.min(offset + PAGE, listing.matching))} of ${number(listing.matching)}`;
+  return [
+    turn('Oldest', 0),
+    turn('Previous', offset - PAGE),
+    element('span', 'quiet', range),
+    turn('Next', offset + PAGE),
+    turn('Newest', last),
+  ];
 }
 
-replayAll.addEventListener('click', () => {
-  if (confirm(`Send every message on ${proxy.deadLetterQueue} back to ${proxy.from.name}?`)) void replay({ all: true });
+function render() {
+  const { listing, offset, from, search, doing, isLoading } = view;
+  const isIdle = !doing && !isLoading;
+  const action = (text, onClick, className) => busy(button(text, onClick, className), !isIdle);
+  const which = search ? 'matching' : 'all';
+  show(byId('letters-note'), summaryOf(view));
+  show(byId('letters-others'), othersOf(view));
+  show(
+    byId('letters-actions'),
+    action('Refresh', () => (showReport(), load())),
+    listing?.matching > 0 && [action(`Replay ${which}`, replayAll, 'primary'), action(`Discard ${which}`, discardAll)],
+  );
+  const letters = offset < from ? [] : (listing?.letters.slice(offset - from, offset - from + PAGE) ?? []);
+  show(
+    list,
+    letters.map((letter) => row(letter, action)),
+  );
+  list.setAttribute('aria-busy', String(!isIdle));
+  show(byId('letters-pages'), pagerOf(view));
+}
+
+function applySearch() {
+  Object.assign(view, { search: search.value.trim(), offset: 0, listing: undefined });
+  void load();
+}
+
+search.form.addEventListener('submit', (event) => {
+  event.preventDefault();
+  applySearch();
 });
+search.addEventListener('input', () => search.value === '' && view.search !== '' && applySearch());

@@ -1,6 +1,7 @@
+import { ask, pathOf } from './api.js';
 import { createChart } from './chart.js';
-import { openDeadLetters } from './dead-letters.js';
-import { askProxy, button, duration, element, number, pill, show } from './page.js';
+import { busy, button, element, keyed, pill, show } from './dom.js';
+import { backlog, counted, duration, number, sentence } from './format.js';
 import { openTestRequest } from './test-request.js';
 
 const TONES = {
@@ -12,6 +13,7 @@ const TONES = {
   paused: 'warn',
   down: 'bad',
 };
+const REFUSAL_SHOWN_FOR = 8000;
 const OWN_STEPS = { type: 'steps', name: 'answered by the proxy itself' };
 const NOTES = {
   waiting: 'Its target is down. Messages stay on the queue, and it resumes by itself.',
@@ -46,14 +48,23 @@ const latencyChart = () =>
     duration,
   );
 
-function endpoint({ type, name, broker, methods }) {
+const queueAt = (queues, broker, name) => queues.find((queue) => queue.broker === broker && queue.name === name);
+
+function endpoint({ type, name, broker, methods }, queues) {
   const aside = broker ?? methods?.join(' ');
+  const queue = (type === 'queue' && queueAt(queues, broker, name)) || {};
+  const { messages, consumers } = queue;
+  const load = [
+    messages !== undefined && element('span', '', `${backlog(queue)} waiting`),
+    consumers !== undefined && element('span', consumers ? '' : 'note bad', counted(consumers, 'consumer')),
+  ];
   return element(
     'div',
     'endpoint',
     element('span', 'type', type),
     element('code', '', name),
     aside && element('span', 'quiet', aside),
+    load.some(Boolean) && element('p', 'quiet load', load),
   );
 }
 
@@ -62,7 +73,7 @@ function figures({ pending, outcomes, retries, deadLetters, deadLetterQueue }) {
     ['Pending', pending, ''],
     ['Succeeded', outcomes.replied + outcomes.accepted + outcomes.partial, ''],
     ['Failed', outcomes.failed, 'bad'],
-    deadLetterQueue ? ['Dead letters', deadLetters, 'warn'] : ['Retries', retries, 'warn'],
+    deadLetterQueue ? ['Parked', deadLetters, 'warn'] : ['Retries', retries, 'warn'],
   ];
   return rows.flatMap(([name, value, tone]) => [
     element('dt', '', name),
@@ -71,47 +82,61 @@ function figures({ pending, outcomes, retries, deadLetters, deadLetterQueue }) {
 }
 
 /** One proxy. It is built once and updated in place, so that a refresh takes no button from under the pointer. */
-export function createProxyCard(name, refresh) {
+export function createProxyCard(name, { refresh, openLettersOf }) {
   let proxy;
+  /** Why the last pause or resume failed. It is shown for a while, or until the state changes. */
   let refusal;
   const [state, note, route] = [element('span'), element('p'), element('div', 'route')];
   const [charts, counts] = [[rateChart(), latencyChart()], element('dl', 'figures')];
-  const letters = button('Dead letters', () => openDeadLetters(proxy));
+  const letters = button('Dead letters', () => openLettersOf(name));
   const pause = button('Pause', async () => {
-    pause.disabled = true;
-    refusal = await askProxy(proxy, proxy.state === 'paused' ? 'resume' : 'pause', {}).then(
+    const action = proxy.state === 'paused' ? 'resume' : 'pause';
+    busy(pause, true);
+    refusal = await ask(pathOf(proxy, action), {}).then(
       () => undefined,
-      (error) => error.message,
+      ({ message }) => ({ text: sentence(`Could not ${action}: ${message}`), state: proxy.state, time: Date.now() }),
     );
+    showNote();
     await refresh();
-    pause.disabled = false;
+    busy(pause, false);
   });
   const test = button('Test', () => openTestRequest(proxy));
   const actions = element('div', 'actions end', pause, letters, test);
-  const heading = element('div', 'line', element('h3', '', name), state, actions);
+  const heading = element('div', 'line wraps', element('h3', '', name), state, actions);
   const measures = element(
     'div',
     'measures',
     charts.map(({ node }) => node),
     counts,
   );
-  const node = element('article', 'panel proxy', heading, route, note, measures);
+  const node = keyed(name, element('article', 'panel proxy', heading, route, note, measures));
   node.setAttribute('aria-label', name);
 
-  function update(latest) {
+  function showNote() {
+    if (refusal?.state !== proxy.state || Date.now() - refusal.time > REFUSAL_SHOWN_FOR) refusal = undefined;
+    const usual = proxy.problems.join('; ') || (proxy.schedule ? scheduleNote(proxy) : NOTES[proxy.state]);
+    note.className = `note ${refusal ? 'bad' : TONES[proxy.state]}`;
+    show(note, refusal?.text ?? usual);
+  }
+
+  function update(latest, queues) {
     proxy = latest;
     const tone = TONES[proxy.state];
     const manner = proxy.oneWay || proxy.schedule ? 'one way' : `reply within ${duration(proxy.timeout)}`;
+    const targets = (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map((target) => endpoint(target, queues));
     show(state, pill(tone, proxy.state));
     show(
       route,
-      endpoint(proxy.from),
+      endpoint(proxy.from, queues),
       element('div', `arrow ${tone}`, element('span', '', manner)),
-      element('div', 'ends', (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map(endpoint)),
+      element('div', 'ends', targets),
     );
-    note.className = `note ${refusal ? 'bad' : tone}`;
-    show(note, refusal ?? (proxy.problems.join('; ') || (proxy.schedule ? scheduleNote(proxy) : NOTES[proxy.state])));
+    showNote();
     show(pause, proxy.state === 'paused' ? 'Resume' : 'Pause');
+    // The length of a shared queue is not this proxy's count.
+    const parked = queueAt(queues, proxy.from.broker, proxy.deadLetterQueue);
+    const hasCount = parked?.messages > 0 && parked.proxies.length === 1;
+    show(letters, 'Dead letters', hasCount && element('span', 'badge', backlog(parked)));
     pause.hidden = !proxy.canPause;
     test.hidden = Boolean(proxy.schedule);
     letters.hidden = !proxy.deadLetterQueue;

@@ -1,7 +1,6 @@
-import { byId, clock, duration, element, number, pill, quiet, show } from './page.js';
+import { button, byId, element, keyed, pill, quiet, show } from './dom.js';
+import { backlog, duration, number } from './format.js';
 
-const FAILURES_SHOWN = 50;
-const EXPLAINED_WITHIN = 4000;
 const NOTABLE_SKEW = 2000;
 
 function row(title, aside, ...below) {
@@ -39,39 +38,27 @@ export function showReplyQueues({ replyQueues }) {
   show(byId('replies'), orElse(rows, 'No proxy waits for replies on a broker.'));
 }
 
-const likenessOf = ({ proxy, kind, detail }) => JSON.stringify([proxy, kind, detail]);
-
-/** A run of like failures is one row, that of the latest. */
-function grouped(failures) {
-  const groups = new Map();
-  const explained = new Set(failures.filter(({ causes }) => causes.length > 0).map(likenessOf));
-  for (const failure of failures) {
-    // Its cause is probably on its way, and a row of its own would come and go.
-    const isFresh = Math.abs(Date.now() - failure.time) < EXPLAINED_WITHIN;
-    if (isFresh && failure.causes.length === 0 && explained.has(likenessOf(failure))) continue;
-    const key = `${likenessOf(failure)} ${failure.causes}`;
-    groups.set(key, [...(groups.get(key) ?? []), failure]);
-  }
-  return [...groups.values()];
+function figure(value, text, tone) {
+  const cell = element('td', value === undefined ? 'quiet' : tone, value === undefined ? '–' : text());
+  if (value === undefined) cell.title = 'The broker does not say.';
+  return cell;
 }
 
-function failureRow([{ time, proxy, kind, detail, causes, delivery, requestId, traceId }, ...earlier]) {
-  const when = element('span', 'quiet end', earlier.length > 0 && 'repeated, last at ', clock(time));
-  const ids = [delivery, requestId, traceId && `trace ${traceId}`].filter(Boolean).join(' · ');
-  return element(
-    'li',
-    '',
-    element('div', 'line', pill(delivery ? 'bad' : 'warn', kind), element('strong', '', proxy), when),
-    element('p', '', detail),
-    causes.map((cause) => element('p', 'cause', cause)),
-    ids && element('code', 'quiet', ids),
-  );
-}
-
-/** Rows hold still while the pointer is on them, so that an id can be copied from a busy list. */
-export function showFailures(failures) {
-  const list = byId('failures');
-  const isHeld = list.matches(':hover');
-  show(byId('held'), isHeld && 'held while you point at it');
-  if (!isHeld) show(list, orElse(grouped(failures).slice(0, FAILURES_SHOWN).map(failureRow), 'Nothing has failed.'));
+export function showQueues(queues, openLettersOf) {
+  const hasSeveralBrokers = new Set(queues.map(({ broker }) => broker)).size > 1;
+  const rows = queues.map((queue) => {
+    const { broker, name, role, proxies, messages, consumers } = queue;
+    const holdsLetters = role === 'dead-letters';
+    const title = holdsLetters ? button(name, () => openLettersOf(proxies[0]), 'link') : name;
+    const made = element(
+      'tr',
+      '',
+      element('th', '', title, hasSeveralBrokers && element('span', 'quiet', ` on ${broker}`)),
+      figure(messages, () => backlog(queue), holdsLetters && messages > 0 ? 'warn' : ''),
+      figure(consumers, () => number(consumers), !holdsLetters && consumers === 0 ? 'bad' : ''),
+    );
+    return keyed(`${broker} ${name}`, made);
+  });
+  byId('queues-section').hidden = rows.length === 0;
+  show(byId('queues'), rows);
 }

@@ -1,29 +1,10 @@
-import { chromium } from 'playwright-core';
-import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { backend, bridgeOn } from '../support/bridges.js';
-import { run, until } from '../support/processes.js';
-import { describeWith, privateBroker, statusOf, throughQueue } from './support.js';
+import { expect, it } from 'vitest';
+import { backend, bridgeOn, configWith, latch } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { describeInChromium, expectToFit, MARKUP, PHONE, refreshed } from './browser.js';
+import { privateBroker, statusOf, throughQueue } from './support.js';
 
-const MARKUP = '<img src=x onerror="document.title=\'run\'"></pre><b>Grüße</b>';
-
-describeWith(['chromium', 'chromium'], 'the console', () => {
-  let browser;
-  beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: (await run('which', ['chromium'])).stdout.trim() });
-  });
-  afterAll(() => browser?.close());
-
-  /** A page that must raise no error, and ask nothing of any other origin. */
-  async function open(url, options?) {
-    const context = await browser.newContext(options);
-    const [page, complaints] = [await context.newPage(), []];
-    page.on('pageerror', (error) => complaints.push(error.message));
-    page.on('request', (request) => request.url().startsWith(url) || complaints.push(request.url()));
-    onTestFinished(() => context.close());
-    await page.goto(url);
-    return { page, complaints, card: (name) => page.getByRole('article', { name, exact: true }) };
-  }
-
+describeInChromium('the console', (open) => {
   it('shows when a schedule is next due, and pauses it', async () => {
     const job = { from: { schedule: '0 0 0 1 1 * 2099' }, request: ['drop'] };
     const { card, complaints } = await open((await bridgeOn(undefined, { job })).adminUrl);
@@ -64,7 +45,7 @@ describeWith(['chromium', 'chromium'], 'the console', () => {
     await card('back').getByRole('button', { name: 'Pause' }).click();
     await card('back').getByText('paused', { exact: true }).waitFor();
     await card('front').getByRole('button', { name: 'Test' }).click();
-    await page.getByLabel('Body').fill(MARKUP);
+    await page.locator('#test').getByLabel('Body').fill(MARKUP);
     await page.getByLabel('Headers').fill('X-Tenant: acme');
     await page.getByRole('button', { name: 'Send' }).click();
     await page.locator('#replies').getByText('1 pending').waitFor();
@@ -78,25 +59,110 @@ describeWith(['chromium', 'chromium'], 'the console', () => {
     expect([await page.locator('#test-result img, #test-result b').count(), complaints]).toEqual([0, []]);
   });
 
-  it('shows dead letters as text, and replays one and then all', async () => {
-    let status = 400;
-    const service = await backend((_request, response) => void response.writeHead(status).end());
-    const bridge = await bridgeOn(privateBroker(), throughQueue(service, { to: { oneWay: true } }));
-    for (const text of [MARKUP, 'second', 'third']) await bridge.http.post('/call').type('text').send(text).expect(202);
-    await until(() => bridge.seen.deadLetter.length === 3);
-    const { page, card, complaints } = await open(bridge.adminUrl);
-    await card('back').getByRole('button', { name: 'Dead letters' }).click();
-    await page.getByText('3 messages on the queue').waitFor();
-    expect(await page.locator('#letters-list li > pre').allTextContents()).toContain(MARKUP);
-    expect(await page.locator('#letters-list img').count()).toBe(0);
-    status = 200;
-    await page.getByRole('listitem').filter({ hasText: 'second' }).getByRole('button', { name: 'Replay' }).click();
-    await page.getByText('Replayed 1. 2 messages on the queue').waitFor();
-    expect(service.requests.slice(3).map(({ text }) => text)).toEqual(['second']);
-    page.on('dialog', (dialog) => dialog.accept());
-    await page.getByRole('button', { name: 'Replay all' }).click();
-    await page.getByText('Replayed 2. 0 messages on the queue').waitFor();
-    expect([service.requests.length, complaints]).toEqual([6, []]);
+  it("keeps each proxy's test request apart, fills in its path, and shows only the latest reply", async () => {
+    const { open: release, opened } = latch();
+    const service = await backend(({ url, text }) =>
+      (text === 'slow' ? opened : Promise.resolve()).then(() => `${url} ${text}`),
+    );
+    const bridge = await bridgeOn(undefined, {
+      orders: { from: { http: '/orders/{id}' }, to: { http: `${service.url}/{id}` } },
+      other: { from: { http: '/other' }, to: { http: service.url } },
+    });
+    const { page, card, press } = await open(bridge.adminUrl);
+    const [body, headers] = ['Body', 'Headers'].map((label) => page.locator('#test').getByLabel(label));
+    await press('Test', card('orders'));
+    await headers.fill('Authorization: Bearer mine');
+    await body.fill('slow');
+    await press('Send');
+    await page.getByLabel('Value of {id}').fill('a b');
+    const late = page.waitForResponse((response) => response.request().postData()?.includes('slow'));
+    await page.getByRole('button', { name: 'Send' }).dblclick();
+    await press('Close');
+    await press('Test', card('other'));
+    expect([
+      await body.inputValue(),
+      await headers.inputValue(),
+      await page.locator('#test-result').textContent(),
+    ]).toEqual(['', '', '']);
+    await press('Close');
+    await press('Test', card('orders'));
+    await body.fill('quick');
+    await press('Send');
+    await page.getByText('/a%20b quick').waitFor();
+    release();
+    await late;
+    await refreshed(page);
+    expect(await page.locator('#test-result > pre').textContent()).toBe('/a%20b quick');
+    expect(service.requests.map(({ text }) => text)).toEqual(['slow', 'quick']);
+    await bridge.admin.post('/api/proxies/orders/test').expect(400, /needs a value for \{id\}/);
+  });
+
+  it('takes a double click on Pause as one, keeps the focus, and drops an error that no longer holds', async () => {
+    const proxies = throughQueue(await backend());
+    const url = privateBroker();
+    const bridge = await bridgeOn(url, proxies);
+    const { page, card, press } = await open(bridge.adminUrl);
+    const button = card('back').getByRole('button').first();
+    await button.hover();
+    for (const clickCount of [1, 2]) {
+      await page.mouse.down({ clickCount });
+      await page.mouse.up({ clickCount });
+      await card('back').getByRole('button', { name: 'Resume', disabled: false }).waitFor();
+    }
+    await bridge.reload(configWith(url, { first: { from: { http: '/first' }, request: ['respond'] }, ...proxies }));
+    await card('first').waitFor();
+    await refreshed(page);
+    expect(await page.locator(':focus').textContent()).toBe('Resume');
+
+    await page.route('**/resume', (route) => route.abort());
+    await press('Resume');
+    await page.getByText('Could not resume').waitFor();
+    await bridge.admin.post('/api/proxies/back/resume').expect(200);
+    await page.getByText('Could not resume').waitFor({ state: 'hidden' });
+  });
+
+  it('shows a rejected reload, a changed token and a stop for what they are', async () => {
+    const { open: release, opened } = latch();
+    const service = await backend(() => opened.then(() => 'done'));
+    const proxies = { web: { from: { http: '/' }, to: { http: service.url } } };
+    const bridge = await bridgeOn(undefined, proxies, { shutdownGrace: '30s' });
+    const { page } = await open(bridge.adminUrl);
+    await bridge.reload(configWith(undefined, { web: { from: { http: '/' }, too: 1 } })).catch(() => undefined);
+    await page.locator('#reload', { hasText: /was rejected.*too/s }).waitFor();
+    await bridge.reload(configWith(undefined, proxies, { admin: { token: 'sesame' } }));
+    await page.getByText('The admin token is missing or has changed').waitFor();
+    await page.getByRole('button', { name: 'Sign in' }).waitFor();
+    await bridge.reload(configWith(undefined, proxies, { shutdownGrace: '30s' }));
+    await page.getByText('ready', { exact: true }).waitFor();
+    expect(await page.locator('#reload, #problems').allTextContents()).toEqual(['', '']);
+    const call = bridge.http.get('/').then();
+    await until(() => service.requests.length === 1);
+    void bridge.close();
+    await page.getByText('stopping', { exact: true }).waitFor();
+    release();
+    await call;
+  });
+
+  it('fits a phone, and goes on after a touch', async () => {
+    const long = 'a'.repeat(70);
+    const service = await backend((_request, response) => ((response.statusCode = 500), long));
+    const bridge = await bridgeOn(privateBroker(), {
+      ...throughQueue(service, {}, long),
+      [long]: { from: { http: `/${long}/{id}` }, request: ['respond'] },
+    });
+    await bridge.http.post('/call').expect(500);
+    const { page, card, press } = await open(bridge.adminUrl, PHONE);
+    await card('front').locator('svg path.mean').first().waitFor({ state: 'attached' });
+    const chart = card('front').locator('figure').first();
+    const { width } = await chart.boundingBox();
+    await chart.locator('svg').tap({ position: { x: width - 1, y: 20 } });
+    await chart.getByText(/^peak/).waitFor();
+    await page.locator('#failures li').first().tap();
+    await bridge.http.post('/call').set('X-Request-Id', 'after-the-touch').expect(500);
+    await page.getByText('after-the-touch').first().waitFor();
+    await expectToFit(page);
+    await press('Test', card(long));
+    await expectToFit(page);
   });
 
   it("does nothing for another site's form or script, and is not shown in its frame", async () => {
