@@ -9,6 +9,7 @@ import { Budget, defaultAllowance } from '../proxy/memory.js';
 import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';
+import { ownPortOf, OwnPorts } from './own-ports.js';
 import { Port, type PreparedListener } from './port.js';
 import { assertNoBrokerIsLost, assertRepliesSurvive } from './reload-rules.js';
 import { RunningProxy } from './running-proxy.js';
@@ -31,6 +32,7 @@ export class Bridge {
   readonly #services: Services;
   readonly #operations: Operations;
   readonly #httpPort = new Port('http', (request, response) => this.middleware(request, response));
+  readonly #ownPorts = new OwnPorts();
   readonly #adminPort: Port;
   #brokerHoldings = new Holdings();
   readonly #stopping = new Map<RunningProxy, Promise<void>>();
@@ -109,6 +111,7 @@ export class Bridge {
     const brokerHoldings = new Holdings();
     const proxies = new Map<string, RunningProxy>();
     const ports: PreparedListener[] = [];
+    const routes = () => [...proxies.values()].flatMap((proxy) => (!ownPortOf(proxy) && proxy.http?.routes) || []);
     const brokers = new Set(
       Object.keys(config.brokers).map((broker) => this.#services.brokers.take(config, { broker }, brokerHoldings)),
     );
@@ -122,9 +125,8 @@ export class Bridge {
       assertNoBrokerIsLost(this.brokers, [...brokers]);
       if (this.listens) {
         ports.push(await this.#adminPort.prepare(config.admin));
-        ports.push(
-          await this.#httpPort.prepare([...proxies.values()].some(({ http }) => http) ? config.http : undefined),
-        );
+        ports.push(await this.#httpPort.prepare(routes().length > 0 ? config.http : undefined));
+        await this.#ownPorts.prepare([...proxies.values()], config, ports);
       }
     } catch (error) {
       for (const port of ports) port.abandon();
@@ -136,7 +138,7 @@ export class Bridge {
     for (const port of ports) port.commit();
     this.#services.budget.limit = config.limits.maxBuffered ?? defaultAllowance();
     this.#services.brokers.rename(config);
-    this.#dispatcher.setRoutes([...proxies.values()].flatMap(({ http }) => http?.routes ?? []));
+    this.#dispatcher.setRoutes(routes());
     for (const [name, proxy] of proxies) proxy.start(this.proxies.get(name));
     for (const old of this.proxies.values()) this.#stop(old);
     void this.#brokerHoldings.release();
@@ -156,6 +158,7 @@ export class Bridge {
   async #shutDown(): Promise<void> {
     this.#dispatcher.isStopping = true;
     this.#httpPort.stopAccepting();
+    this.#ownPorts.stopAccepting();
     for (const proxy of this.proxies.values()) this.#stop(proxy);
     const stopped = Promise.all(this.#stopping.values());
     if ((await waitAtMost(this.config.shutdownGrace, stopped)) === 'late') {
@@ -164,6 +167,7 @@ export class Bridge {
       await waitAtMost(LAST_WORDS, stopped);
     }
     this.#httpPort.close();
+    this.#ownPorts.close();
     // Whatever is left may be waiting for a frozen broker, which only the end of its connection cuts short.
     const awaited = new Set([...this.#stopping.keys()].flatMap(({ context }) => [...context.uses.brokers]));
     await Promise.all([...awaited].map((broker) => broker.close()));

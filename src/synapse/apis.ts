@@ -49,9 +49,12 @@ export function translateApi(tag: Tag, translation: Translation, port = 'default
   const bindings = tag.attribute('binds-to') ?? 'default';
   const isServed = (resource: Tag) => {
     const ports = (resource.attribute('binds-to') ?? bindings).split(/\s*,\s*/);
-    if (!ports.includes(port) && !resource.isRead && translation.port === undefined)
-      translation.report.note(resource.location, `this is served only by ${ports.join(' and ')}`);
-    return ports.includes(port) ? resource.read() : void resource.done();
+    // An API is translated once for each port, and what one pass has set aside the next may serve.
+    if (ports.includes(port)) resource.reset();
+    else if (!resource.isRead) resource.done();
+    if (!ports.includes('default'))
+      translation.report.note(resource.location, `this is served only by the inbound endpoint ${ports.join(' and ')}`);
+    return ports.includes(port) && resource.read();
   };
   const routes = tag.children
     .filter((one) => one.name === 'resource' && isServed(one))

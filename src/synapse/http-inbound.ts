@@ -1,4 +1,4 @@
-// An HTTP inbound endpoint. It has a port of its own, and a bridge listens on one, so it is served by itself.
+// An HTTP inbound endpoint. It has a port of its own, for its sequence and for the services that it dispatches to.
 import { quoted } from '../mediation/expressions/formula/tokens.js';
 import { translateApi } from './apis.js';
 import { fromJava } from './expressions/java-regex.js';
@@ -36,7 +36,12 @@ function dispatch(written: string, tag: Tag, translation: Translation): void {
   for (const [name, proxy] of Object.entries(proxies).filter(([one]) => !bound.has(one))) {
     if (!('http' in (proxy.from as Mapping))) Reflect.deleteProperty(proxies, name);
     // A WSDL is served before any step, so it is left out unless the pattern takes it.
-    if (!new RegExp(`^(?:${pattern.replace(/^\(\?\w+\)/, '')})$`).test(`/services/${name}?wsdl`)) delete proxy.wsdl;
+    if (
+      !new RegExp(`^(?:${pattern.replace(/^\(\?\w+\)/, '')})$`).test(
+        `${String((proxy.from as Mapping).http).replace('/*', '')}?wsdl`,
+      )
+    )
+      delete proxy.wsdl;
     const guard = { if: `= !matches($request.url, ${quoted(pattern)})`, then: refusal, else: [] };
     // The fault sequence of the service is not for a request that never reached it.
     const faults = proxy.fault as Step[] | undefined;
@@ -48,21 +53,16 @@ function dispatch(written: string, tag: Tag, translation: Translation): void {
 export function translateHttpInbound(tag: Tag, translation: Translation): void {
   const { project, report } = translation;
   const name = tag.required('name');
-  const others = Object.entries(translation.proxies).filter(([, { from }]) => 'http' in (from as Mapping));
-  if (others.length > 0)
-    tag.refuse(
-      `this needs a port of its own, and "${others[0]?.[0]}" has the bridge's; run it apart, with --only ${name}`,
-    );
   const parameters = translation.parameters(parametersOf(tag.child('parameters'), project));
   const port = parameters.take('inbound.http.port')?.value ?? '';
   if (!/^\d+$/.test(port)) tag.refuse('this needs the parameter inbound.http.port');
   if (parameters.take('SSLVerifyClient')?.value === 'require')
     tag.refuse('client certificates are not supported in XML; import the file without them, and set http.tls in YAML');
-  translation.port = Number(port);
   if (tag.required('protocol').toLowerCase() === 'https') translation.needingTls.push(tag.location);
   const pattern = parameters.take('dispatch.filter.pattern')?.value;
   parameters.finish(report);
 
+  const earlier = new Set(Object.values(translation.proxies));
   const names = (one: Tag) =>
     one
       .peek('binds-to')
@@ -74,11 +74,12 @@ export function translateHttpInbound(tag: Tag, translation: Translation): void {
     tag.attribute('sequence');
     tag.attribute('onError');
     if (project.named('sequence', 'main')) report.note(tag.location, 'a path that the pattern does not take gets 404');
-    return dispatch(pattern, tag, translation);
-  }
-  if (tag.attribute('sequence'))
+    dispatch(pattern, tag, translation);
+  } else if (tag.attribute('sequence'))
     translation.addProxy(
       name,
       translateService({ tag, from: { http: '/*' }, ...inboundFlowOf(tag, translation) }, translation),
     );
+  for (const proxy of Object.values(translation.proxies))
+    if (!earlier.has(proxy)) Object.assign(proxy.from as Mapping, { port: Number(port) });
 }

@@ -103,8 +103,7 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
   const services = only ?? servicesOf(project);
   const start: Location = (only ?? project.roots)[0]?.location ?? { file: path, line: 1, column: 1 };
 
-  // An HTTP inbound endpoint must know whether the port is taken.
-  for (const tag of services.toSorted((one, other) => Number(isHttpInbound(one)) - Number(isHttpInbound(other)))) {
+  for (const tag of services) {
     const translator = TRANSLATORS[tag.name] ?? (() => tag.refuse(refusalOf(tag.name)));
     if (isMain(tag)) report.attempt(() => translateMain(translation));
     else report.attempt(() => tag.translate(() => translator(project.sole(tag), translation)));
@@ -171,6 +170,7 @@ function accountFor(tag: Tag, isChecked: boolean, translation: Translation): voi
       to: 'http://localhost',
       placeholderFor: () => 'name',
       setProperty: (property: Tag) => property.done(),
+      expressionOf: () => "''",
       emit: () => undefined,
     };
     translateEndpoint(tag.read(), sending, translation);
@@ -189,8 +189,7 @@ function assemble(translation: Translation): Mapping {
   const { brokers, locations, names } = translation.brokers.finish();
   for (const [broker, location] of locations) translation.from({ location }, broker);
   for (const endpoint of jmsEndpoints) endpoint.broker = names.get(endpoint.broker as string);
-  const port = translation.port ?? server.port;
-  const http = port === undefined || port === 8280 ? undefined : { port };
+  const http = server.port === undefined || server.port === 8280 ? undefined : { port: server.port };
   const xpath = readsPayload ? { root: 'envelope', namespaces } : undefined;
   return tidy({ http, brokers, xpath, proxies, sequences });
 }

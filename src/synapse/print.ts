@@ -1,4 +1,4 @@
-import { Document, isCollection, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
+import { Document, isCollection, isPair, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { SynapseSource } from './index.js';
 
 const LINE_WIDTH = 120;
@@ -14,9 +14,9 @@ export function printYaml({ data, fromEnvironment, secrets }: SynapseSource): st
       if (!isScalar(key)) return;
       const depth = ancestors.filter(isCollection).length;
       if (isScalar(value) && typeof value.value === 'string') {
+        const isInOAuth = ancestors.some((one) => isPair(one) && String(one.key) === 'oauth2');
         const variable =
-          /^(username|password|clientId|clientSecret|refreshToken)$/.test(String(key.value)) &&
-          fromEnvironment.get(value.value);
+          (isInOAuth || /^(username|password)$/.test(String(key.value))) && fromEnvironment.get(value.value);
         value.value = variable ? `\${${variable}}` : withReferences(value.value, secrets);
       }
       const isSection =

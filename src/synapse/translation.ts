@@ -25,8 +25,6 @@ export class Translation {
   /** The services that are to be reached over HTTPS alone. */
   readonly needingTls: Location[] = [];
   readsPayload = false;
-  /** The port of the HTTP inbound endpoint that is served. */
-  port: number | undefined;
 
   constructor(
     readonly project: Project,

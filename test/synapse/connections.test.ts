@@ -79,6 +79,28 @@ describe.each(['as written', 'imported'])('the HTTP connector, %s', (form) => {
 });
 
 describe.each(['as written', 'imported'])('endpoints, %s', (form) => {
+  it("gives a connector's envelope the message's own form", async () => {
+    const service = await backend();
+    const envelope = `<s:Envelope xmlns:s="${SOAP}"><s:Body><a>2</a></s:Body></s:Envelope>`;
+    const held = `<variable name="e" value="${envelope.replaceAll('<', '&lt;').replaceAll('"', '&quot;')}"/>`;
+    for (const requestBodyXml of [`<![CDATA[${envelope}]]>`, '${vars.e}']) {
+      const post = operation('post', { requestBodyType: 'XML', requestBodyXml });
+      const bridge = await run(form, connection({ baseUrl: service.url }) + responding(held + post));
+      expect((await bridge.post('application/json', '{}')).text).toMatch(/^<a[^>]*>2<\/a>$/);
+      expect((await bridge.post('text/xml', envelope.replace('>2<', '>1<'))).text).toBe(envelope);
+    }
+  });
+
+  it('logs in with a name from the message and a password from the environment', async () => {
+    const service = await backend();
+    const basicAuth = tags({ username: '{$trp:User}', password: '$SYSTEM:POT_PASSWORD' });
+    vi.stubEnv('POT_PASSWORD', '007');
+    onTestFinished(() => vi.unstubAllEnvs());
+    const bridge = await run(form, proxy(http(service.url, tags({ authentication: tags({ basicAuth }) }))));
+    await bridge.post('text/plain', 'x').set('User', '42');
+    expect(service.requests[0].headers.authorization).toBe(`Basic ${btoa('42:007')}`);
+  });
+
   it('gets an OAuth token for a connection and for an endpoint', async () => {
     const server = await backend(answering(200, 'application/json', '{"access_token":"t0","token_type":"Bearer"}'));
     const service = await backend();

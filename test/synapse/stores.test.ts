@@ -1,3 +1,4 @@
+import supertest from 'supertest';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backend, bridgeProcess, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
@@ -32,6 +33,12 @@ const endpoint = (template) => `<endpoint name="E"><http uri-template="${templat
 const sequence = (name, mediators) => `<sequence name="${name}">${mediators}</sequence>`;
 const telling = (url) => `${OUT_ONLY}<call>${address(url)}</call>`;
 const storing = (store, before = '') => proxy(inSequence(`${before}<store messageStore="${store}"/>`));
+
+async function unusedPort() {
+  const { url, close } = await backend();
+  close();
+  return Number(new URL(url).port);
+}
 
 /** A stored message of format 1. Every later release must open it. */
 const FORMAT_1 =
@@ -146,9 +153,7 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
   });
 
   it('uses the failover store while the broker of the first is away', async () => {
-    const [name, spare, peer, closed] = [unique('main'), unique('spare'), await site.peer(), await backend()];
-    const port = Number(new URL(closed.url).port);
-    closed.close();
+    const [name, spare, peer, port] = [unique('main'), unique('spare'), await site.peer(), await unusedPort()];
     const more = { 'store.producer.guaranteed.delivery.enable': true, 'store.failover.message.store.name': spare };
     const kept = await peer.collect(spare);
     const bridge = await run('as written', storing(name) + store(name, more, port) + store(spare), {
@@ -234,7 +239,7 @@ describe.each(['as written', 'imported'])('tasks and HTTP inbound endpoints, %s'
       .join('') +
     '<property name="message"><tick xmlns="urn:t"><n>1</n></tick></property></task>';
   const inbound = (values, attributes = '') =>
-    `<inboundEndpoint name="I" protocol="http" ${attributes}><parameters>${parameters({ 'inbound.http.port': 8085, ...values })}</parameters></inboundEndpoint>`;
+    `<inboundEndpoint name="I" protocol="http" ${attributes}><parameters>${parameters(values)}</parameters></inboundEndpoint>`;
   const api = (name, attributes = '') =>
     `<api name="${name}" context="/${name}" ${attributes}><resource>${inSequence(`${text(name)}<respond/>`)}</resource></api>`;
 
@@ -261,24 +266,25 @@ describe.each(['as written', 'imported'])('tasks and HTTP inbound endpoints, %s'
     expect(service.requests[0].text).toBe('<tick xmlns="urn:t"><n>1</n></tick>');
   });
 
-  it("serves an inbound endpoint's sequence and the APIs that are bound to it, and no others", async () => {
-    const xml = `${inbound({}, 'sequence="s"')}${sequence('s', `${text('s')}<respond/>`)}${api('own', 'binds-to="I"')}${api('open')}`;
-    const [apart, rest] = [await run(form, xml, { only: ['I'] }), await run(form, xml, { only: ['own', 'open'] })];
-    expect([(await apart.http.get('/own')).text, (await apart.http.get('/open')).text]).toEqual(['own', 's']);
-    expect([(await rest.http.get('/own')).status, (await rest.http.get('/open')).text]).toEqual([404, 'open']);
-    expect((await checked(await fileOf(xml), { only: ['I'] })).http.port).toBe(8085);
-    expect((await checked(await fileOf(xml))).problems).toEqual([
-      expect.stringContaining('run it apart, with --only I'),
-    ]);
+  it("serves an inbound endpoint's sequence and its bound APIs on its port, and nothing else there", async () => {
+    const port = await unusedPort();
+    const xml = `${inbound({ 'inbound.http.port': port }, 'sequence="s"')}${sequence('s', `${text('s')}<respond/>`)}`;
+    const bridge = await run(form, xml + api('own', 'binds-to="I"') + api('open'));
+    const apart = supertest(`http://127.0.0.1:${port}`);
+    expect([(await apart.get('/own')).text, (await apart.get('/open')).text]).toEqual(['own', 's']);
+    expect([(await bridge.http.get('/own')).status, (await bridge.http.get('/open')).text]).toEqual([404, 'open']);
+    await bridge.reload(await fileOf(api('open')));
+    await expect(apart.get('/own')).rejects.toThrow('ECONNREFUSED');
   });
 
   it('dispatches to the services whose path matches its pattern', async () => {
-    const xml = inbound({ 'dispatch.filter.pattern': '/open/[a-z]+' }) + api('open') + api('other');
-    const { http } = await run(form, xml, { only: ['I'] });
-    const statuses = await Promise.all(
-      ['/open/a', '/open/1', '/other/a'].map(async (path) => (await http.get(path)).status),
-    );
-    expect(statuses).toEqual([200, 404, 404]);
+    const port = await unusedPort();
+    const values = { 'inbound.http.port': port, 'dispatch.filter.pattern': '/open/[a-z]+' };
+    const bridge = await run(form, inbound(values) + api('open') + api('other'));
+    const statusesAt = (url) =>
+      Promise.all(['/open/a', '/open/1', '/other/a'].map(async (path) => (await supertest(url).get(path)).status));
+    expect(await statusesAt(`http://127.0.0.1:${port}`)).toEqual([200, 404, 404]);
+    expect(await statusesAt(bridge.url)).toEqual([200, 200, 200]);
   });
 
   it("reads a task's cron expression as Quartz does, in the time zone of the process", async () => {

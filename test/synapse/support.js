@@ -48,12 +48,7 @@ export async function runAt(form, path, options) {
       'imported.yaml',
     );
   }
-  const bridge = await bridgeFor(file, {
-    port: 0,
-    adminPort: 0,
-    ...options,
-    ...(form === 'imported' && { only: undefined }),
-  });
+  const bridge = await bridgeFor(file, { port: 0, adminPort: 0, ...options });
   return Object.assign(bridge, {
     post: (type, body) => bridge.http.post('/services/P').type(type).buffer().send(body),
   });

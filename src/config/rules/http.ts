@@ -21,18 +21,21 @@ export function* checkHttp(config: Config): Generator<Finding> {
   yield* checkHosts(config);
 }
 
-function* checkRoutes({ proxies }: Config): Generator<Finding> {
+function* checkRoutes({ proxies, http, admin }: Config): Generator<Finding> {
   const byShape = new Map<string, { name: string; methods?: readonly string[] }[]>();
   for (const [name, { from, limits, partOf }] of Object.entries(proxies)) {
     if (!('http' in from)) continue;
-    const earlier = byShape.get(routeShape(from.http)) ?? [];
+    if (from.port === http.port || from.port === admin.port)
+      yield { path: ['proxies', name, 'from', 'port'], message: 'must differ from http.port and admin.port' };
+    const shape = `${from.port ?? ''} ${routeShape(from.http)}`;
+    const earlier = byShape.get(shape) ?? [];
     const rival = earlier.find(({ methods }) =>
       methods ? from.methods?.some((m) => methods.includes(m)) : !from.methods,
     );
     const which = partOf ? `has ${String(from.methods)} ${from.http}, which ` : '';
     if (rival)
       yield { path: ['proxies', name, 'from', 'http'], message: `${which}is already served by "${rival.name}"` };
-    byShape.set(routeShape(from.http), [...earlier, { name, methods: from.methods }]);
+    byShape.set(shape, [...earlier, { name, methods: from.methods }]);
     if (limits.maxBody > limits.maxBuffered) {
       yield { path: ['proxies', name, 'limits', 'maxBody'], message: 'is more than limits.maxBuffered' };
     }

@@ -3,7 +3,7 @@ import { imports } from '../../mediation/step-kind.js';
 import { mistakeInUrl } from '../url-template.js';
 import { outboundProxy } from './egress.js';
 import { backendAuth, callerAuth, clientTls, cors, rateLimit } from './security.js';
-import { flag, headerName, httpMethod, name, oneOrMore, secret } from './values.js';
+import { flag, headerName, httpMethod, integer, name, oneOrMore, secret } from './values.js';
 
 const SEGMENT = String.raw`(\{\w+\}|:\w+|[^/{}*?#\s:][^/{}*?#\s]*)`;
 
@@ -18,6 +18,7 @@ export const httpSource = z
       )
       .describe('The path. `{name}` or `:name` matches one segment, and a closing `/*` any sub-path.'),
     methods: oneOrMore(httpMethod).optional().describe('The methods that are served. All of them by default.'),
+    port: integer(1, 65_535).optional().describe('Serves it on this port alone, in place of `http.port`.'),
     axis2Ports: flag
       .default(false)
       .describe('Also serves the addresses in an Axis2 WSDL, such as `/services/P.PHttpSoap11Endpoint`.'),

@@ -1,6 +1,10 @@
 // An HTTP endpoint's credentials: basic authentication and OAuth.
+import { quoted } from '../../mediation/expressions/formula/tokens.js';
+import { formulaOf } from '../expressions/formulas.js';
+import { placeholder } from '../expressions/index.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Translation } from '../translation.js';
+import type { Sending } from './sending.js';
 
 /** The settings that each grant needs besides the client's own. */
 const GRANTS: Record<string, readonly string[]> = {
@@ -11,14 +15,17 @@ const GRANTS: Record<string, readonly string[]> = {
 
 const FROM_SETTINGS = /^\{\s*(?:\w+:)?get-property\(\s*'(env|system|file)'\s*,\s*'([\w.-]+)'\s*\)\s*\}$/;
 
+const isFromMessage = (text: string) =>
+  /^\{(?!\s*wso2:vault-lookup|\$\{configs\.[\w.-]+\}\}$).*\}$/s.test(text) && !FROM_SETTINGS.test(text);
+
 /** A setting may be an expression in braces, which is taken if the message has no part in it. */
 export function settingOf(text: string, tag: Tag, { settings }: Translation): string {
   const [, scope, name] = FROM_SETTINGS.exec(text) ?? [];
   if (name)
     return settings.resolve(`$${scope === 'file' ? 'FILE' : 'SYSTEM'}:${name}`, tag.location, 'http://localhost');
   const resolved = text.replace(/^\{(\$\{configs\.[\w.-]+\})\}$/, '$1');
-  if (/^\{(?!\s*wso2:vault-lookup).*\}$/s.test(resolved))
-    tag.refuse('credentials from a message are not supported; write $SYSTEM:NAME to use the environment');
+  if (isFromMessage(text))
+    tag.refuse('a setting from a message is not supported here; write $SYSTEM:NAME to use the environment');
   return settings.resolve(resolved, tag.location, 'http://localhost');
 }
 
@@ -30,13 +37,25 @@ export function oauthOf(grant: string, read: (name: string) => string | undefine
   return { oauth2: { ...(Object.fromEntries(settings) as Mapping), credentialsIn, ...more } };
 }
 
-/** The `auth` for an `<authentication>`. */
-export function credentialsOf(tag: Tag | undefined, translation: Translation): Mapping | undefined {
+/** The `auth` for an `<authentication>`. A login that the message gives becomes a header instead. */
+export function credentialsOf(tag: Tag | undefined, sending: Sending, translation: Translation): Mapping | undefined {
   const readerOf = (parent: Tag) => (name: string) => {
     const child = parent.child(name);
     return child && settingOf(child.text, child, translation);
   };
   const [basic, oauth] = [tag?.child('basicAuth'), tag?.child('oauth')];
+  const login = ['username', 'password'].map((name) => basic?.child(name)?.text ?? '');
+  if (basic && login.some(isFromMessage)) {
+    const [user, password] = login.map((text) => {
+      const variable = /^\$SYSTEM:(\w+)$/.exec(text)?.[1];
+      const written = variable ? `get-property('env', '${variable}')` : /^\{(.*)\}$/s.exec(text)?.[1];
+      return written
+        ? `as(${formulaOf(sending.expressionOf(written, basic))}, 'string')`
+        : quoted(settingOf(text, basic, translation));
+    });
+    const Authorization = `Basic ${placeholder(`= base64encode(string(${user}) + ':' + string(${password}))`)}`;
+    return void sending.emit({ setHeader: { Authorization } });
+  }
   if (basic) return { basic: { username: readerOf(basic)('username'), password: readerOf(basic)('password') } };
   if (!oauth) return undefined;
   const grant =

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { cleanAddress, jmsTarget, partsOf } from '../jms.js';
 import { milliseconds } from '../parameters.js';
 import { ACTION_OUT, rabbitTarget } from '../rabbitmq.js';
@@ -59,9 +60,9 @@ function endpointOf(tag: Tag, sending: Sending, translation: Translation, seen: 
     const setProperty = (property: Tag) =>
       property.refuse('a property on one member of a group is not supported; move it before the send');
     const emit = (step: Step) =>
-      typeof step === 'object' && step.wsdlPort
-        ? group.refuse('a WSDL at a URL is not supported in a group; use the address of its port')
-        : sending.emit(step);
+      isDeepStrictEqual(step, ACTION_OUT)
+        ? sending.emit(step)
+        : group.refuse('a member of a group cannot have a WSDL at a URL, or a login from the message; write them out');
     const members = group.all('endpoint').map((one) => inner(one, { ...sending, setProperty, emit }));
     return translateGroup(group, members, translation);
   }
@@ -131,7 +132,7 @@ function translateLeaf(tag: Tag, sending: Sending, translation: Translation): En
   const { target } = endpoint;
   if (target.http) {
     target.method = tag.attribute('method')?.toUpperCase() ?? (form?.startsWith('soap') ? 'POST' : sending.method);
-    target.auth = credentialsOf(tag.child('authentication'), translation);
+    target.auth = credentialsOf(tag.child('authentication'), sending, translation);
   }
   const limit = timeoutOf(tag.child('timeout'), translation);
   const wait = target.http || sending.oneWay ? Infinity : (endpoint.timeout ?? DEFAULT_JMS_WAIT);

@@ -22,6 +22,8 @@ export interface Sending {
   setProperty(property: Tag): void;
   /** The placeholder that stands for a property in a URI template. */
   placeholderFor(property: string, tag: Tag, use: PlaceholderUse): string;
+  /** A Synapse expression in the bridge's own language. */
+  expressionOf(written: string, tag: Tag): string;
   /** Adds a step that the endpoint needs before it is called. */
   emit(step: Step): void;
 }

@@ -17,6 +17,8 @@ import { call } from './sending.js';
 const WITHOUT_EFFECT =
   /^(disableChunking|forceHttp10|forceHttpContentLength|copyContentLengthFromIncoming|noKeepAlive|forcePostPutNobody|postToUri|httpSc(Desc)?|nonErrorHttpStatusCodes|restUrlPostfix)$/;
 
+const SOAP_FORMS = { 'text/xml': 'soap11', 'application/soap+xml': 'soap12' };
+
 /** Marks the place of an expression while the text around it is taken apart. */
 const MARK = /\ue000(\d+)\ue000/g;
 
@@ -96,17 +98,31 @@ function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined
   }
   // Only the element counts, and an editor writes braces around an expression.
   const payload = template(text.replace(/^\{(.*)\}$/s, '$1'), 'xml');
-  const isEnvelope = envelopeVersion(Buffer.from(payload)) !== undefined;
-  const step = isEnvelope ? { payload } : { payload, contentType: 'application/xml', keepEnvelope: true };
-  if (isKnownXml || (!isEnvelope && !contentType)) {
-    if (contentType) change(end, { contentType });
-    return flow.emit(end, tag, step);
-  }
-  flow.emit(end, tag, {
+  if (isKnownXml && contentType) change(end, { contentType });
+  const inBody = () => ({ payload, contentType: 'application/xml', keepEnvelope: true });
+  const unlessXml = (then: Step[], otherwise: Step[]): Step => ({
     if: "= matches($message.contentType, '(?i)(text/|application/(soap[+])?)xml.*')",
-    then: [step, ...labelled],
-    else: [{ ...step }, ...(isEnvelope ? [{ convert: 'xml' }] : [])],
+    then: [...then, ...structuredClone(labelled)],
+    else: otherwise,
   });
+  const forElement = isKnownXml || !contentType ? inBody() : unlessXml([inBody()], [inBody()]);
+  // An envelope replaces the message's own, and leaves as plain XML unless the message was SOAP.
+  const replacing = () => ({ payload, contentType: 'application/xml' });
+  const forEnvelope = isKnownXml
+    ? replacing()
+    : {
+        switch: "substring-before(concat($message.contentType, ';'), ';')",
+        cases: Object.entries(SOAP_FORMS).map(([equals, convert]) => ({
+          equals,
+          then: [replacing(), { convert }, ...structuredClone(labelled)],
+        })),
+        default: [replacing(), { convert: 'xml' }],
+      };
+  const sole = /^\{\{ = (.*) \}\}$/s.exec(payload)?.[1];
+  if (!sole || expressions.length > 1)
+    return flow.emit(end, tag, envelopeVersion(Buffer.from(payload)) ? forEnvelope : forElement);
+  const isEnvelope = `= matches(${sole}, '(?s)<([^ :>]+:)?Envelope[^>]*soap.*')`;
+  flow.emit(end, tag, { if: isEnvelope, then: [forEnvelope], else: [forElement] });
 }
 
 const operation: Mediator = (tag, end, flow) => {
