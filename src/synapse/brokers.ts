@@ -43,6 +43,10 @@ export class Brokers {
     return key;
   }
 
+  isRabbit(key: string): boolean {
+    return isRabbitUrl(this.#brokers.get(key)?.broker.url);
+  }
+
   /** The `brokers` section, and the name for each key: none where the default is meant. */
   finish(): {
     brokers: Record<string, Broker>;
@@ -105,8 +109,10 @@ export class Brokers {
   }
 }
 
+const isRabbitUrl = (url: Broker['url']) => /^amqps?:/.test(String(url));
+
 /** One that a JMS endpoint which names no broker could mean. */
-const isForJms = ({ url }: Broker) => url !== undefined && !/^amqps?:/.test(String(url));
+const isForJms = ({ url }: Broker) => url !== undefined && !isRabbitUrl(url);
 
 /** An option or a login may hold a password. */
 const withoutOptions = (url: string) => url.replace(/\?[^,)]*|(?<=\/\/)[^/@]*@/g, '');

@@ -61,7 +61,9 @@ export function storeOf(tag: Tag, translation: Translation): Store {
   return {
     failover: isGuaranteed ? failover : undefined,
     queue() {
-      const endpoint = translation.from(tag, { ...place });
+      // RabbitMQ makes no queue by itself, and a store may be filled before any processor runs.
+      const declare = translation.brokers.isRabbit(place.broker as string) || undefined;
+      const endpoint = translation.from(tag, { ...place, declare });
       translation.jmsEndpoints.push(endpoint);
       return endpoint;
     },

@@ -1,3 +1,4 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
 import supertest from 'supertest';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backend, bridgeProcess, latch } from '../support/bridges.js';
@@ -117,6 +118,18 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
       ]);
     },
   );
+
+  it('keeps a compressed message until a processor is started, and refuses one that would not fit', async () => {
+    const [name, service] = [unique('later'), await backend()];
+    const xml =
+      storing(name) + store(name) + endpoint(service.url) + processor('forwarding', name, {}, 'targetEndpoint="E"');
+    const bridge = await run('as written', xml, { only: ['P'] });
+    await bridge.post('text/plain', gzipSync('fern')).set('Content-Encoding', 'gzip').expect(202);
+    await bridge.post('text/plain', 'x'.repeat(10 * 2 ** 20 - 8)).expect(413);
+    await run('as written', xml, { only: ['forwarding'] });
+    const { headers, body } = await until(() => service.requests[0]);
+    expect(String(headers['content-encoding'] === 'gzip' ? gunzipSync(body) : body)).toBe('fern');
+  });
 
   it('opens format 1, and parks a later format and a message that no store wrote', async () => {
     const [name, told, peer] = [unique('old'), await backend(), await site.peer()];

@@ -1,7 +1,7 @@
 // A stored message: one line of JSON that holds the format's version and the variables, and then the body as it is.
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
-import type { Message } from '../../proxy/message.js';
+import { headerOf, withHeaders, type Message } from '../../proxy/message.js';
 import { callApart } from '../calls.js';
 import type { Value } from '../expressions/values.js';
 import { tooMuchOutput } from '../formats/limits.js';
@@ -28,6 +28,7 @@ const headSchema = () =>
     format: z.literal(FORMAT),
     kind: z.enum(['text', 'bytes']),
     contentType: z.string().optional(),
+    contentEncoding: z.string().optional(),
     variables: z.array(z.tuple([z.string(), z.union([z.string(), z.number(), z.boolean(), fragment()])])),
   });
 
@@ -43,7 +44,9 @@ function storable(value: NonNullable<Value>) {
 /** A message that its consumer could not take is refused now, while there is a caller to tell. */
 function headOf({ run: { message, variables: all, maxBody } }: Scene): string {
   const variables = [...all].flatMap(([name, value]) => (value === undefined ? [] : [[name, storable(value)]]));
-  const line = `${JSON.stringify({ format: FORMAT, kind: message.kind, contentType: message.contentType, variables })}\n`;
+  const { kind, contentType } = message;
+  const contentEncoding = headerOf(message.headers, 'Content-Encoding');
+  const line = `${JSON.stringify({ format: FORMAT, kind, contentType, contentEncoding, variables })}\n`;
   if (Buffer.byteLength(line) + message.body.length > maxBody) throw tooMuchOutput(maxBody);
   return line;
 }
@@ -59,13 +62,14 @@ export const store = defineStep({
     timeout,
   }),
   target: (step) => step.store,
-  work: (_spec: undefined) => headOf,
+  work: (() => headOf) as (spec: undefined) => typeof headOf,
   async compile({ store: target, timeout }, tools) {
     const [callee, write] = [await tools.connect(target), await tools.work(undefined)];
     return async (run) => {
       const body = Buffer.concat([Buffer.from(await write(run)), run.message.body]);
       const jms = { persistent: true, priority: run.message.jms?.priority };
-      const message: Message = { ...run.message, body, kind: 'bytes', contentType: CONTENT_TYPE, jms };
+      const headers = withHeaders(run.message.headers, { 'Content-Encoding': undefined });
+      const message: Message = { ...run.message, headers, body, kind: 'bytes', contentType: CONTENT_TYPE, jms };
       run.exchange.memory?.add(body.length);
       await callApart(run, callee, { timeout, message, oneWay: true });
       run.exchange.memory?.add(-body.length);
@@ -96,8 +100,9 @@ export const openStored = defineWord({
   run(run) {
     const { body } = run.message;
     const end = body.indexOf('\n');
-    const { kind, contentType, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
+    const { kind, contentType, contentEncoding, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
     for (const [name, value] of variables) run.setVariable(name, value);
-    run.message = { ...run.message, body: body.subarray(end + 1), kind, contentType, jms: undefined };
+    const headers = withHeaders(run.message.headers, { 'Content-Encoding': contentEncoding });
+    run.message = { ...run.message, headers, body: body.subarray(end + 1), kind, contentType, jms: undefined };
   },
 });

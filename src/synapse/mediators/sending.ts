@@ -3,7 +3,7 @@ import { translateAddress, translateEndpoint } from '../endpoints/index.js';
 import { byComputedName } from '../endpoints/keys.js';
 import type { Endpoint, PlaceholderUse, Sending } from '../endpoints/sending.js';
 import { formulaOf } from '../expressions/formulas.js';
-import { placeholder, plain, translateExpression } from '../expressions/index.js';
+import { placeholder, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
