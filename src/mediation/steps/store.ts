@@ -5,7 +5,7 @@ import { headerOf, withHeaders, type Message } from '../../proxy/message.js';
 import { callApart } from '../calls.js';
 import type { Value } from '../expressions/values.js';
 import { tooMuchOutput } from '../formats/limits.js';
-import type { Scene } from '../scene.js';
+import type { Scene, Work } from '../scene.js';
 import { defineStep, defineWord } from '../step-kind.js';
 
 const FORMAT = 1;
@@ -62,9 +62,9 @@ export const store = defineStep({
     timeout,
   }),
   target: (step) => step.store,
-  work: (() => headOf) as (spec: undefined) => typeof headOf,
+  work: (): Work<void, string> => headOf,
   async compile({ store: target, timeout }, tools) {
-    const [callee, write] = [await tools.connect(target), await tools.work(undefined)];
+    const [callee, write] = [await tools.connect(target), await tools.work(undefined as never)];
     return async (run) => {
       const body = Buffer.concat([Buffer.from(await write(run)), run.message.body]);
       const jms = { persistent: true, priority: run.message.jms?.priority };
