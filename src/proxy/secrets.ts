@@ -12,7 +12,7 @@ const SECRET_NAME = new RegExp(`${NAME}$`, 'i');
 /** The ways in which text gives a secret. In each, the first group stays and the rest is hidden. */
 const FORMS = [
   /\b((?:Bearer|Basic) +)(?=[a-z]*[\d_.~+/=A-Z-])(?![A-Z][a-z]+\b)[\w.~+/=-]{8,}/g,
-  /()\beyJ[\w-]+\.[\w-]+\.[\w-]*/g,
+  /()(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*/g,
   /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
   new RegExp(String.raw`(${NAME}(?:\s[^<>]{0,200})?>)[^<\s][^<]*(?=</|$)`, 'gi'),
   new RegExp(String.raw`(${NAME}\\"\s*:\s*\\")[^\\]+`, 'gi'),

@@ -35,6 +35,16 @@ it('counts a 5xx at both ends of a queue, and a 4xx at neither', async () => {
   );
 });
 
+it("counts a queue service's SOAP fault, which has no status of its own", async () => {
+  const url = privateBroker();
+  const bridge = await bridgeOn(url, { front: { from: { http: '/' }, to: { queue: 'soap' } } });
+  const fault =
+    '<s:Envelope xmlns:s="http://schemas.xmlsoap.org/soap/envelope/"><s:Body><s:Fault/></s:Body></s:Envelope>';
+  await bridgeOn(url, { echo: { from: { queue: 'soap' }, request: ['respond'] } });
+  await bridge.http.post('/').set('X-Request-Id', 'r-1').type('xml').send(fault).expect(500);
+  expect((await failureOf(bridge, 'r-1')).backend).toEqual({ status: 500, text: fault });
+});
+
 it('names the line of the step whose call failed, whatever the later steps make of it', async () => {
   const { url } = await answering(500, 'stock is locked');
   const call = `      - call: { http: '${url}' }`;
