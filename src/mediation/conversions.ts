@@ -2,9 +2,10 @@
 import type { Payload } from '../proxy/message.js';
 import { envelopeOf, envelopeVersion, type SoapVersion } from '../proxy/soap.js';
 import { convertBody, headerBlocksOf, isFault, partOf, versionOf } from './formats/envelope.js';
+import { restyled, type JsonStyle } from './formats/json-style.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
 import { XmlToJson } from './formats/xml-to-json.js';
-import { childElement, type Node } from './formats/xml/nodes.js';
+import { childElement, childElements, type Node } from './formats/xml/nodes.js';
 import { rootOffsetOf } from './formats/xml/parse.js';
 import { writeXml } from './formats/xml/write.js';
 import { envelopePayload, textPayload } from './payloads.js';
@@ -42,14 +43,15 @@ function builtXml(scene: Scene): string | undefined {
 /** The whole payload as the text of well-formed XML. */
 export const wholeXml = (scene: Scene): string => builtXml(scene) || rootBytes(scene).toString();
 
-export function toJson(scene: Scene, arrays?: readonly string[]): Converted {
+export function toJson(scene: Scene, arrays?: readonly string[], style?: JsonStyle): Converted {
   const { format } = scene.read(content);
   const labelled = (json: string) => textPayload(json, 'application/json');
   if (format === 'empty') return labelled('');
   // JSON from a queue often comes as plain text.
-  if (format !== 'other' || looksLikeJson(scene)) return labelled(scene.read(asJson).text);
+  if (format !== 'other' || looksLikeJson(scene))
+    return labelled(style ? restyled(scene.read(asJson).exact, style) : scene.read(asJson).text);
   const { root, wasFault } = unwrapped(scene);
-  return { ...labelled(root ? new XmlToJson(scene.run.maxBody, arrays).document(root) : ''), wasFault };
+  return { ...labelled(root ? new XmlToJson(scene.run.maxBody, arrays, style).document(root) : ''), wasFault };
 }
 
 export function toPlainXml(scene: Scene): Converted {
@@ -76,13 +78,26 @@ export function toEnvelope(scene: Scene, version: SoapVersion): Converted {
   return envelopePayload(Buffer.concat([Buffer.from(opening), rootBytes(scene), Buffer.from(closing)]), version);
 }
 
+/** The prefix of an envelope that is there only because XML has one root, and so does not make a message SOAP. */
+const SEVERAL = 'several';
+
+export const holdsSeveral = (body: Buffer): boolean => body.toString('latin1', 0, 10).startsWith(`<${SEVERAL}:`);
+
+/** Any number of elements as the content of a payload. An envelope among them is content too. */
+export function plainXml(xml: string, scene: Scene): Payload {
+  const envelope = envelopeOf('1.1', xml, '', SEVERAL);
+  const isSeveral = childElements(partOf(scene.parse(envelope), 'Body')).length > 1;
+  if (envelopeVersion(Buffer.from(xml.slice(0, 8192)))) return envelopePayload(envelope, '1.1');
+  return textPayload(isSeveral ? envelope : xml, 'application/xml');
+}
+
 /** An envelope like the payload's, with its header, around `xml`. Undefined where the payload is not SOAP. */
 export function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
   const { fault, message, maxBody } = scene.run;
   // Fault steps must be able to answer a request that is not well-formed.
   const isUnread = fault && fault.status < 500;
   const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
-  if (!version) return undefined;
+  if (!version || holdsSeveral(message.body)) return undefined;
   const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
   return envelopePayload(envelopeOf(version, xml.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
 }

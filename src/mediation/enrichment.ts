@@ -2,21 +2,23 @@
 import type { Payload } from '../proxy/message.js';
 import { envelopeVersion } from '../proxy/soap.js';
 import { mediaTypeOf } from '../proxy/text.js';
+import { holdsSeveral, plainXml } from './conversions.js';
 import { compileExpression, isJsonPath } from './expressions/compile.js';
 import type { XPathSettings } from './expressions/expression.js';
 import { elementsOf } from './expressions/elements.js';
 import { nodesOf } from './expressions/fragments.js';
 import { stringOf, type Value } from './expressions/values.js';
+import { spellsJson } from './expressions/variables.js';
 import type { Action } from './formats/edits.js';
 import { contentElementsOf, partOf, versionOf } from './formats/envelope.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
 import { unfit } from './formats/limits.js';
 import { XmlToJson } from './formats/xml-to-json.js';
 import { editXml, nodesAddition, textAddition, type Addition } from './formats/xml/edits.js';
-import { childElements, documentAbove, isElement, textIn, type Node } from './formats/xml/nodes.js';
+import { childElements, documentAbove, isElement, localNameOf, parentOf, textIn, type Node } from './formats/xml/nodes.js';
 import { writeXml } from './formats/xml/write.js';
 import { contentTypeByLook, textPayload } from './payloads.js';
-import { anyAsJson, asEnvelope, asXml, content, contentUtf8, jsonDocumentOf, withContent } from './readings.js';
+import { anyAsJson, asEnvelope, asXml, content, contentUtf8, isFormData, jsonDocumentOf, withContent } from './readings.js';
 import { forgetReadings, type Scene } from './scene.js';
 
 /** The value is taken from one scene and the edit made in another, which may show a variable as its payload. */
@@ -26,8 +28,22 @@ export interface Enrichment {
   edit(this: void, scene: Scene, taken: never): Payload | undefined;
 }
 
-export const compileEnrichment = (path: string, action: Action, xpath: XPathSettings): Promise<Enrichment> =>
-  isJsonPath(path) ? intoJson(path.trim(), action) : intoXml(path, action, xpath);
+export interface EditOptions {
+  /** Of several places in XML, only the first is changed. */
+  readonly first?: boolean;
+  /** An XPath for elements that the same edit removes. */
+  readonly removing?: string;
+  /** A JSON payload that XPath saw as XML is not changed back. */
+  readonly keepXml?: boolean;
+}
+
+/** As a place, it is the payload's content, in whichever format the value has. */
+export const WHOLE_BODY = '$message.body';
+
+export function compileEnrichment(path: string, action: Action, xpath: XPathSettings, options: EditOptions = {}) {
+  if (path.trim() === WHOLE_BODY) return intoBody(action, xpath, options);
+  return isJsonPath(path) ? intoJson(path.trim(), action) : intoXml(path, action, xpath, options);
+}
 
 /** What XPath selected, or what is in a reply or a template that is XML. */
 function nodesIn(value: Value, scene: Scene): readonly Node[] | undefined {
@@ -38,16 +54,52 @@ function nodesIn(value: Value, scene: Scene): readonly Node[] | undefined {
 
 const nonEmpty = (nodes: Node[]) => (nodes.length > 0 ? nodes : undefined);
 
+export function jsonOf(value: Value, scene: Scene): string {
+  const write = (node: Node) =>
+    isElement(node) ? new XmlToJson(scene.run.maxBody).content(node) : JSON.stringify(textIn(node));
+  const parts = nodesIn(value, scene)?.map(write);
+  if (parts) return parts.length === 1 ? parts.join() : `[${parts.join()}]`;
+  return typeof value === 'object' ? (value.json ?? JSON.stringify(value.text)) : JSON.stringify(value ?? null);
+}
+
+export function additionOf(value: Value, scene: Scene): Addition {
+  const { maxBody } = scene.run;
+  const json = typeof value === 'object' && !value.isText && /^\s*[[{]/.test(value.json ?? '') ? value.json : undefined;
+  const nodes = json
+    ? childElements(scene.parse(jsonAsDocument(jsonDocumentOf(json).exact, maxBody)))
+    : nodesIn(value, scene);
+  return nodes ? nodesAddition(nodes, maxBody) : textAddition(stringOf(value));
+}
+
+/** JSON, or text that spells it, replaces the payload. XML goes to its first element, or into an empty Body. */
+async function intoBody(action: Action, xpath: XPathSettings, options: EditOptions): Promise<Enrichment> {
+  const settings = { ...xpath, root: 'envelope' } as const;
+  const atFirst = await intoXml('$body/*', action, settings, { ...options, first: true, keepXml: true });
+  const inBody = await intoXml('$body', 'child', settings, { keepXml: true });
+  const firstOf = (scene: Scene) => contentElementsOf(scene.read(asEnvelope))[0];
+  return {
+    take(value, scene): Addition | string {
+      const isMarkup = nodesIn(value, scene)?.some(isElement);
+      const text = isMarkup ? '' : stringOf(value);
+      return action === 'replace' && spellsJson(text, scene) ? text : additionOf(value, scene);
+    },
+    edit(scene, taken: Addition | string) {
+      if (typeof taken === 'string') return withContent(scene, textPayload(taken, 'application/json'));
+      const { format, payload } = scene.read(content);
+      const isEmpty = format === 'empty';
+      if (taken.elements === 0 && (isEmpty || format === 'json')) return undefined;
+      // What is replaced need not be readable.
+      if (action === 'replace' && taken.elements > 0 && !envelopeVersion(payload.body))
+        return plainXml(taken.xml[0], scene);
+      return (isEmpty || !firstOf(scene) ? inBody : atFirst).edit(scene, taken as never);
+    },
+  };
+}
+
 async function intoJson(path: string, action: Action): Promise<Enrichment> {
   const editJson = (await import('./formats/json-edits.js')).compileJsonEdit(path, action);
   return {
-    take(value, scene): string {
-      const jsonOf = (node: Node) =>
-        isElement(node) ? new XmlToJson(scene.run.maxBody).content(node) : JSON.stringify(textIn(node));
-      const parts = nodesIn(value, scene)?.map(jsonOf);
-      if (parts) return parts.length === 1 ? parts.join() : `[${parts.join()}]`;
-      return typeof value === 'object' ? (value.json ?? JSON.stringify(value.text)) : JSON.stringify(value ?? null);
-    },
+    take: jsonOf,
     edit(scene, json: string) {
       const { payload, format } = scene.read(content);
       if (path === '$' && action === 'replace') return withContent(scene, textPayload(json, 'application/json'));
@@ -58,40 +110,47 @@ async function intoJson(path: string, action: Action): Promise<Enrichment> {
   };
 }
 
-async function intoXml(path: string, action: Action, xpath: XPathSettings): Promise<Enrichment> {
+async function intoXml(path: string, action: Action, xpath: XPathSettings, options: EditOptions): Promise<Enrichment> {
   if (action === 'rename') throw new Error('rename is only for a member of JSON');
   const select = await compileExpression(path, xpath);
+  const removing = options.removing === undefined ? undefined : await compileExpression(options.removing, xpath);
+  const selectedBy = (value: Value) => (typeof value === 'object' ? value.nodes : undefined);
   return {
-    take(value, scene): Addition {
-      const { maxBody } = scene.run;
-      const json = typeof value === 'object' && /^\s*[[{]/.test(value.json ?? '') ? value.json : undefined;
-      const nodes = json
-        ? childElements(scene.parse(jsonAsDocument(jsonDocumentOf(json).exact, maxBody)))
-        : nodesIn(value, scene);
-      return nodes ? nodesAddition(nodes, maxBody) : textAddition(stringOf(value));
-    },
+    take: additionOf,
     edit(scene, added: Addition) {
-      const selected = select(scene);
-      const targets = typeof selected === 'object' ? selected.nodes : undefined;
+      const targets = selectedBy(select(scene))?.slice(0, options.first ? 1 : undefined);
       if (!targets && action === 'remove') return undefined;
       const document = scene.read(xpath.root === 'envelope' ? asEnvelope : asXml);
       if (!targets?.every((node) => documentAbove(node) === document))
         throw unfit(`enrich cannot change ${path}: there is no such place`);
-      const { payload, format } = scene.read(content);
-      const isWrapped = versionOf(document) !== undefined && !envelopeVersion(scene.read(contentUtf8));
+      const { payload, format, multipart } = scene.read(content);
+      const isForm = xpath.root === 'envelope' && isFormData(scene);
+      const isSoap = !isForm && envelopeVersion(scene.read(contentUtf8)) && !holdsSeveral(payload.body);
+      const isWrapped = versionOf(document) !== undefined && !isSoap;
+      const [aroundTargets, removed] = [withAncestors(targets), selectedBy(removing?.(scene)) ?? []];
+      const gone = removed.filter((node) => isElement(node) && documentAbove(node) === document && !aroundTargets.has(node));
       // To replace the SOAP Body is to replace what is in it.
       const isBody = action === 'replace' && targets[0] === partOf(document, 'Body');
       let xml: string;
       try {
+        if (gone.length > 0) editXml(gone, 'remove', textAddition(''), Infinity);
         if (isBody) editXml(targets, 'replace', textAddition(''), Infinity);
         xml = editXml(targets, isBody ? 'child' : action, added, scene.run.maxBody);
       } finally {
         forgetReadings();
       }
-      if (isWrapped) return withContent(scene, unwrapped(xml, format === 'json', payload, scene));
-      return withContent(scene, xmlLike(payload, xml));
+      const edited = isWrapped ? unwrapped(xml, format === 'json' && !options.keepXml, payload, scene) : xmlLike(payload, xml);
+      return multipart && !isForm ? withContent(scene, edited) : edited;
     },
   };
+}
+
+const isEnvelope = (element: Node) => localNameOf(element) === 'Envelope';
+
+function withAncestors(nodes: readonly Node[]): Set<Node> {
+  const all = new Set<Node>();
+  for (const start of nodes) for (let node = start; node && !all.has(node); node = parentOf(node)) all.add(node);
+  return all;
 }
 
 /** XML with the payload's content type, unless that no longer fits. */
@@ -101,12 +160,13 @@ function xmlLike({ contentType = '', body }: Payload, xml: string): Payload {
   return textPayload(xml, isSameKind ? contentType : contentTypeByLook(xml));
 }
 
-/** Takes off the envelope in which XPath saw the payload, unless the edit has given it a header or a second root. */
+/** Takes off the envelope in which XPath saw the payload, unless the edit has given it a header. */
 function unwrapped(xml: string, wasJson: boolean, before: Payload, scene: Scene): Payload {
   const document = scene.parse(xml);
   const [root, second] = contentElementsOf(document);
-  if (second !== undefined || partOf(document, 'Header') || !versionOf(document)) return xmlLike(before, xml);
+  if (partOf(document, 'Header') || !versionOf(document)) return xmlLike(before, xml);
+  if (second !== undefined) return plainXml(contentElementsOf(document).map(writeXml).join(''), scene);
   if (root === undefined) return textPayload('', before.contentType ?? 'application/xml');
   if (wasJson) return textPayload(new XmlToJson(scene.run.maxBody).document(root), before.contentType as string);
-  return xmlLike(before, writeXml(root));
+  return isEnvelope(root) ? plainXml(writeXml(root), scene) : xmlLike(before, writeXml(root));
 }

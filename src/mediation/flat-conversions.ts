@@ -5,10 +5,12 @@ import { jsonAsCsv, type CsvOptions } from './formats/csv.js';
 import { contentElementsOf } from './formats/envelope.js';
 import { digitsOf, isObject, writeJson, type Json } from './formats/json.js';
 import { malformed, tooMuchOutput } from './formats/limits.js';
-import { namespaceOf, textIn } from './formats/xml/nodes.js';
+import { keyFor, WRAPPER } from './formats/xml-names.js';
+import { XmlToJson } from './formats/xml-to-json.js';
+import { attributesOf, childElement, childElements, localNameOf, namespaceOf, textIn, type Node } from './formats/xml/nodes.js';
 import { writeXml } from './formats/xml/write.js';
 import { textPayload } from './payloads.js';
-import { anyAsJson, asXml, content, looksLikeJson, TEXT_NAMESPACE } from './readings.js';
+import { anyAsJson, asXml, content, jsonDocumentOf, looksLikeJson, TEXT_NAMESPACE } from './readings.js';
 import type { Scene } from './scene.js';
 
 const isXml = (scene: Scene) =>
@@ -21,6 +23,9 @@ export const toCsv = (scene: Scene, options: CsvOptions): Payload =>
 
 /** The members of an object, or the children of XML's root. An array repeats its field. */
 function fieldsOf(scene: Scene): [name: string, value: Json][] {
+  const [root] = isXml(scene) ? contentElementsOf(scene.read(asXml)) : [];
+  if (root && localNameOf(root) !== WRAPPER.array && childElement(root))
+    return childElements(root).map((element) => fieldOfElement(element, scene));
   const exact = exactOf(scene);
   const fields =
     (isObject(exact) && isXml(scene) && Object.keys(exact).length === 1 ? Object.values(exact)[0] : exact) ?? {};
@@ -31,6 +36,23 @@ function fieldsOf(scene: Scene): [name: string, value: Json][] {
     if ((size += name.length * values.length) > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
     return values.map((one): [string, Json] => [name, one]);
   });
+}
+
+const FILE_NAMESPACE = 'http://org.apache.axis2/xsd/form-data';
+
+/** As in WSO2, an element with a `filename`, or in the namespace for files, is a file in base64. */
+function fieldOfElement(element: Node, scene: Scene): [name: string, value: Json] {
+  const name = keyFor(localNameOf(element));
+  if (childElement(element)) {
+    const members = jsonDocumentOf(new XmlToJson(scene.run.maxBody).content(element)).exact;
+    return [name, isObject(members) && 'base64' in members ? members : writeXml(element)];
+  }
+  const attributes = new Map(attributesOf(element).map((one) => [localNameOf(one), textIn(one)]));
+  if (!attributes.has('filename') && namespaceOf(element) !== FILE_NAMESPACE) return [name, textIn(element)];
+  const filename = attributes.get('filename') ?? 'esb-generated-file';
+  const contentType = attributes.get('content-type') ?? 'text/plain';
+  const base64 = /^[\w\s+/=]*$/.test(textIn(element)) ? textIn(element) : Buffer.from(textIn(element)).toString('base64');
+  return [attributes.get('name') ?? name, { filename, contentType, base64 }];
 }
 
 const fieldText = (value: Json) =>

@@ -6,7 +6,7 @@ import { envelopeOf, envelopeVersion, escapeXml } from '../proxy/soap.js';
 import { mediaTypeOf, textOf, utf8Of } from '../proxy/text.js';
 import { partOf, versionOf, wrapInEnvelope } from './formats/envelope.js';
 import { csvAsJson } from './formats/csv.js';
-import { fieldsOfForm, fieldsOfParts, type Fields } from './formats/form.js';
+import { fieldsOfForm, fieldsOfParts, partsAsElements, type Fields } from './formats/form.js';
 import { jsonAsXml } from './formats/json-to-xml.js';
 import { JsonDocument, type Json } from './formats/json.js';
 import { malformed } from './formats/limits.js';
@@ -18,6 +18,7 @@ import { LIGHT, needWorkerIf, workload } from './workers/workload.js';
 
 export const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
 const FORM_ELEMENT = 'xformValues';
+const PARTS_ELEMENT = 'mediate';
 const CSV = /^(text\/(csv|tab-separated-values)|application\/csv)$/;
 
 /** How much larger than `maxBody` a payload may be in another format, where that is only looked at. */
@@ -111,17 +112,21 @@ export function asXml(scene: Scene): Node {
   return scene.parseForReading(format === 'form' ? Buffer.from(formAsXml(scene, limit)) : scene.read(contentUtf8));
 }
 
+export const textElement = (text: string): string => `<text xmlns="${TEXT_NAMESPACE}">${escapeXml(text)}</text>`;
+
+export const isFormData = ({ run: { message } }: Scene): boolean =>
+  message.body.length > 0 && mediaTypeOf(message.contentType ?? '').essence === 'multipart/form-data';
+
 /** Any payload as a SOAP envelope: its own, or one of SOAP 1.1 around its XML, JSON, form fields or text. */
 export function asEnvelope(scene: Scene): Node {
   const wrapped = (xml: string) => scene.parseForReading(Buffer.from(envelopeOf('1.1', xml)));
-  const { payload, format } = scene.read(content);
+  const { payload, format, multipart } = scene.read(content);
   const limit = scene.run.maxBody * VIEW_GROWTH;
   if (format === 'empty') return wrapped('');
+  if (multipart && isFormData(scene)) return wrapped(jsonAsXml(partsAsElements(multipart), limit, PARTS_ELEMENT));
   if (format === 'json' || format === 'csv') return wrapped(jsonAsXml(scene.read(exactJson), limit));
   if (format === 'form') return wrapped(formAsXml(scene, limit));
-  if (mediaTypeOf(payload.contentType ?? '').essence === 'text/plain') {
-    return wrapped(`<text xmlns="${TEXT_NAMESPACE}">${escapeXml(textOf(payload))}</text>`);
-  }
+  if (mediaTypeOf(payload.contentType ?? '').essence === 'text/plain') return wrapped(textElement(textOf(payload)));
   const utf8 = scene.read(contentUtf8);
   if (envelopeVersion(utf8) && versionOf(scene.read(asXml))) return scene.read(asXml);
   const document = scene.parseForReading(utf8);

@@ -7,7 +7,7 @@ import type { Run } from './run.js';
 import { setSoapAction } from './soap-action.js';
 import type { Vocabulary } from './step-kind.js';
 
-export const intoKey = ({ name }: Vocabulary) =>
+export const intoKey = ({ name }: Pick<Vocabulary, 'name'>) =>
   name.optional().describe('Keeps the message, and puts the result in this variable.');
 
 export const variablesInto = ({ into }: { into?: string }): string[] => (into === undefined ? [] : [into]);

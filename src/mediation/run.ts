@@ -6,7 +6,7 @@ import { statusOf } from '../proxy/soap.js';
 import { sizeOf, type Value } from './expressions/values.js';
 
 /** How a list of steps ends early. `loopback` and a target's replies go on to the response steps. */
-export type Ending = 'respond' | 'drop' | 'loopback' | { readonly replies: readonly Message[] };
+export type Ending = 'respond' | 'drop' | 'loopback' | 'done' | { readonly replies: readonly Message[] };
 
 export type Step = (run: Run) => Ending | void | Promise<Ending | void>;
 
@@ -38,6 +38,8 @@ export class Run {
   message: Message;
   /** The current message came from a target, and not from the caller. */
   isReply = false;
+  /** Nobody waits for the answer to the request. A fork's own exchange does not say so. */
+  isOneWay: boolean;
   readonly variables = new Map<string, Value>();
   /** Set while the fault steps run. */
   fault: Fault | undefined;
@@ -67,6 +69,7 @@ export class Run {
     public faultSteps: Step | undefined,
   ) {
     this.message = request;
+    this.isOneWay = exchange.oneWay;
   }
 
   /** Runs the rest of a list of steps. */
@@ -102,11 +105,26 @@ export class Run {
   /** The same message and variables, in another exchange. */
   copyFor(exchange: Exchange): Run {
     const copy = new Run(this.request, exchange, this.faultSteps);
-    [copy.message, copy.isReply, copy.pendingStatusFault] = [this.message, this.isReply, this.pendingStatusFault];
-    [copy.#ownHeaders, copy.#sent, copy.#received] = [this.#ownHeaders, this.#sent, this.#received];
-    for (const [name, value] of this.variables) copy.variables.set(name, value);
-    for (const name of this.namedHeaders) copy.namedHeaders.add(name);
+    copy.adopt(this);
+    [copy.pendingStatusFault, copy.isOneWay] = [this.pendingStatusFault, this.isOneWay];
     return copy;
+  }
+
+  /** Takes over another run's variables and message, with the payload of `kept` if that is given. */
+  adopt(other: Run, kept?: Message): void {
+    [this.message, this.isReply] = [other.message, other.isReply];
+    [this.#ownHeaders, this.#sent, this.#received] = [other.#ownHeaders, other.#sent, other.#received];
+    if (this.variables.size > 0) this.variables.clear();
+    for (const [name, value] of other.variables) this.variables.set(name, value);
+    for (const name of other.namedHeaders) this.namedHeaders.add(name);
+    if (!kept) return;
+    const { body, kind, contentType } = kept;
+    // A fault that the other has dealt with leaves no status.
+    const { status } = other.fault === this.fault ? this.message : kept;
+    const headers = withHeaders(this.message.headers, {
+      'Content-Encoding': headerOf(kept.headers, 'Content-Encoding'),
+    });
+    this.message = { ...this.message, body, kind, contentType, headers, status };
   }
 
   /** Fault steps may still park a message whose time ran out. */

@@ -65,6 +65,11 @@ export class Scene {
     }
   }
 
+  /** Runs work that cannot wait, from within other work. */
+  static glance<Result>(work: (scene: Scene) => Result, run: Snapshot): Result {
+    return Scene.#start(work, run, undefined) as Result;
+  }
+
   static #start<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument) {
     const known = readingsOf.get(run.message.body);
     if (known ? known.contentType !== run.message.contentType : readingsOf.size >= MOST_PAYLOADS) forgetReadings();

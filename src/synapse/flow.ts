@@ -1,5 +1,6 @@
 import type { JmsOptions } from './jms.js';
-import type { Scope } from './lookups.js';
+import type { Scope, TemplateArgument } from './lookups.js';
+import type { Split } from './split.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -35,6 +36,10 @@ export interface State {
   /** The fault sequence that applies, and the one that the steps so far have put in force. */
   readonly onError?: Tag;
   readonly inForce?: Tag;
+  /** The message is a copy that this made. */
+  readonly split?: Split;
+  /** The copy has made a call, and so goes on with the mediators after the one that made it. */
+  readonly resumes?: boolean;
 }
 
 /** A list of steps that a message can still run off the end of. */
@@ -66,7 +71,7 @@ export function change(end: End, changes: Partial<State>): void {
 const canonical = (state: State) =>
   JSON.stringify(
     Object.entries(state)
-      .filter(([, value]) => value)
+      .filter(([key, value]) => value && key !== 'keepsType')
       .sort(([one], [other]) => one.localeCompare(other)),
   );
 
@@ -90,6 +95,11 @@ export class Flow implements Scope {
   addsSuffix = false;
   /** The mediators that are still to come, in each list that is being translated. */
   readonly following: Tag[][] = [];
+  /** Of the template that is being translated. */
+  templateArguments: ReadonlyMap<string, TemplateArgument> | undefined;
+  readonly splits: Split[] = [];
+  /** Goes on with the response sequence in the branch of a copy. */
+  respondInBranch!: (end: End) => void;
   readonly #entered: Record<State['phase'], Tag[]> = { request: [], response: [], fault: [] };
   #budget = MAX_MEDIATORS;
 
@@ -98,7 +108,7 @@ export class Flow implements Scope {
     readonly builtIn: ReadonlyMap<string, string>,
     readonly source: { readonly isHttp: boolean; readonly hasFixedSuffix?: boolean },
     private readonly mediate: Mediator,
-    private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow) => Step[],
+    private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow, split?: Split) => Step[],
   ) {}
 
   get isInFault(): boolean {
@@ -125,11 +135,21 @@ export class Flow implements Scope {
     end.steps.push(typeof step === 'object' ? this.translation.from(tag, step) : step);
   }
 
-  applyOnError(end: End): void {
-    const { onError, inForce } = end.state;
-    if (onError === inForce) return;
-    end.steps.push({ onFault: this.faultStepsOf(onError, this) });
+  applyOnError(end: End, isForced = false): void {
+    const { onError, inForce, split } = end.state;
+    if (onError === inForce && !isForced) return;
+    end.steps.push({ onFault: this.faultStepsOf(onError, this, split) });
     change(end, { inForce: onError });
+  }
+
+  /** Translates a send. That of a copy does not lead to the proxy's response steps. */
+  sendFrom<Result>({ state }: End, send: () => Result): Result {
+    const [reached, acceptances] = [this.reachesResponse, [...this.acceptances]];
+    const result = send();
+    if (!state.split) return result;
+    this.reachesResponse = reached;
+    for (const one of this.acceptances) if (!acceptances.includes(one)) this.acceptances.delete(one);
+    return result;
   }
 
   /** Makes a held one-way send now, as a call that the steps go on after. */
@@ -173,6 +193,10 @@ export class Flow implements Scope {
     return ends;
   }
 
+  isRunning(sequence: Tag): boolean {
+    return Object.values(this.#entered).some((entered) => entered.includes(sequence));
+  }
+
   /** Every server has a sequence named `fault`, which only logs. */
   onErrorOf(tag: Tag): Tag | undefined {
     const { project, report } = this.translation;
@@ -184,8 +208,9 @@ export class Flow implements Scope {
   /** Joins the ends of a step's branches again where they agree, so that what follows is written once. */
   join(end: End, branches: readonly End[]): End[] {
     const [first] = branches;
-    if (!first || branches.some(({ state }) => canonical(state) !== canonical(first.state))) return [...branches];
-    end.state = first.state;
+    if (!first || first.state.split !== end.state.split) return [...branches];
+    if (branches.some(({ state }) => canonical(state) !== canonical(first.state))) return [...branches];
+    end.state = { ...first.state, keepsType: branches.some(({ state }) => state.keepsType) };
     return [end];
   }
 }

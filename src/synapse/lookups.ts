@@ -1,9 +1,17 @@
 import { STATUS_CODES } from 'node:http';
+import { variableName } from '../mediation/engines/wso2/names.js';
+import { isJsonPath } from '../mediation/expressions/compile.js';
 import { formatDate } from '../mediation/expressions/dates.js';
 import { canonicalKey } from './project/registry.js';
 import type { Kind } from './settings.js';
 import type { Tag } from './tag.js';
 import type { Translation } from './translation.js';
+
+export interface TemplateArgument {
+  readonly expression: string;
+  /** It is a path that is evaluated where it is used. */
+  readonly isDeferred?: boolean;
+}
 
 /** What an expression may refer to in one service. */
 export interface Scope {
@@ -13,6 +21,7 @@ export interface Scope {
   /** Set once an expression has read ERROR_CODE, which a step must then work out. */
   readsErrorCode: boolean;
   readonly isInFault: boolean;
+  readonly templateArguments: ReadonlyMap<string, TemplateArgument> | undefined;
 }
 
 export function literal(text: string): string {
@@ -23,9 +32,7 @@ export function literal(text: string): string {
 const reference = (scope: string, name: string) =>
   /^[\w.-]+$/.test(name) ? `$${scope}.${name}` : `lookup(${literal(`${scope}.${name}`)})`;
 
-/** A URL's placeholder takes the variable of its name, which can hold no dot. */
-export const variableName = (property: string): string =>
-  property.startsWith('uri.var.') ? `uri_${property.slice(8).replace(/\W/g, '_')}` : property;
+export { variableName };
 
 /** Synapse keeps variables apart from properties, so one that shares a property's name gets another. */
 export const nameOfVariable = (name: string, { usage }: Translation): string =>
@@ -133,6 +140,10 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
     case 'operation':
     case 'axis2-client':
       return ownProperty(`${scopeName}.${name}`, name, scope);
+    case 'func': {
+      const { expression = '$var.no_argument', isDeferred } = scope.templateArguments?.get(name) ?? {};
+      return isDeferred && !isJsonPath(expression) ? `(${expression})` : expression;
+    }
     case 'url':
       return reference('query', name);
     case 'env':

@@ -1,5 +1,6 @@
 import { Flow, type End, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
+import { finish, settle } from './mediators/copies.js';
 import { mediate } from './mediators/index.js';
 import {
   duration,
@@ -8,9 +9,10 @@ import {
   sendTo,
   SOAP_NOTE,
   soapFaultCheck,
-  stop,
   withEndpoint,
 } from './mediators/sending.js';
+import { THROWN } from './mediators/templates.js';
+import type { Split } from './split.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -39,14 +41,16 @@ const errorCodeStep = ({ usage }: Translation) => ({
     { equals: 'backend-lost', then: [{ setVariable: { ERROR_CODE: 101505 } }] },
     ...(usage.blocks ? [{ equals: 'backend-error', then: [{ setVariable: { ERROR_CODE: 401002 } }] }] : []),
   ],
-  default: [{ setVariable: { ERROR_CODE: 0 } }],
+  default: [{ setVariable: { ERROR_CODE: usage.throws ? `{{ = exists($var.${THROWN}) ? $var.${THROWN} : 0 }}` : 0 } }],
 });
 
-function faultStepsOf(sequence: Tag | undefined, flow: Flow): Step[] {
+function faultStepsOf(sequence: Tag | undefined, flow: Flow, split?: Split): Step[] {
   if (!sequence) return [];
-  const start: End = { steps: [], state: { phase: 'fault' } };
+  const start: End = { steps: [], state: { phase: 'fault', split } };
+  // What <validate> has said is not about this fault.
+  if (flow.translation.usage.validates) start.steps.push({ removeVariable: ['ERROR_MESSAGE', 'ERROR_DETAIL'] });
   flow.readsErrorCode = false;
-  for (const end of flow.enter(sequence.read(), start)) stop(end, flow);
+  for (const end of flow.enter(sequence.read(), start)) finish(end, flow);
   const [steps, name] = [withoutLast(start.steps, 'fail'), sequence.attribute('name')];
   if (flow.readsErrorCode)
     steps.unshift({ sequence: flow.translation.sequenceName('error-code', [errorCodeStep(flow.translation)]) });
@@ -64,7 +68,23 @@ export function translateService(service: Service, translation: Translation): Ma
   const ownOnError = service.faultSequence ?? project.named('sequence', 'fault');
   const onError = (inSequence && flow.onErrorOf(inSequence)) ?? ownOnError;
 
+  function runResponse(start: End): void {
+    if (!outSequence || !(mediators ?? outSequence.children).length) {
+      respond(tag, start, flow);
+      settle(start, flow);
+    } else for (const end of flow.enter(outSequence, start, mediators)) finish(end, flow);
+  }
+
+  let respondsInBranch = false;
+  flow.respondInBranch = ({ steps, state: { split, inForce, isAccepted } }) => {
+    [respondsInBranch, flow.responds] = [true, true];
+    steps.push(...soapFaultCheck(flow));
+    const own = outSequence ? ownOnError : onError;
+    runResponse({ steps, state: { phase: 'response', onError: own, inForce, isAccepted, split, hasReply: true } });
+  };
+
   const translateResponse = (): Step[] => {
+    if (respondsInBranch && !flow.reachesResponse) return [];
     const state: State = {
       phase: 'response',
       onError: outSequence ? ownOnError : onError,
@@ -77,10 +97,7 @@ export function translateService(service: Service, translation: Translation): Ma
         tag.location,
         'FORCE_SC_ACCEPTED on only some requests that get a reply is not supported; set OUT_ONLY with it',
       );
-    if (!outSequence || !(mediators ?? outSequence.children).length) respond(tag, start, flow);
-    else {
-      for (const end of flow.enter(outSequence, start, mediators)) stop(end, flow);
-    }
+    runResponse(start);
     return withoutLast(start.steps, 'respond');
   };
 
@@ -95,8 +112,8 @@ export function translateService(service: Service, translation: Translation): Ma
   for (const end of ends) {
     const send = (tag: Tag) =>
       withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
-    const open = endpoint && unsent.includes(end) ? report.attempt(() => send(endpoint)) : undefined;
-    for (const one of open ?? [end]) stop(one, flow);
+    const open = endpoint && unsent.includes(end) ? report.attempt(() => flow.sendFrom(end, () => send(endpoint))) : undefined;
+    for (const one of open ?? [end]) finish(one, flow);
   }
   const request = start.steps;
   const response = translateResponse();
@@ -109,6 +126,9 @@ export function translateService(service: Service, translation: Translation): Ma
   if (outSequence && flow.reachesResponse && response.at(-1) === 'drop' && !flow.forwardsReplies) {
     report.note(outSequence.location, 'this sequence ends without <send/>, so the caller gets no reply');
   }
+
+  for (const { aggregate, isGathered } of flow.splits)
+    if (aggregate && !isGathered) report.error(aggregate.location, 'only failed copies reach this, which is not supported');
 
   const to = takeTarget(request, flow);
   if (flow.addsSuffix) {

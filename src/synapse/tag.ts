@@ -74,6 +74,12 @@ export class Tag {
     return restore(this.element.textContent ?? '').trim();
   }
 
+  /** The line on which that text starts. */
+  get textLine(): number {
+    const first = [...this.element.childNodes].find(({ nodeValue }) => nodeValue?.trim());
+    return (first?.lineNumber ?? this.location.line) + (/^\s*/.exec(first?.nodeValue ?? '')?.[0].match(/\n/g)?.length ?? 0);
+  }
+
   /** The children, which the caller must `read` one by one. */
   get children(): Tag[] {
     return this.#children.filter(({ name }) => name !== 'description');
@@ -94,6 +100,11 @@ export class Tag {
   done(): this {
     this.#state = 'done';
     return this;
+  }
+
+  /** It needed no word in one use, and is now read for another. */
+  reopen(): void {
+    this.#state = 'read';
   }
 
   all(name: string): Tag[] {

@@ -1,7 +1,8 @@
+import { HAS_GATHERED } from './split.js';
 import type { Mapping } from './translation.js';
 
 /** Keys whose empty value says something, or must be there. */
-const KEPT_EMPTY = /^(proxies|keepHeaders|onFault|cases)$/;
+const KEPT_EMPTY = /^(proxies|keepHeaders|onFault|cases|steps|settings|(target|sequence)\d+)$/;
 const MERGED = ['setHeader', 'setVariable', 'set'];
 
 const isMapping = (value: unknown): value is Mapping =>
@@ -12,6 +13,7 @@ export function tidy<Part>(part: Part): Part {
   if (typeof part !== 'object' || part === null) return part;
   Object.values(part).forEach(tidy);
   if (Array.isArray(part)) {
+    flattenGathering(part);
     for (let at = part.length - 1; at > 0; at--) if (merge(part[at - 1], part[at])) part.splice(at, 1);
     return part;
   }
@@ -21,6 +23,14 @@ export function tidy<Part>(part: Part): Part {
     if (value === undefined || (isEmpty && !KEPT_EMPTY.test(key) && !isCase)) Reflect.deleteProperty(part, key);
   }
   return part;
+}
+
+/** Lifts the steps after a `gather` out of the test for its results, or drops the test where nothing is gathered. */
+function flattenGathering(steps: unknown[]): void {
+  const [fork, test] = [steps.at(-2), steps.at(-1)];
+  if (!isMapping(fork) || !isMapping(test) || test.if !== HAS_GATHERED || !('else' in test)) return;
+  const [after = [], otherwise = []] = [test.then, test.else] as unknown[][];
+  steps.splice(-1, 1, ...(fork.gather ? [{ if: '$var.gathered = 0', then: otherwise }, ...after] : otherwise));
 }
 
 function merge(earlier: unknown, later: unknown): boolean {

@@ -1,4 +1,5 @@
 import type { Project } from './project/index.js';
+import { Report } from './report.js';
 import { readStandIns } from './stand-ins.js';
 import type { Tag } from './tag.js';
 
@@ -10,17 +11,29 @@ export class Usage {
   readonly variables = new Map<string | undefined, Set<string | undefined>>();
   /** The words in expressions. */
   readonly words = new Set<string>();
+  /** The properties of the operation scope. */
+  readonly operation = new Set<string>();
   readonly blocks: boolean;
+  readonly throws: boolean;
+  readonly validates: boolean;
+  /** The values that each property is given, or undefined once one is not fixed. */
+  readonly #values = new Map<string | undefined, Set<string> | undefined>();
   /** The script that stands in for each class. */
   readonly standIns;
 
-  constructor({ roots, registryRoots }: Project, classes?: readonly string[]) {
+  constructor(project: Project, classes?: readonly string[]) {
+    const { roots, registryRoots } = project;
     this.standIns = readStandIns(classes);
     const tags = [...roots, ...registryRoots].flatMap((root) => [root, ...root.descendants()]);
     this.blocks = tags.some(isBlocking);
+    this.throws = tags.some(({ name }) => name === 'throwError');
+    this.validates = tags.some(({ name }) => name === 'validate');
+    if (this.validates) for (const name of ['ERROR_MESSAGE', 'ERROR_DETAIL']) this.#sets(name);
+    for (const tag of tags) this.#takeMediator(tag, project);
+    for (const { text } of this.standIns.values()) this.#takeScript(text);
     for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {
       const name = tag.peek('name');
-      if (tag.name === 'property') this.properties.add(name);
+      if (tag.name === 'property') this.#sets(name, tag.peek('scope'), tag.peek('value'));
       if (tag.name === 'variable')
         this.variables.set(name, (this.variables.get(name) ?? new Set<string | undefined>()).add(tag.peek('type')));
     }
@@ -34,6 +47,48 @@ export class Usage {
       for (const [word] of expressions.matchAll(/\w+/g)) this.words.add(word);
     }
   }
+
+  /** Every value that a property may have, if the files spell them all. */
+  valuesOf(property: string | undefined): string[] | undefined {
+    const values = this.#values.get(property);
+    return values && [...values];
+  }
+
+  #sets(name: string | undefined, scope?: string, value?: string): void {
+    const values = this.#values.has(name) ? this.#values.get(name) : new Set<string>();
+    this.#values.set(name, value === undefined ? undefined : values?.add(value));
+    this.properties.add(name);
+    if (name && scope === 'operation') this.operation.add(name);
+  }
+
+  #takeMediator(tag: Tag, project: Project): void {
+    const key = tag.peek('key');
+    if (tag.name === 'script' || tag.name === 'include')
+      this.#takeScript((key && peekAt(project, key)) ?? tag.text);
+    if (tag.name === 'xslt' && tag.peek('target')) this.#sets(tag.peek('target'));
+    if (tag.name === 'clone' && tag.peek('iterations')) this.#sets('CLONED_ITERATION_INDEX');
+    if (tag.name === 'foreach') {
+      const prefix = tag.peek('id') ? `${tag.peek('id')}_` : '';
+      for (const name of ['COUNTER', 'ORIGINAL_MESSAGE']) this.#sets(`${prefix}FOREACH_${name}`);
+    }
+    for (const target of tag.name === 'enrich' ? tag.children.filter(({ name }) => name === 'target') : []) {
+      const [, scope, name] = /^get-property\(\s*(?:'(\w+)'\s*,\s*)?'([^']+)'/.exec(target.peek('xpath') ?? '') ?? [];
+      if (name ?? target.peek('property')) this.#sets(name ?? target.peek('property'), scope);
+    }
+  }
+
+  #takeScript(source: string): void {
+    for (const [, name] of source.matchAll(/\.setProperty\(\s*['"]([^'"]+)['"]/g))
+      this.#sets(name, /['"]operation['"]/.test(source) ? 'operation' : undefined);
+    for (const [, name = ''] of source.matchAll(/\.getProperty\(\s*['"](\w+)/g)) this.words.add(name);
+  }
+}
+
+/** The text of a resource, which does not count as used for that. */
+function peekAt({ artifacts, registry, files }: Project, key: string): string | undefined {
+  const entry = artifacts.find((tag) => tag.name === 'localEntry' && tag.peek('key') === key);
+  const [found] = registry.lookUp(key);
+  return entry?.text ?? (found && new Report().attempt(() => files.text(found.file)));
 }
 
 /** Such a call takes a backend's error status as a fault. */

@@ -58,7 +58,7 @@ describe('parallel', () => {
     await (await proxyWith({ request })).post('text', 'x').expect(200, '404 timeout ok');
   });
 
-  it.each(['respond', { send: { http: CLOSED } }, { onFault: [] }])('refuses %j in a branch', async (step) => {
+  it.each(['loopback', { send: { http: CLOSED } }])('refuses %j in a branch', async (step) => {
     const config = { proxies: { p: { from: { http: '/' }, request: [{ parallel: { a: [step] } }] } } };
     expect(await problemsOf(config)).toEqual([expect.stringContaining('parallel.a[0] cannot be used inside parallel')]);
   });

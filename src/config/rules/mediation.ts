@@ -68,20 +68,24 @@ function* checkPhases(config: Config): Generator<Finding> {
   }
 }
 
-/** A fork has no caller to answer, and no fault steps of its own. */
+/** A fork has no target and no response steps, and only a fork can be `done`. */
 function* checkForks(config: Config): Generator<Finding> {
-  for (const { step, kind, path } of Object.keys(config.proxies).flatMap((name) => stepsOf(config, name))) {
-    for (const [below, steps] of kind.holds === 'forks' ? (kind.branches?.(step) ?? []) : []) {
-      for (const inner of allSteps(steps, [...path, ...below], config.sequences)) {
-        const { ends, holds } = inner.kind;
-        if (ends !== 'reply' && ends !== 'target' && holds !== 'fault steps') continue;
+  const inForks = new Set<string>();
+  const steps = Object.keys(config.proxies).flatMap((name) => stepsOf(config, name));
+  for (const { step, kind, path } of steps) {
+    for (const [below, branch] of kind.holds === 'forks' ? (kind.branches?.(step) ?? []) : []) {
+      for (const inner of allSteps(branch, [...path, ...below], config.sequences)) {
+        inForks.add(inner.path.join());
+        if (!inner.kind.ends || inner.kind.ends === 'nothing' || inner.step === 'respond') continue;
         yield {
           path: inner.path,
-          message: `cannot be used inside ${kind.name}, where steps end with their last message, drop or fail`,
+          message: `cannot be used inside ${kind.name}, where steps end with their last message, done, respond, drop or fail`,
         };
       }
     }
   }
+  for (const { step, path } of steps)
+    if (step === 'done' && !inForks.has(path.join())) yield { path, message: 'is only for steps of parallel or forEach' };
 }
 
 function* checkWsdlRoutes({ proxies }: Config): Generator<Finding> {

@@ -1,8 +1,8 @@
 // Runs an operator's ES module on a message. Only workers load this.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { fileURLToPath } from 'node:url';
-import { Fault, faultKinds, reasonOf } from '../../proxy/fault.js';
-import { placeIn, shelfOf, type DocumentReader, type Documents } from '../documents.js';
+import { Fault, faultKinds } from '../../proxy/fault.js';
+import { shelfOf, type DocumentReader, type Documents } from '../documents.js';
 import { compileExpression } from '../expressions/compile.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
 import { abridged } from '../formats/limits.js';
@@ -10,6 +10,7 @@ import { Scene } from '../scene.js';
 import { workload, type LogLevel } from '../workers/workload.js';
 import { linkScript } from './modules.js';
 import { plainValueOf } from './plain-values.js';
+import { causeOf, scriptFault } from './script-faults.js';
 import type { Script, ScriptContext } from './script-types.js';
 import { ScriptView, type Changes } from './script-view.js';
 
@@ -76,14 +77,7 @@ export async function loadScript(documents: Documents, xpath: XPathSettings) {
           .finally(() => (hasEnded = true)),
       );
     }).catch((error: unknown) => {
-      if (error instanceof Fault) throw error;
-      throw new Fault('internal', 'not-sent', 'a script failed; see the log', causeOf(error, documents));
+      throw scriptFault(error, documents);
     });
 }
 
-/** What was thrown, with the innermost place in the script's own files. */
-function causeOf(error: unknown, documents: Documents): string {
-  const frames = [...String((error as Error | undefined)?.stack).matchAll(/(file:\S+):(\d+):\d+/g)];
-  const [, url = documents.main, line] = frames.find(([, one = '']) => one in documents.texts) ?? [];
-  return `${placeIn(documents, url, line)}: ${abridged(reasonOf(error))}`;
-}

@@ -25,6 +25,10 @@ function ifValid<Result>(read: () => Result): Result | undefined {
 export const jsonIn = (text: string, scene: Scene): Json | undefined =>
   scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
 
+/** Whether text is a JSON object or array. */
+export const spellsJson = (text: string, scene: Scene): boolean =>
+  /^\s*[[{]/.test(text) && jsonIn(text, scene) !== undefined;
+
 /** A reply is checked only if it is to be copied as JSON or XML. */
 class Opened implements Fragment {
   readonly text: string;

@@ -166,10 +166,11 @@ function toNodes(value: Value, scene: Scene): XPathValue {
   return selected ?? (stringOf(value) === '' ? [] : [scene.parse(stringOf(value))]);
 }
 
-/** The text of one element that has no child element, without the space around it. Anything else stays as it is. */
+/** The text of one element that has no child element, without the space around it. Anything else, or an empty one, stays as it is. */
 function trimmed(value: XPathValue): XPathValue {
   const [only] = typeof value === 'object' && value.length === 1 ? value : [];
-  return only && isElement(only) && !childElement(only) ? textIn(only).replaceAll('\u00a0', ' ').trim() : value;
+  const text = only && isElement(only) && !childElement(only) ? textIn(only).replaceAll('\u00a0', ' ').trim() : '';
+  return text || value;
 }
 
 function fromXPath(value: XPathValue, limit: number, keepsTags: boolean): Value {

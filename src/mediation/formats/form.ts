@@ -22,13 +22,22 @@ export function fieldsOfForm({ body, kind, contentType }: Payload): Fields {
 }
 
 /** A file is an object with its `filename`, `contentType` and `base64`. A part with no name is called `part`. */
-export function fieldsOfParts({ parts }: Multipart): Fields {
+export function fieldsOfParts({ parts }: Multipart, read = valueOf): Fields {
   const all = emptyRecord<Json[]>();
-  for (const part of parts) (all[dispositionOf(part, 'name') ?? 'part'] ??= []).push(valueOf(part));
+  for (const part of parts) (all[dispositionOf(part, 'name') ?? 'part'] ??= []).push(read(part));
   return Object.fromEntries(
     Object.entries(all).map(([name, values]) => [name, values.length > 1 ? values : (values[0] as Json)]),
   );
 }
+
+/** The fields as Synapse shows them in XML: a file is base64, with its name and type as attributes. */
+export const partsAsElements = (multipart: Multipart): Fields =>
+  fieldsOfParts(multipart, (part): Json => {
+    const [{ payload }, filename] = [part, dispositionOf(part, 'filename')];
+    if (filename === undefined) return textOf(payload);
+    const type = payload.contentType ?? 'text/plain';
+    return { '@filename': filename, '@content-type': type, $: payload.body.toString('base64') };
+  });
 
 function valueOf(part: Part): Json {
   const [{ payload }, filename] = [part, dispositionOf(part, 'filename')];

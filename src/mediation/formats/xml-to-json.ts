@@ -1,13 +1,15 @@
+import { primitiveIn, type JsonStyle } from './json-style.js';
 import { Output } from './limits.js';
 import { keyFor, WRAPPER } from './xml-names.js';
 import { field, stringAt, type Pointer } from './xml/libxml2.js';
-import { attributesOf, childElements, NODE, textIn, TYPE, type Node } from './xml/nodes.js';
-
-const LITERAL = /^(-?(0|[1-9]\d*)(\.\d+)?|true|false)$/;
+import { attributesOf, childElements, declarationsOn, namespaceOf, NODE, qualifiedNameOf, textIn, TYPE, type Node } from './xml/nodes.js';
 
 const PROCESSING_INSTRUCTION = 7;
 
-const primitive = (text: string) => (LITERAL.test(text) ? text : JSON.stringify(text));
+export const isNil = (attribute: Node): boolean =>
+  namespaceOf(attribute) === 'http://www.w3.org/2001/XMLSchema-instance' &&
+  stringAt(field(attribute, NODE.name)) === 'nil' &&
+  textIn(attribute) === 'true';
 
 interface Name {
   readonly local: string;
@@ -26,13 +28,16 @@ interface Name {
  */
 export class XmlToJson {
   readonly #output: Output;
+  readonly #primitive: (text: string) => string;
   /** libxml2 keeps one copy of each name, so its address stands for it. */
-  readonly #names = new Map<Pointer, Name>();
+  readonly #names = new Map<Pointer | string, Name>();
 
   constructor(
     limit: number,
     private readonly arrays: readonly string[] = [],
+    private readonly style: JsonStyle = {},
   ) {
+    this.#primitive = primitiveIn(style);
     this.#output = new Output(limit);
   }
 
@@ -57,13 +62,15 @@ export class XmlToJson {
 
   #nameOf(node: Node): Name {
     const address = field(node, NODE.name);
-    let name = this.#names.get(address);
+    const { prefixes } = this.style;
+    const identity = prefixes === undefined ? address : qualifiedNameOf(node);
+    let name = this.#names.get(identity);
     if (!name) {
       const local = stringAt(address);
-      const key = keyFor(local);
+      const key = prefixes === undefined ? keyFor(local) : String(identity).replace(/[^:]+$/, keyFor).replace(':', prefixes);
       const arrays = this.arrays.filter((path) => path.startsWith(`${key}/`)).map((path) => path.slice(key.length + 1));
       name = { local, key, label: `${JSON.stringify(key)}:`, isArray: this.arrays.includes(key), arrays };
-      this.#names.set(address, name);
+      this.#names.set(identity, name);
     }
     return name;
   }
@@ -87,7 +94,7 @@ export class XmlToJson {
     this.#output.add(']');
   }
 
-  #writeValue(element: Node, whenEmpty = 'null'): void {
+  #writeValue(element: Node, whenEmpty = this.style.empty === 'text' ? '""' : 'null'): void {
     let members: Map<Name, Node[]> | undefined;
     let text = '';
     let { arrays } = this.#nameOf(element);
@@ -104,25 +111,29 @@ export class XmlToJson {
       else members.set(name, [child]);
     }
     if (announced) arrays = [...announced];
-    const hasAttributes = field(element, NODE.attributes) !== 0;
-    if (!members && !hasAttributes && arrays.length === 0) return this.#output.add(text ? primitive(text) : whenEmpty);
+    if (this.style.nil && attributesOf(element).some(isNil)) return this.#output.add('null');
+    const declared = this.style.declarations ? declarationsOn(element) : undefined;
+    const hasAttributes = field(element, NODE.attributes) !== 0 || Boolean(declared?.length);
+    if (!members && !hasAttributes && arrays.length === 0) return this.#output.add(text ? this.#primitive(text) : whenEmpty);
     const [first] = members?.size === 1 && !hasAttributes ? members : [];
     if (first?.[0].local === WRAPPER.item) return this.#writeArray(first[1]);
-    this.#writeObject(hasAttributes ? attributesOf(element) : [], members ?? new Map<Name, Node[]>(), arrays, text);
+    this.#writeObject(hasAttributes ? attributesOf(element) : [], members ?? new Map<Name, Node[]>(), arrays, text, declared);
   }
 
-  #writeObject(attributes: readonly Node[], members: Map<Name, Node[]>, arrays: readonly string[], text: string): void {
+  #writeObject(attributes: readonly Node[], members: Map<Name, Node[]>, arrays: readonly string[], text: string, declared?: readonly [string, string][]): void {
     const output = this.#output;
     let separator = '{';
     const open = (label: string) => {
       output.add(separator + label);
       separator = ',';
     };
+    for (const [prefix, uri] of declared ?? [])
+      open(`${JSON.stringify(`@xmlns${prefix && (this.style.prefixes ?? '_')}${prefix}`)}:${JSON.stringify(uri)}`);
     // Attributes of different namespaces can have one local name, and then the last counts.
     const distinct =
       attributes.length > 1 ? new Map(attributes.map((one) => [this.#nameOf(one), one])).values() : attributes;
     for (const attribute of distinct)
-      open(`"@${this.#nameOf(attribute).label.slice(1)}${primitive(textIn(attribute))}`);
+      open(`"@${this.#nameOf(attribute).label.slice(1)}${this.#primitive(textIn(attribute))}`);
     const unseen = arrays.length > 0 ? new Set(arrays) : undefined;
     for (const [{ label, key, isArray }, elements] of members) {
       open(label);
@@ -130,7 +141,7 @@ export class XmlToJson {
       else this.#writeValue(elements[0] as Node);
     }
     for (const key of unseen ?? []) open(`${JSON.stringify(key)}:[]`);
-    if (text.trim() !== '') open(`"$":${primitive(text)}`);
+    if (text.trim() !== '') open(`"$":${this.#primitive(text)}`);
     output.add('}');
   }
 }

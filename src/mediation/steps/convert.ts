@@ -5,6 +5,7 @@ import { mediaTypeOf, utf8Of } from '../../proxy/text.js';
 import { toEnvelope, toJson, toPlainXml, type Converted } from '../conversions.js';
 import { toCsv, toForm, toMultipart, toText } from '../flat-conversions.js';
 import { csvAsJson, type CsvOptions } from '../formats/csv.js';
+import { primitiveIn, type JsonStyle } from '../formats/json-style.js';
 import { malformed } from '../formats/limits.js';
 import { textPayload } from '../payloads.js';
 import { content, withContent } from '../readings.js';
@@ -18,10 +19,11 @@ type Form = (typeof FORMS)[number];
 interface Options extends CsvOptions {
   readonly arrays?: readonly string[];
   readonly from?: 'csv';
+  readonly style?: JsonStyle;
 }
 
 const CONVERSIONS: Record<Form, (scene: Scene, options: Options) => Converted | Promise<Converted>> = {
-  json: (scene, { arrays }) => toJson(scene, arrays),
+  json: (scene, { arrays, style }) => toJson(scene, arrays, style),
   xml: toPlainXml,
   soap11: (scene) => toEnvelope(scene, '1.1'),
   soap12: (scene) => toEnvelope(scene, '1.2'),
@@ -44,6 +46,16 @@ export const convert = defineStep({
     arrays: oneOrMore(name.regex(/^[^/]+(\/[^/]+)?$/, 'must be the name of an element, or parent/name'))
       .optional()
       .describe('Elements that are an array in JSON however many there are, each as `line` or `order/line`.'),
+    style: z
+      .strictObject({
+        keepText: name.optional().describe('A pattern for text that stays text though it spells a number or a boolean.'),
+        empty: z.enum(['null', 'text']).optional().describe('What an empty element becomes.'),
+        nil: flag.optional().describe('An element with `xsi:nil` becomes null.'),
+        prefixes: z.string().length(1).optional().describe('Keeps namespace prefixes, joined by this character.'),
+        declarations: flag.optional().describe('Keeps namespace declarations, as attributes.'),
+      })
+      .optional()
+      .describe('How JSON is written. With it, the values of a body that is JSON already are typed anew.'),
     from: z.literal('csv').optional().describe('Reads the body as CSV, whatever its content type.'),
     separator: z
       .string()
@@ -72,11 +84,13 @@ export const convert = defineStep({
   async compile({ convert: wanted, ...options }, tools) {
     if (options.arrays && wanted !== 'json' && wanted !== 'request')
       throw new Error('arrays is only for converting to JSON');
+    if (options.style && wanted !== 'json') throw new Error('style is only for converting to JSON');
+    if (options.style) primitiveIn(options.style);
     if (options.from && wanted === 'csv') throw new Error('from CSV to CSV takes two steps, the first to JSON');
     const converting = await tools.work(options);
     return async (run) => {
       const form = wanted === 'request' ? formOf(run.request) : wanted;
-      if (!options.from && isLeftAlone(run.message, form, wanted === 'request')) return;
+      if (!options.from && !options.style && isLeftAlone(run.message, form, wanted === 'request')) return;
       const action = soapActionOf(run.message);
       const converted = await converting(run, form);
       run.setPayload(converted);

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { compileEnrichment, type Enrichment } from '../enrichment.js';
+import { compileEnrichment, type EditOptions, type Enrichment } from '../enrichment.js';
 import { compileExpression } from '../expressions/compile.js';
+import { elementsOf } from '../expressions/elements.js';
+import { NodeFragment, stored } from '../expressions/fragments.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
 import {
   compileTemplate,
@@ -11,16 +13,17 @@ import {
   sampleOf,
   type Assigned,
 } from '../expressions/template.js';
-import { stringOf } from '../expressions/values.js';
+import { stringOf, type Fragment } from '../expressions/values.js';
 import { ACTIONS, type Action } from '../formats/edits.js';
 import { JsonDocument } from '../formats/json.js';
 import { childElements } from '../formats/xml/nodes.js';
+import { writeXml } from '../formats/xml/write.js';
 import { textPayload } from '../payloads.js';
 import { keepResult } from '../results.js';
 import { Scene, type Work } from '../scene.js';
 import { assigned, defineStep } from '../step-kind.js';
 
-interface Spec {
+interface Spec extends EditOptions {
   readonly from?: string;
   readonly value?: Assigned;
   readonly to: string;
@@ -45,7 +48,7 @@ export const enrich = defineStep({
     '`enrich: { from: expression, to: path }`',
     '[puts a value](transforming.md#enrich) into JSON or XML. `action` is `replace`, `child`, `sibling`, `remove` or `rename`',
   ],
-  schema: ({ name }) => ({
+  schema: ({ name, flag }) => ({
     enrich: z
       .strictObject({
         from: name.optional().describe('An expression for the value.'),
@@ -53,9 +56,12 @@ export const enrich = defineStep({
           .optional()
           .describe('A template for the value, in place of `from`: JSON, XML or text, as it looks.'),
         to: name.describe(
-          'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`.',
+          'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`. `$message.body` is the whole payload.',
         ),
         action: z.enum(ACTIONS).default('replace').describe('What is done at each place that `to` selects.'),
+        first: flag.optional().describe('Changes only the first place that an XPath selects.'),
+        keepXml: flag.optional().describe('A JSON body that an XPath sees as XML stays XML.'),
+        removing: name.optional().describe('An XPath for elements that the same edit removes, as in a move.'),
       })
       .refine(
         ({ from, value, action }) =>
@@ -70,22 +76,24 @@ export const enrich = defineStep({
     const [edit, { variable }] = [await tools.work(spec), placeOf(spec.to)];
     return async (run) => {
       const edited = await edit(run);
-      if (edited) keepResult(run, edited, variable);
+      if (edited && 'body' in edited) keepResult(run, edited, variable);
+      else if (edited) run.setVariable(variable as string, edited);
     };
   },
 });
 
 async function compileEdit(
-  { from, value, to, action }: Spec,
+  { from, value, to, action, first, removing, keepXml }: Spec,
   xpath: XPathSettings,
-): Promise<Work<void, Payload | undefined>> {
+): Promise<Work<void, Payload | Fragment | undefined>> {
   const read = from === undefined ? await compileInline(value ?? '', xpath) : await compileExpression(from, xpath);
   const { variable, path } = placeOf(to);
   if (variable !== undefined && !path && action !== 'child')
     throw new Error('for a whole variable, use setVariable or removeVariable');
   const paths = path ? [path] : ['$', '/*'];
   const settings: XPathSettings = variable === undefined ? xpath : { ...xpath, root: 'document' };
-  const [main, forXml = main] = (await Promise.all(paths.map((one) => compileEnrichment(one, action, settings)))) as [
+  const options = { first, keepXml, removing: removing && placeOf(removing).variable === variable ? placeOf(removing).path : undefined };
+  const [main, forXml = main] = (await Promise.all(paths.map((one) => compileEnrichment(one, action, settings, options)))) as [
     Enrichment,
     Enrichment?,
   ];
@@ -95,11 +103,19 @@ async function compileEdit(
     if (found === undefined) return undefined;
     if (variable === undefined) return main.edit(scene, main.take(found, scene) as never);
     const held = scene.run.variables.get(variable);
-    const text = typeof held === 'object' ? (held.json ?? held.xml ?? held.text) : stringOf(held);
+    const [element] = typeof held === 'object' && held.copies ? elementsOf(held, scene) : [];
+    const text = element ? writeXml(element) : typeof held === 'object' ? (held.json ?? held.text) : stringOf(held);
     const isXml = /^\s*</.test(text);
     const message = { ...textPayload(text, isXml ? 'application/xml' : 'application/json'), headers: {} };
     const enrichment = isXml ? forXml : main;
-    return Scene.play(enrichment.edit, { ...scene.run, message }, enrichment.take(found, scene) as never);
+    const edit = (own: Scene, taken: never) => {
+      const edited = enrichment.edit(own, taken);
+      if (!element || !edited) return edited;
+      // It stays an element, since a path goes on from an element and from a document differently.
+      const nodes = childElements(own.parse(edited.body.toString()));
+      return stored(new NodeFragment(nodes, own.run.maxBody), own) as Fragment;
+    };
+    return Scene.play(edit, { ...scene.run, message }, enrichment.take(found, scene) as never);
   };
 }
 

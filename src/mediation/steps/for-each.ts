@@ -1,16 +1,22 @@
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
-import { factsOf, runBranches, type BranchResult } from '../branches.js';
+import { factsOf, type BranchResult } from '../branches.js';
+import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
+import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
+import { compileFrame, framed, type Frame, type FrameSpec } from '../item-frames.js';
 import { combined, sizeOfResults, split, type Items, type Result } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
+import { keepResult } from '../results.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
 import { setSoapAction } from '../soap-action.js';
 import { defineStep } from '../step-kind.js';
 
-/** The step's work is asked twice: with nothing for the items, and with their results for the new payload. */
-type Request = { readonly format: Items['format']; readonly results: readonly Result[] } | undefined;
+/** The step's work is asked with nothing for the items, and then about their results. */
+type Request = { readonly format: Items['format']; readonly results: readonly Result[] } | GatherRequest | undefined;
+
+type Spec = FrameSpec & { readonly gather?: GatherSpec | false };
 
 export const forEach = defineStep({
   name: 'forEach',
@@ -18,36 +24,56 @@ export const forEach = defineStep({
     '`forEach: expression`',
     'runs `steps` [on each item](#splitting-and-combining) of a JSON array or each node that XPath selects. The results, in order, become the message',
   ],
-  schema: ({ name, steps, integer, flag }) => ({
-    forEach: name.describe('An expression that gives a JSON array, or XML nodes.'),
-    steps: steps.describe('The steps for each item, which is their message. `$var.index` counts from 0.'),
-    concurrency: integer(1, 1000).default(1).describe('How many items are in progress at once.'),
-    gatherFailures: flag.optional().describe('An item that fails has its fault as its result, and the others go on.'),
+  schema: (vocabulary) => ({
+    forEach: vocabulary.name.describe('An expression that gives a JSON array, or XML nodes.'),
+    steps: vocabulary.steps.describe('The steps for each item, which is their message.'),
+    counter: vocabulary.name.default('index').describe('The variable that counts the items from 0.'),
+    concurrency: vocabulary.integer(1, 1000).default(1).describe('How many items are in progress at once.'),
+    gatherFailures: vocabulary.flag
+      .optional()
+      .describe('An item that fails has its fault as its result, and the others go on.'),
+    keepEnvelope: vocabulary.flag.optional().describe('Where the message is SOAP, each item is in its envelope.'),
+    within: vocabulary.name
+      .optional()
+      .describe('Each item comes in the rest of the payload: at this JSONPath, or in the element at this XPath.'),
+    ...branchKeys(vocabulary),
   }),
   holds: 'forks',
   branches: (step) => [[['steps'], step.steps]],
-  variables: () => ['index'],
-  sizeOfArgument: (request: Request) => sizeOfResults(request?.results ?? []),
-  async work(source: string, xpath): Promise<Work<Request, Items | Payload>> {
-    const expression = await compileExpression(source, xpath);
-    const selectsJson = isJsonPath(source);
-    return (scene, request) =>
-      request ? combined(request.format, request.results, scene) : split(expression(scene), selectsJson, scene);
+  variables: (step) => [step.counter, ...variablesGathered(step)],
+  sizeOfArgument: (request: Request) =>
+    request && 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request?.results ?? []),
+  async work(spec: Spec, xpath): Promise<Work<Request, unknown>> {
+    const [expression, frameOf] = [await compileExpression(spec.forEach, xpath), await compileFrame(spec, xpath)];
+    const selectsJson = isJsonPath(spec.forEach);
+    const gather = spec.gather ? await compileGather(spec.gather, xpath) : undefined;
+    return (scene, request) => {
+      if (request && 'asks' in request) return gather?.(scene, request);
+      if (request) return combined(request.format, request.results, scene);
+      const { format, items } = split(expression(scene), selectsJson, scene);
+      const isFramed = items.length > 0 && (format === 'xml' || spec.within !== undefined);
+      return { format, items, frame: isFramed ? frameOf(scene) : undefined };
+    };
   },
-  async compile({ forEach: source, steps: written, concurrency, gatherFailures }, tools) {
-    const [work, steps] = [await tools.work(source), await tools.steps(written, 'steps')];
+  async compile({ forEach, steps: written, counter, keepEnvelope, within, ...options }, tools) {
+    checkForking(options);
+    const work = await tools.work({ forEach, keepEnvelope, within, gather: options.gather });
+    const steps = await tools.steps(written, 'steps');
     return async (run) => {
-      const { format, items } = (await work(run, undefined)) as Items;
+      const { format, items, frame } = (await work(run, undefined)) as Items & { frame?: Frame };
       const branches = items.map(({ text, contentType }, index) => ({
         steps,
         prepare(fork: Run) {
-          fork.setPayload(textPayload(text, contentType));
-          fork.setVariable('index', index);
+          if (frame) keepResult(fork, framed(text, frame));
+          else fork.setPayload(textPayload(text, contentType));
+          fork.setVariable(counter, index);
         },
       }));
-      const results = await runBranches(run, branches, { concurrency, gatherFailures }, portable);
+      if (options.gather !== undefined) return gatherBranches(run, branches, options, work);
+      const results = await resultsOf(run, branches, options, portable);
+      if (results === 'respond') return results;
       run.setPayload((await work(run, { format, results: results.flat() })) as Payload);
-      setSoapAction(run, undefined);
+      return setSoapAction(run, undefined);
     };
   },
 });

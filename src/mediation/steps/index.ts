@@ -3,7 +3,9 @@ import { accept } from './accept.js';
 import { addSoapHeader } from './add-soap-header.js';
 import { call } from './call.js';
 import { convert } from './convert.js';
+import { dataMapper } from './data-mapper.js';
 import { describeMessage } from './describe-message.js';
+import { done } from './done.js';
 import { drop } from './drop.js';
 import { enrich } from './enrich.js';
 import { fail, failAgain } from './fail.js';
@@ -33,6 +35,7 @@ import { switchStep } from './switch.js';
 import { transform } from './transform.js';
 import { validate } from './validate.js';
 import { wsdlPort } from './wsdl-port.js';
+import { wso2Script } from './wso2-script.js';
 import { xslt } from './xslt.js';
 
 /** Every step, in the order of the reference. */
@@ -52,6 +55,8 @@ export const STEP_KINDS: readonly StepKind[] = [
   transform,
   xslt,
   script,
+  wso2Script,
+  dataMapper,
   enrich,
   soapFault,
   addSoapHeader,
@@ -67,6 +72,7 @@ export const STEP_KINDS: readonly StepKind[] = [
   pace,
   parallel,
   forEach,
+  done,
   respond,
   drop,
   loopback,

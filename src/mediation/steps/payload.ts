@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { envelopeOf, envelopeVersion, soapActionOf } from '../../proxy/soap.js';
+import { envelopeVersion } from '../../proxy/soap.js';
 import { encodeText, mediaTypeOf, percentEncoded } from '../../proxy/text.js';
+import { inSameEnvelope } from '../conversions.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import { compileTemplate, compileXmlTemplate, ESCAPINGS, sampleOf, type Template } from '../expressions/template.js';
 import { stringOf, type Value } from '../expressions/values.js';
-import { headerBlocksOf } from '../formats/envelope.js';
-import { envelopePayload, envelopeType, textPayload } from '../payloads.js';
-import { asXml, content, withContent } from '../readings.js';
-import type { Scene, Work } from '../scene.js';
-import { setSoapAction } from '../soap-action.js';
+import { envelopeType, textPayload } from '../payloads.js';
+import { withContent } from '../readings.js';
+import { intoKey, keepResult, variablesInto } from '../results.js';
+import type { Work } from '../scene.js';
 import { defineStep } from '../step-kind.js';
 
 interface Spec {
@@ -17,6 +17,7 @@ interface Spec {
   readonly contentType: string;
   readonly keepEnvelope?: boolean;
   readonly keepParts?: boolean;
+  readonly unchecked?: boolean;
 }
 
 export const payload = defineStep({
@@ -32,17 +33,16 @@ export const payload = defineStep({
     keepParts: flag
       .optional()
       .describe('Where the message is multipart, replaces only its main part. `keepEnvelope` does too.'),
+    unchecked: flag.optional().describe('Takes a template for JSON that is not valid. Values are still escaped.'),
+    into: intoKey({ name }),
   }),
+  variables: variablesInto,
   work: compileBuilder,
-  async compile({ payload: template, contentType: given, keepEnvelope, keepParts }, tools) {
-    if (template === '' && !given) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
+  async compile({ payload: template, contentType: given, keepEnvelope, keepParts, unchecked, into }, tools) {
+    if (template === '' && !given && into === undefined) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
     const contentType = given ?? contentTypeOf(sampleOf(template).trim());
-    const build = await tools.work({ template, contentType, keepEnvelope, keepParts });
-    return async (run) => {
-      const action = soapActionOf(run.message);
-      run.setPayload(await build(run));
-      if (action !== undefined && mediaTypeOf(contentType).isXml) setSoapAction(run, action);
-    };
+    const build = await tools.work({ template, contentType, keepEnvelope, keepParts, unchecked });
+    return async (run) => keepResult(run, await build(run), into);
   },
 });
 
@@ -70,14 +70,14 @@ async function compileBuilder(spec: Spec, xpath: XPathSettings): Promise<Work<vo
 }
 
 /** Values are escaped for the content type, so that none can change the structure around it. */
-async function compileFor({ template, contentType }: Spec, xpath: XPathSettings): Promise<Template> {
+async function compileFor({ template, contentType, unchecked }: Spec, xpath: XPathSettings): Promise<Template> {
   const { isXml, isJson, isForm, essence, charset = 'utf-8' } = mediaTypeOf(contentType);
   const source = isXml || isJson || isForm ? template.trim() : template;
   const sample = sampleOf(source);
   if (charset !== 'utf-8') encodeText(sample, charset);
   // A template that is one value may take a whole element from the payload.
   if (isXml && sample !== '' && sample !== '0') return compileXmlTemplate(source, xpath);
-  if (isJson && sample !== '') assertJson(sample);
+  if (isJson && !unchecked && !isJsonTemplate(source)) throw new Error('the template is not valid JSON');
   const inCharset = () => (value: Value) => percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
   const asForm = charset === 'utf-8' ? ESCAPINGS.form : inCharset;
   const isMarkup = isXml || essence === 'text/html';
@@ -88,21 +88,11 @@ async function compileFor({ template, contentType }: Spec, xpath: XPathSettings)
   );
 }
 
-function assertJson(sample: string): void {
+export function isJsonTemplate(template: string): boolean {
   try {
-    JSON.parse(sample);
+    JSON.parse(sampleOf(template) || 'null');
+    return true;
   } catch {
-    throw new Error('the template is not valid JSON');
+    return false;
   }
-}
-
-/** Undefined where the payload is not SOAP. */
-function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
-  const { fault, message, maxBody } = scene.run;
-  // Fault steps must be able to answer a request that is not well-formed.
-  const isUnread = fault && fault.status < 500;
-  const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
-  if (!version) return undefined;
-  const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
-  return envelopePayload(envelopeOf(version, xml.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
 }

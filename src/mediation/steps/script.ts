@@ -24,11 +24,11 @@ export const script = defineStep({
   },
   async compile(step, tools) {
     const call = await tools.work(await tools.documents(step.script));
-    return async (run) => apply(run, await call(run));
+    return async (run) => applyChanges(run, await call(run));
   },
 });
 
-function apply(run: Run, { body, kind = 'text', contentType, status, headers, variables }: Changes): void {
+export function applyChanges(run: Run, { body, kind = 'text', contentType, status, headers, variables }: Changes): void {
   if (body) keepResult(run, { body, kind, contentType });
   else if (contentType !== run.message.contentType) setContentType(run, contentType ?? '');
   if (status !== run.message.status) run.message = { ...run.message, status };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { Payload } from '../../proxy/message.js';
 import { shelfOf, type Documents, type Shelf } from '../documents.js';
 import type { Draft } from '../engines/json-schema.js';
 import { invalid, together, type Verdict } from '../engines/violations.js';
@@ -8,13 +9,15 @@ import { elementsOf } from '../expressions/elements.js';
 import { stringOf } from '../expressions/values.js';
 import { contentElementsOf } from '../formats/envelope.js';
 import { anyAsJson, asXml, jsonDocumentOf } from '../readings.js';
-import type { Scene } from '../scene.js';
+import type { Scene, Work } from '../scene.js';
 import { defineStep, imports, source } from '../step-kind.js';
 
 interface Spec {
   readonly documents: Documents;
   readonly select: string | undefined;
   readonly draft: Draft | undefined;
+  /** This work gives the payload with the schema's types, and no verdict. */
+  readonly coerces?: boolean;
 }
 
 const DRAFTS = ['4', '7', '2019-09', '2020-12'] as const;
@@ -25,7 +28,7 @@ export const validate = defineStep({
     '`validate: file`',
     'checks the body against a [JSON Schema or an XSD](transforming.md#validate), and ends with 400 and each violation',
   ],
-  schema: ({ name, steps }) => ({
+  schema: ({ name, steps, flag }) => ({
     validate: source.describe('The file of a JSON Schema or an XSD.'),
     imports,
     select: name.optional().describe('An expression for what is checked, if not the body or what is in its SOAP Body.'),
@@ -33,6 +36,7 @@ export const validate = defineStep({
       .preprocess(String, z.enum(DRAFTS))
       .optional()
       .describe('The draft of a JSON Schema that has no `$schema`. 2020-12 by default.'),
+    coerce: flag.optional().describe('First makes the body JSON, and gives its values the types that the schema names.'),
     onInvalid: steps.optional().describe('Steps to run in place of the fault. `$var.violations` lists what is wrong.'),
   }),
   holds: 'choices',
@@ -42,7 +46,8 @@ export const validate = defineStep({
   ],
   variables: (step) => (step.onInvalid ? ['violations'] : []),
   gather: (reader, step) => compileSchema(reader, step.draft),
-  async work({ documents, select, draft }: Spec, xpath) {
+  async work({ documents, select, draft, coerces }: Spec, xpath): Promise<Work<void, Verdict | Payload>> {
+    if (coerces) return (await import('../engines/coercion.js')).compileCoercion(documents);
     const judge = await compileSchema(shelfOf(documents), draft);
     const selected = select === undefined ? undefined : await compileExpression(select, xpath);
     const nothing = { violations: [{ path: select ?? '/', message: 'is missing' }], count: 1 };
@@ -51,11 +56,13 @@ export const validate = defineStep({
       return together(verdicts.length > 0 ? verdicts : [nothing]);
     };
   },
-  async compile({ validate: schema, imports, select, draft, onInvalid }, tools) {
-    const judge = await tools.work({ documents: await tools.documents(schema, imports), select, draft });
+  async compile({ validate: schema, imports, select, draft, coerce, onInvalid }, tools) {
+    const spec = { documents: await tools.documents(schema, imports), select, draft };
+    const [judge, coerced] = [await tools.work(spec), coerce && (await tools.work({ ...spec, coerces: true }))];
     const otherwise = onInvalid && (await tools.steps(onInvalid, 'onInvalid'));
     return async (run) => {
-      const verdict = await judge(run);
+      if (coerced) run.setPayload((await coerced(run)) as Payload);
+      const verdict = (await judge(run)) as Verdict;
       if (verdict.count === 0) return;
       if (!otherwise) throw invalid(verdict);
       const json = JSON.stringify(verdict.violations);

@@ -5,15 +5,18 @@ import { mediaTypeOf } from '../../proxy/text.js';
 import { plainValue } from '../assignments.js';
 import { inSameEnvelope, wholeXml } from '../conversions.js';
 import type { Documents } from '../documents.js';
+import { compileEnrichment } from '../enrichment.js';
 import { compileExpression } from '../expressions/compile.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
 import { elementsOf } from '../expressions/elements.js';
 import type { Assigned } from '../expressions/template.js';
-import { contentElementsOf } from '../formats/envelope.js';
+import { contentElementsOf, partOf } from '../formats/envelope.js';
 import { unfit } from '../formats/limits.js';
+import { nodesAddition } from '../formats/xml/edits.js';
+import { childElement, childElements, documentAbove, type Node } from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
 import { envelopeType, payloadInCharset } from '../payloads.js';
-import { asXml, content, withContent } from '../readings.js';
+import { asXml, content, textElement, withContent } from '../readings.js';
 import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Scene, Work } from '../scene.js';
 import { assigned, defineStep, imports, source } from '../step-kind.js';
@@ -24,6 +27,7 @@ interface Spec {
   readonly parameters?: Readonly<Record<string, Assigned>>;
   readonly select?: string;
   readonly keepEnvelope?: boolean;
+  readonly inPlace?: boolean;
   readonly contentType?: string;
   readonly into?: string;
 }
@@ -42,6 +46,7 @@ export const xslt = defineStep({
       .describe("The stylesheet's parameters, each with a template."),
     imports,
     select: vocabulary.name.optional().describe('An expression for the element that it reads, if not the whole body.'),
+    inPlace: vocabulary.flag.optional().describe('The result replaces only the element that `select` gives.'),
     keepEnvelope: vocabulary.flag
       .optional()
       .describe('Where the message is SOAP, it reads and replaces only the content of the Body.'),
@@ -62,6 +67,7 @@ export const xslt = defineStep({
 async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<Work<void, Payload>> {
   const { documents, select, keepEnvelope, into } = spec;
   const selected = select === undefined ? undefined : await compileExpression(select, xpath);
+  const place = spec.inPlace ? await compilePlacing(select ?? '/*', xpath) : undefined;
   const parameters: [string, Expression][] = [];
   for (const [name, written] of Object.entries(spec.parameters ?? {}))
     parameters.push([name, await plainValue(written, xpath)]);
@@ -73,10 +79,27 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
     const values = parameters.map(([name, value]) => [name, value(scene)]).filter(([, value]) => value !== undefined);
     const input = inputOf(scene, selected, keepEnvelope);
     const text = stylesheet.transform(input, Object.fromEntries(values) as Record<string, Assigned>);
+    if (place) return place(scene, text, stylesheet.output.get('method') === 'text');
     const contentType = spec.contentType ?? contentTypeOf(text, stylesheet.output);
     const fillsBody = keepEnvelope && into === undefined && mediaTypeOf(contentType).isXml && !isEnvelope(text);
     const payload = (fillsBody ? inSameEnvelope(scene, text) : undefined) ?? payloadInCharset(text, contentType);
     return into === undefined ? withContent(scene, payload) : payload;
+  };
+}
+
+/** Text goes into the element in which XPath sees plain text. A SOAP Body or Header takes the children of the result. */
+async function compilePlacing(select: string, xpath: XPathSettings) {
+  const selected = await compileExpression(select, xpath);
+  const options = { first: true, keepXml: true };
+  const replacing = await compileEnrichment(select, 'replace', xpath, options);
+  const filling = await compileEnrichment(select, 'child', xpath, { ...options, removing: `(${select})[1]/*` });
+  return (scene: Scene, result: string, isText: boolean): Payload => {
+    const xml = isText ? textElement(result) : result.replace(/^<\?xml\s.*?\?>/s, '');
+    const root = childElement(scene.parse(xml)) as Node;
+    const element = elementsOf(selected(scene), scene)[0] as Node;
+    const isPart = (['Body', 'Header'] as const).some((part) => partOf(documentAbove(element), part) === element);
+    const added = nodesAddition(isPart ? childElements(root) : [root], scene.run.maxBody);
+    return (isPart ? filling : replacing).edit(scene, added as never) as Payload;
   };
 }
 

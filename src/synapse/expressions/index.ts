@@ -2,7 +2,7 @@ import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { computedLookup, literal, propertyLookup, type Scope } from '../lookups.js';
 import type { Tag } from '../tag.js';
-import { translateFormula, type Surroundings } from './formulas.js';
+import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
 import { fromJava, type Translated } from './java-regex.js';
 import { translateJsonEval } from './json-eval.js';
 
@@ -58,6 +58,8 @@ export const isJsonExpression = (written: string): boolean => JSON_EVAL.test(wri
 /** A Synapse expression in the bridge's own language. */
 export function translateExpression(written: string, tag: Tag, scope: Scope, use: ExpressionUse = {}): string {
   const source = written.trim();
+  const argument = scope.templateArguments?.get(/^\$func:([\w.-]+)$/.exec(source)?.[1] ?? '');
+  if (argument?.isDeferred && (use.keepsNodes || /^(=|\$($|[.[]))/.test(argument.expression))) return argument.expression;
   const around = surroundingsOf(tag, scope, use);
   const formula = /^\$\{(.*)\}$/s.exec(source)?.[1];
   const path = JSON_EVAL.exec(source)?.[1];
@@ -81,6 +83,7 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
     },
     select(xpath) {
       const translated = translateXPath(xpath, tag, scope, around);
+      if (!use.keepsNodes && isNumeric(xpath)) return asJavaDouble(translated);
       // Synapse trims the text of an element that a whole expression selects.
       const outline = xpath
         .replace(new RegExp(`${QUOTED}|\\[[^\\]]*\\]`, 'g'), '')
@@ -93,6 +96,22 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
     refuse: (message) => tag.refuse(message),
   };
   return around;
+}
+
+/** Whether the outermost operation of an XPath gives a number. */
+function isNumeric(xpath: string): boolean {
+  const outermost = xpath
+    .replace(new RegExp(`${QUOTED}|\\(${INSIDE}\\)`, 'g'), '()')
+    .replace(/\[[^\]]*\]/g, '')
+    .trim();
+  if (/[=<>]|\s(and|or)\s/.test(outermost)) return false;
+  return /^(count|sum|number|string-length|floor|ceiling|round)\s*\(\)$|^-?[\d.]+$|\+|\s(-|div|mod)\s|[\w)]\s*\*|\)\s*-/.test(outermost);
+}
+
+/** Synapse writes such a number as Java does, so that 2 is 2.0. */
+function asJavaDouble(xpath: string): string {
+  const number = `float(${formulaOf(xpath)})`;
+  return xpath.startsWith('count(') ? `= ${number}` : `= exists(${number}) ? ${number} : 'NaN'`;
 }
 
 function translateXPath(source: string, tag: Tag, scope: Scope, around: Surroundings): string {
@@ -144,6 +163,13 @@ function translateXPath(source: string, tag: Tag, scope: Scope, around: Surround
     if (/^(soapenv|s11|s12)$/.test(prefix)) return `*[local-name() = '${local}']`;
     return tag.refuse(`the prefix "${prefix}" is not declared`);
   });
+}
+
+/** The expression in an attribute that may hold `{…}` or `${…}` in the place of text. */
+export function attributeExpression(written: string, tag: Tag, scope: Scope): string | undefined {
+  const [, braced, formula] = /^\s*(?:\{(?!\s*["}])(.+)\}|(\$\{.+\}))\s*$/s.exec(written) ?? [];
+  const source = braced ?? formula;
+  return source === undefined ? undefined : translateExpression(source, tag, scope);
 }
 
 /** The template for a tag's `value` or `expression`. */

@@ -3,6 +3,8 @@ import { wholePattern } from '../../mediation/expressions/patterns.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { isJsonExpression, patternOf, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
+import { keyOrChoice, noSuch } from '../keys.js';
+import { Report } from '../report.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
 
@@ -71,6 +73,8 @@ const choose: Mediator = (tag, end, flow) => {
 /** The sequence keeps its name, unless its branches end in states that the steps after it must tell apart. */
 function runNamed(key: string, user: Tag, end: End, flow: Flow): End[] {
   const sequence = flow.translation.project.find('sequence', key, user);
+  // What a copy does depends on its split, so it shares no sequence.
+  if (end.state.split) return flow.enter(sequence, end);
   const own: End = { steps: [], state: end.state };
   const ends = flow.enter(sequence, own);
   if (ends.some((open) => open !== own)) {
@@ -82,6 +86,24 @@ function runNamed(key: string, user: Tag, end: End, flow: Flow): End[] {
   return flow.join(end, ends);
 }
 
+/** A key that an expression chooses becomes a switch over the sequences that it can name. */
+function runChosen(written: string, tag: Tag, end: End, flow: Flow): End[] {
+  const choice = keyOrChoice(written, 'sequence', tag, flow);
+  if (typeof choice === 'string') return runNamed(choice, tag, end, flow);
+  const { project } = flow.translation;
+  const holds = (sequence: Tag) => [...sequence.descendants()].includes(tag);
+  const cases = choice.keys.flatMap(([key, test]) => {
+    const sequence = new Report().attempt(() => project.find('sequence', key, tag));
+    const isCandidate = sequence && !holds(sequence) && !flow.isRunning(sequence) && !/^(main|fault)$/.test(key);
+    return isCandidate ? [{ key, written: { ...test, then: [] as Step[] } }] : [];
+  });
+  if (cases.length === 0) tag.refuse('the project has no sequence that this key could name');
+  const step = { switch: choice.expression, cases: cases.map((one) => one.written), default: noSuch('sequence') };
+  flow.emit(end, tag, step);
+  const { state } = end;
+  return flow.join(end, cases.flatMap(({ key, written: { then } }) => runNamed(key, tag, { steps: then, state }, flow)));
+}
+
 const isOutgoing = ({ state }: End) => state.phase === 'response' || state.isResponse === true;
 
 export const BRANCHING_MEDIATORS: Record<string, Mediator> = {
@@ -90,7 +112,7 @@ export const BRANCHING_MEDIATORS: Record<string, Mediator> = {
   sequence(tag, end, flow) {
     const key = tag.attribute('key');
     tag.attribute('name');
-    return key ? runNamed(key, tag, end, flow) : flow.enter(tag, end);
+    return key ? runChosen(key, tag, end, flow) : flow.enter(tag, end);
   },
   in: (tag, end, flow) => flow.run(tag, end, isOutgoing(end) ? [] : tag.children),
   out: (tag, end, flow) => flow.run(tag, end, isOutgoing(end) ? tag.children : []),

@@ -1,4 +1,5 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
+import { isJsonTemplate } from '../../mediation/steps/payload.js';
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { formulaOf } from '../expressions/formulas.js';
 import {
@@ -12,6 +13,7 @@ import {
 import { change, type Flow, type Mediator } from '../flow.js';
 import { literal } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import { forgetType } from './formatting.js';
 
 const LEVELS: Record<string, string> = { TRACE: 'debug', DEBUG: 'debug', WARN: 'warn', ERROR: 'error', FATAL: 'error' };
 const MAP_WRAPPER = 'http://axis.apache.org/axis2/java/transports/jms/map-payload';
@@ -55,14 +57,27 @@ function inlineArgument(written: string, tag: Tag, flow: Flow): Argument {
   return { expression, mayBe: isText ? undefined : 'either' };
 }
 
+/** JSON or XML that the files themselves spell is copied. A message's own text never is. */
+function markupIn(expression: string, values: readonly string[] | undefined): Argument | undefined {
+  const isJson = (value: string) => /^\s*[[{]/.test(value) && isJsonTemplate(plain(value));
+  const isXml = (value: string) => /^\s*<([\w:.-]+)(\s[^>]*)?(\/|>.*<\/\1)>\s*$/s.test(value);
+  const mayBe = values?.every(isJson) ? 'json' : values?.every(isXml) ? 'xml' : undefined;
+  const value = formulaOf(expression);
+  return mayBe && { expression: `= exists(${value}) ? as(${value}, '${mayBe}') : ${value}`, mayBe };
+}
+
 function argumentOf(tag: Tag, flow: Flow): Argument {
   const [written, evaluator] = [tag.attribute('expression'), tag.attribute('evaluator')];
   const isLiteral = tag.attribute('literal') === 'true';
-  if (!written) return { expression: literal(tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression')) };
+  if (!written) {
+    const value = tag.raw('value') ?? tag.refuse('<arg> needs a value or an expression');
+    return (!isLiteral && markupIn(literal(value), [value])) || { expression: literal(value) };
+  }
   const source = evaluator === 'json' && !/^(json-eval|\$\{)/.test(written) ? `json-eval(${written})` : written;
   const expression = translateExpression(source, tag, flow);
   if (isLiteral) return { expression: `= string(${formulaOf(expression)})` };
-  return {
+  const fixed = markupIn(expression, flow.translation.usage.valuesOf(/^\$var\.([\w.-]+)$/.exec(expression)?.[1]));
+  return fixed ?? {
     expression,
     mayBe: isJsonExpression(source) ? 'json' : /^(trimmed\(|\$var\.)/.test(expression) ? 'xml' : undefined,
   };
@@ -98,7 +113,7 @@ const payloadFactory: Mediator = (tag, end, flow) => {
     });
   const key = format.attribute('key');
   const [root] = format.children;
-  change(end, { messageType: undefined, contentType: undefined });
+  forgetType(tag, end, flow);
 
   if (root?.namespace === TEXT_WRAPPER && root.name === 'text') {
     return flow.emit(end, tag, { payload: template(root.done().text), contentType: 'text/plain' });
@@ -118,7 +133,9 @@ const payloadFactory: Mediator = (tag, end, flow) => {
   const looks = /^(\{(?!\{ )|\[)/.test(payload) ? 'json' : payload.startsWith('<') ? 'xml' : 'text';
   const contentType =
     mediaType === looks ? undefined : mediaType === 'text' ? 'text/plain' : `application/${mediaType}`;
-  flow.emit(end, tag, { payload, contentType, keepEnvelope: mediaType === 'xml' || undefined });
+  const unchecked = (mediaType === 'json' && !isJsonTemplate(payload)) || undefined;
+  if (unchecked) translation.report.note(format.location, 'this is not valid JSON, and is sent as it is, as in WSO2');
+  flow.emit(end, tag, { payload, contentType, unchecked, keepEnvelope: mediaType === 'xml' || undefined });
 };
 
 function faultCode(tag: Tag | undefined, flow: Flow): string | undefined {
@@ -154,7 +171,9 @@ const makefault: Mediator = (tag, end, flow) => {
     flow.emit(end, tag, { soapFault: reason, version: version?.replace(/soap(1)(\d)/, '$1.$2'), code, actor, detail });
   }
   tag.attribute('response');
-  change(end, { isResponse: true, hasStatus: end.state.phase === 'fault', messageType: undefined });
+  const { contentType } = end.state;
+  forgetType(tag, end, flow);
+  change(end, { isResponse: true, hasStatus: end.state.phase === 'fault', contentType });
 };
 
 export const CONTENT_MEDIATORS: Record<string, Mediator> = { log, payloadFactory, makefault };

@@ -1,4 +1,5 @@
 // Synapse keeps a message's type apart from its payload, and writes the payload in that type as the message leaves.
+import { MESSAGE_TYPE } from '../../mediation/engines/wso2/names.js';
 import { placeholder, plain } from '../expressions/index.js';
 import { change, type End, type Flow } from '../flow.js';
 import type { Tag } from '../tag.js';
@@ -12,9 +13,6 @@ const FORMS = new Map([
   ['multipart/form-data', 'multipart'],
   ['text/plain', 'text'],
 ]);
-
-/** The variable for a type that is known only while a message runs. */
-export const MESSAGE_TYPE = 'message_type';
 
 const essenceOf = (type = '') => type.replace(/\s*;.*/s, '');
 

@@ -1,11 +1,20 @@
 import { suggestion } from '../../config/suggest.js';
-import type { Mediator } from '../flow.js';
+import { change, type Mediator } from '../flow.js';
+import { isBlocking } from '../usage.js';
 import { BRANCHING_MEDIATORS } from './branching.js';
 import { CALLING_MEDIATORS } from './calling.js';
 import { CONTENT_MEDIATORS } from './content.js';
+import { settle } from './copies.js';
+import { enrich } from './enriching.js';
 import { HTTP_CONNECTOR } from './http-connector.js';
+import { LOOPING_MEDIATORS } from './looping.js';
+import { datamapper } from './mapping.js';
 import { PROPERTY_MEDIATORS } from './properties.js';
+import { SCRIPTING_MEDIATORS } from './scripting.js';
 import { SENDING_MEDIATORS } from './sending.js';
+import { SPLITTING_MEDIATORS } from './splitting.js';
+import { TEMPLATE_MEDIATORS } from './templates.js';
+import { TRANSFORMING_MEDIATORS } from './transforming.js';
 import { store } from './store.js';
 
 const MEDIATORS = new Map(
@@ -16,6 +25,7 @@ const MEDIATORS = new Map(
     ...SENDING_MEDIATORS,
     ...CALLING_MEDIATORS,
     ...HTTP_CONNECTOR,
+    ...LOOPING_MEDIATORS, ...SCRIPTING_MEDIATORS, ...SPLITTING_MEDIATORS, ...TEMPLATE_MEDIATORS, ...TRANSFORMING_MEDIATORS, enrich, datamapper,
     store,
   }),
 );
@@ -23,20 +33,12 @@ const MEDIATORS = new Map(
 const IN_A_SERVICE = 'move the logic into a service, and reach it with <call>';
 
 const ADVICE: readonly (readonly [RegExp, string])[] = [
-  [/^(script|class|pojoCommand|spring|bean|ejb|rule|dblookup|dbreport|dataServiceCall)$/, IN_A_SERVICE],
-  [
-    /^(xslt|fastXSLT|xquery|datamapper|smooks|enrich|jsontransform)$/,
-    `build the payload with <payloadFactory>, or ${IN_A_SERVICE}`,
-  ],
-  [
-    /^(clone|iterate|aggregate|foreach|scatter-gather)$/,
-    'use one <call> after another, or gather replies from a topic in YAML',
-  ],
+  [/^(pojoCommand|spring|bean|ejb|rule)$/, `there is no Java, so write it as a <script>, or ${IN_A_SERVICE}`],
+  [/^(dblookup|dbreport|dataServiceCall)$/, 'there is no database driver, so put the query in a service, and <call> that'],
+  [/^(fastXSLT|xquery|smooks)$/, `use <xslt>, or ${IN_A_SERVICE}`],
   [/^transaction$/, 'there is no XA, so remove it and make the backend idempotent'],
   [/^throttle$/, 'use rateLimit in YAML'],
   [/^(oauthService|entitlementService)$/, 'use auth in YAML'],
-  [/^(call-template|template)$/, 'use a named sequence, and pass it properties'],
-  [/^validate$/, 'test what matters with <filter>, or leave it to the backend'],
   [/\./, 'of the connectors, only http is; <call> the service through its own HTTP API, or leave this on WSO2'],
 ];
 
@@ -49,5 +51,13 @@ export function refusalOf(name: string): string {
 
 export const mediate: Mediator = (tag, end, flow) => {
   const mediator = MEDIATORS.get(tag.name) ?? tag.refuse(refusalOf(tag.name));
-  return tag.translate(() => mediator(tag, end, flow));
+  const translate = () => tag.translate(() => mediator(tag, end, flow));
+  if (!end.state.split) return translate();
+  const isSend = /^(send|loopback)$/.test(tag.name) && !tag.peek('receive');
+  const ends = isSend ? flow.sendFrom(end, translate) : translate();
+  const isCall = tag.name === 'call' || /^http\.(?!init)/.test(tag.name);
+  for (const open of isCall && !isBlocking(tag) ? (ends ?? [end]) : [])
+    if (!open.state.oneWay) change(open, { resumes: true });
+  if (ends?.length === 0 && /^(send|drop|respond|loopback)$/.test(tag.name)) settle(end, flow);
+  return ends;
 };

@@ -1,0 +1,16 @@
+import { Fault, reasonOf } from '../../proxy/fault.js';
+import { placeIn, type Documents } from '../documents.js';
+import { abridged } from '../formats/limits.js';
+
+/** What was thrown, with the innermost place in the script's own files. */
+export function causeOf(error: unknown, documents: Documents): string {
+  const frames = [...String((error as Error | undefined)?.stack).matchAll(/(file:\S+):(\d+):\d+/g)];
+  const [, url = documents.main, line] = frames.find(([, one = '']) => one in documents.texts) ?? [];
+  return `${placeIn(documents, url, line)}: ${abridged(reasonOf(error))}`;
+}
+
+/** The caller is not told what a script threw. */
+export const scriptFault = (error: unknown, documents: Documents): Fault =>
+  error instanceof Fault
+    ? error
+    : new Fault('internal', 'not-sent', 'a script failed; see the log', causeOf(error, documents));

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Payload } from '../../proxy/message.js';
+import type { MappingSpec } from '../engines/wso2/data-mapper.js';
+import { keepResult } from '../results.js';
+import type { Work } from '../scene.js';
+import { defineStep, source } from '../step-kind.js';
+import { NEEDS_WORKER, workload } from '../workers/workload.js';
+
+const format = z.enum(['json', 'xml', 'csv']);
+
+export const dataMapper = defineStep({
+  name: 'dataMapper',
+  reference: [
+    '`dataMapper: file`',
+    "replaces the body with the result of a [mapping from WSO2's Data Mapper](migrating-from-wso2.md#data-mapper)",
+  ],
+  schema: ({ name }) => ({
+    dataMapper: source.describe('A `.dmc` file, or the `.ts` file that one is built from.'),
+    from: format.describe('The format that it reads.'),
+    to: format.describe('The format that it writes.'),
+    inputSchema: source.describe("The Data Mapper's schema of its input."),
+    outputSchema: source.describe('The same for its output.'),
+    properties: z
+      .record(name, name)
+      .optional()
+      .describe('An expression for each of `DM_PROPERTIES`, by a name such as `DEFAULT.id`.'),
+  }),
+  needsProcess: true,
+  gather: async (reader) => (await import('../engines/wso2/data-mapper.js')).gatherMapping(reader),
+  async work(spec: MappingSpec, xpath): Promise<Work<void, Payload>> {
+    if (workload.isInWorker) return (await import('../engines/wso2/data-mapper.js')).loadMapping(spec, xpath);
+    return () => {
+      throw NEEDS_WORKER;
+    };
+  },
+  async compile({ dataMapper: mapping, inputSchema, outputSchema, ...options }, tools) {
+    const documents = await tools.documents(mapping, { 'schema:input': inputSchema, 'schema:output': outputSchema });
+    const map = await tools.work({ ...options, documents });
+    return async (run) => keepResult(run, await map(run));
+  },
+});

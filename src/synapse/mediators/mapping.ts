@@ -1,0 +1,72 @@
+// datamapper.
+import { readFileSync } from 'node:fs';
+import { basename, sep } from 'node:path';
+import { change, type Flow, type Mediator } from '../flow.js';
+import { resourceAt, sourceOf } from '../keys.js';
+import { propertyLookup } from '../lookups.js';
+import { schemasIn } from '../mapping-types.js';
+import type { Resource } from '../project/index.js';
+import { Unsupported } from '../report.js';
+import type { Tag } from '../tag.js';
+import { forgetType } from './formatting.js';
+
+const SCOPES: Record<string, string> = {
+  DEFAULT: 'default',
+  SYNAPSE: 'default',
+  TRANSPORT: 'transport',
+  AXIS2: 'axis2',
+  AXIS2_CLIENT: 'axis2-client',
+  OPERATION: 'operation',
+  FUNC: 'func',
+  FUNCTION: 'func',
+  VARIABLE: 'variable',
+};
+
+const PROPERTY = /DM_PROPERTIES\.(\w+)(?:\[['"]([^'"]+)['"]\]|\.(\w+))|getPropertyValue\(\s*['"](\w+)['"]\s*,\s*['"]([^'"]+)['"]/g;
+
+/** A project holds the TypeScript, and its build makes the mapping and the schemas from that. */
+function typeScriptFor(key: string, tag: Tag, { translation: { project } }: Flow): Resource | undefined {
+  const name = basename(key, '.dmc');
+  const [file, another] = project.files.named(`${name}.ts`).filter((one) => one.includes(['datamapper', name, ''].join(sep)));
+  return project.resource(key.replace(/\.dmc$/, '.ts'), tag) ?? (file && !another ? { file, text: readFileSync(file, 'utf8') } : undefined);
+}
+
+function formatOf(tag: Tag, attribute: string, schema: Resource): string {
+  const declared = new RegExp(`"${attribute}"\\s*:\\s*"(\\w+)"`).exec(schema.text)?.[1];
+  const format = (tag.attribute(attribute) ?? declared ?? '').toLowerCase().replace('xsd', 'xml').replace('jsonschema', 'json');
+  return /^(json|xml|csv)$/.test(format) ? format : tag.refuse(`${attribute} must be JSON, XML or CSV`);
+}
+
+function propertiesIn({ text }: Resource, tag: Tag, flow: Flow): Record<string, string> {
+  const properties: Record<string, string> = {};
+  for (const [, ...parts] of text.matchAll(PROPERTY)) {
+    const [scope = '', name = ''] = parts.filter(Boolean);
+    const lookup = propertyLookup(SCOPES[scope.toUpperCase()] ?? scope, name, tag, flow);
+    properties[`${scope}.${name}`] = lookup ?? tag.refuse(`the ${scope} property ${name} is not available`);
+  }
+  return properties;
+}
+
+export const datamapper: Mediator = (tag, end, flow) => {
+  const { project } = flow.translation;
+  if (tag.attribute('target')) tag.refuse('a datamapper with a target is not supported; map the body, and keep it with <variable>');
+  const [key, ...schemaKeys] = ['config', 'inputSchema', 'outputSchema'].map((name) => tag.required(name));
+  // The stylesheet is made from the same mapping.
+  tag.attribute('xsltStyleSheet');
+  const built = project.resource(key as string, tag);
+  const mapping = built ?? typeScriptFor(key as string, tag, flow) ?? project.refuseMissing('mapping', key as string, tag);
+  const refuse = (message: string): never => {
+    tag.done();
+    throw new Unsupported(mapping.file ? { file: mapping.file, line: 1, column: 1 } : tag.location, message);
+  };
+  const [input, output] = built
+    ? (schemaKeys.map((one) => resourceAt(one, 'schema', tag, flow)) as [Resource, Resource])
+    : schemasIn(mapping.text, refuse);
+  const [from, to] = [formatOf(tag, 'inputType', input), formatOf(tag, 'outputType', output)];
+  flow.translation.readsPayload = true;
+  const [inputSchema, outputSchema, properties] = [sourceOf(input), sourceOf(output), propertiesIn(mapping, tag, flow)];
+  flow.emit(end, tag, { dataMapper: sourceOf(mapping), from, to, inputSchema, outputSchema, properties });
+  forgetType(tag, end, flow);
+  // The mediator sets the message's type, and for CSV that is SOAP.
+  if (to !== 'json') change(end, { messageType: to === 'xml' ? 'application/xml' : 'text/xml' });
+};

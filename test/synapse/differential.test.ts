@@ -1,0 +1,92 @@
+// The same sequences run in Apache Synapse and in Replyway, and every message that they report must be the same.
+import { join } from 'node:path';
+import { DOMParser } from '@xmldom/xmldom';
+import { describe, expect, it } from 'vitest';
+import { SOAP11 } from '../mediation/support.js';
+import { backend, folderWith } from '../support/bridges.js';
+import { compile, mavenClasspath } from '../support/java.js';
+import { root, run as execute } from '../support/processes.js';
+import { skipBecause } from '../support/sites.js';
+import { Unavailable } from '../support/system-packages.js';
+import { CASES, HEADER, ORDER, SEEN, SHARED } from './differential-cases.js';
+import { address, definitions, OUT_ONLY, property, run } from './support.js';
+
+const ENVELOPE = `<s:Envelope xmlns:s="${SOAP11}"><s:Header>${HEADER}</s:Header><s:Body>${ORDER}</s:Body></s:Envelope>`;
+const NAMES = Object.keys(CASES);
+
+const folder = join(root, 'test/java/synapse');
+const classpath = await mavenClasspath(join(folder, 'pom.xml'))
+  .then((jars) => compile([join(folder, 'Sequences.java')], jars))
+  .catch((error) => (error instanceof Unavailable ? error : Promise.reject(error)));
+
+/** `report` is the mediator that shows a message to the test. */
+function sequences(report) {
+  const shown = ['a', 'b', 'c'].map(
+    (name) => `<property name="X-${name}" scope="transport" expression="$ctx:${name}"/>`,
+  );
+  const cases = NAMES.map((name, at) => `<sequence name="case${at}">${CASES[name]}${SEEN}</sequence>`);
+  const failed = `<sequence name="failed">${property('X-Failed', 'yes', 'transport')}${SEEN}</sequence>`;
+  const all = `<sequence name="seen">${shown.join('')}${report}</sequence>${failed}${SHARED}${cases.join('\n')}`;
+  return all.replace(/<(sequence|template) name=/g, '<$1 xmlns:o="urn:orders" name=');
+}
+
+/** XML without its prefixes, and without a SOAP Header that is empty. */
+function canonical(node) {
+  if (typeof node === 'string')
+    return node.startsWith('<') ? canonical(new DOMParser().parseFromString(node, 'text/xml').documentElement) : node;
+  if (node.nodeType !== 1) return node.nodeValue;
+  const nameOf = ({ namespaceURI, localName }) => `{${namespaceURI ?? ''}}${localName}`;
+  const attributes = [...node.attributes].filter(({ name }) => !name.startsWith('xmlns'));
+  const inner = [...node.childNodes].map(canonical).join('');
+  const tag = [nameOf(node), ...attributes.map((one) => `${nameOf(one)}=${one.value}`).sort()].join(' ');
+  return node.localName === 'Header' && !inner ? '' : `<${tag}>${inner}</>`;
+}
+
+function observation(envelope, headers) {
+  const own = headers.map(([name, value]) => [name.toLowerCase(), value]);
+  const compared = own.filter(([name, value]) => /^x-(a|b|c|given|new|set|failed)$/.test(name) && value !== '');
+  return { envelope: canonical(envelope), ...Object.fromEntries(compared.map(([name, one]) => [name, canonical(one)])) };
+}
+
+async function inSynapse() {
+  const files = {
+    'synapse.xml': definitions(sequences('<class name="Sequences"/>')),
+    'envelopes.txt': NAMES.map(() => ENVELOPE).join('\n'),
+  };
+  const inputs = await folderWith(files);
+  const options = ['-XX:TieredStopAtLevel=1', '-cp', classpath, 'Sequences'];
+  const { stdout } = await execute('java', [...options, ...Object.keys(files).map((name) => join(inputs, name))]);
+  const decoded = (text) => Buffer.from(text, 'base64').toString();
+  const seen = Object.fromEntries(NAMES.map((name) => [name, []]));
+  for (const [, at, envelope, ...headers] of stdout.match(/^seen .*/gm).map((line) => line.split(' '))) {
+    const pairs = headers.map((one) => one.split(':')).map(([name, value]) => [name, decoded(value)]);
+    seen[NAMES[at]].push(observation(decoded(envelope), pairs));
+  }
+  return seen;
+}
+
+async function inReplyway(form) {
+  const witness = await backend(() => '');
+  const proxies = NAMES.map(
+    (_name, at) => `<proxy name="P${at}" transports="http"><target inSequence="case${at}" faultSequence="failed"/></proxy>`,
+  );
+  const { http } = await run(form, sequences(`${OUT_ONLY}<call>${address(witness.url)}</call>`) + proxies.join(''));
+  const seen = {};
+  for (const [at, name] of NAMES.entries()) {
+    await http.post(`/services/P${at}`).type('text/xml').set('X-Given', 'given').send(ENVELOPE);
+    seen[name] = witness.requests.splice(0).map(({ text, headers }) => observation(text, Object.entries(headers)));
+  }
+  return seen;
+}
+
+describe('beside Apache Synapse', () => {
+  if (classpath instanceof Unavailable) return skipBecause(classpath.message);
+
+  it('gives the same payloads, properties and headers', async () => {
+    const [expected, actual] = await Promise.all([inSynapse(), inReplyway('imported')]);
+    for (const name of NAMES) {
+      expect.soft(expected[name].length, name).toBeGreaterThan(0);
+      expect.soft(actual[name], name).toEqual(expected[name]);
+    }
+  });
+});
