@@ -126,7 +126,7 @@ export async function runBranches<Kept>(
 
   await Promise.all(Array.from({ length: Math.min(concurrency, branches.length) }, takeBranches));
   clearTimeout(timer);
-  if (failure) throw failure;
+  if (failure) throw Fault.from(failure);
   const hasResponded = responder !== undefined && (!standing || (responder.fault !== undefined && !run.isOneWay));
   if (responder && hasResponded) {
     run.adopt(responder);

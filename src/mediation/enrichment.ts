@@ -15,10 +15,27 @@ import { jsonAsDocument } from './formats/json-to-xml.js';
 import { unfit } from './formats/limits.js';
 import { XmlToJson } from './formats/xml-to-json.js';
 import { editXml, nodesAddition, textAddition, type Addition } from './formats/xml/edits.js';
-import { childElements, documentAbove, isElement, localNameOf, parentOf, textIn, type Node } from './formats/xml/nodes.js';
+import {
+  childElements,
+  documentAbove,
+  isElement,
+  localNameOf,
+  parentOf,
+  textIn,
+  type Node,
+} from './formats/xml/nodes.js';
 import { writeXml } from './formats/xml/write.js';
 import { contentTypeByLook, textPayload } from './payloads.js';
-import { anyAsJson, asEnvelope, asXml, content, contentUtf8, isFormData, jsonDocumentOf, withContent } from './readings.js';
+import {
+  anyAsJson,
+  asEnvelope,
+  asXml,
+  content,
+  contentUtf8,
+  isFormData,
+  jsonDocumentOf,
+  withContent,
+} from './readings.js';
 import { forgetReadings, type Scene } from './scene.js';
 
 /** The value is taken from one scene and the edit made in another, which may show a variable as its payload. */
@@ -128,7 +145,9 @@ async function intoXml(path: string, action: Action, xpath: XPathSettings, optio
       const isSoap = !isForm && envelopeVersion(scene.read(contentUtf8)) && !holdsSeveral(payload.body);
       const isWrapped = versionOf(document) !== undefined && !isSoap;
       const [aroundTargets, removed] = [withAncestors(targets), selectedBy(removing?.(scene)) ?? []];
-      const gone = removed.filter((node) => isElement(node) && documentAbove(node) === document && !aroundTargets.has(node));
+      const gone = removed.filter(
+        (node) => isElement(node) && documentAbove(node) === document && !aroundTargets.has(node),
+      );
       // To replace the SOAP Body is to replace what is in it.
       const isBody = action === 'replace' && targets[0] === partOf(document, 'Body');
       let xml: string;
@@ -139,7 +158,9 @@ async function intoXml(path: string, action: Action, xpath: XPathSettings, optio
       } finally {
         forgetReadings();
       }
-      const edited = isWrapped ? unwrapped(xml, format === 'json' && !options.keepXml, payload, scene) : xmlLike(payload, xml);
+      const edited = isWrapped
+        ? unwrapped(xml, format === 'json' && !options.keepXml, payload, scene)
+        : xmlLike(payload, xml);
       return multipart && !isForm ? withContent(scene, edited) : edited;
     },
   };

@@ -7,7 +7,15 @@ import { digitsOf, isObject, writeJson, type Json } from './formats/json.js';
 import { malformed, tooMuchOutput } from './formats/limits.js';
 import { keyFor, WRAPPER } from './formats/xml-names.js';
 import { XmlToJson } from './formats/xml-to-json.js';
-import { attributesOf, childElement, childElements, localNameOf, namespaceOf, textIn, type Node } from './formats/xml/nodes.js';
+import {
+  attributesOf,
+  childElement,
+  childElements,
+  localNameOf,
+  namespaceOf,
+  textIn,
+  type Node,
+} from './formats/xml/nodes.js';
 import { writeXml } from './formats/xml/write.js';
 import { textPayload } from './payloads.js';
 import { anyAsJson, asXml, content, jsonDocumentOf, looksLikeJson, TEXT_NAMESPACE } from './readings.js';
@@ -51,7 +59,9 @@ function fieldOfElement(element: Node, scene: Scene): [name: string, value: Json
   if (!attributes.has('filename') && namespaceOf(element) !== FILE_NAMESPACE) return [name, textIn(element)];
   const filename = attributes.get('filename') ?? 'esb-generated-file';
   const contentType = attributes.get('content-type') ?? 'text/plain';
-  const base64 = /^[\w\s+/=]*$/.test(textIn(element)) ? textIn(element) : Buffer.from(textIn(element)).toString('base64');
+  const base64 = /^[\w\s+/=]*$/.test(textIn(element))
+    ? textIn(element)
+    : Buffer.from(textIn(element)).toString('base64');
   return [attributes.get('name') ?? name, { filename, contentType, base64 }];
 }
 

@@ -1,6 +1,5 @@
 import type { JmsOptions } from './jms.js';
 import type { Scope, TemplateArgument } from './lookups.js';
-import type { Split } from './split.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -40,6 +39,37 @@ export interface State {
   readonly split?: Split;
   /** The copy has made a call, and so goes on with the mediators after the one that made it. */
   readonly resumes?: boolean;
+}
+
+let splitCount = 0;
+
+/** A mediator that copies a message. Each copy is a branch of `parallel` or `forEach`, and may go on past the mediator. */
+export class Split {
+  /** The aggregate mediator that its copies reach, and whether one that has not failed does. */
+  aggregate: Tag | undefined;
+  isGathered = false;
+  /** What follows once the copies are gathered. */
+  readonly after: Step[] = [];
+  readonly #serial = ++splitCount;
+
+  constructor(
+    /** `open` copies go on to an aggregate. The mediator of `closed` ones gathers them itself. */
+    readonly kind: 'open' | 'closed' | 'parent',
+    readonly step: Mapping,
+    /** Of the message that was copied. */
+    readonly state: State,
+    readonly id?: string,
+  ) {}
+
+  /** This and the splits around it, from the inside. */
+  get chain(): Split[] {
+    return [this, ...(this.state.split?.chain ?? [])];
+  }
+
+  /** States are compared as JSON. */
+  toJSON(): number {
+    return this.#serial;
+  }
 }
 
 /** A list of steps that a message can still run off the end of. */

@@ -3,7 +3,8 @@ import type { Shape } from '../mediation/engines/wso2/mapped-formats.js';
 import type { Resource } from './project/index.js';
 
 const TOKEN = /\/\*[^]*?\*\/|\/\/.*|"[^"]*"|'[^']*'|[\w$]+|\S/g;
-const DECLARED = /\/\*((?:(?!\*\/)[^])*?\b(input|output)Type\s*:\s*"(\w+)"[^]*?)\*\/\s*(?:export\s+)?interface\s+([\w$]+)/g;
+const DECLARED =
+  /\/\*((?:(?!\*\/)[^])*?\b(input|output)Type\s*:\s*"(\w+)"[^]*?)\*\/\s*(?:export\s+)?interface\s+([\w$]+)/g;
 const MOST_DEPTH = 32;
 
 class Interfaces {
@@ -20,7 +21,8 @@ class Interfaces {
   shapeOf(name: string, depth = 0): Shape {
     const [tokens, back] = [this.#tokens, this.#at];
     const start = tokens.findIndex((token, at) => token === name && /^(interface|type)$/.test(tokens[at - 1] ?? ''));
-    if (start < 0 || depth > MOST_DEPTH) this.refuse(`the type ${name} must be declared in this file, and not hold itself`);
+    if (start < 0 || depth > MOST_DEPTH)
+      this.refuse(`the type ${name} must be declared in this file, and not hold itself`);
     this.#at = start + (tokens[start + 1] === '=' ? 2 : 1);
     const shape = this.#type(depth + 1);
     this.#at = back;

@@ -40,10 +40,13 @@ export function scanScript(source: string, entry?: string): ScriptFacts {
     const isE4x = /^(<|\.|@|::|\*|each\b|xml\s+namespace)/.test(source.slice(pos)) || source[pos - 1] === '.';
     return { ...facts, problem: { line: loc.line, message: isE4x ? USES_E4X : message.replace(/ \(.*\)$/, '') } };
   }
-  const refuse = ({ loc }: Acorn.Node, message: string) => void (facts.problem ??= { line: loc?.start.line ?? 1, message });
+  const refuse = ({ loc }: Acorn.Node, message: string) =>
+    void (facts.problem ??= { line: loc?.start.line ?? 1, message });
   const [contexts, holdingXml] = [new Set<string | undefined>(['mc']), new Set<string | undefined>()];
   const methodOf = (node: Acorn.AnyNode | null | undefined) =>
-    node?.type === 'CallExpression' && node.callee.type === 'MemberExpression' && contexts.has(nameOf(node.callee.object))
+    node?.type === 'CallExpression' &&
+    node.callee.type === 'MemberExpression' &&
+    contexts.has(nameOf(node.callee.object))
       ? nameOf(node.callee.property)
       : undefined;
   const givesXml = (node: Acorn.AnyNode | null | undefined) => /^get(Payload|Envelope)XML$/.test(methodOf(node) ?? '');
@@ -70,7 +73,9 @@ export function scanScript(source: string, entry?: string): ScriptFacts {
       const method = methodOf(node);
       if (method === undefined) return;
       if (!METHODS.has(method)) refuse(node, `mc.${method}() is not supported; use a mediator beside the script`);
-      const [name, scope = 'default'] = [node.arguments[0], node.arguments[method === 'setProperty' ? 2 : 1]].map(textOf);
+      const [name, scope = 'default'] = [node.arguments[0], node.arguments[method === 'setProperty' ? 2 : 1]].map(
+        textOf,
+      );
       if (name === undefined && /Entry$/.test(method)) refuse(node, `mc.${method}() needs a key in quotes`);
       if (name === undefined) return;
       if (/^(set|remove)Property$/.test(method) && SETTLED.test(name))

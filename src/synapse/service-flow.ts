@@ -1,4 +1,4 @@
-import { Flow, type End, type State } from './flow.js';
+import { Flow, type End, type Split, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
 import { finish, settle } from './mediators/copies.js';
 import { mediate } from './mediators/index.js';
@@ -12,7 +12,6 @@ import {
   withEndpoint,
 } from './mediators/sending.js';
 import { THROWN } from './mediators/templates.js';
-import type { Split } from './split.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -112,7 +111,8 @@ export function translateService(service: Service, translation: Translation): Ma
   for (const end of ends) {
     const send = (tag: Tag) =>
       withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
-    const open = endpoint && unsent.includes(end) ? report.attempt(() => flow.sendFrom(end, () => send(endpoint))) : undefined;
+    const open =
+      endpoint && unsent.includes(end) ? report.attempt(() => flow.sendFrom(end, () => send(endpoint))) : undefined;
     for (const one of open ?? [end]) finish(one, flow);
   }
   const request = start.steps;
@@ -128,7 +128,8 @@ export function translateService(service: Service, translation: Translation): Ma
   }
 
   for (const { aggregate, isGathered } of flow.splits)
-    if (aggregate && !isGathered) report.error(aggregate.location, 'only failed copies reach this, which is not supported');
+    if (aggregate && !isGathered)
+      report.error(aggregate.location, 'only failed copies reach this, which is not supported');
 
   const to = takeTarget(request, flow);
   if (flow.addsSuffix) {

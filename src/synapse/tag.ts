@@ -77,7 +77,9 @@ export class Tag {
   /** The line on which that text starts. */
   get textLine(): number {
     const first = [...this.element.childNodes].find(({ nodeValue }) => nodeValue?.trim());
-    return (first?.lineNumber ?? this.location.line) + (/^\s*/.exec(first?.nodeValue ?? '')?.[0].match(/\n/g)?.length ?? 0);
+    return (
+      (first?.lineNumber ?? this.location.line) + (/^\s*/.exec(first?.nodeValue ?? '')?.[0].match(/\n/g)?.length ?? 0)
+    );
   }
 
   /** The children, which the caller must `read` one by one. */

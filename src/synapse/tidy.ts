@@ -1,5 +1,7 @@
-import { HAS_GATHERED } from './split.js';
 import type { Mapping } from './translation.js';
+
+/** The condition under which steps go on after a `gather`. */
+export const HAS_GATHERED = '$var.gathered > 0';
 
 /** Keys whose empty value says something, or must be there. */
 const KEPT_EMPTY = /^(proxies|keepHeaders|onFault|cases|steps|settings|(target|sequence)\d+)$/;

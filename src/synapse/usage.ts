@@ -18,6 +18,8 @@ export class Usage {
   readonly validates: boolean;
   /** The values that each property is given, or undefined once one is not fixed. */
   readonly #values = new Map<string | undefined, Set<string> | undefined>();
+  /** A script sets a property by a computed name. */
+  #setsAny = false;
   /** The script that stands in for each class. */
   readonly standIns;
 
@@ -33,13 +35,14 @@ export class Usage {
     for (const { text } of this.standIns.values()) this.#takeScript(text);
     for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {
       const name = tag.peek('name');
-      if (tag.name === 'property') this.#sets(name, tag.peek('scope'), tag.peek('value'));
+      if (tag.name === 'property' && tag.peek('action') === 'remove') this.properties.add(name);
+      else if (tag.name === 'property') this.#sets(name, tag.peek('scope'), tag.peek('value'));
       if (tag.name === 'variable')
         this.variables.set(name, (this.variables.get(name) ?? new Set<string | undefined>()).add(tag.peek('type')));
     }
     for (const { name, children } of tags) {
       const target = /^call(out)?$/.test(name) ? children.find((child) => child.name === 'target') : undefined;
-      if (target && target.peek('type') !== 'variable') this.properties.add(target.peek('key') ?? target.text);
+      if (target && target.peek('type') !== 'variable') this.#sets(target.peek('key') ?? target.text);
     }
     for (const tag of tags) {
       const inline = /^(message|format)$/.test(tag.name) ? tag.text : '';
@@ -50,7 +53,7 @@ export class Usage {
 
   /** Every value that a property may have, if the files spell them all. */
   valuesOf(property: string | undefined): string[] | undefined {
-    const values = this.#values.get(property);
+    const values = property === undefined || this.#setsAny ? undefined : this.#values.get(property);
     return values && [...values];
   }
 
@@ -63,8 +66,7 @@ export class Usage {
 
   #takeMediator(tag: Tag, project: Project): void {
     const key = tag.peek('key');
-    if (tag.name === 'script' || tag.name === 'include')
-      this.#takeScript((key && peekAt(project, key)) ?? tag.text);
+    if (tag.name === 'script' || tag.name === 'include') this.#takeScript((key && peekAt(project, key)) ?? tag.text);
     if (tag.name === 'xslt' && tag.peek('target')) this.#sets(tag.peek('target'));
     if (tag.name === 'clone' && tag.peek('iterations')) this.#sets('CLONED_ITERATION_INDEX');
     if (tag.name === 'foreach') {
@@ -78,6 +80,7 @@ export class Usage {
   }
 
   #takeScript(source: string): void {
+    this.#setsAny ||= /\.setProperty\((?!\s*('[^']*'|"[^"]*")\s*,)/.test(source);
     for (const [, name] of source.matchAll(/\.setProperty\(\s*['"]([^'"]+)['"]/g))
       this.#sets(name, /['"]operation['"]/.test(source) ? 'operation' : undefined);
     for (const [, name = ''] of source.matchAll(/\.getProperty\(\s*['"](\w+)/g)) this.words.add(name);

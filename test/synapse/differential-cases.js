@@ -5,7 +5,8 @@ export const SEEN = '<sequence key="seen"/>';
 
 const set = (name, expression, more = '') => `<property name="${name}" expression="${expression}" ${more}/>`;
 const fix = (name, value, more = '') => `<property name="${name}" value="${value}" ${more}/>`;
-const enrich = (source, target, inline = '') => `<enrich><source ${source}>${inline}</source><target ${target}/></enrich>`;
+const enrich = (source, target, inline = '') =>
+  `<enrich><source ${source}>${inline}</source><target ${target}/></enrich>`;
 const format = (xml, ...expressions) =>
   `<payloadFactory><format>${xml}</format><args>${expressions.map((one) => `<arg expression="${one}"/>`).join('')}</args></payloadFactory>`;
 const script = (source) => `<script language="js"><![CDATA[${source}]]></script>`;
@@ -52,17 +53,24 @@ export const SHARED = `
   <template name="styled"><parameter name="p0"/><sequence><xslt key="{$func:p0}"/></sequence></template>`;
 
 export const CASES = {
-  'property: values and look-ups': fix('a', 'x y') + set('b', "concat($ctx:a, get-property('a'), $trp:X-Given)") + set('c', "get-property('greeting')"),
-  'property: text, attribute and several nodes': set('a', '//o:sku[. = \'B\']') + set('b', '$body/o:order/@id') + set('c', '//o:sku/text()'),
+  'property: values and look-ups':
+    fix('a', 'x y') +
+    set('b', "concat($ctx:a, get-property('a'), $trp:X-Given)") +
+    set('c', "get-property('greeting')"),
+  'property: text, attribute and several nodes':
+    set('a', "//o:sku[. = 'B']") + set('b', '$body/o:order/@id') + set('c', '//o:sku/text()'),
   'property: header, and nothing': set('a', '$header/*') + set('b', '//o:none') + set('c', "get-property('unset')"),
   'property: removal': `${fix('a', 1)}<property name="a" action="remove"/><property name="X-Given" scope="transport" action="remove"/>${fix('X-New', 'new', 'scope="transport"')}`,
   'property: pattern': set('a', "'ab12'", 'pattern="([a-z]+)(\\d+)" group="2"') + set('b', "'ab12'", 'pattern="\\d+"'),
-  'property: types': fix('a', '07', 'type="INTEGER"') + fix('b', 'yes', 'type="BOOLEAN"') + fix('c', '1.50', 'type="DOUBLE"'),
+  'property: types':
+    fix('a', '07', 'type="INTEGER"') + fix('b', 'yes', 'type="BOOLEAN"') + fix('c', '1.50', 'type="DOUBLE"'),
   'property: XML': `<property name="x"><x xmlns=""><y>1</y></x></property>${set('a', '$ctx:x/y')}${set('b', '$ctx:x')}`,
-  'property: numbers': set('a', 'count(//o:line)') + set('b', 'sum(//o:count) div 2') + set('c', "concat(count(//o:line), '')"),
+  'property: numbers':
+    set('a', 'count(//o:line)') + set('b', 'sum(//o:count) div 2') + set('c', "concat(count(//o:line), '')"),
   'property: arithmetic': set('a', '//o:count * 2') + set('b', '10000 * 1000') + set('c', 'number(//o:who)'),
   'filter: a count': `<filter source="count(//o:line)" regex="2.0">${fix('a', 'two')}</filter>`,
-  'property: functions': set('a', "base64Encode('a b')") + set('b', "substring-after(//o:who, '&amp; ')") + set('c', 'boolean(//o:none)'),
+  'property: functions':
+    set('a', "base64Encode('a b')") + set('b', "substring-after(//o:who, '&amp; ')") + set('c', 'boolean(//o:none)'),
   'property: the axis2 scope': fix('k', 'v', 'scope="axis2"') + set('a', '$axis2:k'),
   'filter: xpath': `<filter xpath="//o:count > 2"><then>${fix('a', 'then')}</then><else>${fix('a', 'else')}</else></filter><filter xpath="//o:none">${fix('b', 'never')}</filter>`,
   'filter: regex': `<filter source="//o:who" regex="Zo">${fix('a', 'part')}</filter><filter source="//o:who" regex="(?i)zo.*">${fix('b', 'whole')}</filter><filter source="$trp:None" regex=".*">${fix('c', 'unset')}</filter>`,
@@ -71,14 +79,22 @@ export const CASES = {
   'header: SOAP': `<header name="n:note" xmlns:n="urn:notes" expression="//o:who"/><header name="h:trace" xmlns:h="urn:headers" action="remove"/>`,
   'header: transport and action': `<header name="X-Set" scope="transport" value="1"/><header name="Action" value="urn:go"/>${set('a', "get-property('Action')")}`,
   payloadFactory: format('<q xmlns="urn:q" id="$2"><a>$1</a><b>$1-$2</b></q>', '//o:line[2]/o:sku', '//@id'),
-  'payloadFactory: XML that a property spells': fix('x', '&lt;x>&lt;y>1&lt;/y>&lt;/x>') + format('<q xmlns="">$1</q>', '$ctx:x'),
+  'payloadFactory: XML that a property spells':
+    fix('spelled', '&lt;x>&lt;y>1&lt;/y>&lt;/x>') + format('<q xmlns="">$1</q>', '$ctx:spelled'),
   makefault: `<makefault version="soap11"><code xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" value="s:Client"/><reason expression="//o:sku[1]/text()"/></makefault>${set('a', '//faultstring')}${set('b', "substring-after(//faultcode, ':')")}${format('<done xmlns=""/>')}<header name="h:trace" xmlns:h="urn:headers" action="remove"/>`,
   'sequence: by name': '<sequence key="mark"/>',
   'sequence: by an expression': `${fix('next', 'other')}<sequence key="{get-property('next')}"/>`,
   'sequence: onError': '<sequence key="failing"/>',
 
-  'enrich: body to a property and back': enrich('type="body"', 'type="property" property="kept"') + PRICED + SEEN + enrich('type="property" property="kept"', 'type="body"'),
-  'enrich: envelope to a property and back': enrich('type="envelope"', 'type="property" property="kept"') + PRICED + enrich('type="property" property="kept"', 'type="envelope"'),
+  'enrich: body to a property and back':
+    enrich('type="body"', 'type="property" property="kept"') +
+    PRICED +
+    SEEN +
+    enrich('type="property" property="kept"', 'type="body"'),
+  'enrich: envelope to a property and back':
+    enrich('type="envelope"', 'type="property" property="kept"') +
+    PRICED +
+    enrich('type="property" property="kept"', 'type="envelope"'),
   'enrich: a part as the body': enrich('xpath="//o:line[2]"', 'type="body"'),
   'enrich: child of the body': enrich('type="inline"', 'type="body" action="child"', NOTE),
   'enrich: sibling of the body': enrich('type="inline" key="note"', 'type="body" action="sibling"'),
@@ -95,7 +111,10 @@ export const CASES = {
   'enrich: into the header': enrich('type="inline"', 'xpath="$header" action="child"', NOTE),
   'enrich: nothing selected': enrich('xpath="//o:none"', 'xpath="//o:who"'),
   'enrich: no such place': enrich('xpath="//o:who"', 'xpath="//o:none"'),
-  'enrich: a path into what it kept': enrich('xpath="//o:line[1]"', 'type="property" property="line"') + set('a', '$ctx:line/o:sku') + set('b', '$ctx:line//o:count'),
+  'enrich: a path into what it kept':
+    enrich('xpath="//o:line[1]"', 'type="property" property="line"') +
+    set('a', '$ctx:line/o:sku') +
+    set('b', '$ctx:line//o:count'),
   'enrich: into XML in a property': `<property name="x"><x xmlns=""><y/></x></property>${enrich('xpath="//o:who"', 'xpath="$ctx:x/y" action="child"')}${enrich('type="property" property="x"', 'type="body"')}`,
 
   'xslt: the body, with a parameter': `<xslt key="total">${set('unit', '//o:sku/text()')}</xslt>`,
@@ -105,25 +124,41 @@ export const CASES = {
   'xslt: a key by an expression': `${set('style', "concat('up', 'per')")}<xslt key="{get-property('style')}"/>`,
 
   'validate: valid': validate('source="//o:count"', ['counts'], fix('a', 'invalid')),
-  'validate: invalid, and on': validate('source="//o:sku"', ['counts'], set('a', "boolean(get-property('ERROR_MESSAGE'))")),
+  'validate: invalid, and on': validate(
+    'source="//o:sku"',
+    ['counts'],
+    set('a', "boolean(get-property('ERROR_MESSAGE'))"),
+  ),
   'validate: invalid, and dropped': validate('', ['counts'], `${fix('a', 'invalid')}${SEEN}<drop/>`),
   'validate: several schemas': format(NOTE) + validate('', ['counts', 'notes'], fix('a', 'invalid')),
 
-  'script: properties': fix('a', 'x') + script("mc.setProperty('b', mc.getProperty('a') + 1); mc.setProperty('c', String(mc.getProperty('unset')));"),
+  'script: properties':
+    fix('a', 'x') +
+    script("mc.setProperty('b', mc.getProperty('a') + 1); mc.setProperty('c', String(mc.getProperty('unset')));"),
   'script: false stops': `${SEEN}${script('false;')}`,
-  'script: a function and an include': '<script language="js" key="main.js" function="price"><include key="twice.js"/></script>',
+  'script: a function and an include':
+    '<script language="js" key="main.js" function="price"><include key="twice.js"/></script>',
   'script: a function that stops': `${SEEN}${fix('b', 'stop')}<script language="js" key="main.js" function="price"><include key="twice.js"/></script>`,
   'script: an error': fix('a', 'before') + script('missing();'),
 
   'iterate: each item': fix('a', 'shared') + iterate('expression="//o:line"', set('b', '//o:sku') + SEEN),
-  'iterate: the rest of the payload': iterate('expression="//o:line" preservePayload="true" attachPath="//o:lines"', SEEN),
+  'iterate: the rest of the payload': iterate(
+    'expression="//o:line" preservePayload="true" attachPath="//o:lines"',
+    SEEN,
+  ),
   'iterate: the parent goes on': iterate('expression="//o:line" continueParent="true"', fix('a', 'in a copy') + SEEN),
   'iterate: nothing to split': iterate('expression="//o:none" continueParent="true"', SEEN),
   'iterate: nested': iterate('expression="//o:line"', iterate('expression="$body/o:line/*"', SEEN)),
   'clone: each target': `<clone sequential="true">${target(fix('a', 1) + PRICED + SEEN)}${target(fix('b', 2) + SEEN)}</clone>`,
   'clone: the parent goes on': `<clone sequential="true" continueParent="true"><target sequence="mark"/>${target(PRICED + SEEN)}</clone>`,
-  'aggregate: elements': iterate('id="it" expression="//o:line"', set('a', '//o:sku') + PRICED + aggregate('expression="$body/*"', SEEN)),
-  'aggregate: the first is enough': iterate('id="it" expression="//o:line"', `<filter xpath="//o:sku = 'B'">${aggregate('expression="$body/*"', SEEN, 'min="1"')}</filter>`),
+  'aggregate: elements': iterate(
+    'id="it" expression="//o:line"',
+    set('a', '//o:sku') + PRICED + aggregate('expression="$body/*"', SEEN),
+  ),
+  'aggregate: the first is enough': iterate(
+    'id="it" expression="//o:line"',
+    `<filter xpath="//o:sku = 'B'">${aggregate('expression="$body/*"', SEEN, 'min="1"')}</filter>`,
+  ),
   'aggregate: clones': `<clone id="it" sequential="true">${target(`${PRICED}<sequence key="gather"/>`)}${target('<sequence key="gather"/>')}</clone>`,
   'aggregate: a message that is no copy': aggregate('expression="$body/*"', fix('a', 'gathered')),
 

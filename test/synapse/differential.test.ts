@@ -45,7 +45,10 @@ function canonical(node) {
 function observation(envelope, headers) {
   const own = headers.map(([name, value]) => [name.toLowerCase(), value]);
   const compared = own.filter(([name, value]) => /^x-(a|b|c|given|new|set|failed)$/.test(name) && value !== '');
-  return { envelope: canonical(envelope), ...Object.fromEntries(compared.map(([name, one]) => [name, canonical(one)])) };
+  return {
+    envelope: canonical(envelope),
+    ...Object.fromEntries(compared.map(([name, one]) => [name, canonical(one)])),
+  };
 }
 
 async function inSynapse() {
@@ -68,7 +71,8 @@ async function inSynapse() {
 async function inReplyway(form) {
   const witness = await backend(() => '');
   const proxies = NAMES.map(
-    (_name, at) => `<proxy name="P${at}" transports="http"><target inSequence="case${at}" faultSequence="failed"/></proxy>`,
+    (_name, at) =>
+      `<proxy name="P${at}" transports="http"><target inSequence="case${at}" faultSequence="failed"/></proxy>`,
   );
   const { http } = await run(form, sequences(`${OUT_ONLY}<call>${address(witness.url)}</call>`) + proxies.join(''));
   const seen = {};

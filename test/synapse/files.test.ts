@@ -160,9 +160,9 @@ describe('nothing is skipped silently', () => {
   const send = `<send>${address(CLOSED)}</send>`;
 
   it.each([
-    [mediators('<script language="js">x</script>'), '<script> is not supported; move the logic'],
-    [mediators('<class name="a.B"><property name="c" value="d"/></class>'), '<class> is not supported; move the logic'],
-    [mediators('<xslt key="a"/>'), 'build the payload with <payloadFactory>'],
+    [mediators('<ejb/>'), '<ejb> is not supported; there is no Java'],
+    [mediators('<class name="a.B"><property name="c" value="d"/></class>'), 'Java is not supported'],
+    [mediators('<xquery key="a"/>'), 'use <xslt>'],
     [mediators('<store messageStore="a"/>'), 'the message store "a" is not defined'],
     [mediators('<salesforce.query/>'), 'of the connectors, only http is'],
     [mediators('<makefault version="constructor"/>'), 'must be soap11, soap12 or pox'],
@@ -182,7 +182,7 @@ describe('nothing is skipped silently', () => {
     [mediators('<http.get configKey="a"/>'), 'the connection "a" is not defined'],
     [proxy(address('jms:/?transport.jms.ConnectionFactory=f')), 'the connection factory "f" is not defined'],
     [mediators(send + send), 'a second send'],
-    [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><aggregate/>`), '<aggregate> is not supported'],
+    [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><smooks/>`), '<smooks> is not supported'],
     [proxy(address(CLOSED, '', '<enableSec/>')), 'WS-Security is not supported'],
     [proxy(address('vfs:file:///out')), 'the transport "vfs" is not supported'],
     [proxy(address(CLOSED), { transports: 'fix' }), 'the transport "fix" is not supported'],
@@ -263,14 +263,18 @@ proxies:
   });
 
   it('prints nothing for a file that it must refuse', async () => {
-    const result = await replyway(['import', await fileOf(proxy(inSequence('<script/>')))]);
-    expect(result).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('<script> is not supported') });
+    const result = await replyway(['import', await fileOf(proxy(inSequence('<dblookup/>')))]);
+    expect(result).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('<dblookup> is not supported'),
+    });
   });
 
   it('is counted by the report script', async () => {
     const files = {
       'a.xml': listener(),
-      'b.xml': proxy(inSequence('<script/>')),
+      'b.xml': proxy(inSequence('<dblookup/>')),
       'c.xml': proxy('<endpoint key="e"/>'),
     };
     const { stdout } = await runCommand(process.execPath, [

@@ -28,7 +28,7 @@ describe('choosing services', () => {
     const { code, stdout, stderr } = await replyway(['check', folder]);
     expect([code, stderr.trim().split('\n').length]).toEqual([1, 2]);
     expect(stdout).toMatch(
-      /^ok +proxy Good\nrefused +proxy Java\n +\S+Java.xml:1:\d+: <class>.*\nok +proxy Other\nrefused +data service Rows\n.*\n2 of 4 services/,
+      /^ok +proxy Good\nrefused +proxy Java\n +\S+Java.xml:1:\d+: Java is not.*\nok +proxy Other\nrefused +data service Rows\n.*\n2 of 4 services/,
     );
     expect((await replyway(['run', folder, '--port', '0'])).code).toBe(1);
     expect((await replyway(['check', folder, '--only', 'Good', 'Other'])).stdout).toContain('is valid: 2 proxies');

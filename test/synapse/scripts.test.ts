@@ -2,7 +2,18 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { envelope, SOAP11 } from '../mediation/support.js';
 import { backend } from '../support/bridges.js';
-import { address, checked, definitions, fileOf, inSequence, projectWith, property, proxy, runAt, text } from './support.js';
+import {
+  address,
+  checked,
+  definitions,
+  fileOf,
+  inSequence,
+  projectWith,
+  property,
+  proxy,
+  runAt,
+  text,
+} from './support.js';
 
 const script = (source) => `<script language="js"><![CDATA[${source}]]></script>`;
 const service = (mediators) => definitions(proxy(inSequence(`${mediators}<respond/>`)));
@@ -29,7 +40,10 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
     for (const q of ['one', 'two']) {
       await post('json', '{"id":12345678901234567890,"lines":[]}')
         .query({ q })
-        .expect(201, `{"id":12345678901234567890,"lines":[],"isList":true,"by":[true,"variable","${q}","P"],"leaked":"undefined"}`)
+        .expect(
+          201,
+          `{"id":12345678901234567890,"lines":[],"isList":true,"by":[true,"variable","${q}","P"],"leaked":"undefined"}`,
+        )
         .expect('X-Set', 'yes')
         .expect('X-Read', 'inchangedAda');
     }
@@ -52,7 +66,8 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
          <inputs><argument name="list" type="JSON" expression="\${payload.n}"/><argument name="start" type="INTEGER" value="10"/></inputs></script>
        ${text('${vars.total.sum}')}`,
       {
-        'registry/gov/js/sum.js': '\ufefffunction sum(context, list, start) {\r\n return { sum: list.reduce(add, start) }; }',
+        'registry/gov/js/sum.js':
+          '\ufefffunction sum(context, list, start) {\r\n return { sum: list.reduce(add, start) }; }',
         'registry/gov/js/add.js': 'function add(a, b) { return a + b; }',
       },
     );
@@ -109,8 +124,10 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
     const { post } = await serve(
       mapper('gov:m', 'inputType="CSV" outputType="CSV"') + property('messageType', 'text/plain', 'axis2'),
       {
-        'registry/gov/m.dmc': 'map_S_root_S_root = function () { return inputroot.map((row) => ({ n: row.n + 1, s: row.s })); };',
-        'registry/gov/m_inputSchema.json': '{"title":"root","type":"array","items":[{"properties":{"s":{"type":"string"},"n":{"type":"number"}}}]}',
+        'registry/gov/m.dmc':
+          'map_S_root_S_root = function () { return inputroot.map((row) => ({ n: row.n + 1, s: row.s })); };',
+        'registry/gov/m_inputSchema.json':
+          '{"title":"root","type":"array","items":[{"properties":{"s":{"type":"string"},"n":{"type":"number"}}}]}',
         'registry/gov/m_outputSchema.json': '{"title":"root"}',
       },
     );
@@ -131,7 +148,10 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
           return { id: input.attr_id, counts: input.line.map((line) => dmUtils.twice(line.count)) };
         }`,
     });
-    await post('application/xml', '<order id="07"><line><count>2</count></line></order>').expect(200, { id: '07', counts: [4] });
+    await post('application/xml', '<order id="07"><line><count>2</count></line></order>').expect(200, {
+      id: '07',
+      counts: [4],
+    });
   });
 });
 

@@ -59,7 +59,9 @@ describe.each(['as written', 'imported'])('splitting, %s', (form) => {
 
   it("gathers a backend's error status, and goes on without a copy that is late", async () => {
     const [missing, silent] = [
-      await backend((_request, response) => void response.writeHead(404, { 'content-type': 'application/json' }).end('{"no":1}')),
+      await backend(
+        (_request, response) => void response.writeHead(404, { 'content-type': 'application/json' }).end('{"no":1}'),
+      ),
       await backend(() => undefined),
     ];
     const { post } = await serve(

@@ -4,7 +4,8 @@ import { address, inSequence, property, proxy, run, text } from './support.js';
 
 const type = (name) => property('messageType', name, 'axis2');
 const entry = (key, content) => `<localEntry key="${key}">${content}</localEntry>`;
-const enrich = (source, target, inline = '') => `<enrich><source ${source}>${inline}</source><target ${target}/></enrich>`;
+const enrich = (source, target, inline = '') =>
+  `<enrich><source ${source}>${inline}</source><target ${target}/></enrich>`;
 const at = (path) => `xpath="json-eval(${path})"`;
 const stylesheet = (inner) =>
   `<xsl:stylesheet version="2.0" xmlns="" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">${inner}</xsl:stylesheet>`;
@@ -42,24 +43,34 @@ describe.each(['as written', 'imported'])('transforming, %s', (form) => {
   });
 
   it("writes a payload of another format in the message's type", async () => {
-    const total = stylesheet('<xsl:template match="/"><t><sum><xsl:value-of select="sum(/jsonObject/n)"/></sum></t></xsl:template>');
+    const total = stylesheet(
+      '<xsl:template match="/"><t><sum><xsl:value-of select="sum(/jsonObject/n)"/></sum></t></xsl:template>',
+    );
     const { post } = await serve(
       `<xslt key="total"/><filter xpath="$trp:Xml">${type('application/xml')}</filter>`,
       entry('total', total),
     );
     await post('json', { n: [1, 2] }).expect(200, { t: { sum: 3 } });
-    await post('json', { n: [1, 2] }).set('Xml', '1').expect(200, '<t><sum>3</sum></t>');
+    await post('json', { n: [1, 2] })
+      .set('Xml', '1')
+      .expect(200, '<t><sum>3</sum></t>');
     await post('json', '').expect(200, '');
   });
 
   it('transforms to text, and the Body as a whole', async () => {
-    const words = stylesheet('<xsl:output method="text"/><xsl:template match="/"><xsl:value-of select="//b" separator="&lt;"/></xsl:template>');
-    const body = stylesheet('<xsl:template match="/*"><x><r><b><xsl:value-of select="local-name()"/></b><b>2</b></r></x></xsl:template>');
+    const words = stylesheet(
+      '<xsl:output method="text"/><xsl:template match="/"><xsl:value-of select="//b" separator="&lt;"/></xsl:template>',
+    );
+    const body = stylesheet(
+      '<xsl:template match="/*"><x><r><b><xsl:value-of select="local-name()"/></b><b>2</b></r></x></xsl:template>',
+    );
     const { post } = await serve(
       `<xslt key="body" source="$body"/><xslt key="words"/>${type('text/plain')}`,
       entry('words', words) + entry('body', body),
     );
-    await post('application/xml', '<a/>').expect(200, 'Body<2').expect('Content-Type', /^text\/plain/);
+    await post('application/xml', '<a/>')
+      .expect(200, 'Body<2')
+      .expect('Content-Type', /^text\/plain/);
   });
 
   it('validates JSON by draft 4', async () => {
@@ -88,13 +99,18 @@ describe.each(['as written', 'imported'])('transforming, %s', (form) => {
       `<jsontransform>${setting('json.output.disableAutoPrimitive.regex', '1\\d+')}${setting('json.preserve.namespace', true)}
          ${setting('enableXmlNilReadWrite', true)}${setting('enableXmlNullForEmptyElement', false)}</jsontransform>${type('application/json')}`,
     );
-    const xml = '<p:a xmlns:p="u" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><b>12</b><b>2</b><e/><n i:nil="true"/></p:a>';
+    const xml =
+      '<p:a xmlns:p="u" xmlns:i="http://www.w3.org/2001/XMLSchema-instance"><b>12</b><b>2</b><e/><n i:nil="true"/></p:a>';
     await post('application/xml', xml).expect(200, { p_a: { b: ['12', 2], e: '', n: null } });
     await post('json', { a: [12], b: '2' }).expect(200, { a: ['12'], b: 2 });
   });
 
   it('jsontransform, with a schema', async () => {
-    const properties = { id: { type: 'string' }, n: { type: 'array', items: { type: 'integer' } }, ok: { type: 'boolean' } };
+    const properties = {
+      id: { type: 'string' },
+      n: { type: 'array', items: { type: 'integer' } },
+      ok: { type: 'boolean' },
+    };
     const { post } = await serve(
       `<jsontransform schema="s"/>${type('application/json')}`,
       entry('s', JSON.stringify({ type: 'object', properties })),

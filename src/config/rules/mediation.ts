@@ -85,7 +85,8 @@ function* checkForks(config: Config): Generator<Finding> {
     }
   }
   for (const { step, path } of steps)
-    if (step === 'done' && !inForks.has(path.join())) yield { path, message: 'is only for steps of parallel or forEach' };
+    if (step === 'done' && !inForks.has(path.join()))
+      yield { path, message: 'is only for steps of parallel or forEach' };
 }
 
 function* checkWsdlRoutes({ proxies }: Config): Generator<Finding> {

@@ -80,4 +80,3 @@ export async function loadScript(documents: Documents, xpath: XPathSettings) {
       throw scriptFault(error, documents);
     });
 }
-

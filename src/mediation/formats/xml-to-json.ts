@@ -2,7 +2,17 @@ import { primitiveIn, type JsonStyle } from './json-style.js';
 import { Output } from './limits.js';
 import { keyFor, WRAPPER } from './xml-names.js';
 import { field, stringAt, type Pointer } from './xml/libxml2.js';
-import { attributesOf, childElements, declarationsOn, namespaceOf, NODE, qualifiedNameOf, textIn, TYPE, type Node } from './xml/nodes.js';
+import {
+  attributesOf,
+  childElements,
+  declarationsOn,
+  namespaceOf,
+  NODE,
+  qualifiedNameOf,
+  textIn,
+  TYPE,
+  type Node,
+} from './xml/nodes.js';
 
 const PROCESSING_INSTRUCTION = 7;
 
@@ -67,7 +77,12 @@ export class XmlToJson {
     let name = this.#names.get(identity);
     if (!name) {
       const local = stringAt(address);
-      const key = prefixes === undefined ? keyFor(local) : String(identity).replace(/[^:]+$/, keyFor).replace(':', prefixes);
+      const key =
+        prefixes === undefined
+          ? keyFor(local)
+          : String(identity)
+              .replace(/[^:]+$/, keyFor)
+              .replace(':', prefixes);
       const arrays = this.arrays.filter((path) => path.startsWith(`${key}/`)).map((path) => path.slice(key.length + 1));
       name = { local, key, label: `${JSON.stringify(key)}:`, isArray: this.arrays.includes(key), arrays };
       this.#names.set(identity, name);
@@ -114,13 +129,26 @@ export class XmlToJson {
     if (this.style.nil && attributesOf(element).some(isNil)) return this.#output.add('null');
     const declared = this.style.declarations ? declarationsOn(element) : undefined;
     const hasAttributes = field(element, NODE.attributes) !== 0 || Boolean(declared?.length);
-    if (!members && !hasAttributes && arrays.length === 0) return this.#output.add(text ? this.#primitive(text) : whenEmpty);
+    if (!members && !hasAttributes && arrays.length === 0)
+      return this.#output.add(text ? this.#primitive(text) : whenEmpty);
     const [first] = members?.size === 1 && !hasAttributes ? members : [];
     if (first?.[0].local === WRAPPER.item) return this.#writeArray(first[1]);
-    this.#writeObject(hasAttributes ? attributesOf(element) : [], members ?? new Map<Name, Node[]>(), arrays, text, declared);
+    this.#writeObject(
+      hasAttributes ? attributesOf(element) : [],
+      members ?? new Map<Name, Node[]>(),
+      arrays,
+      text,
+      declared,
+    );
   }
 
-  #writeObject(attributes: readonly Node[], members: Map<Name, Node[]>, arrays: readonly string[], text: string, declared?: readonly [string, string][]): void {
+  #writeObject(
+    attributes: readonly Node[],
+    members: Map<Name, Node[]>,
+    arrays: readonly string[],
+    text: string,
+    declared?: readonly [string, string][],
+  ): void {
     const output = this.#output;
     let separator = '{';
     const open = (label: string) => {

@@ -48,7 +48,9 @@ export const convert = defineStep({
       .describe('Elements that are an array in JSON however many there are, each as `line` or `order/line`.'),
     style: z
       .strictObject({
-        keepText: name.optional().describe('A pattern for text that stays text though it spells a number or a boolean.'),
+        keepText: name
+          .optional()
+          .describe('A pattern for text that stays text though it spells a number or a boolean.'),
         empty: z.enum(['null', 'text']).optional().describe('What an empty element becomes.'),
         nil: flag.optional().describe('An element with `xsi:nil` becomes null.'),
         prefixes: z.string().length(1).optional().describe('Keeps namespace prefixes, joined by this character.'),

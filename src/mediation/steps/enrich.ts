@@ -92,11 +92,14 @@ async function compileEdit(
     throw new Error('for a whole variable, use setVariable or removeVariable');
   const paths = path ? [path] : ['$', '/*'];
   const settings: XPathSettings = variable === undefined ? xpath : { ...xpath, root: 'document' };
-  const options = { first, keepXml, removing: removing && placeOf(removing).variable === variable ? placeOf(removing).path : undefined };
-  const [main, forXml = main] = (await Promise.all(paths.map((one) => compileEnrichment(one, action, settings, options)))) as [
-    Enrichment,
-    Enrichment?,
-  ];
+  const options = {
+    first,
+    keepXml,
+    removing: removing && placeOf(removing).variable === variable ? placeOf(removing).path : undefined,
+  };
+  const [main, forXml = main] = (await Promise.all(
+    paths.map((one) => compileEnrichment(one, action, settings, options)),
+  )) as [Enrichment, Enrichment?];
 
   return (scene) => {
     const found = read(scene);

@@ -39,7 +39,8 @@ export const payload = defineStep({
   variables: variablesInto,
   work: compileBuilder,
   async compile({ payload: template, contentType: given, keepEnvelope, keepParts, unchecked, into }, tools) {
-    if (template === '' && !given && into === undefined) return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
+    if (template === '' && !given && into === undefined)
+      return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
     const contentType = given ?? contentTypeOf(sampleOf(template).trim());
     const build = await tools.work({ template, contentType, keepEnvelope, keepParts, unchecked });
     return async (run) => keepResult(run, await build(run), into);

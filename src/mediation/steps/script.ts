@@ -28,7 +28,10 @@ export const script = defineStep({
   },
 });
 
-export function applyChanges(run: Run, { body, kind = 'text', contentType, status, headers, variables }: Changes): void {
+export function applyChanges(
+  run: Run,
+  { body, kind = 'text', contentType, status, headers, variables }: Changes,
+): void {
   if (body) keepResult(run, { body, kind, contentType });
   else if (contentType !== run.message.contentType) setContentType(run, contentType ?? '');
   if (status !== run.message.status) run.message = { ...run.message, status };

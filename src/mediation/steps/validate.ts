@@ -36,7 +36,9 @@ export const validate = defineStep({
       .preprocess(String, z.enum(DRAFTS))
       .optional()
       .describe('The draft of a JSON Schema that has no `$schema`. 2020-12 by default.'),
-    coerce: flag.optional().describe('First makes the body JSON, and gives its values the types that the schema names.'),
+    coerce: flag
+      .optional()
+      .describe('First makes the body JSON, and gives its values the types that the schema names.'),
     onInvalid: steps.optional().describe('Steps to run in place of the fault. `$var.violations` lists what is wrong.'),
   }),
   holds: 'choices',

@@ -6,15 +6,8 @@ import type { Tag } from '../tag.js';
 import type { Step, Translation } from '../translation.js';
 
 /** The values of a property, where an expression reads just that and every mediator gives it a fixed one. */
-function fixedValuesOf(written: string, { project }: Translation): string[] | undefined {
-  const [, name] = /^(?:\$ctx:|(?:\w+:)?get-property\(')([\w.-]+)(?:'\))?$/.exec(written) ?? [];
-  const tags = [...project.roots, ...project.registryRoots].flatMap((root) => [root, ...root.descendants()]);
-  const setters = tags
-    .flatMap((parent) => (parent.name === 'log' ? [] : parent.children))
-    .filter((tag) => name && tag.name === 'property' && tag.peek('name') === name && tag.peek('action') !== 'remove');
-  const values = setters.map((tag) => tag.peek('value'));
-  const mayBeSetElsewhere = tags.some((tag) => tag.name === 'script' || (name && tag.peek('property') === name));
-  return values.length === 0 || mayBeSetElsewhere || values.includes(undefined) ? undefined : (values as string[]);
+function fixedValuesOf(written: string, { usage }: Translation): string[] | undefined {
+  return usage.valuesOf(/^(?:\$ctx:|(?:\w+:)?get-property\(')([\w.-]+)(?:'\))?$/.exec(written)?.[1]);
 }
 
 /** Every name by which the project has something of a kind. */

@@ -59,7 +59,8 @@ export const isJsonExpression = (written: string): boolean => JSON_EVAL.test(wri
 export function translateExpression(written: string, tag: Tag, scope: Scope, use: ExpressionUse = {}): string {
   const source = written.trim();
   const argument = scope.templateArguments?.get(/^\$func:([\w.-]+)$/.exec(source)?.[1] ?? '');
-  if (argument?.isDeferred && (use.keepsNodes || /^(=|\$($|[.[]))/.test(argument.expression))) return argument.expression;
+  if (argument?.isDeferred && (use.keepsNodes || /^(=|\$($|[.[]))/.test(argument.expression)))
+    return argument.expression;
   const around = surroundingsOf(tag, scope, use);
   const formula = /^\$\{(.*)\}$/s.exec(source)?.[1];
   const path = JSON_EVAL.exec(source)?.[1];
@@ -105,7 +106,9 @@ function isNumeric(xpath: string): boolean {
     .replace(/\[[^\]]*\]/g, '')
     .trim();
   if (/[=<>]|\s(and|or)\s/.test(outermost)) return false;
-  return /^(count|sum|number|string-length|floor|ceiling|round)\s*\(\)$|^-?[\d.]+$|\+|\s(-|div|mod)\s|[\w)]\s*\*|\)\s*-/.test(outermost);
+  return /^(count|sum|number|string-length|floor|ceiling|round)\s*\(\)$|^-?[\d.]+$|\+|\s(-|div|mod)\s|[\w)]\s*\*|\)\s*-/.test(
+    outermost,
+  );
 }
 
 /** Synapse writes such a number as Java does, so that 2 is 2.0. */

@@ -101,7 +101,10 @@ function runChosen(written: string, tag: Tag, end: End, flow: Flow): End[] {
   const step = { switch: choice.expression, cases: cases.map((one) => one.written), default: noSuch('sequence') };
   flow.emit(end, tag, step);
   const { state } = end;
-  return flow.join(end, cases.flatMap(({ key, written: { then } }) => runNamed(key, tag, { steps: then, state }, flow)));
+  return flow.join(
+    end,
+    cases.flatMap(({ key, written: { then } }) => runNamed(key, tag, { steps: then, state }, flow)),
+  );
 }
 
 const isOutgoing = ({ state }: End) => state.phase === 'response' || state.isResponse === true;

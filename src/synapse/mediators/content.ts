@@ -77,10 +77,12 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
   const expression = translateExpression(source, tag, flow);
   if (isLiteral) return { expression: `= string(${formulaOf(expression)})` };
   const fixed = markupIn(expression, flow.translation.usage.valuesOf(/^\$var\.([\w.-]+)$/.exec(expression)?.[1]));
-  return fixed ?? {
-    expression,
-    mayBe: isJsonExpression(source) ? 'json' : /^(trimmed\(|\$var\.)/.test(expression) ? 'xml' : undefined,
-  };
+  return (
+    fixed ?? {
+      expression,
+      mayBe: isJsonExpression(source) ? 'json' : /^(trimmed\(|\$var\.)/.test(expression) ? 'xml' : undefined,
+    }
+  );
 }
 
 /** JSON in an XML format becomes elements, and XML in a JSON format an object, unless it stands in quotes. */

@@ -1,8 +1,8 @@
 // How the mediators of one copy of a message begin and end. A branch has no target and no response steps, so a send
 // becomes a call, and the response sequence follows it in the branch.
-import { change, type End, type Flow } from '../flow.js';
-import { HAS_GATHERED, type Split } from '../split.js';
+import { change, type End, type Flow, type Split } from '../flow.js';
 import type { Tag } from '../tag.js';
+import { HAS_GATHERED } from '../tidy.js';
 import type { Step } from '../translation.js';
 import { stop } from './sending.js';
 

@@ -42,7 +42,10 @@ function sourceOf(tag: Tag, flow: Flow): Source {
   if (type === 'body' || type === 'envelope') return { type, from: type === 'body' ? CONTENT : '/*' };
   if (type === 'property') {
     const name = tag.required('property');
-    return { type, from: propertyLookup('default', name, tag, flow) ?? tag.refuse(`the property ${name} is not available`) };
+    return {
+      type,
+      from: propertyLookup('default', name, tag, flow) ?? tag.refuse(`the property ${name} is not available`),
+    };
   }
   if (type !== 'custom') tag.refuse(`a source cannot be of the type ${type}`);
   const written = tag.required('xpath');
@@ -74,7 +77,15 @@ function valueFor(source: Source, isJson: boolean): Mapping {
 }
 
 function intoProperty(variable: string, source: Source, action: string): Mapping {
-  if (action === 'child') return { enrich: { ...valueFor(source, true), ...('from' in source && { from: source.from }), to: inVariable(variable), action } };
+  if (action === 'child')
+    return {
+      enrich: {
+        ...valueFor(source, true),
+        ...('from' in source && { from: source.from }),
+        to: inVariable(variable),
+        action,
+      },
+    };
   // WSO2 keeps the spelling of JSON, and so the quotes of a string.
   if (source.type === 'json' && 'from' in source)
     return { payload: placeholder(source.from), contentType: 'application/json', into: variable };
@@ -114,7 +125,8 @@ export const enrich: Mediator = (tag, end, flow) => {
     }
   }
   const written = type === 'custom' || type === 'key' ? target.required('xpath') : '';
-  const [, scope = 'default', name = type === 'property' ? target.required('property') : ''] = PROPERTY.exec(written) ?? [];
+  const [, scope = 'default', name = type === 'property' ? target.required('property') : ''] =
+    PROPERTY.exec(written) ?? [];
   if (name) return emit(intoProperty(scope === 'default' ? variableName(name) : `${scope}.${name}`, source, action));
   if (type === 'key' || isJsonExpression(written)) {
     const to = jsonPathOf(written, target, flow);
@@ -128,7 +140,11 @@ export const enrich: Mediator = (tag, end, flow) => {
   const selected = 'from' in source && source.type === 'xpath' ? source.from : '$body/*[1]';
   const removing = moves && isSelected && isInPayload ? selected : undefined;
   if (isInPayload) keepType(tag, end, flow);
-  const options = { first: Boolean(path) || undefined, removing, keepXml: (isInPayload && type !== 'body') || undefined };
+  const options = {
+    first: Boolean(path) || undefined,
+    removing,
+    keepXml: (isInPayload && type !== 'body') || undefined,
+  };
   const value: Mapping = type === 'body' && 'from' in source ? { from: source.from } : valueFor(source, false);
   // Of several texts, an element keeps the last, and a text or an attribute the first.
   if (typeof value.from === 'string' && value.from.endsWith('text()'))

@@ -25,7 +25,13 @@ const MEDIATORS = new Map(
     ...SENDING_MEDIATORS,
     ...CALLING_MEDIATORS,
     ...HTTP_CONNECTOR,
-    ...LOOPING_MEDIATORS, ...SCRIPTING_MEDIATORS, ...SPLITTING_MEDIATORS, ...TEMPLATE_MEDIATORS, ...TRANSFORMING_MEDIATORS, enrich, datamapper,
+    ...LOOPING_MEDIATORS,
+    ...SCRIPTING_MEDIATORS,
+    ...SPLITTING_MEDIATORS,
+    ...TEMPLATE_MEDIATORS,
+    ...TRANSFORMING_MEDIATORS,
+    enrich,
+    datamapper,
     store,
   }),
 );
@@ -34,7 +40,10 @@ const IN_A_SERVICE = 'move the logic into a service, and reach it with <call>';
 
 const ADVICE: readonly (readonly [RegExp, string])[] = [
   [/^(pojoCommand|spring|bean|ejb|rule)$/, `there is no Java, so write it as a <script>, or ${IN_A_SERVICE}`],
-  [/^(dblookup|dbreport|dataServiceCall)$/, 'there is no database driver, so put the query in a service, and <call> that'],
+  [
+    /^(dblookup|dbreport|dataServiceCall)$/,
+    'there is no database driver, so put the query in a service, and <call> that',
+  ],
   [/^(fastXSLT|xquery|smooks)$/, `use <xslt>, or ${IN_A_SERVICE}`],
   [/^transaction$/, 'there is no XA, so remove it and make the backend idempotent'],
   [/^throttle$/, 'use rateLimit in YAML'],

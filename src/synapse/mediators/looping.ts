@@ -2,9 +2,8 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { placeholder, translateExpression } from '../expressions/index.js';
-import { change, type End, type Flow, type Mediator } from '../flow.js';
+import { change, Split, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable } from '../lookups.js';
-import { Split } from '../split.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Step } from '../translation.js';
 import { afterCopies, apart, awaitCopies, finish, gatherCopy, sharedIn, startCopy } from './copies.js';
@@ -106,7 +105,15 @@ const foreach: Mediator = (tag, end, flow) => {
   if (!isJsonPath(items)) keepType(tag, end, flow);
   const steps: Step[] = [];
   const keepEnvelope = !isJson || undefined;
-  const step = { forEach: items, steps, counter, keepEnvelope, concurrency: concurrencyOf(tag), share: sharedIn(flow), gather };
+  const step = {
+    forEach: items,
+    steps,
+    counter,
+    keepEnvelope,
+    concurrency: concurrencyOf(tag),
+    share: sharedIn(flow),
+    gather,
+  };
   flow.emit(end, tag, step);
   const copy = startCopy(new Split('closed', step, end.state), steps, flow);
   if (!isJson) steps.push({ enrich: { to: '/*/soap11:Header | /*/soap12:Header', action: 'remove' } });

@@ -22,18 +22,27 @@ const SCOPES: Record<string, string> = {
   VARIABLE: 'variable',
 };
 
-const PROPERTY = /DM_PROPERTIES\.(\w+)(?:\[['"]([^'"]+)['"]\]|\.(\w+))|getPropertyValue\(\s*['"](\w+)['"]\s*,\s*['"]([^'"]+)['"]/g;
+const PROPERTY =
+  /DM_PROPERTIES\.(\w+)(?:\[['"]([^'"]+)['"]\]|\.(\w+))|getPropertyValue\(\s*['"](\w+)['"]\s*,\s*['"]([^'"]+)['"]/g;
 
 /** A project holds the TypeScript, and its build makes the mapping and the schemas from that. */
 function typeScriptFor(key: string, tag: Tag, { translation: { project } }: Flow): Resource | undefined {
   const name = basename(key, '.dmc');
-  const [file, another] = project.files.named(`${name}.ts`).filter((one) => one.includes(['datamapper', name, ''].join(sep)));
-  return project.resource(key.replace(/\.dmc$/, '.ts'), tag) ?? (file && !another ? { file, text: readFileSync(file, 'utf8') } : undefined);
+  const [file, another] = project.files
+    .named(`${name}.ts`)
+    .filter((one) => one.includes(['datamapper', name, ''].join(sep)));
+  return (
+    project.resource(key.replace(/\.dmc$/, '.ts'), tag) ??
+    (file && !another ? { file, text: readFileSync(file, 'utf8') } : undefined)
+  );
 }
 
 function formatOf(tag: Tag, attribute: string, schema: Resource): string {
   const declared = new RegExp(`"${attribute}"\\s*:\\s*"(\\w+)"`).exec(schema.text)?.[1];
-  const format = (tag.attribute(attribute) ?? declared ?? '').toLowerCase().replace('xsd', 'xml').replace('jsonschema', 'json');
+  const format = (tag.attribute(attribute) ?? declared ?? '')
+    .toLowerCase()
+    .replace('xsd', 'xml')
+    .replace('jsonschema', 'json');
   return /^(json|xml|csv)$/.test(format) ? format : tag.refuse(`${attribute} must be JSON, XML or CSV`);
 }
 
@@ -49,12 +58,14 @@ function propertiesIn({ text }: Resource, tag: Tag, flow: Flow): Record<string, 
 
 export const datamapper: Mediator = (tag, end, flow) => {
   const { project } = flow.translation;
-  if (tag.attribute('target')) tag.refuse('a datamapper with a target is not supported; map the body, and keep it with <variable>');
+  if (tag.attribute('target'))
+    tag.refuse('a datamapper with a target is not supported; map the body, and keep it with <variable>');
   const [key, ...schemaKeys] = ['config', 'inputSchema', 'outputSchema'].map((name) => tag.required(name));
   // The stylesheet is made from the same mapping.
   tag.attribute('xsltStyleSheet');
   const built = project.resource(key as string, tag);
-  const mapping = built ?? typeScriptFor(key as string, tag, flow) ?? project.refuseMissing('mapping', key as string, tag);
+  const mapping =
+    built ?? typeScriptFor(key as string, tag, flow) ?? project.refuseMissing('mapping', key as string, tag);
   const refuse = (message: string): never => {
     tag.done();
     throw new Unsupported(mapping.file ? { file: mapping.file, line: 1, column: 1 } : tag.location, message);

@@ -14,7 +14,8 @@ import { keepType } from './formatting.js';
 import { valueOf } from './values.js';
 
 /** `get-property()` works these out. They are not among a message's properties. */
-const DERIVED = /^(To|From|ReplyTo|FaultTo|RelatesTo|Action|MessageID|MESSAGE_FORMAT|FAULT|OperationName|SYSTEM_(DATE|TIME))$/;
+const DERIVED =
+  /^(To|From|ReplyTo|FaultTo|RelatesTo|Action|MessageID|MESSAGE_FORMAT|FAULT|OperationName|SYSTEM_(DATE|TIME))$/;
 
 /** A script in a local entry may have an element around it. */
 function scriptIn(resource: Resource): Resource {
@@ -68,7 +69,7 @@ function stepFor(main: Resource, included: Resource[], options: Mapping, tag: Ta
   flow.translation.readsPayload = true;
   const stopped: End = { steps: [], state: { ...end.state, held: undefined } };
   finish(stopped, flow);
-  const onFalse = stopped.steps.join() === 'drop' ? undefined : stopped.steps;
+  const onFalse = stopped.steps[0] === 'drop' ? undefined : stopped.steps;
   const step = { wso2Script: sourceOf(main), ...options, include: included.map(sourceOf), onFalse };
   return flow.translation.from(tag, { ...step, ...surroundingsOf(calls, tag, flow) });
 }

@@ -2,10 +2,9 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { isJsonExpression, placeholder, plain, translateExpression } from '../expressions/index.js';
-import { change, type End, type Flow, type Mediator } from '../flow.js';
+import { change, Split, type End, type Flow, type Mediator } from '../flow.js';
 import { cleanAddress } from '../jms.js';
 import { propertyLookup } from '../lookups.js';
-import { Split } from '../split.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Step } from '../translation.js';
 import { afterCopies, apart, awaitCopies, finish, gatherCopy, sharedIn, startCopy } from './copies.js';
@@ -29,8 +28,11 @@ function runTarget(target: Tag, end: End, flow: Flow): End[] {
   const endpoint = endpointKey ? project.find('endpoint', endpointKey, target) : target.child('endpoint');
   if (sequence && endpoint)
     flow.translation.report.note(endpoint.done().location, 'a target with a sequence does not use its endpoint');
-  const send = () => withEndpoint(target, endpoint, end, flow, (one, endpointOf) => sendTo(target, one, flow, endpointOf));
-  const ends = apart(flow, () => (sequence ? flow.enter(sequence, end) : endpoint && flow.sendFrom(end, send))) ?? [end];
+  const send = () =>
+    withEndpoint(target, endpoint, end, flow, (one, endpointOf) => sendTo(target, one, flow, endpointOf));
+  const ends = apart(flow, () => (sequence ? flow.enter(sequence, end) : endpoint && flow.sendFrom(end, send))) ?? [
+    end,
+  ];
   for (const open of ends) if (!open.state.resumes) finish(open, flow);
   return ends.filter(({ state }) => state.resumes);
 }
@@ -108,7 +110,8 @@ const clone: Mediator = (tag, end, flow) => {
     tag.refuse(`iterations must be a number up to ${MOST_CLONES}; for more, or a computed one, use <foreach>`);
   if (written.length === 0) tag.refuse('<clone> needs a <target>');
   const targets = iterations ? Array<Tag>(Number(iterations)).fill(written[0] as Tag) : written;
-  const stopsAtFault = isOn(tag, 'sequential') && flow.translation.usage.properties.has('STOP_TARGET_EXECUTION_ON_FAILURE');
+  const stopsAtFault =
+    isOn(tag, 'sequential') && flow.translation.usage.properties.has('STOP_TARGET_EXECUTION_ON_FAILURE');
   const parallel: Record<string, Step[]> = {};
   return splitting(tag, end, flow, { parallel }, (split) =>
     targets.flatMap((target, at) => {
@@ -142,7 +145,8 @@ function gatherOf(tag: Tag, complete: Tag, flow: Flow): Mapping {
   return {
     as: isJson ? 'json' : 'xml',
     // WSO2 takes an array of one for its item.
-    select: isJson && !merge ? `= isArray(${value}) ? (length(${value}) < 2 ? ${value}[0] : ${value}) : ${value}` : select,
+    select:
+      isJson && !merge ? `= isArray(${value}) ? (length(${value}) < 2 ? ${value}[0] : ${value}) : ${value}` : select,
     merge,
     root: enclosing && placeholder(propertyLookup('default', enclosing, complete, flow) ?? "''"),
     first: count && enough(count, ['min', 'max'], flow),
@@ -158,8 +162,11 @@ const aggregate: Mediator = (tag, end, flow) => {
   const split = open.find((one) => !id || one.id === id) ?? (correlation && open[0]);
   if (!split) {
     if (correlation && chain.length === 0 && end.state.phase !== 'fault')
-      tag.refuse('gathering the messages of several calls is not supported; aggregate those of an <iterate> or a <clone>');
-    // A message that is no copy passes by.
+      tag.refuse(
+        'gathering the messages of several calls is not supported; aggregate those of an <iterate> or a <clone>',
+      );
+    if (flow.splits.length === 0 && end.state.phase !== 'fault')
+      flow.translation.report.note(tag.location, 'a message that no <iterate> or <clone> has copied passes this by');
     return void tag.done();
   }
   tag.reopen();

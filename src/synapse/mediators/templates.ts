@@ -26,12 +26,15 @@ function argumentOf(given: Tag, variable: string, end: End, flow: Flow): Templat
   const deferred = /^\{\{(.*)\}\}$/s.exec(written.trim())?.[1];
   if (deferred?.includes('get-property'))
     given.refuse('an expression that a property spells is not supported; pass the expression itself');
-  if (deferred) return { expression: translateExpression(deferred, given, flow, { keepsNodes: true }), isDeferred: true };
+  if (deferred)
+    return { expression: translateExpression(deferred, given, flow, { keepsNodes: true }), isDeferred: true };
   const expression = attributeExpression(written, given, flow);
   if (expression === undefined) return { expression: literal(written) };
   if (/^'[^']*'$/.test(expression)) return { expression };
   // Of several nodes, a parameter takes the first.
-  flow.emit(end, given, { setVariable: { [variable]: placeholder(expression.replace(/^trimmed\((.*)\)$/s, '($1)[1]')) } });
+  flow.emit(end, given, {
+    setVariable: { [variable]: placeholder(expression.replace(/^trimmed\((.*)\)$/s, '($1)[1]')) },
+  });
   return { expression: `$var.${variable}` };
 }
 

@@ -32,12 +32,21 @@ const emitAll = (steps: Step[], tag: Tag, end: End, flow: Flow) => steps.forEach
 const xslt: Mediator = (tag, end, flow) => {
   const [source, target] = [tag.attribute('source'), tag.attribute('target')];
   const select = translateExpression(source ?? FIRST_IN_BODY, tag, flow, { keepsNodes: true });
-  const parameters = Object.fromEntries(tag.all('property').map((one) => [one.required('name'), templateOf(one, flow)]));
+  const parameters = Object.fromEntries(
+    tag.all('property').map((one) => [one.required('name'), templateOf(one, flow)]),
+  );
   const [imports, into] = [importsOf(tag, flow), target && variableName(target)];
   noteSettings(tag, flow);
   tag.attribute('useCache');
   const steps = stepByKey(tag.required('key'), STYLESHEET, tag, flow, (stylesheet) => [
-    flow.translation.from(tag, { xslt: sourceOf(stylesheet), select, parameters, imports, into, inPlace: !into || undefined }),
+    flow.translation.from(tag, {
+      xslt: sourceOf(stylesheet),
+      select,
+      parameters,
+      imports,
+      into,
+      inPlace: !into || undefined,
+    }),
   ]);
   if (into) {
     const value = `$var.${into}`;
@@ -51,8 +60,11 @@ const xslt: Mediator = (tag, end, flow) => {
 
 /** One schema that takes in several. */
 function joinedSchemas(schemas: readonly Resource[]): { validate: Mapping; imports: Mapping } {
-  const namespaces = schemas.map(({ text }) => /<(?:\w+:)?schema\s[^>]*?targetNamespace\s*=\s*["']([^"']*)/.exec(text)?.[1]);
-  const wrap = (inner: string, more = '') => `<schema xmlns="http://www.w3.org/2001/XMLSchema"${more}>${inner}</schema>`;
+  const namespaces = schemas.map(
+    ({ text }) => /<(?:\w+:)?schema\s[^>]*?targetNamespace\s*=\s*["']([^"']*)/.exec(text)?.[1],
+  );
+  const wrap = (inner: string, more = '') =>
+    `<schema xmlns="http://www.w3.org/2001/XMLSchema"${more}>${inner}</schema>`;
   const imports: Mapping = {};
   const parts = [...new Set(namespaces)].map((namespace, group) => {
     const includes = schemas.flatMap((schema, at) => {
@@ -61,7 +73,9 @@ function joinedSchemas(schemas: readonly Resource[]): { validate: Mapping; impor
       return [`<include schemaLocation="schema-${at + 1}/main.xsd"/>`];
     });
     if (!namespace) return includes.join('');
-    imports[`namespace-${group + 1}.xsd`] = { text: wrap(includes.join(''), ` targetNamespace="${escapeXml(namespace)}"`) };
+    imports[`namespace-${group + 1}.xsd`] = {
+      text: wrap(includes.join(''), ` targetNamespace="${escapeXml(namespace)}"`),
+    };
     return `<import namespace="${escapeXml(namespace)}" schemaLocation="namespace-${group + 1}.xsd"/>`;
   });
   return { validate: { text: wrap(parts.join('')) }, imports };
@@ -79,16 +93,23 @@ const validate: Mediator = (tag, end, flow) => {
   const selectFor = (isXsd: boolean) => {
     if (source && isXsd === isJsonExpression(source))
       tag.refuse(`the source for ${isXsd ? 'an XSD must be XPath' : 'a JSON Schema must be json-eval() or ${…}'}`);
-    const select = translateExpression(source ?? (isXsd ? FIRST_IN_BODY : 'json-eval($)'), tag, flow, { keepsNodes: true });
+    const select = translateExpression(source ?? (isXsd ? FIRST_IN_BODY : 'json-eval($)'), tag, flow, {
+      keepsNodes: true,
+    });
     // WSO2 checks an empty object where there is no JSON.
     return isXsd ? select : select === '$' ? "= exists($) ? $ : object('{}')" : select;
   };
-  const onInvalid: Step[] = [{ setVariable: { ERROR_MESSAGE: FIRST_VIOLATION, ERROR_DETAIL: '{{ $var.violations }}' } }];
+  const onInvalid: Step[] = [
+    { setVariable: { ERROR_MESSAGE: FIRST_VIOLATION, ERROR_DETAIL: '{{ $var.violations }}' } },
+  ];
   const stepFor = (schemas: readonly Resource[]): Step[] => {
     const last = schemas.at(-1) as Resource;
-    const joined = isXml(last) && schemas.length > 1 ? joinedSchemas(schemas) : { validate: sourceOf(last), imports: {} };
+    const joined =
+      isXml(last) && schemas.length > 1 ? joinedSchemas(schemas) : { validate: sourceOf(last), imports: {} };
     const [select, draft] = [selectFor(isXml(last)), isXml(last) ? undefined : 4];
-    return [flow.translation.from(tag, { ...joined, imports: { ...imports, ...joined.imports }, select, draft, onInvalid })];
+    return [
+      flow.translation.from(tag, { ...joined, imports: { ...imports, ...joined.imports }, select, draft, onInvalid }),
+    ];
   };
   const [only = tag.refuse('<validate> needs a <schema>'), second] = keys;
   const steps = second
@@ -136,7 +157,12 @@ function styleOf(settings: readonly Tag[]): Mapping {
     return { ...all, ...(added ?? one.refuse(`this value of ${name} is not supported; shape the JSON with a script`)) };
   }, {});
   const prefixes = keepsPrefixes ? (separator ?? '_') : undefined;
-  return { empty: 'null', keepText: keepsAll ? '(?s).*' : keepText, prefixes, ...(JSON.parse(JSON.stringify(style)) as Mapping) };
+  return {
+    empty: 'null',
+    keepText: keepsAll ? '(?s).*' : keepText,
+    prefixes,
+    ...(JSON.parse(JSON.stringify(style)) as Mapping),
+  };
 }
 
 const jsontransform: Mediator = (tag, end, flow) => {

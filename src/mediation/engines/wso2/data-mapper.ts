@@ -50,7 +50,9 @@ export function gatherMapping(reader: DocumentReader): void {
     try {
       ({ code } = transform(source, { transforms: ['typescript', 'imports'] }));
     } catch (error) {
-      throw new Error(`${placeIn(documents, url, (error as { loc?: { line: number } }).loc?.line)}: ${reasonOf(error)}`);
+      throw new Error(
+        `${placeIn(documents, url, (error as { loc?: { line: number } }).loc?.line)}: ${reasonOf(error)}`,
+      );
     }
     documents.texts[url] = `(function (exports, require) {${code}\n})`;
     for (const [, specifier = ''] of code.matchAll(/\brequire\('([^']*)'\)/g)) urls.add(moduleAt(specifier, url));
@@ -92,7 +94,9 @@ export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Prom
   const { documents, from, to } = spec;
   const [scripts, [input, output]] = [compileAll(documents), shapesIn(documents)];
   const properties = await Promise.all(
-    Object.entries(spec.properties ?? {}).map(async ([key, one]) => [key, await compileExpression(one, xpath)] as const),
+    Object.entries(spec.properties ?? {}).map(
+      async ([key, one]) => [key, await compileExpression(one, xpath)] as const,
+    ),
   );
   await loadLibxml2();
   const localName = ({ title = '' }: Shape) => title.slice(title.lastIndexOf(':') + 1);

@@ -31,7 +31,9 @@ export async function loadScript(
   const scripts = compileScripts(documents);
   const given = await Promise.all((spec.arguments ?? []).map((one) => compileValue(one, xpath)));
   const properties = await Promise.all(
-    Object.entries(spec.properties ?? {}).map(async ([key, one]) => [key, await compileExpression(one, xpath)] as const),
+    Object.entries(spec.properties ?? {}).map(
+      async ([key, one]) => [key, await compileExpression(one, xpath)] as const,
+    ),
   );
   const settings = await Promise.all(
     Object.entries(spec.settings ?? {}).map(async ([key, one]) => [key, await compileValue(one, xpath)] as const),
@@ -44,14 +46,17 @@ export async function loadScript(
     const mc = new MessageContext(scene, { known, parse, renamed: spec.variables ?? {} });
     const values = given.map((read) => MessageContext.argumentFor(mc, read(scene)));
     if (spec.settings)
-      values.push(Object.fromEntries(settings.map(([key, read]) => [key, MessageContext.argumentFor(mc, read(scene))])));
+      values.push(
+        Object.fromEntries(settings.map(([key, read]) => [key, MessageContext.argumentFor(mc, read(scene))])),
+      );
     const log = serviceLog();
     Object.assign(globals, { print: log.info, console: { ...log, log: log.info } }, name ? {} : { mc });
     try {
       let [returned] = scripts.map((script): unknown => script.runInContext(globals));
       if (name) {
         const main: unknown = globals[name];
-        if (typeof main !== 'function') throw new Error(`${placeIn(documents, documents.main)} has no function ${name}`);
+        if (typeof main !== 'function')
+          throw new Error(`${placeIn(documents, documents.main)} has no function ${name}`);
         returned = (main as (...values: unknown[]) => unknown)(mc, ...values);
       }
       if (result && result !== 'none' && (returned === undefined || returned === null))
