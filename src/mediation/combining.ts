@@ -67,7 +67,8 @@ function xmlOf(value: Value, scene: Scene): string {
 }
 
 function enclosed(content: string, root: Value, scene: Scene): string {
-  const element = elementsOf(root, scene)[0] ?? (childElement(scene.parse(asTag(stringOf(root)))));
+  const [given] = elementsOf(root, scene);
+  const element = (given ?? childElement(scene.parse(asTag(stringOf(root))))) as Node;
   const closing = `</${qualifiedNameOf(element)}>`;
   const opening = writeXml(element).replace(/\/>$/, `>${closing}`).slice(0, -closing.length);
   if (!opening.includes(' xmlns="')) return opening + content + closing;

@@ -53,8 +53,7 @@ describeOn([ACTIVEMQ], 'branches of a one-way message', (site) => {
       await bridgeOn(site, { p: { from: { queue }, request } });
       const parked = await peer.collect(`${queue}.DLQ`);
       await peer.send(queue, { text: '{}' });
-      await until(() => parked.length > 0);
-      expect(parked).toMatchObject([{ text: '{}' }]);
+      expect((await parked.next()).text).toBe('{}');
     },
   );
 });
