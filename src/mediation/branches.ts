@@ -8,8 +8,8 @@ const YIELD_EVERY = 32;
 
 export interface Branch {
   readonly steps: Step;
-  /** Gives the fork its own message or variables, just before it starts. */
-  prepare?(fork: Run): void;
+  /** Gives the fork its own message or variables, just before it starts. What it gives runs as it ends. */
+  prepare?(fork: Run): (() => void) | void;
 }
 
 export interface BranchOptions {
@@ -70,7 +70,7 @@ export async function runBranches<Kept>(
     try {
       const ending = await steps(fork);
       // Nobody else will see the status of its last call.
-      if (fork.pendingStatusFault && ending !== 'respond') throw fork.pendingStatusFault;
+      if (fork.pendingStatusFault && (ending !== 'respond' || fork.isOneWay)) throw fork.pendingStatusFault;
       return ending;
     } catch (error) {
       const fault = Fault.from(error);
@@ -89,8 +89,9 @@ export async function runBranches<Kept>(
     open.add(fork);
     started++;
     watchClock();
+    let cleanUp;
     try {
-      branch.prepare?.(fork);
+      cleanUp = branch.prepare?.(fork);
       const ending = await endingOf(branch.steps, fork);
       // An answer that tells of a failure goes before one that would hide it.
       if (ending === 'respond' && (!responder || (fork.fault && !responder.fault))) responder = fork;
@@ -104,6 +105,7 @@ export async function runBranches<Kept>(
       if (!gatherFailures || (run.exchange.aborted && run.exchange.aborted !== 'deadline')) throw error;
       results[index] = await keep(Fault.from(error), fork);
     } finally {
+      cleanUp?.();
       handBack?.();
       open.delete(fork);
       run.join(fork);
@@ -130,7 +132,6 @@ export async function runBranches<Kept>(
   const hasResponded = responder !== undefined && (!standing || (responder.fault !== undefined && !run.isOneWay));
   if (responder && hasResponded) {
     run.adopt(responder);
-    run.pendingStatusFault = responder.pendingStatusFault;
     if (responder.fault) run.exchange.handledFault = responder.fault;
   }
   run.hasNewResult = run.exchange.reached === 'sent' && !standing;

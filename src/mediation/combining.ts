@@ -9,7 +9,7 @@ import type { XPathSettings } from './expressions/expression.js';
 import { compileValue, type Assigned } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import { isObject, setMember, writeJson, type Json } from './formats/json.js';
-import { joinWithin, malformed, unfit } from './formats/limits.js';
+import { joinWithin, malformed, tooMuchOutput, unfit } from './formats/limits.js';
 import { loadLibxml2 } from './formats/xml/libxml2.js';
 import { childElement, childElements, localNameOf, qualifiedNameOf, type Node } from './formats/xml/nodes.js';
 import { nodesAddition } from './formats/xml/edits.js';
@@ -28,7 +28,9 @@ export interface GatherSpec {
 }
 
 export type GatherRequest =
-  | { readonly asks: 'enough' | 'piece' }
+  | { readonly asks: 'enough' }
+  /** `taken` is the size of the pieces so far. */
+  | { readonly asks: 'piece'; readonly taken: number }
   | { readonly asks: 'whole'; readonly pieces: readonly string[]; readonly standsAlone: boolean };
 
 export const sizeOfPieces = (request: GatherRequest): number =>
@@ -48,7 +50,8 @@ export async function compileGather(
       const enough = Math.trunc(Number(stringOf(count(scene))));
       return enough > 0 ? enough : Infinity;
     }
-    if (request.asks !== 'whole') return as === 'json' ? jsonOf(selected(scene), scene) : xmlOf(selected(scene), scene);
+    if (request.asks === 'piece' && request.taken > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
+    if (request.asks === 'piece') return as === 'json' ? jsonOf(selected(scene), scene) : xmlOf(selected(scene), scene);
     needWorkerIf(sizeOfPieces(request) > LIGHT.bytes);
     const { pieces, standsAlone } = request;
     const around = enclosing && (pieces.length > 0 || !root?.includes('{{')) ? enclosing(scene) : undefined;

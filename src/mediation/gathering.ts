@@ -69,7 +69,7 @@ export async function gatherBranches(
 ): Promise<'respond' | undefined> {
   if (!gather || !work)
     return (await resultsOf(run, branches, options, () => undefined)) === 'respond' ? 'respond' : undefined;
-  let [arrived, enough] = [0, Promise.resolve(Infinity)];
+  let [arrived, taken, enough] = [0, 0, Promise.resolve(Infinity)];
   let context: Run | undefined;
 
   const keep = async (result: BranchResult, fork: Run): Promise<string | undefined> => {
@@ -78,7 +78,9 @@ export async function gatherBranches(
     if (place === 0 && gather.first !== undefined) enough = work(fork, { asks: 'enough' }) as Promise<number>;
     if (place >= (await enough)) return undefined;
     if (place === 0 || gather.from === 'last') context = fork;
-    return (await work(fork, { asks: 'piece' })) as string;
+    const piece = (await work(fork, { asks: 'piece', taken })) as string;
+    taken += piece.length;
+    return piece;
   };
 
   const outcome = await runBranches(run, branches, { ...options, wait: gather.wait }, keep);

@@ -6,6 +6,8 @@ import { compileEnrichment } from './enrichment.js';
 import { isJsonPath } from './expressions/compile.js';
 import type { XPathSettings } from './expressions/expression.js';
 import { anyAsJson, jsonDocumentOf } from './readings.js';
+import { keepResult } from './results.js';
+import type { Run } from './run.js';
 import type { Scene } from './scene.js';
 import { textPayload } from './payloads.js';
 
@@ -48,7 +50,19 @@ export async function compileFrame(
 }
 
 /** An element in no namespace must not fall into the frame's default one. */
-export function framed(item: string, { parts, contentType }: Frame): Payload {
+function framed(item: string, { parts, contentType }: Frame): Payload {
   const needsGuard = /^<(?![^>]*\sxmlns=)/.test(item) && parts[0]?.includes(' xmlns="');
   return textPayload(parts.join(needsGuard ? item.replace(/[ />]/, ' xmlns=""$&') : item), contentType);
+}
+
+/**
+ * Makes a framed item a fork's payload, and gives the function that frees it. All of them together may be far larger
+ * than the message, so each counts in the memory budget only while its branch runs.
+ */
+export function enterFrame(fork: Run, item: string, frame: Frame): () => void {
+  const payload = framed(item, frame);
+  keepResult(fork, { ...payload, body: Buffer.alloc(0) });
+  fork.message = { ...fork.message, body: payload.body };
+  fork.exchange.memory?.add(payload.body.length);
+  return () => fork.exchange.memory?.add(-payload.body.length);
 }

@@ -120,7 +120,7 @@ export class Flow implements Scope {
   /** What properties have said about a reply to a JMS client. */
   replyOptions: JmsOptions = {};
   /** How long each call and send may take, where that is said. */
-  readonly waits: { readonly isLast: boolean; readonly timeout: number | undefined }[] = [];
+  readonly waits: { readonly isLast: boolean; readonly timeout: number | undefined; readonly target: Mapping }[] = [];
   /** Some endpoint adds the caller's sub-path and query, which it must not do for SOAP. */
   addsSuffix = false;
   /** The mediators that are still to come, in each list that is being translated. */

@@ -31,6 +31,8 @@ export interface Service {
 }
 
 export const DEFAULT_TIMEOUT = 30_000;
+/** How long WSO2 waits for an HTTP endpoint that has no timeout. */
+const HTTP_TIMEOUT = 120_000;
 
 const errorCodeStep = ({ usage }: Translation) => ({
   switch: '$fault.kind',
@@ -165,10 +167,14 @@ function takeTarget(request: Step[], { waits }: Flow): Mapping | undefined {
   return target;
 }
 
+const isHttp = (target: Mapping): boolean =>
+  'http' in target || ((target.failover ?? target.roundRobin ?? []) as Mapping[]).some(isHttp);
+
 /** Time for every call, and then for the slowest send. */
 function timeoutOf({ waits }: Flow): string | undefined {
-  if (waits.every(({ timeout }) => !timeout)) return undefined;
+  const limits = waits.map(({ timeout, target }) => timeout || (isHttp(target) ? HTTP_TIMEOUT : undefined));
+  if (limits.every((limit) => !limit)) return undefined;
   const times = (isLast: boolean) =>
-    waits.filter((wait) => wait.isLast === isLast).map(({ timeout }) => timeout || DEFAULT_TIMEOUT);
+    limits.filter((_limit, at) => waits[at]?.isLast === isLast).map((limit) => limit ?? DEFAULT_TIMEOUT);
   return duration(times(false).reduce((sum, time) => sum + time, Math.max(0, ...times(true))));
 }

@@ -31,11 +31,19 @@ describe('branches', () => {
     expect([service.requests.length, logs.filter(({ msg }) => msg === 'seen').length]).toEqual([1, 1]);
   });
 
+  it('are refused as soon as their results are over the limit together', async () => {
+    const steps = [{ log: 'item' }];
+    const request = [{ forEach: '$.a', within: '$.a', steps, gather: { as: 'json' } }];
+    const { post, logs } = await proxyWith({ request, limits: { maxBody: '64KiB' } });
+    await post('json', { a: Array(1000).fill(0), rest: 'x'.repeat(10_000) }).expect(413);
+    expect(logs.filter(({ msg }) => msg === 'item').length).toBeLessThan(10);
+  });
+
   it.each([
     [['done'], 'is only for steps of parallel or forEach'],
     [[{ parallel: { a: [] }, share: true }], 'needs a concurrency of 1'],
     [[{ parallel: { a: [] }, gather: { as: 'xml', merge: true } }], 'only for JSON'],
-    [[{ forEach: '$.a', within: '/a', steps: [] }], 'one kind of path'],
+    [[{ forEach: '$.a', within: '/a', steps: [], gather: false }], 'one kind of path'],
   ])('refuse %j', async (request, reason) => {
     expect(await problemsOf({ proxies: { p: { from: { http: '/' }, request } } })).toEqual([
       expect.stringContaining(reason),
@@ -44,6 +52,15 @@ describe('branches', () => {
 });
 
 describeOn([ACTIVEMQ], 'branches of a one-way message', (site) => {
+  it('do not let it be acknowledged when one answers with an error status, after another has answered', async () => {
+    const [peer, queue] = [await site.peer(), unique('Split')];
+    const service = await backend((_request, response) => void response.writeHead(400).end());
+    const parallel = { good: ['respond'], bad: [{ call: { http: service.url } }, 'respond'] };
+    await bridgeOn(site, { p: { from: { queue }, request: [{ parallel }] } });
+    await peer.send(queue, { text: 'x' });
+    expect((await (await peer.collect(`${queue}.DLQ`)).next()).text).toBe('x');
+  });
+
   it.each([[[]], [['respond']]])(
     'do not let it be acknowledged when fault steps %j have seen a failure',
     async (onFault) => {

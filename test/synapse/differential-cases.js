@@ -1,4 +1,5 @@
-// Sequences that Apache Synapse and Replyway must agree on. Each place that reaches SEEN reports its envelope, its
+// Sequences that Apache Synapse and Replyway must agree on. A message that reaches SEEN or WITNESS
+// reports its envelope, its
 // headers, and the properties a, b and c. What only WSO2's fork has, or does in
 // another way, is in transforming.test.ts and splitting.test.ts.
 export const SEEN = '<sequence key="seen"/>';
@@ -22,6 +23,9 @@ const validate = (attributes, keys, onFail) =>
   `<validate ${attributes}>${keys.map((key) => `<schema key="${key}"/>`).join('')}<on-fail>${onFail}</on-fail></validate>`;
 const template = (name, ...values) =>
   `<call-template target="${name}">${values.map((value, at) => `<with-param name="p${at}" value="${value}"/>`).join('')}</call-template>`;
+
+const send = (attributes = '') =>
+  `${fix('OUT_ONLY', true)}<send><endpoint><address uri="WITNESS" ${attributes}/></endpoint></send><drop/>`;
 
 const NOTE = '<n:note xmlns:n="urn:notes">hello</n:note>';
 const PRICED = format('<p:priced xmlns:p="urn:prices"><p:sku>$1</p:sku></p:priced>', '(//o:sku)[1]');
@@ -82,6 +86,9 @@ export const CASES = {
   'payloadFactory: XML that a property spells':
     fix('spelled', '&lt;x>&lt;y>1&lt;/y>&lt;/x>') + format('<q xmlns="">$1</q>', '$ctx:spelled'),
   makefault: `<makefault version="soap11"><code xmlns:s="http://schemas.xmlsoap.org/soap/envelope/" value="s:Client"/><reason expression="//o:sku[1]/text()"/></makefault>${set('a', '//faultstring')}${set('b', "substring-after(//faultcode, ':')")}${format('<done xmlns=""/>')}<header name="h:trace" xmlns:h="urn:headers" action="remove"/>`,
+  'send: with its headers': fix('X-Set', 'set', 'scope="transport"') + send(),
+  'send: as SOAP 1.2': send('format="soap12"'),
+  'send: each item': iterate('expression="//o:line"', send()),
   'sequence: by name': '<sequence key="mark"/>',
   'sequence: by an expression': `${fix('next', 'other')}<sequence key="{get-property('next')}"/>`,
   'sequence: onError': '<sequence key="failing"/>',

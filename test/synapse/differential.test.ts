@@ -20,14 +20,14 @@ const classpath = await mavenClasspath(join(folder, 'pom.xml'))
   .catch((error) => (error instanceof Unavailable ? error : Promise.reject(error)));
 
 /** `report` is the mediator that shows a message to the test. */
-function sequences(report) {
+function sequences(report, witness = 'http://127.0.0.1:1/') {
   const shown = ['a', 'b', 'c'].map(
     (name) => `<property name="X-${name}" scope="transport" expression="$ctx:${name}"/>`,
   );
   const cases = NAMES.map((name, at) => `<sequence name="case${at}">${CASES[name]}${SEEN}</sequence>`);
   const failed = `<sequence name="failed">${property('X-Failed', 'yes', 'transport')}${SEEN}</sequence>`;
   const all = `<sequence name="seen">${shown.join('')}${report}</sequence>${failed}${SHARED}${cases.join('\n')}`;
-  return all.replace(/<(sequence|template) name=/g, '<$1 xmlns:o="urn:orders" name=');
+  return all.replaceAll('WITNESS', witness).replace(/<(sequence|template) name=/g, '<$1 xmlns:o="urn:orders" name=');
 }
 
 /** XML without its prefixes, and without a SOAP Header that is empty. */
@@ -74,7 +74,10 @@ async function inReplyway(form) {
     (_name, at) =>
       `<proxy name="P${at}" transports="http"><target inSequence="case${at}" faultSequence="failed"/></proxy>`,
   );
-  const { http } = await run(form, sequences(`${OUT_ONLY}<call>${address(witness.url)}</call>`) + proxies.join(''));
+  const { http } = await run(
+    form,
+    sequences(`${OUT_ONLY}<call>${address(witness.url)}</call>`, witness.url) + proxies.join(''),
+  );
   const seen = {};
   for (const [at, name] of NAMES.entries()) {
     await http.post(`/services/P${at}`).type('text/xml').set('X-Given', 'given').send(ENVELOPE);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { envelope, SOAP11 } from '../mediation/support.js';
+import { replyway } from '../support/bridge-process.js';
 import { backend } from '../support/bridges.js';
 import {
   address,
@@ -177,4 +178,13 @@ it.each([
 ])('refuses --class %s', async (pair, reason) => {
   const { problems } = await checked(await fileOf(proxy(inSequence('<respond/>'))), { class: [pair] });
   expect(problems).toEqual([expect.stringContaining(reason)]);
+});
+
+it('takes --class more than once on the command line', async () => {
+  const file = await fileOf(proxy(inSequence('<class name="a.B"/><class name="a.C"/>')), {
+    'b.js': 'function mediate() {}',
+  });
+  const options = ['a.B', 'a.C'].flatMap((name) => ['--class', `${name}=${join(file, '../b.js')}`]);
+  expect(await replyway(['check', ...options, file])).toMatchObject({ code: 0 });
+  expect((await replyway(['import', file, ...options])).stdout.match(/wso2Script: .*b\.js/g)).toHaveLength(2);
 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { backend } from '../support/bridges.js';
-import { address, inSequence, property, proxy, run, text } from './support.js';
+import { address, checked, fileOf, inSequence, property, proxy, run, text } from './support.js';
 
 const type = (name) => property('messageType', name, 'axis2');
 const entry = (key, content) => `<localEntry key="${key}">${content}</localEntry>`;
@@ -165,4 +165,9 @@ describe.each(['as written', 'imported'])('transforming, %s', (form) => {
     const { body } = await post('application/xml', '<r><a>"</a><e/></r>').parse(parse);
     expect(body).toBe('{"a": "\\"", "e": "<e/>",}');
   });
+});
+
+it("gives an HTTP endpoint WSO2's two minutes", async () => {
+  const { proxies } = await checked(await fileOf(proxy(address('http://127.0.0.1:1/'))));
+  expect(proxies.P.timeout).toBe(120_000);
 });

@@ -4,7 +4,7 @@ import type { MappingSpec } from '../engines/wso2/data-mapper.js';
 import { keepResult } from '../results.js';
 import type { Work } from '../scene.js';
 import { defineStep, source } from '../step-kind.js';
-import { NEEDS_WORKER, workload } from '../workers/workload.js';
+import { onlyInWorker } from '../workers/workload.js';
 
 const format = z.enum(['json', 'xml', 'csv']);
 
@@ -27,11 +27,8 @@ export const dataMapper = defineStep({
   }),
   needsProcess: true,
   gather: async (reader) => (await import('../engines/wso2/data-mapper.js')).gatherMapping(reader),
-  async work(spec: MappingSpec, xpath): Promise<Work<void, Payload>> {
-    if (workload.isInWorker) return (await import('../engines/wso2/data-mapper.js')).loadMapping(spec, xpath);
-    return () => {
-      throw NEEDS_WORKER;
-    };
+  work(spec: MappingSpec, xpath): Promise<Work<void, Payload>> {
+    return onlyInWorker(async () => (await import('../engines/wso2/data-mapper.js')).loadMapping(spec, xpath));
   },
   async compile({ dataMapper: mapping, inputSchema, outputSchema, ...options }, tools) {
     const documents = await tools.documents(mapping, { 'schema:input': inputSchema, 'schema:output': outputSchema });

@@ -4,10 +4,9 @@ import { factsOf, type BranchResult } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
 import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
-import { compileFrame, framed, type Frame, type FrameSpec } from '../item-frames.js';
+import { compileFrame, enterFrame, type Frame, type FrameSpec } from '../item-frames.js';
 import { combined, sizeOfResults, split, type Items, type Result } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
-import { keepResult } from '../results.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
 import { setSoapAction } from '../soap-action.js';
@@ -57,6 +56,7 @@ export const forEach = defineStep({
   },
   async compile({ forEach, steps: written, counter, keepEnvelope, within, ...options }, tools) {
     checkForking(options);
+    if (within !== undefined && options.gather === undefined) throw new Error('"within" needs "gather"');
     const work = await tools.work({ forEach, keepEnvelope, within, gather: options.gather });
     const steps = await tools.steps(written, 'steps');
     return async (run) => {
@@ -64,9 +64,8 @@ export const forEach = defineStep({
       const branches = items.map(({ text, contentType }, index) => ({
         steps,
         prepare(fork: Run) {
-          if (frame) keepResult(fork, framed(text, frame));
-          else fork.setPayload(textPayload(text, contentType));
           fork.setVariable(counter, index);
+          return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentType));
         },
       }));
       if (options.gather !== undefined) return gatherBranches(run, branches, options, work);

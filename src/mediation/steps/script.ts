@@ -4,7 +4,7 @@ import { keepResult } from '../results.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
 import { defineStep, source } from '../step-kind.js';
-import { NEEDS_WORKER, workload } from '../workers/workload.js';
+import { onlyInWorker } from '../workers/workload.js';
 import { setContentType } from './set.js';
 
 export const script = defineStep({
@@ -16,11 +16,8 @@ export const script = defineStep({
   setsAnyVariable: true,
   needsProcess: true,
   gather: async (reader) => (await import('../engines/script.js')).gatherScript(reader),
-  async work(documents: Documents, xpath): Promise<Work<void, Changes>> {
-    if (workload.isInWorker) return (await import('../engines/script.js')).loadScript(documents, xpath);
-    return () => {
-      throw NEEDS_WORKER;
-    };
+  work(documents: Documents, xpath): Promise<Work<void, Changes>> {
+    return onlyInWorker(async () => (await import('../engines/script.js')).loadScript(documents, xpath));
   },
   async compile(step, tools) {
     const call = await tools.work(await tools.documents(step.script));

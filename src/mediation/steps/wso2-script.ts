@@ -4,7 +4,7 @@ import type { ScriptSpec } from '../engines/wso2/script.js';
 import type { Work } from '../scene.js';
 import { setSoapAction } from '../soap-action.js';
 import { assigned, defineStep, source } from '../step-kind.js';
-import { NEEDS_WORKER, workload } from '../workers/workload.js';
+import { onlyInWorker } from '../workers/workload.js';
 import { applyChanges } from './script.js';
 
 export const wso2Script = defineStep({
@@ -33,11 +33,8 @@ export const wso2Script = defineStep({
   setsAnyVariable: true,
   needsProcess: true,
   gather: async ({ documents }) => void (await import('../engines/wso2/script.js')).compileScripts(documents),
-  async work(spec: ScriptSpec, xpath): Promise<Work<void, ContextChanges & { isFalse: boolean }>> {
-    if (workload.isInWorker) return (await import('../engines/wso2/script.js')).loadScript(spec, xpath);
-    return () => {
-      throw NEEDS_WORKER;
-    };
+  work(spec: ScriptSpec, xpath): Promise<Work<void, ContextChanges & { isFalse: boolean }>> {
+    return onlyInWorker(async () => (await import('../engines/wso2/script.js')).loadScript(spec, xpath));
   },
   async compile({ wso2Script: main, include = [], onFalse, ...options }, tools) {
     if ((options.result === 'variable') !== (options.into !== undefined))

@@ -34,3 +34,11 @@ export function onDemand<Library>(load: () => Promise<Library>): () => Library {
     return library;
   };
 }
+
+/** Work that always needs a worker, so that only workers load its engine. */
+export async function onlyInWorker<Work>(load: () => Promise<Work>): Promise<Work | (() => never)> {
+  if (workload.isInWorker) return load();
+  return () => {
+    throw NEEDS_WORKER;
+  };
+}

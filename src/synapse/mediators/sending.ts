@@ -95,7 +95,7 @@ function prepare(
   } else format(tag, end, flow, form);
   flow.converts ||= form !== undefined && !oneWay;
   flow.applyOnError(end);
-  if (end.state.phase !== 'fault' && (timeout || !oneWay)) flow.waits.push({ isLast, timeout });
+  if (end.state.phase !== 'fault' && (timeout || !oneWay)) flow.waits.push({ isLast, timeout, target });
   return { target, timeout: timeout ? duration(timeout) : undefined };
 }
 

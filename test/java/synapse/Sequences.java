@@ -10,7 +10,10 @@ import org.apache.axis2.context.ConfigurationContext;
 import org.apache.axis2.context.OperationContext;
 import org.apache.axis2.context.ServiceContext;
 import org.apache.axis2.description.InOutAxisOperation;
+import org.apache.axis2.description.TransportOutDescription;
 import org.apache.axis2.engine.AxisConfiguration;
+import org.apache.axis2.handlers.AbstractHandler;
+import org.apache.axis2.transport.TransportSender;
 import org.apache.log4j.BasicConfigurator;
 import org.apache.log4j.ConsoleAppender;
 import org.apache.log4j.Level;
@@ -30,6 +33,8 @@ import org.apache.synapse.mediators.MediatorFaultHandler;
  */
 public class Sequences extends AbstractMediator {
   private static final String HEADERS = org.apache.axis2.context.MessageContext.TRANSPORT_HEADERS;
+  /** The number of the case. Each runs to its end on the main thread. */
+  private static int running;
 
   public static void main(String[] files) throws Exception {
     // A sequence that Synapse cannot build is only logged.
@@ -38,26 +43,29 @@ public class Sequences extends AbstractMediator {
     var root = OMXMLBuilderFactory.createOMBuilder(Files.newBufferedReader(Path.of(files[0]))).getDocumentElement();
     var synapse = new SynapseXMLConfigurationFactory().getConfiguration(root, new Properties());
     var axis = new ConfigurationContext(new AxisConfiguration());
+    var http = new TransportOutDescription("http");
+    http.setSender(new Sender());
+    axis.getAxisConfiguration().addTransportOut(http);
     synapse.setAxisConfiguration(axis.getAxisConfiguration());
     var environment = new Axis2SynapseEnvironment(axis, synapse);
+    synapse.getDefinedEndpoints().values().forEach(endpoint -> endpoint.init(environment));
     synapse.getDefinedSequences().values().forEach(sequence -> sequence.init(environment));
 
-    int number = 0;
     for (String envelope : Files.readAllLines(Path.of(files[1]))) {
       var transport = axis.createMessageContext();
       transport.setServiceContext(new ServiceContext());
       transport.setOperationContext(new OperationContext(new InOutAxisOperation(), transport.getServiceContext()));
-      transport.setMessageID("urn:case:" + number);
+      transport.setMessageID("urn:case:" + running);
       transport.setProperty(HEADERS, new TreeMap<>(Map.of("X-Given", "given")));
       transport.setEnvelope(OMXMLBuilderFactory.createSOAPModelBuilder(new StringReader(envelope)).getSOAPEnvelope());
       var message = new Axis2MessageContext(transport, synapse, environment);
-      message.setProperty("case", number);
       message.pushFaultHandler(new MediatorFaultHandler(synapse.getSequence("failed")));
       try {
-        synapse.getSequence("case" + number++).mediate(message);
+        synapse.getSequence("case" + running).mediate(message);
       } catch (SynapseException error) {
         message.getFaultStack().pop().handleFault(message, error);
       }
+      running++;
     }
     // Synapse's timers would keep the process alive.
     System.exit(0);
@@ -65,11 +73,29 @@ public class Sequences extends AbstractMediator {
 
   @Override
   public boolean mediate(MessageContext message) {
-    var line = new StringBuilder("seen " + message.getProperty("case") + " " + encoded(message.getEnvelope()));
-    var headers = (Map<?, ?>) ((Axis2MessageContext) message).getAxis2MessageContext().getProperty(HEADERS);
+    show(((Axis2MessageContext) message).getAxis2MessageContext());
+    return true;
+  }
+
+  /** Stands in for HTTP, and prints what is sent. */
+  private static class Sender extends AbstractHandler implements TransportSender {
+    public InvocationResponse invoke(org.apache.axis2.context.MessageContext sent) {
+      show(sent);
+      return InvocationResponse.CONTINUE;
+    }
+
+    public void init(ConfigurationContext context, TransportOutDescription transport) {}
+
+    public void cleanup(org.apache.axis2.context.MessageContext sent) {}
+
+    public void stop() {}
+  }
+
+  private static void show(org.apache.axis2.context.MessageContext message) {
+    var line = new StringBuilder("seen " + running + " " + encoded(message.getEnvelope()));
+    var headers = (Map<?, ?>) message.getProperty(HEADERS);
     headers.forEach((name, value) -> line.append(" " + name + ":" + encoded(value == null ? "" : value)));
     System.out.println(line);
-    return true;
   }
 
   private static String encoded(Object value) {
