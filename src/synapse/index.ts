@@ -60,8 +60,8 @@ const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> 
 };
 
 /** Reads a Synapse file, archive or project folder into the definitions that a YAML file would hold. */
-export async function readSynapse(path: string, options: SynapseOptions): Promise<SynapseSource> {
-  const [project, serverReport] = [await Project.open(path), new Report()];
+export async function readSynapse(path: string, options: SynapseOptions, given?: Project): Promise<SynapseSource> {
+  const [project, serverReport] = [given ?? (await Project.open(path)), new Report()];
   const server = await readServer(project, serverReport);
   const opened = { path, project, server, serverReport, usage: new Usage(project, options.class), options };
   return translate(opened, options.only && chosen(opened, options.only));

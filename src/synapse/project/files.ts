@@ -36,6 +36,10 @@ export class Files {
     return added;
   }
 
+  addText(file: string, text: string): void {
+    this.#archived.set(file, Buffer.from(`\ufeff${text}`));
+  }
+
   named(name: string): string[] {
     return this.paths.filter((file) => basename(file) === name);
   }

@@ -21,6 +21,15 @@ export interface Resource {
   readonly file: string | undefined;
 }
 
+/** The part of a project that a unit test deploys. */
+export interface Deployment {
+  readonly artifacts: readonly string[];
+  /** Files by their registry keys, in place of the project's own. */
+  readonly resources: ReadonlyMap<string, string>;
+  /** The texts of those files that are on no disk. */
+  readonly texts: ReadonlyMap<string, string>;
+}
+
 export const nameOf = (tag: Tag): string =>
   tag.attribute(tag.name === 'localEntry' ? 'key' : 'name') ?? basename(tag.location.file, extname(tag.location.file));
 
@@ -72,6 +81,18 @@ export class Project {
       if (isDeployed && !(sources.size > 0 && added.some(repeats))) project.#addAll(added);
       else project.report.note({ file, line: 1, column: 1 }, 'this archive is not read, since the folder has sources');
     }
+    return project;
+  }
+
+  /** Has a folder's settings and registry, and of its artifacts only those that are deployed. */
+  static deploy(folder: string, { artifacts, resources, texts }: Deployment): Project {
+    const project = new Project(folder, listFiles(folder));
+    const { files, registry, report } = project;
+    registry.add(files.paths, report);
+    for (const [file, text] of texts) files.addText(file, text);
+    for (const [key, file] of resources) registry.replace(key, file);
+    project.#addXml([...new Set([...files.paths, ...resources.values()])].filter((file) => registry.holds(file)));
+    for (const file of artifacts) report.attempt(() => project.#add(file, false));
     return project;
   }
 
@@ -150,6 +171,10 @@ export class Project {
 
   #addAll(paths: readonly string[]): void {
     this.registry.add(paths, this.report);
+    this.#addXml(paths);
+  }
+
+  #addXml(paths: readonly string[]): void {
     for (const file of paths.filter((one) => /\.(xml|dbs)$/i.test(one))) {
       if (!this.registry.holds(file)) this.report.attempt(() => this.#add(file, true));
       else if (file.endsWith('.xml')) {

@@ -58,6 +58,11 @@ export class Registry {
     }
   }
 
+  replace(key: string, file: string): void {
+    this.#entries.delete(canonicalKey(key));
+    this.#map(key, { file });
+  }
+
   /** Such a file is reached by its key, and not by the name in it. */
   holds(file: string): boolean {
     return this.#mapped.has(file);
