@@ -1,22 +1,23 @@
-// Writes the JSON Schema, the configuration reference and the table of steps. With --check it fails if one is out of date.
+// Writes the JSON Schemas, the configuration reference and the table of steps. With --check it fails if one is out of date.
 import { readFile, writeFile } from 'node:fs/promises';
 import { format } from 'prettier';
 import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js';
 import { STEP_KINDS } from '../dist/mediation/steps/index.js';
+import { testJsonSchema } from '../dist/testing/yaml/suite.js';
 
 const schema = configJsonSchema();
 const INTRODUCTION = `# Configuration reference
 
 <!-- Written by "npm run generate" from src/config/schema. -->
 
-A configuration is YAML or JSON. \`config/replyway.schema.json\` gives editors completion, and \`replyway check\` reports
+A configuration is YAML or JSON, in one file or [many](many-files.md). \`config/replyway.schema.json\` gives editors completion, and \`replyway check\` reports
 every mistake with its line. A duration is written \`500ms\`, \`30s\`, \`5m\`, \`2h\` or \`1d\`, and a size \`512KiB\` or \`10MiB\`.
 
 | in any value | gives |
 | --- | --- |
 | \`\${NAME}\` | an environment variable, which must be set |
 | \`\${NAME:-fallback}\` | the same, or the fallback if it is unset or empty |
-| \`\${file:path}\` | a file's text, trimmed; the path is relative to the configuration |
+| \`\${file:path}\` | a file's text, trimmed; the path is relative to the file that it is written in |
 | \`$\${\` | a literal \`\${\` |
 `;
 
@@ -75,6 +76,7 @@ const guide = await readFile(new URL('../docs/mediation.md', import.meta.url), '
 
 const outputs = {
   'config/replyway.schema.json': JSON.stringify(schema),
+  'config/replyway.test.schema.json': JSON.stringify(testJsonSchema()),
   'docs/configuration.md': reference,
   'docs/mediation.md': guide.replace(/(?<=\| step \| does \|\n.*\n)(\|.*\n)+/, () => stepRows),
 };

@@ -4,6 +4,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import type { CallOptions } from './commands/call.js';
 import type { DiscardOptions, ListOptions, ReplayOptions } from './commands/dead-letters.js';
 import type * as Run from './commands/run.js';
+import type { TestOptions } from './commands/test.js';
 import type { LoadOptions } from './load.js';
 import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
 import { reasonOf } from './proxy/fault.js';
@@ -71,7 +72,7 @@ program
   .option('--tls-cert <file>', 'serve callers over TLS, with this PEM certificate chain')
   .option('--tls-key <file>', "the certificate's private key")
   .option('--tls-ends-in-front', 'serve an HTTPS-only Synapse proxy in clear text, behind a load balancer')
-  .option('--watch', 'reload when the configuration changes')
+  .option('--watch', 'reload when the configuration, or a file that it names, changes')
   // Node loads a tree of modules sooner by require than by import.
   .action((file: string, options: LoadOptions) => (require('./commands/run.js') as typeof Run).run(file, options));
 
@@ -84,6 +85,21 @@ program
   .option(...CLASS_OPTION)
   .option('--no-secrets', 'take unset environment variables and secrets to be there')
   .action(async (file: string, options: LoadOptions) => (await import('./commands/check.js')).check(file, options));
+
+program
+  .command('test')
+  .description("run *.test.yaml files and WSO2's unit-test suites, with no broker or backend")
+  .argument('[paths...]', 'test files, configurations, or folders to search (default: the current folder)')
+  .option('--match <text>', 'only the tests with this text in their name')
+  .option('--junit <file>', 'write the results to this file too, as JUnit XML')
+  .option(...CLASS_OPTION)
+  .action(async (paths: string[], options: TestOptions) => (await import('./commands/test.js')).test(paths, options));
+
+program
+  .command('init')
+  .description('write a commented configuration and its test')
+  .argument('[folder]', 'where to write them', '.')
+  .action(async (folder: string) => (await import('./commands/init.js')).init(folder));
 
 program
   .command('import')

@@ -15,7 +15,8 @@ const unmask = (text: string) => text.replaceAll(OPEN, '{').replaceAll(CLOSE, '}
 
 /** What copying from a web page leaves behind, and the parser would report as something else. */
 const PASTED = [
-  { pattern: /\/\/(?<=^[ \t]*\/\/)/m, message: 'a comment starts with #, not with //' },
+  // An XPath may be a key.
+  { pattern: /\/\/(?<=^[ \t]*\/\/)(?!\S[^\n]*:\s)/m, message: 'a comment starts with #, not with //' },
   { pattern: /^```/m, message: 'a Markdown fence is not YAML; remove this line' },
   {
     pattern: /\u00a0(?<=^ *(?:[\w.-]+: ?|- ?)?\u00a0)/m,

@@ -29,6 +29,10 @@ export class WorkerHandle {
     return at < 0 ? new WorkerHandle(heapMiB, isProcess) : (idle.splice(at, 1)[0] as WorkerHandle);
   }
 
+  static endIdle(): void {
+    for (const worker of [...idle]) worker.end();
+  }
+
   private constructor(
     private readonly heapMiB: number,
     readonly isProcess: boolean,

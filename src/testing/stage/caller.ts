@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { createServer, request as httpRequest, type IncomingMessage, type Server } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import type { Bridge } from '../../bridge/bridge.js';
+import { ownPortOf } from '../../bridge/own-ports.js';
+import type { RunningProxy } from '../../bridge/running-proxy.js';
+import { escapeFor } from '../../endpoints/http/backend.js';
+import { Dispatcher } from '../../endpoints/http/dispatcher.js';
+import { headerIn } from '../../endpoints/http/headers.js';
+import { Routes } from '../../endpoints/http/routes.js';
+import { OWN_HOST, ownPorts } from '../fence.js';
+import { TestMistake, type HttpRequest, type Observed } from '../suite.js';
+import { headersIn, rawHeadersOf } from './http.js';
+import { callerToken } from './issuers.js';
+
+const LARGEST_HEADERS = 2 ** 26;
+
+const portOf = (server: Server) => (server.address() as AddressInfo).port;
+
+/** Calls a bridge's HTTP proxies, through a free loopback port in the place of each that is configured. */
+export class Caller {
+  readonly #servers = new Map<number, Promise<Server>>();
+
+  constructor(private readonly bridge: Bridge) {}
+
+  async call(request: HttpRequest): Promise<Observed> {
+    const { method, claims, body, port: configured = this.bridge.config.http.port } = request;
+    const path = escapeFor(/[^\x21-\x7e]/gu, request.path);
+    const headers = rawHeadersOf(request);
+    // A client gives no length for a GET with no body.
+    if (body.length === 0 && /^(GET|HEAD)$/.test(method)) headers.length -= 2;
+    if (headerIn(headers, 'host') === undefined) headers.push('Host', `localhost:${configured}`);
+    if (claims)
+      headers.push('Authorization', `Bearer ${await callerToken(claims, this.#jwtFor(configured, method, path))}`);
+    if (!this.#servers.has(configured)) this.#servers.set(configured, this.#open(configured));
+    const port = portOf(await (this.#servers.get(configured) as Promise<Server>));
+    const sent = httpRequest({
+      host: OWN_HOST,
+      port,
+      method,
+      path,
+      headers,
+      agent: false,
+      maxHeaderSize: LARGEST_HEADERS,
+    });
+    // A refusal may close the connection before the whole body has been written.
+    sent.on('error', () => undefined).end(body);
+    const [response] = (await once(sent, 'response')) as [IncomingMessage];
+    return {
+      body: await buffer(response),
+      headers: headersIn(response.rawHeaders),
+      facts: { status: response.statusCode },
+    };
+  }
+
+  async close(): Promise<void> {
+    for (const server of await Promise.all(this.#servers.values())) {
+      ownPorts.delete(portOf(server));
+      server.close().closeAllConnections();
+    }
+  }
+
+  #proxiesOn(port: number): RunningProxy[] {
+    return [...this.bridge.proxies.values()].filter(
+      (proxy) => (ownPortOf(proxy) ?? this.bridge.config.http.port) === port,
+    );
+  }
+
+  async #open(configured: number): Promise<Server> {
+    const dispatcher = new Dispatcher();
+    dispatcher.setRoutes(this.#proxiesOn(configured).flatMap(({ http }) => http?.routes ?? []));
+    const server = createServer((request, response) => dispatcher.handle(request, response));
+    await once(server.listen(0, OWN_HOST), 'listening');
+    ownPorts.add(portOf(server));
+    return server;
+  }
+
+  #jwtFor(port: number, method: string, path: string) {
+    const routes = this.#proxiesOn(port).flatMap(({ http, context }) =>
+      (http?.routes ?? []).map((route) => ({ ...route, served: context.definition.from })),
+    );
+    const match = new Routes(routes).match(method, path);
+    const jwt = match && 'served' in match && 'http' in match.served ? match.served.auth?.jwt : undefined;
+    if (!jwt) throw new TestMistake(`the request has a token, but no proxy with auth.jwt serves ${method} ${path}`);
+    return jwt;
+  }
+}

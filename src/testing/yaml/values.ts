@@ -1,0 +1,39 @@
+import { StepCompiler } from '../../mediation/compiler.js';
+import { stringOf } from '../../mediation/expressions/values.js';
+import { Run } from '../../mediation/run.js';
+import { Exchange } from '../../proxy/exchange.js';
+import { Fault } from '../../proxy/fault.js';
+import { TestMistake, type Observed } from '../suite.js';
+
+const [TIMEOUT, LARGEST_BODY] = [30_000, 64 * 2 ** 20];
+
+/** What an expression finds in a message, as a step would see it. Rejects with a TestMistake if it is unsound. */
+export async function valueIn(message: Observed, expression: string, namespaces: Record<string, string>) {
+  const compiler = new StepCompiler({
+    ...{ sequences: {}, xpath: { namespaces, root: 'document' }, maxBody: LARGEST_BODY, log: console },
+    ...{ folder: { directory: '.', files: new Set() }, needsReply: false, callsAreMain: false, placeOf: () => '' },
+    connect: () => Promise.reject(new Error('an expression calls no target')),
+    report(_path, reason) {
+      throw new TestMistake(reason);
+    },
+  });
+  const step = await compiler.compile([{ setVariable: { value: `{{ ${expression} }}` } }], []);
+  const [headers, contentType] = [Object.fromEntries(message.headers), message.headers.get('content-type')];
+  const run = new Run(
+    { body: message.body, kind: 'bytes', contentType, headers },
+    new Exchange('test', TIMEOUT),
+    undefined,
+  );
+  try {
+    await step(run);
+    const value = run.variables.get('value');
+    const isNothing =
+      value === undefined ||
+      (typeof value === 'object' && (value.json === 'null' || (!value.isTrue && !value.json && !value.text)));
+    return isNothing ? undefined : stringOf(value);
+  } catch (error) {
+    return `(${Fault.from(error).message})`;
+  } finally {
+    run.exchange.finish();
+  }
+}
