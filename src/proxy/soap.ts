@@ -113,12 +113,12 @@ export function soapActionOf({
 export const quotedAction = (action: string): string => `"${action.replace(/["\\\p{Cc}]/gu, '')}"`;
 
 /**
- * A SOAP 1.2 content type with this action in place of any other. It comes first and never within `start-info`, where CXF
- * misreads it.
+ * A SOAP 1.2 content type with this action in place of any other. In a multipart type it comes first, and never within
+ * `start-info`, where CXF misreads it.
  */
 export function withSoapAction(contentType: string, action: string | undefined): string {
   const plain = contentType.replace(/;\s*action=(\\"[^"]*"|"[^"]*"|[^;"]*)/gi, '');
-  return action ? plain.replace(/(?=;)|$/, () => `; action=${quotedAction(action)}`) : plain;
+  return action ? plain.replace(isRelated(plain) ? /(?=;)/ : /$/, () => `; action=${quotedAction(action)}`) : plain;
 }
 
 /** `content` and `headerBlocks` are XML. */
