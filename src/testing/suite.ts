@@ -71,6 +71,8 @@ export interface Result {
   /** `waiting` says that a message stays on its queue, since its target is down. */
   readonly outcome: 'done' | 'dead-letter' | 'waiting';
   readonly fault?: Fault;
+  /** A fault after which the fault steps made the request succeed. */
+  readonly handled?: Fault;
   readonly logs: readonly string[];
 }
 

@@ -214,7 +214,7 @@ describe('stubs', () => {
         "a step's timeout": {
           request: post('/steps'),
           stubs: [{ http: '/a', fault: 'timeout' }, { http: '/b' }],
-          expect: { status: 200, matches: 'within (1 ?m|60 ?s)' },
+          expect: { status: 200, fault: 'timeout', matches: 'within (1 ?m|60 ?s)' },
         },
         large: {
           request: { http: '/web', file: 'large' },

@@ -30,6 +30,7 @@ interface Progress {
   /** The proxy that took the request. */
   entry?: string;
   fault?: Fault;
+  handled?: Fault;
   outcome: Result['outcome'];
   readonly retries: Map<string, number>;
 }
@@ -92,7 +93,7 @@ export class BridgeStage implements Stage {
     }
     const replies = response ? [response] : this.#brokers.replies.slice(firstReply);
     const logs = this.log.slice(firstLine).map(({ msg = '' }) => msg);
-    return { replies, outcome: progress.outcome, fault: progress.fault, logs };
+    return { replies, outcome: progress.outcome, fault: progress.fault, handled: progress.handled, logs };
   }
 
   #listen(): void {
@@ -101,9 +102,10 @@ export class BridgeStage implements Stage {
       this.#running++;
       this.#progress.entry ??= proxy;
     });
-    events.on('ended', ({ proxy, fault }) => {
+    events.on('ended', ({ proxy, fault, handled }) => {
       this.#running--;
-      if (proxy === this.#progress.entry && this.#progress.outcome === 'done') this.#progress.fault = fault;
+      if (proxy === this.#progress.entry && this.#progress.outcome === 'done')
+        Object.assign(this.#progress, { fault, handled });
     });
     events.on('deadLetter', ({ fault }) => Object.assign(this.#progress, { outcome: 'dead-letter', fault }));
     events.on('retry', ({ proxy, requestId, fault }) => {

@@ -38,8 +38,8 @@ export class Judge {
         'status',
         `the request failed with ${cause ?? `status ${status}`}; if that is right, expect its status or fault`,
       );
-    if (fault !== undefined && result.fault?.kind !== fault)
-      fail('fault', `the fault is ${cause ?? 'none'}, not ${fault}`);
+    const met = (result.fault ?? result.handled)?.kind;
+    if (fault !== undefined && met !== fault) fail('fault', `the fault is ${cause ?? met ?? 'none'}, not ${fault}`);
     for (const text of logs?.filter((one) => !result.logs.some((line) => line.includes(one))) ?? []) {
       const [location, actual] = [this.source.locate([...path, 'logs']), result.logs.join('\n')];
       failures.push({ location, message: 'the log lacks this text', expected: `…${text}…`, actual });

@@ -144,7 +144,10 @@ const expectation = z
       .union([integer(0, 1e6), z.array(z.strictObject(ofReply))])
       .optional()
       .describe('How many replies a requester on a queue gets, or each of them in order.'),
-    fault: z.enum(faultKinds).optional().describe('The kind of fault that the request ends with.'),
+    fault: z
+      .enum(faultKinds)
+      .optional()
+      .describe('The kind of fault that the request meets, even if fault steps then answer it.'),
     outcome: z
       .enum(['done', 'dead-letter', 'waiting'])
       .optional()
