@@ -38,7 +38,13 @@ export async function subscribe(
   let consumerTag = '';
   let consuming: Promise<unknown> | undefined;
   let closing: Promise<unknown> | undefined;
-  const closeChannel = () => acknowledger.stop().then(() => channel.close());
+  const closeChannel = async () => {
+    await acknowledger.stop();
+    // A channel holds back what a quorum queue is sent beyond 32 commands. Closing drops those acknowledgements, and
+    // cancelling sends them. A single one is never held back, and there a standby consumer must not overtake.
+    if (!rotation && most > 1) await channel.cancel(consumerTag);
+    await channel.close();
+  };
   const giveBack = async () => {
     if (rotation) {
       await acknowledger.stop();
