@@ -53,6 +53,19 @@ it('refuses a route or a name that is taken, and operations with no document', a
   ]);
 });
 
+it('refuses to leave open what the document keeps behind a login', async () => {
+  const [to, security] = [{ http: CLOSED }, [{ key: [] }]];
+  const open = { get: { security: [] }, put: { security: [...security, {}] } };
+  const guarded = documentWith({ '/open': open, '/a': { get: {}, put: {} } }, { security });
+  expect(await problemsIn(guarded)).toEqual([
+    expect.stringContaining('api.from lets anyone call GET /a and 1 more, for which api.yaml demands a login'),
+  ]);
+  expect(await problemsIn(documentWith({ '/a': { put: { security } } }))).toEqual([expect.stringContaining('PUT /a,')]);
+  expect(await problemsIn(documentWith({ '/open': open }, { security }))).toEqual([]);
+  for (const from of [{ auth: { apiKey: { keys: ['k'] } } }, { loginCheckedElsewhere: true }])
+    expect(await problemsIn(guarded, { to, from })).toEqual([]);
+});
+
 const operation = (text) => `openapi: 3.1.0\npaths:\n  /a:\n    post:\n      ${text}`;
 const schema = (text) => operation(`parameters:\n        - { name: n, in: query, schema: ${text} }`);
 

@@ -151,6 +151,29 @@ it("follows references to files, and serves one document that has the caller's a
   }
 });
 
+it('publishes no server or extension that could name a backend, and keeps names that only look like one', async () => {
+  const inner = { url: 'http://inner.example' };
+  const documentOf = (extension, servers, server) => {
+    const schema = { 'x-enum-varnames': ['A'], properties: { 'x-a': {}, servers: {} } };
+    const content = { 'application/json': { schema, example: { 'x-a': 1, server: 'a' } } };
+    const headers = { 'x-rate': { schema: {}, ...extension }, server: { schema: {} } };
+    const links = { next: { operationId: 'a', ...server } };
+    const get = {
+      security: [{ 'x-key': [] }, {}],
+      parameters: [{ $ref: '#/x-shared/page' }, { name: 'a', in: 'query', ...extension }],
+      responses: { 200: { content, headers, links }, 404: { $ref: '#/components/responses/x-gone' }, ...extension },
+      callbacks: { done: { '{$request.query.a}': { ...servers, post: { ...extension } } } },
+      ...extension,
+    };
+    const components = { securitySchemes: { 'x-key': { ...extension } }, responses: { 'x-gone': {} } };
+    const more = { 'x-shared': { page: { name: 'page', in: 'query' } }, 'x-tagGroups': [], components, ...extension };
+    return documentWith({ '/a': { get, ...servers, ...extension }, ...extension }, more);
+  };
+  const written = documentOf({ 'x-wso2-production-endpoints': inner }, { servers: [inner] }, { server: inner });
+  const { http, url } = await facadeOf(written);
+  expect((await http.get('/openapi.json')).body).toEqual({ ...documentOf(), servers: [{ url }] });
+});
+
 it('reloads the document and its files, and keeps serving if they are unsound', async () => {
   const paths = { '/': taking('application/json', { $ref: 'order.yaml' }) };
   const bridge = await facadeOf(documentWith(paths), {}, { files: { 'order.yaml': 'required: [a]' } });

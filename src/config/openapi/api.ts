@@ -1,14 +1,15 @@
 import { schemaMistakes } from '../../mediation/engines/json-schema.js';
-import { isObject, JsonDocument, writeJson, type Json } from '../../mediation/formats/json.js';
+import { isObject } from '../../mediation/formats/json.js';
 import type { Contract } from '../../mediation/openapi/contract.js';
 import { judgesOf } from '../../mediation/openapi/judges.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, formatProblem } from '../problems.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
-import { Bundle, type Node } from './bundle.js';
+import { Bundle } from './bundle.js';
 import { memberOf, OpenApiFiles } from './files.js';
 import { OperationReader, type Operation } from './operations.js';
+import { publish } from './published.js';
 import { RequestSchemas } from './schemas.js';
 
 /** The specification ignores the first two as parameters, and the listener uses up the others. */
@@ -69,24 +70,4 @@ export async function readApi(from: OpenApiSource, directory: string, shownFolde
   stopAtMistakes();
   const contract = { schemas: schemas.table, operations: operations.map(({ terms }) => terms) };
   return { bundle, base, operations, contract, published: publish(bundle, base, operations) };
-}
-
-/** A Unicode noncharacter, which no document holds. */
-const ORIGIN = '\ufdd2';
-
-/** Every server of the API becomes ours, so that the document gives no backend's address away. */
-function publish({ root, files }: Bundle, base: string, operations: readonly Operation[]): string[] {
-  const items = [root.paths, memberOf(root.components, 'pathItems')]
-    .filter(isObject)
-    .flatMap((all) => Object.values(all));
-  for (const item of items.filter(isObject))
-    for (const holder of [item, ...Object.values(item).filter(isObject)]) delete holder.servers;
-  const serve = (node: Node, path: string) => (node.servers = [{ url: ORIGIN + path }]);
-  serve(root, base);
-  for (const operation of operations) if (operation.base !== base) serve(operation.node, operation.base);
-  const exactly = (_key: string, value: Json) => {
-    const digits = typeof value === 'number' && files.longNumbers.get(value);
-    return digits ? new JsonDocument(digits).exact : value;
-  };
-  return writeJson(JSON.parse(JSON.stringify(root, exactly)) as Json).split(ORIGIN);
 }

@@ -16,14 +16,14 @@ const LITERAL = /^(example|default|enum|const|value|x-.*)$/s;
 const IDENTIFYING = /^\$(id|anchor|schema)$/;
 
 /** What a value is. */
-interface Role {
+export interface Role {
   /** The section of `components` that takes such a thing. */
   readonly section?: string;
   /** It is a map or a list of such things. */
   readonly isMany?: boolean;
 }
 
-function roleBelow({ section, isMany }: Role, key: string): Role {
+export function roleBelow({ section, isMany }: Role, key: string): Role {
   if (isMany) return { section };
   if (section === 'schemas' || key === 'schema') return { section: 'schemas', isMany: NAMING.test(key) };
   if (key === 'requestBody') return { section: 'requestBodies' };
@@ -42,6 +42,8 @@ const nameAt = ({ url, keys }: Spot) => keys.at(-1) ?? url.replace(/^.*\/|\.\w+$
 export class Bundle {
   readonly root: Node;
   readonly problems: Problem[] = [];
+  /** The keys on the way to all that is referred to in the document's own file. */
+  readonly referredKeys = new Set<string>();
   readonly #origins = new WeakMap<object, Spot>();
   /** The pointers to what has been taken in, by where that is written. */
   readonly #pointers = new Map<string, string>();
@@ -145,7 +147,10 @@ export class Bundle {
 
   #pointerFor(target: Spot, section: string): string {
     const { url, keys } = target;
-    if (url === this.files.root.url) return pointerTo(keys);
+    if (url === this.files.root.url) {
+      for (const key of keys) this.referredKeys.add(key);
+      return pointerTo(keys);
+    }
     const place = url + pointerTo(keys);
     const known = this.#pointers.get(place);
     if (known) return known;

@@ -1,5 +1,6 @@
 // A proxy with `from.openapi` stands for several: one for each operation, and one that serves the document.
 import { dirname, resolve } from 'node:path';
+import { isObject } from '../../mediation/formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type ConfigSource, type Finding, type Path, type Problem } from '../problems.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
@@ -73,6 +74,14 @@ const nameOf = ({ id, method, path }: Operation) =>
 /** A route gives `*`, and a `:` that starts a segment, meanings that OpenAPI does not. */
 const asRoute = (path: string) => path.replaceAll('*', '%2A').replaceAll('/:', '/%3A');
 
+/** An empty requirement among its `security` lets anyone in. */
+function demandsLogin({ node }: Operation, { bundle }: Api): boolean {
+  const choices = node.security ?? bundle.root.security;
+  return (
+    Array.isArray(choices) && choices.length > 0 && choices.every((one) => isObject(one) && Object.keys(one).length > 0)
+  );
+}
+
 function* partsOf(name: string, written: Written, api: Api, { findings }: Expansion): Generator<Part> {
   const { from, operations = {}, ...shared } = written;
   const { auth, rateLimit, cors, publishAt } = from;
@@ -86,6 +95,13 @@ function* partsOf(name: string, written: Written, api: Api, { findings }: Expans
     cors,
   });
   const report = (path: Path, message: string) => findings.push({ path: ['proxies', name, ...path], message });
+
+  const unguarded = auth || from.loginCheckedElsewhere ? [] : api.operations.filter((one) => demandsLogin(one, api));
+  if (unguarded[0]) {
+    const which = signatureOf(unguarded[0]) + (unguarded.length > 1 ? ` and ${unguarded.length - 1} more` : '');
+    const cure = 'give it "auth", or set "loginCheckedElsewhere: true" if a backend or a gateway checks it';
+    report(['from'], `lets anyone call ${which}, for which ${from.openapi} demands a login; ${cure}`);
+  }
 
   const known = api.operations.flatMap((operation) => [operation.id ?? [], signatureOf(operation)].flat());
   for (const key of Object.keys(operations).filter((one) => !known.includes(one)))

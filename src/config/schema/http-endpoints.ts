@@ -40,6 +40,9 @@ export const openApiSource = z
       .regex(new RegExp(`^(none|${PLAIN_PATH})$`), 'must be a path such as /openapi.json, or none')
       .default('/openapi.json')
       .describe('Where the document is served, below the base path, or `none`.'),
+    loginCheckedElsewhere: flag
+      .default(false)
+      .describe('Allows a document whose `security` demands a login to be served with no `auth`.'),
     ...guardKeys,
   })
   .meta({ title: 'OpenAPI' });
