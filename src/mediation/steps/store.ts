@@ -1,7 +1,7 @@
 // A stored message: one line of JSON that holds the format's version and the variables, and then the body as it is.
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
-import { headerOf, withHeaders, type Message } from '../../proxy/message.js';
+import { headerOf, withHeaders, type JmsDetails, type Message } from '../../proxy/message.js';
 import { callApart } from '../calls.js';
 import type { Value } from '../expressions/values.js';
 import { tooMuchOutput } from '../formats/limits.js';
@@ -29,6 +29,20 @@ const headSchema = () =>
     kind: z.enum(['text', 'bytes']),
     contentType: z.string().optional(),
     contentEncoding: z.string().optional(),
+    jms: z
+      .object({
+        correlationId: z.string(),
+        type: z.string(),
+        persistent: z.boolean(),
+        priority: z.number(),
+        group: z.string(),
+        groupSequence: z.number(),
+        lifetime: z.number(),
+        delay: z.number(),
+        expiresAt: z.number(),
+      })
+      .partial()
+      .optional(),
     variables: z.array(z.tuple([z.string(), z.union([z.string(), z.number(), z.boolean(), fragment()])])),
   });
 
@@ -41,12 +55,27 @@ function storable(value: NonNullable<Value>) {
   return { text, isTrue, json, xml, copies, isText, format };
 }
 
+/** The lifetime is in the head, since a broker would drop an expired message without a word. */
+function storableJms(jms: JmsDetails) {
+  const { correlationId, type, persistent, priority, group, groupSequence, lifetime, delay, timeToLive } = jms;
+  const expiresAt = timeToLive === undefined ? undefined : Math.ceil(Date.now() + timeToLive);
+  return { correlationId, type, persistent, priority, group, groupSequence, lifetime, delay, expiresAt };
+}
+
+function openedJms({ expiresAt, ...jms }: JmsDetails & { expiresAt?: number }): JmsDetails {
+  if (expiresAt === undefined) return jms;
+  const timeToLive = expiresAt - Date.now();
+  if (timeToLive <= 0) throw new Fault('expired', 'not-sent', 'its time to live ran out while it was stored');
+  return { ...jms, timeToLive };
+}
+
 /** A message that its consumer could not take is refused now, while there is a caller to tell. */
 function headOf({ run: { message, variables: all, maxBody } }: Scene): string {
   const variables = [...all].flatMap(([name, value]) => (value === undefined ? [] : [[name, storable(value)]]));
   const { kind, contentType } = message;
   const contentEncoding = headerOf(message.headers, 'Content-Encoding');
-  const line = `${JSON.stringify({ format: FORMAT, kind, contentType, contentEncoding, variables })}\n`;
+  const jms = message.jms && storableJms(message.jms);
+  const line = `${JSON.stringify({ format: FORMAT, kind, contentType, contentEncoding, jms, variables })}\n`;
   if (Buffer.byteLength(line) + message.body.length > maxBody) throw tooMuchOutput(maxBody);
   return line;
 }
@@ -100,9 +129,16 @@ export const openStored = defineWord({
   run(run) {
     const { body } = run.message;
     const end = body.indexOf('\n');
-    const { kind, contentType, contentEncoding, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
+    const { kind, contentType, contentEncoding, jms, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
     for (const [name, value] of variables) run.setVariable(name, value);
     const headers = withHeaders(run.message.headers, { 'Content-Encoding': contentEncoding });
-    run.message = { ...run.message, headers, body: body.subarray(end + 1), kind, contentType, jms: undefined };
+    run.message = {
+      ...run.message,
+      headers,
+      body: body.subarray(end + 1),
+      kind,
+      contentType,
+      jms: jms && openedJms(jms),
+    };
   },
 });
