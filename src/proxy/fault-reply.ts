@@ -44,6 +44,8 @@ function soapFault(version: SoapVersion, fault: Fault, requestId: string): strin
     `<fault xmlns="urn:replyway:fault"><kind>${fault.kind}</kind><delivery>${fault.delivery}</delivery>` +
     `<requestId>${escapeXml(requestId)}</requestId>${fault.traceId ? `<traceId>${fault.traceId}</traceId>` : ''}` +
     `${violations.join('')}</fault>`;
-  const parts = { code: fault.status < 500 ? 'Client' : 'Server', reason: `${fault.title}: ${fault.message}`, detail };
+  const blamesSender = fault.status < 500;
+  const code = fault.facts.soapCode ?? (blamesSender ? 'Client' : 'Server');
+  const parts = { code, blamesSender, reason: `${fault.title}: ${fault.message}`, detail };
   return `<?xml version="1.0" encoding="UTF-8"?>${envelopeOf(version, faultElement(version, parts, 'soap'), '', 'soap')}`;
 }

@@ -67,6 +67,8 @@ export interface FaultFacts {
   /** A step could not read the payload. */
   readonly isUnreadable?: boolean;
   readonly violations?: readonly Violation[];
+  /** The code that a SOAP binding has for it, as `{namespace}name`. */
+  readonly soapCode?: string;
 }
 
 /** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */

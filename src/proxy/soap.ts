@@ -131,6 +131,8 @@ export function envelopeOf(version: SoapVersion, content: string, headerBlocks =
 export interface FaultParts {
   /** A standard code of either version, or another as `{namespace}name`. */
   readonly code: string;
+  /** SOAP 1.2 then has a code that is not standard below `Sender`, and not below `Receiver`. */
+  readonly blamesSender?: boolean;
   readonly reason: string;
   readonly actor?: string;
   /** XML, unlike the others. */
@@ -147,7 +149,7 @@ const FAULT_CODES = [
 /** A fault for the body of `envelopeOf`. SOAP 1.2 allows a code of one's own only as a subcode. */
 export function faultElement(
   version: SoapVersion,
-  { code, reason, actor, detail }: FaultParts,
+  { code, blamesSender, reason, actor, detail }: FaultParts,
   prefix = 'soapenv',
 ): string {
   const element = (name: string, xml: string | undefined, attributes = '') =>
@@ -173,7 +175,7 @@ export function faultElement(
       : [
           element(
             `${prefix}:Code`,
-            element(`${prefix}:Value`, `${prefix}:${standard?.[version] ?? 'Receiver'}`) +
+            element(`${prefix}:Value`, `${prefix}:${standard?.[version] ?? (blamesSender ? 'Sender' : 'Receiver')}`) +
               element(`${prefix}:Subcode`, isOwn ? ownCode(`${prefix}:Value`) : undefined),
           ),
           element(`${prefix}:Reason`, element(`${prefix}:Text`, escapeXml(reason), ' xml:lang="en"')),

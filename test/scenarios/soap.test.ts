@@ -241,13 +241,18 @@ describeOn([ACTIVEMQ], 'SOAP over JMS', (site) => {
   });
 
   it.each([
-    ['unrecognizedBindingVersion', binding('text/xml', { SOAPJMS_bindingVersion: '2.0' })],
-    ['mismatchedSoapAction', binding('application/soap+xml; action="urn:a"', { SOAPJMS_soapAction: 'urn:b' })],
-  ])('refuses a request with %s', async (reason, properties) => {
+    ['unrecognizedBindingVersion', binding('text/xml', { SOAPJMS_bindingVersion: '2.0' }), SOAP11, '<faultcode'],
+    [
+      'mismatchedSoapAction',
+      binding('application/soap+xml; action="urn:a"', { SOAPJMS_soapAction: 'urn:b' }),
+      SOAP12,
+      'soap:Sender</soap:Value><soap:Subcode><soap:Value',
+    ],
+  ])('refuses a request with %s', async (code, properties, namespace, place) => {
     const { call, requests, seen } = await queueToHttp(site);
-    const reply = await call({ text: envelope('<a/>'), properties });
+    const reply = await call({ text: envelope('<a/>', '', namespace), properties });
     expect(reply).toMatchObject({
-      text: expect.stringMatching(`soap:Client.*${reason}`),
+      text: expect.stringContaining(`${place} xmlns:code="http://www.w3.org/2010/soapjms/">code:${code}<`),
       properties: { SOAPJMS_isFault: true },
     });
     await until(() => seen.deadLetter.length === 1);

@@ -8,6 +8,7 @@ import type { BrokerMessage, Destination, Draft, PropertyValue } from './connect
 
 export const SOAP_JMS_CONTENT_TYPE = 'SOAPJMS_contentType';
 const VERSION = '1.0';
+const NAMESPACE = 'http://www.w3.org/2010/soapjms/';
 
 export const usesSoapJms = ({ properties }: BrokerMessage): boolean =>
   properties.SOAPJMS_bindingVersion !== undefined || properties.SOAPJMS_contentType !== undefined;
@@ -27,7 +28,8 @@ export function fromSoapJms(message: Message): Message {
 
 /** A request with its action where its SOAP version has it over HTTP. Throws a Fault for one that breaks the binding. */
 export function withItsAction(request: Message): Message {
-  const refusal = (code: string, why: string) => new Fault('bad-request', 'not-sent', `${why} (${code})`);
+  const refusal = (code: string, why: string) =>
+    new Fault('bad-request', 'not-sent', `${why} (${code})`).with({ soapCode: `{${NAMESPACE}}${code}` });
   if (String(request.headers.SOAPJMS_bindingVersion) !== VERSION) {
     throw refusal('unrecognizedBindingVersion', `SOAPJMS_bindingVersion is not ${VERSION}`);
   }
