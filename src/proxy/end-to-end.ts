@@ -19,6 +19,12 @@ const HOP_BY_HOP = new Set([
 const CREDENTIALS =
   /^(authorization|(set-)?cookie2?|(x-)?api-?key|x-(auth|access|csrf|xsrf|amz-security|forwarded-access)-token|x-(forwarded|original)-authorization)$/;
 
+/**
+ * Names the headers in which a backend's reply says the same as its request from a queue. Without it, they would be
+ * taken for copies that a replier made.
+ */
+export const REPEATED_HEADERS = 'Replyway-Repeated';
+
 export function isHopByHop(lowerCaseName: string): boolean {
   return HOP_BY_HOP.has(lowerCaseName);
 }

@@ -61,10 +61,10 @@ const CASES = {
     { link: '<a>, <b>', vary: 'A', ...EMPTY },
   ],
   'a header that request and reply share': [
-    answer(200, ['Cache-Control', 'no-store']),
-    { headers: { 'Cache-Control': 'no-store' } },
+    answer(200, ['Cache-Control', 'no-store'], ['OData-Version', '4.0'], ['Tus-Resumable', '1.0.0']),
+    { headers: { 'Cache-Control': 'no-store', 'odata-version': '4.0', 'Tus-Resumable': '1.0.0', 'X-Own': 'a' } },
     200,
-    { 'cache-control': 'no-store' },
+    { 'cache-control': 'no-store', 'odata-version': '4.0', 'tus-resumable': '1.0.0' },
   ],
 };
 
@@ -145,6 +145,35 @@ describeOn(EACH_PROTOCOL, 'across a queue', (broker) =>
     return { front: { ...front, to: { queue } }, back: { from: { queue }, to: { http } } };
   }, broker),
 );
+
+describeOn(EACH_PROTOCOL, 'a service that copies its request', (broker) => {
+  it("gives a caller no way to write the bridge's notes", async () => {
+    const [queue, peer] = [unique('copying'), await broker.peer()];
+    await peer.serve(queue, ({ properties }) => ({ text: '', properties }));
+    const front = { from: { http: '/' }, request: [{ setHeader: { 'X-Inner': 'secret' } }], to: { queue } };
+    const { http } = await bridgeOn(broker, { front });
+    for (const name of ['Replyway-Repeated', 'Replyway_HYPHEN_Repeated', '_x52_eplyway-Repeated']) {
+      const { headers } = await http.post('/').set(name, `X-Inner,${name}`).expect(200);
+      expect(headers['x-inner']).toBeUndefined();
+    }
+  });
+});
+
+it("keeps the bridge's notes from a backend, and out of a set of replies", async () => {
+  const [first, second] = [await backend(site), await backend()];
+  const located = `${first.url}${answer(201, ['Location', '/a'])}`;
+  const { http } = await bridgeOn('memory:', {
+    chain: { from: { http: '/chain' }, request: [{ call: { http: located } }], to: { http: second.url } },
+    gather: { from: { http: '/gather' }, to: { topic: 'all', reply: { count: 2 } } },
+    one: { from: { topic: 'all' }, to: { http: located } },
+    two: { from: { topic: 'all' }, to: { http: located } },
+  });
+  await http.post('/chain').set('replyway-content-length', '7').expect(200);
+  const { body } = await http.post('/gather').expect(200);
+  const all = [first.requests[0], second.requests[0], ...body.replies].map(({ headers }) => Object.keys(headers));
+  expect(all).toHaveLength(4);
+  expect(all.join()).not.toMatch(/replyway/i);
+});
 
 async function through(proxy, path = '/v1') {
   const service = await backend(site);

@@ -14,6 +14,7 @@ import type { Capacity } from './capacity.js';
 import { forwardingHeaders, readHeaders } from './headers.js';
 import type { Guard, HttpCall } from './http-call.js';
 import { closeWithItsConnection } from './pipelining.js';
+import { NOTE_NAMES } from './reply-notes.js';
 import { ReplyEvents, replySet } from './reply-sets.js';
 import { requestedTimeout } from './requested-timeout.js';
 import { respond, respondAccepted, respondWithFault } from './respond.js';
@@ -58,7 +59,13 @@ export class HttpInbound {
   readonly #isDropped: (name: string) => boolean;
 
   constructor(private readonly parts: HttpInboundParts) {
-    const dropped = new Set(['x-request-id', 'content-encoding', 'replyway-timeout', ...parts.consumedHeaders]);
+    const dropped = new Set([
+      'x-request-id',
+      'content-encoding',
+      'replyway-timeout',
+      ...NOTE_NAMES,
+      ...parts.consumedHeaders,
+    ]);
     this.#isDropped = (name) => dropped.has(name);
   }
 

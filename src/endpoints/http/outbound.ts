@@ -1,4 +1,5 @@
 import { decompress } from '../../proxy/compression.js';
+import { REPEATED_HEADERS } from '../../proxy/end-to-end.js';
 import { Excerpt } from '../../proxy/error-replies.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
@@ -10,13 +11,13 @@ import { statusFault, type HttpLink } from './backend.js';
 import { BodyBuffer } from './body.js';
 import { replyFrom } from './error-start.js';
 import { headerIn, readHeaders, statedLength } from './headers.js';
-import { HEAD_LENGTH } from './reply-notes.js';
+import { HEAD_LENGTH, NOTE_NAMES, repeatedIn } from './reply-notes.js';
 
 /** How long a reply waits at its backend for room in the memory budget. */
 const ROOM_PATIENCE = 2000;
 
-/** The reply may go onto a queue as text, so it is not asked for compressed. */
-const isLeftOut = (name: string) => name === 'accept-encoding';
+/** The reply may go onto a queue as text, so it is not asked for compressed. Notes are an earlier reply's. */
+const isLeftOut = (name: string) => name === 'accept-encoding' || NOTE_NAMES.has(name);
 
 /** Calls an HTTP backend with the whole request, and returns its whole response. */
 export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handler; close: () => Promise<void> } {
@@ -28,7 +29,7 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
     await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
     if (!isOneWay) {
       response.rawHeaders = pool.backend.relocated(response.rawHeaders, request);
-      const reply = await response.asReply(maxBody, request.http?.method === 'HEAD');
+      const reply = await response.asReply(maxBody, request);
       exchange.errorReply = response.status < 400 ? undefined : { reply, request };
       return [reply];
     }
@@ -90,15 +91,17 @@ class WholeResponse implements ResponseSink {
     this.#tap.resume();
   }
 
-  async asReply(maxBody: number, isToHead: boolean): Promise<Message> {
+  async asReply(maxBody: number, request: Message): Promise<Message> {
     const { status, rawHeaders } = this;
     const body = this.#body.take();
     // A range of a compressed body cannot be decompressed, so it keeps its label.
     const encoding = headerIn(rawHeaders, 'content-encoding');
     const contentEncoding = status === 206 ? undefined : encoding;
     const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding' && status !== 206);
-    const length = isToHead && encoding === undefined && statedLength(status, rawHeaders);
+    const length = request.http?.method === 'HEAD' && encoding === undefined && statedLength(status, rawHeaders);
     if (length) headers[HEAD_LENGTH] = length;
+    const repeated = request.jms?.received && request.http?.path && repeatedIn(headers, request.headers);
+    if (repeated) headers[REPEATED_HEADERS] = repeated;
     try {
       const plain =
         contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody, this.exchange.memory);

@@ -1,6 +1,8 @@
 // What the call to a backend knows of a reply, and only the listener can finish. A queue may lie between the two, so
 // it travels in headers, which no HTTP caller sees.
 import type { IncomingMessage } from 'node:http';
+import { REPEATED_HEADERS } from '../../proxy/end-to-end.js';
+import { headerOf, type Headers } from '../../proxy/message.js';
 import { mountOf, originOf } from './caller-address.js';
 
 /** The length of the body that a reply to HEAD stands for. */
@@ -12,7 +14,16 @@ export const ADDRESS_NOTES = [
   { header: 'content-location', url: 'Replyway-Content-Location-Url', path: 'Replyway-Content-Location-Path' },
 ] as const;
 
-const NOTES = new Set([HEAD_LENGTH, ...ADDRESS_NOTES.flatMap(({ url, path }) => [url, path])]);
+const NOTES = new Set([HEAD_LENGTH, REPEATED_HEADERS, ...ADDRESS_NOTES.flatMap(({ url, path }) => [url, path])]);
+
+/** In lower case. A caller's own are dropped, since a replier that copies its request would make notes of them. */
+export const NOTE_NAMES: ReadonlySet<string> = new Set([...NOTES].map((name) => name.toLowerCase()));
+
+/** The value of the note `REPEATED_HEADERS`, or empty text where none is needed. */
+export function repeatedIn(reply: Headers, request: Headers): string {
+  const isRepeated = (name: string) => !/^x-request-id$/i.test(name) && headerOf(request, name) === String(reply[name]);
+  return Object.keys(reply).filter(isRepeated).join();
+}
 
 /** A response's flat list of headers, with its notes acted on and taken out. */
 export function withNotesApplied(headers: readonly string[], request: IncomingMessage): readonly string[] {

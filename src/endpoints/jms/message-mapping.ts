@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
-import { isCredential } from '../../proxy/end-to-end.js';
+import { isCredential, REPEATED_HEADERS } from '../../proxy/end-to-end.js';
 import { Fault } from '../../proxy/fault.js';
 import {
   BROKER_PROPERTY,
@@ -99,9 +99,10 @@ const MEANT_BOTH_WAYS = /^(x-correlation-id|cache-control|pragma|content-languag
  */
 export function withoutEchoes(reply: Message, wasSent: (name: string, value: string) => boolean): Message {
   let echoes: Record<string, undefined> | undefined;
+  const meant = reply.headers[REPEATED_HEADERS]?.toString().split(',');
   for (const name in reply.headers) {
     const isEcho = wasSent(name, String(reply.headers[name]));
-    if (isEcho && !MEANT_BOTH_WAYS.test(name)) (echoes ??= emptyRecord())[name] = undefined;
+    if (isEcho && !MEANT_BOTH_WAYS.test(name) && !meant?.includes(name)) (echoes ??= emptyRecord())[name] = undefined;
   }
   return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;
 }
