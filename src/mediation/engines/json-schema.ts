@@ -4,6 +4,7 @@ import { isNode, parseDocument } from 'yaml';
 import { reasonOf, type Violation } from '../../proxy/fault.js';
 import { lineAt, placeIn, type Shelf } from '../documents.js';
 import type { Json } from '../formats/json.js';
+import { enterSchema, UNIQUE_ITEMS, weighed, withBoundedEffort } from './schema-effort.js';
 import { MOST_VIOLATIONS, type Verdict } from './violations.js';
 
 export type Draft = '4' | '7' | '2019-09' | '2020-12';
@@ -24,6 +25,12 @@ export function expressionOf(pattern: string): RegExp {
 const appendingErrors = (code: string) =>
   code.replace(/vErrors\.concat\(([\w.]+)\)/g, '$1.reduce((all, one) => (all.push(one), all), vErrors)');
 
+/** `self` is the validator, and each compiled schema starts by declaring its errors. */
+const countingEntries = (code: string) => code.replace('let vErrors = null;', 'self.enterSchema();$&');
+
+const weighing = (compile: (pattern: string, flags: string) => RegExp) =>
+  Object.assign((pattern: string, flags: string) => weighed(compile(pattern, flags)), { code: 'weighed' });
+
 /** Unknown keywords and formats are ignored, as the drafts say. With the precision, 19.99 is a multiple of 0.01. */
 const OPTIONS: Options = {
   allErrors: true,
@@ -32,10 +39,16 @@ const OPTIONS: Options = {
   ownProperties: true,
   multipleOfPrecision: 7,
   validateSchema: false,
-  code: { process: appendingErrors },
+  code: { process: (code) => countingEntries(appendingErrors(code)), regExp: weighing(RegExp) },
 };
 
 async function validatorFor(draft: Draft, options: Options) {
+  const ajv = await plainValidatorFor(draft, options);
+  ajv.removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS);
+  return Object.assign(ajv, { enterSchema });
+}
+
+async function plainValidatorFor(draft: Draft, options: Options) {
   if (draft === '4') return new (await import('ajv-draft-04')).default.default(options);
   if (draft === '7') return new (await import('ajv')).Ajv(options);
   if (draft === '2019-09') return new (await import('ajv/dist/2019.js')).Ajv2019(options);
@@ -103,11 +116,7 @@ export async function compileJsonSchema(shelf: Shelf, draft: Draft = '2020-12'):
 
 /** Gives what compiles one of some 2020-12 schemas, which refer to each other by their keys. */
 export async function schemaSet(schemas: Readonly<Record<string, AnySchema>>) {
-  const code = {
-    ...OPTIONS.code,
-    optimize: false,
-    regExp: Object.assign(expressionOf.bind(null), { code: 'expressionOf' }),
-  };
+  const code = { ...OPTIONS.code, optimize: false, regExp: weighing(expressionOf) };
   const ajv = await validatorFor('2020-12', { ...OPTIONS, meta: false, code });
   addFormats.default(ajv);
   // The library's own expression takes stack for every four characters.
@@ -129,7 +138,7 @@ export async function schemaMistakes() {
 }
 
 function verdictOf(validate: ValidateFunction, value: Json, root: string): Verdict {
-  const all = validate(value) ? [] : (validate.errors ?? []);
+  const all = withBoundedEffort(() => validate(value)) ? [] : (validate.errors ?? []);
   validate.errors = null;
   // That of an `if` only says that its branch has some.
   const errors = all.filter(({ keyword }) => keyword !== 'if');
