@@ -32,6 +32,8 @@ export function cronOf({ schedule, timeZone, dialect }: ScheduleSource): (after:
     throw new Error('not every month has that day; write LW for the last weekday');
   const options = { timezone: timeZone, alternativeWeekdays: isQuartz, sloppyRanges: true, dayOffset: -daysBefore };
   const cron = new Cron((isQuartz ? fields.map(fromQuartz) : fields).join(' '), options);
+  // A pattern whose years are over has merely finished.
+  if (fields.length < 7 && !cron.nextRun()) throw new Error('it names a day that never comes');
   return (after) => cron.nextRun(new Date(after))?.getTime() ?? Infinity;
 }
 

@@ -15,17 +15,25 @@ export function secretsOf(config: Config): readonly string[] {
   return found.get(config) ?? [];
 }
 
+/** A login as an `Authorization` header carries it. */
+const asBasic = (login: string) => Buffer.from(login).toString('base64');
+
 function secretsIn(value: unknown, isSecret: boolean): string[] {
   if (typeof value === 'string') return isSecret ? partsOfCredential(value) : secretsInUrl(value);
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return [];
-  return Object.entries(value).flatMap(([name, inner]) =>
+  const within = Object.entries(value).flatMap(([name, inner]) =>
     PLAIN_HEADER.test(name) ? [] : secretsIn(inner, isSecret || SECRET_SECTION.test(name) || isSecretName(name)),
   );
+  const { username, password } = value as Record<string, unknown>;
+  return typeof username === 'string' && typeof password === 'string'
+    ? [...within, asBasic(`${username}:${password}`)]
+    : within;
 }
 
 /** A URL's password and the values in its query, as written and decoded. */
 function secretsInUrl(text: string): string[] {
   if (!/^[\w+:(]+:\/\/\S+$/.test(text)) return [];
   const values = [...text.matchAll(/:\/\/[^/:@]*:([^/@]+)@|[?&][^=&]+=([^&]+)/g)].map(([, one, other]) => one ?? other);
-  return values.flatMap((one = '') => [one, unescape(one)]);
+  const login = /:\/\/([^/@]+)@/.exec(text)?.[1];
+  return values.flatMap((one = '') => [one, unescape(one)]).concat(login ? asBasic(unescape(login)) : []);
 }

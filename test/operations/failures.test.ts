@@ -115,6 +115,20 @@ it.each([{ oneWay: false }, { oneWay: true }])('hides the secrets that a backend
   expect(text).not.toContain(btoa('u:SECRET-10'));
 });
 
+it("hides a target's login that a backend quotes without its scheme", async () => {
+  const { url } = await backend(
+    ({ headers }, response) => ((response.statusCode = 500), `no ${headers.authorization.slice(6)}`),
+  );
+  const bridge = await bridgeOn(undefined, {
+    set: { from: { http: '/set' }, to: { http: url, auth: { basic: { username: 'u', password: 'one' } } } },
+    url: { from: { http: '/url' }, to: { http: url.replace('//', '//u:t%40wo@') } },
+  });
+  for (const name of ['set', 'url']) {
+    await bridge.http.get(`/${name}`).set('X-Request-Id', name);
+    expect((await failureOf(bridge, name)).backend.text).toBe('no (hidden)');
+  }
+});
+
 it("lets go of a backend's endless error when its caller leaves", async () => {
   const service = await backend((_request, response) => void response.writeHead(500).write('and so on'));
   const bridge = await bridgeOn(undefined, { web: { from: { http: '/' }, to: { http: service.url } } });

@@ -74,6 +74,7 @@ it.each([
   [{ schedule: '61 * * * *' }, /from.schedule cannot be used: .*minute/],
   [{ schedule: '30' }, /an interval with its unit/],
   [{ schedule: '0 0 9 L-28 * ?', dialect: 'quartz' }, /furthest back/],
+  [{ schedule: '0 0 31 2 *' }, /a day that never comes/],
   [{ schedule: '0s' }, /at least 1ms/],
   [{ schedule: '0 0 9 ? * 2-6' }, /weekday 1 is Sunday to Quartz/],
   [{ schedule: '1h', timeZone: 'Mars/Base' }, /timeZone must be a time zone/],
