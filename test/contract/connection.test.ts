@@ -60,11 +60,12 @@ function contract({ url, name }) {
     const [connection, queue] = [await connect(), queueNamed('ids')];
     const { got, has } = await consume(connection, queue, { prefetch: 500 });
     const gone = { type: 'temporary-queue', name: 'ID:gone-1-1-1:1:1' };
-    const ids = times(200, (index) => {
+    const sendings = times(200, (index) => {
       if (index % 20 === 0) connection.send(gone, text('lost')).confirmed.catch(() => undefined);
-      return connection.send(queue, text(String(index))).messageId;
+      return connection.send(queue, text(String(index)));
     });
-    await has(200);
+    await Promise.all([has(200), ...sendings.map(({ confirmed }) => confirmed)]);
+    const ids = sendings.map(({ messageId }) => messageId);
     expect(bodies(got)).toEqual(times(200, String));
     expect(got.map(({ messageId }) => canonicalId(messageId))).toEqual(ids.map(canonicalId));
   });
