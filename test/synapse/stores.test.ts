@@ -142,7 +142,7 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
         processor('sampling', name, { sequence: 's', interval: 1 }),
     );
     for (const body of ['{"format":2}\n', 'plain', FORMAT_1]) await peer.send(name, { bytes: Buffer.from(body) });
-    expect((await until(() => told.requests[0])).text).toBe('7 3 true 3 é fern');
+    expect((await until(() => told.requests[0])).text).toBe('7 3.0 true 3 é fern');
     expect(bridge.seen.deadLetter.map(({ fault }) => fault.message)).toEqual([
       expect.stringContaining('format 2, which only a later release reads'),
       expect.stringContaining('no stored message'),
