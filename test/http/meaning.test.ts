@@ -149,7 +149,7 @@ describeOn(EACH_PROTOCOL, 'across a queue', (broker) =>
 describeOn(EACH_PROTOCOL, 'a service that copies its request', (broker) => {
   it("gives a caller no way to write the bridge's notes", async () => {
     const [queue, peer] = [unique('copying'), await broker.peer()];
-    await peer.serve(queue, ({ properties }) => ({ text: '', properties }));
+    await peer.serve(queue, ({ properties }) => ({ text: 'copied', properties }));
     const front = { from: { http: '/' }, request: [{ setHeader: { 'X-Inner': 'secret' } }], to: { queue } };
     const { http } = await bridgeOn(broker, { front });
     for (const name of ['Replyway-Repeated', 'Replyway_HYPHEN_Repeated', '_x52_eplyway-Repeated']) {
