@@ -1,11 +1,12 @@
 // The payload's content in another format. XML that needs no change is checked and then copied as it is.
 import type { Payload } from '../proxy/message.js';
 import { envelopeOf, envelopeVersion, type SoapVersion } from '../proxy/soap.js';
-import { convertBody, headerBlocksOf, isFault, partOf, versionOf } from './formats/envelope.js';
+import { contentElementsOf, convertBody, headerBlocksOf, isFault, partOf, versionOf } from './formats/envelope.js';
 import { restyled, type JsonStyle } from './formats/json-style.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
+import { unfit } from './formats/limits.js';
 import { XmlToJson } from './formats/xml-to-json.js';
-import { childElement, childElements, type Node } from './formats/xml/nodes.js';
+import { childElements, parentOf, type Node } from './formats/xml/nodes.js';
 import { rootOffsetOf } from './formats/xml/parse.js';
 import { writeXml } from './formats/xml/write.js';
 import { envelopePayload, textPayload } from './payloads.js';
@@ -17,12 +18,11 @@ export interface Converted extends Payload {
   readonly wasFault?: boolean;
 }
 
-/** The root of the XML, or the first element in its SOAP Body. */
-function unwrapped(scene: Scene): { root: Node | undefined; wasFault: boolean } {
+/** The root of the XML, or the elements in its SOAP Body. */
+function unwrapped(scene: Scene): { roots: Node[]; wasFault: boolean } {
   const document = scene.read(asXml);
-  const body = partOf(document, 'Body');
-  const root = childElement(body ?? document);
-  return { root, wasFault: body !== undefined && isFault(root) };
+  const roots = contentElementsOf(document);
+  return { roots, wasFault: versionOf(document) !== undefined && isFault(roots[0]) };
 }
 
 /** The bytes of the root element, without what stands before or after it. */
@@ -50,8 +50,12 @@ export function toJson(scene: Scene, arrays?: readonly string[], style?: JsonSty
   // JSON from a queue often comes as plain text.
   if (format !== 'other' || looksLikeJson(scene))
     return labelled(style ? restyled(scene.read(asJson).exact, style) : scene.read(asJson).text);
-  const { root, wasFault } = unwrapped(scene);
-  return { ...labelled(root ? new XmlToJson(scene.run.maxBody, arrays, style).document(root) : ''), wasFault };
+  const {
+    roots: [root, second],
+    wasFault,
+  } = unwrapped(scene);
+  const writer = new XmlToJson(scene.run.maxBody, arrays, style);
+  return { ...labelled(!root ? '' : second ? writer.content(parentOf(root)) : writer.document(root)), wasFault };
 }
 
 export function toPlainXml(scene: Scene): Converted {
@@ -59,8 +63,9 @@ export function toPlainXml(scene: Scene): Converted {
   const built = builtXml(scene);
   if (built !== undefined) return labelled(built);
   if (!partOf(scene.read(asXml), 'Body')) return labelled(rootBytes(scene));
-  const { root, wasFault } = unwrapped(scene);
-  return { ...labelled(root ? writeXml(root) : ''), wasFault };
+  const { roots, wasFault } = unwrapped(scene);
+  if (roots.length > 1) throw unfit(`the SOAP Body has ${roots.length} elements, and plain XML can have only one root`);
+  return { ...labelled(roots.map(writeXml).join('')), wasFault };
 }
 
 export function toEnvelope(scene: Scene, version: SoapVersion): Converted {

@@ -234,3 +234,10 @@ it("makes a SOAP fault in the caller's version", async () => {
   const { text } = await post('application/soap+xml', envelope(SOAP12, '')).expect(500);
   expect(find(text, SOAP12, 'Subcode').textContent).toBe('code:SoldOut');
 });
+
+it('drops no element of a SOAP Body that has several', async () => {
+  const several = envelope(SOAP11, '<a>1</a><a>2</a><b/>');
+  const converting = async (convert) => (await proxyWith({ request: [{ convert }] })).post('text/xml', several);
+  expect((await converting('json')).body).toEqual({ a: [1, 2], b: null });
+  expect((await converting('xml')).text).toContain('the SOAP Body has 3 elements');
+});

@@ -73,3 +73,18 @@ it('leaves no endless script behind when the bridge is killed', async () => {
   await Promise.all([call.bridge.stop('SIGKILL'), endless]);
   await until(() => !existsSync(`/proc/${pid}`) || /\) Z /.test(readFileSync(`/proc/${pid}/stat`, 'utf8')));
 });
+
+it('ends a pattern that backtracks on a short text at the deadline', async () => {
+  const steps = {
+    step: { if: '$header.Name', matches: '(a+)+' },
+    xpath: { if: "replace($header.Name, '(a+)+$', '')" },
+    formula: { if: "= matches($header.Name, '(a+)+')" },
+  };
+  const call = await bridgeWith(steps, '60s');
+  for (const name of Object.keys(steps)) {
+    await call(name)
+      .set({ Name: `${'a'.repeat(60)}!`, 'Replyway-Timeout': '500ms' })
+      .expect(504);
+    await call(name).set('Name', 'a'.repeat(60)).expect(200);
+  }
+});

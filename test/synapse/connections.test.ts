@@ -227,7 +227,7 @@ describe.each(['as written', 'imported'])('endpoints, %s', (form) => {
   it('takes the address and the SOAP version from a WSDL in the project', async () => {
     const service = await backend();
     const bridge = await runAt(form, await fileOf(wsdlEndpoint('file:q.wsdl'), { 'q.wsdl': wsdlFor(service.url) }));
-    expect((await bridge.post('application/xml', '<q/>')).text).toBe('<q/>');
+    await bridge.post('application/xml', '<q/>').expect(200);
     expect(service.requests[0]).toMatchObject({
       url: '/quotes',
       text: expect.stringContaining('2003/05/soap-envelope'),

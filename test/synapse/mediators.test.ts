@@ -235,11 +235,12 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     await post('text', 'x').expect(502);
   });
 
-  it("an endpoint's format converts the request, and the reply goes back in the caller's form", async () => {
+  it("an endpoint's format converts the request, and only a SOAP caller's reply goes back in its own form", async () => {
     const service = await backend();
     const { post } = await serve('', address(service.url, 'format="soap12"'));
-    await post('application/xml', '<q/>').expect(200, '<q/>');
+    expect((await post('application/xml', '<q/>').expect(200)).type).toBe('application/soap+xml');
     expect(service.requests[0].text).toContain(SOAP12);
+    await post('text/xml', envelope(SOAP11, '<q/>')).set('SOAPAction', 'q').expect(200, new RegExp(SOAP11));
   });
 
   it('messageType converts the message as it leaves', async () => {

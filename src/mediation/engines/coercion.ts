@@ -1,4 +1,5 @@
 // Gives JSON values the types that a schema names, where their text allows it. What does not fit is left to the validator.
+import { cautiously } from '../expressions/patterns.js';
 import { parse } from 'yaml';
 import type { Payload } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
@@ -44,7 +45,7 @@ function coerced(value: Json, schema: Schema | undefined): Json {
 
 function schemaOfMember(key: string, { properties = {}, patternProperties = {}, additionalProperties }: Schema) {
   if (Object.hasOwn(properties, key)) return properties[key];
-  const matching = Object.entries(patternProperties).find(([pattern]) => new RegExp(pattern, 'u').test(key));
+  const matching = Object.entries(patternProperties).find(([pattern]) => cautiously(pattern, 'u').test(key));
   return matching?.[1] ?? additionalProperties;
 }
 

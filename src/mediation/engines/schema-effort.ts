@@ -1,10 +1,10 @@
 // Keeps a JSON Schema's check of a small value from holding up the main thread, and that of a list from being quadratic.
 import type { FuncKeywordDefinition, SchemaValidateFunction } from 'ajv';
+import { effortOf } from '../expressions/patterns.js';
 import { isObject, type Json } from '../formats/json.js';
-import { needWorkerIf } from '../workers/workload.js';
+import { LIGHT, needWorkerIf } from '../workers/workload.js';
 
-/** In steps of a regular expression, and so a few milliseconds. */
-const LIGHT_EFFORT = 2_000_000;
+/** In steps of a regular expression. */
 const EFFORT_OF_A_SCHEMA = 100;
 
 /** There is no bound between checks, when the validator reads schemas. */
@@ -16,7 +16,7 @@ function spend(effort: number): void {
 
 /** Runs a check, which moves to a worker as soon as it may take long. */
 export function withBoundedEffort<Result>(check: () => Result): Result {
-  effortLeft = LIGHT_EFFORT;
+  effortLeft = LIGHT.patternSteps;
   try {
     return check();
   } finally {
@@ -29,14 +29,10 @@ export const enterSchema = (): void => spend(EFFORT_OF_A_SCHEMA);
 
 /** An expression that counts, before each match, the most that it could backtrack. A match cannot be interrupted. */
 export function weighed(expression: RegExp): { test(text: string): boolean; toString(): string } {
-  const outline = expression.source.replace(/\\[pPu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|(?<=\()\?/g, 'a');
-  const count = (marks: RegExp) => outline.match(marks)?.length ?? 0;
-  const [repeats, choices] = [count(/[*+]|\{\d+,/g), count(/[?|]/g)];
-  const isExponential = repeats + choices > 0 && /\)[*+{]/.test(outline);
-  const degree = Math.max(1, repeats + (outline.startsWith('^') ? 0 : 1));
+  const effort = effortOf(expression);
   return {
     test(text) {
-      spend(isExponential ? (2 + repeats + choices) ** text.length : text.length ** degree * (1 + choices));
+      spend(effort(text.length));
       return expression.test(text);
     },
     toString: () => String(expression),

@@ -41,8 +41,10 @@ export const convert = defineStep({
   ],
   schema: ({ name, oneOrMore, flag }) => ({
     convert: z
-      .enum([...FORMS, 'request'])
-      .describe('The form to give the payload. `request` is the one that the caller used.'),
+      .enum([...FORMS, 'request', 'requestSoap'])
+      .describe(
+        'The form to give the payload. `request` is the one that the caller used, and `requestSoap` the same only if that is SOAP.',
+      ),
     arrays: oneOrMore(name.regex(/^[^/]+(\/[^/]+)?$/, 'must be the name of an element, or parent/name'))
       .optional()
       .describe('Elements that are an array in JSON however many there are, each as `line` or `order/line`.'),
@@ -91,8 +93,10 @@ export const convert = defineStep({
     if (options.from && wanted === 'csv') throw new Error('from CSV to CSV takes two steps, the first to JSON');
     const converting = await tools.work(options);
     return async (run) => {
-      const form = wanted === 'request' ? formOf(run.request) : wanted;
-      if (!options.from && !options.style && isLeftAlone(run.message, form, wanted === 'request')) return;
+      const isForCaller = wanted === 'request' || wanted === 'requestSoap';
+      const form = isForCaller ? formOf(run.request) : wanted;
+      if (wanted === 'requestSoap' && !form.startsWith('soap')) return;
+      if (!options.from && !options.style && isLeftAlone(run.message, form, isForCaller)) return;
       const action = soapActionOf(run.message);
       const converted = await converting(run, form);
       run.setPayload(converted);

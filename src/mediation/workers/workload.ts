@@ -1,7 +1,7 @@
 // What decides where a step's work runs. Work starts on the main thread, and throws NEEDS_WORKER on meeting something large.
 
 /** The most that the main thread reads or parses. At these sizes no ordinary expression takes it a millisecond. */
-export const LIGHT = { bytes: 16_384, nodes: 2000, depth: 16, xpathOperations: 200_000 };
+export const LIGHT = { bytes: 16_384, nodes: 2000, depth: 16, xpathOperations: 200_000, patternSteps: 2_000_000 };
 
 export const NEEDS_WORKER = new Error('the work is too large for the main thread');
 

@@ -224,7 +224,7 @@ export const respond: Mediator = (tag, end, flow) => {
   if (jms?.replyTo) flow.translation.report.note(tag.location, 'JMS_REPLY_TO has no effect on a reply');
   flow.responds ||= phase !== 'response';
   flow.replyOptions = { ...flow.replyOptions, ...jms };
-  format(tag, end, flow, undefined, flow.converts ? 'request' : undefined);
+  format(tag, end, flow, undefined, flow.converts ? 'requestSoap' : undefined);
   // With no status a reply is 200, or 500 if it is a SOAP fault.
   const status = flow.translation.usage.blocks ? placeholder(`$var.${FAILED_STATUS}`) : '';
   if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status } });
