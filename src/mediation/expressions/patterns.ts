@@ -22,3 +22,15 @@ class CautiousPattern extends RegExp {
 
 export const cautiously = (source: string, flags: string): RegExp =>
   new (workload.isInWorker ? RegExp : CautiousPattern)(source, flags);
+
+/** A regular expression. A leading `(?i)`, `(?s)` or `(?u)` sets that flag. */
+export function patternOf(written: string, moreFlags = ''): RegExp {
+  const [prefix = '', flags = ''] = /^\(\?([isu]+)\)/.exec(written) ?? [];
+  return cautiously(written.slice(prefix.length), flags + moreFlags);
+}
+
+/** The same, but it must match the whole text. */
+export function wholePattern(written: string): RegExp {
+  const { source, flags } = patternOf(written);
+  return cautiously(`^(?:${source})$`, flags);
+}
