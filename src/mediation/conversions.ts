@@ -9,7 +9,7 @@ import { XmlToJson } from './formats/xml-to-json.js';
 import { childElements, parentOf, type Node } from './formats/xml/nodes.js';
 import { rootOffsetOf } from './formats/xml/parse.js';
 import { writeXml } from './formats/xml/write.js';
-import { envelopePayload, textPayload } from './payloads.js';
+import { envelopePayload, envelopeVersionIn, textPayload, withoutDeclaration } from './payloads.js';
 import { asJson, asXml, content, contentUtf8, exactJson, formAsXml, looksLikeJson } from './readings.js';
 import type { Scene } from './scene.js';
 
@@ -92,7 +92,7 @@ export const holdsSeveral = (body: Buffer): boolean => body.toString('latin1', 0
 export function plainXml(xml: string, scene: Scene): Payload {
   const envelope = envelopeOf('1.1', xml, '', SEVERAL);
   const isSeveral = childElements(partOf(scene.parse(envelope), 'Body')).length > 1;
-  if (envelopeVersion(Buffer.from(xml.slice(0, 8192)))) return envelopePayload(envelope, '1.1');
+  if (envelopeVersionIn(xml)) return envelopePayload(envelope, '1.1');
   return textPayload(isSeveral ? envelope : xml, 'application/xml');
 }
 
@@ -104,5 +104,5 @@ export function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
   const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
   if (!version || holdsSeveral(message.body)) return undefined;
   const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
-  return envelopePayload(envelopeOf(version, xml.replace(/^<\?xml\s.*?\?>/s, ''), header), version);
+  return envelopePayload(envelopeOf(version, withoutDeclaration(xml), header), version);
 }

@@ -10,7 +10,7 @@ import { nodesOf } from './expressions/fragments.js';
 import { stringOf, type Value } from './expressions/values.js';
 import { spellsJson } from './expressions/variables.js';
 import type { Action } from './formats/edits.js';
-import { contentElementsOf, partOf, versionOf } from './formats/envelope.js';
+import { contentElementsOf, contentRootOf, partOf, versionOf } from './formats/envelope.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
 import { unfit } from './formats/limits.js';
 import { XmlToJson } from './formats/xml-to-json.js';
@@ -25,7 +25,7 @@ import {
   type Node,
 } from './formats/xml/nodes.js';
 import { writeXml } from './formats/xml/write.js';
-import { contentTypeByLook, textPayload } from './payloads.js';
+import { contentTypeByLook, envelopeVersionIn, textPayload } from './payloads.js';
 import {
   anyAsJson,
   asEnvelope,
@@ -55,7 +55,7 @@ export interface EditOptions {
 }
 
 /** As a place, it is the payload's content, in whichever format the value has. */
-export const WHOLE_BODY = '$message.body';
+const WHOLE_BODY = '$message.body';
 
 export function compileEnrichment(path: string, action: Action, xpath: XPathSettings, options: EditOptions = {}) {
   if (path.trim() === WHOLE_BODY) return intoBody(action, xpath, options);
@@ -93,7 +93,7 @@ async function intoBody(action: Action, xpath: XPathSettings, options: EditOptio
   const settings = { ...xpath, root: 'envelope' } as const;
   const atFirst = await intoXml('$body/*', action, settings, { ...options, first: true, keepXml: true });
   const inBody = await intoXml('$body', 'child', settings, { keepXml: true });
-  const firstOf = (scene: Scene) => contentElementsOf(scene.read(asEnvelope))[0];
+  const firstOf = (scene: Scene) => contentRootOf(scene.read(asEnvelope));
   return {
     take(value, scene): Addition | string {
       const isMarkup = nodesIn(value, scene)?.some(isElement);
@@ -176,8 +176,7 @@ function withAncestors(nodes: readonly Node[]): Set<Node> {
 
 /** XML with the payload's content type, unless that no longer fits. */
 function xmlLike({ contentType = '', body }: Payload, xml: string): Payload {
-  const isSameKind =
-    mediaTypeOf(contentType).isXml && envelopeVersion(body) === envelopeVersion(Buffer.from(xml.slice(0, 8192)));
+  const isSameKind = mediaTypeOf(contentType).isXml && envelopeVersion(body) === envelopeVersionIn(xml);
   return textPayload(xml, isSameKind ? contentType : contentTypeByLook(xml));
 }
 

@@ -2,7 +2,7 @@
 import type { Payload } from '../proxy/message.js';
 import { mediaTypeOf, textOf } from '../proxy/text.js';
 import { jsonAsCsv, type CsvOptions } from './formats/csv.js';
-import { contentElementsOf } from './formats/envelope.js';
+import { contentRootOf } from './formats/envelope.js';
 import { digitsOf, isObject, writeJson, type Json } from './formats/json.js';
 import { malformed, tooMuchOutput } from './formats/limits.js';
 import { keyFor, WRAPPER } from './formats/xml-names.js';
@@ -31,7 +31,7 @@ export const toCsv = (scene: Scene, options: CsvOptions): Payload =>
 
 /** The members of an object, or the children of XML's root. An array repeats its field. */
 function fieldsOf(scene: Scene): [name: string, value: Json][] {
-  const [root] = isXml(scene) ? contentElementsOf(scene.read(asXml)) : [];
+  const root = isXml(scene) ? contentRootOf(scene.read(asXml)) : undefined;
   if (root && localNameOf(root) !== WRAPPER.array && childElement(root))
     return childElements(root).map((element) => fieldOfElement(element, scene));
   const exact = exactOf(scene);
@@ -92,7 +92,7 @@ export async function toMultipart(scene: Scene): Promise<Payload> {
 export function toText(scene: Scene): Payload {
   const { payload, format } = scene.read(content);
   if (format !== 'other' || !isXml(scene)) return textPayload(textOf(payload), 'text/plain');
-  const [root] = contentElementsOf(scene.read(asXml));
+  const root = contentRootOf(scene.read(asXml));
   const text = root === undefined ? '' : namespaceOf(root) === TEXT_NAMESPACE ? textIn(root) : writeXml(root);
   return textPayload(text, 'text/plain');
 }

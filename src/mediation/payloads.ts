@@ -1,6 +1,6 @@
 // The payloads that steps make, and the variables that they make of payloads.
 import type { Payload } from '../proxy/message.js';
-import { envelopeVersion, SOAP_CONTENT_TYPES, type SoapVersion } from '../proxy/soap.js';
+import { envelopeVersion, SCANNED_BYTES, SOAP_CONTENT_TYPES, type SoapVersion } from '../proxy/soap.js';
 import { asText, encodeText, mediaTypeOf, textOf } from '../proxy/text.js';
 import type { Value } from './expressions/values.js';
 
@@ -18,9 +18,16 @@ export function payloadInCharset(text: string, contentType: string): Payload {
 
 export const envelopeType = (version: SoapVersion): string => `${SOAP_CONTENT_TYPES[version]}; charset=utf-8`;
 
+/** The SOAP version of text whose root element is an envelope. */
+export const envelopeVersionIn = (text: string): SoapVersion | undefined =>
+  envelopeVersion(Buffer.from(text.slice(0, SCANNED_BYTES)));
+
+/** XML that can stand inside an element. */
+export const withoutDeclaration = (xml: string): string => xml.replace(/^<\?xml\s.*?\?>/s, '');
+
 /** SOAP, XML, JSON or plain text, by how the text starts. */
 export function contentTypeByLook(text: string): string {
-  const version = envelopeVersion(Buffer.from(text.slice(0, 8192)));
+  const version = envelopeVersionIn(text);
   if (version) return envelopeType(version);
   return text.startsWith('<') ? 'application/xml' : /^[[{]/.test(text) ? 'application/json' : 'text/plain';
 }

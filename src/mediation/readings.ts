@@ -4,7 +4,7 @@ import { Fault } from '../proxy/fault.js';
 import { headerOf, type Payload } from '../proxy/message.js';
 import { envelopeOf, envelopeVersion, escapeXml } from '../proxy/soap.js';
 import { mediaTypeOf, textOf, utf8Of } from '../proxy/text.js';
-import { partOf, versionOf, wrapInEnvelope } from './formats/envelope.js';
+import { contentRootOf, versionOf, wrapInEnvelope } from './formats/envelope.js';
 import { csvAsJson } from './formats/csv.js';
 import { fieldsOfForm, fieldsOfParts, partsAsElements, type Fields } from './formats/form.js';
 import { jsonAsXml } from './formats/json-to-xml.js';
@@ -12,7 +12,7 @@ import { JsonDocument, type Json } from './formats/json.js';
 import { malformed } from './formats/limits.js';
 import { Multipart } from './formats/multipart.js';
 import { XmlToJson } from './formats/xml-to-json.js';
-import { childElement, type Node } from './formats/xml/nodes.js';
+import type { Node } from './formats/xml/nodes.js';
 import type { Scene } from './scene.js';
 import { LIGHT, needWorkerIf, workload } from './workers/workload.js';
 
@@ -142,6 +142,6 @@ export function anyAsJson(scene: Scene): JsonDocument {
   const { isXml } = mediaTypeOf(scene.read(content).payload.contentType ?? '');
   if (!isXml || looksLikeJson(scene)) return scene.read(asJson);
   const document = scene.read(asXml);
-  const root = childElement(partOf(document, 'Body') ?? document);
+  const root = contentRootOf(document);
   return jsonDocumentOf(root ? new XmlToJson(scene.run.maxBody * VIEW_GROWTH).document(root) : '{}');
 }

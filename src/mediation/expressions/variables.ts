@@ -1,8 +1,8 @@
 import { Fault } from '../../proxy/fault.js';
-import { partOf } from '../formats/envelope.js';
+import { contentRootOf } from '../formats/envelope.js';
 import { isObject, type Json } from '../formats/json.js';
 import { keyFor } from '../formats/xml-names.js';
-import { attributesOf, childElement, childElements, isElement, localNameOf, type Node } from '../formats/xml/nodes.js';
+import { attributesOf, childElements, isElement, localNameOf, type Node } from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
 import { jsonDocumentOf } from '../readings.js';
 import type { Scene } from '../scene.js';
@@ -83,7 +83,7 @@ function fieldOf(value: Value, path: readonly string[], scene: Scene): Value {
   const text = stringOf(value);
   if (!/^\s*</.test(text)) return fieldOfJson(jsonIn(text, scene), path);
   const document = ifValid(() => scene.parse(text));
-  const root = document && childElement(partOf(document, 'Body') ?? document);
+  const root = document && contentRootOf(document);
   return root ? fieldOfXml([root], path, scene.run.maxBody) : undefined;
 }
 

@@ -32,6 +32,9 @@ export const partOf = (document: Node, name: 'Header' | 'Body'): Node | undefine
 /** The elements in the SOAP Body, or the root of a document that is no envelope. */
 export const contentElementsOf = (document: Node): Node[] => childElements(partOf(document, 'Body') ?? document);
 
+/** The first of those. */
+export const contentRootOf = (document: Node): Node | undefined => childElement(partOf(document, 'Body') ?? document);
+
 export const isFault = (element: Node | undefined): element is Node =>
   element !== undefined && localNameOf(element) === 'Fault' && namespaceOf(element) === namespaceOf(parentOf(element));
 

@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { envelopeVersion } from '../../proxy/soap.js';
 import { encodeText, mediaTypeOf, percentEncoded } from '../../proxy/text.js';
 import { inSameEnvelope } from '../conversions.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import { compileTemplate, compileXmlTemplate, ESCAPINGS, sampleOf, type Template } from '../expressions/template.js';
 import { stringOf, type Value } from '../expressions/values.js';
-import { envelopeType, textPayload } from '../payloads.js';
+import { contentTypeByLook, envelopeVersionIn, payloadInCharset } from '../payloads.js';
 import { withContent } from '../readings.js';
 import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Work } from '../scene.js';
@@ -41,31 +40,21 @@ export const payload = defineStep({
   async compile({ payload: template, contentType: given, keepEnvelope, keepParts, unchecked, into }, tools) {
     if (template === '' && !given && into === undefined)
       return (run) => run.setPayload({ body: Buffer.alloc(0), kind: 'text' });
-    const contentType = given ?? contentTypeOf(sampleOf(template).trim());
+    const contentType = given ?? contentTypeByLook(sampleOf(template).trim());
     const build = await tools.work({ template, contentType, keepEnvelope, keepParts, unchecked });
     return async (run) => keepResult(run, await build(run), into);
   },
 });
 
-function contentTypeOf(sample: string): string {
-  const version = envelopeVersion(Buffer.from(sample));
-  if (version) return envelopeType(version);
-  return sample.startsWith('<') ? 'application/xml' : /^[[{]/.test(sample) ? 'application/json' : 'text/plain';
-}
-
 async function compileBuilder(spec: Spec, xpath: XPathSettings): Promise<Work<void, Payload>> {
   const { contentType, keepEnvelope, keepParts } = spec;
-  const { isXml, isForm, charset = 'utf-8' } = mediaTypeOf(contentType);
+  const { isXml } = mediaTypeOf(contentType);
   const template = await compileFor(spec, xpath);
-  const fillsBody = keepEnvelope && isXml && !envelopeVersion(Buffer.from(sampleOf(spec.template).trim()));
+  const fillsBody = keepEnvelope && isXml && !envelopeVersionIn(sampleOf(spec.template).trim());
   return (scene) => {
     const text = template(scene);
     const enveloped = fillsBody ? inSameEnvelope(scene, text) : undefined;
-    const built: Payload =
-      enveloped ??
-      (charset === 'utf-8' || isForm
-        ? textPayload(text, contentType)
-        : { body: encodeText(text, charset), kind: 'bytes', contentType });
+    const built = enveloped ?? payloadInCharset(text, contentType);
     return enveloped || keepParts ? withContent(scene, built) : built;
   };
 }

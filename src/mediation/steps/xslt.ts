@@ -1,6 +1,5 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { envelopeVersion } from '../../proxy/soap.js';
 import { mediaTypeOf } from '../../proxy/text.js';
 import { plainValue } from '../assignments.js';
 import { inSameEnvelope, wholeXml } from '../conversions.js';
@@ -15,7 +14,7 @@ import { unfit } from '../formats/limits.js';
 import { nodesAddition } from '../formats/xml/edits.js';
 import { childElement, childElements, documentAbove, type Node } from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
-import { envelopeType, payloadInCharset } from '../payloads.js';
+import { envelopeType, envelopeVersionIn, payloadInCharset, withoutDeclaration } from '../payloads.js';
 import { asXml, content, textElement, withContent } from '../readings.js';
 import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Scene, Work } from '../scene.js';
@@ -81,7 +80,7 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
     const text = stylesheet.transform(input, Object.fromEntries(values) as Record<string, Assigned>);
     if (place) return place(scene, text, stylesheet.output.get('method') === 'text');
     const contentType = spec.contentType ?? contentTypeOf(text, stylesheet.output);
-    const fillsBody = keepEnvelope && into === undefined && mediaTypeOf(contentType).isXml && !isEnvelope(text);
+    const fillsBody = keepEnvelope && into === undefined && mediaTypeOf(contentType).isXml && !envelopeVersionIn(text);
     const payload = (fillsBody ? inSameEnvelope(scene, text) : undefined) ?? payloadInCharset(text, contentType);
     return into === undefined ? withContent(scene, payload) : payload;
   };
@@ -94,7 +93,7 @@ async function compilePlacing(select: string, xpath: XPathSettings) {
   const replacing = await compileEnrichment(select, 'replace', xpath, options);
   const filling = await compileEnrichment(select, 'child', xpath, { ...options, removing: `(${select})[1]/*` });
   return (scene: Scene, result: string, isText: boolean): Payload => {
-    const xml = isText ? textElement(result) : result.replace(/^<\?xml\s.*?\?>/s, '');
+    const xml = isText ? textElement(result) : withoutDeclaration(result);
     const root = childElement(scene.parse(xml)) as Node;
     const element = elementsOf(selected(scene), scene)[0] as Node;
     const isPart = (['Body', 'Header'] as const).some((part) => partOf(documentAbove(element), part) === element);
@@ -111,11 +110,9 @@ function inputOf(scene: Scene, selected: Expression | undefined, isInBody: boole
   return writeXml(element);
 }
 
-const isEnvelope = (text: string) => envelopeVersion(Buffer.from(text.slice(0, 8192)));
-
 function contentTypeOf(text: string, output: ReadonlyMap<unknown, string | undefined>): string {
   const method = output.get('method') ?? (/^\s*(<!DOCTYPE html|<html)/i.test(text) ? 'html' : 'xml');
-  const version = method === 'xml' ? isEnvelope(text) : undefined;
+  const version = method === 'xml' ? envelopeVersionIn(text) : undefined;
   if (version) return envelopeType(version);
   const implied = { text: 'text/plain', html: 'text/html', xhtml: 'application/xhtml+xml', json: 'application/json' };
   const type = output.get('media-type') ?? implied[method as keyof typeof implied] ?? 'application/xml';

@@ -3,7 +3,6 @@ import { createRequire } from 'node:module';
 import type { Context, Script } from 'node:vm';
 import { reasonOf } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
-import { envelopeVersion } from '../../../proxy/soap.js';
 import { inSameEnvelope } from '../../conversions.js';
 import { placeIn, type DocumentReader, type Documents } from '../../documents.js';
 import { compileExpression } from '../../expressions/compile.js';
@@ -11,11 +10,11 @@ import type { XPathSettings } from '../../expressions/expression.js';
 import { stringOf } from '../../expressions/values.js';
 import { toText } from '../../flat-conversions.js';
 import { csvAsJson, jsonAsCsv } from '../../formats/csv.js';
-import { contentElementsOf } from '../../formats/envelope.js';
+import { contentRootOf } from '../../formats/envelope.js';
 import { unfit } from '../../formats/limits.js';
 import { loadLibxml2 } from '../../formats/xml/libxml2.js';
 import { childElement } from '../../formats/xml/nodes.js';
-import { contentTypeByLook, textPayload } from '../../payloads.js';
+import { contentTypeByLook, envelopeVersionIn, textPayload } from '../../payloads.js';
 import { anyAsJson, asEnvelope, jsonDocumentOf, textElement } from '../../readings.js';
 import type { Scene, Work } from '../../scene.js';
 import { jsonTextOf, longNumbersFor } from '../plain-values.js';
@@ -132,7 +131,7 @@ export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Prom
     const xml =
       to === 'xml' ? writeMappedXml(exact, output, maxBody) : textElement(lines().replaceAll('\r\n', '\n').trimEnd());
     scene.parse(xml);
-    const enveloped = envelopeVersion(Buffer.from(xml.slice(0, 8192))) ? undefined : inSameEnvelope(scene, xml);
+    const enveloped = envelopeVersionIn(xml) ? undefined : inSameEnvelope(scene, xml);
     return enveloped ?? textPayload(xml, contentTypeByLook(xml));
   };
 }
@@ -143,7 +142,7 @@ function inputOf(format: 'xml' | 'csv', shape: Shape, scene: Scene): unknown {
     return readRows(JSON.parse(rows) as string[][], shape);
   }
   const document = scene.read(asEnvelope);
-  const root = shape.title === 'soapenv:Envelope' ? childElement(document) : contentElementsOf(document)[0];
+  const root = shape.title === 'soapenv:Envelope' ? childElement(document) : contentRootOf(document);
   if (root === undefined) throw unfit('there is no element to map');
   return readXml(root, shape);
 }

@@ -1,7 +1,7 @@
 // The functions of a formula that change a value's type or format.
 import { Fault } from '../../../proxy/fault.js';
 import { mediaTypeOf } from '../../../proxy/text.js';
-import { partOf } from '../../formats/envelope.js';
+import { contentRootOf } from '../../formats/envelope.js';
 import { jsonAsXml } from '../../formats/json-to-xml.js';
 import { malformed } from '../../formats/limits.js';
 import { XmlToJson } from '../../formats/xml-to-json.js';
@@ -36,7 +36,7 @@ export function body(scene: Scene): Term {
   if (format !== 'other' || looksLikeJson(scene)) return payloadAsJson(scene);
   if (!mediaTypeOf(payload.contentType ?? '').isXml) return scene.read(bodyText);
   const document = scene.read(asXml);
-  return element(childElement(partOf(document, 'Body') ?? document), scene, true);
+  return element(contentRootOf(document), scene, true);
 }
 
 export function integer(term: Term): Numeral {
