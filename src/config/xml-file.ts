@@ -2,7 +2,16 @@
 import { DOMParser, ParseError, XMLSerializer, type Document, type Element, type Node } from '@xmldom/xmldom';
 import { Fault } from '../proxy/fault.js';
 import { escapeXml } from '../proxy/soap.js';
-import { MAX_DEPTH, MAX_NAME_LENGTH, MAX_NAMESPACES, malformed, tooDeep } from '../mediation/formats/limits.js';
+import {
+  doctypeRefusal,
+  malformed,
+  MAX_DEPTH,
+  MAX_NAME_LENGTH,
+  MAX_NAMESPACES,
+  namespaceTooLong,
+  tooDeep,
+  tooManyNamespaces,
+} from '../mediation/formats/limits.js';
 
 /** Why a text was not parsed, and where. */
 export class XmlError extends Fault {
@@ -34,8 +43,7 @@ class StrictBuilder extends Builder {
     const inScope = (this.#inScope.at(-1) ?? 0) + this.#declared;
     this.#declared = 0;
     if (this.#inScope.push(inScope) > MAX_DEPTH + 1) this.#refuse(tooDeep('XML'));
-    if (inScope > MAX_NAMESPACES)
-      this.#refuse(malformed(`the XML has more than ${MAX_NAMESPACES} namespaces in scope`));
+    if (inScope > MAX_NAMESPACES) this.#refuse(tooManyNamespaces());
     super.startElement(namespace, localName, name, attributes);
   }
 
@@ -52,19 +60,19 @@ class StrictBuilder extends Builder {
   startPrefixMapping(prefix: string, namespace: string): void {
     this.#declared++;
     if (prefix.length + namespace.length > MAX_NAME_LENGTH) {
-      this.#refuse(malformed(`the XML has a namespace of more than ${MAX_NAME_LENGTH} characters`));
+      this.#refuse(namespaceTooLong());
     }
   }
 
   startDTD(): void {
-    this.#refuse(new Fault('bad-request', 'not-sent', 'the XML has a DOCTYPE, which is not allowed'));
+    this.#refuse(doctypeRefusal());
   }
 
   reportError(_level: string, message: string): void {
     if (message.startsWith('Unicode replacement character')) return;
     // Stray text is not quoted, because it could be anything, and would be logged.
     const reason = message.replace(/(outside root element).*/s, '$1').slice(0, 160);
-    this.#refuse(new Fault('bad-request', 'not-sent', `the XML is not well-formed: ${reason}`));
+    this.#refuse(malformed(`the XML is not well-formed: ${reason}`));
   }
 
   #refuse(fault: Fault): never {

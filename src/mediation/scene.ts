@@ -1,5 +1,6 @@
 import { Fault, type DeliveryState } from '../proxy/fault.js';
 import type { HttpDetails, Message } from '../proxy/message.js';
+import { statusOf } from '../proxy/soap.js';
 import type { Value } from './expressions/values.js';
 import { outOfMemory } from './formats/limits.js';
 import type { Node } from './formats/xml/nodes.js';
@@ -17,6 +18,10 @@ export interface Snapshot {
   readonly fault: { kind: string; message: string; status: number; delivery: DeliveryState } | undefined;
   readonly maxBody: number;
 }
+
+/** A reply always has a status. Any other message has one only if a step has set it. */
+export const statusIn = ({ isReply, message }: Pick<Snapshot, 'isReply' | 'message'>): number | undefined =>
+  isReply ? statusOf(message) : message.status;
 
 /** What has been parsed of one payload, so that the steps in a row that read it parse it once. */
 interface Readings {

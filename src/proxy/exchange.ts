@@ -141,6 +141,18 @@ export class Exchange {
     });
   }
 
+  /** Resolves with true after this time, or with false as soon as the exchange is aborted. */
+  pause(milliseconds: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      if (this.aborted) return resolve(false);
+      const timer = setTimeout(resolve, milliseconds, true);
+      this.onAbort(() => {
+        clearTimeout(timer);
+        resolve(false);
+      });
+    });
+  }
+
   finish(): void {
     clearTimeout(this.#timer);
     this.#listeners = [];

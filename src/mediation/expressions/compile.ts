@@ -15,3 +15,14 @@ export async function compileExpression(written: string, options: ExpressionOpti
   if (isJsonPath(source)) return (await import('./jsonpath.js')).compileJsonPath(source, options);
   return (await import('./xpath.js')).compileXPath(source, options);
 }
+
+/** Compiles each of some named expressions or templates, in their order. */
+export function compileEach<Written>(
+  named: Readonly<Record<string, Written>> | undefined,
+  compile: (written: Written, options: ExpressionOptions) => Promise<Expression>,
+  options: ExpressionOptions,
+): Promise<(readonly [name: string, Expression])[]> {
+  return Promise.all(
+    Object.entries(named ?? {}).map(async ([name, one]) => [name, await compile(one, options)] as const),
+  );
+}

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { headerOf } from '../../proxy/message.js';
-import { isSoapFault, soapActionOf, statusOf } from '../../proxy/soap.js';
+import { isSoapFault, soapActionOf } from '../../proxy/soap.js';
 import { isObject, type Json } from '../formats/json.js';
 import { bodyText, formFields, jsonDocumentOf } from '../readings.js';
-import type { Scene, Snapshot } from '../scene.js';
+import { statusIn, type Scene, type Snapshot } from '../scene.js';
 import type { Expression } from './expression.js';
 import { jsonFragment } from './fragments.js';
 import type { Value } from './values.js';
@@ -35,7 +35,7 @@ const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Val
     contentType: ({ message }) => message.contentType,
     soapAction: ({ message }) => soapActionOf(message),
     isSoapFault: ({ message }) => isSoapFault(message.body, message.contentType),
-    status: ({ isReply, message }) => (isReply ? statusOf(message) : message.status),
+    status: statusIn,
     messageId: ({ message }) => message.jms?.messageId,
     correlationId: ({ message }) => message.jms?.correlationId,
     priority: ({ message }) => message.jms?.priority,

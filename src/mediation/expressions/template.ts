@@ -1,4 +1,5 @@
 import { escapeXml } from '../../proxy/soap.js';
+import { JSON_NUMBER } from '../formats/json.js';
 import { abridged, joinWithin } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { assertWellFormed } from '../formats/xml/parse.js';
@@ -17,7 +18,6 @@ export type Assigned = string | number | boolean;
 type Escaping = (before: string) => (value: Value) => string;
 
 const PLACEHOLDER = /\{\{(?!\{)((?:'[^']*'|"[^"]*"|[^'"])*?)\}\}/;
-const JSON_LITERAL = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?)$/;
 
 const asXmlText = (value: Value) => escapeXml(stringOf(value));
 const asXmlContent = (value: Value) => (typeof value === 'object' && value.xml) || asXmlText(value);
@@ -28,7 +28,7 @@ function asJsonValue(value: Value): string {
   if (value === undefined) return 'null';
   if (typeof value === 'object' && value.json !== undefined) return value.json;
   const text = stringOf(value);
-  return JSON_LITERAL.test(text) ? text : JSON.stringify(text);
+  return text === 'true' || text === 'false' || JSON_NUMBER.test(text) ? text : JSON.stringify(text);
 }
 
 export const ESCAPINGS = {

@@ -1,6 +1,6 @@
-import { Fault } from '../../proxy/fault.js';
 import { contentRootOf } from '../formats/envelope.js';
 import { isObject, type Json } from '../formats/json.js';
+import { ifValid } from '../formats/limits.js';
 import { keyFor } from '../formats/xml-names.js';
 import { attributesOf, childElements, isElement, localNameOf, type Node } from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
@@ -10,16 +10,6 @@ import { LIGHT, needWorkerIf } from '../workers/workload.js';
 import type { Expression } from './expression.js';
 import { jsonFragment, NodeFragment, nodesOf } from './fragments.js';
 import { sizeOf, stringOf, type Fragment, type Value } from './values.js';
-
-/** Undefined where `read` finds that its text is not what it is labelled as. */
-function ifValid<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof Fault && error.kind === 'bad-request') return undefined;
-    throw error;
-  }
-}
 
 /** Undefined where the text is not JSON. */
 export const jsonIn = (text: string, scene: Scene): Json | undefined =>

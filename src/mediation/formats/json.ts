@@ -10,7 +10,7 @@ export const isObject = (value: Json | undefined): value is Record<string, Json>
 /** No sender can know it, and no output holds it. It is short, because each inexact number gets a copy. */
 const NUMBER_MARK = randomBytes(9).toString('base64url');
 const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, 'g');
-const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
+export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
 const [QUOTE, BACKSLASH, COMMA, MINUS, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2d, 0x2e, 0x30, 0x39];
 /** JavaScript writes a decimal of this many characters as it read it, unless it ends in 0 or is tiny. */
@@ -76,7 +76,7 @@ export class JsonDocument {
       const [start, end] = [this.#inexact[at] as number, this.#inexact[at + 1] as number];
       const digits = this.text.slice(start, end);
       // Quotes would make text of what is no number, or a key of a number.
-      if (!NUMBER.test(digits) || isBeforeColon(this.text, end)) return '';
+      if (!JSON_NUMBER.test(digits) || isBeforeColon(this.text, end)) return '';
       respelled += this.text.slice(copied, start) + spell(digits);
       copied = end;
     }

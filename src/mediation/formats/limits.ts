@@ -11,6 +11,23 @@ export const malformed = (what: string): Fault => new Fault('bad-request', 'not-
 /** A payload that a step read and cannot use. It is the caller's mistake in a request, and the backend's in a reply. */
 export const unfit = (what: string): Fault => malformed(what).with({ isUnreadable: true });
 
+/** Undefined where `read` finds its text malformed. */
+export function ifValid<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof Fault && error.kind === 'bad-request') return undefined;
+    throw error;
+  }
+}
+
+export const tooManyNamespaces = (): Fault => malformed(`the XML has more than ${MAX_NAMESPACES} namespaces in scope`);
+
+export const namespaceTooLong = (): Fault =>
+  malformed(`the XML has a namespace of more than ${MAX_NAME_LENGTH} characters`);
+
+export const doctypeRefusal = (): Fault => malformed('the XML has a DOCTYPE, which is not allowed');
+
 export const tooDeep = (format: string): Fault =>
   malformed(`the ${format} is nested more than ${MAX_DEPTH} levels deep`);
 

@@ -5,6 +5,7 @@ import { size } from '../../proxy/sizes.js';
 import { callApart, statusFaultOf, type Callee } from '../calls.js';
 import type { lookupCache } from '../lookup-cache.js';
 import { valueOfPayload } from '../payloads.js';
+import { variablesInto } from '../results.js';
 import type { Run, Step } from '../run.js';
 import { defineStep } from '../step-kind.js';
 
@@ -32,7 +33,7 @@ export const call = defineStep({
       .describe('With `into`, answers from an earlier call that sent just the same.'),
   }),
   target: (step) => step.call,
-  variables: ({ into }) => (into === undefined ? [] : [into]),
+  variables: variablesInto,
   async compile({ call: target, timeout, into, cache }, tools) {
     if (cache && into === undefined) throw new Error('"cache" is for a look-up, and needs "into"');
     const callee = await tools.connect(target);

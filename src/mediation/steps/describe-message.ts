@@ -1,8 +1,7 @@
-import { statusOf } from '../../proxy/soap.js';
 import { mediaTypeOf } from '../../proxy/text.js';
 import { jsonIn } from '../expressions/variables.js';
 import { bodyText } from '../readings.js';
-import type { Scene } from '../scene.js';
+import { statusIn, type Scene } from '../scene.js';
 import { defineStep } from '../step-kind.js';
 
 export const describeMessage = defineStep({
@@ -17,10 +16,10 @@ export const describeMessage = defineStep({
   }),
   variables: (step) => [step.describeMessage],
   work: (withPayload: boolean) => (scene) => {
-    const { message, isReply } = scene.run;
+    const { message } = scene.run;
     const headers = Object.entries({ ...message.headers, 'Content-Type': message.contentType });
     const facts = JSON.stringify({
-      attributes: { statusCode: isReply ? statusOf(message) : message.status },
+      attributes: { statusCode: statusIn(scene.run) },
       headers: Object.fromEntries(headers.map(([name, value]) => [name, value?.toString()])),
     });
     return withPayload && message.body.length > 0 ? `${facts.slice(0, -1)},"payload":${payloadOf(scene)}}` : facts;

@@ -16,12 +16,7 @@ export const pace = defineStep({
       const turn = turns.length < count ? now : Math.max(now, (turns[0] as number) + period);
       if (turn > exchange.deadline) throw new Fault('overloaded', 'not-sent', 'its turn would come after its deadline');
       if (turns.push(turn) > count) turns.shift();
-      if (turn > now && !exchange.aborted) {
-        await new Promise<void>((resolve) => {
-          const timer = setTimeout(resolve, turn - now);
-          exchange.onAbort(() => resolve(clearTimeout(timer)));
-        });
-      }
+      if (turn > now) await exchange.pause(turn - now);
       if (exchange.aborted) throw exchange.abortFault('not-sent', 'reply');
     };
   },

@@ -1,7 +1,7 @@
 import { Fault } from '../../proxy/fault.js';
 import type { Message } from '../../proxy/message.js';
-import { statusOf } from '../../proxy/soap.js';
 import type { Fragment } from '../expressions/values.js';
+import { statusIn } from '../scene.js';
 import { defineStep } from '../step-kind.js';
 
 /** The variable holds only a token, so that the message follows forks and retries, and is never copied to a worker. */
@@ -32,8 +32,7 @@ export const restoreMessage = defineStep({
       const found = typeof token === 'object' && saved.get(token);
       if (!found) throw new Fault('internal', 'not-sent', `no message has been saved as "${name}"`);
       const { body, kind, contentType, headers } = found.message;
-      const status = run.isReply ? statusOf(run.message) : run.message.status;
-      run.message = { ...run.message, body, kind, contentType, headers, status };
+      run.message = { ...run.message, body, kind, contentType, headers, status: statusIn(run) };
       run.isReply = found.isReply;
     },
 });

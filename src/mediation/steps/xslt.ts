@@ -5,7 +5,7 @@ import { plainValue } from '../assignments.js';
 import { inSameEnvelope, wholeXml } from '../conversions.js';
 import type { Documents } from '../documents.js';
 import { compileEnrichment } from '../enrichment.js';
-import { compileExpression } from '../expressions/compile.js';
+import { compileEach, compileExpression } from '../expressions/compile.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
 import { elementsOf } from '../expressions/elements.js';
 import type { Assigned } from '../expressions/template.js';
@@ -67,9 +67,7 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
   const { documents, select, keepEnvelope, into } = spec;
   const selected = select === undefined ? undefined : await compileExpression(select, xpath);
   const place = spec.inPlace ? await compilePlacing(select ?? '/*', xpath) : undefined;
-  const parameters: [string, Expression][] = [];
-  for (const [name, written] of Object.entries(spec.parameters ?? {}))
-    parameters.push([name, await plainValue(written, xpath)]);
+  const parameters = await compileEach(spec.parameters, plainValue, xpath);
   const stylesheet = workload.isInWorker ? (await import('../engines/xslt.js')).loadStylesheet(documents) : undefined;
 
   return (scene) => {

@@ -1,6 +1,5 @@
 import { backoffDelay, type Backoff } from '../durations.js';
 import type { BridgeEvents } from '../events.js';
-import type { Exchange } from '../exchange.js';
 import { Fault, further, RepeatableFault } from '../fault.js';
 import type { Layer } from '../handler.js';
 
@@ -31,19 +30,8 @@ export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, e
         const isLast = attempt >= policy.attempts || exchange.oneWay || wait >= exchange.remaining();
         if (isLast || exchange.aborted || !mayRepeat(fault)) throw fault;
         events.emit('retry', { proxy, requestId: exchange.id, fault });
-        if (!(await pause(wait, exchange))) throw fault;
+        if (!(await exchange.pause(wait))) throw fault;
       }
     }
   };
-}
-
-/** False if the exchange was aborted before the time was up. */
-function pause(milliseconds: number, exchange: Exchange): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, milliseconds, true);
-    exchange.onAbort(() => {
-      clearTimeout(timer);
-      resolve(false);
-    });
-  });
 }

@@ -5,7 +5,7 @@ import { reasonOf } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
 import { inSameEnvelope } from '../../conversions.js';
 import { placeIn, type DocumentReader, type Documents } from '../../documents.js';
-import { compileExpression } from '../../expressions/compile.js';
+import { compileEach, compileExpression } from '../../expressions/compile.js';
 import type { XPathSettings } from '../../expressions/expression.js';
 import { stringOf } from '../../expressions/values.js';
 import { toText } from '../../flat-conversions.js';
@@ -92,11 +92,7 @@ function exportsOf(url: string, scripts: Map<string, Script>, globals: Context, 
 export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Promise<Work<void, Payload>> {
   const { documents, from, to } = spec;
   const [scripts, [input, output]] = [compileAll(documents), shapesIn(documents)];
-  const properties = await Promise.all(
-    Object.entries(spec.properties ?? {}).map(
-      async ([key, one]) => [key, await compileExpression(one, xpath)] as const,
-    ),
-  );
+  const properties = await compileEach(spec.properties, compileExpression, xpath);
   await loadLibxml2();
   const localName = ({ title = '' }: Shape) => title.slice(title.lastIndexOf(':') + 1);
   const name = `map_S_${identifierOf(localName(input))}_S_${localName(output)}`;

@@ -1,6 +1,5 @@
 // The `mc` of a WSO2 script, and what the script has changed through it.
 import { isHopByHop } from '../../../proxy/end-to-end.js';
-import { Fault } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
 import { soapActionOf } from '../../../proxy/soap.js';
 import { wholeNumber } from '../../../proxy/whole-number.js';
@@ -10,7 +9,7 @@ import type { Assigned } from '../../expressions/template.js';
 import { stringOf, type Value } from '../../expressions/values.js';
 import { spellsJson } from '../../expressions/variables.js';
 import { contentElementsOf, versionOf } from '../../formats/envelope.js';
-import { tooMuchOutput } from '../../formats/limits.js';
+import { ifValid, tooMuchOutput } from '../../formats/limits.js';
 import { childElements } from '../../formats/xml/nodes.js';
 import { writeXml } from '../../formats/xml/write.js';
 import { textPayload } from '../../payloads.js';
@@ -216,12 +215,8 @@ export class MessageContext {
     if (value.length > maxBody) throw tooMuchOutput(maxBody);
     const text = this.#numbers.restore(value);
     if (spellsJson(text, scene)) return { text, json: text.trim(), isText: true, isTrue: true };
-    try {
-      return /^\s*</.test(text) ? stored(new NodeFragment(childElements(scene.parse(text)), maxBody), scene) : text;
-    } catch (error) {
-      if (error instanceof Fault && error.kind === 'bad-request') return text;
-      throw error;
-    }
+    const document = /^\s*</.test(text) ? ifValid(() => scene.parse(text)) : undefined;
+    return document ? stored(new NodeFragment(childElements(document), maxBody), scene) : text;
   }
 }
 

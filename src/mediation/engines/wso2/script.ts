@@ -1,6 +1,6 @@
 // WSO2's script mediator. Only workers load this.
 import { placeIn, type Documents } from '../../documents.js';
-import { compileExpression } from '../../expressions/compile.js';
+import { compileEach, compileExpression } from '../../expressions/compile.js';
 import type { XPathSettings } from '../../expressions/expression.js';
 import { compileValue, type Assigned } from '../../expressions/template.js';
 import { loadLibxml2 } from '../../formats/xml/libxml2.js';
@@ -30,14 +30,8 @@ export async function loadScript(
 ): Promise<Work<void, ContextChanges & { isFalse: boolean }>> {
   const scripts = compileScripts(documents);
   const given = await Promise.all((spec.arguments ?? []).map((one) => compileValue(one, xpath)));
-  const properties = await Promise.all(
-    Object.entries(spec.properties ?? {}).map(
-      async ([key, one]) => [key, await compileExpression(one, xpath)] as const,
-    ),
-  );
-  const settings = await Promise.all(
-    Object.entries(spec.settings ?? {}).map(async ([key, one]) => [key, await compileValue(one, xpath)] as const),
-  );
+  const properties = await compileEach(spec.properties, compileExpression, xpath);
+  const settings = await compileEach(spec.settings, compileValue, xpath);
   await loadLibxml2();
 
   return (scene) => {

@@ -1,16 +1,16 @@
 // The functions of a formula that change a value's type or format.
-import { Fault } from '../../../proxy/fault.js';
 import { mediaTypeOf } from '../../../proxy/text.js';
 import { contentRootOf } from '../../formats/envelope.js';
 import { jsonAsXml } from '../../formats/json-to-xml.js';
-import { malformed } from '../../formats/limits.js';
+import { JSON_NUMBER } from '../../formats/json.js';
+import { ifValid, malformed } from '../../formats/limits.js';
 import { XmlToJson } from '../../formats/xml-to-json.js';
 import { childElement, isElement, type Node } from '../../formats/xml/nodes.js';
 import { anyAsJson, asXml, bodyText, content, jsonDocumentOf, looksLikeJson } from '../../readings.js';
 import type { Scene } from '../../scene.js';
 import { jsonFragment, NodeFragment, nodesOf } from '../fragments.js';
 import { jsonIn } from '../variables.js';
-import { decimal, NUMBER, whole } from './numbers.js';
+import { decimal, whole } from './numbers.js';
 import {
   ifAny,
   isContainer,
@@ -56,7 +56,7 @@ const asText = (container: Container) => new Markup({ ...jsonFragment(container)
 export function numeric(term: Term): Term {
   if (isContainer(term)) return asText(term);
   const text = term instanceof Markup ? term.fragment.text : term;
-  return typeof text === 'string' && NUMBER.test(text) ? new Numeral(text) : term;
+  return typeof text === 'string' && JSON_NUMBER.test(text) ? new Numeral(text) : term;
 }
 
 const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
@@ -71,12 +71,10 @@ const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
   },
   xml(term, scene) {
     if (term instanceof Markup && nodesOf(term.fragment, scene)?.every(isElement)) return term;
-    try {
-      return element(childElement(scene.parse(spelled(term))), scene);
-    } catch (error) {
-      if (error instanceof Fault && error.kind === 'bad-request') nothing();
-      throw error;
-    }
+    return element(
+      ifValid(() => childElement(scene.parse(spelled(term)))),
+      scene,
+    );
   },
   /** The first element, with its tags even where it holds only text. */
   element(term, scene) {

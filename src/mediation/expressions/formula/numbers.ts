@@ -1,8 +1,6 @@
 // Arithmetic as Java does it in WSO2's expressions: exact on whole numbers, and decimal on the others.
 import { nothing, Numeral, type Term } from './terms.js';
 
-export const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
-
 export const numeralOf = (term: Term): Numeral => (term instanceof Numeral ? term : nothing());
 
 export const whole = (value: number | bigint): Numeral =>

@@ -7,7 +7,7 @@ import type { Fragment, Value } from '../values.js';
 import { jsonIn } from '../variables.js';
 
 /** Thrown where a value is missing or of the wrong type. The whole formula then gives nothing. */
-export const NOTHING = new Error('the formula has no value');
+const NOTHING = new Error('the formula has no value');
 
 export function nothing(): never {
   throw NOTHING;

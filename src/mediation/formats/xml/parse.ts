@@ -1,5 +1,15 @@
 import { LIGHT, needWorkerIf } from '../../workers/workload.js';
-import { malformed, MAX_DEPTH, MAX_NAME_LENGTH, MAX_NAMESPACES, outOfMemory, tooDeep } from '../limits.js';
+import {
+  doctypeRefusal,
+  malformed,
+  MAX_DEPTH,
+  MAX_NAME_LENGTH,
+  MAX_NAMESPACES,
+  namespaceTooLong,
+  outOfMemory,
+  tooDeep,
+  tooManyNamespaces,
+} from '../limits.js';
 import {
   collectingErrors,
   errorHandler,
@@ -30,7 +40,7 @@ const SKIPPED = [
 export function rootOffsetOf(utf8: Buffer): number {
   for (let at = utf8.indexOf('<'); at >= 0; at = utf8.indexOf('<', at)) {
     const start = utf8.toString('latin1', at, at + 9);
-    if (start.toUpperCase() === '<!DOCTYPE') throw malformed('the XML has a DOCTYPE, which is not allowed');
+    if (start.toUpperCase() === '<!DOCTYPE') throw doctypeRefusal();
     const [opening, closing] = SKIPPED.find(([one]) => start.startsWith(one)) ?? [];
     if (opening === undefined || closing === undefined) return at;
     at = utf8.indexOf(closing, at + opening.length);
@@ -95,8 +105,8 @@ function survey(document: Node): { nodes: number; deepest: number } {
 function countNamespaces(element: Node, above: number): number {
   const declared = declarationsOn(element);
   if (declared.some(([prefix, uri]) => prefix.length + uri.length > MAX_NAME_LENGTH)) {
-    throw malformed(`the XML has a namespace of more than ${MAX_NAME_LENGTH} characters`);
+    throw namespaceTooLong();
   }
   if (above + declared.length <= MAX_NAMESPACES) return above + declared.length;
-  throw malformed(`the XML has more than ${MAX_NAMESPACES} namespaces in scope`);
+  throw tooManyNamespaces();
 }
