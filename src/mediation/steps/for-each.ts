@@ -3,6 +3,7 @@ import type { Payload } from '../../proxy/message.js';
 import { factsOf, type BranchResult } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
+import type { XPathSettings } from '../expressions/expression.js';
 import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
 import { compileFrame, enterFrame, type Frame, type FrameSpec } from '../item-frames.js';
 import { combined, sizeOfResults, split, type Items, type Result } from '../items.js';
@@ -12,10 +13,16 @@ import type { Work } from '../scene.js';
 import { setSoapAction } from '../soap-action.js';
 import { defineStep } from '../step-kind.js';
 
-/** The step's work is asked with nothing for the items, and then about their results. */
-type Request = { readonly format: Items['format']; readonly results: readonly Result[] } | GatherRequest | undefined;
+/** The step has two pieces of work: one takes the payload apart, and the other puts the results together. */
+type Spec = { readonly split: FrameSpec } | { readonly gather: GatherSpec | false | undefined };
 
-type Spec = FrameSpec & { readonly gather?: GatherSpec | false };
+/** What is put together where the step has no `gather`. */
+interface Results {
+  readonly format: Items['format'];
+  readonly results: readonly Result[];
+}
+
+type FramedItems = Items & { readonly frame: Frame | undefined };
 
 export const forEach = defineStep({
   name: 'forEach',
@@ -40,27 +47,25 @@ export const forEach = defineStep({
   holds: 'forks',
   branches: (step) => [[['steps'], step.steps]],
   variables: (step) => [step.counter, ...variablesGathered(step)],
-  sizeOfArgument: (request: Request) =>
+  sizeOfArgument: (request: Results | GatherRequest | undefined) =>
     request && 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request?.results ?? []),
-  async work(spec: Spec, xpath): Promise<Work<Request, unknown>> {
-    const [expression, frameOf] = [await compileExpression(spec.forEach, xpath), await compileFrame(spec, xpath)];
-    const selectsJson = isJsonPath(spec.forEach);
-    const gather = spec.gather ? await compileGather(spec.gather, xpath) : undefined;
-    return (scene, request) => {
-      if (request && 'asks' in request) return gather?.(scene, request);
-      if (request) return combined(request.format, request.results, scene);
-      const { format, items } = split(expression(scene), selectsJson, scene);
-      const isFramed = items.length > 0 && (format === 'xml' || spec.within !== undefined);
-      return { format, items, frame: isFramed ? frameOf(scene) : undefined };
-    };
+  async work(spec: Spec, xpath) {
+    const work =
+      'split' in spec
+        ? await compileSplit(spec.split, xpath)
+        : spec.gather
+          ? await compileGather(spec.gather, xpath)
+          : combine;
+    return work as Work<Results | GatherRequest | undefined, unknown>;
   },
   async compile({ forEach, steps: written, counter, keepEnvelope, within, ...options }, tools) {
     checkForking(options);
     if (within !== undefined && options.gather === undefined) throw new Error('"within" needs "gather"');
-    const work = await tools.work({ forEach, keepEnvelope, within, gather: options.gather });
+    const takeApart = await tools.work({ split: { forEach, keepEnvelope, within } });
+    const putTogether = await tools.work({ gather: options.gather });
     const steps = await tools.steps(written, 'steps');
     return async (run) => {
-      const { format, items, frame } = (await work(run, undefined)) as Items & { frame?: Frame };
+      const { format, items, frame } = (await takeApart(run, undefined)) as FramedItems;
       const branches = items.map(({ text, contentType }, index) => ({
         steps,
         prepare(fork: Run) {
@@ -68,14 +73,26 @@ export const forEach = defineStep({
           return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentType));
         },
       }));
-      if (options.gather !== undefined) return gatherBranches(run, branches, options, work);
+      if (options.gather !== undefined) return gatherBranches(run, branches, options, putTogether);
       const results = await resultsOf(run, branches, options, portable);
       if (results === 'respond') return results;
-      run.setPayload((await work(run, { format, results: results.flat() })) as Payload);
+      run.setPayload((await putTogether(run, { format, results: results.flat() })) as Payload);
       return setSoapAction(run, undefined);
     };
   },
 });
+
+async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work<void, FramedItems>> {
+  const [expression, frameOf] = [await compileExpression(spec.forEach, xpath), await compileFrame(spec, xpath)];
+  const selectsJson = isJsonPath(spec.forEach);
+  return (scene) => {
+    const { format, items } = split(expression(scene), selectsJson, scene);
+    const isFramed = items.length > 0 && (format === 'xml' || spec.within !== undefined);
+    return { format, items, frame: isFramed ? frameOf(scene) : undefined };
+  };
+}
+
+const combine: Work<Results, Payload> = (scene, { format, results }) => combined(format, results, scene);
 
 function portable(result: BranchResult): Result[] {
   return result === undefined
