@@ -34,6 +34,8 @@ function header(text: string, earlier: Record<string, string> = {}): Record<stri
   return { ...earlier, [name]: value };
 }
 
+const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
 /** For a command that talks to one broker, and needs no configuration file. */
 function onOneBroker(command: Command): Command {
   return command
@@ -51,7 +53,7 @@ const ONLY_OPTION = ['--only <names...>', 'take only these services or proxies, 
 const CLASS_OPTION = [
   '--class <name=file>',
   'run this script in the place of a class mediator; may be repeated',
-  (pair: string, earlier: string[] = []) => [...earlier, pair],
+  repeated,
 ] as const;
 const CONFIG_ARGUMENT = [
   '<config>',
@@ -144,7 +146,7 @@ onOneBroker(program.command('call'))
   .action(async (queue: string, options: CallOptions) => (await import('./commands/call.js')).call(queue, options));
 
 const deadLetters = program.command('dead-letters').description('show, resend and discard parked messages');
-const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+
 const SEARCH = 'only messages with this text in an id, the reason, a property or the body';
 
 onOneBroker(deadLetters.command('list'))

@@ -1,4 +1,4 @@
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { deadLetterQueueOf, destinationOf } from '../config/messaging/destinations.js';
 import type { Letter } from '../dead-letters/letter.js';
@@ -31,10 +31,7 @@ export class DeadLetterQueues {
     const from = brokerSourceOf(definition.from);
     if (!from) throw new Fault('not-found', 'not-sent', 'a proxy on HTTP or a schedule has no dead letters');
     const placeOf = (source: typeof from) =>
-      JSON.stringify([
-        config.brokers[brokerNameOf(source, Object.keys(config.brokers))]?.url,
-        deadLetterQueueOf(source),
-      ]);
+      JSON.stringify([config.brokers[brokerNameIn(config, source)]?.url, deadLetterQueueOf(source)]);
     const place = placeOf(from);
     const sharers = Object.entries(config.proxies).flatMap(([proxy, other]) => {
       const source = brokerSourceOf(other.from);

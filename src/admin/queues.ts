@@ -1,4 +1,4 @@
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { deadLetterQueueOf, hasWildcard } from '../config/messaging/destinations.js';
 import type { Config } from '../config/schema/index.js';
@@ -20,7 +20,7 @@ function queuesOf(config: Config): QueueStatus[] {
   const queues = new Map<string, QueueStatus>();
   const add = (role: QueueStatus['role'], proxy: string, endpoint: { broker?: string }, name: string | undefined) => {
     if (name === undefined || hasWildcard(name) || placeholdersIn(name).length > 0) return;
-    const broker = brokerNameOf(endpoint, Object.keys(config.brokers));
+    const broker = brokerNameIn(config, endpoint);
     const key = JSON.stringify([broker, name]);
     const queue = queues.get(key) ?? { broker, name, role, proxies: [] };
     queues.set(key, queue);

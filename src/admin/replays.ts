@@ -20,7 +20,7 @@ const WATCHED_FOR = 600_000;
 const KEPT = 5;
 
 /** Follows replayed letters by their request ids. The broker's taking one back does not mean that it went through. */
-export class ReplayWatch {
+class ReplayWatch {
   readonly id = randomUUID();
   readonly #requests = new Map<string | undefined, { letters: number; state: State }>();
   readonly #timer = setTimeout(() => this.stop(), WATCHED_FOR).unref();

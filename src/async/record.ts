@@ -1,8 +1,8 @@
+import { digestOfParts } from '../proxy/digest.js';
 import { faultReply } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { isSeveral, type Message } from '../proxy/message.js';
 import { SOAP_CONTENT_TYPES, statusOf, type SoapVersion } from '../proxy/soap.js';
-import { digest } from './request-terms.js';
 
 /** Records outlive a release, so every later one must still open this format. docs/async.md describes it. */
 export const RECORD_FORMAT = 1;
@@ -48,7 +48,7 @@ export interface CallRecord {
 
 /** Salted, since a header may hold a gateway's token. */
 export const headerDigest = ({ secret }: CallRecord, name: string, value: string): string =>
-  digest([secret, name.toLowerCase(), value]).slice(0, 16);
+  digestOfParts([secret, name.toLowerCase(), value]).slice(0, 16);
 
 export function openRecord(text: string): CallRecord {
   const record = JSON.parse(text) as CallRecord;

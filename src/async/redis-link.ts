@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import type { Logger } from 'pino';
 import type { RedisSettings } from '../config/schema/operations.js';
+import { bareHost } from '../endpoints/bare-host.js';
 import { tlsOptionsFor } from '../endpoints/tls-options.js';
 import { backoffDelay, formatDuration, waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
@@ -21,7 +22,7 @@ export interface Announcements {
 async function clientFor({ url, tls, ...login }: RedisSettings) {
   const { createClient } = await import('@redis/client');
   const { protocol, hostname, port, pathname, username, password } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, '');
+  const host = bareHost({ hostname });
   const address = { host, port: Number(port || 6379), reconnectStrategy: false } as const;
   return createClient({
     // With RESP 3, one connection both subscribes and runs commands.

@@ -1,8 +1,9 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { HttpCall } from '../endpoints/http/http-call.js';
 import type { Preferences } from '../endpoints/http/preferences.js';
+import { digestOfParts } from '../proxy/digest.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type Message } from '../proxy/message.js';
 
@@ -10,11 +11,6 @@ import { headerOf, withHeaders, type Message } from '../proxy/message.js';
 export const TOKEN_LENGTH = 22;
 
 export const randomToken = (): string => randomBytes(16).toString('base64url');
-
-export function digest(parts: readonly unknown[], body?: Buffer): string {
-  const hash = createHash('sha256').update(JSON.stringify(parts));
-  return (body ? hash.update(body) : hash).digest('base64url');
-}
 
 /** A service that saw `respond-async` might answer 202 itself, and that would be stored as the result. */
 export function withoutOwnPreferences(request: Message, { isAsync, others }: Preferences): Message {
@@ -33,7 +29,7 @@ export function idempotencyKeyOf({ 'idempotency-key': written }: IncomingHttpHea
 /** A digest of what the bridge knows of who is calling. Only the same caller can collect a result. */
 export function ownerOf({ identity, request }: HttpCall, callerHeader: string | undefined): string {
   const subject = (request.socket as Partial<TLSSocket>).getPeerX509Certificate?.()?.subject;
-  return digest([identity, subject, callerHeader && request.headers[callerHeader.toLowerCase()]]);
+  return digestOfParts([identity, subject, callerHeader && request.headers[callerHeader.toLowerCase()]]);
 }
 
 /** Where nothing identifies the caller, credentials that are meant for another party still tell callers apart. */
@@ -41,10 +37,10 @@ export function slotFor(key: string, call: HttpCall, callerHeader: string | unde
   const { authorization, 'x-api-key': apiKey, cookie } = call.request.headers;
   const unchecked =
     (call.identity ?? callerHeader) === undefined ? [authorization, apiKey, ...(seesCookies ? [cookie] : [])] : [];
-  return digest([key, ownerOf(call, callerHeader), ...unchecked]).slice(0, TOKEN_LENGTH);
+  return digestOfParts([key, ownerOf(call, callerHeader), ...unchecked]).slice(0, TOKEN_LENGTH);
 }
 
 /** The same for two requests that ask for the same thing. Other headers may differ from one try to the next. */
 export function fingerprintOf({ http, headers, body }: Message): string {
-  return digest([http?.method, http?.path, http?.query, headerOf(headers, 'SOAPAction')], body);
+  return digestOfParts([http?.method, http?.path, http?.query, headerOf(headers, 'SOAPAction')], body);
 }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import { Broker } from '../endpoints/jms/broker.js';
@@ -23,7 +23,7 @@ export class Brokers {
 
   /** With a `clientId`, a connection of its own, so that another instance that holds the id blocks nothing else. */
   take(config: Config, endpoint: { broker?: string }, holdings: Holdings, clientId?: string): Broker {
-    const name = brokerNameOf(endpoint, Object.keys(config.brokers));
+    const name = brokerNameIn(config, endpoint);
     const settings = config.brokers[name];
     if (!settings) throw new Error(`there is no broker "${name}"`);
     // The name is no part of the key, so that renaming a broker keeps its connection and its subscriptions.

@@ -1,4 +1,4 @@
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import type { Config } from '../config/schema/index.js';
 import { targetsOf } from '../config/targets.js';
 import type { Broker } from '../endpoints/jms/broker.js';
@@ -21,7 +21,7 @@ export function assertRepliesSurvive(current: Config, next: Config): void {
 function namedReplyQueues(config: Config) {
   return targetsOf(config).flatMap(({ target }) => {
     if ('http' in target || !target.reply.queue) return [];
-    const broker = brokerNameOf(target, Object.keys(config.brokers));
+    const broker = brokerNameIn(config, target);
     const settings = config.brokers[broker];
     return settings
       ? [{ queue: target.reply.queue, broker, use: { ...settings, exclusive: target.reply.exclusive } }]

@@ -5,7 +5,7 @@ import type { Broker } from '../endpoints/jms/broker.js';
 import { consumeOptionsOf, Consumer } from '../endpoints/jms/inbound/consumer.js';
 import { optionsIn } from '../config/messaging/openwire-url.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Handler, Layer } from '../proxy/handler.js';
@@ -141,7 +141,7 @@ export class RunningProxy {
 }
 
 function takeSourceBroker(from: JmsSource, { config, brokers, holdings, uses }: ProxyContext): Broker {
-  const settings = config.brokers[brokerNameOf(from, Object.keys(config.brokers))];
+  const settings = config.brokers[brokerNameIn(config, from)];
   const needsClientId = 'topic' in from && from.durable !== undefined && settings && capabilitiesOf(settings).clientIds;
   const broker = brokers.take(
     config,

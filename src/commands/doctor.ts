@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { brokerNameOf } from '../config/broker-name.js';
+import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { loadConfig, type LoadOptions } from '../load.js';
 import { formatPath } from '../config/problems.js';
@@ -61,7 +61,7 @@ function format({ level, text, advice }: Finding): string {
 }
 
 async function checkProxy(name: string, { from }: ProxyDefinition, config: Config, brokers: Map<string, Broker>) {
-  const nameOf = (endpoint: { broker?: string }) => brokerNameOf(endpoint, Object.keys(config.brokers));
+  const nameOf = (endpoint: { broker?: string }) => brokerNameIn(config, endpoint);
   const onBroker = async (endpoint: { broker?: string }, check: (broker: Broker) => Promise<Finding[]>) => {
     const broker = brokers.get(nameOf(endpoint));
     if (!broker) return [unknown(`not checked on broker ${nameOf(endpoint)}, which is not connected`)];

@@ -2,3 +2,9 @@
 export function brokerNameOf(endpoint: { readonly broker?: string }, names: readonly string[]): string {
   return endpoint.broker ?? (names.length === 1 ? names[0] : undefined) ?? 'default';
 }
+
+/** The same, among the brokers of a checked configuration. */
+export const brokerNameIn = (
+  { brokers }: { readonly brokers: object },
+  endpoint: { readonly broker?: string },
+): string => brokerNameOf(endpoint, Object.keys(brokers));

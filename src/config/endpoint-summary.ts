@@ -1,4 +1,4 @@
-import { brokerNameOf } from './broker-name.js';
+import { brokerNameIn } from './broker-name.js';
 import type { Config } from './schema/index.js';
 import type { JmsSource, JmsTarget } from './schema/jms-endpoints.js';
 import type { ProxyDefinition } from './schema/proxies.js';
@@ -36,5 +36,5 @@ export function canPause(from: ProxyDefinition['from']): boolean {
 
 function summaryOnBroker(endpoint: JmsSource | JmsTarget, config: Config): EndpointSummary {
   const { type, name } = destinationOf(endpoint);
-  return { type, name, broker: brokerNameOf(endpoint, Object.keys(config.brokers)) };
+  return { type, name, broker: brokerNameIn(config, endpoint) };
 }

@@ -1,6 +1,5 @@
-import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { digestOf } from '../proxy/digest.js';
+import { digestOfParts } from '../proxy/digest.js';
 import { isCredential } from '../proxy/end-to-end.js';
 import type { Handler } from '../proxy/handler.js';
 import { headerOf, type Message } from '../proxy/message.js';
@@ -37,7 +36,7 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
     const key = keyOf(request, callee, counts);
     // A service on a queue is also told the caller's path, so its reply holds only for that.
     const { http, jms } = request;
-    const queueKey = digestOf(JSON.stringify([key, http?.path, http?.params, jms?.type, jms?.group]));
+    const queueKey = digestOfParts([key, http?.path, http?.params, jms?.type, jms?.group]);
     const known = cache.get(key) ?? cache.get(queueKey);
     if (known) return [known];
     const replies = await callee.handler(request, exchange);
@@ -65,8 +64,7 @@ function keyOf(request: Message, { placeholders }: Callee, counts: (header: stri
     .filter(([name]) => counts(name))
     .sort(([one], [other]) => (one < other ? -1 : 1));
   const values = placeholders.map((name) => [http?.params[name], http?.structured?.[name]]);
-  const sent = JSON.stringify([http?.method, values, contentType, headers]);
-  return createHash('sha256').update(sent).update(body).digest('base64');
+  return digestOfParts([http?.method, values, contentType, headers], body);
 }
 
 const mayBeKept = (reply: Message) =>

@@ -1,4 +1,5 @@
 // Makes one configuration of a main file and those that it includes.
+import { setMember } from '../../mediation/formats/json.js';
 import type { ConfigSource, Path, ReadProblem } from '../problems.js';
 import { valueAt } from '../schema-findings.js';
 import { applyDefaults } from './defaults.js';
@@ -24,12 +25,7 @@ export function joinParts(main: ConfigSource, { parts, problems: found, notes }:
       if (isShared && value === null) continue;
       if (isShared && !isMapping(value)) problems.push(problemAt(source, path, 'must be a mapping'));
       else if (!Object.hasOwn(joined, key)) {
-        Object.defineProperty(joined, key, {
-          value: isShared ? {} : value,
-          enumerable: true,
-          writable: true,
-          configurable: true,
-        });
+        setMember(joined, key, isShared ? {} : value);
         origins.add(path, source);
       } else if (!isShared && !(within[0] === 'xpath' && joined[key] === value)) {
         const first = origins.locate(path);

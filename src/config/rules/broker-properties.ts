@@ -4,7 +4,7 @@ import { setHeader } from '../../mediation/steps/set-header.js';
 import { set } from '../../mediation/steps/set.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { isForBroker } from '../../proxy/message.js';
-import { brokerNameOf } from '../broker-name.js';
+import { brokerNameIn } from '../broker-name.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { membersOf, PHASES, stepsOf, targetOf } from '../targets.js';
@@ -61,8 +61,7 @@ function brokersAfter(config: Config, proxy: string, phase: (typeof PHASES)[numb
   const answers = phase !== 'request' || !to || steps.some(({ kind }) => kind.ends === 'reply');
   const targets = [...called, ...(to && phase === 'request' ? [to] : [])].flatMap(membersOf);
   return [...targets, ...(from && answers && !('schedule' in from) ? [from] : [])].flatMap((endpoint) => {
-    const settings =
-      'http' in endpoint ? undefined : config.brokers[brokerNameOf(endpoint, Object.keys(config.brokers))];
+    const settings = 'http' in endpoint ? undefined : config.brokers[brokerNameIn(config, endpoint)];
     return settings ? [capabilitiesOf(settings)] : [];
   });
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { brokerSourceOf } from '../endpoint-summary.js';
 import { destinationOf, hasWildcard, matchesWildcard, type Destination } from '../messaging/destinations.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
@@ -12,9 +13,10 @@ import { targetsOf } from '../targets.js';
 type Rule = readonly [broken: unknown, key: string, message: string];
 
 export function* checkJms(config: Config, declared: readonly string[]): Generator<Finding> {
-  const sources = Object.entries(config.proxies).flatMap(([name, { from }]) =>
-    'http' in from || 'schedule' in from ? [] : [{ name, path: ['proxies', name, 'from'], from }],
-  );
+  const sources = Object.entries(config.proxies).flatMap(([name, { from }]) => {
+    const source = brokerSourceOf(from);
+    return source ? [{ name, path: ['proxies', name, 'from'], from: source }] : [];
+  });
   const targets = targetsOf(config).flatMap(({ proxy, path, target }) =>
     'http' in target ? [] : [{ proxy, path, to: target }],
   );

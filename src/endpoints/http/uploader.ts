@@ -7,6 +7,7 @@ import type HttpProxy from 'http-proxy';
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
 import { Fault, tooLarge } from '../../proxy/fault.js';
 import { emptyRecord } from '../../proxy/message.js';
+import { bareHost } from '../bare-host.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import type { ResponseSink } from './backend-pool.js';
 import { connectionFault, IDLE_CONNECTION_TIMEOUT, proxyLoginFault } from './backend.js';
@@ -117,7 +118,7 @@ export function uploaderFor(target: HttpTarget, origin: URL, maxBody: number): {
         },
       });
       const options = {
-        target: { protocol, host, hostname: hostname.replace(/^\[|\]$/g, ''), port },
+        target: { protocol, host, hostname: bareHost(origin), port },
         headers: { host },
         buffer: feed,
       };

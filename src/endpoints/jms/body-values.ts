@@ -1,5 +1,5 @@
 import { Fault } from '../../proxy/fault.js';
-import { digitsOf, JsonDocument, type Json } from '../../mediation/formats/json.js';
+import { digitsOf, isObject, JsonDocument, type Json } from '../../mediation/formats/json.js';
 import { TypedNumber } from '../../proxy/message.js';
 
 /** A value costs far more memory than its bytes, so a body within its own limit could still exhaust that. */
@@ -54,7 +54,7 @@ function parseObject(json: Buffer): Record<string, Json> {
   } catch (error) {
     throw notFlat(Fault.from(error).message);
   }
-  if (typeof parsed !== 'object' || parsed === null || Array.isArray(parsed)) throw notFlat('the body is no object');
+  if (!isObject(parsed)) throw notFlat('the body is no object');
   return parsed;
 }
 

@@ -1,5 +1,6 @@
 import { unescape } from 'node:querystring';
 import { DEFAULT_HEARTBEAT, type BrokerSettings } from '../../config/schema/brokers.js';
+import { bareHost } from '../bare-host.js';
 import { tlsOptionsFor } from '../tls-options.js';
 import type { ConnectOptions } from './connection.js';
 import { optionsIn } from '../../config/messaging/openwire-url.js';
@@ -12,7 +13,7 @@ export function connectOptionsOf(written: string, settings: BrokerSettings): Omi
   const url = new URL(written);
   const { port = 0, secure } = schemeOf(written) ?? {};
   const given = optionsIn(written);
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = bareHost(url);
   const username = settings.username ?? given.username ?? (unescape(url.username) || undefined);
   const password = settings.password ?? given.password ?? (unescape(url.password) || undefined);
   const anyName = given.verifiesHostName === false && { checkServerIdentity: () => undefined };

@@ -6,9 +6,10 @@ import https from 'node:https';
 import net, { type Socket } from 'node:net';
 import tls from 'node:tls';
 import type { ClientTls } from '../../../config/schema/security.js';
+import { bareHost } from '../../bare-host.js';
 import { tlsOptionsFor } from '../../tls-options.js';
 import { CONNECT_TIMEOUT } from '../backend.js';
-import { bareHost, portOf, type Via } from './proxy-choice.js';
+import { portOf, type Via } from './proxy-choice.js';
 
 /** Whether requests name their whole URL, and carry the proxy's login. */
 export const isForwarded = (target: URL, via: Via | undefined): via is Via =>

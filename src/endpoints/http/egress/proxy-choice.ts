@@ -3,6 +3,7 @@ import { unescape } from 'node:querystring';
 import { isLoopback } from '../../../config/loopback.js';
 import type { OutboundProxy } from '../../../config/schema/egress.js';
 import type { ClientTls } from '../../../config/schema/security.js';
+import { bareHost } from '../../bare-host.js';
 
 /** The outbound proxy through which one origin is reached. */
 export interface Via {
@@ -13,7 +14,6 @@ export interface Via {
   readonly headers: Readonly<Record<string, string>>;
 }
 
-export const bareHost = ({ hostname }: URL): string => hostname.replace(/^\[|\]$/g, '');
 export const portOf = ({ port, protocol }: URL): number => Number(port || (protocol === 'https:' ? 443 : 80));
 
 export const basicAuthorization = (username: string, password: string): string =>
