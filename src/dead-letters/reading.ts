@@ -1,4 +1,10 @@
-import type { Connection, ConsumeOptions, Delivery, Destination } from '../endpoints/jms/connection.js';
+import {
+  IGNORING,
+  type Connection,
+  type ConsumeOptions,
+  type Delivery,
+  type Destination,
+} from '../endpoints/jms/connection.js';
 import { Fault } from '../proxy/fault.js';
 import { Quiet } from '../proxy/quiet.js';
 
@@ -63,13 +69,12 @@ export const isActiveMq = ({ server }: Connection): boolean => /activemq/i.test(
  * nothing would wait for ever. So as messages come, a consumer that selects none is added and removed.
  */
 function pageTurner(connection: Connection, source: Destination, quiet: Quiet): () => void {
-  const ignore = () => undefined;
   let [seen, isDue, isTurning] = [0, false, false];
   const turn = async () => {
     for (isTurning = true; isDue;) {
       isDue = false;
       const options = { source, prefetch: 1, selector: '1 = 0' };
-      await (await connection.consume(options, { onMessage: ignore, onEnded: ignore }).catch(ignore))?.close();
+      await (await connection.consume(options, IGNORING).catch(() => undefined))?.close();
     }
     isTurning = false;
   };

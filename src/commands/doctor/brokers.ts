@@ -3,7 +3,7 @@ import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js'
 import { placeholdersOf } from '../../config/targets.js';
 import { findDeadLetter } from '../../dead-letters/list.js';
 import { describeSkew, type Broker } from '../../endpoints/jms/broker.js';
-import type { Connection, Destination, Subscription } from '../../endpoints/jms/connection.js';
+import { IGNORING, type Connection, type Destination, type Subscription } from '../../endpoints/jms/connection.js';
 import {
   deadLetterQueueOf,
   describeDestination,
@@ -16,8 +16,6 @@ import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
 import { triedBroker } from '../chosen-broker.js';
 import { counted } from '../terminal.js';
 import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
-
-const IGNORE = { onMessage: () => undefined, onEnded: () => undefined };
 
 /** Tries each URL by itself, since a failover list hides a dead one until it is needed. */
 export async function checkBroker(name: string, settings: BrokerSettings) {
@@ -68,7 +66,7 @@ export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: b
   const named = namedDestination(to.reply);
   if (named) return [...findings, await checkReading(named, broker)];
   const advice = 'let this login create temporary queues, or name a queue in reply.queue';
-  const opening = broker.connected().openTemporaryQueue(IGNORE);
+  const opening = broker.connected().openTemporaryQueue(IGNORING);
   return [...findings, await opens(opening, 'open a temporary reply queue', advice)];
 }
 
@@ -97,7 +95,7 @@ async function checkReading(source: Destination, broker: Broker, selector?: stri
     return unknown(`whether this login may ${what} cannot be tried without taking a message`);
   const options = { source, prefetch: 1, selector: selector ? `1 = 0 AND (${selector})` : '1 = 0' };
   const advice = `${selector ? 'correct the selector, or ' : ''}let this login read it`;
-  return opens(broker.connected().consume(options, IGNORE), what, advice);
+  return opens(broker.connected().consume(options, IGNORING), what, advice);
 }
 
 async function opens(opening: Promise<Subscription>, what: string, advice: string): Promise<Finding> {

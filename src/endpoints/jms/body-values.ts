@@ -5,6 +5,9 @@ import { TypedNumber } from '../../proxy/message.js';
 /** A value costs far more memory than its bytes, so a body within its own limit could still exhaust that. */
 export const MOST_VALUES = 500_000;
 
+/** The content type of an ObjectMessage. */
+export const SERIALIZED_OBJECT = 'application/x-java-serialized-object';
+
 /** What a MapMessage or a StreamMessage can hold, whatever protocol carries it. */
 export type BodyValue = string | number | boolean | TypedNumber | null | Buffer | BodyValue[] | Map<string, BodyValue>;
 

@@ -96,6 +96,9 @@ export interface Receiver {
   onDrained?(): void;
 }
 
+/** For a subscription whose messages do not matter. */
+export const IGNORING: Receiver = { onMessage: () => undefined, onEnded: () => undefined };
+
 export interface Subscription {
   /** Gives the unacknowledged messages back to the broker. Never rejects. */
   close(): Promise<void>;
@@ -167,12 +170,15 @@ export function opened(delivery: Delivery, limit: number): Delivery {
   return delivery.readBody ? { ...delivery, body: delivery.readBody(limit), readBody: undefined } : delivery;
 }
 
-/** The same, but one that cannot be opened is returned as it is. */
+/** The same, but one that cannot be opened keeps its body, and its `readBody` then throws without trying again. */
 export function openedIfSound(delivery: Delivery, limit: number): Delivery {
   try {
     return opened(delivery, limit);
-  } catch {
-    return delivery;
+  } catch (error) {
+    const readBody = () => {
+      throw error;
+    };
+    return { ...delivery, readBody };
   }
 }
 

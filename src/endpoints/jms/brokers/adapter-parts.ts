@@ -19,6 +19,13 @@ export function connectionLost(delivery: DeliveryState): Fault {
   return new Fault('broker-down', delivery, 'the connection to the broker was lost');
 }
 
+/** The fault for what was thrown while a message was encoded. */
+export const unsendable = (error: unknown): Fault =>
+  error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error);
+
+/** A message that says nothing, for asking the broker something. */
+export const EMPTY_MESSAGE = { body: Buffer.alloc(0), kind: 'bytes', properties: {}, persistent: false } as const;
+
 /** The life of a connection, which ends once. */
 export class Lifetime {
   readonly lost: Promise<Error>;

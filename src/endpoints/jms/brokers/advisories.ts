@@ -1,6 +1,6 @@
 import { waitAtMost } from '../../../proxy/durations.js';
 import { Quiet } from '../../../proxy/quiet.js';
-import type { Connection, Subscription } from '../connection.js';
+import { IGNORING, type Connection, type Subscription } from '../connection.js';
 
 const watching = new WeakSet<Connection>();
 
@@ -20,18 +20,17 @@ export async function countByAdvisories(connection: Connection, queue: string): 
   let onAdvice: () => void;
   const firstAdvice = new Promise<void>((resolve) => (onAdvice = resolve));
   const quiet = new Quiet(50, 2);
-  const ignore = () => undefined;
   const opened: Subscription[] = [];
   try {
     const own = { source: { type: 'queue', name: queue }, prefetch: 1, selector: '1 = 0' } as const;
-    if (needsOwn) opened.push(await connection.consume(own, { onMessage: ignore, onEnded: ignore }));
+    if (needsOwn) opened.push(await connection.consume(own, IGNORING));
     const source = { type: 'topic', name: `ActiveMQ.Advisory.Consumer.Queue.${queue}` } as const;
     const onMessage = () => {
       count++;
       quiet.stir();
       onAdvice();
     };
-    opened.push(await connection.consume({ source, prefetch: 1000 }, { onMessage, onEnded: ignore }));
+    opened.push(await connection.consume({ source, prefetch: 1000 }, { ...IGNORING, onMessage }));
     if (needsOwn && (await waitAtMost(1000, firstAdvice)) === 'late') return undefined;
     // They come in one burst, whose end nothing marks.
     await quiet.wait(() => false);

@@ -62,7 +62,7 @@ async function attempt(
       await session.pause(wait);
       return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
     }
-    return tell(fault.kind === 'timeout' && timeLeft < plan.timeout ? expired(fault.delivery) : fault, replier);
+    return tell(fault.kind === 'timeout' && exchange.isHurried ? expired(fault.delivery) : fault, replier);
   }
   replies.slice(sent.length).forEach(send);
   await Promise.all(sent);

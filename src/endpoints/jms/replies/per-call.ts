@@ -7,7 +7,7 @@ import { afterTheEnd, strayFrom } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';
 import { lostReplyQueue } from './multiplexed.js';
 import type { ReplyQueue } from './reply-queue.js';
-import { SideConnections, type Lease } from './side-connections.js';
+import { SideConnections, type ConnectionLease } from './side-connections.js';
 import type { Stray, Strays } from './strays.js';
 
 const MOST_LINGERING = 1000;
@@ -55,7 +55,10 @@ export class PerCallReplies implements ReplyQueue {
 
   async #open(): Promise<{ route: ReplyRoute; dispose: () => void }> {
     const main = this.broker.connected();
-    const lease: Lease = (await this.#sideConnections?.lease()) ?? { connection: main, release: () => undefined };
+    const lease: ConnectionLease = (await this.#sideConnections?.lease()) ?? {
+      connection: main,
+      release: () => undefined,
+    };
     const { connection } = lease;
     let call: Call | undefined;
     let endedAt: number | undefined;

@@ -1,7 +1,7 @@
 import type { Broker } from '../broker.js';
 import type { Connection } from '../connection.js';
 
-export interface Lease {
+export interface ConnectionLease {
   readonly connection: Connection;
   release(): void;
 }
@@ -26,7 +26,7 @@ export class SideConnections {
 
   constructor(private readonly broker: Broker) {}
 
-  async lease(): Promise<Lease> {
+  async lease(): Promise<ConnectionLease> {
     const side = (this.#current ??= this.#open());
     clearTimeout(side.idle);
     side.leasesNow++;

@@ -1,4 +1,5 @@
 import type { Channel, ChannelModel } from 'amqplib';
+import type { Fault } from '../../../../proxy/fault.js';
 import { refusalOf } from './publisher.js';
 
 /** Opens a channel for `use`, and rejects with a Fault. With no error listener, its error would close the connection. */
@@ -14,3 +15,19 @@ export async function withChannel<Result>(
     throw refusalOf(error, 'not-sent');
   }
 }
+
+/** The same, on a channel that is closed once `question` has its answer. */
+export function ask<Answer>(model: ChannelModel, question: (channel: Channel) => Promise<Answer>): Promise<Answer> {
+  return withChannel(model, async (channel) => {
+    const answer = await question(channel);
+    await channel.close();
+    return answer;
+  });
+}
+
+/** Whether the queue or the exchange that `check` asks about exists. */
+export const exists = (model: ChannelModel, check: (channel: Channel) => Promise<unknown>): Promise<boolean> =>
+  ask(model, check).then(
+    () => true,
+    (fault: Fault) => (fault.kind === 'unroutable' ? false : Promise.reject(fault)),
+  );

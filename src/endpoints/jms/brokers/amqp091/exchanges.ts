@@ -1,7 +1,7 @@
 import type { ChannelModel } from 'amqplib';
 import type { Destination } from '../../../../config/messaging/destinations.js';
 import type { Fault } from '../../../../proxy/fault.js';
-import { withChannel } from './channels.js';
+import { ask, exists } from './channels.js';
 import type { Queues } from './queues.js';
 
 /** Declares exchanges, and binds queues to them, where a destination asks for that. */
@@ -16,16 +16,12 @@ export class Exchanges {
 
   /** An exchange that exists is left as it is. */
   async ensure({ name, routingKey = '', declareExchange, bindQueue }: Destination): Promise<void> {
-    const isMissing =
-      declareExchange &&
-      (await this.#ask((channel) => channel.checkExchange(name)).then(
-        () => false,
-        (fault: Fault) => fault.kind === 'unroutable' || Promise.reject(fault),
-      ));
-    if (isMissing) await this.#ask((channel) => channel.assertExchange(name, declareExchange.type, declareExchange));
+    const isMissing = declareExchange && !(await exists(this.model, (channel) => channel.checkExchange(name)));
+    if (isMissing)
+      await ask(this.model, (channel) => channel.assertExchange(name, declareExchange.type, declareExchange));
     if (!bindQueue) return;
     if (bindQueue.declare !== false) await this.queues.ensure(bindQueue.name, bindQueue.declare ?? true);
-    await this.#ask((channel) => channel.bindQueue(bindQueue.name, name, routingKey));
+    await ask(this.model, (channel) => channel.bindQueue(bindQueue.name, name, routingKey));
   }
 
   /** Runs `publish` once the destination is set up, and sets it up again if the broker has lost it since. */
@@ -43,13 +39,6 @@ export class Exchanges {
       const latest = this.#prepared.get(settings);
       await (latest && latest !== prepared ? latest : prepare());
       return publish();
-    });
-  }
-
-  #ask(question: Parameters<typeof withChannel<unknown>>[1]): Promise<void> {
-    return withChannel(this.model, async (channel) => {
-      await question(channel);
-      await channel.close();
     });
   }
 }

@@ -1,7 +1,7 @@
 import type { ChannelModel, Replies } from 'amqplib';
 import type { QueueOptions } from '../../../../config/messaging/destinations.js';
 import type { Fault } from '../../../../proxy/fault.js';
-import { withChannel } from './channels.js';
+import { ask, exists, withChannel } from './channels.js';
 
 /** Looks at named queues, and declares them. */
 export class Queues {
@@ -48,10 +48,7 @@ export class Queues {
     if (await this.#exists(name)) return;
     const args = { ...options.arguments, ...(type && { 'x-queue-type': type }) };
     try {
-      await withChannel(this.model, async (channel) => {
-        await channel.assertQueue(name, { durable, autoDelete, arguments: args });
-        await channel.close();
-      });
+      await ask(this.model, (channel) => channel.assertQueue(name, { durable, autoDelete, arguments: args }));
     } catch (error) {
       // Its service may have declared it meanwhile.
       if (!(await this.#exists(name))) throw error;
@@ -59,17 +56,10 @@ export class Queues {
   }
 
   #check(queue: string): Promise<Replies.AssertQueue> {
-    return withChannel(this.model, async (channel) => {
-      const counts = await channel.checkQueue(queue);
-      await channel.close();
-      return counts;
-    });
+    return ask(this.model, (channel) => channel.checkQueue(queue));
   }
 
   #exists(name: string): Promise<boolean> {
-    return this.countConsumers(name).then(
-      () => true,
-      (fault: Fault) => (fault.kind === 'unroutable' ? false : Promise.reject(fault)),
-    );
+    return exists(this.model, (channel) => channel.checkQueue(name));
   }
 }

@@ -13,11 +13,12 @@ import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
+  IGNORING,
   refusedSending,
   UnsupportedBroker,
   type BrokerMessage,
-  type ConnectOptions,
   type Connection,
+  type ConnectOptions,
   type Connector,
   type ConsumeOptions,
   type Destination,
@@ -245,9 +246,9 @@ class Amqp10Connection implements Connection {
   async #assertConvertsToJms(): Promise<void> {
     let onEcho!: (bytes: Buffer) => void;
     const echo = new Promise<Buffer>((resolve) => (onEcho = resolve));
-    const unused = { onMessage: () => undefined, onEnded: () => undefined };
+
     // A login that may not use temporary queues cannot find out.
-    const probe = await this.#attach(temporaryQueueLink(8), unused, onEcho).catch(() => undefined);
+    const probe = await this.#attach(temporaryQueueLink(8), IGNORING, onEcho).catch(() => undefined);
     if (!probe) return;
     const queue = destinationOf(probe.link.source.address, undefined);
     await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;

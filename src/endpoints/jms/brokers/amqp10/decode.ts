@@ -2,10 +2,10 @@ import { CONTENT_ENCODING } from '../../../../config/messaging/property-names.js
 import { isCompression } from '../../../../proxy/compression.js';
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
-import { jsonOf } from '../../body-values.js';
+import { jsonOf, SERIALIZED_OBJECT } from '../../body-values.js';
 import type { Delivery, PropertyValue } from '../../connection.js';
 import { destinationOf } from './addresses.js';
-import { JMS_TYPE, NativeBody, SECTION, SERIALIZED_OBJECT } from './sections.js';
+import { JMS_TYPE, NativeBody, SECTION } from './sections.js';
 import { bodyValueOf, entriesOf, ExactReader, idOf, propertyOf, types, type Typed } from './values.js';
 
 const OCTET_STREAM = 'application/octet-stream';

@@ -1,11 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import rhea from 'rhea';
 import { Fault } from '../../../../proxy/fault.js';
+import { SERIALIZED_OBJECT } from '../../body-values.js';
 import type { BrokerMessage, PropertyValue } from '../../connection.js';
 import { harmlessName } from '../../../../config/messaging/property-names.js';
 import { timeToLiveOf } from '../activemq.js';
 import { addressOf, typeCodeOf, type Flavour } from './addresses.js';
-import { JMS_TYPE, NativeBody, SECTION, SERIALIZED_OBJECT } from './sections.js';
+import { JMS_TYPE, NativeBody, SECTION } from './sections.js';
 import { mapOf, typedIdOf, typedOf, types, type Typed } from './values.js';
 
 /** Artemis refuses a durable message whose headers outgrow half of its journal buffer. */

@@ -13,7 +13,6 @@ export const SECTION = {
 
 /** The values of `x-opt-jms-msg-type`. */
 export const JMS_TYPE = { object: 1, map: 2, bytes: 3, stream: 4, text: 5 };
-export const SERIALIZED_OBJECT = 'application/x-java-serialized-object';
 
 /** A Map, Object or Stream body as it arrived, so that a copy of the message is an exact one. */
 export class NativeBody {

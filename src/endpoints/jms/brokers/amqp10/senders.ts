@@ -2,7 +2,7 @@ import type { Delivery as RheaDelivery, EventContext, Sender } from 'rhea';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { BrokerMessage, Destination } from '../../connection.js';
-import { connectionLost } from '../adapter-parts.js';
+import { connectionLost, unsendable } from '../adapter-parts.js';
 import { addressOf, type Flavour } from './addresses.js';
 import { encodeMessage } from './encode.js';
 import { refusalOf } from './refusals.js';
@@ -141,9 +141,7 @@ class SenderLink {
       this.#unsettled.set(this.sender.send(encoded, undefined, 0), outgoing);
       this.#handedOver++;
     } catch (error) {
-      outgoing.reject(
-        error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error),
-      );
+      outgoing.reject(unsendable(error));
     }
   }
 }

@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
 import { Fault, reasonOf } from '../../../../proxy/fault.js';
-import { jsonOf, mapEntriesOf } from '../../body-values.js';
+import { jsonOf, mapEntriesOf, SERIALIZED_OBJECT } from '../../body-values.js';
 import type { BrokerMessage, Delivery } from '../../connection.js';
 import { fromModifiedUtf8, toModifiedUtf8 } from '../modified-utf8.js';
 import { Reader } from './reader.js';
@@ -31,7 +31,7 @@ const FORMS: Record<number, Pick<Body, 'kind' | 'contentType'> & { read(bytes: B
   [MESSAGE.bytes]: { kind: 'bytes', read: (bytes = EMPTY) => bytes },
   [MESSAGE.object]: {
     kind: 'bytes',
-    contentType: 'application/x-java-serialized-object',
+    contentType: SERIALIZED_OBJECT,
     read: (bytes = EMPTY) => bytes,
   },
   [MESSAGE.map]: {

@@ -16,7 +16,7 @@ import {
   type TemporaryQueue,
 } from '../../connection.js';
 import { assertOneDestination, refusalAt } from '../activemq.js';
-import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
+import { CLOSE_TIMEOUT, connectionLost, EMPTY_MESSAGE, Lifetime } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { BrokerClock, CLOCK_CHECK_EVERY } from '../broker-clock.js';
 import * as commands from './commands.js';
@@ -32,7 +32,6 @@ export const connect: Connector = (options) => new OpenWireConnection(options).o
 
 const TEMPORARY_PREFETCH = 1000;
 const CLOCK_PROBE_TIMEOUT = 1000;
-const CLOCK_PROBE = { body: Buffer.alloc(0), kind: 'bytes', properties: {}, persistent: false } as const;
 
 /**
  * ActiveMQ Classic over OpenWire. It is several links, and when one is lost, all are. The consuming link sends no
@@ -216,7 +215,7 @@ class OpenWireConnection implements Connection {
     const queue = await this.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
     if (!queue) return;
     const sentAt = performance.now();
-    const learned = Promise.all([echo, this.send(queue.address, CLOCK_PROBE).confirmed]).then(
+    const learned = Promise.all([echo, this.send(queue.address, EMPTY_MESSAGE).confirmed]).then(
       ([probe]) => this.#clock.learn(probe.sentAt ?? 0, sentAt),
       () => undefined,
     );

@@ -1,4 +1,4 @@
-import { Fault } from '../../../../proxy/fault.js';
+import { unsendable } from '../adapter-parts.js';
 import { writeMessage, type Envelope } from './encode.js';
 import type { Link, OnAnswer } from './link.js';
 
@@ -16,7 +16,3 @@ export function sendConfirmed(link: Link, outgoing: Outgoing, onAnswer = outgoin
     onAnswer(unsendable(error));
   }
 }
-
-/** The fault for what was thrown while a message was encoded. */
-export const unsendable = (error: unknown): Fault =>
-  error instanceof Fault ? error : new Fault('internal', 'not-sent', 'the message cannot be encoded', error);

@@ -1,5 +1,6 @@
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { opened, type Connection, type Delivery } from '../../connection.js';
+import { EMPTY_MESSAGE } from '../adapter-parts.js';
 
 const ASK = 'ActiveMQ.Statistics.Destination';
 /** Asks for an empty message after the last answer, so that a queue that does not exist is answered too. */
@@ -22,7 +23,7 @@ export async function countByStatistics(connection: Connection, queue: string): 
   try {
     const { confirmed } = connection.send(
       { type: 'temporary-queue', name: `${ASK}queue://${queue}${MARK_THE_END}` },
-      { body: Buffer.alloc(0), kind: 'bytes', properties: {}, persistent: false, replyTo: replies.address },
+      { ...EMPTY_MESSAGE, replyTo: replies.address },
     );
     if ((await waitAtMost(ANSWER_TIMEOUT, Promise.all([confirmed, answer]))) === 'late') return undefined;
     const { size = 0 } = JSON.parse(opened(await answer, LARGEST_ANSWER).body.toString()) as { size?: number };

@@ -1,13 +1,13 @@
 import { waitAtMost } from '../../../../proxy/durations.js';
 import type { Fault } from '../../../../proxy/fault.js';
+import { EMPTY_MESSAGE, unsendable } from '../adapter-parts.js';
 import * as commands from './commands.js';
 import { writeMessage, type Envelope } from './encode.js';
 import type { Link } from './link.js';
-import { unsendable, type Outgoing } from './outgoing.js';
+import type { Outgoing } from './outgoing.js';
 
 /** Longer than this, a batch is taken to be waiting for room that only its own commit would free. */
 const PATIENCE = 3000;
-const MARKER = { body: Buffer.alloc(0), kind: 'bytes', properties: {}, persistent: false } as const;
 
 /**
  * Stores several messages in one transaction, on a link that nothing else uses.
@@ -26,7 +26,7 @@ export class Transactor {
     const { ids } = link;
     const destination = { type: 'temporary-topic', name: `${ids.name}:1` } as const;
     this.#markerProducer = ids.producerNumbered(2);
-    this.#marker = { destination, message: MARKER, idProducer: this.#markerProducer, timestamp: 0 };
+    this.#marker = { destination, message: EMPTY_MESSAGE, idProducer: this.#markerProducer, timestamp: 0 };
     const preparations = [
       commands.destinationInfo(ids, destination, 'add'),
       commands.producerInfo(this.#markerProducer, 1),

@@ -1,5 +1,5 @@
 import { Fault, reasonOf, tooLarge } from '../../../../../proxy/fault.js';
-import { jsonOf, type BodyValue } from '../../../body-values.js';
+import { jsonOf, SERIALIZED_OBJECT, type BodyValue } from '../../../body-values.js';
 import type { BrokerMessage, Delivery } from '../../../connection.js';
 import { block, int } from './stream-format.js';
 import { StreamReader } from './stream-reader.js';
@@ -30,10 +30,7 @@ const FORMS = new Map<string, Form>([
   [TEXT, { kind: 'text', read: readOptionalBytes }],
   [BYTES, { kind: 'bytes', read: (written) => written }],
   [`${PACKAGE}.RMQNullMessage`, { kind: 'text', read: () => EMPTY }],
-  [
-    `${PACKAGE}.message.RMQObjectMessage`,
-    { kind: 'bytes', contentType: 'application/x-java-serialized-object', read: readOptionalBytes },
-  ],
+  [`${PACKAGE}.message.RMQObjectMessage`, { kind: 'bytes', contentType: SERIALIZED_OBJECT, read: readOptionalBytes }],
   [`${PACKAGE}.message.RMQMapMessage`, { kind: 'map', grows: true, read: readMap }],
   [
     `${PACKAGE}.message.RMQStreamMessage`,
