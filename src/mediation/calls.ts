@@ -12,7 +12,7 @@ import {
 } from '../proxy/message.js';
 import { statusOf } from '../proxy/soap.js';
 import { stringOf, type Value } from './expressions/values.js';
-import { digitsOf, JsonDocument, writeJson, type Json } from './formats/json.js';
+import { jsonAsText, JsonDocument, type Json } from './formats/json.js';
 import type { Run, Step } from './run.js';
 
 /** A target, ready to be called. */
@@ -88,7 +88,7 @@ function itemsOf(value: Value, name: string): UrlValue | undefined {
   const root = new JsonDocument(json.trim()).exact as Json[] | Record<string, Json>;
   const entries = Object.entries(root)
     .filter(([, item]) => item !== null)
-    .map(([key, item]) => [key, digitsOf(item) ?? (typeof item === 'string' ? item : writeJson(item))] as const);
+    .map(([key, item]) => [key, jsonAsText(item)] as const);
   return Array.isArray(root) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 

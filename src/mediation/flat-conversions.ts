@@ -3,7 +3,7 @@ import type { Payload } from '../proxy/message.js';
 import { mediaTypeOf, textOf } from '../proxy/text.js';
 import { jsonAsCsv, type CsvOptions } from './formats/csv.js';
 import { contentRootOf } from './formats/envelope.js';
-import { digitsOf, isObject, writeJson, type Json } from './formats/json.js';
+import { isObject, jsonAsText, type Json } from './formats/json.js';
 import { malformed, tooMuchOutput } from './formats/limits.js';
 import { keyFor, WRAPPER } from './formats/xml-names.js';
 import { XmlToJson } from './formats/xml-to-json.js';
@@ -65,8 +65,7 @@ function fieldOfElement(element: Node, scene: Scene): [name: string, value: Json
   return [attributes.get('name') ?? name, { filename, contentType, base64 }];
 }
 
-const fieldText = (value: Json) =>
-  value === null ? '' : typeof value === 'string' ? (digitsOf(value) ?? value) : writeJson(value);
+const fieldText = (value: Json) => (value === null ? '' : jsonAsText(value));
 
 export function toForm(scene: Scene): Payload {
   const fields = fieldsOf(scene).map(([name, value]): [string, string] => [name, fieldText(value)]);

@@ -97,3 +97,17 @@ it('names the place that it cannot change', async () => {
   expect(await problemOf({ enrich: { to: '$.a' } })).toContain('needs either from or value');
   expect(await problemOf({ enrich: { value: 1, to: '$.a[' } })).toContain('is not JSONPath');
 });
+
+it('reaches a member at any depth that a payload may have', async () => {
+  const nested = (inner) => '{"a":'.repeat(190) + inner + '}'.repeat(190);
+  const { post } = await enriching({ to: '$..password', action: 'remove' });
+  await post('json', nested('{"password":1}')).expect(200, nested('{}'));
+});
+
+it('gives a member a long number as its name, in quotes', async () => {
+  const { post } = await enriching({ from: '$.n', to: '$.a', action: 'rename' });
+  await post('json', '{"a":1,"n":12345678901234567890}').expect(
+    200,
+    '{"12345678901234567890":1,"n":12345678901234567890}',
+  );
+});

@@ -1,16 +1,13 @@
-import { JSONPathEnvironment } from 'json-p3';
-import { reasonOf } from '../../proxy/fault.js';
+import { jsonQueryOf } from '../formats/json-query.js';
 import { writeJsonArray, type Json } from '../formats/json.js';
-import { MAX_DEPTH, Output } from '../formats/limits.js';
+import { Output } from '../formats/limits.js';
 import { anyAsJson, asJson } from '../readings.js';
 import type { Expression, XPathSettings } from './expression.js';
 import { jsonFragment } from './fragments.js';
 
-const environment = new JSONPathEnvironment({ maxRecursionDepth: MAX_DEPTH + 2 });
-
 /** RFC 9535. A path that can match several values gives them as an array. */
 export function compileJsonPath(source: string, { root }: XPathSettings): Expression {
-  const query = parse(source);
+  const query = jsonQueryOf(source);
   const isSingular = query.singularQuery();
   return (scene) => {
     if (scene.run.message.body.length === 0) return undefined;
@@ -42,13 +39,4 @@ export function compileJsonPath(source: string, { root }: XPathSettings): Expres
 
 function* mapped<From, To>(items: Iterable<From>, change: (item: From) => To): Generator<To> {
   for (const item of items) yield change(item);
-}
-
-function parse(source: string) {
-  try {
-    return environment.compile(source);
-  } catch (error) {
-    const hint = /[<>=]/.test(source.replace(/\[.*\]/s, '')) ? "; to compare a value, write json('$.total') > 100" : '';
-    throw new Error(`${source} is not JSONPath: ${reasonOf(error)}${hint}`);
-  }
 }

@@ -1,8 +1,8 @@
 // Changes JSON at the places that a JSONPath selects.
-import { compile, jsonpath, type JSONPathQuery } from 'json-p3';
-import { reasonOf } from '../../proxy/fault.js';
+import { jsonpath, type JSONPathQuery } from 'json-p3';
 import type { Action } from './edits.js';
-import { isObject, JsonDocument, setMember, writeJson, type Json } from './json.js';
+import { jsonQueryOf } from './json-query.js';
+import { isObject, jsonAsText, JsonDocument, setMember, writeJson, type Json } from './json.js';
 import { tooMuchOutput, unfit } from './limits.js';
 
 type Key = string | number;
@@ -23,12 +23,7 @@ function keysOf(query: JSONPathQuery): Key[] {
 
 /** Gives the function that makes the edit in a document, with `added` as JSON text. Throws if `path` is unsound. */
 export function compileJsonEdit(path: string, action: Action) {
-  let query: JSONPathQuery;
-  try {
-    query = compile(path);
-  } catch (error) {
-    throw new Error(`${path} is not JSONPath: ${reasonOf(error)}`);
-  }
+  const query = jsonQueryOf(path);
   if (query.segments.length === 0 && action !== 'replace' && action !== 'child')
     throw new Error(`the whole document has no place for ${action}`);
   const mayCreate = query.singularQuery() && (action === 'replace' || action === 'child');
@@ -64,7 +59,7 @@ export function compileJsonEdit(path: string, action: Action) {
       for (const [key, member] of Object.entries(parent)) {
         delete parent[key];
         if (!keys.has(key)) setMember(parent, key, member);
-        else if (action === 'rename') setMember(parent, typeof value === 'string' ? value : writeJson(value), member);
+        else if (action === 'rename') setMember(parent, jsonAsText(value), member);
       }
     }
   }

@@ -132,6 +132,10 @@ export function writeJson(exact: Json): string {
   return json.includes(NUMBER_MARK) ? json.replace(MARKED_NUMBER, '$1') : json;
 }
 
+/** A string without its quotes, and any other value as JSON. */
+export const jsonAsText = (exact: Json): string =>
+  typeof exact === 'string' ? (digitsOf(exact) ?? exact) : writeJson(exact);
+
 /** Writes an array item by item, since its items may be parts of each other and so far larger than their document. */
 export function writeJsonArray(items: Iterable<Json>, output: Output): void {
   let separator = '';

@@ -1,0 +1,15 @@
+import { JSONPathEnvironment, type JSONPathQuery } from 'json-p3';
+import { reasonOf } from '../../proxy/fault.js';
+import { MAX_DEPTH } from './limits.js';
+
+const environment = new JSONPathEnvironment({ maxRecursionDepth: MAX_DEPTH + 2 });
+
+/** Parses a JSONPath that can reach any depth a payload may have. Throws with the reason if it is unsound. */
+export function jsonQueryOf(source: string): JSONPathQuery {
+  try {
+    return environment.compile(source);
+  } catch (error) {
+    const hint = /[<>=]/.test(source.replace(/\[.*\]/s, '')) ? "; to compare a value, write json('$.total') > 100" : '';
+    throw new Error(`${source} is not JSONPath: ${reasonOf(error)}${hint}`);
+  }
+}
