@@ -113,3 +113,8 @@ it.each([
 ])('refuses %j at load', async (text, reason) => {
   expect(await problemOf({ script: 'a.js' }, { 'a.js': text })).toContain(reason);
 });
+
+it('takes an ArrayBuffer as the bytes of the body', async () => {
+  const { post } = await scripted("return new Response('changed').arrayBuffer();");
+  await post('text', 'a').expect(200, 'changed');
+});

@@ -171,3 +171,11 @@ describeOn([ACTIVEMQ], 'validate', (site) => {
     await until(() => requests.length === 1);
   });
 });
+
+const checking = (schema, more?) => stepsBeside({}, [{ validate: { text: JSON.stringify(schema) }, ...more }]);
+
+it('coerces by the schemas that references lead to', async () => {
+  const node = { type: 'object', properties: { n: { $ref: '#/$defs/a~1n' }, next: { $ref: '#' } } };
+  const { post } = await checking({ ...node, $defs: { 'a/n': { type: 'integer' } } }, { coerce: true });
+  await post('json', '{"n":"1","next":{"n":"2"}}').expect(200, '{"n":1,"next":{"n":2}}');
+});

@@ -3,13 +3,15 @@ import { cautiously } from '../expressions/patterns.js';
 import { parse } from 'yaml';
 import type { Payload } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
-import { digitsOf, isObject, JsonDocument, writeJson, type Json } from '../formats/json.js';
+import { digitsOf, isObject, JsonDocument, memberOf, writeJson, type Json } from '../formats/json.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { textPayload } from '../payloads.js';
 import { anyAsJson, withContent } from '../readings.js';
 import type { Scene } from '../scene.js';
+import { expressionOf, keysOf } from './json-schema.js';
 
 interface Schema {
+  readonly $ref?: string;
   readonly type?: string | string[];
   readonly properties?: Record<string, Schema>;
   readonly patternProperties?: Record<string, Schema>;
@@ -23,21 +25,41 @@ export async function compileCoercion({ texts, main }: Documents): Promise<(scen
   const schema = parse(texts[main] ?? '', { uniqueKeys: false }) as Schema;
   await loadLibxml2();
   return (scene) =>
-    withContent(scene, textPayload(writeJson(coerced(scene.read(anyAsJson).exact, schema)), 'application/json'));
+    withContent(
+      scene,
+      textPayload(writeJson(coerced(scene.read(anyAsJson).exact, schema, schema)), 'application/json'),
+    );
 }
 
-function coerced(value: Json, schema: Schema | undefined): Json {
+/** A schema that only refers to another in the same document stands for that one. */
+function followed(start: Schema | undefined, root: Schema): Schema | undefined {
+  const passed = new Set<Schema>();
+  let schema = start;
+  while (schema?.$ref?.startsWith('#') && !schema.type && !passed.has(schema)) {
+    passed.add(schema);
+    const isPointer = /^#(\/|$)/.test(schema.$ref);
+    const keys = keysOf(decodeURIComponent(schema.$ref));
+    schema = isPointer ? (keys.reduce<Json | undefined>(memberOf, root as Json) as Schema | undefined) : undefined;
+  }
+  return schema;
+}
+
+function coerced(value: Json, written: Schema | undefined, root: Schema): Json {
+  const schema = followed(written, root);
   const types = [schema?.type ?? []].flat();
   if (!schema || types.length === 0) return value;
   if (isObject(value) && types.includes('object')) {
-    const members = Object.entries(value).map(([key, member]) => [key, coerced(member, schemaOfMember(key, schema))]);
+    const members = Object.entries(value).map(([key, member]) => [
+      key,
+      coerced(member, schemaOfMember(key, schema), root),
+    ]);
     return Object.fromEntries(members) as Json;
   }
   // XML has no array of one.
   if (types.includes('array') && (types.length === 1 || (typeof value === 'object' && value !== null))) {
     const { items, additionalItems } = schema;
     return (Array.isArray(value) ? value : [value]).map((item, at) =>
-      coerced(item, Array.isArray(items) ? (items[at] ?? additionalItems) : items),
+      coerced(item, Array.isArray(items) ? (items[at] ?? additionalItems) : items, root),
     );
   }
   return typeof value === 'object' ? value : primitiveAs(types, digitsOf(value) ?? String(value), value);
@@ -45,7 +67,9 @@ function coerced(value: Json, schema: Schema | undefined): Json {
 
 function schemaOfMember(key: string, { properties = {}, patternProperties = {}, additionalProperties }: Schema) {
   if (Object.hasOwn(properties, key)) return properties[key];
-  const matching = Object.entries(patternProperties).find(([pattern]) => cautiously(pattern, 'u').test(key));
+  const matching = Object.entries(patternProperties).find(([pattern]) =>
+    cautiously(pattern, expressionOf(pattern).flags).test(key),
+  );
   return matching?.[1] ?? additionalProperties;
 }
 

@@ -100,7 +100,8 @@ export class ScriptView {
   /** A new body whose type the script left alone keeps that type, if it can be of it. */
   #payloadOf(message: ScriptMessage, contentType: string | undefined): Partial<Payload> {
     if (isUntouched(message, 'body')) return { contentType };
-    const { body } = message;
+    // `fetch` gives an ArrayBuffer, which as JSON would be an empty object.
+    const body = message.body instanceof ArrayBuffer ? new Uint8Array(message.body) : message.body;
     const chosen = contentType === this.scene.run.message.contentType ? undefined : contentType;
     const { isJson, isXml, isText } = mediaTypeOf(contentType ?? '');
     if (body instanceof Uint8Array) {

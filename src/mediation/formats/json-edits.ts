@@ -2,16 +2,11 @@
 import { jsonpath, type JSONPathQuery } from 'json-p3';
 import type { Action } from './edits.js';
 import { jsonQueryOf } from './json-query.js';
-import { isObject, jsonAsText, JsonDocument, setMember, writeJson, type Json } from './json.js';
+import { isObject, jsonAsText, JsonDocument, memberOf, setMember, writeJson, type Json } from './json.js';
 import { tooMuchOutput, unfit } from './limits.js';
 
 type Key = string | number;
 type Parent = Json[] | Record<string, Json>;
-
-const memberOf = (parent: Json | undefined, key: Key): Json | undefined =>
-  typeof parent === 'object' && parent !== null && Object.hasOwn(parent, key)
-    ? (parent as Record<Key, Json>)[key]
-    : undefined;
 
 /** The keys of a path that can match only one value. */
 function keysOf(query: JSONPathQuery): Key[] {

@@ -147,6 +147,12 @@ export function writeJsonArray(items: Iterable<Json>, output: Output): void {
   output.add(']');
 }
 
+/** An object's own member, or an array's item. */
+export const memberOf = (parent: Json | undefined, key: string | number): Json | undefined =>
+  typeof parent === 'object' && parent !== null && Object.hasOwn(parent, key)
+    ? (parent as Record<string | number, Json>)[key]
+    : undefined;
+
 /** Sets a member, where `__proto__` is a name like any other. */
 export function setMember<Member>(object: Record<string, Member>, key: string, value: Member): void {
   Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
