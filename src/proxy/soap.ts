@@ -185,12 +185,14 @@ export function faultElement(
   return element(`${prefix}:Fault`, parts.join(''));
 }
 
-/** Text made safe for XML content and attributes. Characters that XML cannot hold become U+FFFD. */
+/** Characters that XML cannot hold become U+FFFD. */
+export const xmlCharacters = (text: string): string =>
+  text.replace(/[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, '\ufffd');
+
+/** Text made safe for XML content and attributes. */
 export function escapeXml(text: string): string {
   if (!/[^\t\n !#-%(-;=?-\ud7ff]/.test(text)) return text;
-  return text
-    .replace(/[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, '\ufffd')
-    .replace(/[<>&"'\r]/g, (character) => XML_ESCAPES[character] ?? character);
+  return xmlCharacters(text).replace(/[<>&"'\r]/g, (character) => XML_ESCAPES[character] ?? character);
 }
 
 const XML_ESCAPES: Record<string, string> = {

@@ -111,3 +111,13 @@ it('gives a member a long number as its name, in quotes', async () => {
     '{"12345678901234567890":1,"n":12345678901234567890}',
   );
 });
+
+it('keeps a value text in any kind of node', async () => {
+  const { post } = await enriching({ from: '$query.v', to: '/a/node()' });
+  const put = (value, node) => post('xml', `<a>${node}</a>`, `/?v=${encodeURIComponent(value)}`);
+  await put('a\0<b', 'x').expect(200, '<a>a\ufffd&lt;b</a>');
+  await put('a\x01b', '<![CDATA[x]]>').expect(200, '<a><![CDATA[a\ufffdb]]></a>');
+  await put('a-b', '<!--x-->').expect(200, '<a><!--a-b--></a>');
+  await put('--><b/><!--', '<!--x-->').expect(400, /would end the comment/);
+  await put('?><b/><?p', '<?p x?>').expect(400, /would end the comment or instruction/);
+});

@@ -14,8 +14,6 @@ import {
   type Node,
 } from './xml/nodes.js';
 
-const PROCESSING_INSTRUCTION = 7;
-
 export const isNil = (attribute: Node): boolean =>
   namespaceOf(attribute) === 'http://www.w3.org/2001/XMLSchema-instance' &&
   stringAt(field(attribute, NODE.name)) === 'nil' &&
@@ -117,7 +115,7 @@ export class XmlToJson {
     for (let child = field(element, NODE.first); child; child = field(child, NODE.next)) {
       const type = field(child, NODE.type);
       if (type === TYPE.text || type === TYPE.cdata) text += stringAt(field(child, NODE.content));
-      const multiple = type === PROCESSING_INSTRUCTION ? this.#announcedBy(child) : undefined;
+      const multiple = type === TYPE.instruction ? this.#announcedBy(child) : undefined;
       if (multiple) (announced ??= new Set(arrays)).add(multiple);
       if (type !== TYPE.element) continue;
       const name = this.#nameOf(child);

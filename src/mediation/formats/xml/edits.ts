@@ -1,7 +1,7 @@
 // Changes a tree at some of its nodes. New content is put in as text, where a comment has marked its place, because the
 // library cannot copy nodes from one document to another.
 import { randomBytes } from 'node:crypto';
-import { escapeXml } from '../../../proxy/soap.js';
+import { escapeXml, xmlCharacters } from '../../../proxy/soap.js';
 import type { Action } from '../edits.js';
 import { outOfMemory, tooMuchOutput, unfit } from '../limits.js';
 import { libxml2, withString } from './libxml2.js';
@@ -51,9 +51,19 @@ export function nodesAddition(nodes: readonly Node[], limit: number): Addition {
   return { text: nodes.map(textIn).join(''), xml: [plain, guarded], elements };
 }
 
+/** What would end a node of a type that has no escapes. */
+const ENDINGS = new Map([
+  [TYPE.comment, /--|-$/],
+  [TYPE.instruction, /\?>/],
+]);
+
 function setText(node: Node, text: string): void {
+  if (ENDINGS.get(typeOf(node))?.test(text))
+    throw unfit('the value would end the comment or instruction that it is put in');
   // The library reads references in the content of an element or an attribute.
-  const content = Buffer.from(isElement(node) || typeOf(node) === TYPE.attribute ? escapeXml(text) : text);
+  const content = Buffer.from(
+    isElement(node) || typeOf(node) === TYPE.attribute ? escapeXml(text) : xmlCharacters(text),
+  );
   withString(content, (pointer) => libxml2()._xmlNodeSetContentLen(node, pointer, content.length));
 }
 

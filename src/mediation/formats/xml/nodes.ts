@@ -16,7 +16,16 @@ export const NODE = {
   declarations: 48,
 };
 const DECLARATION = { next: 0, uri: 8, prefix: 12 };
-export const TYPE = { element: 1, attribute: 2, text: 3, cdata: 4, comment: 8, document: 9, namespace: 18 };
+export const TYPE = {
+  element: 1,
+  attribute: 2,
+  text: 3,
+  cdata: 4,
+  instruction: 7,
+  comment: 8,
+  document: 9,
+  namespace: 18,
+};
 
 export const typeOf = (node: Node): number => field(node, NODE.type);
 export const isElement = (node: Node): boolean => typeOf(node) === TYPE.element;
