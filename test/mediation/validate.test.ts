@@ -179,3 +179,22 @@ it('coerces by the schemas that references lead to', async () => {
   const { post } = await checking({ ...node, $defs: { 'a/n': { type: 'integer' } } }, { coerce: true });
   await post('json', '{"n":"1","next":{"n":"2"}}').expect(200, '{"n":1,"next":{"n":2}}');
 });
+
+it('takes any amount of whole cents as a multiple of 0.01', async () => {
+  const { post } = await checking({ items: { multipleOf: 0.01 } });
+  await post('json', '[0, 19.99, -0.07, 19999999.99, 1234567890.12, 99999999999.99]').expect(200);
+  for (const amount of [0.001, 19999999.995, 1234567890.123])
+    await post('json', [amount]).expect(400, /\$\[0\] must be multiple of 0.01/);
+});
+
+it('checks all of a base64 value, however long', async () => {
+  const { post } = await checking({ items: { format: 'byte' } });
+  await post('json', ['QUJD'.repeat(2e6)]).expect(200);
+  await post('json', ['!!\n']).expect(400, /must match format/);
+});
+
+it('takes a pattern with escapes that other engines allow', async () => {
+  const { post } = await checking({ items: { pattern: String.raw`^\d{4}\-\d\d$` } });
+  await post('json', ['2024-05']).expect(200);
+  await post('json', ['202405']).expect(400, /must match pattern/);
+});

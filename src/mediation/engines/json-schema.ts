@@ -1,4 +1,4 @@
-import type { AnySchema, AnySchemaObject, ErrorObject, Options, ValidateFunction } from 'ajv';
+import type { AnySchema, AnySchemaObject, ErrorObject, FuncKeywordDefinition, Options, ValidateFunction } from 'ajv';
 import addFormats from 'ajv-formats';
 import { isNode, parseDocument } from 'yaml';
 import { reasonOf, type Violation } from '../../proxy/fault.js';
@@ -28,24 +28,45 @@ const appendingErrors = (code: string) =>
 /** `self` is the validator, and each compiled schema starts by declaring its errors. */
 const countingEntries = (code: string) => code.replace('let vErrors = null;', 'self.enterSchema();$&');
 
-const weighing = (compile: (pattern: string, flags: string) => RegExp) =>
-  Object.assign((pattern: string, flags: string) => weighed(compile(pattern, flags)), { code: 'weighed' });
+/** Division leaves an error that grows with the quotient. The validator's own allows a fixed one, and refuses large amounts. */
+const MULTIPLE_OF: FuncKeywordDefinition = {
+  keyword: 'multipleOf',
+  type: 'number',
+  schemaType: 'number',
+  errors: false,
+  error: { message: ({ schema }) => `must be multiple of ${String(schema)}` },
+  validate(unit: number, value: number) {
+    const quotient = value / unit;
+    return Math.abs(Math.round(quotient) - quotient) <= Math.max(1e-7, Math.abs(quotient) * 2 * Number.EPSILON);
+  },
+};
 
-/** Unknown keywords and formats are ignored, as the drafts say. With the precision, 19.99 is a multiple of 0.01. */
+/** The library's own expression takes stack for every four characters, and is content with one good line. */
+const isBase64 = (text: string) => text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(text);
+
+/** Unknown keywords and formats are ignored, as the drafts say. */
 const OPTIONS: Options = {
   allErrors: true,
   strict: false,
   logger: false,
   ownProperties: true,
-  multipleOfPrecision: 7,
+
   validateSchema: false,
-  code: { process: (code) => countingEntries(appendingErrors(code)), regExp: weighing(RegExp) },
+  code: {
+    process: (code) => countingEntries(appendingErrors(code)),
+    regExp: Object.assign((pattern: string) => weighed(expressionOf(pattern)), { code: 'weighed' }),
+  },
 };
 
 async function validatorFor(draft: Draft, options: Options) {
   const ajv = await plainValidatorFor(draft, options);
   ajv.removeKeyword('uniqueItems').addKeyword(UNIQUE_ITEMS);
+  ajv.removeKeyword('multipleOf').addKeyword(MULTIPLE_OF);
   return Object.assign(ajv, { enterSchema });
+}
+
+function addFormatsTo(ajv: Awaited<ReturnType<typeof validatorFor>>): void {
+  addFormats.default(ajv).addFormat('byte', isBase64);
 }
 
 async function plainValidatorFor(draft: Draft, options: Options) {
@@ -98,14 +119,14 @@ export async function compileJsonSchema(shelf: Shelf, draft: Draft = '2020-12'):
       : url;
   const loadSchema = (url: string) => Promise.resolve(checked(parse(fileFor(url))));
   const ajv = await validatorFor(draft, { ...OPTIONS, loadSchema });
-  addFormats.default(ajv);
+  addFormatsTo(ajv);
 
   const validate = await ajv.compileAsync({ ...checked(root), [idKey]: id, $async: false }).catch((error: unknown) => {
     // The validator does not say where a bad pattern or reference stands, but it quotes it.
     const reason = reasonOf(error)
       .replaceAll(base || '\0', '')
       .replace(/^AnySchema \S+ is loaded but /, '');
-    const quoted = /expression: \/(.*)\/u:|(#\S+)/.exec(reason)?.slice(1).join('');
+    const quoted = /expression: \/(.*)\/u?:|(#\S+)/.exec(reason)?.slice(1).join('');
     const written = quoted && JSON.stringify(quoted).slice(1, -1);
     const [url, text] = (written && Object.entries(documents.texts).find(([, one]) => one.includes(written))) || [];
     throw url && text && written ? mistake(url, text.indexOf(written), reason) : error;
@@ -116,11 +137,9 @@ export async function compileJsonSchema(shelf: Shelf, draft: Draft = '2020-12'):
 
 /** Gives what compiles one of some 2020-12 schemas, which refer to each other by their keys. */
 export async function schemaSet(schemas: Readonly<Record<string, AnySchema>>) {
-  const code = { ...OPTIONS.code, optimize: false, regExp: weighing(expressionOf) };
+  const code = { ...OPTIONS.code, optimize: false };
   const ajv = await validatorFor('2020-12', { ...OPTIONS, meta: false, code });
-  addFormats.default(ajv);
-  // The library's own expression takes stack for every four characters.
-  ajv.addFormat('byte', (text) => text.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(text));
+  addFormatsTo(ajv);
   for (const [key, schema] of Object.entries(schemas)) ajv.addSchema(schema, key);
   return (key: string) => {
     const validate = ajv.getSchema(key) as ValidateFunction;
