@@ -1,6 +1,6 @@
 // The payloads that steps make, and the variables that they make of payloads.
 import type { Payload } from '../proxy/message.js';
-import { envelopeVersion, SCANNED_BYTES, SOAP_CONTENT_TYPES, type SoapVersion } from '../proxy/soap.js';
+import { envelopeType, envelopeVersion, SCANNED_BYTES, type SoapVersion } from '../proxy/soap.js';
 import { asText, encodeText, mediaTypeOf, textOf } from '../proxy/text.js';
 import type { Value } from './expressions/values.js';
 
@@ -15,8 +15,6 @@ export function payloadInCharset(text: string, contentType: string): Payload {
   if (charset === 'utf-8' || isForm) return textPayload(text, contentType);
   return { body: encodeText(text, charset), kind: 'bytes', contentType };
 }
-
-export const envelopeType = (version: SoapVersion): string => `${SOAP_CONTENT_TYPES[version]}; charset=utf-8`;
 
 /** The SOAP version of text whose root element is an envelope. */
 export const envelopeVersionIn = (text: string): SoapVersion | undefined =>

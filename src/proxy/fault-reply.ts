@@ -1,6 +1,6 @@
 import type { Fault } from './fault.js';
 import type { Message } from './message.js';
-import { envelopeOf, escapeXml, faultElement, SOAP_CONTENT_TYPES, soapVersionOf, type SoapVersion } from './soap.js';
+import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type SoapVersion } from './soap.js';
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, unknown> {
@@ -22,7 +22,7 @@ export function problemDetails(fault: Fault, requestId: string): Record<string, 
 export function faultReply(fault: Fault, requestId: string, request?: Message): Message {
   const version = request && soapVersionOf(request);
   const text = version ? soapFault(version, fault, requestId) : JSON.stringify(problemDetails(fault, requestId));
-  const contentType = version ? `${SOAP_CONTENT_TYPES[version]}; charset=utf-8` : 'application/problem+json';
+  const contentType = version ? envelopeType(version) : 'application/problem+json';
   const status = version ? soapStatusOf(fault, version) : fault.status;
   return { body: Buffer.from(text), kind: 'text', contentType, headers: {}, status };
 }

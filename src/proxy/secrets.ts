@@ -4,7 +4,7 @@ import type { Message } from './message.js';
 export const HIDDEN = '(hidden)';
 
 /** A shorter value would match ordinary text. */
-const SHORTEST_SECRET = 4;
+export const SHORTEST_SECRET = 4;
 
 const NAME = String.raw`(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|private)[-_]?key|authorization|cookie|credentials?)`;
 const SECRET_NAME = new RegExp(`${NAME}$`, 'i');

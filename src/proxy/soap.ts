@@ -11,6 +11,9 @@ export const SOAP_NAMESPACES = {
 
 export const SOAP_CONTENT_TYPES = { '1.1': 'text/xml', '1.2': 'application/soap+xml' } as const;
 
+/** The content type of an envelope that the bridge writes. */
+export const envelopeType = (version: SoapVersion): string => `${SOAP_CONTENT_TYPES[version]}; charset=utf-8`;
+
 export interface StartTag {
   readonly localName: string;
   readonly depth: number;

@@ -3,7 +3,7 @@ import { ConfigError, type Location } from '../config/problems.js';
 import { WorkerHandle } from '../mediation/workers/worker-handle.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
-import { HIDDEN } from '../proxy/secrets.js';
+import { HIDDEN, SHORTEST_SECRET } from '../proxy/secrets.js';
 import { FENCE_OPTION } from './fence.js';
 import { BridgeStage } from './stage/index.js';
 import { TestMistake, type Call, type Failure, type Prepared, type Suite, type TestCase } from './suite.js';
@@ -21,8 +21,7 @@ export interface Verdict {
 
 const DEFAULT_TIMEOUT = 30_000;
 const WARN = 40;
-/** A shorter secret would match ordinary text. */
-const SHORTEST_SECRET = 4;
+
 /** What Node and the system need. Any other variable could make a test pass on one machine alone. */
 const KEPT_VARIABLES = /^(PATH|HOME|TZ|LANG|LC_\w+|TMPDIR|TEMP|TMP|SystemRoot|NODE_\w+)$/i;
 

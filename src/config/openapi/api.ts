@@ -1,5 +1,5 @@
 import { schemaMistakes } from '../../mediation/engines/json-schema.js';
-import { isObject } from '../../mediation/formats/json.js';
+import { isObject, memberOf } from '../../mediation/formats/json.js';
 import type { Contract } from '../../mediation/openapi/contract.js';
 import { judgesOf } from '../../mediation/openapi/judges.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';
@@ -7,7 +7,7 @@ import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, formatProblem } from '../problems.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
 import { Bundle } from './bundle.js';
-import { memberOf, OpenApiFiles } from './files.js';
+import { OpenApiFiles } from './files.js';
 import { OperationReader, type Operation } from './operations.js';
 import { publish } from './published.js';
 import { RequestSchemas } from './schemas.js';

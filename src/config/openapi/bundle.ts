@@ -1,8 +1,8 @@
 import { keysOf } from '../../mediation/engines/json-schema.js';
-import { isObject, setMember, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, setMember, type Json } from '../../mediation/formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type Location, type Problem } from '../problems.js';
-import { below, memberOf, type OpenApiFiles, type Spot } from './files.js';
+import { below, type OpenApiFiles, type Spot } from './files.js';
 
 export type Node = Record<string, Json>;
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { DocumentReader, type Origin } from '../../mediation/documents.js';
 import { keysOf } from '../../mediation/engines/json-schema.js';
-import { isObject, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
 import { MAX_DEPTH } from '../../mediation/formats/limits.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type Location } from '../problems.js';
@@ -14,11 +14,6 @@ export interface Spot {
   readonly value: Json;
   readonly base: string;
 }
-
-export const memberOf = (parent: Json | undefined, key: string): Json | undefined =>
-  typeof parent === 'object' && parent && Object.hasOwn(parent, key)
-    ? (parent as Record<string, Json>)[key]
-    : undefined;
 
 /** Undefined where there is no such member. */
 export function below(spot: Spot, key: string): Spot | undefined {

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
 import {
   STYLES,
   type Encoding,
@@ -11,7 +11,6 @@ import {
 import { parameterNames } from '../route-patterns.js';
 import { suggestion } from '../suggest.js';
 import type { Bundle, Node } from './bundle.js';
-import { memberOf } from './files.js';
 import type { RequestSchemas } from './schemas.js';
 
 const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace'];

@@ -1,9 +1,8 @@
 import { expressionOf } from '../../mediation/engines/json-schema.js';
-import { isObject, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
 import type { Schema } from '../../mediation/openapi/contract.js';
 import { reasonOf } from '../../proxy/fault.js';
 import type { Bundle, Node } from './bundle.js';
-import { memberOf } from './files.js';
 
 const PLAIN =
   /^(type|enum|const|format|pattern|multipleOf|(exclusiveM|m)(in|ax)imum|(min|max)(Length|Items|Contains|Properties)|uniqueItems|required|dependentRequired)$/;

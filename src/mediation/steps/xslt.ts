@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
+import { envelopeType } from '../../proxy/soap.js';
 import { mediaTypeOf } from '../../proxy/text.js';
 import { plainValue } from '../assignments.js';
 import { inSameEnvelope, wholeXml } from '../conversions.js';
@@ -14,7 +15,7 @@ import { unfit } from '../formats/limits.js';
 import { nodesAddition } from '../formats/xml/edits.js';
 import { childElement, childElements, documentAbove, type Node } from '../formats/xml/nodes.js';
 import { writeXml } from '../formats/xml/write.js';
-import { envelopeType, envelopeVersionIn, payloadInCharset, withoutDeclaration } from '../payloads.js';
+import { envelopeVersionIn, payloadInCharset, withoutDeclaration } from '../payloads.js';
 import { asXml, content, textElement, withContent } from '../readings.js';
 import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Scene, Work } from '../scene.js';

@@ -41,7 +41,7 @@ interface Subscriber {
 }
 
 /** A binding key's `#` is the rest of a name, as `>` is. */
-const fits = (pattern: string, name: string) => matchesWildcard(pattern.replace('#', '>'), name);
+export const fits = (pattern: string, name: string) => matchesWildcard(pattern.replace('#', '>'), name);
 
 function gets({ source, binding }: ConsumeOptions, { type, name, routingKey = '' }: Destination): boolean {
   if (type === 'exchange') return binding?.name === name && fits(binding.routingKey ?? '', routingKey);

@@ -1,9 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Bridge } from '../../bridge/bridge.js';
-import { brokerNameOf } from '../../config/broker-name.js';
+import { brokerNameIn } from '../../config/broker-name.js';
 import { brokerSourceOf } from '../../config/endpoint-summary.js';
-import { destinationOf, matchesWildcard } from '../../config/messaging/destinations.js';
+import { destinationOf } from '../../config/messaging/destinations.js';
 import type { Config } from '../../config/schema/index.js';
 import { suggestion } from '../../config/suggest.js';
 import { runOnce } from '../../endpoints/schedule/run.js';
@@ -11,7 +11,7 @@ import type { Fault } from '../../proxy/fault.js';
 import { TestMistake } from '../suite.js';
 import type { BrokerRequest, Call, HttpRequest, Observed, Request, Result, Stage, Stub } from '../suite.js';
 import { brokerMessageOf } from './broker-messages.js';
-import { StageBrokers } from './broker.js';
+import { fits, StageBrokers } from './broker.js';
 import { Caller } from './caller.js';
 import { isolate } from './isolation.js';
 import { issuerStubs } from './issuers.js';
@@ -133,10 +133,10 @@ export class BridgeStage implements Stage {
     const sources = Object.entries(this.config.proxies).flatMap(([proxy, { from }]) => {
       const source = brokerSourceOf(from);
       if (!source || destinationOf(source).type !== type || (wanted ?? proxy) !== proxy) return [];
-      const broker = brokerNameOf(source, Object.keys(this.config.brokers));
+      const broker = brokerNameIn(this.config, source);
       return [{ proxy, broker, pattern: destinationOf(source).name, selector: source.selector }];
     });
-    const takers = sources.filter(({ pattern }) => matchesWildcard(pattern.replace('#', '>'), name));
+    const takers = sources.filter(({ pattern }) => fits(pattern, name));
     if (takers.length === 0) {
       const choices = suggestion(name, [...new Set(sources.map(({ pattern }) => pattern))]);
       throw new TestMistake(`no proxy${wanted ? ` named "${wanted}"` : ''} consumes the ${type} ${name}${choices}`);
