@@ -7,7 +7,7 @@ import { validate } from '../config/validate.js';
 /** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */
 export async function importSynapse(path: string, options: LoadOptions): Promise<void> {
   const source = await readSource(path, options);
-  if (!('fromEnvironment' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
+  if (!('forImport' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
   await validate(source);
   const unsecured = (source.needingTls ?? []).map((location) => ({
     location,

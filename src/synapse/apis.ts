@@ -27,6 +27,7 @@ export function translateApi(tag: Tag, translation: Translation, port = 'default
   const name = tag.required('name');
   const [version = '', versionType = ''] = [tag.attribute('version'), tag.attribute('version-type')];
   const written = tag.required('context').replace(/\/$/, '');
+  if (written && !written.startsWith('/')) tag.refuse('the context must start with "/", in WSO2 too');
   const context = version ? written.replace('{version}', version) : written;
   const base = version && versionType === 'url' && context === written ? `${context}/${version}` : context;
   if (tag.attribute('hostname') || Number(tag.attribute('port')) > 0) {

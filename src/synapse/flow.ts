@@ -83,6 +83,7 @@ export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
 
 /** Branches whose states differ each get a copy of the mediators after them, so the work has a bound. */
 const MAX_MEDIATORS = 20_000;
+const MAX_DEPTH = 250;
 
 const MESSAGE_CHANGES = [
   'payload',
@@ -191,6 +192,8 @@ export class Flow implements Scope {
 
   /** Translates mediators, once for each open end. */
   run(parent: Tag, start: End, mediators = parent.children): End[] {
+    if (this.following.length === MAX_DEPTH)
+      parent.refuse(`mediators and sequences are nested more than ${MAX_DEPTH} levels deep`);
     parent.holdsMediators = true;
     let ends = [start];
     const following = [...mediators];

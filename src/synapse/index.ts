@@ -2,7 +2,7 @@ import type { Environment } from '../config/environment.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../config/problems.js';
 import { suggestion } from '../config/suggest.js';
 import { translateApi } from './apis.js';
-import { allowHosts } from './endpoints/hosts.js';
+import { allowHosts, mappingsIn } from './endpoints/hosts.js';
 import { translateEndpoint } from './endpoints/index.js';
 import { isHttpInbound, translateHttpInbound } from './http-inbound.js';
 import { refusalOf } from './mediators/index.js';
@@ -21,10 +21,11 @@ import { Usage } from './usage.js';
 
 export interface SynapseSource extends ConfigSource {
   readonly data: Mapping;
-  /** The environment variable that each value came from. */
-  readonly fromEnvironment: ReadonlyMap<string, string>;
-  /** The same for the values that must not be printed. */
+  readonly settings: Settings;
+  /** The environment variable of each value that must not be printed. */
   readonly secrets: ReadonlyMap<string, string>;
+  /** The same translation, with the secrets left out for references to take their place. */
+  forImport(): SynapseSource;
   /** The services that it was made of, each with a way to translate it by itself. */
   readonly services: readonly { readonly kind: string; readonly name: string; alone(): SynapseSource }[];
 }
@@ -88,7 +89,7 @@ function chosen({ path, project }: Opened, names: readonly string[]): Tag[] {
 }
 
 /** With `only`, whatever those services do not refer to is left alone. */
-function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
+function translate(opened: Opened, only?: readonly Tag[], passwords?: ReadonlySet<string>): SynapseSource {
   const { path, project, server, serverReport, usage, options } = opened;
   const roots = [...project.roots, ...project.registryRoots];
   for (const root of roots) root.reset();
@@ -96,7 +97,7 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
   for (const { location, message } of serverReport.errors) report.error(location, message);
   for (const { location, message } of project.report.errors) report[only ? 'note' : 'error'](location, message);
   for (const { location, message } of [...project.report.notes, ...serverReport.notes]) report.note(location, message);
-  const settings = new Settings(project, options.environment, options.secrets === false);
+  const settings = new Settings(project, options.environment, options.secrets === false, passwords);
   for (const location of report.attempt(() => settings.certificates()) ?? [])
     report.note(location, 'a certificate is trusted here if NODE_EXTRA_CA_CERTS names its file');
   const translation = new Translation(project, server, report, options.broker, settings, usage);
@@ -143,14 +144,21 @@ function translate(opened: Opened, only?: readonly Tag[]): SynapseSource {
     unresolved: problems.length > 0 ? [[]] : [],
     notes,
     needingTls: translation.needingTls,
-    fromEnvironment: settings.fromEnvironment,
+    settings,
     secrets: settings.secrets,
+    forImport: () => translate(opened, only, passwordsIn(data, settings)),
     services: services.map((tag) => ({
       kind: isMain(tag) ? 'sequence' : tag.name === 'data' ? 'data service' : tag.name,
       name: serviceName(tag),
       alone: () => translate(opened, [tag]),
     })),
   };
+}
+
+/** The variables whose values are used as a password, whatever they are called. */
+function passwordsIn(data: Mapping, { fromEnvironment }: Settings): Set<string> {
+  const values = [...mappingsIn(data, {})].flatMap((one) => [one.password, one.clientSecret, one.refreshToken]);
+  return new Set(values.flatMap((value) => fromEnvironment.get(value as string) ?? []));
 }
 
 /** Says why an artifact that no service uses is left out. Where there is no service, it is still checked. */

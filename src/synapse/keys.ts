@@ -1,5 +1,6 @@
 // A key that an expression chooses. The project's files are known, so it becomes a switch over those that it can name.
 import { attributeExpression, plain } from './expressions/index.js';
+import { escapeRegExp } from './expressions/java-regex.js';
 import type { Flow } from './flow.js';
 import { nameOf, type Resource } from './project/index.js';
 import type { Tag } from './tag.js';
@@ -11,7 +12,6 @@ export interface Choice {
   readonly keys: readonly (readonly [key: string, test: Mapping])[];
 }
 
-const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 const SPELLINGS: Record<string, string> = {
   gov: '(gov:|/?_system/governance)?',
   conf: '(conf:|/?_system/config)',
@@ -29,8 +29,8 @@ export function keyOrChoice(written: string, kind: string, tag: Tag, flow: Flow)
   const names = project.artifacts.filter(({ name }) => name === kind || name === 'localEntry').map(nameOf);
   const inRegistry = project.registry.keys.map((canonical) => {
     const [, root = '', path = ''] = /^(\w+)\/(.*)$/s.exec(canonical) ?? [];
-    const short = path.startsWith('mi-resources/') ? `|resources:/*${escaped(path.slice(13))}` : '';
-    return [`${root}:${path}`, { matches: `${SPELLINGS[root]}/*${escaped(path)}${short}` }] as const;
+    const short = path.startsWith('mi-resources/') ? `|resources:/*${escapeRegExp(path.slice(13))}` : '';
+    return [`${root}:${path}`, { matches: `${SPELLINGS[root]}/*${escapeRegExp(path)}${short}` }] as const;
   });
   // What concat() starts and ends with narrows the choice.
   const start = /^concat\(\s*'([^']*)'/.exec(expression)?.[1] ?? '';

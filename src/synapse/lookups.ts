@@ -2,6 +2,7 @@ import { STATUS_CODES } from 'node:http';
 import { variableName } from '../mediation/engines/wso2/names.js';
 import { isJsonPath } from '../mediation/expressions/compile.js';
 import { formatDate } from '../mediation/expressions/dates.js';
+import { nameOf } from './project/index.js';
 import { canonicalKey } from './project/registry.js';
 import type { Kind } from './settings.js';
 import type { Tag } from './tag.js';
@@ -168,10 +169,11 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
 
 /** The value from a file, or else the environment variable that stands for it. */
 function setting(kind: Kind, name: string, tag: Tag, { translation: { settings, report } }: Scope): string {
-  const { variable, value, isFromFile } = settings.find(kind, name);
-  if (value === undefined)
-    report.note(tag.location, `${name} is empty unless the environment variable ${variable} is set`);
-  return isFromFile ? literal(value ?? '') : reference('env', variable);
+  const found = settings.find(kind, name);
+  if (found.value === undefined)
+    report.note(tag.location, `${name} is empty unless the environment variable ${found.variable} is set`);
+  const spelled = settings.spelled(name, found);
+  return spelled === undefined ? reference('env', found.variable) : literal(spelled);
 }
 
 /** A resource, or with `key@name` one of its properties. */
@@ -188,31 +190,48 @@ function registryValue(written: string, tag: Tag, { translation: { project, repo
 }
 
 /** XPath for a property whose name is the value of the XPath `name`. */
-export function computedLookup(scopeName: string, name: string, tag: Tag, { translation }: Scope): string {
-  const { project, settings, report } = translation;
-  const pick = (key: string, entries: (readonly [string, string])[]) => {
-    const choices = entries
-      .flat()
-      .map((text) => `, ${literal(text)}`)
-      .join('');
+export function computedLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string {
+  const { project, settings, server, usage, report } = scope.translation;
+  const valuesOf = (names: Iterable<string>) =>
+    [...new Set(names)].map((one) => [one, propertyLookup(scopeName, one, tag, scope) ?? "''"] as const);
+  const pick = (key: string, entries: (readonly [name: string, xpath: string])[]) => {
+    const choices = entries.map(([one, value]) => `, ${literal(one)}, ${value}`).join('');
     if (choices.length > MAX_TABLE_LENGTH)
       tag.refuse(`the ${scopeName} scope is too large to be read by a computed name; use a switch`);
     if (entries.length === 0)
       report.note(tag.location, `the project has nothing in the ${scopeName} scope, so this is empty`);
     return `pick(${key}${choices})`;
   };
-  if (scopeName === 'file') return pick(name, [...settings.fileProperties()]);
+  if (scopeName === 'file') return pick(name, valuesOf(settings.fileProperties().keys()));
   if (scopeName === 'registry') {
     const entries = project.registry.keys.flatMap((canonical) => {
       const key = canonical.replace('/', ':');
       const text = project.resource(key, tag)?.text ?? '';
-      return /[\0\ufffd]/.test(text) ? [] : [[key, text] as const];
+      return /[\0\ufffd]/.test(text) ? [] : [[key, literal(text)] as const];
     });
     return pick(`replace(replace(${name}, '^resources:/*', 'gov:mi-resources/'), ':/+', ':')`, entries);
   }
   const own = { default: 'var', transport: 'header', env: 'env', system: 'env' }[scopeName];
   if (!own) tag.refuse(`a computed name in the scope ${scopeName} is not supported; write the name in quotes`);
-  return `lookup('${own}', ${name})`;
+  const byName = `lookup('${own}', ${name})`;
+  if (scopeName === 'system')
+    return orElse(pick(name, valuesOf([...server.system.keys(), ...JAVA_SYSTEM.keys()])), byName);
+  if (scopeName === 'transport') return orElse(pick(name, valuesOf(TRANSPORT_SCOPE.keys())), byName);
+  if (scopeName === 'env') return byName;
+  // These are not kept in a variable of their name.
+  const others = [
+    ...[...usage.properties].filter((one): one is string => one !== undefined && variableName(one) !== one),
+    ...[...scope.builtIn.keys()].filter((one) => !one.includes(' ')),
+    ...[...DEFAULT_SCOPE].flatMap(([one, value]) => (value.includes("'Header'") ? [] : one)),
+    ...project.artifacts
+      .filter((one) => one.name === 'localEntry' && one.children.length === 0 && one.text)
+      .map(nameOf),
+    'SYSTEM_DATE',
+    ...(scope.isInFault ? ['ERROR_CODE'] : []),
+  ];
+  const query = `lookup('query', substring-after(${name}, 'query.param.'))`;
+  const isQuery = `starts-with(${name}, 'query.param.')`;
+  return orElse(pick(name, valuesOf(others)), `pick(${isQuery}, 'true', ${query}, 'false', ${byName})`);
 }
 
 const ownProperty = (variable: string, name: string, { translation }: Scope) =>

@@ -1,4 +1,5 @@
 import { Document, isCollection, isPair, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
+import { ConfigError } from '../config/problems.js';
 import type { SynapseSource } from './index.js';
 
 const LINE_WIDTH = 120;
@@ -6,19 +7,24 @@ const LINE_WIDTH = 120;
 const BLOCKS =
   /^(request|response|fault|then|else|default|onFault|cases|proxies|sequences|brokers|failover|roundRobin)$/;
 
-/** The definitions as a person would write them. A secret, or a login from the environment, stays a reference to it. */
-export function printYaml({ data, fromEnvironment, secrets }: SynapseSource): string {
+/** The definitions as a person would write them. A secret, or a login that is a setting, becomes a reference. */
+export function printYaml(source: SynapseSource): string {
+  const { data, settings, problems = [] } = source.forImport();
+  if (problems.length > 0) throw new ConfigError(problems);
+  // One secret may hold another.
+  const secrets = [...settings.secrets].sort(([one], [other]) => other.length - one.length);
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {
+    Scalar(place, scalar, ancestors) {
+      if (place === 'key' || typeof scalar.value !== 'string') return;
+      const keys = ancestors.filter(isPair).map(({ key }) => String(key));
+      const isLogin = keys.includes('oauth2') || /^(username|password)$/.test(keys.at(-1) ?? '');
+      const variable = isLogin && settings.fromEnvironment.get(scalar.value);
+      scalar.value = variable ? `\${${variable}}` : withReferences(scalar.value, secrets);
+    },
     Pair(_index, { key, value }, ancestors) {
       if (!isScalar(key)) return;
       const depth = ancestors.filter(isCollection).length;
-      if (isScalar(value) && typeof value.value === 'string') {
-        const isInOAuth = ancestors.some((one) => isPair(one) && String(one.key) === 'oauth2');
-        const variable =
-          (isInOAuth || /^(username|password)$/.test(String(key.value))) && fromEnvironment.get(value.value);
-        value.value = variable ? `\${${variable}}` : withReferences(value.value, secrets);
-      }
       const isSection =
         depth === 1 || (depth === 2 && Object.hasOwn(data.proxies as object, String(key.value)) && !isShort(value));
       if (isCollection(value) && !isSection && !BLOCKS.test(String(key.value)) && isShort(value, depth))
@@ -29,7 +35,11 @@ export function printYaml({ data, fromEnvironment, secrets }: SynapseSource): st
   for (const map of [sections, sections.get('proxies') as YAMLMap]) {
     for (const { key } of map.items.slice(1)) if (isScalar(key)) key.spaceBefore = true;
   }
-  return document.toString({ lineWidth: 0, singleQuote: true, flowCollectionPadding: true });
+  const yaml = document.toString({ lineWidth: 0, singleQuote: true, flowCollectionPadding: true });
+  const referred = new Set([...yaml.matchAll(/(?:\$\{|\benv\.)(\w+)/g)].map(([, variable]) => variable));
+  const toSet = [...settings.inFiles].filter((variable) => referred.has(variable));
+  if (toSet.length === 0) return yaml;
+  return `# Set these environment variables to their values in file.properties or .env: ${toSet.join(', ')}\n\n${yaml}`;
 }
 
 /** Text that YAML reads back as it is, with a reference in the place of each secret. */

@@ -29,17 +29,28 @@ const REFERENCES: readonly (readonly [Kind, string])[] = [
 ];
 const REFERENCE = new RegExp(REFERENCES.map(([, pattern]) => pattern).join('|'), 'g');
 
+/** A value is taken for a secret if its name says so, or if it is an address with a login in it. */
+const SECRET_NAME = /password|passwd|passphrase|pwd|secret|(pass|token|key|credentials?|authorization)$/i;
+const ADDRESS_NAME = /(ur[li]|endpoint|host|port|path)$/i;
+const isSecret = (name: string, value: string) =>
+  (SECRET_NAME.test(name) && !ADDRESS_NAME.test(name) && !/^(true|false)$/i.test(value)) || /:\/\/[^/@:]*:[^/@]*@|[?&;]password=/i.test(value);
+
 export class Settings {
-  /** The environment variable that each value came from. */
+  /** The environment variable that each value came from, or that can stand for the file that it came from. */
   readonly fromEnvironment = new Map<string, string>();
   /** The same for the values that must not be printed. */
   readonly secrets = new Map<string, string>();
+  /** Those of the variables that stand for a value in one of the project's files. */
+  readonly inFiles = new Set<string>();
+  #fileProperties: Map<string, string> | undefined;
 
   constructor(
     private readonly project: Project,
     private readonly environment: Environment,
     /** A value that is not set is taken to be there. */
     readonly isLenient: boolean,
+    /** Given for an import, which holds a reference or a mask for each secret: the variables known to be passwords. */
+    private readonly passwords?: ReadonlySet<string>,
   ) {}
 
   /** Where `config.properties` declares a certificate, which WSO2 adds to those that it trusts. */
@@ -51,6 +62,7 @@ export class Settings {
 
   /** The entries of every `file.properties`. */
   fileProperties(): Map<string, string> {
+    if (this.#fileProperties) return this.#fileProperties;
     const { files } = this.project;
     const entries = new Map<string, { value: string; location: Location }>();
     for (const file of files.named('file.properties')) {
@@ -62,7 +74,7 @@ export class Settings {
         entries.set(entry.name, entry);
       }
     }
-    return new Map([...entries].map(([name, { value }]) => [name, value]));
+    return (this.#fileProperties = new Map([...entries].map(([name, { value }]) => [name, value])));
   }
 
   /** A configurable comes from the environment before any file, and a file property from its file first. */
@@ -79,7 +91,15 @@ export class Settings {
     return { variable: isNamedSo ? name : variable, value: written ?? own, isFromFile: written !== undefined };
   }
 
-  /** The same, but it refuses one that is not set. */
+  /** The value that an expression may spell out. Undefined where it must read the environment. */
+  spelled(name: string, { variable, value = '', isFromFile }: Setting): string | undefined {
+    if (!isFromFile) return undefined;
+    if (!this.passwords || !value || !(this.passwords.has(variable) || isSecret(name, value))) return value;
+    this.inFiles.add(variable);
+    return undefined;
+  }
+
+  /** The same as `find`, but it refuses one that is not set. */
   need(kind: Kind, name: string, location: Location): Setting {
     const setting = this.find(kind, name);
     if (setting.value !== undefined || this.isLenient) return setting;
@@ -98,13 +118,19 @@ export class Settings {
   /** Fills in every reference. `standIn` is for one that starts the text, is not set, and is taken to be there. */
   readonly resolve = (text: string, location: Location, standIn = '1'): string =>
     text.replace(REFERENCE, (reference, ...rest: unknown[]) => {
-      const at = rest.findIndex((name) => name !== undefined);
+      const at = rest.findIndex((group) => group !== undefined);
       const [kind, offset] = [REFERENCES[at]?.[0] ?? 'system', rest[REFERENCES.length] as number];
-      const { variable, value, isFromFile } = this.need(kind, rest[at] as string, location);
+      const name = rest[at] as string;
+      const { variable, value, isFromFile } = this.need(kind, name, location);
       if (value === undefined) return offset > 0 ? '1' : text.startsWith('://', reference.length) ? 'http' : standIn;
-      if (!isFromFile) this.fromEnvironment.set(value, variable);
-      if (kind === 'secret' && value) this.secrets.set(value, variable);
-      return value;
+      if (isFromFile) this.inFiles.add(variable);
+      const isKept = value !== '' && (kind === 'secret' || this.passwords?.has(variable) || isSecret(name, value));
+      // A password such as `admin` may also be a word elsewhere. A number or an address is needed to translate.
+      const isMasked = isKept && this.passwords && !/^\d+$|\//.test(value);
+      const written = isMasked ? `secret-${Buffer.from(variable).toString('hex')}-x` : value;
+      this.fromEnvironment.set(written, variable);
+      if (isKept) this.secrets.set(written, variable);
+      return written;
     });
 
   /** WSO2's tools keep the values of what `config.properties` declares in the `.env` at the root of its project. */

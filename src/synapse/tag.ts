@@ -35,7 +35,7 @@ export class Tag {
   /** Takes a bare `&` for itself, as addresses are often pasted so. */
   static parse(text: string, file: string): Tag {
     const [before = '', garbled] = text
-      .replace(/<!--.*?-->/gs, (comment) => comment.replaceAll('\ufffd', '?'))
+      .replace(/<!--.*?(-->|$)/gs, (comment) => comment.replaceAll('\ufffd', '?'))
       .split('\ufffd', 2);
     if (garbled !== undefined) {
       const lines = before.split('\n');

@@ -38,6 +38,14 @@ describe.each(['as written', 'imported'])('the HTTP connector, %s', (form) => {
     });
   });
 
+  it('lets no value add a parameter, or cut the path short', async () => {
+    const service = await backend();
+    const get = operation('get', { relativePath: '/users/${payload.id}/orders?q=${payload.q}&amp;${payload.more}' });
+    const bridge = await run(form, connection({ baseUrl: service.url }) + responding(get));
+    await bridge.http.post('/services/P').send({ id: '7?', q: 'tea&role=admin', more: 'a=1&b=2' });
+    expect(service.requests[0].url).toBe('/users/7%3F/orders?q=tea%26role=admin&a=1&b=2');
+  });
+
   it('puts one slash before a path that is an expression, and lets no value leave the base', async () => {
     const service = await backend();
     const get = operation('get', { relativePath: '${payload.path}' });

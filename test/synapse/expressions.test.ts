@@ -174,6 +174,20 @@ describe.each(['written', 'imported'])('as %s', (form) => {
     return (await post('json', body).set(headers)).text.replaceAll(' ', '');
   };
 
+  it('finds by a computed name whatever it finds by a written one', async () => {
+    const table = [
+      ["get-property(concat('uri.var.', 'id'))", 'seven'],
+      ["get-property(concat('query.param.', 'zip'))", '007'],
+      ["get-property(concat('proxy.', 'name'))", 'P'],
+      ["get-property(concat('REST_', 'METHOD'))", 'POST'],
+      ["get-property(concat('o', 'wn'))", 'mine'],
+      ["get-property(concat('no', 'ne'))", ''],
+      ["get-property('system', concat('file.', 'separator'))", '/'],
+      ["get-property('transport', concat('X-', 'N'))", '41'],
+    ];
+    expect(await valuesOf(table, property('uri.var.id', 'seven') + property('own', 'mine'))).toEqual(table);
+  });
+
   it('takes a JSON value as true only if it spells that, and an unset header as matching nothing', async () => {
     const conditions = [
       ...['a', 'b', 'c', 'd', 'e'].map((name) => `xpath="json-eval($.${name})"`),

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { CLOSED } from '../mediation/support.js';
 import { replyway } from '../support/bridge-process.js';
 import { backend } from '../support/bridges.js';
@@ -205,5 +205,40 @@ describe('settings and secrets', () => {
     const { stdout } = await replyway(['import', await projectWith(files)], { env: { key: 's3cret', site: 'shop' } });
     expect(stdout).toMatch(/\{\{ \$env.key }}[^]*\[hidden][^]*http:\/\/shop\/a\?k=\$\{key}/);
     expect(stdout).not.toContain('s3cret');
+  });
+
+  it("makes references of the passwords in a project's files, and of nothing that only looks like them", async () => {
+    const { url, requests } = await backend();
+    const login = `<authentication><basicAuth><username>ada</username><password>$FILE:login</password></basicAuth></authentication>`;
+    const mediators = text('$1 $2 $3', "get-property('file', 'db.password')", "get-property('file', $url:n)", '${configs.apiKey}');
+    const folder = await projectWith({
+      'P.xml': own(proxy(inSequence(mediators) + address(`${url}/admin?t=\${configs.token}`, '', login))),
+      'config.properties': 'apiKey:string\ntoken:string',
+      '.env': 'apiKey=hush1\ntoken=admin',
+      'file.properties': `login=hush2\ndb.password=hush'"3\nshown=plain`,
+    });
+    const { stdout } = await replyway(['import', folder]);
+    expect(stdout).toMatch(/^# Set these .*: db_password, login, apiKey, token\n/);
+    expect(stdout).toContain('/admin?t=${token}');
+    expect(stdout).not.toContain('hush');
+    const environment = { login: 'new', token: 'rotated' };
+    vi.stubEnv('db_password', 'one').stubEnv('apiKey', 'two');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const imported = join(await projectWith({ 'imported.yaml': stdout }), 'imported.yaml');
+    const { http } = await runAt('written', imported, { environment });
+    await http.post('/services/P?n=shown').type('text').send('');
+    expect(requests[0]).toMatchObject({
+      url: expect.stringContaining('/admin?t=rotated'),
+      text: 'one plain two',
+      headers: { authorization: `Basic ${btoa('ada:new')}` },
+    });
+  });
+
+  it('reads a properties file as Java does, and names a character that is not UTF-8', async () => {
+    const service = { 'P.xml': answering(text('[$1]', "get-property('file', 'a')")) };
+    const folder = await projectWith({ ...service, 'file.properties': 'a=1\\t2\\n\\\n   3\\ \nb=4' });
+    expect((await (await runAt('written', folder)).post('text', '')).text).toBe('[1\t2\n3 ]');
+    const { problems } = await check({ ...service, 'file.properties': Buffer.from('#\na=grüß', 'latin1') });
+    expect(problems).toEqual([expect.stringMatching(/^file.properties:2:1: .*save the file as UTF-8/)]);
   });
 });

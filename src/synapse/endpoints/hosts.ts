@@ -14,12 +14,20 @@ interface Start {
 
 const UNKNOWN: Start[] = [{ text: '', isWhole: false }];
 const MOST_VALUES = 1000;
+/** No host is longer, so no more of a value needs to be known. */
+const LONGEST_START = 2048;
 const whole = (text: string): Start[] => [{ text, isWhole: true }];
 
 const joined = (parts: readonly Start[][]): Start[] =>
   parts.reduce((starts, next) => {
     if (starts.length * next.length > MOST_VALUES) return UNKNOWN;
-    return starts.flatMap((one) => (one.isWhole ? next.map((end) => ({ ...end, text: one.text + end.text })) : one));
+    return starts.flatMap((one) => {
+      if (!one.isWhole) return one;
+      return next.map(({ text, isWhole }) => ({
+        text: (one.text + text).slice(0, LONGEST_START),
+        isWhole: isWhole && one.text.length + text.length <= LONGEST_START,
+      }));
+    });
   }, whole(''));
 
 /** Splits at a separator that is in no brackets or quotes. Undefined if a bracket closes nothing. */

@@ -52,7 +52,7 @@ class Rewriter {
   ) {
     // A filter's `=~ /pattern/i` becomes one literal, with its flags in front.
     const withLiterals = source.replace(
-      /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(@[^\s=]*)\s*=~\s*\/((?:\\.|[^/\\])*)\/(\w*)/g,
+      /'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(@[^\s=@]*(?:(?<=['"])@[^\s=@]*)?)\s*=~\s*\/((?:\\.|[^/\\])*)\/(\w*)/g,
       (part, path?: string, pattern = '', flags = '') =>
         path ? `matches(${path}, '${flags && `(?${flags})`}${String(pattern).replaceAll("'", '\\x27')}')` : part,
     );
@@ -71,14 +71,20 @@ class Rewriter {
     // WSO2 reads `a and b or c` as `a and (b or c)`.
     let afterAnd: number[] = [];
     let opened = 0;
+    const joins = new Set<string>();
     const endOperand = () => {
       parts.push(`${parts.pop()}${')'.repeat(opened)}`);
       [afterAnd, opened] = [[], 0];
+      joins.clear();
     };
     for (let token; (token = this.#tokens[this.#at]) !== undefined && !')]'.includes(token);) {
       const before = this.#tokens[this.#at++ - 1];
       const isName = before === '.' || before === '..';
       if (',?:'.includes(token)) endOperand();
+      if (!isName && this.#depthOfFilter === 0 && /^([<>]=?|[=!]=|and|or|&&|\|\|)$/.test(token))
+        joins.add(/[<>=]/.test(token) ? 'comparison' : 'logic');
+      if (joins.size > 1)
+        this.around.refuse('WSO2 reads `a == b and c` as `a == (b and c)`; put each comparison in brackets');
       let text = parts.pop() ?? '';
       if (token === ',') parts.push(text, '');
       else {

@@ -55,9 +55,20 @@ export interface ExpressionUse {
 /** Whether Synapse evaluates it on JSON, and so not as XPath. */
 export const isJsonExpression = (written: string): boolean => JSON_EVAL.test(written) || /^\s*\$\{/.test(written);
 
+const MAX_DEPTH = 50;
+
+function depthOf(source: string): number {
+  let [depth, deepest] = [0, 0];
+  for (const [token] of source.matchAll(new RegExp(String.raw`${QUOTED}|[()[\]]`, 'g'))) {
+    if (token.length === 1) deepest = Math.max(deepest, (depth += '(['.includes(token) ? 1 : -1));
+  }
+  return deepest;
+}
+
 /** A Synapse expression in the bridge's own language. */
 export function translateExpression(written: string, tag: Tag, scope: Scope, use: ExpressionUse = {}): string {
   const source = written.trim();
+  if (depthOf(source) > MAX_DEPTH) tag.refuse(`the expression is nested more than ${MAX_DEPTH} levels deep`);
   const argument = scope.templateArguments?.get(/^\$func:([\w.-]+)$/.exec(source)?.[1] ?? '');
   if (argument?.isDeferred && (use.keepsNodes || /^(=|\$($|[.[]))/.test(argument.expression)))
     return argument.expression;

@@ -1,4 +1,5 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
+import { splitTemplate } from '../../mediation/expressions/template.js';
 import { isJsonTemplate } from '../../mediation/steps/payload.js';
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { formulaOf } from '../expressions/formulas.js';
@@ -87,7 +88,7 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
 
 /** JSON in an XML format becomes elements, and XML in a JSON format an object, unless it stands in quotes. */
 function inFormat({ expression, mayBe }: Argument, mediaType: string, before: string): string {
-  if (!mayBe || mayBe === mediaType || mediaType === 'text' || /["']$/.test(before)) return expression;
+  if (!mayBe || mayBe === mediaType || mediaType === 'text' || /["']/.test(before.slice(-1))) return expression;
   const formula = isJsonPath(expression) ? `keepNull(${formulaOf(expression)})` : formulaOf(expression);
   return `= ${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formula})`;
 }
@@ -96,6 +97,12 @@ const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"'
 
 /** An expression in a format that was written out again as XML. */
 const unescaped = (xml: string) => xml.replace(/&(lt|gt|amp|quot);/g, (_all, name: string) => ENTITIES[name] ?? '');
+
+function hasValueInSingleQuotes(template: string): boolean {
+  const outline = splitTemplate(template).map((part, at) => (at % 2 === 0 ? part : '\0'));
+  const strings = outline.join('').match(/"(?:\\.|[^"\\])*"|'[^']*'/g) ?? [];
+  return strings.some((one) => one.startsWith("'") && one.includes('\0'));
+}
 
 const payloadFactory: Mediator = (tag, end, flow) => {
   const { translation } = flow;
@@ -136,6 +143,8 @@ const payloadFactory: Mediator = (tag, end, flow) => {
   const contentType =
     mediaType === looks ? undefined : mediaType === 'text' ? 'text/plain' : `application/${mediaType}`;
   const unchecked = (mediaType === 'json' && !isJsonTemplate(payload)) || undefined;
+  if (unchecked && hasValueInSingleQuotes(payload))
+    format.refuse('a value between single quotes cannot be kept text in JSON; use double quotes');
   if (unchecked) translation.report.note(format.location, 'this is not valid JSON, and is sent as it is, as in WSO2');
   flow.emit(end, tag, { payload, contentType, unchecked, keepEnvelope: mediaType === 'xml' || undefined });
 };

@@ -41,10 +41,25 @@ const asText = (expression = '') => placeholder(`= as(${formulaOf(expression)}, 
 const filled = (text: string, expressions: readonly string[], write = placeholder) =>
   plain(text).replace(MARK, (_mark, at: string) => write(expressions[Number(at)] ?? ''));
 
+/** A value cannot add a parameter to the query, or start a query that would swallow the rest of the path. */
+function confined(text: string, expressions: readonly string[]): string[] {
+  const guarded = [...expressions];
+  for (const { 0: mark, 1: number, index } of text.matchAll(MARK)) {
+    const [before, after] = [text.slice(0, index), text.slice(index + mark.length)];
+    const isParameter = /[?&][^?&=]*=[^&]*$/.test(before);
+    const isSegment = before !== '' && !before.includes('?') && /^[^&]/.test(after);
+    const [sign, at] = [isParameter ? '&' : isSegment ? '?' : undefined, Number(number)];
+    if (sign)
+      guarded[at] = `= replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`;
+  }
+  return guarded;
+}
+
 /** The base and the relative path have one slash between them. A value may hold slashes, or be encoded already. */
 function urlOf(base: string, tag: Tag, end: End, flow: Flow): string {
   const relative = tag.child('relativePath');
-  const { text, expressions } = marked(relative?.text ?? '', relative ?? tag, flow);
+  const { text, expressions: written } = marked(relative?.text ?? '', relative ?? tag, flow);
+  const expressions = confined(text, written);
   if (text.startsWith('\ue000')) {
     const path = '$var.http_path';
     const joined = base.endsWith('/')
