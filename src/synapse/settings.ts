@@ -33,7 +33,8 @@ const REFERENCE = new RegExp(REFERENCES.map(([, pattern]) => pattern).join('|'),
 const SECRET_NAME = /password|passwd|passphrase|pwd|secret|(pass|token|key|credentials?|authorization)$/i;
 const ADDRESS_NAME = /(ur[li]|endpoint|host|port|path)$/i;
 const isSecret = (name: string, value: string) =>
-  (SECRET_NAME.test(name) && !ADDRESS_NAME.test(name) && !/^(true|false)$/i.test(value)) || /:\/\/[^/@:]*:[^/@]*@|[?&;]password=/i.test(value);
+  (SECRET_NAME.test(name) && !ADDRESS_NAME.test(name) && !/^(true|false)$/i.test(value)) ||
+  /:\/\/[^/@:]*:[^/@]*@|[?&;]password=/i.test(value);
 
 export class Settings {
   /** The environment variable that each value came from, or that can stand for the file that it came from. */

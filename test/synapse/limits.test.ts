@@ -8,7 +8,9 @@ const problemsOf = async (xml) => (await checked(await fileOf(xml), { environmen
 
 const REFUSED = {
   'put each comparison in brackets': running(text('${payload.a == true and payload.b}')),
-  'use double quotes': running(`<payloadFactory media-type="json"><format>{'a': '\${payload.a}'}</format></payloadFactory>`),
+  'use double quotes': running(
+    `<payloadFactory media-type="json"><format>{'a': '\${payload.a}'}</format></payloadFactory>`,
+  ),
   'must start with "/"': `<api name="A" context="a"><resource>${inSequence('<respond/>')}</resource></api>`,
   'more than 50 levels': running(text(`\${${'('.repeat(20_000)}1${')'.repeat(20_000)}}`)),
   'more than 250 levels':
@@ -30,7 +32,8 @@ describe('the translator', () => {
   });
 
   it("takes comparisons in brackets, in a condition's branches and in a path's filter", async () => {
-    const formulas = '${(1 > 0) and (2 > 1)} ${true and true ? 1 == 1 : false} ${payload.a[?(@.b > 1 &amp;&amp; @.c == 2)]}';
+    const formulas =
+      '${(1 > 0) and (2 > 1)} ${true and true ? 1 == 1 : false} ${payload.a[?(@.b > 1 &amp;&amp; @.c == 2)]}';
     expect(await problemsOf(running(text(formulas)))).toBeUndefined();
   });
 });

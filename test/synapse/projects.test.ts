@@ -210,7 +210,12 @@ describe('settings and secrets', () => {
   it("makes references of the passwords in a project's files, and of nothing that only looks like them", async () => {
     const { url, requests } = await backend();
     const login = `<authentication><basicAuth><username>ada</username><password>$FILE:login</password></basicAuth></authentication>`;
-    const mediators = text('$1 $2 $3', "get-property('file', 'db.password')", "get-property('file', $url:n)", '${configs.apiKey}');
+    const mediators = text(
+      '$1 $2 $3',
+      "get-property('file', 'db.password')",
+      "get-property('file', $url:n)",
+      '${configs.apiKey}',
+    );
     const folder = await projectWith({
       'P.xml': own(proxy(inSequence(mediators) + address(`${url}/admin?t=\${configs.token}`, '', login))),
       'config.properties': 'apiKey:string\ntoken:string',

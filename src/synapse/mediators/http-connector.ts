@@ -50,7 +50,8 @@ function confined(text: string, expressions: readonly string[]): string[] {
     const isSegment = before !== '' && !before.includes('?') && /^[^&]/.test(after);
     const [sign, at] = [isParameter ? '&' : isSegment ? '?' : undefined, Number(number)];
     if (sign)
-      guarded[at] = `= replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`;
+      guarded[at] =
+        `= replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`;
   }
   return guarded;
 }
