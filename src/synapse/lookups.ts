@@ -2,7 +2,6 @@ import { STATUS_CODES } from 'node:http';
 import { variableName } from '../mediation/engines/wso2/names.js';
 import { isJsonPath } from '../mediation/expressions/compile.js';
 import { formatDate } from '../mediation/expressions/dates.js';
-import { nameOf } from './project/index.js';
 import { canonicalKey } from './project/registry.js';
 import type { Kind } from './settings.js';
 import type { Tag } from './tag.js';
@@ -46,7 +45,7 @@ export const FAILED_STATUS = 'failed_status';
 export const PROCESSOR_NAME = 'message.processor.name';
 
 /** XPath has no "or else": this is `first`, and `second` only where that is empty. */
-const orElse = (first: string, second: string) => `concat(${first}, substring(${second}, 1 div not(${first})))`;
+export const orElse = (first: string, second: string) => `concat(${first}, substring(${second}, 1 div not(${first})))`;
 
 /** A message from a queue has the id that its client gave it, and may wait for a reply by. */
 export const JMS_BUILT_IN = { MessageID: orElse('$message.messageId', '$request.id') };
@@ -59,7 +58,7 @@ const addressing = (name: string, part = '') =>
   `string(/*/*[local-name() = 'Header']/*[local-name() = '${name}']${part})`;
 const ADDRESS = "/*[local-name() = 'Address']";
 
-const DEFAULT_SCOPE = table({
+export const DEFAULT_SCOPE = table({
   From: addressing('From', ADDRESS),
   ReplyTo: addressing('ReplyTo', ADDRESS),
   FaultTo: addressing('FaultTo', ADDRESS),
@@ -89,7 +88,7 @@ const JMS_HEADERS = {
   JMS_DELIVERY_MODE: '(1 + number($message.persistent))',
 };
 
-const TRANSPORT_SCOPE = table(JMS_HEADERS);
+export const TRANSPORT_SCOPE = table(JMS_HEADERS);
 
 const AXIS2_SCOPE = table({
   ...JMS_HEADERS,
@@ -110,7 +109,7 @@ const AXIS2_SCOPE = table({
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
 const NOT_READABLE = /^(Operation(Name|Namespace)|REST_URL_PREFIX|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
 
-const JAVA_SYSTEM = table({
+export const JAVA_SYSTEM = table({
   'file.separator': "'/'",
   'path.separator': "':'",
   'line.separator': "'\n'",
@@ -118,9 +117,6 @@ const JAVA_SYSTEM = table({
   'user.name': '$env.USER',
   'user.dir': '$env.PWD',
 });
-
-/** The most text that a look-up by a computed key may choose from, since all of it goes into the expression. */
-const MAX_TABLE_LENGTH = 262_144;
 
 /** XPath for a property, or undefined where the bridge has no such value. */
 export function propertyLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string | undefined {
@@ -187,51 +183,6 @@ function registryValue(written: string, tag: Tag, { translation: { project, repo
   return literal(
     !resource ? '' : name === undefined ? resource.text : (project.resourceProperty(key, name, tag) ?? ''),
   );
-}
-
-/** XPath for a property whose name is the value of the XPath `name`. */
-export function computedLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string {
-  const { project, settings, server, usage, report } = scope.translation;
-  const valuesOf = (names: Iterable<string>) =>
-    [...new Set(names)].map((one) => [one, propertyLookup(scopeName, one, tag, scope) ?? "''"] as const);
-  const pick = (key: string, entries: (readonly [name: string, xpath: string])[]) => {
-    const choices = entries.map(([one, value]) => `, ${literal(one)}, ${value}`).join('');
-    if (choices.length > MAX_TABLE_LENGTH)
-      tag.refuse(`the ${scopeName} scope is too large to be read by a computed name; use a switch`);
-    if (entries.length === 0)
-      report.note(tag.location, `the project has nothing in the ${scopeName} scope, so this is empty`);
-    return `pick(${key}${choices})`;
-  };
-  if (scopeName === 'file') return pick(name, valuesOf(settings.fileProperties().keys()));
-  if (scopeName === 'registry') {
-    const entries = project.registry.keys.flatMap((canonical) => {
-      const key = canonical.replace('/', ':');
-      const text = project.resource(key, tag)?.text ?? '';
-      return /[\0\ufffd]/.test(text) ? [] : [[key, literal(text)] as const];
-    });
-    return pick(`replace(replace(${name}, '^resources:/*', 'gov:mi-resources/'), ':/+', ':')`, entries);
-  }
-  const own = { default: 'var', transport: 'header', env: 'env', system: 'env' }[scopeName];
-  if (!own) tag.refuse(`a computed name in the scope ${scopeName} is not supported; write the name in quotes`);
-  const byName = `lookup('${own}', ${name})`;
-  if (scopeName === 'system')
-    return orElse(pick(name, valuesOf([...server.system.keys(), ...JAVA_SYSTEM.keys()])), byName);
-  if (scopeName === 'transport') return orElse(pick(name, valuesOf(TRANSPORT_SCOPE.keys())), byName);
-  if (scopeName === 'env') return byName;
-  // These are not kept in a variable of their name.
-  const others = [
-    ...[...usage.properties].filter((one): one is string => one !== undefined && variableName(one) !== one),
-    ...[...scope.builtIn.keys()].filter((one) => !one.includes(' ')),
-    ...[...DEFAULT_SCOPE].flatMap(([one, value]) => (value.includes("'Header'") ? [] : one)),
-    ...project.artifacts
-      .filter((one) => one.name === 'localEntry' && one.children.length === 0 && one.text)
-      .map(nameOf),
-    'SYSTEM_DATE',
-    ...(scope.isInFault ? ['ERROR_CODE'] : []),
-  ];
-  const query = `lookup('query', substring-after(${name}, 'query.param.'))`;
-  const isQuery = `starts-with(${name}, 'query.param.')`;
-  return orElse(pick(name, valuesOf(others)), `pick(${isQuery}, 'true', ${query}, 'false', ${byName})`);
 }
 
 const ownProperty = (variable: string, name: string, { translation }: Scope) =>

@@ -56,7 +56,12 @@ export const SHARED = `
   <template name="late"><parameter name="p0"/><sequence>${PRICED}${set('a', '$func:p0')}</sequence></template>
   <template name="styled"><parameter name="p0"/><sequence><xslt key="{$func:p0}"/></sequence></template>`;
 
+/** Synapse would echo the request's own header, which is a known difference. */
+const ANSWER = `${PRICED}<header name="X-Given" scope="transport" action="remove"/>${fix('X-Set', 'set', 'scope="transport"')}`;
+
 export const CASES = {
+  'respond answers, and ends the sequence': `${ANSWER}<respond/>`,
+  'loopback goes on in the response, with the properties': `${ANSWER}${fix('a', 'kept')}<loopback/>${fix('a', 'late')}`,
   'property: values and look-ups':
     fix('a', 'x y') +
     set('b', "concat($ctx:a, get-property('a'), $trp:X-Given)") +

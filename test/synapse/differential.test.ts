@@ -53,7 +53,7 @@ function observation(envelope, headers) {
 
 async function inSynapse() {
   const files = {
-    'synapse.xml': definitions(sequences('<class name="Sequences"/>')),
+    'synapse.xml': definitions(`${sequences('<class name="Sequences"/>')}<sequence name="main">${SEEN}</sequence>`),
     'envelopes.txt': NAMES.map(() => ENVELOPE).join('\n'),
   };
   const inputs = await folderWith(files);
@@ -72,7 +72,7 @@ async function inReplyway(form) {
   const witness = await backend(() => '');
   const proxies = NAMES.map(
     (_name, at) =>
-      `<proxy name="P${at}" transports="http"><target inSequence="case${at}" faultSequence="failed"/></proxy>`,
+      `<proxy name="P${at}" transports="http"><target inSequence="case${at}" outSequence="seen" faultSequence="failed"/></proxy>`,
   );
   const { http } = await run(
     form,
@@ -80,8 +80,9 @@ async function inReplyway(form) {
   );
   const seen = {};
   for (const [at, name] of NAMES.entries()) {
-    await http.post(`/services/P${at}`).type('text/xml').set('X-Given', 'given').send(ENVELOPE);
-    seen[name] = witness.requests.splice(0).map(({ text, headers }) => observation(text, Object.entries(headers)));
+    const reply = await http.post(`/services/P${at}`).type('text/xml').set('X-Given', 'given').send(ENVELOPE);
+    const messages = [...witness.requests.splice(0), ...(CASES[name].includes('<respond/>') ? [reply] : [])];
+    seen[name] = messages.map(({ text, headers }) => observation(text, Object.entries(headers)));
   }
   return seen;
 }

@@ -11,6 +11,7 @@ const REFUSED = {
   'use double quotes': running(
     `<payloadFactory media-type="json"><format>{'a': '\${payload.a}'}</format></payloadFactory>`,
   ),
+  'could be that of a secret': running(text('$1', "get-property('system', $url:name)")),
   'must start with "/"': `<api name="A" context="a"><resource>${inSequence('<respond/>')}</resource></api>`,
   'more than 50 levels': running(text(`\${${'('.repeat(20_000)}1${')'.repeat(20_000)}}`)),
   'more than 250 levels':

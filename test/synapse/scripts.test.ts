@@ -154,6 +154,30 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
       counts: [4],
     });
   });
+
+  it("takes the namespaces of a mapping in TypeScript from its interfaces' comments", async () => {
+    const { post } = await serve(mapper('resources:datamapper/m/m'), {
+      'src/main/wso2mi/resources/datamapper/m/m.ts': `/*
+        * title : "o:order",
+        * inputType : "XML",
+        * namespaces :[{"prefix": "o","url": "urn:o"}]
+        */
+        interface Order { "o_line": { "o_count": number }[] }
+        /*
+        * title : "t:total",
+        * outputType : "XML",
+        * namespaces :[{"prefix": "t","url": "urn:t"}]
+        */
+        interface Total { "t_next": number[] }
+        export function mapFunction(input: Order): Total {
+          return { t_next: input.o_line.map((line) => line.o_count + 1) };
+        }`,
+    });
+    await post('application/xml', '<order xmlns="urn:o"><line><count>2</count></line></order>').expect(
+      200,
+      '<t:total xmlns:t="urn:t"><t:next>3</t:next></t:total>',
+    );
+  });
 });
 
 it.each([

@@ -1,7 +1,8 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { reasonOf } from '../../proxy/fault.js';
-import { computedLookup, literal, propertyLookup, type Scope } from '../lookups.js';
+import { literal, propertyLookup, type Scope } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import { computedLookup } from './computed-names.js';
 import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
 import { fromJava, type Translated } from './java-regex.js';
 import { translateJsonEval } from './json-eval.js';

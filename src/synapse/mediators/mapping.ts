@@ -1,5 +1,4 @@
 // datamapper.
-import { readFileSync } from 'node:fs';
 import { basename, sep } from 'node:path';
 import { change, type Flow, type Mediator } from '../flow.js';
 import { resourceAt, sourceOf } from '../keys.js';
@@ -33,7 +32,7 @@ function typeScriptFor(key: string, tag: Tag, { translation: { project } }: Flow
     .filter((one) => one.includes(['datamapper', name, ''].join(sep)));
   return (
     project.resource(key.replace(/\.dmc$/, '.ts'), tag) ??
-    (file && !another ? { file, text: readFileSync(file, 'utf8') } : undefined)
+    (file && !another ? { file, text: project.files.text(file) } : undefined)
   );
 }
 

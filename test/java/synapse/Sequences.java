@@ -55,6 +55,7 @@ public class Sequences extends AbstractMediator {
       var transport = axis.createMessageContext();
       transport.setServiceContext(new ServiceContext());
       transport.setOperationContext(new OperationContext(new InOutAxisOperation(), transport.getServiceContext()));
+      transport.setTransportOut(http);
       transport.setMessageID("urn:case:" + running);
       transport.setProperty(HEADERS, new TreeMap<>(Map.of("X-Given", "given")));
       transport.setEnvelope(OMXMLBuilderFactory.createSOAPModelBuilder(new StringReader(envelope)).getSOAPEnvelope());
