@@ -13,6 +13,8 @@ const INTRODUCTION = `# Configuration reference
 A configuration is YAML or JSON, in one file or [many](many-files.md). \`config/replyway.schema.json\` gives editors completion, and \`replyway check\` reports
 every mistake with its line. A duration is written \`500ms\`, \`30s\`, \`5m\`, \`2h\` or \`1d\`, and a size \`512KiB\` or \`10MiB\`.
 
+Keys that take the same section, such as each `tls`, link to the one place where it is described.
+
 | in any value | gives |
 | --- | --- |
 | \`\${NAME}\` | an environment variable, which must be set |
@@ -39,19 +41,22 @@ function sectionLink(form, path) {
   return `[${form.title ?? 'section'}](#${anchor})`;
 }
 
+const isStep = (field) => alternativesOf(field, schema).some(({ title }) => title === STEP_KINDS[0].name);
+
 function typeOf(field, path) {
+  if (path !== 'step' && isStep(field)) return '[steps](#steps)';
   const forms = alternativesOf(field, schema);
   const isChoice = forms.filter(({ properties }) => properties).length > 1;
   const names = forms.map((form) => {
     if (form.properties) {
       const title = form.title ?? (isChoice ? (form.required ?? Object.keys(form.properties))[0] : undefined);
-      return sectionLink({ ...form, title }, isChoice ? `${path} (${title})` : path);
+      return sectionLink({ ...form, title }, path === 'step' ? `step ${title}` : isChoice ? `${path} (${title})` : path);
     }
     if (form.enum || 'const' in form) return (form.enum ?? [form.const]).map((value) => `\`${value}\``).join(', ');
     if (form.type === 'array') return `list of ${typeOf(form.items, `${path}[]`)}`;
     if (form.type === 'object') return `${typeOf(form.additionalProperties, `${path}.NAME`)} by name`;
     if (form.type === 'integer') return `${form.minimum} to ${form.maximum}`;
-    return form.title ?? form.type ?? 'any';
+    return form.title ?? [form.type ?? 'any'].flat().join(' or ');
   });
   return [...new Set(names)].join(' or ') || 'any';
 }
@@ -69,7 +74,16 @@ function table(path, { properties, required = [] }) {
 }
 
 let reference = `${INTRODUCTION}\n## Top level\n\n${table('', schema)}\n`;
-for (const [path, form] of pending) reference += `\n## \`${path}\`\n\n${table(path, form)}\n`;
+function describePending() {
+  while (pending.length > 0) {
+    const [path, form] = pending.shift();
+    reference += `\n## \`${path}\`\n\n${table(path, form)}\n`;
+  }
+}
+describePending();
+const steps = typeOf(alternativesOf(schema.properties.sequences.additionalProperties, schema)[0].items, 'step');
+reference += `\n## Steps\n\nA [step](mediation.md#steps) is one of these words or mappings: ${steps.replaceAll(' or ', ', ')}.\n`;
+describePending();
 
 const stepRows = STEP_KINDS.map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`).join('');
 const guide = await readFile(new URL('../docs/mediation.md', import.meta.url), 'utf8');
