@@ -57,6 +57,8 @@ export type UrlValue = string | string[] | Record<string, string>;
 export interface Caller {
   /** The other end of the connection. */
   readonly remoteAddress: string | undefined;
+  /** The scheme and the Host header that it called. */
+  readonly origin?: string;
   readonly user?: string;
   /** The payload of a verified token, as JSON text, so that a long number keeps its digits. */
   readonly claims?: string;

@@ -43,6 +43,7 @@ export function translateApi(tag: Tag, translation: Translation, port = 'default
     SYNAPSE_REST_API_VERSION_STRATEGY: literal(versionType),
     ARTIFACT_NAME: literal(`api${fullName}`),
     REST_API_CONTEXT: literal(context),
+    REST_URL_PREFIX: '$request.origin',
     REST_URL_POSTFIX: postfix,
     REST_SUB_REQUEST_PATH: postfix,
   };

@@ -107,7 +107,7 @@ const AXIS2_SCOPE = table({
 });
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
-const NOT_READABLE = /^(Operation(Name|Namespace)|REST_URL_PREFIX|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+const NOT_READABLE = /^(Operation(Name|Namespace)|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
 
 export const JAVA_SYSTEM = table({
   'file.separator': "'/'",

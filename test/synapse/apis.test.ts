@@ -19,6 +19,11 @@ describe.each(['written', 'imported'])('an API as %s', (form) => {
     expect(answers).toEqual(table);
   }
 
+  it('knows the address that it was called at', async () => {
+    const { http } = await run(form, api(resource('', '$1$2', '$ctx:REST_URL_PREFIX', '$ctx:REST_FULL_REQUEST_PATH')));
+    await http.get('/a/b?c').set('Host', 'shop.example:81').expect(200, 'http://shop.example:81/a/b?c');
+  });
+
   it('picks a resource by the query in its template', () =>
     expectAnswers(
       api(

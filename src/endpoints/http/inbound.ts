@@ -150,7 +150,9 @@ export class HttpInbound {
 function withCaller({ http, request, proven }: HttpCall): HttpDetails {
   // A listener on `::` sees an IPv4 address in its IPv6 form.
   const remoteAddress = request.socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
-  return { ...http, caller: { ...proven, remoteAddress } };
+  const { host } = request.headers;
+  const origin = host && `${'encrypted' in request.socket ? 'https' : 'http'}://${host}`;
+  return { ...http, caller: { ...proven, remoteAddress, origin } };
 }
 
 /** Requests whose client holds its body back until we say that we want it. */

@@ -22,6 +22,7 @@ const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Val
     query: ({ http }) => http?.query,
     url: ({ http }) => http && withQuery(http.path, http.query),
     urlSuffix: ({ http }) => http && withQuery(http.subPath, http.query),
+    origin: ({ http }) => http?.caller?.origin,
     remoteAddress: ({ http }) => http?.caller?.remoteAddress,
   },
   auth: {
