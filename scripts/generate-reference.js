@@ -13,7 +13,7 @@ const INTRODUCTION = `# Configuration reference
 A configuration is YAML or JSON, in one file or [many](many-files.md). \`config/replyway.schema.json\` gives editors completion, and \`replyway check\` reports
 every mistake with its line. A duration is written \`500ms\`, \`30s\`, \`5m\`, \`2h\` or \`1d\`, and a size \`512KiB\` or \`10MiB\`.
 
-Keys that take the same section, such as each `tls`, link to the one place where it is described.
+Keys that take the same section, such as each \`tls\`, link to the one place where it is described.
 
 | in any value | gives |
 | --- | --- |
@@ -50,7 +50,10 @@ function typeOf(field, path) {
   const names = forms.map((form) => {
     if (form.properties) {
       const title = form.title ?? (isChoice ? (form.required ?? Object.keys(form.properties))[0] : undefined);
-      return sectionLink({ ...form, title }, path === 'step' ? `step ${title}` : isChoice ? `${path} (${title})` : path);
+      return sectionLink(
+        { ...form, title },
+        path === 'step' ? `step ${title}` : isChoice ? `${path} (${title})` : path,
+      );
     }
     if (form.enum || 'const' in form) return (form.enum ?? [form.const]).map((value) => `\`${value}\``).join(', ');
     if (form.type === 'array') return `list of ${typeOf(form.items, `${path}[]`)}`;
