@@ -51,6 +51,7 @@ it.each([
   ],
   ['xml', '<o><l><a>1.50</a><b>x</b></l></o>', { separator: ';', columns: ['b', 'a'], header: false }, 'x;1.50\r\n'],
   ['json', '[["=A1","+44 20",-5,"@SUM(A1)"]]', {}, "'=A1,+44 20,-5,'@SUM(A1)\r\n"],
+  ['xml', '<r><o><a/></o></r>', {}, 'a\r\n""\r\n'],
   ['json', '[["=A1",2]]', { escapeFormulas: false }, '=A1,2\r\n'],
 ])('writes %s %s with %j', async (type, body, options, expected) => {
   await (

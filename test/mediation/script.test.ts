@@ -75,6 +75,8 @@ it('lets several calls wait at once', async () => {
 it.each([
   ['throw new Error("hunter2");', 'a.js:2: hunter2'],
   ['await new Promise(() => setTimeout(() => null.x));', "a.js:2: Cannot read properties of null (reading 'x')"],
+  ['message.status = 99;', 'status must be a whole number'],
+  ['const all = []; all.push(all); return all;', 'nested more than'],
   ['process.exit(3);', 'exited with status 3'],
   ['message.headers["Content-Length"] = 1;', 'is set by the bridge'],
 ])('fails its own call with 500, and logs why, on: %s', async (mistake, reason) => {

@@ -2,6 +2,10 @@ import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, type Documents } from '../documents.js';
 import { abridged } from '../formats/limits.js';
 
+/** A status or a value that the script made and that cannot be used is not the caller's mistake. */
+const isScriptsMistake = ({ kind, facts }: Fault) =>
+  kind === 'bad-request' && !facts.isDeliberate && !facts.isUnreadable;
+
 /** What was thrown, with the innermost place in the script's own files. */
 export function causeOf(error: unknown, documents: Documents): string {
   const frames = [...String((error as Error | undefined)?.stack).matchAll(/(file:\S+):(\d+):\d+/g)];
@@ -11,6 +15,6 @@ export function causeOf(error: unknown, documents: Documents): string {
 
 /** The caller is not told what a script threw. */
 export const scriptFault = (error: unknown, documents: Documents): Fault =>
-  error instanceof Fault
+  error instanceof Fault && !isScriptsMistake(error)
     ? error
     : new Fault('internal', 'not-sent', 'a script failed; see the log', causeOf(error, documents));

@@ -100,7 +100,7 @@ function labelsFor(names: readonly string[], rows: readonly string[][]): [label:
 function rowsOf(value: Json): Json[] {
   if (Array.isArray(value) || value === null) return value ?? [];
   const [only, ...others] = isObject(value) ? Object.values(value) : [];
-  return typeof only === 'object' && others.length === 0 ? rowsOf(only) : [value];
+  return typeof only === 'object' && only !== null && others.length === 0 ? rowsOf(only) : [value];
 }
 
 /** RFC 4180. A cell that is an object or an array is written as JSON. */
