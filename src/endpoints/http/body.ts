@@ -44,28 +44,26 @@ export class BodyBuffer {
 /** Reads a request's body within `limit`, and counts it in `memory`. */
 export function readBody(request: IncomingMessage, limit: number, memory: Lease): Promise<Buffer> {
   if (request.readableEnded) return alreadyRead(request);
-  return new Promise((resolve, reject) => {
-    const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0));
-    const stop = (fault: Fault) => {
-      request.off('data', onData).off('end', onEnd);
-      body.take();
-      reject(fault);
-    };
-    const onData = (chunk: Buffer) => {
-      const room = body.roomFor(chunk);
-      if (body.length + chunk.length > limit) return stop(tooLarge(limit));
-      if (room > 0 && !memory.hasRoom(room)) return stop(memory.full(room, 'not-sent'));
-      memory.add(room);
-      body.add(chunk);
-    };
-    const onEnd = () => {
-      // The listeners would keep this promise, and with it the body, for as long as the request.
-      request.off('data', onData).off('error', onError);
-      resolve(body.take());
-    };
-    const onError = () => stop(new Fault('cancelled', 'not-sent', 'the caller left before its request was whole'));
-    request.on('data', onData).once('end', onEnd).on('error', onError);
-  });
+  const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0));
+  // The listeners last as long as the request, and must not keep the promise, and with it the body, for that long.
+  let pending: { resolve(body: Buffer): void; reject(fault: Fault): void } | undefined;
+  const settle = (fault?: Fault) => {
+    const whole = body.take();
+    if (fault) pending?.reject(fault);
+    else pending?.resolve(whole);
+    pending = undefined;
+  };
+  const onData = (chunk: Buffer) => {
+    if (!pending) return;
+    const room = body.roomFor(chunk);
+    if (body.length + chunk.length > limit) return settle(tooLarge(limit));
+    if (room > 0 && !memory.hasRoom(room)) return settle(memory.full(room, 'not-sent'));
+    memory.add(room);
+    body.add(chunk);
+  };
+  const onError = () => settle(new Fault('cancelled', 'not-sent', 'the caller left before its request was whole'));
+  request.on('data', onData).on('end', settle).on('error', onError);
+  return new Promise((resolve, reject) => (pending = { resolve, reject }));
 }
 
 /** In a user's own app, a body parser may have run first. Only the very bytes will do: parsed JSON has lost digits. */

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { isHopByHop } from '../../proxy/end-to-end.js';
+import { memoize } from '../../proxy/memoize.js';
 import { emptyRecord, isSeveral, type Headers, type HeaderValue } from '../../proxy/message.js';
 
 /**
@@ -70,13 +71,18 @@ export function encodeValue(value: string): string {
 
 const NOT_IN_TOKEN = /[^!#$%&'*+.^_`|~\w-]/gu;
 
+const spellingsOf = memoize((name) => ({
+  lowerCase: name.toLowerCase(),
+  token: name.replace(NOT_IN_TOKEN, (other) => Buffer.from(other).toString('hex').replace(/../g, '%$&')),
+  isSent: name !== '' && !isHopByHop(name.toLowerCase()),
+}));
+
 /** The flat list that Node and undici take. What a name may not hold is percent-encoded. */
 export function writeHeaders(headers: Headers, isDropped: (name: string) => boolean): string[] {
   const raw: string[] = [];
   for (const name in headers) {
-    const lowerCase = name.toLowerCase();
-    if (name === '' || isHopByHop(lowerCase) || isDropped(lowerCase)) continue;
-    const token = name.replace(NOT_IN_TOKEN, (other) => Buffer.from(other).toString('hex').replace(/../g, '%$&'));
+    const { lowerCase, token, isSent } = spellingsOf(name);
+    if (!isSent || isDropped(lowerCase)) continue;
     const value = headers[name] as HeaderValue;
     if (isSeveral(value)) for (const line of value) raw.push(token, encodeValue(line));
     else raw.push(token, encodeValue(String(value)));
@@ -85,8 +91,12 @@ export function writeHeaders(headers: Headers, isDropped: (name: string) => bool
 }
 
 /** The first value of a header in a flat list, by its name in lower case. */
-export const headerIn = (raw: readonly string[], name: string): string | undefined =>
-  raw.find((_value, at) => at % 2 === 1 && raw[at - 1]?.length === name.length && raw[at - 1]?.toLowerCase() === name);
+export function headerIn(raw: readonly string[], name: string): string | undefined {
+  for (let at = 0; at < raw.length; at += 2) {
+    if (raw[at]?.length === name.length && raw[at]?.toLowerCase() === name) return raw[at + 1];
+  }
+  return undefined;
+}
 
 /** The Content-Length of a response, unless its status allows no body. */
 export const statedLength = (status: number, raw: readonly string[]): string | undefined =>
