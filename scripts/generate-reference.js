@@ -2,9 +2,10 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { format } from 'prettier';
 import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js';
-import { STEP_KINDS } from '../dist/mediation/steps/index.js';
+import { loadStepKinds, stepKinds } from '../dist/mediation/definitions.js';
 import { testJsonSchema } from '../dist/testing/yaml/suite.js';
 
+await loadStepKinds();
 const schema = configJsonSchema();
 const INTRODUCTION = `# Configuration reference
 
@@ -41,7 +42,7 @@ function sectionLink(form, path) {
   return `[${form.title ?? 'section'}](#${anchor})`;
 }
 
-const isStep = (field) => alternativesOf(field, schema).some(({ title }) => title === STEP_KINDS[0].name);
+const isStep = (field) => alternativesOf(field, schema).some(({ title }) => title === stepKinds()[0].name);
 
 function typeOf(field, path) {
   if (path !== 'step' && isStep(field)) return '[steps](#steps)';
@@ -88,7 +89,9 @@ const steps = typeOf(alternativesOf(schema.properties.sequences.additionalProper
 reference += `\n## Steps\n\nA [step](mediation.md#steps) is one of these words or mappings: ${steps.replaceAll(' or ', ', ')}.\n`;
 describePending();
 
-const stepRows = STEP_KINDS.map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`).join('');
+const stepRows = stepKinds()
+  .map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`)
+  .join('');
 const guide = await readFile(new URL('../docs/mediation.md', import.meta.url), 'utf8');
 
 const outputs = {

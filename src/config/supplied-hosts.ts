@@ -1,4 +1,5 @@
-import { setVariable } from '../mediation/steps/set-variable.js';
+import { ifNamed } from '../mediation/definitions.js';
+import type { setVariable } from '../mediation/steps/set-variable.js';
 import type { Config } from './schema/index.js';
 import { stepsOf } from './targets.js';
 
@@ -6,6 +7,6 @@ import { stepsOf } from './targets.js';
 export function suppliedValues(config: Config, proxy: string, variable: string): string[] {
   const values = stepsOf(config, proxy)
     .filter(({ step, kind }) => kind.variables?.(step).includes(variable))
-    .map(({ step }) => setVariable.match(step)?.setVariable[variable]);
+    .map((placed) => ifNamed<typeof setVariable>(placed, 'setVariable')?.setVariable[variable]);
   return values.some((value) => value === undefined || String(value).includes('{{')) ? [] : values.map(String);
 }

@@ -1,3 +1,4 @@
+import { loadStepKinds } from '../mediation/definitions.js';
 import { ConfigError, formatPath, isWithin, type ConfigSource, type Finding, type Path } from './problems.js';
 import { checkRules } from './rules/index.js';
 import { explain, valueAt } from './schema-findings.js';
@@ -6,7 +7,10 @@ import { readTlsFiles } from './tls-files.js';
 
 /** Checks definitions without connecting to anything. Throws a ConfigError that holds every problem. */
 export async function validate(source: ConfigSource): Promise<Config> {
+  if (mayHaveSteps(source.data)) await loadStepKinds();
   const result = configSchema.safeParse(source.data);
+  // A mistake is explained from the whole schema.
+  if (result.error) await loadStepKinds();
   const findings = result.error ? explain(result.error.issues, source.data) : [];
   const parsed = result.data ?? salvage(source.data, findings);
   // What follows from a mistake that is already reported would only mislead.
@@ -41,6 +45,12 @@ export async function validate(source: ConfigSource): Promise<Config> {
     );
   if (!config || problems.length > 0) throw new ConfigError(problems, [...(config?.files ?? [])]);
   return config;
+}
+
+function mayHaveSteps(data: unknown): boolean {
+  const holders = [data, ...Object.values(valueAt(data, ['proxies']) ?? {})];
+  const keys = ['sequences', 'request', 'response', 'fault', 'operations'];
+  return holders.some((holder) => keys.some((key) => valueAt(holder, [key]) !== undefined));
 }
 
 /** Parses what is left once the faulty parts are cut out, so that the rules can report on it in the same run. */

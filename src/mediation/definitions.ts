@@ -1,6 +1,5 @@
 // Questions about lists of steps as they are written.
 import type { StepDefinition, StepKind, StepPath, Steps } from './step-kind.js';
-import { STEP_KINDS } from './steps/index.js';
 
 export type Sequences = Readonly<Record<string, Steps>>;
 
@@ -10,8 +9,24 @@ export interface PlacedStep {
   readonly path: StepPath;
 }
 
+let loaded: readonly StepKind[] | undefined;
+
+/** The steps are a third of the bridge's modules, so only a configuration that may have any loads them. */
+export async function loadStepKinds(): Promise<void> {
+  loaded ??= (await import('./steps/index.js')).STEP_KINDS;
+}
+
+export function stepKinds(): readonly StepKind[] {
+  if (!loaded) throw new Error('the steps have not been loaded');
+  return loaded;
+}
+
+/** The step as it is written, if it is of this kind. */
+export const ifNamed = <Kind extends StepKind>({ step, kind }: PlacedStep, name: string) =>
+  (kind.name === name ? step : undefined) as ReturnType<Kind['match']>;
+
 /** The step must have passed the schema. */
-export const kindOf = (step: StepDefinition): StepKind => STEP_KINDS.find((kind) => kind.match(step)) as StepKind;
+export const kindOf = (step: StepDefinition): StepKind => stepKinds().find((kind) => kind.match(step)) as StepKind;
 
 export const sequenceNamed = (name: string, sequences: Sequences): Steps =>
   (Object.hasOwn(sequences, name) ? sequences[name] : undefined) ?? [];

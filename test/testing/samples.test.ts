@@ -5,6 +5,7 @@ import { Ajv2020 } from 'ajv/dist/2020.js';
 import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { configJsonSchema } from '../../src/config/json-schema.js';
+import { loadStepKinds } from '../../src/mediation/definitions.js';
 import { testJsonSchema } from '../../src/testing/yaml/suite.js';
 import { replyway } from '../support/bridge-process.js';
 import { folderWith } from '../support/bridges.js';
@@ -23,7 +24,8 @@ it('every sample has a test file, and passes it', async () => {
   for (const file of testFiles) expect(stdout).toContain(`${file}\n  ok`);
 });
 
-it('an editor can check main, included and test files by the JSON Schemas', () => {
+it('an editor can check main, included and test files by the JSON Schemas', async () => {
+  await loadStepKinds();
   const [isConfig, isTest] = [configJsonSchema(), testJsonSchema()].map((schema) =>
     new Ajv2020({ strict: false, unicodeRegExp: true }).compile(schema),
   );

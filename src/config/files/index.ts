@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { loadStepKinds } from '../../mediation/definitions.js';
 import { readSecret, type Surroundings } from '../environment.js';
 import { ConfigError, type ConfigSource } from '../problems.js';
 import { readYaml } from '../yaml.js';
@@ -29,7 +30,11 @@ export async function readConfigFiles(
       ? readYaml(input.text, input.file, surroundings)
       : { data: input.data, directory: process.cwd(), files: [], locate: () => undefined, problems: [] };
   if (needsJoining(source.data)) {
-    const [{ Includes }, { joinParts }] = await Promise.all([import('./includes.js'), import('./join.js')]);
+    const [{ Includes }, { joinParts }] = await Promise.all([
+      import('./includes.js'),
+      import('./join.js'),
+      loadStepKinds(),
+    ]);
     // Defaults are filled in in place, and a caller's object may use one part twice.
     const main = { ...source, data: JSON.parse(JSON.stringify(source.data)) as unknown };
     const includes = new Includes(main, surroundings, options.follow);

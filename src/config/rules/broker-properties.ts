@@ -1,7 +1,8 @@
 import { INSTRUCTIONS, NEEDS_DELAYS } from '../messaging/instructions.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
-import { setHeader } from '../../mediation/steps/set-header.js';
-import { set } from '../../mediation/steps/set.js';
+import { ifNamed } from '../../mediation/definitions.js';
+import type { setHeader } from '../../mediation/steps/set-header.js';
+import type { set } from '../../mediation/steps/set.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { isForBroker } from '../../proxy/message.js';
 import { brokerNameIn } from '../broker-name.js';
@@ -22,10 +23,11 @@ export function* checkBrokerProperties(config: Config): Generator<Finding> {
     for (const phase of PHASES) {
       const brokers = brokersAfter(config, proxy, phase);
       if (brokers.length === 0) continue;
-      for (const { step, path } of stepsOf(config, proxy, [phase])) {
-        const lack = set.match(step)?.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
+      for (const placed of stepsOf(config, proxy, [phase])) {
+        const { path } = placed;
+        const lack = ifNamed<typeof set>(placed, 'set')?.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
         if (lack) yield { path: [...path, 'set', 'delay'], message: lack };
-        for (const [name, value] of Object.entries(setHeader.match(step)?.setHeader ?? {})) {
+        for (const [name, value] of Object.entries(ifNamed<typeof setHeader>(placed, 'setHeader')?.setHeader ?? {})) {
           const message = isForBroker(name) && obstacleTo(name, String(value), brokers);
           if (message) yield { path: [...path, 'setHeader', name], message };
         }

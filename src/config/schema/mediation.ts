@@ -1,28 +1,31 @@
 import { z } from 'zod';
+import { stepKinds } from '../../mediation/definitions.js';
 import type { Steps, Vocabulary } from '../../mediation/step-kind.js';
-import { STEP_KINDS } from '../../mediation/steps/index.js';
 import { target } from './targets.js';
 import { duration, flag, headerName, integer, name, oneOrMore } from './values.js';
 
-const steps: z.ZodType<Steps, unknown[]> = z.lazy(() => z.array(step));
+/** The schema of a step is built when the first one is met, and needs `loadStepKinds`. */
+const steps: z.ZodType<Steps, unknown[]> = z.array(z.lazy(stepSchema));
 const timeout = duration.optional().describe("A shorter wait for this call than the proxy's `timeout`.");
 const vocabulary: Vocabulary = { steps, target, name, headerName, flag, integer, timeout, oneOrMore };
 
-const words = STEP_KINDS.filter((kind) => !kind.schema);
-const wordNames = words.map((kind) => kind.name);
+function stepSchema() {
+  const words = stepKinds().filter((kind) => !kind.schema);
+  const wordNames = words.map((kind) => kind.name);
 
-// Starting from text keeps this form from being taken for the one that a faulty mapping was meant to be.
-const word = z
-  .string()
-  .pipe(z.enum(wordNames))
-  .meta({ enum: wordNames })
-  .describe(words.map(({ reference: [form, effect] }) => `${form}: ${effect}.`).join(' '));
+  // Starting from text keeps this form from being taken for the one that a faulty mapping was meant to be.
+  const word = z
+    .string()
+    .pipe(z.enum(wordNames))
+    .meta({ enum: wordNames })
+    .describe(words.map(({ reference: [form, effect] }) => `${form}: ${effect}.`).join(' '));
 
-const mappings = STEP_KINDS.flatMap((kind) =>
-  kind.schema ? [z.strictObject(kind.schema(vocabulary)).meta({ title: kind.name })] : [],
-);
+  const mappings = stepKinds().flatMap((kind) =>
+    kind.schema ? [z.strictObject(kind.schema(vocabulary)).meta({ title: kind.name })] : [],
+  );
 
-const step = z.union([word, ...mappings]).meta({ id: 'step' });
+  return z.union([word, ...mappings]).meta({ id: 'step' });
+}
 
 const wsdlSource = name.describe('A file, an http(s) URL, or the XML itself.');
 

@@ -1,6 +1,6 @@
 // What passes between the main thread and a worker.
 import { Fault, type DeliveryState, type FaultFacts, type FaultKind } from '../../proxy/fault.js';
-import { kindOf } from '../definitions.js';
+import { kindOf, loadStepKinds } from '../definitions.js';
 import { DocumentReader, type Documents, type Origin } from '../documents.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import type { Value } from '../expressions/values.js';
@@ -74,6 +74,7 @@ export async function compileRecipe({ kind, spec, xpath }: Recipe): Promise<Work
 /** Reads a step's document on this thread, with every other one that it refers to. */
 export async function gather({ step, origin }: Gathering): Promise<Documents> {
   const reader = new DocumentReader(origin);
+  await loadStepKinds();
   await kindOf(step).gather?.(reader, step);
   return reader.documents;
 }
