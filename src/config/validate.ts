@@ -48,7 +48,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
 }
 
 function mayHaveSteps(data: unknown): boolean {
-  const holders = [data, ...Object.values(valueAt(data, ['proxies']) ?? {})];
+  const holders = [data, ...Object.values((valueAt(data, ['proxies']) ?? {}) as Record<string, unknown>)];
   const keys = ['sequences', 'request', 'response', 'fault', 'operations'];
   return holders.some((holder) => keys.some((key) => valueAt(holder, [key]) !== undefined));
 }
