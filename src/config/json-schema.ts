@@ -4,8 +4,10 @@ import { fileSchema } from './files/schema.js';
 
 export type JsonSchema = z.core.JSONSchema.JSONSchema;
 
-/** The schema of a configuration's files, main or included. */
-export const configJsonSchema = (): JsonSchema => jsonSchemaOf(fileSchema(), 'Replyway configuration');
+let ofFiles: JsonSchema | undefined;
+
+/** The schema of a configuration's files, main or included. It is costly, and every report of a mistake needs it. */
+export const configJsonSchema = (): JsonSchema => (ofFiles ??= jsonSchemaOf(fileSchema(), 'Replyway configuration'));
 
 /** A schema as its files are written, with the defaults and descriptions that the reference shows. */
 export function jsonSchemaOf(schema: z.ZodType, title: string): JsonSchema {
