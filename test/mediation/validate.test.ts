@@ -42,6 +42,24 @@ const XSD_FILES = {
 const order = (lines) => `<order xmlns="urn:shop">${lines}</order>`;
 
 describe('JSON Schema', () => {
+  it.each([
+    ['{"n":"bad","n":1}', '$.n'],
+    ['{"n":"bad","\\u006e":1}', '$.n'],
+    ['{"a":[{"n":1},"\\":,{",[1,2],{"n":1,"b":{"my key":{"x":1},"my key":2}}],"n":1}', '$.a[3].b["my key"]'],
+    ['{"__proto__":1,"__proto__":2,"n":1}', '$.__proto__'],
+    [`${' '.repeat(20_000)}{"n":"bad","n":1}`, '$.n'],
+  ])('refuses a repeated key, of which a backend may read another value (%#)', async (json, path) => {
+    const sound = '{"n":1,"a":[{"n":"b:"},{"n":{"n":null}}],"__proto__":{}}';
+    for (const step of [
+      { validate: { text: '{"properties":{"n":{"type":"integer"}}}' } },
+      { validate: { text: '{"type":"integer"}' }, select: '$.n' },
+    ]) {
+      const { post } = await stepsBeside({}, [step]);
+      expect((await post('json', json).expect(400)).body.violations).toEqual([{ path, message: 'is repeated' }]);
+      await post('json', sound).expect(200, sound);
+    }
+  });
+
   it('passes a valid body on unchanged, and names each violation of another', async () => {
     const { post } = await stepsBeside(JSON_FILES, [{ validate: 'order.json' }]);
     const valid = `{ "id": "${ID}", "lines": [{ "price": 19.99, "n": 12345678901234567890 }] }`;

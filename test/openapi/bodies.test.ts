@@ -90,6 +90,7 @@ it('takes the narrowest media type, refuses others with 415, and passes the body
   expect(await violationsOf(post('json', gzipSync('{}')).set('Content-Encoding', 'gzip'))).toEqual([
     '$.id is required',
   ]);
+  expect(await violationsOf(post('json', '{"id":"x","id":1}'))).toEqual(['$.id is repeated']);
   expect(await violationsOf(post('json', '{,'))).toEqual(['$ is not valid JSON at position 1']);
   expect(await violationsOf(http.post('/'))).toEqual(['$ is required']);
 });

@@ -109,6 +109,7 @@ it('reads what is repeated, empty, nested, encoded or JSON', async () => {
     ['deep[a][b][0]=x', 'query.deep.a.b[0] must be integer'],
     ['deep=1&deep[a]=1', 'query.deep must not have both a value and members'],
     ['where={', 'query.where must be JSON'],
+    ['where={"x":1,"x":2}', 'query.where repeats the key $.x'],
     ['where={}', 'query.where.x is required'],
     ['any=x', 'query.rest.any must be integer'],
   ])

@@ -12,7 +12,7 @@ const NUMBER_MARK = randomBytes(9).toString('base64url');
 const MARKED_NUMBER = new RegExp(`"${NUMBER_MARK}([^"]*)"`, 'g');
 export const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 
-const [QUOTE, BACKSLASH, COMMA, MINUS, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x2d, 0x2e, 0x30, 0x39];
+const [QUOTE, BACKSLASH, COMMA, COLON, MINUS, POINT, ZERO, NINE] = [0x22, 0x5c, 0x2c, 0x3a, 0x2d, 0x2e, 0x30, 0x39];
 /** JavaScript writes a decimal of this many characters as it read it, unless it ends in 0 or is tiny. */
 const SAFE_LENGTH = 15;
 
@@ -27,6 +27,8 @@ function isBeforeColon(text: string, at: number): boolean {
 export class JsonDocument {
   nodes = 0;
   depth = 0;
+  /** How many the objects have in the text, where a key may be repeated. */
+  members = 0;
   /** The starts and ends of the numbers that JavaScript would round or respell. */
   readonly #inexact: number[] = [];
   #value: Json | undefined;
@@ -90,6 +92,7 @@ export class JsonDocument {
       if (code === QUOTE) {
         while (++at < text.length && text.charCodeAt(at) !== QUOTE) if (text.charCodeAt(at) === BACKSLASH) at++;
       } else if (code === COMMA) this.nodes++;
+      else if (code === COLON) this.members++;
       else if (code === MINUS || (code >= ZERO && code <= NINE)) at = this.#scanNumber(at) - 1;
       // The brackets and the braces differ in one bit.
       else if ((code | 0x20) === 0x7d) depth--;

@@ -2,6 +2,7 @@ import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
 import { mediaTypeOf, textOf } from '../../proxy/text.js';
 import { memberPath } from '../engines/json-schema.js';
+import { repeatedKeyIn } from '../engines/repeated-keys.js';
 import type { Verdict } from '../engines/violations.js';
 import { fieldsOfForm } from '../formats/form.js';
 import type { Json } from '../formats/json.js';
@@ -39,7 +40,8 @@ export function judgeBody({ body: terms }: RequestTerms, scene: Scene, judges: J
 
 function judgeContent(scene: Scene, { encodings }: Media, schema: Judge): Verdict[] {
   const [{ isJson, isForm, essence }, { shape }] = [mediaTypeOf(scene.run.message.contentType ?? ''), schema];
-  if (isJson) return shape.isBytes && shape.allows('string') ? [] : [schema.judge(scene.read(asJson).value, '$')];
+  if (isJson && shape.isBytes && shape.allows('string')) return [];
+  if (isJson) return [repeatedKeyIn(scene.read(asJson)) ?? schema.judge(scene.read(asJson).value, '$')];
   if (essence === 'text/plain') return [schema.judge(shape.valueOf(scene.read(bodyText)), '$')];
   if (!isForm && essence !== 'multipart/form-data') return [];
   const members = new Map<string, Json>();

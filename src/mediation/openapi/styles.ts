@@ -1,5 +1,6 @@
 // Reads values in OpenAPI's styles, most of which are those of RFC 6570.
 import { Fault } from '../../proxy/fault.js';
+import { repeatedKeyIn } from '../engines/repeated-keys.js';
 import type { Json } from '../formats/json.js';
 import { MAX_DEPTH } from '../formats/limits.js';
 import { jsonDocumentOf } from '../readings.js';
@@ -31,7 +32,10 @@ export function only<Value>(values: readonly Value[]): Value {
 
 export function jsonIn(text: string): Json {
   try {
-    return jsonDocumentOf(text).value;
+    const document = jsonDocumentOf(text);
+    const [repeated] = repeatedKeyIn(document)?.violations ?? [];
+    if (repeated) throw new Miswritten(`repeats the key ${repeated.path}`);
+    return document.value;
   } catch (error) {
     throw error instanceof Fault ? new Miswritten('must be JSON') : error;
   }

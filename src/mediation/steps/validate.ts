@@ -8,7 +8,9 @@ import type { Expression } from '../expressions/expression.js';
 import { elementsOf } from '../expressions/elements.js';
 import { stringOf } from '../expressions/values.js';
 import { contentElementsOf } from '../formats/envelope.js';
-import { anyAsJson, asXml, jsonDocumentOf } from '../readings.js';
+import type { Json, JsonDocument } from '../formats/json.js';
+import { ifValid } from '../formats/limits.js';
+import { anyAsJson, asJson, asXml, jsonDocumentOf } from '../readings.js';
 import type { Scene, Work } from '../scene.js';
 import { defineStep, imports, source } from '../step-kind.js';
 
@@ -82,10 +84,15 @@ async function compileSchema(shelf: Shelf, draft?: Draft): Promise<(scene: Scene
       (selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml))).map(judge);
   }
   const judge = await (await import('../engines/json-schema.js')).compileJsonSchema(shelf, draft);
+  const { repeatedKeyIn } = await import('../engines/repeated-keys.js');
+  const verdictOn = (document: JsonDocument) => repeatedKeyIn(document) ?? judge(document.value);
   return (scene, selected) => {
-    if (!selected) return scene.run.message.body.length > 0 ? [judge(scene.read(anyAsJson).value)] : [];
+    if (!selected) return scene.run.message.body.length > 0 ? [verdictOn(scene.read(anyAsJson))] : [];
     const value = selected(scene);
-    if (typeof value !== 'object') return value === undefined ? [] : [judge(value)];
-    return [judge(value.json === undefined ? stringOf(value) : jsonDocumentOf(value.json).value)];
+    if (value === undefined) return [];
+    // What was selected no longer shows that its key, or one within it, was repeated in the body.
+    const repeated = ifValid(() => repeatedKeyIn(scene.read(asJson)));
+    if (repeated || typeof value !== 'object') return [repeated ?? judge(value as Json)];
+    return [value.json === undefined ? judge(stringOf(value)) : verdictOn(jsonDocumentOf(value.json))];
   };
 }

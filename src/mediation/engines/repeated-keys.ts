@@ -1,0 +1,39 @@
+// Parsers differ on which value of a repeated key counts, so no schema can vouch for JSON that has one.
+import type { Json, JsonDocument } from '../formats/json.js';
+import { memberPath } from './json-schema.js';
+import type { Verdict } from './violations.js';
+
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}:,]/g;
+
+function membersIn(value: Json | undefined): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  let count = 0;
+  if (Array.isArray(value)) for (const item of value) count += membersIn(item);
+  else for (const key in value) count += 1 + membersIn(value[key]);
+  return count;
+}
+
+/** The violation of the first key that an object repeats, if there is one. */
+export function repeatedKeyIn({ text, value, members }: JsonDocument): Verdict | undefined {
+  // Parsing keeps one member for each name, so the text is searched only if some were lost.
+  if (membersIn(value) === members) return undefined;
+  const open: { keys: Set<string>; at: string | number }[] = [];
+  let previous = '';
+  for (const [token] of text.matchAll(TOKEN)) {
+    const inner = open.at(-1) as (typeof open)[number];
+    if (token === '{' || token === '[') open.push({ keys: new Set(), at: 0 });
+    else if (token === '}' || token === ']') open.pop();
+    else if (token === ',' && typeof inner.at === 'number') inner.at++;
+    else if (token === ':') {
+      inner.at = JSON.parse(previous) as string;
+      if (inner.keys.has(inner.at)) break;
+      inner.keys.add(inner.at);
+    }
+    previous = token;
+  }
+  const path = open.reduce(
+    (start, { at }) => (typeof at === 'number' ? `${start}[${at}]` : memberPath(start, at)),
+    '$',
+  );
+  return { violations: [{ path, message: 'is repeated' }], count: 1 };
+}
