@@ -31,6 +31,19 @@ describe('templates', () => {
     ),
   });
 
+  it.each([
+    ['application/json', '{"a":"@\\"@","b":[@,"@",@]}', String.raw`{"a":"<\"\"<\"","b":["<\"","<\"","<\""]}`],
+    [
+      'application/xml',
+      `<a b="@'@>" c='"@@'>@<![CDATA[@<b c="@]]>@</a>`,
+      `<a b="@'@>" c='"@@'>@<![CDATA[]]>@<![CDATA[<b c="]]>@<![CDATA[]]>@</a>`.replaceAll('@', '&lt;&quot;'),
+    ],
+    ['text/html', '<!DOCTYPE html><p>@</p>', '<!DOCTYPE html><p>&lt;&quot;</p>'],
+  ])('know where each of many values stands in %s', async (contentType, template, built) => {
+    const { post } = await proxyWith({ request: [{ payload: template.replaceAll('@', '{{ $.v }}'), contentType }] });
+    expect((await post('json', { v: '<"' })).text).toBe(built);
+  });
+
   it('keep any text as text in XML and JSON', async () => {
     const xml = await proxyWith({
       request: [{ payload: `<a b='{{ $.v }}'><c>{{ $.v }}</c><![CDATA[{{ $.v }}]]></a>` }],

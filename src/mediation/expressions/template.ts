@@ -14,13 +14,17 @@ export type Template = (scene: Scene, limit?: number) => string;
 /** A template, or a number or boolean that keeps its type. */
 export type Assigned = string | number | boolean;
 
-/** Gives the way to write a value, from all the literal text that comes before it. */
-type Escaping = (before: string) => (value: Value) => string;
+/**
+ * Gives the way to write a value, from the literal text before it. `opening` is short text that leaves the same string,
+ * attribute or section open. It stands for all that text when the next value is met, so none is read twice.
+ */
+type Escaping = (before: string) => { readonly write: (value: Value) => string; readonly opening?: string };
 
 const PLACEHOLDER = /\{\{(?!\{)((?:'[^']*'|"[^"]*"|[^'"])*?)\}\}/;
 
 const asXmlText = (value: Value) => escapeXml(stringOf(value));
 const asXmlContent = (value: Value) => (typeof value === 'object' && value.xml) || asXmlText(value);
+const inAttribute = (value: Value) => asXmlText(value).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
 const inCdata = (value: Value) => `]]>${asXmlText(value)}<![CDATA[`;
 const inJsonString = (value: Value) => JSON.stringify(stringOf(value)).slice(1, -1);
 
@@ -32,16 +36,18 @@ function asJsonValue(value: Value): string {
 }
 
 export const ESCAPINGS = {
-  text: () => stringOf,
-  form: () => (value) => encodeURIComponent(Buffer.from(stringOf(value)).toString()),
-  json: (before) => (before.replace(/\\./gs, '').split('"').length % 2 === 0 ? inJsonString : asJsonValue),
+  text: () => ({ write: stringOf }),
+  form: () => ({ write: (value) => encodeURIComponent(Buffer.from(stringOf(value)).toString()) }),
+  json: (before) =>
+    before.replace(/\\./gs, '').split('"').length % 2 === 0
+      ? { write: inJsonString, opening: '"' }
+      : { write: asJsonValue },
   xml: (before) => {
-    const open = before.replace(/<!\[CDATA\[.*?\]\]>|<!--.*?-->|<(?!!)(?:"[^"]*"|'[^']*'|[^"'>])*>/gs, '');
-    if (open.includes('<![CDATA[')) return inCdata;
-    if (!open.includes('<')) return asXmlContent;
-    if (!open.includes('<!--') && /["']/.test(open.slice(open.indexOf('<')).replace(/"[^"]*"|'[^']*'/g, ''))) {
-      return (value) => asXmlText(value).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
-    }
+    const open = before.replace(/<!\[CDATA\[.*?\]\]>|<!--.*?-->|<(?!![-[])(?:"[^"]*"|'[^']*'|[^"'>])*>/gs, '');
+    if (open.includes('<![CDATA[')) return { write: inCdata, opening: '<![CDATA[' };
+    if (!open.includes('<')) return { write: asXmlContent };
+    const [quote] = /["']/.exec(open.slice(open.indexOf('<')).replace(/"[^"]*"|'[^']*'/g, '')) ?? [];
+    if (quote && !open.includes('<!--')) return { write: inAttribute, opening: `<a b=${quote}` };
     throw new Error('a {{ value }} in XML must be in text or in a quoted attribute');
   },
 } satisfies Record<string, Escaping>;
@@ -73,7 +79,8 @@ export async function compileTemplate(
       before += part;
       pieces.push(() => part);
     } else {
-      const [expression, write] = [await compileExpression(part, options), escaping(before)];
+      const [expression, { write, opening = '' }] = [await compileExpression(part, options), escaping(before)];
+      before = opening;
       pieces.push((scene) => write(expression(scene)));
     }
   }

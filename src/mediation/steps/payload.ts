@@ -68,8 +68,8 @@ async function compileFor({ template, contentType, unchecked }: Spec, xpath: XPa
   // A template that is one value may take a whole element from the payload.
   if (isXml && sample !== '' && sample !== '0') return compileXmlTemplate(source, xpath);
   if (isJson && !unchecked && !isJsonTemplate(source)) throw new Error('the template is not valid JSON');
-  const inCharset = () => (value: Value) => percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
-  const asForm = charset === 'utf-8' ? ESCAPINGS.form : inCharset;
+  const inCharset = (value: Value) => percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
+  const asForm = charset === 'utf-8' ? ESCAPINGS.form : () => ({ write: inCharset });
   const isMarkup = isXml || essence === 'text/html';
   return compileTemplate(
     source,
