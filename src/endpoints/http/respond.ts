@@ -52,11 +52,14 @@ export function respondWithFault(response: ServerResponse, fault: Fault, request
   if (!response.req.complete) discardRest(response);
 }
 
-const LINGER = 5000;
+/** How long a refused client may pause while it sends the rest of its request, and how long it may take in all. */
+const [LONGEST_PAUSE, LINGER] = [5000, 60_000];
 
 /** A client that is still sending would miss the answer if we closed at once, but it may not send for ever. */
 function discardRest({ req: request }: ServerResponse): void {
   const { socket } = request;
-  const timer = setTimeout(() => request.complete || socket.destroy(), LINGER).unref();
+  const lastMoment = performance.now() + LINGER - LONGEST_PAUSE;
+  const timer = setTimeout(() => request.complete || socket.destroy(), LONGEST_PAUSE).unref();
+  request.on('data', () => performance.now() < lastMoment && timer.refresh());
   request.once('end', () => clearTimeout(timer)).resume();
 }
