@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import { request as httpRequest } from 'node:http';
 import { connect } from 'node:net';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -17,10 +19,14 @@ async function measured(broker, proxies, more?, node?) {
     Number(new RegExp(`${name}:\\s+(\\d+)`).exec(readFileSync(`/proc/${bridge.child.pid}/status`, 'utf8'))[1]) * 1024;
   const idle = status('VmRSS');
   const peak = () => status('VmHWM');
-  const post = (body, headers = {}, path = '/') =>
-    fetch(bridge.url + path, { method: 'POST', body, headers: { 'content-type': 'application/xml', ...headers } }).then(
-      async (response) => (await response.arrayBuffer(), response.status),
-    );
+  // fetch would connect and then copy every body, so that on a busy machine its headers came too late.
+  async function post(body, headers = {}, path = '/') {
+    const options = { method: 'POST', headers: { 'content-type': 'application/xml', ...headers } };
+    const sending = httpRequest(bridge.url + path, options).end(body);
+    const [[response]] = await Promise.all([once(sending, 'response'), once(sending, 'finish')]);
+    await once(response.resume(), 'end');
+    return response.statusCode;
+  }
   return { ...bridge, post, peak, growth: () => peak() - idle };
 }
 
