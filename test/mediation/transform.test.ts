@@ -11,6 +11,15 @@ it('maps a small body and a large one', async () => {
   await post('json', lines(20_000)).expect(200, '{"total":100000}');
 });
 
+it('recurses deeper than the stack goes, and gives a long sequence of a small body', async () => {
+  const depth = '($f := function($n) { $n = 0 ? 0 : 1 + $f($n - 1) }; $f(n))';
+  for (const expression of [depth, `$eval('${depth}')`]) {
+    const { post } = await transforming(expression);
+    for (const n of [3, 160, 170, 20_000]) await post('json', { n }).expect(200, String(n));
+  }
+  await (await transforming('$count(lines.$$.lines)')).post('json', lines(100)).expect(200, '10000');
+});
+
 it('reads its expression from a file as Windows saves one', async () => {
   const files = {
     'a.jsonata': Buffer.from('\ufeff{\r\n "né": $map(lines, function($l) { $l.count })\r\n}', 'utf16le'),

@@ -1,4 +1,4 @@
-import jsonata from 'jsonata';
+import type published from 'jsonata';
 import { lineAt, placeIn, type Documents } from '../documents.js';
 import type { Expression } from '../expressions/expression.js';
 import { compileLookup } from '../expressions/lookups.js';
@@ -7,7 +7,8 @@ import { abridged, unfit } from '../formats/limits.js';
 import type { LongNumbers } from '../formats/long-numbers.js';
 import { anyAsJson } from '../readings.js';
 import type { Scene } from '../scene.js';
-import { LIGHT, needWorkerIf, workload } from '../workers/workload.js';
+import { LIGHT, NEEDS_WORKER, needWorkerIf, workload } from '../workers/workload.js';
+import { jsonata, type Compiled } from './jsonata-library.js';
 import { plainValueOf } from './plain-values.js';
 
 interface Node {
@@ -22,7 +23,7 @@ interface Node {
   readonly index?: string;
 }
 
-type JsonataError = jsonata.JsonataError & { value?: unknown; value2?: unknown };
+type JsonataError = published.JsonataError & { value?: unknown; value2?: unknown; error?: JsonataError };
 
 /** Functions whose time and result grow no faster than their arguments. */
 const BRIEF_FUNCTIONS =
@@ -36,6 +37,9 @@ const isUnbounded = ({ type, value, procedure }: Node) =>
 /** On the main thread an expression gives up at these, and is started again in a worker. */
 const ON_MAIN_THREAD = { timeout: 50, sequence: LIGHT.nodes };
 const GAVE_UP = /^D(1012|2015)$/;
+/** Deeper recursion could fill the stack. It is left to the library as it is published, which recurses on the heap. */
+const IN_WORKER = { stack: 500 };
+const isTooDeep = ({ code, error }: JsonataError): boolean => (error ? isTooDeep(error) : code === 'D1011');
 /** `$error` and `$assert`, whose message is the expression's own. */
 const DELIBERATE = /^D31(37|41)$/;
 
@@ -50,14 +54,23 @@ function nodesIn(part: unknown, found = new Set<Node>()): Set<Node> {
 export async function compileJsonata(documents: Documents) {
   const source = documents.texts[documents.main] as string;
   const placeOf = (position = 0) => placeIn(documents, documents.main, lineAt(source, Math.max(0, position - 1)));
-  let expression: jsonata.Expression;
+  let expression: Compiled;
   try {
-    expression = jsonata(source, workload.isInWorker ? undefined : ON_MAIN_THREAD);
+    expression = jsonata(source, workload.isInWorker ? IN_WORKER : ON_MAIN_THREAD);
   } catch (error) {
     throw new Error(`${placeOf((error as JsonataError).position)}: ${(error as JsonataError).message}`);
   }
   const nodes = [...nodesIn(expression.ast())];
-  const [lookups, needsWorker] = [await lookupsIn(nodes, placeOf), nodes.some(isUnbounded)];
+  const [lookups, needsWorker] = [lookupsIn(nodes, placeOf), nodes.some(isUnbounded)];
+
+  async function evaluate(input: unknown, bindings: object): Promise<unknown> {
+    try {
+      return expression.evaluate(input, bindings);
+    } catch (error) {
+      if (!isTooDeep(error as JsonataError)) throw error;
+      return (await import('jsonata')).default(source).evaluate(input, bindings);
+    }
+  }
 
   return async (scene: Scene, numbers: LongNumbers): Promise<unknown> => {
     needWorkerIf(needsWorker);
@@ -65,9 +78,9 @@ export async function compileJsonata(documents: Documents) {
     const bindings = {};
     for (const [names, lookup] of lookups) bind(bindings, names, plainValueOf(lookup(scene), scene, numbers));
     try {
-      return await expression.evaluate(input, bindings);
+      return await evaluate(input, bindings);
     } catch (thrown) {
-      if (thrown instanceof RangeError) throw thrown;
+      if (thrown instanceof RangeError || thrown === NEEDS_WORKER) throw thrown;
       const error = thrown as JsonataError;
       needWorkerIf(GAVE_UP.test(error.code));
       if (DELIBERATE.test(error.code)) throw unfit(abridged(error.message));
@@ -89,7 +102,7 @@ function bind(parent: Record<string, unknown>, [name = '', ...below]: readonly s
 }
 
 /** The look-ups that the expression reads, such as `$header.Id`, each with the names that lead to it. */
-async function lookupsIn(nodes: readonly Node[], placeOf: (position?: number) => string) {
+function lookupsIn(nodes: readonly Node[], placeOf: (position?: number) => string) {
   const own = new Set<unknown>(['', '$']);
   for (const { type, lhs, arguments: parameters = [], focus, index, value } of nodes) {
     const declared = type === 'bind' ? [lhs] : type === 'lambda' ? parameters : [];
@@ -99,7 +112,7 @@ async function lookupsIn(nodes: readonly Node[], placeOf: (position?: number) =>
   const lookups: [names: string[], lookup: Expression][] = [];
   for (const node of nodes.filter(({ type, value }) => type === 'variable' && !own.has(value))) {
     const scope = String(node.value);
-    if (await jsonata(`$exists($${scope})`).evaluate(undefined)) continue;
+    if (jsonata(`$exists($${scope})`).evaluate(undefined)) continue;
     const [first, second] = (paths.get(node) ?? []).map(({ type, value }) => (type === 'name' ? String(value) : ''));
     try {
       if (!first) throw new Error(`$${scope} is no function or variable; a look-up is written as $header.Name`);
