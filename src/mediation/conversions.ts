@@ -40,8 +40,11 @@ function builtXml(scene: Scene): string | undefined {
   return format === 'form' ? formAsXml(scene, maxBody) : format === 'empty' ? '' : undefined;
 }
 
-/** The whole payload as the text of well-formed XML. */
-export const wholeXml = (scene: Scene): string => builtXml(scene) || rootBytes(scene).toString();
+/** The whole payload as an XML document. */
+export function wholeXml(scene: Scene): Node {
+  const built = builtXml(scene);
+  return built ? scene.parse(built) : scene.read(asXml);
+}
 
 export function toJson(scene: Scene, arrays?: readonly string[], style?: JsonStyle): Converted {
   const { format } = scene.read(content);

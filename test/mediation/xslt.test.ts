@@ -41,6 +41,16 @@ it('runs XSLT 3.0 on JSON, with a typed parameter and the output that it declare
   expect([body, headers['content-type']]).toEqual(['é,4;b,2;', 'text/csv; charset=iso-8859-1']);
 });
 
+it('sees every kind of node as it was sent', async () => {
+  const text = sheet(BARE + onRoot('<r texts="{count(*/text())}"><xsl:copy-of select="*"/></r>'));
+  const { post } = await stepsBeside({}, [{ xslt: { text } }]);
+  const [start, rest] = [
+    '<a xmlns:p="urn:p" xmlns="urn:a" id=" 1  2" p:b="é&amp;" xml:lang="fr">',
+    '<!--c--><?d e?><p:f/> <g xmlns=""/></a>',
+  ];
+  await post('xml', `${start}x<![CDATA[<]]>&#13;y${rest}`).expect(200, `<r texts="2">${start}x&lt;&#13;y${rest}</r>`);
+});
+
 it('changes only the SOAP Body with keepEnvelope, or fills a variable from what is selected', async () => {
   const files = { 'a.xsl': sheet(onRoot('<got><xsl:value-of select="name(*)"/></got>')) };
   const { post } = await stepsBeside(files, [

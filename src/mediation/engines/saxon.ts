@@ -5,6 +5,7 @@ import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { compileFunction } from 'node:vm';
 import type { Shelf } from '../documents.js';
+import type { SaxonDocument } from './saxon-tree.js';
 
 export interface SaxonError extends Error {
   readonly code?: string;
@@ -14,6 +15,7 @@ export interface SaxonError extends Error {
 
 interface Saxon {
   transform(options: object, mode: 'sync'): { principalResult: string | null };
+  getPlatform(): { createDocument(): SaxonDocument };
   readonly XS: { readonly untypedAtomic: { fromString(text: string): unknown } };
 }
 

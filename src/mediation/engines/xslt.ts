@@ -3,7 +3,9 @@ import { fileURLToPath } from 'node:url';
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, shelfOf, type DocumentReader, type Documents } from '../documents.js';
 import { abridged, unfit } from '../formats/limits.js';
+import type { Node } from '../formats/xml/nodes.js';
 import { workload } from '../workers/workload.js';
+import { fillDocument } from './saxon-tree.js';
 import { lend, runCompiler, saxon, type SaxonError } from './saxon.js';
 
 /** Where the compiled stylesheet is kept among the documents. */
@@ -59,13 +61,14 @@ export function loadStylesheet(documents: Documents) {
   /** The attributes of `xsl:output`. */
   const output = new Map(declared.map(({ name, value }) => [name, value]));
 
-  function transform(sourceText: string, parameters: Readonly<Record<string, string | number | boolean>>): string {
+  function transform(root: Node, parameters: Readonly<Record<string, string | number | boolean>>): string {
     // Untyped text becomes whatever type the parameter is declared with.
     const typed = (value: unknown) => (typeof value === 'string' ? engine.XS.untypedAtomic.fromString(value) : value);
     const stylesheetParams = Object.fromEntries(Object.entries(parameters).map(([name, one]) => [name, typed(one)]));
+    const sourceNode = fillDocument(engine.getPlatform().createDocument(), root);
     lend(shelf);
     try {
-      const options = { stylesheetInternal, sourceText, stylesheetParams, deliverMessage, destination: 'serialized' };
+      const options = { stylesheetInternal, sourceNode, stylesheetParams, deliverMessage, destination: 'serialized' };
       return engine.transform(options, 'sync').principalResult ?? '';
     } catch (error) {
       throw error instanceof RangeError ? error : faultOf(error as SaxonError, documents);

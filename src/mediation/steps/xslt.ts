@@ -75,7 +75,7 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
     if (!stylesheet) throw NEEDS_WORKER;
     // A parameter that finds nothing keeps the stylesheet's default.
     const values = parameters.map(([name, value]) => [name, value(scene)]).filter(([, value]) => value !== undefined);
-    const input = inputOf(scene, selected, keepEnvelope);
+    const input = childElement(inputOf(scene, selected, keepEnvelope)) as Node;
     const text = stylesheet.transform(input, Object.fromEntries(values) as Record<string, Assigned>);
     if (place) return place(scene, text, stylesheet.output.get('method') === 'text');
     const contentType = spec.contentType ?? contentTypeOf(text, stylesheet.output);
@@ -101,12 +101,12 @@ async function compilePlacing(select: string, xpath: XPathSettings) {
   };
 }
 
-/** The payload has passed our own parser first, and so its limits. */
-function inputOf(scene: Scene, selected: Expression | undefined, isInBody: boolean | undefined): string {
+/** A document whose root the stylesheet reads. */
+function inputOf(scene: Scene, selected: Expression | undefined, isInBody: boolean | undefined): Node {
   if (!selected && !(isInBody && scene.read(content).format === 'other')) return wholeXml(scene);
   const [element] = selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml));
   if (element === undefined) throw unfit('there is no element for the stylesheet to read');
-  return writeXml(element);
+  return scene.parse(writeXml(element));
 }
 
 function contentTypeOf(text: string, output: ReadonlyMap<unknown, string | undefined>): string {
