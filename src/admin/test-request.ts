@@ -3,13 +3,14 @@ import { z } from 'zod';
 import { parameterNames } from '../config/route-patterns.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { headerName, httpMethod } from '../config/schema/values.js';
+import { credentialHeaders } from '../endpoints/http/guards/authentication.js';
 import { replySet } from '../endpoints/http/reply-sets.js';
 import { Routes } from '../endpoints/http/routes.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';
 import { problemDetails } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
-import { withHeaders, type HttpDetails, type Message } from '../proxy/message.js';
-import { asDeclared } from '../proxy/text.js';
+import { headerOf, withHeaders, type HttpDetails, type Message, type Payload } from '../proxy/message.js';
+import { asDeclared, asText, mediaTypeOf } from '../proxy/text.js';
 import type { ProxyView } from './view.js';
 
 export const testRequest = z.strictObject({
@@ -33,11 +34,13 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
     );
   }
   const requestId = requestIdOf(test.headers);
+  const leftOut = ['Content-Type', ...('http' in from ? credentialHeaders(from.auth) : [])];
   const request: Message = {
-    body: Buffer.from(test.body),
-    kind: 'text',
-    contentType: test.contentType || undefined,
-    headers: withHeaders(test.headers, { [REQUEST_ID_HEADER]: requestId }),
+    ...payloadOf(test, 'http' in from),
+    headers: withHeaders(test.headers, {
+      ...Object.fromEntries(leftOut.map((name) => [name, undefined])),
+      [REQUEST_ID_HEADER]: requestId,
+    }),
     http: 'http' in from ? httpDetailsOf(from, test) : undefined,
   };
   const exchange = new Exchange(requestId, timeout, !('http' in from) && proxy.flow.oneWay);
@@ -50,6 +53,17 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
   );
   exchange.finish();
   return { requestId, milliseconds: Math.round((performance.now() - exchange.startedAt) * 10) / 10, ...outcome };
+}
+
+/**
+ * What was typed, as the kind of message that a real caller's would be. It is UTF-8, so a content type or an XML
+ * declaration that names another charset is corrected.
+ */
+function payloadOf(test: TestRequest, isHttp: boolean): Payload {
+  const contentType = (headerOf(test.headers, 'Content-Type') ?? test.contentType) || undefined;
+  const body = Buffer.from(test.body);
+  const isText = contentType === undefined ? !isHttp : mediaTypeOf(contentType).isText;
+  return isText ? asText({ body, kind: 'text', contentType }) : { body, kind: 'bytes', contentType };
 }
 
 /** A reply whose bytes are not the text that it declares is shown as bytes. One that declares nothing may be text. */

@@ -107,6 +107,26 @@ it('says what is wrong with a request to it', async () => {
   expect(body.replies).toMatchObject([{ status: 200, body: '/7?a=1' }]);
 });
 
+describeOn([ACTIVEMQ], 'a test request', (site) => {
+  it("reaches its target as a real caller's would", async () => {
+    const [queue, service] = [unique('orders'), await backend()];
+    const { next } = await (await site.peer()).collect(queue);
+    const { admin } = await bridgeOn(site, {
+      web: { from: { http: '/web', auth: { apiKey: { keys: ['sesame'] } } }, to: { http: service.url } },
+      queue: { from: { http: '/queue' }, to: { queue, oneWay: true } },
+    });
+    const send = (proxy, request) => admin.post(`/api/proxies/${proxy}/test`).send(request).expect(200);
+    await send('web', { body: 'Grüße', contentType: 'text/plain; charset=iso-8859-1' });
+    await send('web', { body: '{}', headers: { 'content-type': 'application/json', 'X-API-Key': 'sesame' } });
+    expect(service.requests.map(({ text, headers }) => [text, headers['content-type'], headers['x-api-key']])).toEqual([
+      ['Grüße', 'text/plain; charset=utf-8', undefined],
+      ['{}', 'application/json', undefined],
+    ]);
+    await send('queue', { body: 'raw', contentType: 'application/octet-stream' });
+    expect((await next()).bytes).toEqual(Buffer.from('raw'));
+  });
+});
+
 describeOn(EACH_PROTOCOL, 'pausing a proxy', (site) => {
   it('leaves messages with the broker, through a reload, until it is resumed', async () => {
     const [queue, peer, service] = [unique('orders'), await site.peer(), await backend()];
