@@ -118,11 +118,11 @@ function row(letter, action) {
 
 function summaryOf({ proxy, search, listing, failure, isLoading }) {
   if (failure) return element('span', 'note bad', sentence(`The queue could not be read: ${failure.message}`));
-  if (!listing) return 'Reading the queue…';
+  if (!listing || isLoading) return 'Reading the queue…';
   const { total, matching, gap } = listing;
   const count = `${search ? `${number(matching)} of ` : ''}${counted(total, 'letter')} on ${proxy.deadLetterQueue}`;
   const warning = gap && element('span', 'note warn', ` There may be more: ${gap}.`);
-  return isLoading ? 'Reading the queue…' : [`${count}${search ? ' match' : ''}.`, warning];
+  return [`${count}${search ? ' match' : ''}.`, warning];
 }
 
 function othersOf({ listing, proxyNamed }) {

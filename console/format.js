@@ -29,7 +29,7 @@ export const backlog = ({ messages, isAtLeast }) => `${number(messages)}${isAtLe
 /** Lines of `Name: value` as an object. `what` is what one line is called. */
 export function pairsOf(text, what) {
   const lines = text.split('\n').filter((line) => line.trim());
-  const pairs = lines.map((line) => /^\s*([^\s:]+):\s?(.*)$/.exec(line)?.slice(1));
+  const pairs = lines.map((line) => /^\s*([^\s:]+):\s?(.*)$/s.exec(line)?.slice(1));
   if (pairs.includes(undefined)) throw new Error(`Write each ${what} as "Name: value".`);
   return Object.fromEntries(pairs);
 }

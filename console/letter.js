@@ -74,7 +74,7 @@ async function download() {
   const { path, letter } = opened;
   try {
     const href = URL.createObjectURL(await (await request(`${path}/body`)).blob());
-    const type = /json|xml|csv/.exec(letter.contentType)?.[0] ?? (letter.encoding === 'utf8' ? 'txt' : 'bin');
+    const type = /\b(json|xml|csv)\b/.exec(letter.contentType)?.[0] ?? (letter.encoding === 'utf8' ? 'txt' : 'bin');
     Object.assign(element('a'), { href, download: `${letter.requestId ?? letter.key}.${type}` }).click();
     URL.revokeObjectURL(href);
   } catch (error) {
@@ -85,7 +85,7 @@ async function download() {
 /** A property that does not fit on one `Name: value` line cannot be edited, and is sent as it is. */
 const editableOf = ({ properties }) =>
   Object.fromEntries(
-    Object.entries(properties).filter(([name, value]) => !/[\s:]/.test(name) && !/[\r\n]/.test(value)),
+    Object.entries(properties).filter(([name, value]) => /^[^\s:]+$/.test(name) && !/[\r\n]/.test(value)),
   );
 
 async function edit() {
@@ -101,8 +101,9 @@ async function edit() {
 /** Only what was changed, so that the rest keeps its bytes and types, and a hidden value is not overwritten. */
 function changes({ letter, startingBody }) {
   const [before, after] = [editableOf(letter), pairsOf(form.elements.properties.value, 'property')];
-  const names = Object.keys({ ...before, ...after }).filter((name) => before[name] !== after[name]);
-  const properties = Object.fromEntries(names.map((name) => [name, after[name] ?? null]));
+  const removed = Object.keys(before).filter((name) => !Object.hasOwn(after, name));
+  const changed = Object.entries(after).filter(([name, value]) => value !== before[name]);
+  const properties = Object.fromEntries([...removed.map((name) => [name, null]), ...changed]);
   const { value } = form.elements.body;
   // A text area turns every line ending into a line feed.
   const ending = /\r\n?|\n/.exec(letter.body)?.[0] ?? '\n';
@@ -130,6 +131,8 @@ function bodyOf({ letter: { body, bytes, encoding, isCut, contentType }, loading
   ];
 }
 
+const listed = (title, pairs) => [element('h3', '', title), element('pre', '', linesOf(pairs) || '(none)')];
+
 function render() {
   const { letter, actions, isEditing } = opened;
   const { id, correlationId, source, properties, delivery, obstacle, needsQueue, encoding } = letter;
@@ -152,7 +155,8 @@ function render() {
     obstacle && element('p', 'note warn', sentence(`It cannot be replayed: ${obstacle}`)),
     !obstacle && needsQueue && element('p', 'note warn', sentence(`It needs a queue to go to: ${needsQueue}`)),
   );
-  const stored = [element('h3', '', 'Properties'), element('pre', '', linesOf({ ...ids, ...properties }))];
+  // The sender chooses the properties, so they stand apart from what Replyway knows.
+  const stored = [listed('Origin', ids), listed('Properties', properties)].flat();
   show(byId('letter-content'), !isEditing && [...bodyOf(opened), ...stored]);
   const shown = { to: needsQueue && !obstacle, body: isEditing && encoding === 'utf8', properties: isEditing };
   for (const [name, isShown] of Object.entries(shown)) form.elements[name].closest('label').hidden = !isShown;

@@ -94,4 +94,28 @@ describeInChromium('the console', (open) => {
       expect(await page.getByLabel('Edited body').inputValue()).toBe('better news');
     });
   });
+
+  describeOn([ACTIVEMQ], 'with a dead letter', (site) => {
+    it('takes no property for a fact of its own, whatever its name or text', async () => {
+      const { letter, queues, bridge, service } = await sharedQueue(site);
+      const properties = { source: 'webshop', constructor: 'x', note: 'one\u2028two' };
+      const contentType = 'application/vnd.openxmlformats-officedocument.wordprocessingml.document';
+      await letter('orders', 'r-1', { bytes: Buffer.from([0, 255]), properties: { ...properties, contentType } });
+      const { page, card, press } = await open(bridge.adminUrl);
+      await press('Dead letters', card('orders'));
+      await press('Open');
+      const shown = await page.locator('#letter-content').textContent();
+      for (const source of [`queue:${queues.orders}`, 'webshop']) expect(shown).toContain(`source: ${source}`);
+      const [download] = await Promise.all([page.waitForEvent('download'), press('Download')]);
+      expect(download.suggestedFilename()).toBe('r-1.bin');
+      await press('Edit');
+      const field = page.getByLabel('Edited properties');
+      await field.fill((await field.inputValue()).replace('constructor: x', ''));
+      await press('Replay edited');
+      await page.locator('.report.good', { hasText: '1 succeeded' }).waitFor();
+      expect(Object.keys(service.requests[0].headers).filter((name) => Object.hasOwn(properties, name))).toHaveLength(
+        2,
+      );
+    });
+  });
 });
