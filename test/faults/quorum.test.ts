@@ -86,18 +86,21 @@ describeOnOwn(
       const [queue, peer, taken] = [unique('orders'), await site.peer(), []];
       await peer.channel.assertQueue(queue, { arguments: { 'x-delivery-limit': 2 } });
       for (const text of times(20, String)) await peer.send(queue, { text, persistent: true });
-      const mendedAt = performance.now() + 4000;
+      let mendedAt, timeoutsInOutage;
       const service = await backend(({ text }, response) => {
+        mendedAt ??= performance.now() + 4000;
         if (performance.now() < mendedAt) response.statusCode = 503;
-        else taken.push(text);
+        else if (taken.push(text) === 1) timeoutsInOutage = bridge.logs.filter(({ msg }) => msg.includes('timed out'));
         return '';
       });
       const bridge = await bridgeOn(site, { proxy: { from: { queue, concurrency }, to: { http: service.url } } });
-      await until(() => taken.length === 20);
-      expect(concurrency === 1 ? taken : taken.toSorted((one, other) => one - other)).toEqual(times(20, String));
+      // This broker looks ten times a second, and may look in the instant of an acknowledgement. It then delivers again.
+      await until(() => new Set(taken).size === 20);
+      if (concurrency === 1) expect([...new Set(taken)]).toEqual(times(20, String));
+      expect(timeoutsInOutage).toHaveLength(1);
+      expect(bridge.logs.filter(({ msg }) => msg.includes('lost the connection'))).toEqual([]);
+      await until(async () => (await peer.stats(queue)).messages === 0);
       await bridge.close();
-      expect(bridge.logs.filter(({ msg }) => msg.includes('timed out'))).toHaveLength(1);
-      expect((await peer.stats(queue)).messages).toBe(0);
     });
 
     it('gives back what it holds when it stops', async () => {

@@ -1,18 +1,26 @@
+import type { Socket } from 'node:net';
 import type { Channel, Message as AmqpMessage } from 'amqplib';
 
 /** A message that is still the oldest after this long may be held for long. RabbitMQ checks once a minute. */
 const CHECK_EVERY = 20_000;
 
-/** The method numbers of the protocol's `tx` class, for which amqplib has no calls. Each answer has the next number. */
-const TX = { select: 10, commit: 20, rollback: 30 };
-const TX_CLASS = 90 << 16;
+/** The methods of the protocol's `tx` class, for which amqplib has no calls. Each answer has the next number. */
+const TX_CLASS = 90;
+const [SELECT, COMMIT, ROLLBACK] = [10, 20, 30].map((method) => (TX_CLASS << 16) + method) as [number, number, number];
+
+/** The parts of amqplib's channel that send a method without waiting for an answer, and that take each frame. */
+interface ChannelInsides {
+  readonly connection: { readonly stream: Socket };
+  sendImmediately(method: number, fields: object): void;
+  accept(frame: { id?: number }): void;
+}
 
 /**
  * Acknowledges the messages of one channel, and keeps the others from RabbitMQ's consumer timeout.
  *
  * That timeout gives back what has been held for 30 minutes, and a quorum queue drops what was given back 20 times. It
  * overlooks a message that is acknowledged in an open transaction. So once one is held for long, all held messages
- * are acknowledged in a transaction that is only ever rolled back.
+ * are acknowledged in a transaction that is only ever rolled back. Finishing a message opens that shield for an instant.
  */
 export class Acknowledger {
   /** Oldest first. */
@@ -20,23 +28,23 @@ export class Acknowledger {
   #isShielding = false;
   #isStopped = false;
   #finished: AmqpMessage[] = [];
-  #committing: Promise<void> | undefined;
+  #isCommitting = false;
   #oldest: AmqpMessage | undefined;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly channel: Channel) {
-    channel.on('close', () => void this.stop());
+    channel.on('close', () => this.stop());
   }
 
   /** Returns the function that acknowledges it. A second acknowledgement would close the channel, so that does nothing. */
   take(message: AmqpMessage): () => void {
     this.held.add(message);
-    if (this.#isShielding && !this.#committing && !this.#isStopped) this.channel.ackAll();
+    if (this.#isShielding && !this.#isStopped) this.channel.ackAll();
     return () => {
       if (this.#isStopped || !this.held.delete(message)) return;
       if (!this.#isShielding) return this.channel.ack(message);
       this.#finished.push(message);
-      this.#committing ??= this.#commitAfter(undefined);
+      if (!this.#isCommitting) this.#commit();
     };
   }
 
@@ -49,38 +57,57 @@ export class Acknowledger {
     }, CHECK_EVERY).unref();
   }
 
-  /** A channel cannot leave transactions again, and each batch of acknowledgements then costs two round trips. */
+  /** A channel cannot leave transactions again, and each batch of acknowledgements then costs a round trip. */
   shield(): void {
     this.#isShielding = true;
     clearInterval(this.#timer);
-    this.#committing = this.#commitAfter(this.#transaction('select'));
+    const insides = this.#insides;
+    const accept = insides.accept.bind(insides);
+    insides.accept = (frame) => {
+      if ((frame.id ?? 0) >> 16 !== TX_CLASS) return accept(frame);
+      if (frame.id !== COMMIT + 1) return;
+      this.#isCommitting = false;
+      if (this.#finished.length > 0) this.#commit();
+    };
+    this.#send(() => insides.sendImmediately(SELECT, {}));
   }
 
-  /** Takes no more acknowledgements, and resolves once those that it took are on their way. */
-  async stop(): Promise<void> {
+  /** Sends the acknowledgements that it has taken, and takes no more. */
+  stop(): void {
+    if (this.#finished.length > 0) this.#commit();
     this.#isStopped = true;
     clearInterval(this.#timer);
-    await this.#committing;
   }
 
-  async #commitAfter(selecting: Promise<unknown> | undefined): Promise<void> {
+  get #insides(): ChannelInsides {
+    return this.channel as unknown as ChannelInsides;
+  }
+
+  #commit(): void {
+    this.#isCommitting = true;
+    const finished = this.#finished.splice(0);
+    this.#send(() => {
+      this.#insides.sendImmediately(ROLLBACK, {});
+      for (const message of finished) this.channel.ack(message);
+      this.#insides.sendImmediately(COMMIT, {});
+    });
+  }
+
+  /**
+   * Sends some methods and then shields what is held, in one write. RabbitMQ does a channel's methods in order, so
+   * nothing waits for an answer, during which the timeout could strike.
+   */
+  #send(methods: () => void): void {
+    const socket = this.#insides.connection.stream;
+    socket.cork();
+    // amqplib hands its frames to the socket in the next turn.
+    setImmediate(() => setImmediate(() => socket.uncork()));
     try {
-      await selecting;
-      do {
-        await this.#transaction('rollback');
-        for (const message of this.#finished.splice(0)) this.channel.ack(message);
-        await this.#transaction('commit');
-        this.channel.ackAll();
-      } while (this.#finished.length > 0);
-      this.#committing = undefined;
+      methods();
+      this.channel.ackAll();
     } catch {
       // The channel has closed, and the broker delivers its messages again.
       this.#isStopped = true;
     }
-  }
-
-  #transaction(step: keyof typeof TX): Promise<unknown> {
-    const channel = this.channel as unknown as { rpc(id: number, fields: object, answer: number): Promise<unknown> };
-    return channel.rpc(TX_CLASS + TX[step], {}, TX_CLASS + TX[step] + 1);
   }
 }

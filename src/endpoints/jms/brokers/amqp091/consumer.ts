@@ -39,7 +39,7 @@ export async function subscribe(
   let consuming: Promise<unknown> | undefined;
   let closing: Promise<unknown> | undefined;
   const closeChannel = async () => {
-    await acknowledger.stop();
+    acknowledger.stop();
     // A channel holds back what a quorum queue is sent beyond 32 commands. Closing drops those acknowledgements, and
     // cancelling sends them. A single one is never held back, and there a standby consumer must not overtake.
     if (!rotation && most > 1) await channel.cancel(consumerTag);
@@ -47,7 +47,7 @@ export async function subscribe(
   };
   const giveBack = async () => {
     if (rotation) {
-      await acknowledger.stop();
+      acknowledger.stop();
       await consuming;
       await channel.cancel(consumerTag);
       await rotation.putBack(channel, [...acknowledger.held]).catch(() => undefined);
@@ -92,7 +92,8 @@ export async function subscribe(
   }
   channel.on('error', (error: Error) => {
     timeouts.hasHappened ||= /acknowledgement .* timed out/.test(error.message);
-    end(refusalOf(error, 'not-sent'));
+    // amqplib would still write to the channel here, and the broker ends the whole connection for that.
+    channel.once('close', () => end(refusalOf(error, 'not-sent')));
   });
   return { close };
 }
