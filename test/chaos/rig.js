@@ -22,6 +22,11 @@ export const PROTOCOLS = {
   rabbitmq4: 'amqp091',
 };
 export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED'];
+/** Those that a bridge creates only when it first needs them. */
+export const PARKING_QUEUES = [
+  ...QUEUES.map((queue) => `${queue}.DLQ`),
+  ...['REPLIES.0', 'REPLIES.1', 'RESULTS.0', 'RESULTS.1'].map((queue) => `${queue}.LATE`),
+];
 const HTTP_PROXIES = ['call', 'named', 'send', 'steps'];
 
 function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {

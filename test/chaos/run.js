@@ -6,7 +6,7 @@ import { connectPeer } from '../support/peers.js';
 import { until } from '../support/processes.js';
 import { FAULTS, partsOf } from './faults.js';
 import { Ledger } from './ledger.js';
-import { QUEUES, startRig } from './rig.js';
+import { PARKING_QUEUES, QUEUES, startRig } from './rig.js';
 
 const CALLERS = 24;
 const FLOWS = ['call', 'named', 'send', 'steps', 'async'];
@@ -129,7 +129,9 @@ export async function runChaos(brokerName, { requests, faults, seed, kinds = Obj
   try {
     await rig.ready();
     const peer = await connectPeer(rig.broker.address);
-    await peer.declare('ANSWERS').then(() => peer.close());
+    // RabbitMQ, killed while it creates a quorum queue, can leave that queue without a leader for good.
+    for (const queue of ['ANSWERS', ...PARKING_QUEUES]) await peer.declare(queue);
+    await peer.close();
     const callers = Array.from({ length: CALLERS }, async (_, caller) => {
       for (let turn = caller; !isOver; turn++)
         await callOverHttp(pools[turn % 2], FLOWS[turn % FLOWS.length], ledger, results);
