@@ -43,7 +43,7 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
     }),
     http: 'http' in from ? httpDetailsOf(from, test) : undefined,
   };
-  const exchange = new Exchange(requestId, timeout, !('http' in from) && proxy.flow.oneWay);
+  const exchange = new Exchange(requestId, timeout, { oneWay: !('http' in from) && proxy.flow.oneWay });
   const outcome = await proxy.handler(request, exchange).then(
     (replies) => {
       const expected = replies.length === 0 ? 0 : exchange.expectedReplies;

@@ -5,6 +5,7 @@ import { Capacity } from '../endpoints/http/capacity.js';
 import { responseFor } from '../endpoints/http/inbound.js';
 import { backoffDelay, waitAtMost } from '../proxy/durations.js';
 import { isCredential } from '../proxy/end-to-end.js';
+import { deferred } from '../proxy/deferred.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
@@ -25,12 +26,17 @@ export interface RunnerParts {
   readonly log: Logger;
 }
 
+interface Ending {
+  readonly done: CallRecord;
+  readonly fault?: Fault;
+}
+
 /** Neither promise rejects. */
 export interface Run {
   /** Resolves once the broker has the request and the store knows it. It never does if the call ends first. */
   readonly confirmed: Promise<undefined>;
   /** Resolves once the outcome is stored, or the first try to store it has failed. */
-  readonly ended: Promise<{ readonly done: CallRecord; readonly fault?: Fault }>;
+  readonly ended: Promise<Ending>;
 }
 
 const STORE_BACKOFF = { delay: 50, maxDelay: 500 };
@@ -47,35 +53,36 @@ export class Runner {
     this.#capacity = new Capacity(parts.limits.maxInFlight, parts.budget);
   }
 
-  /** `record` has been claimed. Throws a Fault, and starts nothing, if the proxy holds too much already. */
-  start(place: Place, claimed: CallRecord, request: Message, exchange: Exchange): Run {
+  /**
+   * Takes over the call of `callers`, whose record has been claimed. Throws a Fault, and starts nothing, if the proxy
+   * holds too much already.
+   */
+  start(place: Place, claimed: CallRecord, request: Message, callers: Exchange, isAsync: boolean): Run {
     const { handler, results, adoptable, limits, maxBytes } = this.parts;
-    const memory = (exchange.memory = this.#capacity.enter());
+    const memory = this.#capacity.enter();
     // The caller was given room for the body, which now stays after it has left.
     memory.add(request.body.length);
     let record = claimed;
     let confirming: Promise<void> | undefined;
     let stopWatching: (() => void) | undefined;
-    const confirmed = new Promise<undefined>((resolve) => {
-      exchange.onConfirmed = (replyIds) => {
-        const isAdoptable = adoptable && replyIds.length > 0;
-        const awaiting = {
-          contentTypeProperty: adoptable?.contentTypeProperty,
-          sentHeaders: adoptable && sentHeadersOf(record, request.headers, adoptable.properties),
-          replyIds,
-          requestType: request.contentType,
-          maxBody: limits.maxBody,
-          maxBytes,
-        };
-        record = { ...record, state: 'pending', awaiting: isAdoptable ? awaiting : undefined };
-        // If this write fails the claim still stands, so the result can still be collected.
-        confirming = results.confirm(place, record, exchange.remaining()).then(
-          () => resolve(undefined),
-          () => resolve(undefined),
-        );
-        if (isAdoptable) stopWatching ??= this.#abortIfAdopted(place, exchange);
+    const [confirmed, ended, kept] = [deferred<undefined>(), deferred<Ending>(), deferred<boolean>()];
+    const onConfirmed = (replyIds: readonly string[]) => {
+      const isAdoptable = adoptable && replyIds.length > 0;
+      const awaiting = {
+        contentTypeProperty: adoptable?.contentTypeProperty,
+        sentHeaders: adoptable && sentHeadersOf(record, request.headers, adoptable.properties),
+        replyIds,
+        requestType: request.contentType,
+        maxBody: limits.maxBody,
+        maxBytes,
       };
-    });
+      record = { ...record, state: 'pending', awaiting: isAdoptable ? awaiting : undefined };
+      // If this write fails the claim still stands, so the result can still be collected.
+      const tell = () => confirmed.resolve(undefined);
+      confirming = results.confirm(place, record, exchange.remaining()).then(tell, tell);
+      if (isAdoptable) stopWatching ??= this.#abortIfAdopted(place, exchange);
+    };
+    const exchange = callers.detached({ isAsync, memory, onConfirmed, replyKept: adoptable && kept.promise });
 
     const run = async () => {
       const outcome = await handler(request, exchange).then(
@@ -98,19 +105,15 @@ export class Runner {
       return { done, fault, store };
     };
 
-    let onEnded!: (end: Awaited<Run['ended']>) => void;
-    const ended: Run['ended'] = new Promise((resolve) => (onEnded = resolve));
-    let onStored!: (isStored: boolean) => void;
-    if (adoptable) exchange.replyKept = new Promise((resolve) => (onStored = resolve));
     const work = run()
-      .then(({ store, ...own }) => this.#keepTrying(store, own.done, (done) => onEnded(done ? { done } : own)))
-      .then((isStored) => adoptable && onStored(isStored))
+      .then(({ store, ...own }) => this.#keepTrying(store, own.done, (done) => ended.resolve(done ? { done } : own)))
+      .then(kept.resolve)
       .finally(() => {
         this.#capacity.leave(memory);
         this.#unstored.delete(work);
       });
     this.#unstored.add(work);
-    return { confirmed, ended };
+    return { confirmed: confirmed.promise, ended: ended.promise };
   }
 
   /** Frees the key of a claim that the store may have taken without saying so, once the store is back. */

@@ -138,13 +138,10 @@ export class StoredCalls {
   }
 
   async #start({ call, preferences, place, record }: Submission, request: Message): Promise<Run> {
-    const exchange = call.exchange.detached();
-    exchange.isAsync = preferences.isAsync;
     try {
       if (call.exchange.aborted) throw call.exchange.abortFault('not-sent', 'answer from the store of results');
-      return this.parts.runner.start(place, record, request, exchange);
+      return this.parts.runner.start(place, record, request, call.exchange, preferences.isAsync);
     } catch (error) {
-      exchange.finish();
       await this.parts.results.release(place, record);
       throw error;
     }

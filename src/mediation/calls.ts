@@ -94,10 +94,10 @@ function itemsOf(value: Value, name: string): UrlValue | undefined {
 
 /** Makes a call in a branch of the run, with a deadline of its own. */
 export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
-  const branch = run.fork(options.timeout, options.oneWay);
+  const onConfirmed = options.confirms ? run.exchange.options.onConfirmed : undefined;
+  const branch = run.fork(options.timeout, { oneWay: options.oneWay, onConfirmed });
   if (!run.fault) run.exchange.errorReply = undefined;
   branch.message = options.message ?? run.message;
-  if (options.confirms) branch.exchange.onConfirmed = run.exchange.onConfirmed;
   try {
     const replies = await callee.handler(outgoing(branch, callee), branch.exchange);
     if (options.isFinal) run.exchange.expectedReplies = branch.exchange.expectedReplies;

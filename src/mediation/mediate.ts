@@ -15,13 +15,13 @@ export interface Mediation {
 /** The handler of a proxy with steps. */
 export function mediate(mediation: Mediation, log: Logger): Handler {
   return async (request, exchange) => {
-    const { progress } = exchange;
+    const { progress } = exchange.options;
     const checkpoint = progress?.owner === mediation ? (progress.checkpoint as Checkpoint | undefined) : undefined;
     const run = checkpoint?.run.copyFor(exchange) ?? new Run(request, exchange, mediation.fault);
     if (checkpoint) exchange.reached = 'sent';
     run.checkpoint = checkpoint;
     // Gathered replies must pass the response steps before the caller sees them.
-    if (mediation.response) exchange.onReply = undefined;
+    if (mediation.response) exchange.withholdReplies();
     let replies: readonly Message[];
     try {
       replies = await repliesTo(run, mediation);

@@ -1,5 +1,5 @@
 import type { ErrorReply } from '../proxy/error-replies.js';
-import type { Exchange } from '../proxy/exchange.js';
+import type { Exchange, ExchangeOptions } from '../proxy/exchange.js';
 import { Fault, further } from '../proxy/fault.js';
 import { emptyRecord, headerOf, withHeaders, type HeaderValue, type Message, type Payload } from '../proxy/message.js';
 import { statusOf } from '../proxy/soap.js';
@@ -141,10 +141,10 @@ export class Run {
    * A branch with a copy of the message and the variables. It ends with this run, or sooner at its own `timeout`.
    * Several may be open at once, and each must be joined.
    */
-  fork(timeout = Infinity, oneWay = false): Run {
+  fork(timeout = Infinity, options: ExchangeOptions = {}): Run {
     const { exchange, isInOvertime } = this;
     if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
-    const branch = this.copyFor(exchange.child(Math.min(timeout, this.timeLeft()), oneWay, isInOvertime));
+    const branch = this.copyFor(exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime));
     [branch.fault, branch.pendingStatusFault] = [this.fault, undefined];
     return branch;
   }
@@ -183,7 +183,7 @@ export class Run {
 
   #mark(): void {
     this.hasNewResult = false;
-    if (!this.exchange.progress || this.fault || this.pendingStatusFault) return;
+    if (!this.exchange.options.progress || this.fault || this.pendingStatusFault) return;
     this.checkpoint = { places: this.places.map((place) => ({ ...place })), run: this.copyFor(this.exchange) };
   }
 

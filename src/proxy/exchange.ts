@@ -15,6 +15,28 @@ export interface Progress {
   checkpoint?: unknown;
 }
 
+/** What an exchange is made with: what its caller wants, and what it may use. */
+export interface ExchangeOptions {
+  /** Nobody waits for a reply, so a target need only take the request. */
+  readonly oneWay?: boolean;
+  /** The caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
+  readonly isAsync?: boolean;
+  /** The caller asked for less time than the configuration allows. */
+  readonly isHurried?: boolean;
+  /** Shared by the attempts at one message, so that each can go on from where the last one failed. */
+  readonly progress?: Progress;
+  /** Takes several replies as they arrive. The handler still resolves with all of them. */
+  readonly onReply?: (reply: Message) => void;
+  /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
+  readonly onConfirmed?: (replyIds: readonly string[]) => void;
+  /** A reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
+  readonly replyKept?: Promise<boolean>;
+  /** What the call holds of its proxy's memory budget. Its children share it. */
+  readonly memory?: Lease;
+  /** On the monotonic clock, for a call that began before this exchange. */
+  readonly startedAt?: number;
+}
+
 const CANCELLATIONS = {
   'caller-left': 'the caller left',
   shutdown: 'the bridge stopped',
@@ -41,26 +63,15 @@ export class Exchange {
   /** On the monotonic clock, like `deadline`. */
   readonly startedAt: number;
   readonly deadline: number;
+  readonly memory: Lease | undefined;
   aborted: AbortReason | undefined;
   /** The furthest that any attempt or call of this exchange has come. No fault reports less. */
   reached: DeliveryState = 'not-sent';
   /** Above 1 when the target gathers several replies. Fewer than this is a partial result. */
   expectedReplies = 1;
-  /** Set by a caller that takes several replies as they arrive. The handler still resolves with all of them. */
-  onReply: ((reply: Message) => void) | undefined;
-  /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
-  onConfirmed: ((replyIds: readonly string[]) => void) | undefined;
-  /** Its caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
-  isAsync = false;
-  /** Where set, a reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
-  replyKept: Promise<boolean> | undefined;
   /** Set where this bridge traces the call, and so may have begun the trace. */
   traceId: string | undefined;
-  /** Its caller asked for less time than the configuration allows. */
-  isHurried = false;
-  /** Shared by the attempts at one message, so that each can go on from where the last one failed. */
-  progress: Progress | undefined;
-  /** The `observe` layer has seen it, and reports its outcome. */
+  /** Its outcome is reported, so a fault is no refusal that its endpoint has to report. */
   isObserved = false;
   /** The status of its one reply, once `observe` has worked it out. */
   replyStatus: number | undefined;
@@ -68,8 +79,7 @@ export class Exchange {
   errorReply: ErrorReply | undefined;
   /** The fault that its fault steps answered or dropped. */
   handledFault: Fault | undefined;
-  /** What the call holds of its proxy's memory budget. Its children share it. */
-  memory: Lease | undefined;
+  #withholdsReplies = false;
   #listeners: (() => void)[] = [];
   /** Has its parent forget it, since one call may have thousands of children in turn. */
   #leaveParent: (() => void) | undefined;
@@ -78,31 +88,45 @@ export class Exchange {
   constructor(
     readonly id: string,
     readonly timeout: number,
-    /** Nobody waits for a reply, so a target need only take the request. */
-    readonly oneWay = false,
-    startedAt?: number,
+    readonly options: ExchangeOptions = {},
   ) {
+    const { startedAt, memory } = options;
+    this.memory = memory;
     this.startedAt = startedAt ?? performance.now();
     this.deadline = this.startedAt + timeout;
     this.#timer = setTimeout(abortAtDeadline, startedAt === undefined ? timeout : this.remaining(), this);
   }
 
+  get oneWay(): boolean {
+    return this.options.oneWay === true;
+  }
+
   /** The same call with the same deadline, which goes on when this one's caller leaves. */
-  detached(): Exchange {
-    const detached = new Exchange(this.id, this.timeout, this.oneWay, this.startedAt);
-    detached.isHurried = this.isHurried;
-    return detached;
+  detached(options: ExchangeOptions): Exchange {
+    const { oneWay, isHurried } = this.options;
+    return new Exchange(this.id, this.timeout, { oneWay, isHurried, startedAt: this.startedAt, ...options });
   }
 
   /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
-  child(timeout: number, oneWay: boolean, outlastsDeadline = false): Exchange {
-    const child = new Exchange(this.id, timeout, oneWay);
-    [child.traceId, child.isAsync, child.memory] = [this.traceId, this.isAsync, this.memory];
-    child.isHurried = this.isHurried && timeout >= this.remaining();
+  child(timeout: number, { oneWay, onConfirmed }: ExchangeOptions, outlastsDeadline = false): Exchange {
+    const isHurried = this.options.isHurried && timeout >= this.remaining();
+    const { isAsync, memory } = this.options;
+    const child = new Exchange(this.id, timeout, { oneWay, onConfirmed, isHurried, isAsync, memory });
+    child.traceId = this.traceId;
     const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');
     this.onAbort(follow);
     child.#leaveParent = () => (this.#listeners = this.#listeners.filter((listener) => listener !== follow));
     return child;
+  }
+
+  /** Gives one of several replies to a caller that takes them as they arrive. */
+  passOn(reply: Message): void {
+    if (!this.#withholdsReplies) this.options.onReply?.(reply);
+  }
+
+  /** The caller then gets only what the handler resolves with. */
+  withholdReplies(): void {
+    this.#withholdsReplies = true;
   }
 
   /** Whole milliseconds until the deadline. At least 1, because a time to live of 0 means for ever. */

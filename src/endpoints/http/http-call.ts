@@ -1,6 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Exchange } from '../../proxy/exchange.js';
 import type { Caller, HttpDetails } from '../../proxy/message.js';
+import type { ReplyEvents } from './reply-sets.js';
 
 /** One HTTP request on its way through a proxy's guards. */
 export interface HttpCall {
@@ -8,6 +9,8 @@ export interface HttpCall {
   readonly response: ServerResponse;
   readonly http: HttpDetails;
   readonly exchange: Exchange;
+  /** Set where the caller asks for its replies as server-sent events. */
+  readonly replyEvents?: ReplyEvents;
   /** Who the caller proved to be. Stable for a caller, and no secret. Absent where the proxy has no `auth`. */
   identity?: string;
   /** What steps may learn of that caller. */

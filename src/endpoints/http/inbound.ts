@@ -84,9 +84,11 @@ export class HttpInbound {
     try {
       const callTimeout = requestedTimeout(request.headers, timeout);
       const memory = this.parts.capacity.enter();
-      const call: HttpCall = { request, response, http, exchange: (exchange = new Exchange(requestId, callTimeout)) };
-      exchange.isHurried = callTimeout < timeout;
-      exchange.memory = memory;
+      const asksForEvents = request.headers.accept?.includes('text/event-stream');
+      const replyEvents = asksForEvents ? new ReplyEvents(response, requestId) : undefined;
+      const onReply = replyEvents?.send.bind(replyEvents);
+      exchange = new Exchange(requestId, callTimeout, { isHurried: callTimeout < timeout, onReply, memory });
+      const call: HttpCall = { request, response, http, exchange, replyEvents };
       this.requests.add(exchange);
       response.on('close', () => this.#leave(call.exchange, memory));
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
@@ -160,14 +162,10 @@ export const awaitsContinue = new WeakSet<IncomingMessage>();
 
 /** Reads the whole request, calls `handler` and answers with what comes back. */
 export function servedBy(handler: Handler): CallServer {
-  return async ({ request, response, exchange }, reader) => {
+  return async ({ response, exchange, replyEvents }, reader) => {
     const message = await reader.whole();
-    const events = request.headers.accept?.includes('text/event-stream')
-      ? new ReplyEvents(response, exchange.id)
-      : undefined;
-    if (events) exchange.onReply = (reply) => events.send(reply);
     const replies = await handler(message, exchange);
-    if (events && exchange.expectedReplies > 1) return events.end(replies, exchange.expectedReplies);
+    if (replyEvents && exchange.expectedReplies > 1) return replyEvents.end(replies, exchange.expectedReplies);
     const reply = responseFor(replies, exchange);
     if (reply) respond(response, reply, exchange.id, exchange.replyStatus);
     else respondAccepted(response, exchange.id);

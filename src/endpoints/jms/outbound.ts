@@ -99,7 +99,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     const { connection } = route;
     message.replyTo = route.replyTo;
     message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);
-    message.persistent = target.persistent ?? request.jms?.persistent ?? exchange.isAsync;
+    message.persistent = target.persistent ?? request.jms?.persistent ?? exchange.options.isAsync === true;
     message.timeToLive = exchange.remaining();
     const { messageId, confirmed } = exchange.aborted
       ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))

@@ -31,8 +31,8 @@ export async function runOnce(
   const headers = withHeaders(source.headers, { [REQUEST_ID_HEADER]: requestId });
   const message: Message = { body: Buffer.from(source.body), kind: 'text', contentType: source.contentType, headers };
   for (let attempt = 1; ; attempt++) {
-    const exchange = new Exchange(requestId, timeout, true, startedAt);
-    const memory = (exchange.memory = new Lease(parts.budget));
+    const memory = new Lease(parts.budget);
+    const exchange = new Exchange(requestId, timeout, { oneWay: true, startedAt, memory });
     const fault = await handler(message, exchange).then(
       () => undefined,
       (error) => Fault.from(error),

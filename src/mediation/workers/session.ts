@@ -33,7 +33,7 @@ const sessions = new WeakMap<Run, Session>();
 /** Runs work in a worker. The steps in a row share the worker and its trees, which go when the run waits for anything else. */
 export async function performInWorker(run: Run, task: Task<unknown>, snapshot: Snapshot, argument: unknown) {
   const size = inputSizeOf(snapshot) + (task.sizeOfArgument?.(argument) ?? 0);
-  const exchange = run.isInOvertime ? run.exchange.child(run.timeLeft(), false, true) : run.exchange;
+  const exchange = run.isInOvertime ? run.exchange.child(run.timeLeft(), {}, true) : run.exchange;
   const inTime = <Result>(pending: Promise<Result>) => exchange.race(pending, 'not-sent', 'result of a step');
   try {
     let session = sessions.get(run);

@@ -1,3 +1,4 @@
+import { deferred } from '../../../proxy/deferred.js';
 import { waitAtMost } from '../../../proxy/durations.js';
 import { Quiet } from '../../../proxy/quiet.js';
 import { IGNORING, type Connection, type Subscription } from '../connection.js';
@@ -17,8 +18,7 @@ export const countByWatching = (connection: Connection): void => void watching.a
 export async function countByAdvisories(connection: Connection, queue: string): Promise<number | undefined> {
   const needsOwn = !watching.has(connection);
   let count = 0;
-  let onAdvice: () => void;
-  const firstAdvice = new Promise<void>((resolve) => (onAdvice = resolve));
+  const { promise: firstAdvice, resolve: onAdvice } = deferred<void>();
   const quiet = new Quiet(50, 2);
   const opened: Subscription[] = [];
   try {

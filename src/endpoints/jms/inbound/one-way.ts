@@ -15,7 +15,7 @@ function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: Co
  * other message since.
  */
 export async function forward(job: Job, session: Session): Promise<Result> {
-  const { request, requestId, expiresAt, markTried } = job;
+  const { request, requestId, expiresAt, markTried, memory } = job;
   let { reached } = job;
   let wasTried = false;
   let ailingSince = Infinity;
@@ -30,14 +30,13 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     if (timeToLive <= 0) return { fault: new Fault('expired', reached, 'its time to live ran out'), attempts };
 
     const isProbe = gate.isShut;
-    const exchange = new Exchange(requestId, plan.timeout, true);
-    exchange.progress = progress;
+    const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, memory });
     const message = expiresAt === Infinity ? request : { ...request, jms: { ...request.jms, timeToLive } };
     attempts++;
     // Marked beforehand, since the subscription may close while the attempt is under way.
     markTried(true);
     try {
-      await session.run(message, exchange, job.memory);
+      await session.run(message, exchange);
       gate.answered(exchange.startedAt);
       return 'done';
     } catch (error) {

@@ -91,10 +91,9 @@ export class Session {
     return this.redelivers ? this.subscribedOn : (this.broker.connection ?? this.subscribedOn);
   }
 
-  async run(request: Message, exchange: Exchange, memory: Lease): Promise<readonly Message[]> {
+  async run(request: Message, exchange: Exchange): Promise<readonly Message[]> {
     // What an earlier attempt held is gone.
-    memory.keep(request.body.length);
-    exchange.memory = memory;
+    exchange.memory?.keep(request.body.length);
     this.#exchanges.add(exchange);
     try {
       return await this.currentPlan().handler(request, exchange);

@@ -24,9 +24,13 @@ import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
 
 const ignore = () => undefined;
 
+/** A request, or the reason to refuse it with as much of it as could be read. */
+type Decoded = { request: Message; refusal?: undefined } | { request?: Message; refusal: Fault };
+
 /**
- * The one place that acknowledges a request: after its reply, its forwarded copy or its dead letter is confirmed.
- * `expiresAt` is on the monotonic clock.
+ * Takes one message through its four stages: decode, handle, publish and acknowledge. It is the one place that
+ * acknowledges a request, after its reply, its forwarded copy or its dead letter is confirmed. `expiresAt` is on the
+ * monotonic clock.
  */
 export async function settle(
   delivery: Delivery,
@@ -35,50 +39,58 @@ export async function settle(
   plan: ConsumerPlan,
   session: Session,
 ): Promise<void> {
-  const { source } = plan;
-  const replyTo = delivery.replyTo ?? namedDestination(source.reply);
-  const reached = session.reachedBefore(delivery);
-  let request: Message | undefined;
-  let refusal: Fault | undefined;
-  try {
-    const { deliveryCount = 1 } = delivery;
-    if (deliveryCount > plan.retry.deliveries) {
-      throw new Fault(
-        'poison',
-        'unknown',
-        `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`,
-      );
-    }
-    request = readMessage(delivery, {
-      contentTypeProperty: source.contentTypeProperty,
-      maxBody: plan.limits.maxBody,
-      defaultContentType: (read) => requestContentType(read, source.contentType),
-    });
-    if (usesSoapJms(delivery)) request = withItsAction(request);
-    if (!replyTo && source.reply.required) throw new Fault('bad-request', 'not-sent', 'the request has no reply-to');
-  } catch (error) {
-    refusal = Fault.from(error);
-  }
+  const replyTo = delivery.replyTo ?? namedDestination(plan.source.reply);
+  const { request, refusal } = decode(delivery, replyTo !== undefined, plan);
   const requestId = requestIdOf(request?.headers ?? {});
+  const reached = session.reachedBefore(delivery);
   const replier =
     replyTo && !plan.oneWay
       ? new Replier(delivery, request ?? outlineOf(delivery), replyTo, requestId, plan, session)
       : undefined;
 
   let result: Result;
-  if (refusal || !request) {
-    const fault = Fault.from(refusal).after(reached);
-    reportRefusal(plan.events, plan.proxy, requestId, fault);
-    // The dead letter follows whether or not the requester is still there to be told.
-    await replier?.replyWithFault(fault).catch(() => undefined);
-    result = { fault, attempts: 0 };
-  } else {
-    request = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
-    const job: Job = { request, requestId, memory, expiresAt, reached, markTried: delivery.markTried ?? ignore };
-    result = replier ? await answer(job, replier, plan, session) : await forward(job, session);
+  if (refusal) result = await refuse(refusal.after(reached), requestId, replier, plan);
+  else {
+    const identified = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
+    const markTried = delivery.markTried ?? ignore;
+    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried };
+    result = await (replier ? answer(job, replier, plan, session) : forward(job, session));
   }
   if (typeof result === 'object') result = await deadLetter(delivery, requestId, result, plan, session);
   if (result === 'done') delivery.ack();
+}
+
+function decode(delivery: Delivery, hasReplyTo: boolean, { source, retry, limits }: ConsumerPlan): Decoded {
+  const { deliveryCount = 1 } = delivery;
+  if (deliveryCount > retry.deliveries) {
+    const detail = `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`;
+    return { refusal: new Fault('poison', 'unknown', detail) };
+  }
+  let request: Message | undefined;
+  try {
+    request = readMessage(delivery, {
+      contentTypeProperty: source.contentTypeProperty,
+      maxBody: limits.maxBody,
+      defaultContentType: (read) => requestContentType(read, source.contentType),
+    });
+    if (usesSoapJms(delivery)) request = withItsAction(request);
+    if (!hasReplyTo && source.reply.required) throw new Fault('bad-request', 'not-sent', 'the request has no reply-to');
+    return { request };
+  } catch (error) {
+    return { request, refusal: Fault.from(error) };
+  }
+}
+
+async function refuse(
+  fault: Fault,
+  requestId: string,
+  replier: Replier | undefined,
+  { events, proxy }: ConsumerPlan,
+): Promise<Failure> {
+  reportRefusal(events, proxy, requestId, fault);
+  // The dead letter follows whether or not the requester is still there to be told.
+  await replier?.replyWithFault(fault).catch(ignore);
+  return { fault, attempts: 0 };
 }
 
 /** Keeps trying while the session lasts: a message that cannot be parked is held, never dropped. */

@@ -23,7 +23,7 @@ async function attempt(
   session: Session,
   number: number,
 ): Promise<Result> {
-  const { request, requestId, expiresAt, reached, markTried } = job;
+  const { request, requestId, expiresAt, reached, markTried, memory } = job;
   const timeLeft = Math.ceil(expiresAt - performance.now());
   const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
   if (timeLeft <= 0) {
@@ -31,9 +31,6 @@ async function attempt(
     return tell(expired(reached), replier);
   }
 
-  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft));
-  exchange.reached = reached;
-  exchange.isHurried = timeLeft < plan.timeout;
   const sent: Promise<void>[] = [];
   const send = (reply: Message) => {
     const expected = exchange.expectedReplies;
@@ -43,11 +40,13 @@ async function attempt(
     confirmed.catch(() => undefined);
     sent.push(confirmed);
   };
-  exchange.onReply = send;
+  const isHurried = timeLeft < plan.timeout;
+  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft), { isHurried, onReply: send, memory });
+  exchange.reached = reached;
   markTried(true);
   let replies: readonly Message[];
   try {
-    replies = await session.run(request, exchange, job.memory);
+    replies = await session.run(request, exchange);
   } catch (error) {
     if (exchange.aborted === 'shutdown') return 'given-up';
     const fault = Fault.from(error);
@@ -62,7 +61,7 @@ async function attempt(
       await session.pause(wait);
       return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
     }
-    return tell(fault.kind === 'timeout' && exchange.isHurried ? expired(fault.delivery) : fault, replier);
+    return tell(fault.kind === 'timeout' && isHurried ? expired(fault.delivery) : fault, replier);
   }
   replies.slice(sent.length).forEach(send);
   await Promise.all(sent);

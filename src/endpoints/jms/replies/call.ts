@@ -69,12 +69,12 @@ export class Call {
     confirmed.then(
       () => {
         this.delivery = 'sent';
-        if (!this.#hasEnded) this.exchange.onConfirmed?.(this.ids);
+        if (!this.#hasEnded) this.exchange.options.onConfirmed?.(this.ids);
       },
       (error) => {
         const fault = Fault.from(error);
         // An async caller waits for the confirmation itself, which can no longer come.
-        const mayWait = this.route.isDurable && !this.exchange.isAsync;
+        const mayWait = this.route.isDurable && !this.exchange.options.isAsync;
         const mayBeAnswered = mayWait && fault.kind === 'broker-down' && fault.delivery === 'unknown';
         if (mayBeAnswered && this.ids.some((id) => id !== predictedId)) this.#doubtfulId = predictedId;
         else this.fail(fault);
@@ -110,7 +110,7 @@ export class Call {
     }
     memory?.add(reply.body.length);
     this.replies.push(reply);
-    if (this.terms.count > 1) this.exchange.onReply?.(reply);
+    if (this.terms.count > 1) this.exchange.passOn(reply);
     if (this.replies.length === this.terms.count) this.#end();
     return undefined;
   }

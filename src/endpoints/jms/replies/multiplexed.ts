@@ -164,7 +164,7 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   #deliver(connection: Connection, from: Destination, reply: Delivery): void {
-    const kept = this.named && this.#calls.callFor(reply)?.exchange.replyKept;
+    const kept = this.named && this.#calls.callFor(reply)?.exchange.options.replyKept;
     const stray = this.#calls.deliver(reply);
     if (stray) void this.strays.handle(connection, from, reply, stray);
     else if (kept)

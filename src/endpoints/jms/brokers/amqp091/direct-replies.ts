@@ -1,4 +1,5 @@
 import type { Channel, ConsumeMessage } from 'amqplib';
+import { deferred } from '../../../../proxy/deferred.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { DIRECT_REPLY_TO } from './addresses.js';
 
@@ -9,8 +10,7 @@ import { DIRECT_REPLY_TO } from './addresses.js';
 export async function openDirectReplies(channel: Channel, onReply: (reply: ConsumeMessage) => void): Promise<string> {
   await channel.consume(DIRECT_REPLY_TO, (reply) => reply && onReply(reply), { noAck: true });
   const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true, durable: false });
-  let onProbe!: (probe: ConsumeMessage | null) => void;
-  const probed = new Promise<ConsumeMessage | null>((resolve) => (onProbe = resolve));
+  const { promise: probed, resolve: onProbe } = deferred<ConsumeMessage | null>();
   channel.once('close', () => onProbe(null));
   const { consumerTag } = await channel.consume(queue, onProbe, { noAck: true });
   channel.sendToQueue(queue, Buffer.alloc(0), { replyTo: DIRECT_REPLY_TO });

@@ -8,6 +8,7 @@ import rhea, {
   type Receiver as RheaReceiver,
   type ReceiverOptions,
 } from 'rhea';
+import { deferred } from '../../../../proxy/deferred.js';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
@@ -244,8 +245,7 @@ class Amqp10Connection implements Connection {
    * has converted comes back naming its destination.
    */
   async #assertConvertsToJms(): Promise<void> {
-    let onEcho!: (bytes: Buffer) => void;
-    const echo = new Promise<Buffer>((resolve) => (onEcho = resolve));
+    const { promise: echo, resolve: onEcho } = deferred<Buffer>();
 
     // A login that may not use temporary queues cannot find out.
     const probe = await this.#attach(temporaryQueueLink(8), IGNORING, onEcho).catch(() => undefined);

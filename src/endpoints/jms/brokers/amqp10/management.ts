@@ -1,3 +1,4 @@
+import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import type { Connection, Delivery } from '../../connection.js';
 import type { Sessions } from './sessions.js';
@@ -20,8 +21,7 @@ export async function countByManagement(
 /** One attribute of a resource, as a JSON list that holds it. */
 async function ask(connection: Connection, sessions: Sessions, resource: string, attribute: string) {
   let answer: Delivery | undefined;
-  let finish: () => void;
-  const finished = new Promise<void>((resolve) => (finish = resolve));
+  const { promise: finished, resolve: finish } = deferred<void>();
   const onMessage = (reply: Delivery) => {
     answer = reply;
     finish();

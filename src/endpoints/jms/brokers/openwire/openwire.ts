@@ -1,3 +1,4 @@
+import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
@@ -210,8 +211,7 @@ class OpenWireConnection implements Connection {
 
   /** Sends ourselves a message, which the broker stamps. A login that may not use temporary queues cannot find out. */
   async #readClock(): Promise<void> {
-    let onMessage!: (probe: Delivery) => void;
-    const echo = new Promise<Delivery>((resolve) => (onMessage = resolve));
+    const { promise: echo, resolve: onMessage } = deferred<Delivery>();
     const queue = await this.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
     if (!queue) return;
     const sentAt = performance.now();

@@ -1,3 +1,4 @@
+import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { opened, type Connection, type Delivery } from '../../connection.js';
 import { EMPTY_MESSAGE } from '../adapter-parts.js';
@@ -16,8 +17,7 @@ const withoutPlugin = new WeakSet<Connection>();
  */
 export async function countByStatistics(connection: Connection, queue: string): Promise<number | undefined> {
   if (withoutPlugin.has(connection)) return undefined;
-  let onMessage!: (answer: Delivery) => void;
-  const answer = new Promise<Delivery>((resolve) => (onMessage = resolve));
+  const { promise: answer, resolve: onMessage } = deferred<Delivery>();
   const replies = await connection.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
   if (!replies) return undefined;
   try {
