@@ -16,7 +16,7 @@ every mistake with its line. A duration is written \`500ms\`, \`30s\`, \`5m\`, \
 
 Keys that take the same section, such as each \`tls\`, link to the one place where it is described.
 
-| in any value | gives |
+| in any value of a file | gives |
 | --- | --- |
 | \`\${NAME}\` | an environment variable, which must be set |
 | \`\${NAME:-fallback}\` | the same, or the fallback if it is unset or empty |
@@ -28,7 +28,14 @@ Keys that take the same section, such as each \`tls\`, link to the one place whe
 const sections = new Map();
 const pending = [];
 
-function sectionLink(form, path) {
+/** Sections that are shared by keys which have little else in common. */
+const HEADINGS = {
+  'outboundProxy.tls': 'tls (of a client)',
+  'proxies.NAME.from (OpenAPI).imports.NAME': 'inline document',
+};
+
+function sectionLink(form, firstPath) {
+  const path = HEADINGS[firstPath] ?? firstPath;
   const shape = JSON.stringify(form.properties);
   if (!sections.has(shape)) {
     sections.set(shape, path);
@@ -69,7 +76,7 @@ function table(path, { properties, required = [] }) {
   const rows = Object.entries(properties).map(([key, field]) => {
     const { description = alternativesOf(field, schema)[0]?.description, default: fallback } = field;
     if (!description) throw new Error(`${path}.${key} has no description`);
-    const isPlain = fallback !== undefined && typeof fallback !== 'object';
+    const isPlain = fallback !== undefined && fallback !== '' && typeof fallback !== 'object';
     const byDefault = isPlain ? `\`${fallback}\`` : required.includes(key) ? 'required' : '';
     const type = typeOf(field, path ? `${path}.${key}` : key);
     return `| \`${key}\` | ${type} | ${byDefault} | ${description.replaceAll('|', '\\|')} |`;

@@ -49,7 +49,7 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     fault: fault?.length ? await compiler.compile(fault, ['proxies', name, 'fault']) : undefined,
   };
   const handler = mediate(mediation, log);
-  return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: !canReply(context) };
+  return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: neverReplies(context) };
 }
 
 function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boolean {
@@ -57,10 +57,11 @@ function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boole
   return [...sends, ...(to ? [to] : [])].flatMap(membersOf).some((target) => !('http' in target));
 }
 
-function canReply({ name, definition: { to, request = [] }, config }: ProxyContext): boolean {
-  if (canRunThrough(request, config.sequences) && !(to && isOneWay(to))) return true;
-  return stepsOf(config, name, ['request']).some((step) => {
-    const final = step.kind.ends && targetOf(step);
-    return final ? !isOneWay(final) : step.kind.ends === 'reply';
-  });
+/** Steps that can only fail do reply: a requester is told why. */
+function neverReplies({ name, definition: { to, request = [] }, config }: ProxyContext): boolean {
+  const endings = stepsOf(config, name, ['request'])
+    .filter(({ kind }) => kind.ends && kind.name !== 'fail')
+    .map((step) => ({ target: targetOf(step), replies: step.kind.ends === 'reply' }));
+  if (canRunThrough(request, config.sequences)) endings.push({ target: to, replies: true });
+  return endings.length > 0 && endings.every(({ target, replies }) => (target ? isOneWay(target) : !replies));
 }

@@ -24,9 +24,14 @@ export function jsonSchemaOf(schema: z.ZodType, title: string): JsonSchema {
 /** The forms that `schema` allows, with references followed and unions opened. */
 export function alternativesOf(schema: unknown, root: JsonSchema): JsonSchema[] {
   if (typeof schema !== 'object' || schema === null) return [];
-  const { $ref, anyOf, oneOf, allOf } = schema as JsonSchema;
+  const { $ref, anyOf, oneOf, allOf, type } = schema as JsonSchema;
   if ($ref) return alternativesOf(root.$defs?.[$ref.replace('#/$defs/', '')], root);
-  return (anyOf ?? oneOf ?? allOf)?.flatMap((form) => alternativesOf(form, root)) ?? [schema as JsonSchema];
+  // Beside a type, `allOf` only lists its patterns.
+  return (
+    (anyOf ?? oneOf ?? (type ? undefined : allOf))?.flatMap((form) => alternativesOf(form, root)) ?? [
+      schema as JsonSchema,
+    ]
+  );
 }
 
 /** The forms that the value at `path` may take. */

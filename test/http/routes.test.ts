@@ -25,6 +25,10 @@ it('takes the most specific route, by path and method', async () => {
     .expect(404)
     .expect('X-Request-Id', 'mine')
     .expect('Content-Type', 'application/problem+json');
+  await http
+    .post('/status')
+    .set('SOAPAction', 'urn:ask')
+    .expect(405, /<soap:Fault>.*<kind>method-not-allowed</s);
 });
 
 describe("in a user's own Express app", () => {

@@ -244,3 +244,12 @@ describeOn(JMS, 'a wall clock that is 5 minutes out', (site) => {
       expect(bridge.output).toMatch(skew > 0 ? /clock is .* behind/ : /clock is .* ahead/);
   });
 });
+
+describeOn(EACH_PROTOCOL, 'a proxy whose steps can only fail', (site) => {
+  it('tells a requester why', async () => {
+    const [queue, peer] = [unique('closed'), await site.peer()];
+    await bridgeOn(site, { proxy: { from: { queue }, request: [{ fail: 'closed for today' }] } });
+    const reply = await (await peer.requester()).call(queue, { text: 'x', correlationId: 'mine' });
+    expect(JSON.parse(reply.text ?? reply.bytes)).toMatchObject({ status: 400, detail: 'closed for today' });
+  });
+});

@@ -51,7 +51,7 @@ export const configSchema = z.strictObject({
       maxBuffered: size
         .optional()
         .describe(
-          "Bytes that all proxies together may hold. By default a quarter of the container's or the machine's memory.",
+          "Bytes that all proxies together may hold. By default a quarter of the container's or the machine's memory, and at most half of Node's heap limit.",
         ),
     })
     .prefault({})

@@ -1,7 +1,7 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { requestIdOf } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
-import type { Headers } from '../../proxy/message.js';
+import type { Headers, Message } from '../../proxy/message.js';
 import type { CorsPolicy } from './guards/cors.js';
 import type { HttpInbound } from './inbound.js';
 import { respondWithFault } from './respond.js';
@@ -41,7 +41,10 @@ export class Dispatcher {
       response.setHeader('Allow', match.allowed.join(', '));
       throw new Fault('method-not-allowed', 'not-sent', `this path takes ${match.allowed.join(', ')}`);
     } catch (error) {
-      respondWithFault(response, Fault.from(error), requestIdOf(request.headers as Headers));
+      // The head alone shows whether the caller needs a SOAP fault.
+      const [headers, contentType] = [request.headers as Headers, request.headers['content-type']];
+      const head: Message = { body: Buffer.alloc(0), kind: 'bytes', contentType, headers };
+      respondWithFault(response, Fault.from(error), requestIdOf(headers), head);
     }
   };
 }

@@ -60,7 +60,9 @@ export const enrich = defineStep({
         ),
         action: z.enum(ACTIONS).default('replace').describe('What is done at each place that `to` selects.'),
         first: flag.optional().describe('Changes only the first place that an XPath selects.'),
-        keepXml: flag.optional().describe('A JSON body that an XPath sees as XML stays XML.'),
+        keepXml: flag
+          .optional()
+          .describe('With `xpath.root: envelope`, a JSON body that an XPath sees as XML stays XML.'),
         removing: name.optional().describe('An XPath for elements that the same edit removes, as in a move.'),
       })
       .refine(

@@ -40,7 +40,9 @@ export const validate = defineStep({
       .describe('The draft of a JSON Schema that has no `$schema`. 2020-12 by default.'),
     coerce: flag
       .optional()
-      .describe('First makes the body JSON, and gives its values the types that the schema names.'),
+      .describe(
+        'First makes the body JSON, and gives its values the types that the schema names. Each schema on the way to a value must state its `type`.',
+      ),
     onInvalid: steps.optional().describe('Steps to run in place of the fault. `$var.violations` lists what is wrong.'),
   }),
   holds: 'choices',
