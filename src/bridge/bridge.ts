@@ -3,6 +3,7 @@ import type { Config } from '../config/schema/index.js';
 import { Dispatcher } from '../endpoints/http/dispatcher.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { logEvents } from '../log.js';
+import { Remembered } from '../mediation/remembered.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
 import { Budget, defaultAllowance } from '../proxy/memory.js';
@@ -53,6 +54,7 @@ export class Bridge {
       brokers: new Brokers(log, this.events),
       budget,
       tokens: new UsagePool(),
+      remembered: new Remembered(),
       schedulers: new UsagePool(),
       ledgerLinks: new UsagePool(),
     };

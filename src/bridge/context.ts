@@ -8,6 +8,7 @@ import type { Tokens } from '../endpoints/http/oauth2.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
+import type { Remembered } from '../mediation/remembered.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import type { Budget } from '../proxy/memory.js';
@@ -20,6 +21,7 @@ export interface Services {
   readonly events: BridgeEvents;
   readonly brokers: Brokers;
   readonly tokens: UsagePool<Tokens>;
+  readonly remembered: Remembered;
   readonly schedulers: UsagePool<Scheduler>;
   /** The connections on which instances agree who takes a scheduled run. */
   readonly ledgerLinks: UsagePool<RedisLink>;

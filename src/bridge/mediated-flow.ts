@@ -28,6 +28,7 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     maxBody: limits.maxBody,
     folder: config,
     log,
+    remembered: context.remembered,
     needsReply,
     callsAreMain: !endsOnBroker(context),
     connect,

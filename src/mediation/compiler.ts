@@ -3,6 +3,7 @@ import { reasonOf } from '../proxy/fault.js';
 import { kindOf, sequenceNamed, type Sequences } from './definitions.js';
 import type { Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
+import { Remembered } from './remembered.js';
 import type { ListedStep, Step } from './run.js';
 import type { StepDefinition, StepKind, StepPath, Steps, Tools } from './step-kind.js';
 import { dispatcherFor, gatherDocuments } from './workers/dispatch.js';
@@ -13,6 +14,8 @@ export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'ca
   readonly sequences: Sequences;
   readonly xpath: XPathSettings;
   readonly maxBody: number;
+  /** The bridge's own, where the steps are to run in one. */
+  readonly remembered?: Remembered;
   /** What the steps' file names are relative to, and where those that were read are noted. */
   readonly folder: {
     readonly directory: string;
@@ -50,9 +53,10 @@ export class StepCompiler {
   }
 
   #toolsFor(kind: StepKind, definition: StepDefinition, path: StepPath): AnyTools {
-    const { log, needsReply, callsAreMain, xpath, maxBody } = this.parts;
+    const { log, needsReply, callsAreMain, xpath, maxBody, remembered = new Remembered() } = this.parts;
     return {
       log,
+      remembered,
       needsReply,
       callsAreMain,
       connect: (target) => this.parts.connect(target),

@@ -7,6 +7,7 @@ import { compileExpression, isJsonPath } from './expressions/compile.js';
 import type { XPathSettings } from './expressions/expression.js';
 import { elementsOf } from './expressions/elements.js';
 import { nodesOf } from './expressions/fragments.js';
+import { sampleOf, splitTemplate } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import { spellsJson } from './expressions/variables.js';
 import type { Action } from './formats/edits.js';
@@ -59,7 +60,7 @@ const WHOLE_BODY = '$message.body';
 
 export function compileEnrichment(path: string, action: Action, xpath: XPathSettings, options: EditOptions = {}) {
   if (path.trim() === WHOLE_BODY) return intoBody(action, xpath, options);
-  return isJsonPath(path) ? intoJson(path.trim(), action) : intoXml(path, action, xpath, options);
+  return isJsonPath(path) ? intoJson(path.trim(), action, xpath) : intoXml(path, action, xpath, options);
 }
 
 /** What XPath selected, or what is in a reply or a template that is XML. */
@@ -113,11 +114,28 @@ async function intoBody(action: Action, xpath: XPathSettings, options: EditOptio
   };
 }
 
-async function intoJson(path: string, action: Action): Promise<Enrichment> {
-  const editJson = (await import('./formats/json-edits.js')).compileJsonEdit(path, action);
+/** Each `{{ }}` in the path stands for one name, index or literal, so a value can never add to the path. */
+async function intoJson(path: string, action: Action, xpath: XPathSettings): Promise<Enrichment> {
+  const { compileJsonEdit } = await import('./formats/json-edits.js');
+  const parts = splitTemplate(path);
+  const holes = await Promise.all(parts.filter((_, at) => at % 2).map((one) => compileExpression(one, xpath)));
+  const sample = compileJsonEdit(sampleOf(path), action);
+
+  function editFor(scene: Scene) {
+    if (holes.length === 0) return sample;
+    const literals = holes.map((hole) =>
+      jsonOf(hole(scene), scene).replace(/^[[{].*/s, (json) => JSON.stringify(json)),
+    );
+    try {
+      return compileJsonEdit(parts.map((part, at) => (at % 2 ? literals[(at - 1) / 2] : part)).join(''), action);
+    } catch {
+      throw unfit(`enrich cannot change ${path}: a value in it is missing, or is neither a name nor an index`);
+    }
+  }
+
   return {
-    take: jsonOf,
-    edit(scene, json: string) {
+    take: (value, scene) => ({ json: jsonOf(value, scene), editJson: editFor(scene) }),
+    edit(scene, { json, editJson }: { json: string; editJson: typeof sample }) {
       const { payload, format } = scene.read(content);
       if (path === '$' && action === 'replace') return withContent(scene, textPayload(json, 'application/json'));
       const document = format === 'empty' ? jsonDocumentOf('{}') : scene.read(anyAsJson);

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Callee } from './calls.js';
 import type { DocumentReader, Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
+import type { Remembered } from './remembered.js';
 import type { Run, Step } from './run.js';
 import type { Work } from './scene.js';
 import type { LogLevel } from './workers/workload.js';
@@ -52,6 +53,7 @@ export interface Tools<Spec, Argument, Result> {
   sequence(name: string): Promise<Step>;
   connect(target: object): Promise<Callee>;
   readonly log: Record<LogLevel, (fields: object, line: string) => void>;
+  readonly remembered: Remembered;
   /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
   readonly needsReply: boolean;
   /** No final target is on a broker, so the calls are the proxy's real work. */

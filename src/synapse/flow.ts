@@ -1,82 +1,11 @@
+import { change, Split, type End, type State } from './flow-state.js';
 import type { JmsOptions } from './jms.js';
 import type { Scope, TemplateArgument } from './lookups.js';
+import { OPERATION_NAME, operationByWsdl } from './request-facts.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
-/** What the mediators so far have decided. Synapse keeps it in properties; here it is known when the file is read. */
-export interface State {
-  readonly phase: 'request' | 'response' | 'fault';
-  /** A `<send/>` answers the caller, and `<out>` runs. */
-  readonly isResponse?: boolean;
-  readonly hasReply?: boolean;
-  readonly oneWay?: boolean;
-  readonly isAccepted?: boolean;
-  readonly rollsBack?: boolean;
-  readonly hasSent?: boolean;
-  readonly hasStatus?: boolean;
-  readonly hasMethod?: boolean;
-  /** A mediator has set a method that SOAP does not use. */
-  readonly isRest?: boolean;
-  /** What a mediator has made of the URL suffix. `cleared` was only for one endpoint, and the next gets it back. */
-  readonly suffix?: 'given' | 'empty' | 'cleared';
-  readonly to?: string;
-  /** The error statuses that a blocking call takes as a reply. */
-  readonly acceptedStatuses?: string;
-  readonly readsErrorPages?: boolean;
-  /** A request must have a Content-Length. */
-  readonly isUnchunked?: boolean;
-  readonly messageType?: string;
-  readonly contentType?: string;
-  /** A variable may hold the type that the message is to leave in. */
-  readonly keepsType?: boolean;
-  readonly jms?: JmsOptions;
-  /** Mediation goes on after a send, but a `send` step ends it, so the step is held back until the end. */
-  readonly held?: { readonly step: Mapping; readonly oneWay: boolean };
-  /** The fault sequence that applies, and the one that the steps so far have put in force. */
-  readonly onError?: Tag;
-  readonly inForce?: Tag;
-  /** The message is a copy that this made. */
-  readonly split?: Split;
-  /** The copy has made a call, and so goes on with the mediators after the one that made it. */
-  readonly resumes?: boolean;
-}
-
-let splitCount = 0;
-
-/** A mediator that copies a message. Each copy is a branch of `parallel` or `forEach`, and may go on past the mediator. */
-export class Split {
-  /** The aggregate mediator that its copies reach, and whether one that has not failed does. */
-  aggregate: Tag | undefined;
-  isGathered = false;
-  /** What follows once the copies are gathered. */
-  readonly after: Step[] = [];
-  readonly #serial = ++splitCount;
-
-  constructor(
-    /** `open` copies go on to an aggregate. The mediator of `closed` ones gathers them itself. */
-    readonly kind: 'open' | 'closed' | 'parent',
-    readonly step: Mapping,
-    /** Of the message that was copied. */
-    readonly state: State,
-    readonly id?: string,
-  ) {}
-
-  /** This and the splits around it, from the inside. */
-  get chain(): Split[] {
-    return [this, ...(this.state.split?.chain ?? [])];
-  }
-
-  /** States are compared as JSON. */
-  toJSON(): number {
-    return this.#serial;
-  }
-}
-
-/** A list of steps that a message can still run off the end of. */
-export interface End {
-  readonly steps: Step[];
-  state: State;
-}
+export { change, Split, type End, type State };
 
 /** Gives the ends that are open after it, or nothing if that is still the one that it was given. */
 export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
@@ -85,6 +14,7 @@ export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
 const MAX_MEDIATORS = 20_000;
 const MAX_DEPTH = 250;
 
+const LEAVING_THE_MESSAGE = ['log', 'setVariable', 'removeVariable', 'setNamed', 'remember', 'if', 'switch'];
 const MESSAGE_CHANGES = [
   'payload',
   'set',
@@ -94,10 +24,6 @@ const MESSAGE_CHANGES = [
   'addSoapHeader',
   'removeSoapHeader',
 ];
-
-export function change(end: End, changes: Partial<State>): void {
-  end.state = { ...end.state, ...changes };
-}
 
 const canonical = (state: State) =>
   JSON.stringify(
@@ -111,6 +37,8 @@ export class Flow implements Scope {
   readsErrorCode = false;
   /** Some endpoint has changed the payload's form, so a reply is changed back. */
   converts = false;
+  /** A reply to an HTTP caller is changed back, and so a step must note the form that the request came in. */
+  convertsBack = false;
   /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */
   forwardsReplies = false;
   /** Some request goes on to the response sequence, and some is answered without it. */
@@ -131,13 +59,20 @@ export class Flow implements Scope {
   readonly splits: Split[] = [];
   /** Goes on with the response sequence in the branch of a copy. */
   respondInBranch!: (end: End) => void;
+  /** The steps that find the request's operation, once an expression has read it. */
+  operationSteps: Step[] | undefined;
+  /** How long each batch may wait for its messages, and how many of them fill it. */
+  readonly batches: { readonly wait: number; readonly count: unknown }[] = [];
+  /** The steps that must come before the mediator that is being translated, by the variable that each sets. */
+  #preparations = new Map<string, Step>();
+  #depth = 0;
   readonly #entered: Record<State['phase'], Tag[]> = { request: [], response: [], fault: [] };
   #budget = MAX_MEDIATORS;
 
   constructor(
     readonly translation: Translation,
     readonly builtIn: ReadonlyMap<string, string>,
-    readonly source: { readonly isHttp: boolean; readonly hasFixedSuffix?: boolean },
+    readonly source: { readonly isHttp: boolean; readonly hasFixedSuffix?: boolean; readonly wsdl?: Tag },
     private readonly mediate: Mediator,
     private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow, split?: Split) => Step[],
   ) {}
@@ -146,14 +81,40 @@ export class Flow implements Scope {
     return this.#entered.fault.length > 0;
   }
 
+  /** A service with no WSDL has one operation. */
+  operationName(): string | undefined {
+    if (!this.source.wsdl) return "'mediate'";
+    this.operationSteps ??= operationByWsdl(this.source.wsdl, this.translation);
+    return this.operationSteps && `$var.${OPERATION_NAME}`;
+  }
+
+  prepared(stepFor: (variable: string) => Step): string {
+    const variable = this.translation.variableFor(stepFor(''));
+    this.#preparations.set(variable, stepFor(variable));
+    return `$var.${variable}`;
+  }
+
+  /** Translates one mediator, and puts the steps that its expressions need in front of its own. */
+  withPreparations<Result>({ steps }: End, translate: () => Result): Result {
+    const [outer, start] = [this.#preparations, steps.length];
+    this.#preparations = new Map();
+    try {
+      return translate();
+    } finally {
+      steps.splice(start, 0, ...this.#preparations.values());
+      this.#preparations = outer;
+    }
+  }
+
+  /** Whether somebody waits for this message's answer, and so would see a backend's error status. */
+  isAwaited({ state }: End): boolean {
+    return this.source.isHttp && !state.split?.batch;
+  }
+
   emit(end: End, tag: Tag, step: Step): void {
     if (end.state.held?.oneWay) this.release(end);
     const { held } = end.state;
-    if (
-      held &&
-      typeof step === 'object' &&
-      !['log', 'setVariable', 'removeVariable', 'if', 'switch'].some((key) => key in step)
-    ) {
+    if (held && typeof step === 'object' && !LEAVING_THE_MESSAGE.some((key) => key in step)) {
       if (!MESSAGE_CHANGES.some((key) => key in step))
         tag.refuse(`<${tag.name}> after a send that waits for a reply is not supported; use <call>`);
       return this.translation.report.note(tag.location, 'the message has been sent by now, so this changes nothing');
@@ -161,7 +122,7 @@ export class Flow implements Scope {
     if (!held) this.applyOnError(end);
     // A sequence that branches on a backend's status has taken that status in hand.
     const condition = typeof step === 'object' ? (step.if ?? step.switch) : undefined;
-    if (!this.source.isHttp && typeof condition === 'string' && condition.includes('$message.status'))
+    if (!this.isAwaited(end) && typeof condition === 'string' && condition.includes('$message.status'))
       end.steps.push('accept');
     end.steps.push(typeof step === 'object' ? this.translation.from(tag, step) : step);
   }
@@ -192,22 +153,25 @@ export class Flow implements Scope {
 
   /** Translates mediators, once for each open end. */
   run(parent: Tag, start: End, mediators = parent.children): End[] {
-    if (this.following.length === MAX_DEPTH)
+    if (this.#depth === MAX_DEPTH)
       parent.refuse(`mediators and sequences are nested more than ${MAX_DEPTH} levels deep`);
     parent.holdsMediators = true;
     let ends = [start];
     const following = [...mediators];
     this.following.push(following);
+    this.#depth++;
     for (const tag of mediators) {
       following.shift();
       ends = ends.flatMap((end) => {
         if (--this.#budget === 0)
           this.translation.report.error(tag.location, 'this service has too many ways through it; split it');
         if (this.#budget <= 0) return [];
-        return this.translation.report.attempt(() => this.mediate(tag.read(), end, this)) ?? [end];
+        const translate = () => this.withPreparations(end, () => this.mediate(tag.read(), end, this));
+        return this.translation.report.attempt(translate) ?? [end];
       });
     }
     this.following.pop();
+    this.#depth--;
     return ends;
   }
 

@@ -4,8 +4,9 @@ import { isJsonPath } from '../mediation/expressions/compile.js';
 import { formatDate } from '../mediation/expressions/dates.js';
 import { canonicalKey } from './project/registry.js';
 import type { Kind } from './settings.js';
+import { rememberedName } from './shared-scopes.js';
 import type { Tag } from './tag.js';
-import type { Translation } from './translation.js';
+import type { Step, Translation } from './translation.js';
 
 export interface TemplateArgument {
   readonly expression: string;
@@ -22,6 +23,10 @@ export interface Scope {
   readsErrorCode: boolean;
   readonly isInFault: boolean;
   readonly templateArguments: ReadonlyMap<string, TemplateArgument> | undefined;
+  /** XPath for the request's operation, which a step must then work out. Undefined where the WSDL is not at hand. */
+  operationName(): string | undefined;
+  /** Has a step set a variable just before the mediator that is being translated, and gives XPath for that variable. */
+  prepared(stepFor: (variable: string) => Step): string;
 }
 
 export function literal(text: string): string {
@@ -29,10 +34,26 @@ export function literal(text: string): string {
   return text.includes('"') ? `concat('${text.replaceAll("'", `', "'", '`)}')` : `"${text}"`;
 }
 
-const reference = (scope: string, name: string) =>
+export const reference = (scope: string, name: string) =>
   /^[\w.-]+$/.test(name) ? `$${scope}.${name}` : `lookup(${literal(`${scope}.${name}`)})`;
 
 export { variableName };
+
+/** The variable that holds a property of one of a message's own scopes. */
+export const propertyVariable = (scopeName: string, name: string): string =>
+  scopeName === 'default' ? variableName(name) : `${scopeName}.${name}`;
+
+/** Any expression, as a variable that XPath can use. */
+export const evaluated = (expression: string, scope: Scope): string =>
+  scope.prepared((variable) => ({ setVariable: { [variable]: `{{ ${expression} }}` } }));
+
+/** What a mediator has written to the system or the registry scope, or else `initial`. Both are XPath. */
+export const recalled = (name: string, initial: string, scope: Scope): string =>
+  scope.prepared((into) => ({
+    recall: /^'[^'{]*'$/.test(name) ? name.slice(1, -1) : `{{ ${name} }}`,
+    into,
+    otherwise: initial === "''" ? undefined : `{{ ${initial} }}`,
+  }));
 
 /** Synapse keeps variables apart from properties, so one that shares a property's name gets another. */
 export const nameOfVariable = (name: string, { usage }: Translation): string =>
@@ -101,13 +122,17 @@ const AXIS2_SCOPE = table({
     .join('')})`,
   REMOTE_ADDR: '$request.remoteAddress',
   REMOTE_HOST: '$request.remoteAddress',
+  CHARACTER_SET_ENCODING: orElse(
+    `replace($message.contentType, '(?is)^(?:.*?charset="?([\\w.:-]+))?.*', '$1')`,
+    "'UTF-8'",
+  ),
   TransportInURL: '$request.url',
   ContentType: '$message.contentType',
   messageType: "substring-before(concat($message.contentType, ';'), ';')",
 });
 
 /** What the bridge does not know, or acts on when the file is read and so keeps in no variable. */
-const NOT_READABLE = /^(Operation(Name|Namespace)|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
+const NOT_READABLE = /^(OperationNamespace|TRANSPORT_HEADERS|JMS_\w+|transport\.jms\..*)$/;
 
 export const JAVA_SYSTEM = table({
   'file.separator': "'/'",
@@ -133,6 +158,7 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
     case 'axis2':
       if (name === 'HTTP_SC' && scope.translation.usage.blocks && scope.isInFault)
         return orElse(`$var.${FAILED_STATUS}`, '$message.status');
+      if (name === 'SERVICE_PREFIX') return servicePrefix(scope);
       return AXIS2_SCOPE.get(name) ?? scope.builtIn.get(name) ?? ownProperty(`axis2.${name}`, name, scope);
     case 'operation':
     case 'axis2-client':
@@ -145,22 +171,41 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
       return reference('query', name);
     case 'env':
       return reference('env', name);
-    case 'system': {
-      const known = scope.translation.server.system.get(name);
-      return known === undefined ? (JAVA_SYSTEM.get(name) ?? setting('system', name, tag, scope)) : literal(known);
+    case 'system':
+    case 'registry': {
+      const { writes } = scope.translation.usage;
+      const isWritten = writes.mayWrite(scopeName, name);
+      const initial = (scopeName === 'system' ? systemValue : registryValue)(name, tag, scope, isWritten);
+      return isWritten ? recalled(literal(rememberedName(scopeName, name)), initial ?? "''", scope) : initial;
     }
     case 'file':
     case 'config':
       return setting(scopeName, name, tag, scope);
     case 'vault':
       return reference('env', scope.translation.settings.need('secret', name, tag.location).variable);
-    case 'registry':
-      return registryValue(name, tag, scope);
     case 'SYSTEM_DATE':
       return formattedDate(name);
     default:
       return undefined;
   }
+}
+
+/** The URL up to its REST_URL_POSTFIX, or only the origin where a proxy's request has no such postfix. */
+const servicePrefix = ({ builtIn }: Scope) =>
+  builtIn.has('proxy.name')
+    ? 'concat($request.origin, substring-before($request.url, $request.urlSuffix))'
+    : 'concat($request.origin, substring($request.url, 1, 1))';
+
+/** The value that a system property has until a mediator writes it. */
+export function systemValue(name: string, tag: Tag, scope: Scope, isWritten = false): string {
+  const { server, settings } = scope.translation;
+  const known = server.system.get(name);
+  if (known !== undefined) return literal(known);
+  const fixed = JAVA_SYSTEM.get(name);
+  return (
+    fixed ??
+    (isWritten ? reference('env', settings.find('system', name).variable) : setting('system', name, tag, scope))
+  );
 }
 
 /** The value from a file, or else the environment variable that stands for it. */
@@ -173,9 +218,11 @@ function setting(kind: Kind, name: string, tag: Tag, { translation: { settings, 
 }
 
 /** A resource, or with `key@name` one of its properties. */
-function registryValue(written: string, tag: Tag, { translation: { project, report } }: Scope): string | undefined {
+function registryValue(written: string, tag: Tag, scope: Scope, isWritten: boolean): string | undefined {
+  const { project, report } = scope.translation;
   const [key = '', name] = written.split('@');
   const resource = project.resource(key, tag);
+  if (!resource && isWritten) return "''";
   // Where the project lacks the whole collection, the server's own registry may well have had the resource.
   const collection = canonicalKey(key).replace(/[^/]*$/, '');
   if (!resource && !project.registry.keys.some((one) => one.startsWith(collection))) return undefined;
@@ -192,7 +239,7 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   const { project, report, usage } = scope.translation;
   if (name === 'ERROR_CODE') scope.readsErrorCode = true;
   if (/^SERVER_(IP|HOST)$/.test(name) && !usage.properties.has(name)) return setting('system', name, tag, scope);
-  if (name === 'OperationName' && scope.builtIn.has(name)) return scope.builtIn.get(name);
+  if (name === 'OperationName') return scope.operationName();
   if (name === 'SYSTEM_DATE') return formattedDate('M/d/yy, h:mm a');
 
   if (NOT_READABLE.test(name) && !name.startsWith('JMS_')) return undefined;
@@ -205,7 +252,7 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   if (!usage.properties.has(name) && name !== 'ERROR_CODE') {
     const entry = project.named('localEntry', name) && project.resource(name, tag)?.text;
     if (entry !== undefined) return literal(entry);
-    if (!scope.builtIn.has(PROCESSOR_NAME))
+    if (!scope.builtIn.has(PROCESSOR_NAME) && !usage.setsAnyProperty)
       report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
     if (usage.variables.has(name)) return reference('var', `properties_${name}`);
   }

@@ -1,17 +1,12 @@
 import { Flow, type End, type Split, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
+import { makeRoomForBatches } from './mediators/aggregating.js';
 import { finish, settle } from './mediators/copies.js';
 import { mediate } from './mediators/index.js';
-import {
-  duration,
-  IS_STILL_SOAP,
-  respond,
-  sendTo,
-  SOAP_NOTE,
-  soapFaultCheck,
-  withEndpoint,
-} from './mediators/sending.js';
+import { soapFaultCheck } from './mediators/reply-checks.js';
+import { duration, IS_STILL_SOAP, PLAIN_NOTE, respond, sendTo, SOAP_NOTE, withEndpoint } from './mediators/sending.js';
 import { THROWN } from './mediators/templates.js';
+import { builtInOf } from './request-facts.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
@@ -64,8 +59,13 @@ const withoutLast = (steps: Step[], word: string) => (steps.at(-1) === word ? st
 export function translateService(service: Service, translation: Translation): Mapping {
   const { tag, from, inSequence, outSequence, endpoint, mediators, hasFixedSuffix } = service;
   const { project, report } = translation;
-  const builtIn = new Map(Object.entries({ ...service.builtIn, ...(!('http' in from) && JMS_BUILT_IN) }));
-  const flow = new Flow(translation, builtIn, { isHttp: 'http' in from, hasFixedSuffix }, mediate, faultStepsOf);
+  const builtIn = { ...builtInOf(tag, from), ...service.builtIn, ...(!('http' in from) && JMS_BUILT_IN) };
+  const source = {
+    isHttp: 'http' in from,
+    hasFixedSuffix,
+    wsdl: tag.children.find(({ name }) => name === 'publishWSDL'),
+  };
+  const flow = new Flow(translation, new Map(Object.entries(builtIn)), source, mediate, faultStepsOf);
   const ownOnError = service.faultSequence ?? project.named('sequence', 'fault');
   const onError = (inSequence && flow.onErrorOf(inSequence)) ?? ownOnError;
 
@@ -112,7 +112,9 @@ export function translateService(service: Service, translation: Translation): Ma
     report.note(endpoint.done().location, 'no message reaches this endpoint, so it is left out');
   for (const end of ends) {
     const send = (tag: Tag) =>
-      withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf));
+      flow.withPreparations(end, () =>
+        withEndpoint(tag, tag, end, flow, (one, endpointOf) => sendTo(tag, one, flow, endpointOf)),
+      );
     const open =
       endpoint && unsent.includes(end) ? report.attempt(() => flow.sendFrom(end, () => send(endpoint))) : undefined;
     for (const one of open ?? [end]) finish(one, flow);
@@ -141,7 +143,10 @@ export function translateService(service: Service, translation: Translation): Ma
     if (isPassedThrough) [request.length, to.soapSuffix] = [0, false];
     else request.unshift({ setVariable: { came_as_soap: SOAP_NOTE } });
   }
+  if (flow.convertsBack) request.unshift({ setVariable: { came_as_plain: PLAIN_NOTE } });
+  request.unshift(...(flow.operationSteps ?? []));
   if (!('http' in from)) {
+    makeRoomForBatches(from, tag, flow);
     const { body, contentTypeProperty } = flow.replyOptions;
     const reply = from.reply as Mapping;
     Object.assign(reply, { body, contentTypeProperty: contentTypeProperty ?? reply.contentTypeProperty });
@@ -170,11 +175,13 @@ function takeTarget(request: Step[], { waits }: Flow): Mapping | undefined {
 const isHttp = (target: Mapping): boolean =>
   'http' in target || ((target.failover ?? target.roundRobin ?? []) as Mapping[]).some(isHttp);
 
-/** Time for every call, and then for the slowest send. */
-function timeoutOf({ waits }: Flow): string | undefined {
+/** Time for a batch to fill, for every call, and then for the slowest send. */
+function timeoutOf({ waits, batches }: Flow): string | undefined {
   const limits = waits.map(({ timeout, target }) => timeout || (isHttp(target) ? HTTP_TIMEOUT : undefined));
-  if (limits.every((limit) => !limit)) return undefined;
+  const filling = Math.max(0, ...batches.map(({ wait }) => wait));
+  if (limits.every((limit) => !limit) && !filling) return undefined;
   const times = (isLast: boolean) =>
     limits.filter((_limit, at) => waits[at]?.isLast === isLast).map((limit) => limit ?? DEFAULT_TIMEOUT);
-  return duration(times(false).reduce((sum, time) => sum + time, Math.max(0, ...times(true))));
+  const calling = times(false).reduce((sum, time) => sum + time, Math.max(0, ...times(true)));
+  return duration(filling ? filling + Math.max(calling, DEFAULT_TIMEOUT) : calling);
 }

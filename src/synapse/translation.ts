@@ -25,6 +25,7 @@ export class Translation {
   /** The services that are to be reached over HTTPS alone. */
   readonly needingTls: Location[] = [];
   readsPayload = false;
+  readonly #prepared = new Map<string, string>();
 
   constructor(
     readonly project: Project,
@@ -61,6 +62,13 @@ export class Translation {
     const name = freeName(wanted, (one) => !(one in this.sequences) || isSame(one));
     this.sequences[name] ??= steps;
     return name;
+  }
+
+  /** The variable for a step that prepares a value. Equal steps get the same, so that sequences stay equal. */
+  variableFor(step: Step): string {
+    const key = JSON.stringify(step);
+    if (!this.#prepared.has(key)) this.#prepared.set(key, `prepared_${this.#prepared.size + 1}`);
+    return this.#prepared.get(key) as string;
   }
 
   addProxy(wanted: string, proxy: Mapping): void {

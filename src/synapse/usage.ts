@@ -1,5 +1,6 @@
 import type { Project } from './project/index.js';
 import { Report } from './report.js';
+import { isSharedScope, registryKey, SharedWrites } from './shared-scopes.js';
 import { readStandIns } from './stand-ins.js';
 import type { Tag } from './tag.js';
 
@@ -13,13 +14,16 @@ export class Usage {
   readonly words = new Set<string>();
   /** The properties of the operation scope. */
   readonly operation = new Set<string>();
+  readonly writes = new SharedWrites();
+  /** The registry keys that name a file, such as a stylesheet or an endpoint. */
+  readonly fileKeys = new Set<string>();
   readonly blocks: boolean;
   readonly throws: boolean;
   readonly validates: boolean;
   /** The values that each property is given, or undefined once one is not fixed. */
   readonly #values = new Map<string | undefined, Set<string> | undefined>();
-  /** A script sets a property by a computed name. */
-  #setsAny = false;
+  /** A script or a mediator sets a property by a computed name. */
+  setsAnyProperty = false;
   /** The script that stands in for each class. */
   readonly standIns;
 
@@ -35,8 +39,7 @@ export class Usage {
     for (const { text } of this.standIns.values()) this.#takeScript(text);
     for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {
       const name = tag.peek('name');
-      if (tag.name === 'property' && tag.peek('action') === 'remove') this.properties.add(name);
-      else if (tag.name === 'property') this.#sets(name, tag.peek('scope'), tag.peek('value'));
+      if (tag.name === 'property') this.#takeProperty(tag);
       if (tag.name === 'variable')
         this.variables.set(name, (this.variables.get(name) ?? new Set<string | undefined>()).add(tag.peek('type')));
     }
@@ -53,7 +56,7 @@ export class Usage {
 
   /** Every value that a property may have, if the files spell them all. */
   valuesOf(property: string | undefined): string[] | undefined {
-    const values = property === undefined || this.#setsAny ? undefined : this.#values.get(property);
+    const values = property === undefined || this.setsAnyProperty ? undefined : this.#values.get(property);
     return values && [...values];
   }
 
@@ -64,8 +67,17 @@ export class Usage {
     if (name && scope === 'operation') this.operation.add(name);
   }
 
+  #takeProperty(tag: Tag): void {
+    const [name = '', scope = 'default'] = [tag.peek('name'), tag.peek('scope')?.toLowerCase()];
+    if (tag.peek('action') === 'remove') this.properties.add(name);
+    else if (isSharedScope(scope)) this.writes.add(scope, name);
+    else if (name.startsWith('{')) this.setsAnyProperty ||= scope !== 'transport';
+    else this.#sets(name, scope, tag.peek('value'));
+  }
+
   #takeMediator(tag: Tag, project: Project): void {
     const key = tag.peek('key');
+    if (key && /[:/]/.test(key)) this.fileKeys.add(registryKey(key));
     if (tag.name === 'script' || tag.name === 'include') this.#takeScript((key && peekAt(project, key)) ?? tag.text);
     if (tag.name === 'xslt' && tag.peek('target')) this.#sets(tag.peek('target'));
     if (tag.name === 'clone' && tag.peek('iterations')) this.#sets('CLONED_ITERATION_INDEX');
@@ -80,7 +92,7 @@ export class Usage {
   }
 
   #takeScript(source: string): void {
-    this.#setsAny ||= /\.setProperty\((?!\s*('[^']*'|"[^"]*")\s*,)/.test(source);
+    this.setsAnyProperty ||= /\.setProperty\((?!\s*('[^']*'|"[^"]*")\s*,)/.test(source);
     for (const [, name] of source.matchAll(/\.setProperty\(\s*['"]([^'"]+)['"]/g))
       this.#sets(name, /['"]operation['"]/.test(source) ? 'operation' : undefined);
     for (const [, name = ''] of source.matchAll(/\.getProperty\(\s*['"](\w+)/g)) this.words.add(name);

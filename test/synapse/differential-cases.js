@@ -1,7 +1,6 @@
-// Sequences that Apache Synapse and Replyway must agree on. A message that reaches SEEN or WITNESS
-// reports its envelope, its
-// headers, and the properties a, b and c. What only WSO2's fork has, or does in
-// another way, is in transforming.test.ts and splitting.test.ts.
+// Sequences that Apache Synapse and Replyway must agree on. A message that reaches SEEN, WITNESS or the store reports its
+// envelope, its headers, and the properties a, b and c. What only WSO2's fork has, or does in another way, is in
+// transforming.test.ts and splitting.test.ts.
 export const SEEN = '<sequence key="seen"/>';
 
 const set = (name, expression, more = '') => `<property name="${name}" expression="${expression}" ${more}/>`;
@@ -27,6 +26,10 @@ const template = (name, ...values) =>
 const send = (attributes = '') =>
   `${fix('OUT_ONLY', true)}<send><endpoint><address uri="WITNESS" ${attributes}/></endpoint></send><drop/>`;
 
+/** SERVICE answers with the action and the element that it was sent. */
+const callout = (source, target) =>
+  `<callout serviceURL="SERVICE" action="urn:ask"><configuration axis2xml="FOLDER/axis2.xml" repository="FOLDER"/><source ${source}/><target ${target}/></callout>`;
+
 const NOTE = '<n:note xmlns:n="urn:notes">hello</n:note>';
 const PRICED = format('<p:priced xmlns:p="urn:prices"><p:sku>$1</p:sku></p:priced>', '(//o:sku)[1]');
 
@@ -44,6 +47,7 @@ export const SHARED = `
   <localEntry key="greeting">hello</localEntry>
   <localEntry key="main.js"><![CDATA[function price(mc) { mc.setProperty('a', twice('x')); return mc.getProperty('b') != 'stop'; }]]></localEntry>
   <localEntry key="twice.js"><![CDATA[function twice(text) { return text + text; }]]></localEntry>
+  <messageStore name="store"/>
   <sequence name="mark">${fix('c', 'marked')}</sequence>
   <sequence name="other">${fix('c', 'other')}</sequence>
   <sequence name="gather">${aggregate('expression="$body/*"', SEEN)}</sequence>
@@ -94,6 +98,16 @@ export const CASES = {
   'send: with its headers': fix('X-Set', 'set', 'scope="transport"') + send(),
   'send: as SOAP 1.2': send('format="soap12"'),
   'send: each item': iterate('expression="//o:line"', send()),
+  'callout: the body': callout('xpath="$body/*[1]"', 'xpath="$body/*[1]"'),
+  'callout: a part, into a property': callout('xpath="//o:line[2]"', 'key="reply"') + set('a', '$ctx:reply//o:sku'),
+  'callout: an entry, into a part': callout('key="note"', 'xpath="//o:who"'),
+  'store: with its headers and properties': `${fix('a', 'kept')}${PRICED}<store messageStore="store"/>${SEEN}<drop/>`,
+  'no content: a payload is made': format(NOTE) + send('format="soap11"'),
+  'no content: enriched': enrich('type="inline"', 'type="body"', NOTE) + send('format="soap12"'),
+  'no content: enriched twice':
+    enrich('type="inline"', 'type="body" action="child"', NOTE) +
+    enrich('type="inline"', 'xpath="$body/*" action="child"', NOTE) +
+    send('format="soap11"'),
   'sequence: by name': '<sequence key="mark"/>',
   'sequence: by an expression': `${fix('next', 'other')}<sequence key="{get-property('next')}"/>`,
   'sequence: onError': '<sequence key="failing"/>',

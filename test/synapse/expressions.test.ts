@@ -1,5 +1,6 @@
 import { describe, expect, it, vi } from 'vitest';
 import { escapeXml } from '../../src/proxy/soap.ts';
+import { envelope, SOAP11 } from '../mediation/support.js';
 import { backend } from '../support/bridges.js';
 import { address, inSequence, property, proxy, run, text } from './support.js';
 
@@ -213,6 +214,8 @@ describe.each(['written', 'imported'])('as %s', (form) => {
       ['[a-z&&[^aeiou]]+', 'xyz', 'xaz'],
       ['[^a[0-9]]', 'b', '1'],
       ['a(?i)b[c-d](?-i)e', 'aBDe', 'aBDE'],
+      ['\\p{InGreek}\\P{InBasicLatin}[\\p{block=Latin-1 Supplement}a]', 'αéü', 'αeü'],
+      ['(?U)\\w+\\b\\W\\d', 'Zoë ٣', 'Zoëë٣'],
       ['\\p{Lu}\\p{IsGreek}\\p{Punct}', 'Éα]', 'éα]'],
       ['(?x) a \\h b # comment', 'a b', 'ab'],
       ['\\Aa\\R(?s:.)\\z', 'a\r\n\n', 'a'],
@@ -266,6 +269,97 @@ describe.each(['written', 'imported'])('as %s', (form) => {
     expect(await post('text', '500')).toMatchObject({ status: 500, text: 'fault 401002 500' });
     expect(await post('text', '404')).toMatchObject({ status: 404, text: 'went on: Not Found' });
     expect(await post('text', '200')).toMatchObject({ status: 200, text: 'went on: OK' });
+  });
+
+  it('knows where a request came in', async () => {
+    const facts = ['$axis2:SERVICE_PREFIX', '$ctx:TRANSPORT_IN_NAME', '$axis2:CHARACTER_SET_ENCODING'];
+    const shown = text('$1 $2 $3 $4', ...facts, '$ctx:rest.url.pattern');
+    const { http } = await answering(
+      shown,
+      `<api name="A" context="/a"><resource uri-template="/{id}">${inSequence(`${shown}<respond/>`)}</resource></api>`,
+    );
+    const post = (path, type = 'text/plain') => http.post(path).set('Host', 'shop:1').type(type).send('x');
+    await post('/services/P').expect('http://shop:1 http UTF-8 ');
+    await post('/services/P/x', 'text/plain; charset="latin1"').expect('http://shop:1/services/P http latin1 ');
+    await post('/a/7').expect('http://shop:1/ http UTF-8 /{id}');
+  });
+
+  it("finds the operation in a proxy's WSDL by the action, the URL or the body", async () => {
+    const operation = (name, action) => `<operation name="${name}"><s:operation soapAction="${action}"/></operation>`;
+    const wsdl = `<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:s="http://schemas.xmlsoap.org/wsdl/soap/">
+      <message name="in"><part element="order"/></message>
+      <portType><operation name="buy"><input message="in"/></operation></portType>
+      <binding>${operation('quote', 'urn:q')}${operation('buy', 'urn:both')}${operation('sell', 'urn:both')}</binding></definitions>`;
+    const mediators = `<header name="Action" value="urn:q"/>${text('$1', "get-property('OperationName')")}<respond/>`;
+    const { http } = await run(form, proxy(inSequence(mediators), { more: `<publishWSDL>${wsdl}</publishWSDL>` }));
+    const post = (path, action, body) =>
+      http.post(`/services/P${path}`).type('xml').set('SOAPAction', action).send(body);
+    await post('', '"urn:q"', '<order/>').expect('quote');
+    await post('/sell?a', '', '<order/>').expect('sell');
+    await post('', 'urn:both', '<order/>').expect('buy');
+    await post('', 'urn:both', '<other/>').expect('mediate');
+  });
+
+  it('sets a property or a header by a computed name, which reaches no variable', async () => {
+    const { http } = await answering(
+      `<variable name="admin" value="no"/><property name="{$url:p}" value="set"/>
+       <property name="{\${params.queryParams.h}}" scope="transport" value="set"/>` +
+        text('$1|$2|$3|$4', '$ctx:colour', '$ctx:uri.var.a-b', '${vars.admin}', 'get-property($url:p)'),
+    );
+    await http.get('/services/P?p=colour&h=X-A').expect('set||no|set').expect('X-A', 'set');
+    await http.get('/services/P?p=uri.var.a-b&h=X-A').expect('|set|no|set');
+    await http.get('/services/P?p=admin&h=X-A').expect('||no|set');
+    for (const name of ['a%0d%0ab', 'Transfer-Encoding', 'AMQ_SCHEDULED_DELAY'])
+      await http.get(`/services/P?p=a&h=${name}`).expect(400);
+  });
+
+  it('enriches JSON at a place that an expression gives, and takes its value for one key', async () => {
+    const enrich = (path) => `<enrich><source type="inline">true</source><target xpath="json-eval(${path})"/></enrich>`;
+    const { http } = await answering(
+      enrich('$.list[{$url:at}].seen') +
+        enrich("$.list[?(@.id == '{$url:id}')].id") +
+        enrich('$.has_{$url:id}') +
+        '<enrich><source xpath="json-eval($.{$url:id})"/><target type="body" action="remove"/></enrich>',
+    );
+    const post = (query) =>
+      http
+        .post('/services/P')
+        .query(query)
+        .send({ list: [{ id: 'a' }, { id: 'b' }], b: 1 });
+    await post({ at: 0, id: 'b' }).expect(200, {
+      list: [{ id: 'a', seen: true }, { id: true }],
+      has_b: true,
+    });
+    const id = "' || @.id != '";
+    await post({ at: 1, id }).expect(200, { list: [{ id: 'a' }, { id: 'b', seen: true }], b: 1, [`has_${id}`]: true });
+    await post({ id: 'b' }).expect(400, /missing/);
+  });
+
+  it('fills in inline XML that enrich puts in a property', async () => {
+    const { post } = await answering(
+      `<enrich><source type="inline"><![CDATA[<a><b>{$trp:Given}</b></a>]]></source><target type="property" property="x"/></enrich>` +
+        text('$1', '$ctx:x/b'),
+    );
+    await post('text', '').set('Given', '1 < 2').expect(200, '1 < 2');
+  });
+
+  it('takes the messageType from an expression, and a request with none for XML', async () => {
+    const { http } = await answering(
+      `<enrich><source type="inline">{"a": 1}</source><target type="body"/></enrich>
+       <filter xpath="$url:type"><property name="messageType" scope="axis2" expression="$url:type"/></filter>`,
+    );
+    await http.get('/services/P?type=application/json').expect(200, { a: 1 });
+    await http.get('/services/P').buffer().expect(200, '<a>1</a>');
+    await http.get('/services/P?type=application/hal%2Bjson').expect('Content-Type', /hal/);
+  });
+
+  it('answers SOAP with no SOAPAction in plain XML, once an endpoint has converted it', async () => {
+    const { url } = await backend();
+    const { post } = await answering(`<call>${address(url, 'format="soap11"')}</call>`);
+    await post('text/xml', envelope(SOAP11, '<q/>')).expect(200, '<q/>');
+    await post('text/xml', envelope(SOAP11, '<q/>'))
+      .set('SOAPAction', '')
+      .expect(200, /Envelope/);
   });
 
   it('goes on after 500 without ClientApiNonBlocking', async () => {

@@ -157,7 +157,6 @@ describe('brokers', () => {
 
 describe('nothing is skipped silently', () => {
   const mediators = (xml) => proxy(inSequence(xml) + address(CLOSED));
-  const send = `<send>${address(CLOSED)}</send>`;
 
   it.each([
     [mediators('<ejb/>'), '<ejb> is not supported; there is no Java'],
@@ -174,14 +173,12 @@ describe('nothing is skipped silently', () => {
     [mediators('<filter xpath="//a["/>'), 'is not XPath 1.0'],
     [mediators('<filter xpath="//m:a"/>'), 'the prefix "m" is not declared'],
     [mediators('<filter source="/a" regex="a)"/>'), 'a ")" has no "("'],
-    [mediators('<property name="a" value="b" scope="system"/>'), 'writing to the system scope'],
     [mediators('<property name="a" value="b" type="INTEGER"/>'), '"b" is not of the type INTEGER'],
     [mediators('<variable name="a" expression="${1 +}"/>'), 'it ends too soon'],
     [mediators('<variable name="a" expression="${toUper(vars.b)}"/>'), 'toUper() is not a known function'],
     [mediators(`<call>${address(CLOSED)}<target type="key">a</target></call>`), 'a target must be the body'],
     [mediators('<http.get configKey="a"/>'), 'the connection "a" is not defined'],
     [proxy(address('jms:/?transport.jms.ConnectionFactory=f')), 'the connection factory "f" is not defined'],
-    [mediators(send + send), 'a second send'],
     [mediators(`<filter xpath="/a">${OUT_ONLY}</filter><smooks/>`), '<smooks> is not supported'],
     [proxy(address(CLOSED, '', '<enableSec/>')), 'WS-Security is not supported'],
     [proxy(address('vfs:file:///out')), 'the transport "vfs" is not supported'],

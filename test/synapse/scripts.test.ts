@@ -155,6 +155,21 @@ describe.each(['as written', 'imported'])('scripts, %s', (form) => {
     });
   });
 
+  it('gives a mapping with a target the variables, and puts its result in one', async () => {
+    const mapping = mapper('resources:datamapper/m/m').replace('<datamapper', '$& target="variable" variable="priced"');
+    const shown = text('$1 $2', '${vars.priced.total}', '${payload.count}');
+    const { post } = await serve(`<variable name="price" type="INTEGER" value="3"/>${mapping}${shown}`, {
+      'src/main/wso2mi/resources/datamapper/m/m.ts': `/* title : "root", inputType : "JSON", */
+        interface Order { count: number }
+        /* title : "root", outputType : "JSON", */
+        interface Priced { total: number }
+        export function mapFunction(input: Order, variables: any): Priced {
+          return { total: input.count * variables.price };
+        }`,
+    });
+    await post('json', { count: 2 }).expect(200, '6 2');
+  });
+
   it("takes the namespaces of a mapping in TypeScript from its interfaces' comments", async () => {
     const { post } = await serve(mapper('resources:datamapper/m/m'), {
       'src/main/wso2mi/resources/datamapper/m/m.ts': `/*

@@ -117,6 +117,54 @@ describe.each(['as written', 'imported'])('splitting, %s', (form) => {
     await post('text', '').expect(200, '123/');
   });
 
+  it('clones as often as an expression says, up to a limit', async () => {
+    const { post } = await serve(
+      `<clone iterations="{json-eval($.n)}">${target(json('{"at": ${props.synapse.CLONED_ITERATION_INDEX}}') + aggregate(ALL_JSON))}</clone>`,
+    );
+    await post('json', { n: 3 }).expect(200, [{ at: 1 }, { at: 2 }, { at: 3 }]);
+    await post('json', { n: 0 }).expect(202);
+    await post('json', { n: 'x' }).expect(400, /whole number/);
+    await post('json', { n: 1e9 }).expect(413, /at most 10000/);
+  });
+
+  it('lets a copy pass an aggregate whose correlateOn is false for it', async () => {
+    const service = await backend(() => '');
+    const gathered = aggregate('expression="//n"', '<respond/>', '<correlateOn expression="//n > 1"/>');
+    const { post } = await serve(
+      `<iterate expression="//n">${target(gathered + OUT_ONLY + call(service.url))}</iterate>`,
+    );
+    await post('application/xml', '<l><n>1</n><n>2</n></l>').expect(200, '<n>2</n>');
+    expect(service.requests).toMatchObject([{ text: '<n>1</n>' }]);
+  });
+
+  it('goes on after a send that waits, and gives the caller the first reply', async () => {
+    const second = await backend(({ text }) => `second(${text})`);
+    const first = await backend(({ text }) => `first(${text})`);
+    const { post } = await serve(
+      `<send>${address(first.url)}</send>${text('changed')}<sequence key="more"/>`,
+      `<outSequence><filter source="$body/*" regex="first.*"><drop/></filter><send/></outSequence>`,
+      `<sequence name="more"><send>${address(second.url)}</send></sequence>`,
+    );
+    await post('text', 'x').expect(200, 'second(changed)');
+    expect(first.requests).toMatchObject([{ text: 'x' }]);
+  });
+
+  it.each([
+    ['', [{ n: 1, seen: true }, { n: 0 }]],
+    ['continueLoopOnFailure="true"', [{ n: 1, seen: true }, { n: 0 }, { n: 2, seen: true }]],
+  ])('the older foreach %s sends one-way, and keeps an item that it drops', async (attributes, items) => {
+    const service = await backend(() => '');
+    const { post } = await serve(
+      `<foreach ${ITEMS} ${attributes}><sequence><filter xpath="\${payload.n == 0}"><sequence key="stop"/></filter>
+         <filter xpath="true()">${OUT_ONLY}<send>${address(service.url)}</send></filter>
+         ${json('{"n": ${payload.n}, "seen": true}')}</sequence></foreach><respond/>`,
+      '',
+      '<sequence name="stop"><drop/></sequence>',
+    );
+    await post('json', { items: [{ n: 1 }, { n: 0 }, { n: 2 }] }).expect(200, { items });
+    expect(service.requests).toHaveLength(items.length - 1);
+  });
+
   it('foreach, in its older form', async () => {
     const { post } = await serve(
       `<foreach ${ITEMS} continueLoopOnFailure="true"><sequence>
@@ -174,10 +222,10 @@ describe.each(['as written', 'imported'])('splitting, %s', (form) => {
 });
 
 it.each([
-  [aggregate(ALL_JSON, '<drop/>', '<correlateOn expression="//id"/>'), 'the messages of several calls'],
-  [`<foreach ${ITEMS}><sequence><drop/></sequence></foreach>`, 'would lose the items'],
+  [`<foreach ${ITEMS}><sequence><loopback/></sequence></foreach>`, 'put it after the loop'],
+  [`<foreach ${ITEMS}><sequence><send>${address(CLOSED)}</send></sequence></foreach>`, 'use <call>'],
   [`<iterate expression="//a" preservePayload="true">${target('<log/>')}</iterate>`, 'needs an attachPath'],
-  [`<clone iterations="{//n}">${target('<log/>')}</clone>`, 'iterations must be a number'],
+  [`<clone iterations="many">${target('<log/>')}</clone>`, 'iterations must be a number'],
   [`<clone>${target(aggregate(ALL_JSON)).repeat(2)}</clone>`, 'a second <aggregate>'],
 ])('refuses %s', async (mediators, reason) => {
   const { problems } = await checked(await fileOf(proxy(inSequence(mediators))));

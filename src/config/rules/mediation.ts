@@ -76,10 +76,12 @@ function* checkForks(config: Config): Generator<Finding> {
     for (const [below, branch] of kind.holds === 'forks' ? (kind.branches?.(step) ?? []) : []) {
       for (const inner of allSteps(branch, [...path, ...below], config.sequences)) {
         inForks.add(inner.path.join());
-        if (!inner.kind.ends || inner.kind.ends === 'nothing' || inner.step === 'respond') continue;
+        // A step that ends its call by itself leaves its branches nobody to answer.
+        const answers = inner.step === 'respond' && !kind.ends;
+        if (!inner.kind.ends || inner.kind.ends === 'nothing' || answers) continue;
         yield {
           path: inner.path,
-          message: `cannot be used inside ${kind.name}, where steps end with their last message, done, respond, drop or fail`,
+          message: `cannot be used inside ${kind.name}, where steps end with their last message, done, ${kind.ends ? '' : 'respond, '}drop or fail`,
         };
       }
     }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
 import type { MappingSpec } from '../engines/wso2/data-mapper.js';
-import { keepResult } from '../results.js';
+import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Work } from '../scene.js';
 import { defineStep, source } from '../step-kind.js';
 import { onlyInWorker } from '../workers/workload.js';
@@ -24,7 +24,13 @@ export const dataMapper = defineStep({
       .record(name, name)
       .optional()
       .describe('An expression for each of `DM_PROPERTIES`, by a name such as `DEFAULT.id`.'),
+    variables: z
+      .record(name, name)
+      .optional()
+      .describe("An expression for each member of the mapping function's second argument."),
+    into: intoKey({ name }),
   }),
+  variables: variablesInto,
   needsProcess: true,
   gather: async (reader) => (await import('../engines/wso2/data-mapper.js')).gatherMapping(reader),
   work(spec: MappingSpec, xpath): Promise<Work<void, Payload>> {
@@ -33,6 +39,6 @@ export const dataMapper = defineStep({
   async compile({ dataMapper: mapping, inputSchema, outputSchema, ...options }, tools) {
     const documents = await tools.documents(mapping, { 'schema:input': inputSchema, 'schema:output': outputSchema });
     const map = await tools.work({ ...options, documents });
-    return async (run) => keepResult(run, await map(run));
+    return async (run) => keepResult(run, await map(run), options.into);
   },
 });

@@ -56,7 +56,7 @@ export const enrich = defineStep({
           .optional()
           .describe('A template for the value, in place of `from`: JSON, XML or text, as it looks.'),
         to: name.describe(
-          'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`. `$message.body` is the whole payload.',
+          'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`. `$message.body` is the whole payload. In JSON, a `{{ }}` gives one key.',
         ),
         action: z.enum(ACTIONS).default('replace').describe('What is done at each place that `to` selects.'),
         first: flag.optional().describe('Changes only the first place that an XPath selects.'),

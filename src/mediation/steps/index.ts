@@ -1,6 +1,7 @@
 import type { StepKind } from '../step-kind.js';
 import { accept } from './accept.js';
 import { addSoapHeader } from './add-soap-header.js';
+import { batch } from './batch.js';
 import { call } from './call.js';
 import { convert } from './convert.js';
 import { dataMapper } from './data-mapper.js';
@@ -18,6 +19,7 @@ import { onFault } from './on-fault.js';
 import { pace } from './pace.js';
 import { parallel } from './parallel.js';
 import { payload } from './payload.js';
+import { recall, remember } from './remember.js';
 import { removeHeader } from './remove-header.js';
 import { removeSoapHeader } from './remove-soap-header.js';
 import { removeVariable } from './remove-variable.js';
@@ -28,6 +30,7 @@ import { send } from './send.js';
 import { sequence } from './sequence.js';
 import { set } from './set.js';
 import { setHeader } from './set-header.js';
+import { setNamed } from './set-named.js';
 import { setVariable } from './set-variable.js';
 import { soapFault } from './soap-fault.js';
 import { openStored, store } from './store.js';
@@ -45,6 +48,9 @@ export const STEP_KINDS: readonly StepKind[] = [
   keepHeaders,
   setVariable,
   removeVariable,
+  setNamed,
+  remember,
+  recall,
   set,
   log,
   ifStep,
@@ -72,6 +78,7 @@ export const STEP_KINDS: readonly StepKind[] = [
   pace,
   parallel,
   forEach,
+  batch,
   done,
   respond,
   drop,

@@ -1,11 +1,18 @@
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
+import { plainValue } from '../assignments.js';
 import { factsOf, type Branch, type BranchResult } from '../branches.js';
-import { compileGather, sizeOfPieces } from '../combining.js';
-import type { Value } from '../expressions/values.js';
+import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
+import type { Assigned } from '../expressions/template.js';
+import { stringOf, type Value } from '../expressions/values.js';
+import { malformed } from '../formats/limits.js';
 import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
 import { valueOfPayload } from '../payloads.js';
-import { defineStep } from '../step-kind.js';
+import type { Run } from '../run.js';
+import type { Work } from '../scene.js';
+import { assigned, defineStep } from '../step-kind.js';
+
+const MOST_COPIES = 10_000;
 
 export const parallel = defineStep({
   name: 'parallel',
@@ -21,19 +28,32 @@ export const parallel = defineStep({
     gatherFailures: vocabulary.flag
       .optional()
       .describe('A branch that fails gives `{ "fault": … }`, and the others go on.'),
+    times: assigned.optional().describe('With `gather`, a template for how many copies of each branch run.'),
+    counter: vocabulary.name.optional().describe('With `times`, the variable that counts the copies from 0.'),
     ...branchKeys(vocabulary),
   }),
   holds: 'forks',
   branches: (step) => Object.entries(step.parallel).map(([name, steps]) => [['parallel', name], steps]),
-  variables: (step) => (step.gather === undefined ? Object.keys(step.parallel) : variablesGathered(step)),
-  sizeOfArgument: sizeOfPieces,
-  work: compileGather,
-  async compile({ parallel: lists, ...options }, tools) {
+  variables: (step) =>
+    step.gather === undefined ? Object.keys(step.parallel) : variablesGathered(step).concat(step.counter ?? []),
+  sizeOfArgument: (request: GatherRequest | undefined) => (request ? sizeOfPieces(request) : 0),
+  async work(spec: GatherSpec | { readonly times: Assigned }, xpath) {
+    const work = await ('times' in spec ? plainValue(spec.times, xpath) : compileGather(spec, xpath));
+    return work as Work<GatherRequest | undefined, unknown>;
+  },
+  async compile({ parallel: lists, times, counter, ...options }, tools) {
     checkForking(options);
+    if (times === undefined ? counter !== undefined : options.gather === undefined)
+      throw new Error('"counter" needs "times", and "times" needs "gather"');
     const branches: Branch[] = [];
     for (const [name, steps] of Object.entries(lists))
       branches.push({ steps: await tools.steps(steps, 'parallel', name) });
     const work = options.gather ? await tools.work(options.gather) : undefined;
+    if (times !== undefined) {
+      const count = await tools.work({ times });
+      return async (run) =>
+        gatherBranches(run, repeated(branches, (await count(run, undefined)) as Value, counter), options, work);
+    }
     if (options.gather !== undefined) return (run) => gatherBranches(run, branches, options, work);
     return async (run) => {
       const results = await resultsOf(run, branches, options, valueOf);
@@ -42,6 +62,17 @@ export const parallel = defineStep({
     };
   },
 });
+
+function repeated(branches: readonly Branch[], times: Value, counter: string | undefined): Branch[] {
+  const count = Number(stringOf(times) || NaN);
+  if (!Number.isInteger(count)) throw malformed('the number of copies is missing, or is not a whole number');
+  if (count * branches.length > MOST_COPIES)
+    throw new Fault('too-large', 'not-sent', `at most ${MOST_COPIES} copies can be made, and ${count} were asked for`);
+  return Array.from({ length: count }, (_, index) => {
+    const prepare = (fork: Run) => (counter === undefined ? undefined : fork.setVariable(counter, index));
+    return branches.map(({ steps }) => ({ steps, prepare }));
+  }).flat();
+}
 
 function valueOf(result: BranchResult): Value {
   if (!(result instanceof Fault)) return result && valueOfPayload(result);

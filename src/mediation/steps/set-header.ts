@@ -20,7 +20,7 @@ export const setHeader = defineStep({
   compile: (step, tools) => assignEach(step.setHeader, tools, headerSetter),
 });
 
-function headerSetter(name: string, written: Assigned): Setter {
+export function headerSetter(name: string, written: Assigned): Setter {
   const lowerCase = name.toLowerCase();
   if (lowerCase === 'content-type') return detailSetter('contentType', written);
   if (isHopByHop(lowerCase)) throw new Error(`${name} belongs to one connection, and is set by the bridge`);

@@ -1,8 +1,15 @@
 import { z } from 'zod';
 import { assignEach } from '../assignments.js';
+import type { Expression, XPathSettings } from '../expressions/expression.js';
 import { stored } from '../expressions/fragments.js';
 import { compileValue, type Assigned } from '../expressions/template.js';
 import { assigned, defineStep } from '../step-kind.js';
+
+/** Work that gives a value as a variable holds it. */
+export async function storedValue(written: Assigned, xpath: XPathSettings): Promise<Expression> {
+  const expression = await compileValue(written, xpath);
+  return (scene) => stored(expression(scene), scene);
+}
 
 export const setVariable = defineStep({
   name: 'setVariable',
@@ -14,9 +21,6 @@ export const setVariable = defineStep({
     setVariable: z.record(name, assigned).describe('Variables of this request, each with a template.'),
   }),
   variables: (step) => Object.keys(step.setVariable),
-  async work(written: Assigned, xpath) {
-    const expression = await compileValue(written, xpath);
-    return (scene) => stored(expression(scene), scene);
-  },
+  work: storedValue,
   compile: (step, tools) => assignEach(step.setVariable, tools, (name) => (run, value) => run.setVariable(name, value)),
 });

@@ -1,4 +1,4 @@
-// `get-property()` with a name that an expression gives.
+// Properties whose name an expression gives.
 import {
   DEFAULT_SCOPE,
   JAVA_SYSTEM,
@@ -6,25 +6,54 @@ import {
   orElse,
   propertyLookup,
   TRANSPORT_SCOPE,
-  variableName,
+  recalled,
+  systemValue,
   type Scope,
 } from '../lookups.js';
 import { nameOf } from '../project/index.js';
+import { computedRegistryKey, computedRememberedName, isSharedScope } from '../shared-scopes.js';
 import type { Tag } from '../tag.js';
+import { escapeRegExp } from './java-regex.js';
 
 /** The most text that a look-up by a computed key may choose from, since all of it goes into the expression. */
 const MAX_TABLE_LENGTH = 262_144;
 
+const OWN_SCOPES = new Map(Object.entries({ default: 'var', transport: 'header', env: 'env', system: 'env' }));
+
+/** Variables that hold no property of the default scope: those of other scopes, and the translation's own. */
+const NO_PROPERTIES = String.raw`(operation|axis2|axis2-client)[.].*|(vars|properties|prepared|foreach|http)_.*|api_resource|before_call|came_as_.*|failed_status|gathered|message_type|operation_name|thrown_error|wsdl_address.*`;
+
+/** XPath for the variable of the property that the XPath `name` names. A caller may choose it, and reaches no other. */
+export function computedVariable(name: string, { translation: { usage } }: Scope): string {
+  const variables = [...usage.variables.keys()].flatMap((one) =>
+    one && !usage.properties.has(one) ? escapeRegExp(one) : [],
+  );
+  const own = [...usage.properties].flatMap((one) =>
+    one && new RegExp(`^(${NO_PROPERTIES})$`).test(one) ? escapeRegExp(one) : [],
+  );
+  const others = `(?s)^${own.length > 0 ? `(?!(${own.join('|')})$)` : ''}(?=(${[NO_PROPERTIES, ...variables].join('|')})$)`;
+  const inUrl = `concat('uri_', replace(substring(${name}, 9), '[^A-Za-z0-9_]', '_'))`;
+  const plain = `replace(${name}, ${literal(others)}, 'properties_')`;
+  return `pick(starts-with(${name}, 'uri.var.'), 'true', ${inUrl}, 'false', ${plain})`;
+}
+
 /** XPath for a property whose name is the value of the XPath `name`. */
 export function computedLookup(scopeName: string, name: string, tag: Tag, scope: Scope): string {
+  const initial = lookUpInFiles(scopeName, name, tag, scope);
+  const isWritten = isSharedScope(scopeName) && scope.translation.usage.writes.hasAny(scopeName);
+  return isWritten ? recalled(computedRememberedName(scopeName, name), initial, scope) : initial;
+}
+
+function lookUpInFiles(scopeName: string, name: string, tag: Tag, scope: Scope): string {
   const { project, settings, server, usage, report } = scope.translation;
-  const valuesOf = (names: Iterable<string>) =>
-    [...new Set(names)].map((one) => [one, propertyLookup(scopeName, one, tag, scope) ?? "''"] as const);
+  const valueOf = (one: string) =>
+    scopeName === 'system' ? systemValue(one, tag, scope) : (propertyLookup(scopeName, one, tag, scope) ?? "''");
+  const valuesOf = (names: Iterable<string>) => [...new Set(names)].map((one) => [one, valueOf(one)] as const);
   const pick = (key: string, entries: (readonly [name: string, xpath: string])[]) => {
     const choices = entries.map(([one, value]) => `, ${literal(one)}, ${value}`).join('');
     if (choices.length > MAX_TABLE_LENGTH)
       tag.refuse(`the ${scopeName} scope is too large to be read by a computed name; use a switch`);
-    if (entries.length === 0)
+    if (entries.length === 0 && !(isSharedScope(scopeName) && usage.writes.hasAny(scopeName)))
       report.note(tag.location, `the project has nothing in the ${scopeName} scope, so this is empty`);
     return `pick(${key}${choices})`;
   };
@@ -35,11 +64,11 @@ export function computedLookup(scopeName: string, name: string, tag: Tag, scope:
       const text = project.resource(key, tag)?.text ?? '';
       return /[\0\ufffd]/.test(text) ? [] : [[key, literal(text)] as const];
     });
-    return pick(`replace(replace(${name}, '^resources:/*', 'gov:mi-resources/'), ':/+', ':')`, entries);
+    return pick(computedRegistryKey(name), entries);
   }
-  const own = { default: 'var', transport: 'header', env: 'env', system: 'env' }[scopeName];
+  const own = OWN_SCOPES.get(scopeName);
   if (!own) tag.refuse(`a computed name in the scope ${scopeName} is not supported; write the name in quotes`);
-  const byName = `lookup('${own}', ${name})`;
+  const byName = `lookup('${own}', ${own === 'var' ? computedVariable(name, scope) : name})`;
   // The environment stands for the system scope, and also holds what WSO2 keeps in its vault.
   const isNarrowed = /^concat\(\s*'[^']/.test(name) || usage.valuesOf(/^\$var\.([\w.-]+)$/.exec(name)?.[1]);
   if (scopeName === 'system' && !isNarrowed)
@@ -50,7 +79,6 @@ export function computedLookup(scopeName: string, name: string, tag: Tag, scope:
   if (scopeName === 'env') return byName;
   // These are not kept in a variable of their name.
   const others = [
-    ...[...usage.properties].filter((one): one is string => one !== undefined && variableName(one) !== one),
     ...[...scope.builtIn.keys()].filter((one) => !one.includes(' ')),
     ...[...DEFAULT_SCOPE].flatMap(([one, value]) => (value.includes("'Header'") ? [] : one)),
     ...project.artifacts

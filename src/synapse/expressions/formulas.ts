@@ -5,6 +5,8 @@ import { isJsonPath } from '../../mediation/expressions/compile.js';
 /** What a formula needs from the rest of the translation. Each gives an expression of the bridge's. */
 export interface Surroundings {
   lookUp(scope: string, name: string): string;
+  /** `name` is a formula. */
+  lookUpComputed(scope: string, name: string): string;
   /** `xpath` is Synapse's. */
   select(xpath: string): string;
   pattern(java: string): string;
@@ -164,8 +166,15 @@ class Rewriter {
     if (name === 'wso2-vault') return formulaOf(around.lookUp('vault', this.#literals(name)[0] ?? ''));
     if (name === 'hashicorp-vault') return formulaOf(around.lookUp('vault', this.#literals(name).join('/')));
     if (name === 'registry') {
+      const hasProperty = () => this.#tokens.slice(this.#at, this.#at + 3).join('') === '.property(';
+      if (!isQuoted(this.#tokens[this.#at + 1] ?? '') || this.#tokens[this.#at + 2] !== ')') {
+        this.#at++;
+        const [computed = ''] = this.#bracketed('(');
+        if (hasProperty()) around.refuse('property() needs a registry key in quotes');
+        return formulaOf(around.lookUpComputed('registry', computed));
+      }
       const key = this.#literals(name);
-      if (this.#tokens.slice(this.#at, this.#at + 3).join('') === '.property(') {
+      if (hasProperty()) {
         this.#at += 2;
         key.push(...this.#literals('property'));
       }

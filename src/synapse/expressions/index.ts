@@ -1,11 +1,11 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { reasonOf } from '../../proxy/fault.js';
-import { literal, propertyLookup, type Scope } from '../lookups.js';
+import { evaluated, literal, propertyLookup, type Scope } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import { computedLookup } from './computed-names.js';
 import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
 import { fromJava, type Translated } from './java-regex.js';
-import { translateJsonEval } from './json-eval.js';
+import { translateJsonEval, translateJsonPlace } from './json-eval.js';
 
 const QUOTED = String.raw`'[^']*'|"[^"]*"`;
 const NAME = String.raw`[\p{L}_][\p{L}\d_.-]*`;
@@ -82,6 +82,13 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
   return translated;
 }
 
+/** A JSON expression that names a place to change, as enrich takes it. */
+export function jsonPlaceOf(written: string, tag: Tag, scope: Scope): string {
+  const path = JSON_EVAL.exec(written)?.[1] ?? /^\s*\$\{\s*payload(.*)\}\s*$/s.exec(written)?.[1]?.replace(/^/, '$$');
+  if (path === undefined) tag.refuse('this must be json-eval() with a path into the body');
+  return translateJsonPlace(path, surroundingsOf(tag, scope, {}));
+}
+
 function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surroundings {
   const around: Surroundings = {
     lookUp(scopeName, name) {
@@ -105,6 +112,7 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
         /^[\p{L}(/.$*]/u.test(outline) && !/^\$\w+:[\w.-]+$|^[\w:-]+\s*\(|[=<>+]|(text\(\)|@[\w:.-]+)$/u.test(outline);
       return maySelect && !use.keepsNodes ? `trimmed(${translated})` : translated;
     },
+    lookUpComputed: (scopeName, formula) => computedLookup(scopeName, evaluated(`= ${formula}`, scope), tag, scope),
     pattern: (java) => javaPattern(java, tag).pattern,
     refuse: (message) => tag.refuse(message),
   };

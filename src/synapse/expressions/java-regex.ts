@@ -1,4 +1,5 @@
 // Writes a Java regular expression as one of JavaScript that matches the same text.
+import { rangeOfBlock } from './unicode-blocks.js';
 
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
@@ -31,6 +32,29 @@ const POSIX: Record<string, string> = {
   XDigit: '0-9a-fA-F',
   Space: SPACE,
 };
+const WORD = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}`;
+/** What the escapes and the POSIX names stand for under the flag `U`. */
+const IN_UNICODE = new Map(
+  Object.entries({
+    w: WORD,
+    d: String.raw`\p{Nd}`,
+    s: String.raw`\p{White_Space}`,
+    Lower: String.raw`\p{Lowercase}`,
+    Upper: String.raw`\p{Uppercase}`,
+    ASCII: String.raw`\p{ASCII}`,
+    Alpha: String.raw`\p{Alphabetic}`,
+    Digit: String.raw`\p{Nd}`,
+    Alnum: String.raw`\p{Alphabetic}\p{Nd}`,
+    Punct: String.raw`\p{P}`,
+    Graph: String.raw`\p{L}\p{M}\p{N}\p{P}\p{S}\p{Cf}\p{Co}`,
+    Print: String.raw`\p{L}\p{M}\p{N}\p{P}\p{S}\p{Cf}\p{Co}\p{Zs}`,
+    Blank: String.raw`\t\p{Zs}`,
+    Cntrl: String.raw`\p{Cc}`,
+    XDigit: String.raw`\p{Nd}\p{Hex_Digit}`,
+    Space: String.raw`\p{White_Space}`,
+  }),
+);
+const WORD_EDGE = `(?<=[${WORD}])(?![${WORD}])|(?<![${WORD}])(?=[${WORD}])`;
 const ALIASES: Record<string, string> = {
   LowerCase: 'Lowercase',
   UpperCase: 'Uppercase',
@@ -117,19 +141,23 @@ class Translator {
     if (this.#take(/^\$/)) return isMultiline ? `(?![^${LINE_END}])` : '$';
     if (/^[*+?{]/.test(this.#rest)) throw new Error(`a "${this.#rest[0]}" follows nothing that it could repeat`);
     const [reference, anchor, number] = this.#take(/^\\(?:([AGzZRbB])|([1-9])|k<\w+>)/) ?? [];
+    if (this.#flags.has('U') && /b/i.test(anchor ?? '')) return `(?${anchor === 'b' ? ':' : '!'}${WORD_EDGE})`;
     if (reference)
       return ANCHORS[anchor ?? ''] ?? (number ? `(?:\\${this.groups[Number(number)] ?? number})` : reference);
     const member = this.#member();
     if ('set' in member)
-      return /^\\\w(\{.*\})?$/.test(member.set) ? member.set : `[${member.isNegated ? '^' : ''}${member.set}]`;
+      return !member.isNegated && /^\\\w(\{[^}]*\})?$/.test(member.set)
+        ? member.set
+        : `[${member.isNegated ? '^' : ''}${member.set}]`;
     const cases = this.#casesOf(member.character);
     return cases.length > 1 ? `[${cases.join('')}]` : this.#written(member.character, escapeRegExp);
   }
 
   #group(): string {
     const outer = this.#flags;
-    const [setting, on = '', off = '', end] = this.#take(/^\?([idmsux]*)(?:-([idmsux]*))?([:)])/) ?? [];
+    const [setting, on = '', off = '', end] = this.#take(/^\?([idmsuxU]*)(?:-([idmsuxU]*))?([:)])/) ?? [];
     if (setting) this.#flags = new Set([...outer, ...on].filter((flag) => !off.includes(flag)));
+    this.needsUnicode ||= on.includes('U');
     if (end === ')') return '';
     const inside = () => {
       const pattern = this.#alternatives();
@@ -182,7 +210,8 @@ class Translator {
 
   /** Java ignores case beyond ASCII only with the flag `u`. */
   #casesOf(character: string): string[] {
-    if (!this.#flags.has('i') || (character > '\x7f' && !this.#flags.has('u'))) return [character];
+    if (!this.#flags.has('i') || (character > '\x7f' && !this.#flags.has('u') && !this.#flags.has('U')))
+      return [character];
     return [...new Set([character, character.toLowerCase(), character.toUpperCase()])].filter(
       (one) => one.length === 1,
     );
@@ -205,6 +234,8 @@ class Translator {
     const [, backslash, character] = this.#take(/^(\\?)([^])/u) ?? [];
     if (character === undefined) throw new Error('a "[" is not closed');
     if (!backslash || !/[a-z]/i.test(character)) return { character };
+    const wide = this.#flags.has('U') && IN_UNICODE.get(character.toLowerCase());
+    if (wide) return { set: wide, isNegated: character < 'a' };
     if (/[dw]/i.test(character)) return { set: `\\${character}` };
     const [set, control] = [CLASSES[character.toLowerCase()], CONTROLS[character]];
     if (set) return { set, isNegated: character < 'a' };
@@ -214,8 +245,13 @@ class Translator {
 
   #property(written: string, isNegated: boolean): Member {
     const isCased = this.#flags.has('i') && /^(Lower|Upper)$/.test(written);
-    if (Object.hasOwn(POSIX, written)) return { set: POSIX[isCased ? 'Alpha' : written] ?? '', isNegated };
+    if (Object.hasOwn(POSIX, written)) {
+      const name = isCased ? 'Alpha' : written;
+      return { set: (this.#flags.has('U') ? IN_UNICODE.get(name) : POSIX[name]) ?? '', isNegated };
+    }
     this.needsUnicode = true;
+    const block = rangeOfBlock(/^(?:In|(?:blk|block)=)(.+)/.exec(written)?.[1] ?? '');
+    if (block) return { set: block, isNegated };
     const bare = written.replace(/^(Is|java|(script|sc|general_category|gc)=)/, '');
     const name = [ALIASES[bare] ?? bare, `Script=${bare}`].find((one) => {
       try {

@@ -1,3 +1,4 @@
+import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import { literal } from '../lookups.js';
 import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
 
@@ -19,18 +20,45 @@ function standardized(written: string): string {
   );
 }
 
+const HOLE = /hole_(\d+)_/g;
+const COMPUTED = String.raw`\{[^\s",<>}\]]+\}`;
+/** Text in quotes, a name after a dot, or a value by itself. */
+const WITH_COMPUTED = new RegExp(
+  String.raw`(?<quoted>'(?:${COMPUTED}|[^'])*'|"[^"]*")|(?<dots>\.\.?)(?<name>(?:${COMPUTED}|[\w-])+)|${COMPUTED}`,
+  'g',
+);
+
+/** The path with a hole for each key or literal that has an `{xpath}` in it, and the formula for each hole. */
+function withHoles(written: string, around: Surroundings): { path: string; computed: string[] } {
+  const computed: string[] = [];
+  const valueOf = (braced: string) => formulaOf(around.select(braced.slice(1, -1)));
+  const path = written.replace(WITH_COMPUTED, (all, ...rest: unknown[]) => {
+    const { quoted: inQuotes, dots, name } = rest.at(-1) as Record<string, string | undefined>;
+    const text = inQuotes?.slice(1, -1) ?? name;
+    const parts = text?.split(new RegExp(`(${COMPUTED})`));
+    if (parts?.length === 1) return all;
+    const terms = parts?.flatMap((part, at) => (at % 2 ? `string(${valueOf(part)})` : part ? quoted(part) : []));
+    const hole = `hole_${computed.push(terms?.join(' + ') ?? `numeric(${valueOf(all)})`) - 1}_`;
+    return dots ? `${dots === '..' ? dots : ''}[${hole}]` : hole;
+  });
+  return { path: standardized(path), computed };
+}
+
+/** A `json-eval()` that names a place to change, as JSONPath with a `{{ }}` for each key that is computed. */
+export function translateJsonPlace(written: string, around: Surroundings): string {
+  const { path, computed } = withHoles(written.trim(), around);
+  if (PROPERTY.test(path) || BEYOND_THE_STANDARD.test(path.replace(/'[^']*'|"[^"]*"/g, '')))
+    around.refuse('enrich can change only what standard JSONPath selects in the body; use a script');
+  return path.replace(HOLE, (_hole, at: string) => `{{ = ${computed[Number(at)]} }}`);
+}
+
 /** What stands inside `json-eval()`: as JSONPath where that can say it, or else as a formula. */
 export function translateJsonEval(written: string, around: Surroundings): string {
   const [property = '', scope = '', name = ''] = PROPERTY.exec(written.trim()) ?? [];
-  const computed: string[] = [];
-  const withHoles = written
-    .trim()
-    .replace(PROPERTY, () => '$')
-    .replace(/(['"]?)(\.?)\{([^\s",<>}\]]+)\}\1/g, (_all, quote: string, dot: string, xpath: string) => {
-      const hole = `hole_${computed.push(`${quote || dot ? 'string' : 'numeric'}(${formulaOf(around.select(xpath))})`) - 1}_`;
-      return dot ? `[${hole}]` : hole;
-    });
-  const path = standardized(withHoles);
+  const { path, computed } = withHoles(
+    written.trim().replace(PROPERTY, () => '$'),
+    around,
+  );
   const isStandard = (text: string) =>
     !property && computed.length === 0 && !BEYOND_THE_STANDARD.test(text.replace(/'[^']*'|"[^"]*"/g, ''));
   if (isStandard(path)) return path;
@@ -39,5 +67,5 @@ export function translateJsonEval(written: string, around: Surroundings): string
   const start = property ? around.lookUp(SCOPES[scope] ?? '', name) : '$';
   if (path === '$') return start;
   const steps = formulaOf(translateFormula(path, around)).slice(1);
-  return `= keepNull(${formulaOf(start)}${steps.replace(/hole_(\d+)_/g, (_hole, at: string) => computed[Number(at)] ?? '')})`;
+  return `= keepNull(${formulaOf(start)}${steps.replace(HOLE, (_hole, at: string) => computed[Number(at)] ?? '')})`;
 }

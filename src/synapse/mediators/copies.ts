@@ -1,6 +1,6 @@
 // How the mediators of one copy of a message begin and end. A branch has no target and no response steps, so a send
 // becomes a call, and the response sequence follows it in the branch.
-import { change, type End, type Flow, type Split } from '../flow.js';
+import { change, Split, type End, type Flow } from '../flow.js';
 import type { Tag } from '../tag.js';
 import { HAS_GATHERED } from '../tidy.js';
 import type { Step } from '../translation.js';
@@ -29,8 +29,15 @@ export function sharedIn({ translation }: Flow): string[] {
 }
 
 /** To a caller that waits, a backend's error status is a reply like any other. */
-function acceptStatus({ steps, state }: End, flow: Flow): void {
-  if (state.hasReply && flow.source.isHttp) steps.splice(-1, 0, 'accept');
+function acceptStatus(end: End, flow: Flow): void {
+  if (end.state.hasReply && flow.isAwaited(end)) end.steps.splice(-1, 0, 'accept');
+}
+
+function dropCopy(end: End, flow: Flow): void {
+  const { split, phase } = end.state;
+  const dropping = phase === split?.state.phase ? split.dropping?.() : undefined;
+  end.steps.push(...(dropping ?? ['drop']));
+  acceptStatus(end, flow);
 }
 
 /** Ends a copy with its message as its result. */
@@ -46,11 +53,11 @@ export function settle(end: End, flow: Flow): void {
   const { held, split } = end.state;
   if (!split) return;
   const last = end.steps.at(-1);
-  if (last === 'drop') return acceptStatus(end, flow);
-  if (last === undefined || (last !== 'loopback' && last !== held?.step)) return;
+  if (last === 'respond') end.steps.splice(-1, 0, ...(split.dropping?.().slice(0, -1) ?? []));
+  if (last === undefined || (last !== 'drop' && last !== 'loopback' && last !== held?.step)) return;
   end.steps.pop();
-  flow.release(end);
-  if (last !== 'loopback' && held?.oneWay) end.steps.push('drop');
+  if (last !== 'drop') flow.release(end);
+  if (last === 'drop' || (last !== 'loopback' && held?.oneWay)) dropCopy(end, flow);
   else flow.respondInBranch(end);
 }
 
@@ -58,6 +65,19 @@ export function settle(end: End, flow: Flow): void {
 export function finish(end: End, flow: Flow): void {
   stop(end, flow);
   settle(end, flow);
+}
+
+/** Makes two branches of a message: one for `first`, and one in which it goes on. Whichever answers first is heard. */
+export function goOnBeside(tag: Tag, end: End, flow: Flow, name: string, first: (start: End) => void): End {
+  const [steps, rest]: [Step[], Step[]] = [[], []];
+  const both = { parallel: { [name]: steps, rest }, share: sharedIn(flow), gather: false };
+  flow.emit(end, tag, both);
+  const parent = new Split('parent', both, end.state);
+  first(startCopy(parent, steps, flow));
+  const going = startCopy(parent, rest, flow);
+  change(going, { resumes: end.state.resumes });
+  finish(end, flow);
+  return going;
 }
 
 /** Emits what goes on with the gathered copies. With none, the message ends. */

@@ -1,13 +1,14 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import { formulaOf } from '../expressions/formulas.js';
-import { isJsonExpression, placeholder, plain, translateExpression } from '../expressions/index.js';
+import { isJsonExpression, jsonPlaceOf, placeholder, plain, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
 import { resourceAt } from '../keys.js';
-import { propertyLookup, variableName } from '../lookups.js';
+import { propertyLookup, propertyVariable, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
-import type { Mapping } from '../translation.js';
+import type { Mapping, Step } from '../translation.js';
 import { keepType } from './formatting.js';
+import { asElement } from './values.js';
 
 const CONTENT = `= select("contains($message.contentType, 'json')") ? body() : select('$body/*[1]')`;
 const INLINE_EXPRESSION = /\{([^\s",<>}\]]+)\}/g;
@@ -58,11 +59,6 @@ const inVariable = (name: string) => (/^[\w-]+$/.test(name) ? `$var.${name}` : `
 /** A path into a variable starts at its document, where Synapse's starts at its element. */
 const rooted = (path: string) => path.replace(/^(\$var\.[\w-]+)\//, '$1/*/');
 
-function jsonPathOf(written: string, tag: Tag, flow: Flow): string {
-  const path = translateExpression(written, tag, flow);
-  return isJsonPath(path) ? path : tag.refuse('enrich can change only what a plain JSONPath selects; use a script');
-}
-
 /** The source as the keys of an enrich step. A property's text is parsed for JSON, and is not for XML. */
 function valueFor(source: Source, isJson: boolean): Mapping {
   if ('value' in source) {
@@ -76,32 +72,28 @@ function valueFor(source: Source, isJson: boolean): Mapping {
   return { from: `= exists(${value}) ? as(${value}, '${isJson ? 'json' : 'string'}') : ${value}` };
 }
 
-function intoProperty(variable: string, source: Source, action: string): Mapping {
-  if (action === 'child')
-    return {
-      enrich: {
-        ...valueFor(source, true),
-        ...('from' in source && { from: source.from }),
-        to: inVariable(variable),
-        action,
-      },
-    };
+function intoProperty(variable: string, source: Source, action: string): Step[] {
+  if (action === 'child') {
+    const value = 'from' in source ? { from: source.from } : valueFor(source, true);
+    return [{ enrich: { ...value, to: inVariable(variable), action } }];
+  }
   // WSO2 keeps the spelling of JSON, and so the quotes of a string.
   if (source.type === 'json' && 'from' in source)
-    return { payload: placeholder(source.from), contentType: 'application/json', into: variable };
-  if ('from' in source) return { setVariable: { [variable]: placeholder(source.from) } };
+    return [{ payload: placeholder(source.from), contentType: 'application/json', into: variable }];
+  if ('from' in source) return [{ setVariable: { [variable]: placeholder(source.from) } }];
   const { value } = source;
-  if (value.startsWith('<')) return { setVariable: { [variable]: placeholder(`= as(${quoted(value)}, 'xml')`) } };
-  return /^(\[|\{(?!\{ ))/.test(value) ? { payload: value, into: variable } : { setVariable: { [variable]: value } };
+  if (value.startsWith('<')) return [{ payload: value, into: variable }, asElement(variable)];
+  return [/^(\[|\{(?!\{ ))/.test(value) ? { payload: value, into: variable } : { setVariable: { [variable]: value } }];
 }
 
 function remove(from: Tag, target: Tag, end: End, flow: Flow): void {
   const paths = /^json-eval\((.*)\)$/s.exec(from.required('xpath'))?.[1] ?? from.refuse('only JSON can be removed');
-  const isProperty = target.attribute('type') === 'property';
-  const root = isProperty ? inVariable(variableName(target.required('property'))) : '$';
-  for (const written of paths.split(/,(?=\s*\$)/)) {
-    const path = jsonPathOf(`json-eval(${written})`, from, flow);
-    const whole = isProperty ? { setVariable: { [target.required('property')]: '' } } : { payload: '' };
+  const variable = target.attribute('type') === 'property' ? variableName(target.required('property')) : undefined;
+  const root = variable ? inVariable(variable) : '$';
+  from.attribute('type');
+  for (const written of paths.split(/,(?=\s*\$[.[])/)) {
+    const path = jsonPlaceOf(`json-eval(${written})`, from, flow);
+    const whole = variable ? { setVariable: { [variable]: '' } } : { payload: '' };
     flow.emit(end, from, path === '$' ? whole : { enrich: { to: root + path.slice(1), action: 'remove' } });
   }
 }
@@ -112,8 +104,8 @@ export const enrich: Mediator = (tag, end, flow) => {
   const [type = 'custom', action = 'replace'] = [target.attribute('type'), target.attribute('action')];
   if (!/^(replace|child|sibling|remove)$/.test(action)) target.refuse(`"${action}" is not an action of enrich`);
   const moves = from.attribute('clone')?.toLowerCase() === 'false';
-  if (action === 'remove') return void [from.attribute('type'), remove(from, target, end, flow)];
-  const emit = (step: Mapping) => flow.emit(end, tag, step);
+  if (action === 'remove') return remove(from, target, end, flow);
+  const emit = (step: Step) => flow.emit(end, tag, step);
   let source = sourceOf(from, flow);
   if (source.type === 'json' && 'from' in source && source.from !== '$') {
     const { from: path } = source;
@@ -127,9 +119,9 @@ export const enrich: Mediator = (tag, end, flow) => {
   const written = type === 'custom' || type === 'key' ? target.required('xpath') : '';
   const [, scope = 'default', name = type === 'property' ? target.required('property') : ''] =
     PROPERTY.exec(written) ?? [];
-  if (name) return emit(intoProperty(scope === 'default' ? variableName(name) : `${scope}.${name}`, source, action));
+  if (name) return intoProperty(propertyVariable(scope, name), source, action).forEach(emit);
   if (type === 'key' || isJsonExpression(written)) {
-    const to = jsonPathOf(written, target, flow);
+    const to = jsonPlaceOf(written, target, flow);
     return emit({ enrich: { ...valueFor(source, true), to, action: type === 'key' ? 'rename' : action } });
   }
   if (!/^(body|envelope|custom)$/.test(type)) target.refuse(`a target cannot be of the type ${type}`);

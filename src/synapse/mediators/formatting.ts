@@ -1,8 +1,10 @@
 // Synapse keeps a message's type apart from its payload, and writes the payload in that type as the message leaves.
 import { MESSAGE_TYPE } from '../../mediation/engines/wso2/names.js';
 import { placeholder, plain } from '../expressions/index.js';
+import { escapeRegExp } from '../expressions/java-regex.js';
 import { change, type End, type Flow } from '../flow.js';
 import type { Tag } from '../tag.js';
+import type { Step } from '../translation.js';
 
 const FORMS = new Map([
   ['application/json', 'json'],
@@ -19,15 +21,26 @@ const essenceOf = (type = '') => type.replace(/\s*;.*/s, '');
 /** Comes before a mediator that may give the payload another format, and leaves the message its type. */
 export function keepType(tag: Tag, end: End, flow: Flow): void {
   if (end.state.messageType) return;
-  const note = { setVariable: { [MESSAGE_TYPE]: placeholder('$message.contentType') } };
+  // WSO2 takes an HTTP request that has no content type for XML.
+  const isRequest = flow.source.isHttp && end.state.phase === 'request' && !end.state.hasReply;
+  const type = isRequest
+    ? "= exists($message.contentType) ? $message.contentType : 'application/xml'"
+    : '$message.contentType';
+  const note = { setVariable: { [MESSAGE_TYPE]: placeholder(type) } };
   flow.emit(end, tag, end.state.keepsType ? { if: `= !exists($var.${MESSAGE_TYPE})`, then: [note] } : note);
   change(end, { keepsType: true });
+}
+
+/** From here on, only the run knows the type that the message leaves in. It starts as the value of `template`. */
+export function computeType(template: string | undefined, tag: Tag, end: End, flow: Flow): void {
+  if (template) flow.emit(end, tag, { setVariable: { [MESSAGE_TYPE]: template } });
+  change(end, { messageType: undefined, contentType: undefined, keepsType: true, computesType: true });
 }
 
 /** The message's type is its payload's again. */
 export function forgetType(tag: Tag, end: End, flow: Flow): void {
   if (end.state.keepsType) flow.emit(end, tag, { removeVariable: MESSAGE_TYPE });
-  change(end, { messageType: undefined, contentType: undefined, keepsType: undefined });
+  change(end, { messageType: undefined, contentType: undefined, keepsType: undefined, computesType: undefined });
 }
 
 const toKeptType = () => ({
@@ -40,14 +53,22 @@ const toKeptType = () => ({
   ],
 });
 
-/** Writes a message that leaves in the endpoint's `form`, or else in its type. */
-export function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: string): void {
-  const { messageType, contentType = messageType, keepsType } = end.state;
+/** A type that nothing converts to is only a label. */
+const labelling = () => ({
+  if: `$var.${MESSAGE_TYPE} and not(matches($var.${MESSAGE_TYPE}, '^(${[...FORMS.keys()].map(escapeRegExp).join('|')})(;|$)|[*,]'))`,
+  then: [{ set: { contentType: placeholder(`$var.${MESSAGE_TYPE}`) } }],
+});
+
+/** Writes a message that leaves in the endpoint's `form`, or else in its type. With no type, `fallback` does that. */
+export function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: Step): void {
+  const { messageType, contentType = messageType, keepsType, computesType } = end.state;
   const typed = FORMS.get(essenceOf(messageType));
-  const convert = form ?? typed ?? (messageType ? undefined : fallback);
+  const convert = form ?? typed;
   if (convert) flow.emit(end, tag, { convert });
+  else if (fallback && !messageType && !computesType) flow.emit(end, tag, fallback);
   else if (keepsType && !messageType)
     flow.emit(end, tag, { sequence: flow.translation.sequenceName('to-message-type', [toKeptType()]) });
+  if (computesType && !messageType && !form) flow.emit(end, tag, labelling());
   // The type of a multipart body holds its boundary.
   const isLabelled = typed === 'multipart' || (contentType === messageType && FORMS.has(contentType ?? ''));
   if (contentType && !form && !isLabelled) flow.emit(end, tag, { set: { contentType: plain(contentType) } });

@@ -1,6 +1,7 @@
 import { suggestion } from '../../config/suggest.js';
 import { change, type Mediator } from '../flow.js';
 import { isBlocking } from '../usage.js';
+import { aggregate } from './aggregating.js';
 import { BRANCHING_MEDIATORS } from './branching.js';
 import { CALLING_MEDIATORS } from './calling.js';
 import { CONTENT_MEDIATORS } from './content.js';
@@ -11,6 +12,7 @@ import { LOOPING_MEDIATORS } from './looping.js';
 import { datamapper } from './mapping.js';
 import { PROPERTY_MEDIATORS } from './properties.js';
 import { SCRIPTING_MEDIATORS } from './scripting.js';
+import { goesOnAfter, sendBeside } from './sending-on.js';
 import { SENDING_MEDIATORS } from './sending.js';
 import { SPLITTING_MEDIATORS } from './splitting.js';
 import { TEMPLATE_MEDIATORS } from './templates.js';
@@ -30,6 +32,7 @@ const MEDIATORS = new Map(
     ...SPLITTING_MEDIATORS,
     ...TEMPLATE_MEDIATORS,
     ...TRANSFORMING_MEDIATORS,
+    aggregate,
     enrich,
     datamapper,
     store,
@@ -60,6 +63,7 @@ export function refusalOf(name: string): string {
 
 export const mediate: Mediator = (tag, end, flow) => {
   const mediator = MEDIATORS.get(tag.name) ?? tag.refuse(refusalOf(tag.name));
+  if (tag.name === 'send' && goesOnAfter(tag, end, flow)) return sendBeside(tag, end, flow, mediate);
   const translate = () => tag.translate(() => mediator(tag, end, flow));
   if (!end.state.split) return translate();
   const isSend = /^(send|loopback)$/.test(tag.name) && !tag.peek('receive');

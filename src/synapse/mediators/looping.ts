@@ -1,7 +1,7 @@
 // foreach, in both its forms, and scatter-gather. Each gathers its own copies.
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { formulaOf } from '../expressions/formulas.js';
-import { placeholder, translateExpression } from '../expressions/index.js';
+import { placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, Split, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable } from '../lookups.js';
 import type { Tag } from '../tag.js';
@@ -11,6 +11,7 @@ import { forgetType, keepType } from './formatting.js';
 import { enough, selection, waitOf } from './gather.js';
 import { duration } from './sending.js';
 import { MOST_AT_ONCE, requireArray } from './splitting.js';
+import { asElement, isOn } from './values.js';
 
 const RESULTS = 'foreach_results';
 
@@ -55,24 +56,34 @@ function forEachInPlace(tag: Tag, end: End, flow: Flow): void {
   const [key, id] = [tag.attribute('sequence'), tag.attribute('id')];
   const sequence = key ? project.find('sequence', key, tag) : tag.child('sequence');
   if (!sequence) tag.refuse('<foreach> needs a <sequence>');
-  [...sequence.descendants()]
-    .find(({ name }) => /^(drop|send|loopback)$/.test(name))
-    ?.refuse('this would end the loop, and WSO2 would lose the items that are left; use <iterate>');
   const [counter, original] = ['COUNTER', 'ORIGINAL_MESSAGE'].map((name) => `${id ? `${id}_` : ''}FOREACH_${name}`);
   if (usage.words.has(original as string)) flow.emit(end, tag, { setVariable: { [original as string]: '{{ /* }}' } });
   if (isJson) requireArray(items, tag, end, flow);
   else keepType(tag, end, flow);
-  const goesOn = tag.attribute('continueLoopOnFailure')?.toLowerCase() === 'true';
+  const goesOn = isOn(tag, 'continueLoopOnFailure');
   const steps: Step[] = goesOn ? [{ onFault: [isJson ? 'drop' : 'done'] }] : [];
   const step = { forEach: items, steps, counter, share: true, gather: inResults(isJson) };
   flow.emit(end, tag, step);
-  const ends = runCopy(sequence, startCopy(new Split('closed', step, end.state), steps, flow, false), flow);
+  const split = new Split('closed', step, end.state);
+  const stopped = `foreach_stopped_${split.chain.length}`;
+  let mayStop = false;
+  // A dropped item is a result as it is. It ends the loop, and the items that are left have none.
+  split.dropping = () => (goesOn ? ['done'] : ((mayStop = true), [{ setVariable: { [stopped]: true } }, 'done']));
+  const ends = apart(flow, () => flow.enter(sequence, startCopy(split, steps, flow, false))).filter((open) => {
+    const isOwn = open.state.split === split;
+    if (!isOwn) finish(open, flow);
+    return isOwn;
+  });
+  if (mayStop) {
+    steps.unshift({ if: `$var.${stopped}`, then: ['drop'] });
+    end.steps.push({ removeVariable: stopped });
+  }
   const [last] = ends;
   if (ends.some(({ state }) => state.messageType !== last?.state.messageType))
     tag.refuse('messageType is set on only some ways through this loop; set it after the loop');
   for (const open of ends) gatherCopy(tag, open, flow);
-  const { split, inForce, resumes } = end.state;
-  if (last) end.state = { ...last.state, split, inForce, resumes };
+  const { inForce, resumes } = end.state;
+  if (last) end.state = { ...last.state, split: end.state.split, inForce, resumes };
   for (const one of putBack(items, isJson, tag)) flow.emit(end, tag, one);
   if (usage.words.has(counter as string))
     flow.emit(end, tag, { setVariable: { [counter as string]: '{{ $var.gathered }}' } });
@@ -82,12 +93,9 @@ function forEachInPlace(tag: Tag, end: End, flow: Flow): void {
 function resultFormat(tag: Tag): Mapping {
   const type = tag.required('result-content-type');
   if (type !== 'JSON' && type !== 'XML') tag.refuse('result-content-type must be JSON or XML');
-  const root = tag.attribute('result-enclosing-element');
-  return type === 'JSON' ? { as: 'json' } : { as: 'xml', root: root ?? tag.required('result-enclosing-element') };
+  tag.attribute('result-enclosing-element');
+  return type === 'JSON' ? { as: 'json' } : { as: 'xml', root: plain(tag.required('result-enclosing-element')) };
 }
-
-/** A path goes on from the element in a variable, and not from a document around it. */
-const asElement = (name: string) => ({ setVariable: { [name]: placeholder(`= as($var.${name}, 'xml')`) } });
 
 const concurrencyOf = (tag: Tag) => (tag.attribute('parallel-execution') === 'false' ? 1 : MOST_AT_ONCE);
 
@@ -96,7 +104,7 @@ const foreach: Mediator = (tag, end, flow) => {
   if (!collection) return forEachInPlace(tag, end, flow);
   const [items, isJson] = selection(collection, tag, flow);
   const sequence = tag.child('sequence') ?? tag.refuse('<foreach> needs a <sequence>');
-  const keepsNone = tag.attribute('continue-without-aggregation')?.toLowerCase() === 'true';
+  const keepsNone = isOn(tag, 'continue-without-aggregation');
   const isInPlace = !keepsNone && tag.attribute('update-original') !== 'false';
   const into = keepsNone || isInPlace ? undefined : nameOfVariable(tag.required('target-variable'), flow.translation);
   const gather: Mapping | false = into ? { ...resultFormat(tag), into } : isInPlace && inResults(isJson);

@@ -2,12 +2,13 @@
 import { basename, sep } from 'node:path';
 import { change, type Flow, type Mediator } from '../flow.js';
 import { resourceAt, sourceOf } from '../keys.js';
-import { propertyLookup } from '../lookups.js';
+import { nameOfVariable, propertyLookup, reference } from '../lookups.js';
 import { schemasIn } from '../mapping-types.js';
 import type { Resource } from '../project/index.js';
 import { Unsupported } from '../report.js';
 import type { Tag } from '../tag.js';
 import { forgetType } from './formatting.js';
+import { asElement } from './values.js';
 
 const SCOPES: Record<string, string> = {
   DEFAULT: 'default',
@@ -55,10 +56,20 @@ function propertiesIn({ text }: Resource, tag: Tag, flow: Flow): Record<string, 
   return properties;
 }
 
+/** The newer form says where the result goes, and gives the mapping the variables that it names. */
+function targetOf(tag: Tag, { text }: Resource, { translation }: Flow) {
+  const target = tag.attribute('target')?.toLowerCase();
+  if (!target) return undefined;
+  if (target !== 'body' && target !== 'variable') tag.refuse('the target must be body or variable');
+  const named = [...translation.usage.variables.keys()].filter((name) => name && text.includes(name)) as string[];
+  return {
+    into: target === 'variable' ? nameOfVariable(tag.required('variable'), translation) : undefined,
+    variables: Object.fromEntries(named.map((name) => [name, reference('var', nameOfVariable(name, translation))])),
+  };
+}
+
 export const datamapper: Mediator = (tag, end, flow) => {
   const { project } = flow.translation;
-  if (tag.attribute('target'))
-    tag.refuse('a datamapper with a target is not supported; map the body, and keep it with <variable>');
   const [key, ...schemaKeys] = ['config', 'inputSchema', 'outputSchema'].map((name) => tag.required(name));
   // The stylesheet is made from the same mapping.
   tag.attribute('xsltStyleSheet');
@@ -75,8 +86,10 @@ export const datamapper: Mediator = (tag, end, flow) => {
   const [from, to] = [formatOf(tag, 'inputType', input), formatOf(tag, 'outputType', output)];
   flow.translation.readsPayload = true;
   const [inputSchema, outputSchema, properties] = [sourceOf(input), sourceOf(output), propertiesIn(mapping, tag, flow)];
-  flow.emit(end, tag, { dataMapper: sourceOf(mapping), from, to, inputSchema, outputSchema, properties });
+  const target = targetOf(tag, mapping, flow);
+  flow.emit(end, tag, { dataMapper: sourceOf(mapping), from, to, inputSchema, outputSchema, properties, ...target });
+  if (target?.into && to !== 'json') flow.emit(end, tag, asElement(target.into));
   forgetType(tag, end, flow);
-  // The mediator sets the message's type, and for CSV that is SOAP.
-  if (to !== 'json') change(end, { messageType: to === 'xml' ? 'application/xml' : 'text/xml' });
+  // The mediator sets the message's type, even where the result goes to a variable. For CSV that is SOAP.
+  if (to !== 'json' || target?.into) change(end, { messageType: to === 'csv' ? 'text/xml' : `application/${to}` });
 };

@@ -1,22 +1,14 @@
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { escapeXml } from '../../proxy/soap.js';
 import { COMPUTED_TO, TO_VARIABLE } from '../endpoints/sending.js';
-import { placeholder, plain } from '../expressions/index.js';
-import { change, type End, type Flow, type Mediator, type State } from '../flow.js';
+import { attributeExpression, placeholder, plain } from '../expressions/index.js';
+import { change, type Mediator, type State } from '../flow.js';
 import { cleanAddress, type JmsOptions } from '../jms.js';
-import { nameOfVariable, variableName } from '../lookups.js';
-import type { Tag } from '../tag.js';
+import { nameOfVariable, propertyVariable } from '../lookups.js';
+import { isSharedScope } from '../shared-scopes.js';
+import { computeType } from './formatting.js';
+import { remember, setByComputedName, type Setting } from './named-values.js';
 import { valueOf } from './values.js';
-
-/** One property or header that is set or removed. */
-interface Setting {
-  readonly tag: Tag;
-  readonly end: End;
-  readonly flow: Flow;
-  readonly name: string;
-  /** Undefined to remove it. */
-  readonly value: string | number | boolean | undefined;
-}
 
 type Effect = (setting: Setting) => void;
 
@@ -140,7 +132,11 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
       // Synapse keeps the action apart from the headers.
       flow.emit(end, tag, { keepHeaders: end.state.phase === 'request' ? ['SOAPAction'] : [] });
     },
-    messageType: (setting) => change(setting.end, { messageType: fixed(setting) }),
+    messageType(setting) {
+      const { tag, end, flow, value } = setting;
+      if (value !== undefined && tag.attribute('expression')) computeType(String(value), tag, end, flow);
+      else change(end, { messageType: fixed(setting) });
+    },
     NO_ENTITY_BODY(setting) {
       if (!isOn(setting)) return;
       setting.flow.emit(setting.end, setting.tag, { payload: '' });
@@ -169,16 +165,12 @@ const assign = (variable: string, { tag, end, flow, value }: Setting) =>
 function apply(scope: string, setting: Setting): void {
   const { tag, flow, name } = setting;
   const effects = Object.hasOwn(EFFECTS, scope) ? EFFECTS[scope] : undefined;
-  const variable = scope === 'default' ? variableName(name) : `${scope}.${name}`;
+  const variable = propertyVariable(scope, name);
   if (effects && Object.hasOwn(effects, name)) {
     if (FLAGS.test(name) && flow.translation.usage.words.has(name)) assign(variable, setting);
     return effects[name]?.(setting);
   }
   if (scope === 'trace' || scope === 'analytics') return noEffect(setting);
-  if (scope === 'registry' || scope === 'system')
-    tag.refuse(
-      `writing to the ${scope} scope is not supported, since calls share no state; keep the value in a service`,
-    );
   if (scope === 'transport') return setHeader(setting);
   if (!/^(default|axis2|axis2-client|operation)$/.test(scope))
     tag.refuse(`the scope "${scope}" is not supported; use the default scope`);
@@ -192,8 +184,11 @@ function apply(scope: string, setting: Setting): void {
 const property: Mediator = (tag, end, flow) => {
   const scope = tag.attribute('scope')?.toLowerCase().replace('synapse', 'default') ?? 'default';
   const name = tag.required('name');
-  if (name.startsWith('{')) tag.refuse('setting a property by a computed name is not supported; use a switch');
-  apply(scope, { tag, end, flow, name, value: valueOf(tag, flow) });
+  const computed = name.startsWith('{') ? attributeExpression(name, tag, flow) : undefined;
+  const setting = { tag, end, flow, name, value: valueOf(tag, flow) };
+  if (isSharedScope(scope)) remember(scope, setting, computed);
+  else if (computed) setByComputedName(scope, setting, computed);
+  else apply(scope, setting);
 };
 
 const header: Mediator = (tag, end, flow) => {

@@ -1,5 +1,4 @@
 // script, and a class that a script stands in for.
-import { MESSAGE_TYPE } from '../../mediation/engines/wso2/names.js';
 import { plain } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { resourceAt, sourceOf, stepByKey } from '../keys.js';
@@ -10,7 +9,7 @@ import { scanScript, type ScriptFacts } from '../script-scan.js';
 import type { Tag } from '../tag.js';
 import type { Mapping } from '../translation.js';
 import { finish } from './copies.js';
-import { keepType } from './formatting.js';
+import { computeType, keepType } from './formatting.js';
 import { valueOf } from './values.js';
 
 /** `get-property()` works these out. They are not among a message's properties. */
@@ -55,11 +54,7 @@ function stepFor(main: Resource, included: Resource[], options: Mapping, tag: Ta
   const calls = all.flatMap((one) => one.calls);
   const sets = (name: string) => calls.some((one) => one.name === name && one.scope === 'axis2');
   if (sets('ContentType') && !sets('messageType')) tag.refuse('set ContentType with a property mediator');
-  if (sets('messageType')) {
-    const { messageType } = end.state;
-    if (messageType) flow.emit(end, tag, { setVariable: { [MESSAGE_TYPE]: plain(messageType) } });
-    change(end, { messageType: undefined, contentType: undefined, keepsType: true });
-  }
+  if (sets('messageType')) computeType(end.state.messageType && plain(end.state.messageType), tag, end, flow);
   if (sets('HTTP_SC') && end.state.phase === 'fault' && !end.state.hasStatus) {
     flow.emit(end, tag, { set: { status: '' } });
     change(end, { hasStatus: true });

@@ -8,14 +8,24 @@ import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
-import { isBlocking } from '../usage.js';
 import { forgetType, format } from './formatting.js';
+import { soapFaultCheck, statusCheck } from './reply-checks.js';
 
 const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
 
 /** Synapse adds the URL suffix only to REST: a step notes whether the request came as SOAP, and a later one asks. */
 export const SOAP_NOTE = `{{ = $request.method == 'POST' and ${SOAP_TYPES} }}`;
 export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
+
+/** Axis2 takes SOAP 1.1 with no SOAPAction for plain XML, and so that is what a converted reply goes back as. */
+export const PLAIN_NOTE = "{{ = matches($message.contentType, '(?i)text/xml.*') and !exists($header.SOAPAction) }}";
+
+function convertingBack(flow: Flow): Step | undefined {
+  if (!flow.converts) return undefined;
+  if (!flow.source.isHttp) return { convert: 'requestSoap' };
+  flow.convertsBack = true;
+  return { if: '$var.came_as_plain', then: [{ convert: 'xml' }], else: [{ convert: 'requestSoap' }] };
+}
 
 /** The entry among a service's built-in properties for the address that a task gives its message. */
 export const TASK_ADDRESS = 'task address';
@@ -116,37 +126,6 @@ export function withEndpoint(
   );
 }
 
-/** What FORCE_ERROR_ON_SOAP_FAULT asks for once a reply has come. */
-export function soapFaultCheck({ translation }: Flow): Step[] {
-  if (!translation.usage.properties.has('FORCE_ERROR_ON_SOAP_FAULT')) return [];
-  const then = [{ fail: 'the backend answered with a SOAP fault', kind: 'backend-error' }];
-  return [{ if: "$var.FORCE_ERROR_ON_SOAP_FAULT = 'true' and $message.isSoapFault", then }];
-}
-
-/**
- * A blocking call takes an error status as a fault, unless `non.error.http.status.codes` lists it. That list does not
- * count for 400 and 500, which go on only where ClientApiNonBlocking has been removed.
- */
-function statusCheck(tag: Tag, { state }: End, flow: Flow): Step[] {
-  if (!isBlocking(tag)) return [];
-  const counts = (status: string) => flow.builtIn.has(PROCESSOR_NAME) || !/^[45]00$/.test(status);
-  const listed = state.acceptedStatuses?.match(/\d+/g)?.filter(counts) ?? [];
-  const accepted = [...listed, ...(state.readsErrorPages ? ['400', '500'] : [])];
-  const then = [
-    { setVariable: { [FAILED_STATUS]: placeholder('$message.status') } },
-    { fail: `the backend answered with status ${placeholder('$message.status')}`, kind: 'backend-error' },
-  ];
-  const condition = ['= $message.status >= 300', ...accepted.map((status) => `$message.status != ${status}`)];
-  const otherwise = accepted.length > 0 && !flow.source.isHttp ? ['accept'] : [];
-  return [
-    flow.translation.from(tag, {
-      if: condition.join(' and ') + (state.readsErrorPages ? ' or $message.isSoapFault' : ''),
-      then,
-      else: otherwise,
-    }),
-  ];
-}
-
 export function call(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
   const oneWay = end.state.oneWay ?? false;
   const { target, timeout } = prepare(tag, end, flow, oneWay, false, endpointOf);
@@ -169,26 +148,23 @@ function goOnToResponse({ state }: End, flow: Flow): void {
   flow.acceptances.add(state.isAccepted ?? false);
 }
 
-/** Sends to an endpoint. The step is held until the mediators end. */
-export function sendTo(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
-  const { phase, isAccepted, oneWay: isOutOnly } = end.state;
-  const isUnheard = isAccepted && !isOutOnly && !flow.forwardsReplies;
-  if (isUnheard)
-    flow.translation.report.note(
-      tag.location,
-      'after FORCE_SC_ACCEPTED nobody gets a reply, so this send asks for none',
-    );
+/** Why the reply to a send would reach nobody, though OUT_ONLY is not set. */
+export function whyUnheard({ state }: End, flow: Flow): string | undefined {
+  if (state.oneWay || flow.forwardsReplies) return undefined;
+  if (state.isAccepted) return 'after FORCE_SC_ACCEPTED nobody gets a reply, so this send asks for none';
   const ending = flow.following
     .toReversed()
     .flat()
     .find(({ name }) => /^(respond|drop|loopback)$/.test(name));
-  const isOvertaken = !isOutOnly && phase === 'request' && !flow.forwardsReplies && ending?.name === 'respond';
-  if (isOvertaken)
-    flow.translation.report.note(
-      tag.location,
-      'a <respond/> follows, so the reply to this send goes to nobody; <call> would wait for it',
-    );
-  const oneWay = Boolean(isOutOnly || isUnheard || isOvertaken || phase === 'fault');
+  if (state.phase !== 'request' || ending?.name !== 'respond') return undefined;
+  return 'a <respond/> follows, so the reply to this send goes to nobody; <call> would wait for it';
+}
+
+/** Sends to an endpoint. The step is held until the mediators end. */
+export function sendTo(tag: Tag, end: End, flow: Flow, endpointOf: (sending: Sending) => Endpoint): void {
+  const [{ phase }, unheard] = [end.state, whyUnheard(end, flow)];
+  if (unheard) flow.translation.report.note(tag.location, unheard);
+  const oneWay = Boolean(end.state.oneWay || unheard || phase === 'fault');
   if (phase === 'response' && !oneWay) {
     tag.refuse(
       'a send in a response would run the same sequence again on its reply; set OUT_ONLY before it, or use <call>',
@@ -215,6 +191,14 @@ export const respond: Mediator = (tag, end, flow) => {
   const { phase, isAccepted, rollsBack, hasStatus, held, jms } = end.state;
   if (held && !held.oneWay) tag.refuse('responding after a send that waits for a reply is not supported; use <call>');
   if (rollsBack || (isAccepted && phase !== 'fault')) return stop(end, flow);
+  const batch = end.state.split?.batch?.aggregate;
+  if (batch) {
+    const why =
+      'one caller would get the messages of the others; end <onComplete> with an OUT_ONLY send, or a call and <drop/>';
+    if (phase !== 'fault')
+      flow.translation.report.error(batch.location, `an aggregate of separate calls cannot reply, since ${why}`);
+    return stop(end, flow);
+  }
   if (jms?.passesCorrelationId && !flow.source.isHttp) {
     flow.translation.report.note(
       tag.location,
@@ -224,7 +208,7 @@ export const respond: Mediator = (tag, end, flow) => {
   if (jms?.replyTo) flow.translation.report.note(tag.location, 'JMS_REPLY_TO has no effect on a reply');
   flow.responds ||= phase !== 'response';
   flow.replyOptions = { ...flow.replyOptions, ...jms };
-  format(tag, end, flow, undefined, flow.converts ? 'requestSoap' : undefined);
+  format(tag, end, flow, undefined, convertingBack(flow));
   // With no status a reply is 200, or 500 if it is a SOAP fault.
   const status = flow.translation.usage.blocks ? placeholder(`$var.${FAILED_STATUS}`) : '';
   if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status } });
@@ -269,6 +253,7 @@ export const SENDING_MEDIATORS: Record<string, Mediator> = {
   loopback(tag, end, flow) {
     if (end.state.phase === 'response') return;
     if (end.state.phase === 'fault') tag.refuse('a loopback in a fault sequence is not supported; use <respond/>');
+    if (end.state.split?.dropping) tag.refuse('a loopback inside this foreach is not supported; put it after the loop');
     if (end.state.held && !end.state.held.oneWay) return stop(end, flow);
     format(tag, end, flow, undefined);
     flow.emit(end, tag, 'loopback');

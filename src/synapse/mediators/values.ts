@@ -3,7 +3,9 @@ import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { patternOf, placeholder, plain, translateExpression } from '../expressions/index.js';
 import type { Flow } from '../flow.js';
+import { reference } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import type { Step } from '../translation.js';
 
 const TYPES: Record<string, string> = {
   INTEGER: 'integer',
@@ -15,6 +17,13 @@ const TYPES: Record<string, string> = {
   OM: 'xml',
   XML: 'xml',
 };
+
+/** A path goes on from the element in a variable, and not from a document around it. */
+export const asElement = (variable: string): Step => ({
+  setVariable: { [variable]: placeholder(`= as(${formulaOf(reference('var', variable))}, 'xml')`) },
+});
+
+export const isOn = (tag: Tag, attribute: string): boolean => tag.attribute(attribute)?.toLowerCase() === 'true';
 
 /** Undefined to remove it. */
 export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undefined {

@@ -48,6 +48,7 @@ public class Sequences extends AbstractMediator {
     axis.getAxisConfiguration().addTransportOut(http);
     synapse.setAxisConfiguration(axis.getAxisConfiguration());
     var environment = new Axis2SynapseEnvironment(axis, synapse);
+    synapse.getMessageStores().values().forEach(store -> store.init(environment));
     synapse.getDefinedEndpoints().values().forEach(endpoint -> endpoint.init(environment));
     synapse.getDefinedSequences().values().forEach(sequence -> sequence.init(environment));
 
@@ -66,6 +67,8 @@ public class Sequences extends AbstractMediator {
       } catch (SynapseException error) {
         message.getFaultStack().pop().handleFault(message, error);
       }
+      var store = synapse.getMessageStore("store");
+      while (store.size() > 0) synapse.getSequence("seen").mediate(store.remove());
       running++;
     }
     // Synapse's timers would keep the process alive.

@@ -5,9 +5,11 @@ import { reasonOf } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
 import { inSameEnvelope } from '../../conversions.js';
 import { placeIn, type DocumentReader, type Documents } from '../../documents.js';
+import { jsonOf } from '../../enrichment.js';
 import { compileEach, compileExpression } from '../../expressions/compile.js';
 import type { XPathSettings } from '../../expressions/expression.js';
 import { stringOf } from '../../expressions/values.js';
+import { spellsJson } from '../../expressions/variables.js';
 import { toText } from '../../flat-conversions.js';
 import { csvAsJson, jsonAsCsv } from '../../formats/csv.js';
 import { contentRootOf } from '../../formats/envelope.js';
@@ -29,6 +31,9 @@ export interface MappingSpec {
   readonly from: Format;
   readonly to: Format;
   readonly properties?: Readonly<Record<string, string>>;
+  readonly variables?: Readonly<Record<string, string>>;
+  /** The result is for a variable, and so gets no envelope. */
+  readonly into?: string;
 }
 
 interface Sucrase {
@@ -93,6 +98,7 @@ export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Prom
   const { documents, from, to } = spec;
   const [scripts, [input, output]] = [compileAll(documents), shapesIn(documents)];
   const properties = await compileEach(spec.properties, compileExpression, xpath);
+  const variables = await compileEach(spec.variables, compileExpression, xpath);
   await loadLibxml2();
   const localName = ({ title = '' }: Shape) => title.slice(title.lastIndexOf(':') + 1);
   const name = `map_S_${identifierOf(localName(input))}_S_${localName(output)}`;
@@ -106,12 +112,15 @@ export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Prom
     }
     const own = parse(JSON.stringify(value));
     Object.assign(globals, { DM_PROPERTIES: scopes, [`input${identifierOf(input.title ?? '')}`]: own });
+    const given = variables.map(([key, read]) => `${JSON.stringify(key)}:${jsonOf(read(scene), scene)}`);
     try {
+      // A mapping with a target ends with its function, which need have no name.
+      let last: unknown;
       if (isTypeScript(documents.main)) Object.assign(globals, exportsOf(documents.main, scripts, globals));
-      else scripts.get(documents.main)?.runInContext(globals);
-      const main: unknown = globals[name] ?? globals.mapFunction;
+      else last = scripts.get(documents.main)?.runInContext(globals);
+      const main: unknown = globals[name] ?? globals.mapFunction ?? last;
       if (typeof main !== 'function') throw new Error(`there is no function ${name} or mapFunction`);
-      return (main as (input: unknown) => unknown)(own);
+      return (main as (input: unknown, variables: unknown) => unknown)(own, parse(`{${given.join()}}`));
     } catch (error) {
       throw scriptFault(error, documents);
     }
@@ -120,14 +129,16 @@ export async function loadMapping(spec: MappingSpec, xpath: XPathSettings): Prom
   return (scene) => {
     const [numbers, { maxBody }] = [longNumbersFor(scene), scene.run];
     const value = from === 'json' ? numbers.valueOf(scene.read(anyAsJson)) : inputOf(from, input, scene);
-    const json = jsonTextOf(map(value, scene), maxBody, numbers).replaceAll(HYPHEN, '-');
+    const result = map(value, scene);
+    const isSpelled = typeof result === 'string' && spellsJson(result, scene);
+    const json = (isSpelled ? result : jsonTextOf(result, maxBody, numbers)).replaceAll(HYPHEN, '-');
     if (to === 'json') return textPayload(json, 'application/json');
     const { exact } = jsonDocumentOf(json);
     const lines = () => jsonAsCsv(exact, { header: false, escapeFormulas: false }, maxBody);
     const xml =
       to === 'xml' ? writeMappedXml(exact, output, maxBody) : textElement(lines().replaceAll('\r\n', '\n').trimEnd());
     scene.parse(xml);
-    const enveloped = envelopeVersionIn(xml) ? undefined : inSameEnvelope(scene, xml);
+    const enveloped = (spec.into ?? envelopeVersionIn(xml)) ? undefined : inSameEnvelope(scene, xml);
     return enveloped ?? textPayload(xml, contentTypeByLook(xml));
   };
 }
