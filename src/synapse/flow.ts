@@ -37,8 +37,6 @@ export class Flow implements Scope {
   readsErrorCode = false;
   /** Some endpoint has changed the payload's form, so a reply is changed back. */
   converts = false;
-  /** A reply to an HTTP caller is changed back, and so a step must note the form that the request came in. */
-  convertsBack = false;
   /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */
   forwardsReplies = false;
   /** Some request goes on to the response sequence, and some is answered without it. */

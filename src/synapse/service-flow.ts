@@ -4,7 +4,7 @@ import { makeRoomForBatches } from './mediators/aggregating.js';
 import { finish, settle } from './mediators/copies.js';
 import { mediate } from './mediators/index.js';
 import { soapFaultCheck } from './mediators/reply-checks.js';
-import { duration, IS_STILL_SOAP, PLAIN_NOTE, respond, sendTo, SOAP_NOTE, withEndpoint } from './mediators/sending.js';
+import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, withEndpoint } from './mediators/sending.js';
 import { THROWN } from './mediators/templates.js';
 import { builtInOf } from './request-facts.js';
 import type { Tag } from './tag.js';
@@ -143,7 +143,6 @@ export function translateService(service: Service, translation: Translation): Ma
     if (isPassedThrough) [request.length, to.soapSuffix] = [0, false];
     else request.unshift({ setVariable: { came_as_soap: SOAP_NOTE } });
   }
-  if (flow.convertsBack) request.unshift({ setVariable: { came_as_plain: PLAIN_NOTE } });
   request.unshift(...(flow.operationSteps ?? []));
   if (!('http' in from)) {
     makeRoomForBatches(from, tag, flow);

@@ -19,14 +19,14 @@ const isEmpty = (name) => name.startsWith('no content');
 const AXIS2 = `<axisconfig name="callout">
   <transportSender name="http" class="org.apache.axis2.transport.http.CommonsHTTPTransportSender"/>
   <phaseOrder type="InFlow"><phase name="Dispatch"/></phaseOrder><phaseOrder type="OutFlow"/>
-  <phaseOrder type="InFaultFlow"/><phaseOrder type="OutFaultFlow"/></axisconfig>`;
+  <phaseOrder type="InFaultFlow"><phase name="Dispatch"/></phaseOrder><phaseOrder type="OutFaultFlow"/></axisconfig>`;
 const SAMPLER = `<messageProcessor name="sampler" messageStore="store" class="org.apache.synapse.message.processor.impl.sampler.SamplingProcessor">
   ${parameter('sequence', 'seen')}${parameter('interval', 1)}</messageProcessor>`;
 
 function answer({ text, headers }, response) {
   const [, asked] = /Body>(.*)<\/\w+:Body>/s.exec(text);
-  response.setHeader('Content-Type', 'text/xml');
-  return envelope(SOAP11, `<r:reply xmlns:r="urn:replies" action=${headers.soapaction}>${asked}</r:reply>`);
+  const reply = `<r:reply xmlns:r="urn:replies" action=${headers.soapaction}>${asked}</r:reply>`;
+  response.setHeader('Content-Type', 'text/xml; charset=utf-8').end(envelope(SOAP11, reply));
 }
 
 const folder = join(root, 'test/java/synapse');

@@ -1,6 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
 import { escapeXml } from '../../src/proxy/soap.ts';
-import { envelope, SOAP11 } from '../mediation/support.js';
 import { backend } from '../support/bridges.js';
 import { address, inSequence, property, proxy, run, text } from './support.js';
 
@@ -351,15 +350,6 @@ describe.each(['written', 'imported'])('as %s', (form) => {
     await http.get('/services/P?type=application/json').expect(200, { a: 1 });
     await http.get('/services/P').buffer().expect(200, '<a>1</a>');
     await http.get('/services/P?type=application/hal%2Bjson').expect('Content-Type', /hal/);
-  });
-
-  it('answers SOAP with no SOAPAction in plain XML, once an endpoint has converted it', async () => {
-    const { url } = await backend();
-    const { post } = await answering(`<call>${address(url, 'format="soap11"')}</call>`);
-    await post('text/xml', envelope(SOAP11, '<q/>')).expect(200, '<q/>');
-    await post('text/xml', envelope(SOAP11, '<q/>'))
-      .set('SOAPAction', '')
-      .expect(200, /Envelope/);
   });
 
   it('goes on after 500 without ClientApiNonBlocking', async () => {

@@ -82,6 +82,13 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     expect(service.requests[0].headers.soapaction).toBe('"urn:a"');
   });
 
+  it("callout keeps the request's headers for what follows, and echoes none", async () => {
+    const service = await named('a');
+    const { post } = await serve(`<callout serviceURL="${service.url}"/>`.repeat(2) + '<respond/>');
+    const { headers } = await post('text', 'x').set('X-Given', 'given').expect(200, 'a(a(x))');
+    expect([service.requests[1].headers['x-given'], headers['x-given']]).toEqual(['given', undefined]);
+  });
+
   it('callout, whose reply goes to a property', async () => {
     const [a, b] = [await named('a'), await named('b')];
     const { post } = await serve(

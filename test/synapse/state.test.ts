@@ -1,8 +1,9 @@
 // What outlives one message: the system and registry scopes, and aggregates of separate calls.
 import { describe, expect, it } from 'vitest';
-import { backend, bridgeFor, folderWith } from '../support/bridges.js';
-import { address, checked, fileOf, inSequence, OUT_ONLY, projectWith, property, proxy } from './support.js';
-import { definitions, run, runAt, text } from './support.js';
+import { backend, bridgeFor, bridgeProcess, folderWith, times } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
+import { address, checked, fileOf, inSequence, OUT_ONLY, definitions, parameter, projectWith, property, proxy, run, runAt, text } from './support.js';
 
 const set = (name, expression, scope = 'default') =>
   `<property name="${name}" expression="${expression}" scope="${scope}"/>`;
@@ -90,12 +91,29 @@ it('sends a batch that is not full at its timeout, without a caller that has lef
   expect(service.requests).toMatchObject([{ text: '[2]' }]);
 });
 
+describeOn([ACTIVEMQ], 'a batch from a queue', (site) => {
+  it('is sent again whole after a kill', async () => {
+    const [name, peer] = [unique('batch'), await site.peer()];
+    const service = await backend(() => (service.requests.length > 1 ? '' : undefined));
+    const file = await fileOf(proxy(inSequence(batching(upTo(70), sendTo(service.url))), { name, transports: 'jms', more: parameter('transport.jms.ContentType', 'application/json') }));
+    const start = () => bridgeProcess(file, { args: ['--broker', site.url, '--port', '0', '--admin-port', '0'] });
+    const numbers = times(70, (n) => n);
+    for (const n of numbers) await peer.send(name, { text: `{"n": ${n}}` });
+    const first = await start();
+    await until(() => service.requests[0]);
+    await first.stop('SIGKILL');
+    await start();
+    const { text } = await until(() => service.requests[1]);
+    expect(JSON.parse(text).sort((one, other) => one - other)).toEqual(numbers);
+  });
+});
+
 it('lets a listener take a whole batch at once, and gives each message the time for it', async () => {
   const xml = proxy(inSequence(batching(upTo(500, 60), sendTo('http://127.0.0.1:1/'))), { transports: 'jms' });
   expect((await checked(await fileOf(xml))).proxies.P).toMatchObject({ from: { concurrency: 1000 }, timeout: 90_000 });
 });
 
-it('remembers only so much, and makes room when a name is forgotten', async () => {
+it('remembers only so much, also over a reload, and makes room when a name is forgotten', async () => {
   const request = [
     { if: '$query.forget', then: [{ remember: '{{ $query.name }}' }, 'respond'] },
     { remember: '{{ $query.name }}', value: '{{ $message.body }}' },
@@ -103,13 +121,15 @@ it('remembers only so much, and makes room when a name is forgotten', async () =
     'respond',
   ];
   const folder = await folderWith({ 'a.yaml': JSON.stringify({ proxies: { p: { from: { http: '/' }, request } } }) });
-  const { http } = await bridgeFor(`${folder}/a.yaml`, { port: 0, adminPort: 0 });
+  const bridge = await bridgeFor(`${folder}/a.yaml`, { port: 0, adminPort: 0 });
+  const { http } = bridge;
   const keep = (name) =>
     http
       .post(`/?name=${name}`)
       .type('text')
       .send('x'.repeat(6 * 2 ** 20));
   for (const name of ['a', 'b', 'b']) await keep(name).expect(200);
+  await bridge.reload(`${folder}/a.yaml`);
   await keep('c').expect(500, /no room/);
   await http.post('/?name=a&forget=1');
   await keep('c').expect(200);

@@ -21,7 +21,7 @@ const MAX_TABLE_LENGTH = 262_144;
 const OWN_SCOPES = new Map(Object.entries({ default: 'var', transport: 'header', env: 'env', system: 'env' }));
 
 /** Variables that hold no property of the default scope: those of other scopes, and the translation's own. */
-const NO_PROPERTIES = String.raw`(operation|axis2|axis2-client)[.].*|(vars|properties|prepared|foreach|http)_.*|api_resource|before_call|came_as_.*|failed_status|gathered|message_type|operation_name|thrown_error|wsdl_address.*`;
+const NO_PROPERTIES = String.raw`(operation|axis2|axis2-client)[.].*|(vars|properties|prepared|foreach|http)_.*|api_resource|before_call|callout_reply|clone_index|enrich_moved|came_as_soap|failed_status|gathered|message_type|operation_name|thrown_error|wsdl_address.*`;
 
 /** XPath for the variable of the property that the XPath `name` names. A caller may choose it, and reaches no other. */
 export function computedVariable(name: string, { translation: { usage } }: Scope): string {

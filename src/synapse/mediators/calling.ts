@@ -6,19 +6,20 @@ import { isJsonExpression, placeholder, plain, translateExpression } from '../ex
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
+import type { Step } from '../translation.js';
 import { format } from './formatting.js';
 import { call, withEndpoint } from './sending.js';
 
 const SAVED = 'before_call';
 const BODY = placeholder('= body()');
 
-/** Puts the message aside, and gives what brings it back after a call. */
-export function putAside(tag: Tag, end: End, flow: Flow): (after: End) => void {
+/** Puts the message aside, and gives what brings it back after a call: all of it, or as `step` says. */
+export function putAside(tag: Tag, end: End, flow: Flow): (after: End, step?: Step) => void {
   if (end.state.keepsType && !end.state.messageType) format(tag, end, flow, undefined);
   const { messageType, contentType } = end.state;
   flow.emit(end, tag, { saveMessage: SAVED });
-  return (after) => {
-    flow.emit(after, tag, { restoreMessage: SAVED });
+  return (after, step = { restoreMessage: SAVED }) => {
+    flow.emit(after, tag, step);
     change(after, { messageType, contentType });
   };
 }
@@ -82,6 +83,19 @@ const callMediator: Mediator = (tag, start, flow) => {
 const FIRST_IN_BODY =
   /^(\s*\|?\s*(\$body|\/*(\w+:Envelope\/)?\w+:Body)\/(child::)?\*(\[((fn:)?position\(\)\s*=\s*)?1\])?)+\s*$/;
 
+const REPLY = 'callout_reply';
+
+/** A callout's reply replaces the payload, or with `isInBody` an XML one the Body's element. The headers stay. */
+function takingReply(isInBody: boolean): Step {
+  const asPayload = { restoreMessage: SAVED, keepPayload: true };
+  const then = [
+    { setVariable: { [REPLY]: BODY } },
+    { restoreMessage: SAVED },
+    { enrich: { from: `$var.${REPLY}`, to: '$message.body' } },
+  ];
+  return isInBody ? { if: "= contains($message.contentType, 'xml')", then, else: [asPayload] } : asPayload;
+}
+
 const callout: Mediator = (tag, start, flow) => {
   const { translation } = flow;
   const partOf = (name: string) => {
@@ -94,9 +108,10 @@ const callout: Mediator = (tag, start, flow) => {
   for (const { location } of tag.all('configuration').map((one) => one.done())) {
     translation.report.note(location, "a callout's Axis2 configuration has no effect here");
   }
+  const keepsHeaders = !translation.usage.valuesOf('BLOCKING_SENDER_PRESERVE_REQ_HEADERS')?.includes('false');
   const [action, url, key] = [tag.attribute('action'), tag.attribute('serviceURL'), tag.attribute('endpointKey')];
   return withEndpoint(tag, tag.child('endpoint'), start, flow, (end, inner) => {
-    const restore = target && putAside(tag, end, flow);
+    const restore = target || keepsHeaders ? putAside(tag, end, flow) : undefined;
     if (source) {
       const entry = source.attribute('key');
       const stored = entry && translation.project.resource(entry, source)?.text;
@@ -111,11 +126,12 @@ const callout: Mediator = (tag, start, flow) => {
       const endpoint = url ? translateAddress(url, tag, sending, translation) : inner(sending);
       return url && endpoint.takesSuffix ? { ...endpoint, takesSuffix: false } : endpoint;
     });
-    if (!target || end.state.oneWay) return restore?.(end);
+    if (end.state.oneWay) return restore?.(end);
+    if (!target) return restore?.(end, takingReply(tag.child('target')?.peek('xpath') !== undefined));
     const property = target.attribute('key');
-    flow.emit(end, target, { setVariable: { [variableName(property ?? 'callout_reply')]: BODY } });
+    flow.emit(end, target, { setVariable: { [variableName(property ?? REPLY)]: BODY } });
     restore?.(end);
-    if (!property) flow.emit(end, target, { enrich: { from: '$var.callout_reply', to: nodesAt(target) } });
+    if (!property) flow.emit(end, target, { enrich: { from: `$var.${REPLY}`, to: nodesAt(target), first: true } });
   });
 };
 

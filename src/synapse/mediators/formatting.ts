@@ -4,7 +4,6 @@ import { placeholder, plain } from '../expressions/index.js';
 import { escapeRegExp } from '../expressions/java-regex.js';
 import { change, type End, type Flow } from '../flow.js';
 import type { Tag } from '../tag.js';
-import type { Step } from '../translation.js';
 
 const FORMS = new Map([
   ['application/json', 'json'],
@@ -59,13 +58,12 @@ const labelling = () => ({
   then: [{ set: { contentType: placeholder(`$var.${MESSAGE_TYPE}`) } }],
 });
 
-/** Writes a message that leaves in the endpoint's `form`, or else in its type. With no type, `fallback` does that. */
-export function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: Step): void {
+/** Writes a message that leaves in the endpoint's `form`, or else in its type. With neither, it is converted to `fallback`. */
+export function format(tag: Tag, end: End, flow: Flow, form: string | undefined, fallback?: string): void {
   const { messageType, contentType = messageType, keepsType, computesType } = end.state;
   const typed = FORMS.get(essenceOf(messageType));
-  const convert = form ?? typed;
+  const convert = form ?? typed ?? (messageType || computesType ? undefined : fallback);
   if (convert) flow.emit(end, tag, { convert });
-  else if (fallback && !messageType && !computesType) flow.emit(end, tag, fallback);
   else if (keepsType && !messageType)
     flow.emit(end, tag, { sequence: flow.translation.sequenceName('to-message-type', [toKeptType()]) });
   if (computesType && !messageType && !form) flow.emit(end, tag, labelling());

@@ -7,7 +7,6 @@ import { placeholder, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
-import type { Step } from '../translation.js';
 import { forgetType, format } from './formatting.js';
 import { soapFaultCheck, statusCheck } from './reply-checks.js';
 
@@ -16,16 +15,6 @@ const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soa
 /** Synapse adds the URL suffix only to REST: a step notes whether the request came as SOAP, and a later one asks. */
 export const SOAP_NOTE = `{{ = $request.method == 'POST' and ${SOAP_TYPES} }}`;
 export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
-
-/** Axis2 takes SOAP 1.1 with no SOAPAction for plain XML, and so that is what a converted reply goes back as. */
-export const PLAIN_NOTE = "{{ = matches($message.contentType, '(?i)text/xml.*') and !exists($header.SOAPAction) }}";
-
-function convertingBack(flow: Flow): Step | undefined {
-  if (!flow.converts) return undefined;
-  if (!flow.source.isHttp) return { convert: 'requestSoap' };
-  flow.convertsBack = true;
-  return { if: '$var.came_as_plain', then: [{ convert: 'xml' }], else: [{ convert: 'requestSoap' }] };
-}
 
 /** The entry among a service's built-in properties for the address that a task gives its message. */
 export const TASK_ADDRESS = 'task address';
@@ -208,7 +197,7 @@ export const respond: Mediator = (tag, end, flow) => {
   if (jms?.replyTo) flow.translation.report.note(tag.location, 'JMS_REPLY_TO has no effect on a reply');
   flow.responds ||= phase !== 'response';
   flow.replyOptions = { ...flow.replyOptions, ...jms };
-  format(tag, end, flow, undefined, convertingBack(flow));
+  format(tag, end, flow, undefined, flow.converts ? 'requestSoap' : undefined);
   // With no status a reply is 200, or 500 if it is a SOAP fault.
   const status = flow.translation.usage.blocks ? placeholder(`$var.${FAILED_STATUS}`) : '';
   if (phase === 'fault' && !hasStatus) flow.emit(end, tag, { set: { status } });

@@ -37,6 +37,11 @@ public class Sequences extends AbstractMediator {
   private static int running;
 
   public static void main(String[] files) throws Exception {
+    // Synapse's timers would keep the process alive after an error too.
+    Thread.currentThread().setUncaughtExceptionHandler((thread, error) -> {
+      error.printStackTrace();
+      System.exit(1);
+    });
     // A sequence that Synapse cannot build is only logged.
     BasicConfigurator.configure(new ConsoleAppender(new SimpleLayout(), ConsoleAppender.SYSTEM_ERR));
     Logger.getRootLogger().setLevel(Level.WARN);
