@@ -72,7 +72,7 @@ export class Batches {
     const first = members[0]?.run;
     if (!first) return;
     const timeLeft = members.reduce((most, { run }) => Math.max(most, run.timeLeft()), 0);
-    const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, true));
+    const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, { oneWay: true }));
     const settle = (fault?: Fault) => {
       exchange.finish();
       for (const member of batch.members) {

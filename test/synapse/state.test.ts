@@ -3,7 +3,21 @@ import { describe, expect, it } from 'vitest';
 import { backend, bridgeFor, bridgeProcess, folderWith, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
-import { address, checked, fileOf, inSequence, OUT_ONLY, definitions, parameter, projectWith, property, proxy, run, runAt, text } from './support.js';
+import {
+  address,
+  checked,
+  fileOf,
+  inSequence,
+  OUT_ONLY,
+  definitions,
+  parameter,
+  projectWith,
+  property,
+  proxy,
+  run,
+  runAt,
+  text,
+} from './support.js';
 
 const set = (name, expression, scope = 'default') =>
   `<property name="${name}" expression="${expression}" scope="${scope}"/>`;
@@ -95,7 +109,13 @@ describeOn([ACTIVEMQ], 'a batch from a queue', (site) => {
   it('is sent again whole after a kill', async () => {
     const [name, peer] = [unique('batch'), await site.peer()];
     const service = await backend(() => (service.requests.length > 1 ? '' : undefined));
-    const file = await fileOf(proxy(inSequence(batching(upTo(70), sendTo(service.url))), { name, transports: 'jms', more: parameter('transport.jms.ContentType', 'application/json') }));
+    const file = await fileOf(
+      proxy(inSequence(batching(upTo(70), sendTo(service.url))), {
+        name,
+        transports: 'jms',
+        more: parameter('transport.jms.ContentType', 'application/json'),
+      }),
+    );
     const start = () => bridgeProcess(file, { args: ['--broker', site.url, '--port', '0', '--admin-port', '0'] });
     const numbers = times(70, (n) => n);
     for (const n of numbers) await peer.send(name, { text: `{"n": ${n}}` });
