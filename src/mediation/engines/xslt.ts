@@ -68,7 +68,9 @@ export function loadStylesheet(documents: Documents) {
     const sourceNode = fillDocument(engine.getPlatform().createDocument(), root);
     lend(shelf);
     try {
-      const options = { stylesheetInternal, sourceNode, stylesheetParams, deliverMessage, destination: 'serialized' };
+      const options = { stylesheetInternal, stylesheetParams, deliverMessage, destination: 'serialized' };
+      // SaxonJS writes out each enumerable option for a log line, whether or not it logs, and this is a whole document.
+      Object.defineProperty(options, 'sourceNode', { value: sourceNode });
       return engine.transform(options, 'sync').principalResult ?? '';
     } catch (error) {
       throw error instanceof RangeError ? error : faultOf(error as SaxonError, documents);

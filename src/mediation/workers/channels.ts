@@ -12,6 +12,8 @@ const WORKER = new URL('../../../dist/mediation/workers/worker.js', import.meta.
 /** With these a script's modules are linked from the text that was read at load, and its packages found from its folder. */
 const FOR_SCRIPTS = ['--experimental-vm-modules', '--experimental-import-meta-resolve', '--no-warnings'];
 const YOUNG_MIB = 24;
+/** Twice a thread's, since SaxonJS and JSONata would spend a third of their time moving trees that are about to die. */
+const SEMI_SPACE_MIB = 16;
 
 /** Neither kind keeps the bridge alive. Whoever waits for one has a timer, which does. */
 export interface Channel {
@@ -41,7 +43,7 @@ export function startThread(heapMiB: number, { onNews, onEnd }: Listener): Chann
 }
 
 export function startProcess(heapMiB: number, { onNews, onEnd }: Listener): Channel {
-  const execArgv = [...FOR_SCRIPTS, `--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${YOUNG_MIB / 3}`];
+  const execArgv = [...FOR_SCRIPTS, `--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${SEMI_SPACE_MIB}`];
   // What a script prints goes to standard error, since standard output is the log.
   const child = fork(fileURLToPath(WORKER), [String(heapMiB)], {
     execArgv,
