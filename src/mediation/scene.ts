@@ -31,12 +31,13 @@ interface Readings {
 }
 
 const MOST_PAYLOADS = 64;
-const readingsOf = new Map<Buffer, Readings>();
+let readingsOf = new Map<Buffer, Readings>();
 
 /** Frees every parsed payload of this thread. No work may be in progress, and none is between turns of the event loop. */
 export function forgetReadings(): void {
   for (const { documents } of readingsOf.values()) documents.forEach(freeXml);
-  readingsOf.clear();
+  // V8 links a cleared map's old table to its new one, so every tree would last until a full collection.
+  readingsOf = new Map();
 }
 
 export const hasReadings = (): boolean => readingsOf.size > 0;
@@ -49,7 +50,7 @@ export type Work<Argument, Result> = (scene: Scene, argument: Argument) => Resul
 
 /** What one piece of work may read. */
 export class Scene {
-  readonly #remembered = new Map<unknown, unknown>();
+  #remembered: Map<unknown, unknown> | undefined;
   readonly #documents: Node[] = [];
 
   private constructor(readonly run: Snapshot) {}
@@ -112,6 +113,7 @@ export class Scene {
 
   /** Computes a value once in this work. */
   remember<Result>(key: unknown, compute: () => Result): Result {
+    this.#remembered ??= new Map();
     if (!this.#remembered.has(key)) this.#remembered.set(key, compute());
     return this.#remembered.get(key) as Result;
   }
