@@ -9,7 +9,7 @@ const YIELD_EVERY = 32;
 export interface Branch {
   readonly steps: Step;
   /** Gives the fork its own message or variables, just before it starts. What it gives runs as it ends. */
-  prepare?(fork: Run): (() => void) | void;
+  prepare?(fork: Run, index: number): (() => void) | void;
 }
 
 export interface BranchOptions {
@@ -91,7 +91,7 @@ export async function runBranches<Kept>(
     watchClock();
     let cleanUp;
     try {
-      cleanUp = branch.prepare?.(fork);
+      cleanUp = branch.prepare?.(fork, index);
       const ending = await endingOf(branch.steps, fork);
       // An answer that tells of a failure goes before one that would hide it.
       if (ending === 'respond' && (!responder || (fork.fault && !responder.fault))) responder = fork;

@@ -2,7 +2,7 @@
 import type { Payload } from '../proxy/message.js';
 import { envelopeType, envelopeVersion, SCANNED_BYTES, type SoapVersion } from '../proxy/soap.js';
 import { asText, encodeText, mediaTypeOf, textOf } from '../proxy/text.js';
-import type { Value } from './expressions/values.js';
+import type { Fragment } from './expressions/values.js';
 
 /** Text, labelled as UTF-8 wherever a reader could assume otherwise. */
 export const textPayload = (text: string | Buffer, contentType: string): Payload =>
@@ -34,7 +34,7 @@ export const envelopePayload = (envelope: string | Buffer, version: SoapVersion)
   textPayload(envelope, envelopeType(version));
 
 /** A payload as a variable: the JSON or XML that its content type says it is, or else its text. */
-export function valueOfPayload(payload: Payload): Value {
+export function valueOfPayload(payload: Payload): Fragment | string {
   const [text, { isJson, isXml }] = [textOf(payload), mediaTypeOf(payload.contentType ?? '')];
   return text !== '' && (isJson || isXml) ? { text, isTrue: true, format: isJson ? 'json' : 'xml' } : text;
 }

@@ -16,11 +16,29 @@ import { writeXml } from '../formats/xml/write.js';
 import type { Scene } from '../scene.js';
 import type { Fragment, Value } from './values.js';
 
-export function jsonFragment(exact: Json): Fragment {
-  const json = writeJson(exact);
-  const text = typeof exact === 'string' && digitsOf(exact) === undefined ? exact : json;
-  return { json, exact, text, isTrue: Boolean(exact) };
+/** It is written only if its text is read. */
+class JsonFragment implements Fragment {
+  readonly isTrue: boolean;
+  #json: string | undefined;
+
+  constructor(
+    readonly exact: Json,
+    readonly isText?: boolean,
+  ) {
+    this.isTrue = Boolean(exact);
+  }
+
+  get json(): string {
+    return (this.#json ??= writeJson(this.exact));
+  }
+
+  get text(): string {
+    const { exact } = this;
+    return typeof exact === 'string' ? (digitsOf(exact) ?? exact) : this.json;
+  }
 }
+
+export const jsonFragment = (exact: Json, isText?: boolean): Fragment => new JsonFragment(exact, isText);
 
 const isMarkup = (node: Node) => childElement(node) !== undefined;
 

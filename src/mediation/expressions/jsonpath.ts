@@ -1,7 +1,8 @@
 import { jsonQueryOf } from '../formats/json-query.js';
 import { writeJsonArray, type Json } from '../formats/json.js';
-import { Output } from '../formats/limits.js';
+import { Output, tooMuchOutput } from '../formats/limits.js';
 import { anyAsJson, asJson } from '../readings.js';
+import { LIGHT, needWorkerIf } from '../workers/workload.js';
 import type { Expression, XPathSettings } from './expression.js';
 import { jsonFragment } from './fragments.js';
 
@@ -17,7 +18,8 @@ export function compileJsonPath(source: string, { root }: XPathSettings): Expres
       document.isExact(value as Json)
         ? (value as Json)
         : location.reduce((parent, key) => (parent as Record<string, Json>)[key] as Json, document.exact);
-    const first = query.match(document.value);
+    // `match` stops at the first, but costs a generator for each segment.
+    const first = isSingular ? query.query(document.value).nodes[0] : query.match(document.value);
     if (isSingular) return first && jsonFragment(exactOf(first));
     const all = () => {
       const output = new Output(scene.run.maxBody);
@@ -27,6 +29,14 @@ export function compileJsonPath(source: string, { root }: XPathSettings): Expres
     let json: string | undefined;
     return {
       isTrue: first !== undefined,
+      get exact() {
+        return Array.from(query.lazyQuery(document.value), (node, count) => {
+          needWorkerIf(count > LIGHT.nodes);
+          // As text, each takes at least a character and a comma.
+          if (count * 2 > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
+          return exactOf(node);
+        });
+      },
       get json() {
         return (json ??= all());
       },

@@ -106,19 +106,22 @@ export class JsonDocument {
   /** Returns where the number ends. */
   #scanNumber(start: number): number {
     const { text } = this;
-    let [end, hasPoint, hasExponent] = [start + 1, false, false];
+    let end = start + 1;
+    let hasPoint = false;
+    let hasExponent = false;
     for (; ; end++) {
       const code = text.charCodeAt(end);
       if (code === POINT) hasPoint = true;
       else if ((code | 0x20) === 0x65 || code === MINUS || code === 0x2b) hasExponent = true;
       else if (!(code >= ZERO && code <= NINE)) break;
     }
+    const first = text.charCodeAt(start);
     const isDoubtful =
       hasExponent ||
       end - start > SAFE_LENGTH ||
       (hasPoint && text.charCodeAt(end - 1) === ZERO) ||
-      text.startsWith('-0', start) ||
-      text.startsWith('0.000000', start);
+      (first === MINUS && text.charCodeAt(start + 1) === ZERO) ||
+      (first === ZERO && text.startsWith('0.000000', start));
     if (isDoubtful) this.#inexact.push(start, end);
     return end;
   }

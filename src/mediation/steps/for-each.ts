@@ -1,12 +1,12 @@
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
-import { factsOf, type BranchResult } from '../branches.js';
+import { factsOf, type Branch, type BranchResult } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
 import { compileFrame, enterFrame, type Frame, type FrameSpec } from '../item-frames.js';
-import { combined, sizeOfResults, split, type Items, type Result } from '../items.js';
+import { combined, contentTypeOf, sizeOfResults, split, type Items, type Results } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
@@ -15,12 +15,6 @@ import { defineStep } from '../step-kind.js';
 
 /** The step has two pieces of work: one takes the payload apart, and the other puts the results together. */
 type Spec = { readonly split: FrameSpec } | { readonly gather: GatherSpec | false | undefined };
-
-/** What is put together where the step has no `gather`. */
-interface Results {
-  readonly format: Items['format'];
-  readonly results: readonly Result[];
-}
 
 type FramedItems = Items & { readonly frame: Frame | undefined };
 
@@ -48,14 +42,14 @@ export const forEach = defineStep({
   branches: (step) => [[['steps'], step.steps]],
   variables: (step) => [step.counter, ...variablesGathered(step)],
   sizeOfArgument: (request: Results | GatherRequest | undefined) =>
-    request && 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request?.results ?? []),
+    !request ? 0 : 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request),
   async work(spec: Spec, xpath) {
     const work =
       'split' in spec
         ? await compileSplit(spec.split, xpath)
         : spec.gather
           ? await compileGather(spec.gather, xpath)
-          : combine;
+          : combined;
     return work as Work<Results | GatherRequest | undefined, unknown>;
   },
   async compile({ forEach, steps: written, counter, keepEnvelope, within, ...options }, tools) {
@@ -65,18 +59,20 @@ export const forEach = defineStep({
     const putTogether = await tools.work({ gather: options.gather });
     const steps = await tools.steps(written, 'steps');
     return async (run) => {
-      const { format, items, frame } = (await takeApart(run, undefined)) as FramedItems;
-      const branches = items.map(({ text, contentType }, index) => ({
-        steps,
-        prepare(fork: Run) {
-          fork.setVariable(counter, index);
-          return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentType));
-        },
-      }));
+      const items = (await takeApart(run, undefined)) as FramedItems;
+      const { format, texts, frame } = items;
+      function prepare(fork: Run, index: number) {
+        const text = texts[index] as string;
+        fork.setVariable(counter, index);
+        return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentTypeOf(items, index)));
+      }
+      const branches = Array<Branch>(texts.length).fill({ steps, prepare });
       if (options.gather !== undefined) return gatherBranches(run, branches, options, putTogether);
-      const results = await resultsOf(run, branches, options, portable);
-      if (results === 'respond') return results;
-      run.setPayload((await putTogether(run, { format, results: results.flat() })) as Payload);
+      const kept = await resultsOf(run, branches, options, labelled);
+      if (kept === 'respond') return kept;
+      const given = kept.filter((result) => result !== undefined);
+      const results = { format, texts: given.map(({ text }) => text), labels: given.map(({ format }) => format) };
+      run.setPayload((await putTogether(run, results)) as Payload);
       return setSoapAction(run, undefined);
     };
   },
@@ -86,16 +82,14 @@ async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work
   const [expression, frameOf] = [await compileExpression(spec.forEach, xpath), await compileFrame(spec, xpath)];
   const selectsJson = isJsonPath(spec.forEach);
   return (scene) => {
-    const { format, items } = split(expression(scene), selectsJson, scene);
-    const isFramed = items.length > 0 && (format === 'xml' || spec.within !== undefined);
-    return { format, items, frame: isFramed ? frameOf(scene) : undefined };
+    const items = split(expression(scene), selectsJson, scene);
+    const isFramed = items.texts.length > 0 && (items.format === 'xml' || spec.within !== undefined);
+    return { ...items, frame: isFramed ? frameOf(scene) : undefined };
   };
 }
 
-const combine: Work<Results, Payload> = (scene, { format, results }) => combined(format, results, scene);
-
-function portable(result: BranchResult): Result[] {
-  return result === undefined
-    ? []
-    : [result instanceof Fault ? { fault: factsOf(result) } : { value: valueOfPayload(result) }];
+function labelled(result: BranchResult): { text: string; format?: Results['labels'][number] } | undefined {
+  if (result instanceof Fault) return { text: JSON.stringify(factsOf(result)), format: 'fault' };
+  const value = result && valueOfPayload(result);
+  return typeof value === 'string' ? { text: value } : value;
 }

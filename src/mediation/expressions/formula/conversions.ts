@@ -50,7 +50,7 @@ export function float(term: Term): Numeral {
   return /^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$/.test(text) ? decimal(Number(text)) : nothing();
 }
 
-const asText = (container: Container) => new Markup({ ...jsonFragment(container), isText: true });
+const asText = (container: Container) => new Markup(jsonFragment(container, true));
 
 /** Text that spells a number becomes one. A leading zero says that it is a code, and keeps it text. */
 export function numeric(term: Term): Term {
