@@ -50,8 +50,8 @@ function nodesIn(part: unknown, found = new Set<Node>()): Set<Node> {
   return found;
 }
 
-/** Gives the function that evaluates the expression on a scene's payload. Rejects with the place of a mistake. */
-export async function compileJsonata(documents: Documents) {
+/** Gives the function that evaluates the expression on a scene's payload. Throws with the place of a mistake. */
+export function compileJsonata(documents: Documents) {
   const source = documents.texts[documents.main] as string;
   const placeOf = (position = 0) => placeIn(documents, documents.main, lineAt(source, Math.max(0, position - 1)));
   let expression: Compiled;

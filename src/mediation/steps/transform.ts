@@ -37,7 +37,7 @@ export const transform = defineStep({
   variables: variablesInto,
   needsProcess: true,
   async work({ documents, contentType, into }: Spec): Promise<Work<void, Payload>> {
-    const evaluate = await (await import('../engines/jsonata.js')).compileJsonata(documents);
+    const evaluate = (await import('../engines/jsonata.js')).compileJsonata(documents);
     const { isJson } = mediaTypeOf(contentType);
     return async (scene) => {
       const numbers = longNumbersFor(scene);
