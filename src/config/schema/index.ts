@@ -67,8 +67,21 @@ export const configSchema = z.strictObject({
   ...operationsKeys,
 });
 
+type ProxyInput = z.input<typeof proxy>;
+
+/** Any of the keys of any one member of a union. */
+type SomeOf<Union> = { [Key in Union extends object ? keyof Union : never]?: ValueAt<Union, Key> };
+type ValueAt<Union, Key> = Union extends object ? (Key extends keyof Union ? Union[Key] : never) : never;
+
 /** A configuration as it is written. */
-export type ConfigInput = z.input<typeof configSchema>;
+export type ConfigInput = Omit<z.input<typeof configSchema>, 'proxies'> & {
+  proxies?: Record<string, ProxyInput & { skipDefaults?: string | string[] }>;
+  include?: string | string[];
+  defaults?: Omit<ProxyInput, 'from' | 'to' | 'request' | 'response' | 'wsdl' | 'operations'> & {
+    from?: SomeOf<ProxyInput['from']>;
+    to?: SomeOf<ProxyInput['to']>;
+  };
+};
 
 /** A checked configuration with its defaults filled in. Times are in milliseconds and sizes in bytes. */
 export type Config = Omit<z.output<typeof configSchema>, 'proxies'> & {
