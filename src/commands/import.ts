@@ -7,12 +7,13 @@ import { validate } from '../config/validate.js';
 /** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */
 export async function importSynapse(path: string, options: LoadOptions): Promise<void> {
   const source = await readSource(path, options);
-  if (!('forImport' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
+  if (!('masked' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
   await validate(source);
   const unsecured = (source.needingTls ?? []).map((location) => ({
     location,
     message: 'this takes only HTTPS; add http.tls to the YAML',
   }));
-  for (const note of [...(source.notes ?? []), ...unsecured]) console.error(formatNote(note));
-  process.stdout.write(printYaml(source as SynapseSource));
+  const yaml = printYaml(source as SynapseSource, (note) => console.error(formatNote(note)));
+  for (const note of unsecured) console.error(formatNote(note));
+  process.stdout.write(yaml);
 }

@@ -4,6 +4,7 @@ import type { Location } from '../config/problems.js';
 import { DEFAULT_BROKER_URL, flawOf } from '../config/schema/brokers.js';
 import type { Parameter, Parameters } from './parameters.js';
 import { Unsupported, type Report } from './report.js';
+import type { Settings } from './settings.js';
 
 const ACTIVEMQ = /^org\.apache\.activemq\.jndi\./;
 const ARTEMIS = /^org\.apache\.activemq\.artemis\./;
@@ -16,14 +17,15 @@ interface Broker {
 
 /** The brokers that a configuration names. An endpoint holds a key until `finish` has given each broker its name. */
 export class Brokers {
-  readonly #brokers = new Map<string, { broker: Broker; location: Location }>();
+  /** `real` is the URL and the login, with no masks. */
+  readonly #brokers = new Map<string, { broker: Broker; real: string[]; location: Location }>();
 
   constructor(
     private readonly override: string | undefined,
     private readonly report: Report,
   ) {}
 
-  keyFor(parameters: Parameters, location: Location): string {
+  keyFor(parameters: Parameters, location: Location, settings: Settings): string {
     const factory = parameters.take('java.naming.factory.initial');
     const provider = parameters.take('java.naming.provider.url');
     parameters.take('transport.jms.ConnectionFactoryJNDIName', 'connectionFactoryNames');
@@ -32,19 +34,20 @@ export class Brokers {
       username: parameters.take('transport.jms.UserName', 'java.naming.security.principal', 'userName')?.value,
       password: parameters.take('transport.jms.Password', 'java.naming.security.credentials', 'password')?.value,
     };
-    return this.add(broker, provider?.location ?? location);
+    return this.add(broker, provider?.location ?? location, settings);
   }
 
-  /** The key for a broker. */
-  add(written: Broker, location: Location): string {
+  /** The key for a broker. It is the same however the broker's settings are written. */
+  add(written: Broker, location: Location, settings: Settings): string {
     const broker = { ...written, url: this.override ?? written.url };
-    const key = JSON.stringify(broker);
-    if (!this.#brokers.has(key)) this.#brokers.set(key, { broker, location });
+    const real = [broker.url, broker.username, broker.password].map((part) => settings.reveal(String(part ?? '')));
+    const key = JSON.stringify(real);
+    if (!this.#brokers.has(key)) this.#brokers.set(key, { broker, real, location });
     return key;
   }
 
   isRabbit(key: string): boolean {
-    return isRabbitUrl(this.#brokers.get(key)?.broker.url);
+    return isRabbitUrl(this.#brokers.get(key)?.real[0]);
   }
 
   /** The `brokers` section, and the name for each key: none where the default is meant. */
@@ -53,27 +56,25 @@ export class Brokers {
     locations: Map<Broker, Location>;
     names: Map<string, string | undefined>;
   } {
-    const named = [...this.#brokers.values()].filter(({ broker }) => isForJms(broker)).map(({ broker }) => broker);
-    const [only] = new Set(named.map(({ url }) => String(url))).size === 1 ? named : [];
+    const named = [...this.#brokers.values()].filter(({ real: [url] }) => url && !isRabbitUrl(url));
+    // A JMS endpoint that names no broker means the project's only one.
+    const [only] = new Set(named.map(({ real: [url] }) => url)).size === 1 ? named : [];
     const brokers: Record<string, Broker> = {};
     const locations = new Map<Broker, Location>();
     const names = new Map<string, string | undefined>();
-    for (const [key, { broker: written, location }] of this.#brokers) {
-      const broker = {
-        ...written,
-        url: written.url ?? only?.url ?? DEFAULT_BROKER_URL,
-      };
+    const nameOfReal = new Map<string, string>();
+    for (const [key, { broker: written, real, location }] of this.#brokers) {
+      const broker = { ...written, url: written.url ?? only?.broker.url ?? DEFAULT_BROKER_URL };
       if (!written.url) {
         this.report.note(
           location,
           `no broker is named for this, so ${withoutOptions(String(broker.url))} is used; --broker names another`,
         );
       }
-      let name = Object.keys(brokers).find((known) => JSON.stringify(brokers[known]) === JSON.stringify(broker));
-      if (name === undefined) {
-        name = locations.size === 0 ? 'default' : `broker${locations.size + 1}`;
-        locations.set((brokers[name] = broker), location);
-      }
+      const identity = JSON.stringify(real.with(0, real[0] || only?.real[0] || DEFAULT_BROKER_URL));
+      const name = nameOfReal.get(identity) ?? (locations.size === 0 ? 'default' : `broker${locations.size + 1}`);
+      if (!nameOfReal.has(identity)) locations.set((brokers[name] = broker), location);
+      nameOfReal.set(identity, name);
       names.set(key, name === 'default' ? undefined : name);
     }
     return { brokers, locations, names };
@@ -110,9 +111,6 @@ export class Brokers {
 }
 
 const isRabbitUrl = (url: Broker['url']) => /^amqps?:/.test(String(url));
-
-/** One that a JMS endpoint which names no broker could mean. */
-const isForJms = ({ url }: Broker) => url !== undefined && !isRabbitUrl(url);
 
 /** An option or a login may hold a password. */
 const withoutOptions = (url: string) => url.replace(/\?[^,)]*|(?<=\/\/)[^/@]*@/g, '');

@@ -1,10 +1,12 @@
 import type { Environment } from '../config/environment.js';
+import type { Follow } from '../config/files/index.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../config/problems.js';
 import { suggestion } from '../config/suggest.js';
 import { translateApi } from './apis.js';
-import { allowHosts, mappingsIn } from './endpoints/hosts.js';
+import { allowHosts } from './endpoints/hosts.js';
 import { translateEndpoint } from './endpoints/index.js';
 import { isHttpInbound, translateHttpInbound } from './http-inbound.js';
+import type { Masks } from './masks.js';
 import { refusalOf } from './mediators/index.js';
 import { translateProcessor } from './processors.js';
 import { nameOf, Project } from './project/index.js';
@@ -22,10 +24,8 @@ import { Usage } from './usage.js';
 export interface SynapseSource extends ConfigSource {
   readonly data: Mapping;
   readonly settings: Settings;
-  /** The environment variable of each value that must not be printed. */
-  readonly secrets: ReadonlyMap<string, string>;
-  /** The same translation, with the secrets left out for references to take their place. */
-  forImport(): SynapseSource;
+  /** The same translation for an import, in which no expression spells out a setting, and masks stand for the others. */
+  masked(masks: Masks): SynapseSource;
   /** The services that it was made of, each with a way to translate it by itself. */
   readonly services: readonly { readonly kind: string; readonly name: string; alone(): SynapseSource }[];
 }
@@ -38,6 +38,8 @@ export interface SynapseOptions {
   /** False takes what is not set in the environment to be there. */
   readonly secrets?: boolean;
   readonly class?: readonly string[];
+  /** Is told of everything that the project is read from. */
+  readonly follow?: Follow;
 }
 
 /** A project that has been read, and can be translated any number of times. */
@@ -62,7 +64,7 @@ const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> 
 
 /** Reads a Synapse file, archive or project folder into the definitions that a YAML file would hold. */
 export async function readSynapse(path: string, options: SynapseOptions, given?: Project): Promise<SynapseSource> {
-  const [project, serverReport] = [given ?? (await Project.open(path)), new Report()];
+  const [project, serverReport] = [given ?? (await Project.open(path, options.follow)), new Report()];
   const server = await readServer(project, serverReport);
   const opened = { path, project, server, serverReport, usage: new Usage(project, options.class), options };
   return translate(opened, options.only && chosen(opened, options.only));
@@ -89,7 +91,7 @@ function chosen({ path, project }: Opened, names: readonly string[]): Tag[] {
 }
 
 /** With `only`, whatever those services do not refer to is left alone. */
-function translate(opened: Opened, only?: readonly Tag[], passwords?: ReadonlySet<string>): SynapseSource {
+function translate(opened: Opened, only?: readonly Tag[], masks?: Masks): SynapseSource {
   const { path, project, server, serverReport, usage, options } = opened;
   const roots = [...project.roots, ...project.registryRoots];
   for (const root of roots) root.reset();
@@ -97,7 +99,7 @@ function translate(opened: Opened, only?: readonly Tag[], passwords?: ReadonlySe
   for (const { location, message } of serverReport.errors) report.error(location, message);
   for (const { location, message } of project.report.errors) report[only ? 'note' : 'error'](location, message);
   for (const { location, message } of [...project.report.notes, ...serverReport.notes]) report.note(location, message);
-  const settings = new Settings(project, options.environment, options.secrets === false, passwords);
+  const settings = new Settings(project, server, options.environment, options.secrets === false, masks);
   for (const location of report.attempt(() => settings.certificates()) ?? [])
     report.note(location, 'a certificate is trusted here if NODE_EXTRA_CA_CERTS names its file');
   const translation = new Translation(project, server, report, options.broker, settings, usage);
@@ -145,20 +147,13 @@ function translate(opened: Opened, only?: readonly Tag[], passwords?: ReadonlySe
     notes,
     needingTls: translation.needingTls,
     settings,
-    secrets: settings.secrets,
-    forImport: () => translate(opened, only, passwordsIn(data, settings)),
+    masked: (others) => translate(opened, only, others),
     services: services.map((tag) => ({
       kind: isMain(tag) ? 'sequence' : tag.name === 'data' ? 'data service' : tag.name,
       name: serviceName(tag),
       alone: () => translate(opened, [tag]),
     })),
   };
-}
-
-/** The variables whose values are used as a password, whatever they are called. */
-function passwordsIn(data: Mapping, { fromEnvironment }: Settings): Set<string> {
-  const values = [...mappingsIn(data, {})].flatMap((one) => [one.password, one.clientSecret, one.refreshToken]);
-  return new Set(values.flatMap((value) => fromEnvironment.get(value as string) ?? []));
 }
 
 /** Says why an artifact that no service uses is left out. Where there is no service, it is still checked. */

@@ -55,7 +55,10 @@ function mainDestination(name: string, parameters: Parameters): Mapping {
 
 /** The queue of a message store, and the key of its broker. */
 export function jmsQueue(name: string, parameters: Parameters, { location }: Tag, translation: Translation): Mapping {
-  return { ...destination(name, 'queue', parameters), broker: translation.brokers.keyFor(parameters, location) };
+  return {
+    ...destination(name, 'queue', parameters),
+    broker: translation.brokers.keyFor(parameters, location, translation.settings),
+  };
 }
 
 function replyDestination(parameters: Parameters, { replyTo, replyToType }: JmsOptions = {}): Mapping {
@@ -79,7 +82,7 @@ export function jmsSource(
   const typeProperty = parameters.jms('ContentTypeProperty');
   const source = translation.from(service, {
     ...place,
-    broker: translation.brokers.keyFor(parameters, service.location),
+    broker: translation.brokers.keyFor(parameters, service.location, translation.settings),
     ...(isDurable && {
       durable: parameters.jms('DurableSubscriberName') ?? name,
       clientId: parameters.jms('DurableSubscriberClientID'),
@@ -160,7 +163,7 @@ export function jmsTarget(
   const typeProperty = parameters.jms('ContentTypeProperty');
   const target: Mapping = {
     ...mainDestination(name, parameters),
-    broker: translation.brokers.keyFor(parameters, location),
+    broker: translation.brokers.keyFor(parameters, location, translation.settings),
     oneWay: oneWay || undefined,
     reply: oneWay ? undefined : { ...replyTo, ...selection, passCorrelationId: options.passesCorrelationId },
     body: options.body,

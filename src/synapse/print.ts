@@ -1,26 +1,24 @@
 import { Document, isCollection, isPair, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
-import { ConfigError } from '../config/problems.js';
+import type { Problem } from '../config/problems.js';
 import type { SynapseSource } from './index.js';
+import { maskSettings } from './references.js';
 
 const LINE_WIDTH = 120;
 /** A list of steps, or a section of names, is never put on one line. */
 const BLOCKS =
   /^(request|response|fault|then|else|default|onFault|cases|proxies|sequences|brokers|failover|roundRobin)$/;
 
-/** The definitions as a person would write them. A secret, or a login that is a setting, becomes a reference. */
-export function printYaml(source: SynapseSource): string {
-  const { data, settings, problems = [] } = source.forImport();
-  if (problems.length > 0) throw new ConfigError(problems);
-  // One secret may hold another.
-  const secrets = [...settings.secrets].sort(([one], [other]) => other.length - one.length);
+/** The definitions as a person would write them. Every setting becomes a reference, in a note too. */
+export function printYaml(original: SynapseSource, onNote?: (note: Problem) => void): string {
+  const { source, masks, notes } = maskSettings(original);
+  const { data, settings } = source;
+  for (const { location, message } of [...(source.notes ?? []), ...notes])
+    onNote?.({ location, message: masks.withReferences(message).replaceAll('$${', () => '${') });
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {
-    Scalar(place, scalar, ancestors) {
-      if (place === 'key' || typeof scalar.value !== 'string') return;
-      const keys = ancestors.filter(isPair).map(({ key }) => String(key));
-      const isLogin = keys.includes('oauth2') || /^(username|password)$/.test(keys.at(-1) ?? '');
-      const variable = isLogin && settings.fromEnvironment.get(scalar.value);
-      scalar.value = variable ? `\${${variable}}` : withReferences(scalar.value, secrets);
+    Scalar(place, scalar) {
+      const [text, written] = [String(scalar.value), masks.withReferences(String(scalar.value))];
+      if (place !== 'key' && written !== text) scalar.value = written;
     },
     Pair(_index, { key, value }, ancestors) {
       if (!isScalar(key)) return;
@@ -37,16 +35,16 @@ export function printYaml(source: SynapseSource): string {
   }
   const yaml = document.toString({ lineWidth: 0, singleQuote: true, flowCollectionPadding: true });
   const referred = new Set([...yaml.matchAll(/(?:\$\{|\benv\.)(\w+)/g)].map(([, variable]) => variable));
-  const toSet = [...settings.inFiles].filter((variable) => referred.has(variable));
-  if (toSet.length === 0) return yaml;
-  return `# Set these environment variables to their values in file.properties or .env: ${toSet.join(', ')}\n\n${yaml}`;
-}
-
-/** Text that YAML reads back as it is, with a reference in the place of each secret. */
-function withReferences(text: string, [first, ...others]: Iterable<readonly [string, string]>): string {
-  if (!first) return text.replaceAll('${', () => '$${');
-  const parts = text.split(first[0]).map((part) => withReferences(part, others));
-  return parts.join(`\${${first[1]}}`);
+  const toSet = [...settings.inFiles.keys()].filter((variable) => referred.has(variable));
+  const remarks = [...masks.outlines].map(
+    ([variable, outline]) =>
+      `# Set a variable for each part of ${variable}, which is ${masks.withReferences(outline)}\n`,
+  );
+  if (toSet.length > 0)
+    remarks.unshift(
+      `# Set these environment variables to their values in file.properties or .env: ${toSet.join(', ')}\n`,
+    );
+  return remarks.length > 0 ? `${remarks.join('')}\n${yaml}` : yaml;
 }
 
 /** It holds only plain values, and fits on its line. */

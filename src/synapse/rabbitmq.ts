@@ -32,7 +32,7 @@ function withFactory(own: readonly Parameter[], side: 'listeners' | 'senders', t
 }
 
 /** The key of the broker that the parameters name. Hosts and ports may be lists. */
-export function rabbitBroker(parameters: Parameters, location: Location, { brokers }: Translation): string {
+export function rabbitBroker(parameters: Parameters, location: Location, { brokers, settings }: Translation): string {
   const read = readerOf(parameters);
   const isSecure = isTrue(read('connection.ssl.enabled'));
   if (isTrue(read('auth.mechanism.external')))
@@ -44,7 +44,7 @@ export function rabbitBroker(parameters: Parameters, location: Location, { broke
     .split(',')
     .map((host, at) => `${isSecure ? 'amqps' : 'amqp'}://${host.trim()}:${(ports[at] ?? ports[0])?.trim()}${path}`);
   const login = { username: read('server.user.name'), password: read('server.password') };
-  return brokers.add({ url: urls.length === 1 ? urls[0] : urls, ...login }, location);
+  return brokers.add({ url: urls.length === 1 ? urls[0] : urls, ...login }, location, settings);
 }
 
 /** How a queue or an exchange is declared, or false if it is not. An argument is a number or a boolean if it spells one. */

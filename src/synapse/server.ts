@@ -15,6 +15,8 @@ export interface Server {
   readonly jndi: Parameter[];
   /** Java's system properties. */
   readonly system: Map<string, string>;
+  /** Those of them that stand for an environment variable or a secret, with its name. */
+  readonly systemAliases: Map<string, string>;
   port?: number;
 }
 
@@ -68,6 +70,7 @@ export async function readServer(project: Project, report: Report): Promise<Serv
     rabbitmq: { listeners: new Map(), senders: new Map() },
     jndi: [],
     system: new Map(),
+    systemAliases: new Map(),
   };
   const each = (name: string, read: (text: string, file: string) => void) => {
     const [file, ...others] = project.files.named(name);
@@ -148,7 +151,11 @@ function readToml({ server: own, system, transport }: Deployment, text: string, 
       ...flatten(transport?.jndi?.[type], `${type}.`).map(([name, value]) => ({ name, value, location })),
     );
   }
-  for (const [name, value] of flatten(system?.parameter)) server.system.set(name, value);
+  for (const [name, value] of flatten(system?.parameter)) {
+    const alias = /^\$(?:env|sys|secret)?\{([\w.-]+)\}$/.exec(value)?.[1];
+    if (alias) server.systemAliases.set(name, alias);
+    else server.system.set(name, value);
+  }
   // Micro Integrator shifts every port by 10 unless it is told otherwise.
   const port = Number(transport?.http?.listener?.port ?? 8280) + Number(own?.offset ?? 10);
   if (Number.isInteger(port)) server.port = port;

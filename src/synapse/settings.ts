@@ -3,9 +3,11 @@ import { dirname, join, resolve } from 'node:path';
 import { parseEnv } from 'node:util';
 import type { Environment } from '../config/environment.js';
 import type { Location } from '../config/problems.js';
+import type { Masks } from './masks.js';
 import type { Project } from './project/index.js';
 import { readProperties } from './project/properties.js';
 import { Unsupported } from './report.js';
+import type { Server } from './server.js';
 
 export type Kind = 'system' | 'file' | 'config' | 'secret';
 
@@ -14,6 +16,13 @@ export interface Setting {
   readonly variable: string;
   readonly value: string | undefined;
   readonly isFromFile: boolean;
+}
+
+/** A setting whose value the translation has read. */
+export interface Use {
+  readonly value: string;
+  /** Where it is first used. */
+  readonly location: Location;
 }
 
 const REFERENCES: readonly (readonly [Kind, string])[] = [
@@ -37,22 +46,28 @@ const isSecret = (name: string, value: string) =>
   /:\/\/[^/@:]*:[^/@]*@|[?&;]password=/i.test(value);
 
 export class Settings {
-  /** The environment variable that each value came from, or that can stand for the file that it came from. */
-  readonly fromEnvironment = new Map<string, string>();
-  /** The same for the values that must not be printed. */
-  readonly secrets = new Map<string, string>();
-  /** Those of the variables that stand for a value in one of the project's files. */
-  readonly inFiles = new Set<string>();
+  /** By their environment variables. */
+  readonly uses = new Map<string, Use>();
+  /** The variables that stand for a value in one of the project's files, and those values. */
+  readonly inFiles = new Map<string, string>();
+  /** The values that no report may show. */
+  readonly secrets = new Set<string>();
   #fileProperties: Map<string, string> | undefined;
 
   constructor(
     private readonly project: Project,
+    private readonly server: Server,
     private readonly environment: Environment,
     /** A value that is not set is taken to be there. */
     readonly isLenient: boolean,
-    /** Given for an import, which holds a reference or a mask for each secret: the variables known to be passwords. */
-    private readonly passwords?: ReadonlySet<string>,
+    /** Given for an import, which holds no setting's value. */
+    private readonly masks?: Masks,
   ) {}
+
+  /** Translated text, with the real value of each setting in it. */
+  reveal(text: string): string {
+    return this.masks?.reveal(text) ?? text;
+  }
 
   /** Where `config.properties` declares a certificate, which WSO2 adds to those that it trusts. */
   certificates(): Location[] {
@@ -79,7 +94,8 @@ export class Settings {
   }
 
   /** A configurable comes from the environment before any file, and a file property from its file first. */
-  find(kind: Kind, name: string): Setting {
+  find(kind: Kind, wanted: string): Setting {
+    const name = (kind === 'system' && this.server.systemAliases.get(wanted)) || wanted;
     const variable = /^[A-Za-z_]\w*$/.test(name) ? name : name.replace(/\W|^(?=\d)/g, '_');
     const own = Object.hasOwn(this.environment, name) ? this.environment[name] : this.environment[variable];
     const written =
@@ -95,9 +111,16 @@ export class Settings {
   /** The value that an expression may spell out. Undefined where it must read the environment. */
   spelled(name: string, { variable, value = '', isFromFile }: Setting): string | undefined {
     if (!isFromFile) return undefined;
-    if (!this.passwords || !value || !(this.passwords.has(variable) || isSecret(name, value))) return value;
-    this.inFiles.add(variable);
+    if (value && isSecret(name, value)) this.secrets.add(value);
+    if (!this.masks || !value) return value;
+    this.inFiles.set(variable, value);
     return undefined;
+  }
+
+  /** The value that an expression will get from an environment variable. */
+  valueOf(variable: string, location: Location): string | undefined {
+    const value = this.inFiles.get(variable) ?? this.find('system', variable).value;
+    return value && this.#use(variable, { value, location });
   }
 
   /** The same as `find`, but it refuses one that is not set. */
@@ -124,15 +147,18 @@ export class Settings {
       const name = rest[at] as string;
       const { variable, value, isFromFile } = this.need(kind, name, location);
       if (value === undefined) return offset > 0 ? '1' : text.startsWith('://', reference.length) ? 'http' : standIn;
-      if (isFromFile) this.inFiles.add(variable);
-      const isKept = value !== '' && (kind === 'secret' || this.passwords?.has(variable) || isSecret(name, value));
-      // A password such as `admin` may also be a word elsewhere. A number or an address is needed to translate.
-      const isMasked = isKept && this.passwords && !/^\d+$|\//.test(value);
-      const written = isMasked ? `secret-${Buffer.from(variable).toString('hex')}-x` : value;
-      this.fromEnvironment.set(written, variable);
-      if (isKept) this.secrets.set(written, variable);
-      return written;
+      if (isFromFile) this.inFiles.set(variable, value);
+      if (value && (kind === 'secret' || isSecret(name, value))) this.secrets.add(value);
+      return this.#use(variable, { value, location });
     });
+
+  #use(variable: string, use: Use): string {
+    const earlier = this.uses.get(variable) ?? use;
+    if (this.masks && earlier.value !== use.value)
+      throw new Unsupported(use.location, `two settings would share the variable ${variable}; rename one`);
+    this.uses.set(variable, earlier);
+    return this.masks?.cover(variable, use.value) ?? use.value;
+  }
 
   /** WSO2's tools keep the values of what `config.properties` declares in the `.env` at the root of its project. */
   #dotEnv(name: string): string | undefined {

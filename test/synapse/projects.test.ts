@@ -1,9 +1,13 @@
+import { rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { readSource } from '../../src/load.ts';
+import { printYaml } from '../../src/synapse/print.ts';
 import { CLOSED } from '../mediation/support.js';
 import { replyway } from '../support/bridge-process.js';
-import { backend } from '../support/bridges.js';
-import { address, checked, definitions, inSequence, projectWith, proxy, runAt, text } from './support.js';
+import { backend, bridgeProcess } from '../support/bridges.js';
+import { until } from '../support/processes.js';
+import { address, checked, definitions, inSequence, OUT_ONLY, projectWith, proxy, runAt, text } from './support.js';
 import { zipOf } from './zip.js';
 
 const own = (xml) => xml.replace(/^<\w+/, '$& xmlns="http://ws.apache.org/ns/synapse"');
@@ -13,6 +17,13 @@ const byKey = (key) => own(proxy(`<endpoint key="${key}"/>`));
 const item = (file, path, more = '') => `<item><file>${file}</file><path>/_system/${path}</path>${more}</item>`;
 const manifest = (...items) => `<artifacts><artifact type="registry/resource">${items.join('')}</artifact></artifacts>`;
 const check = async (files, options?) => checked(await projectWith(files), options);
+
+/** Expressions read the environment of the process, and references the one in the options. */
+function withEnvironment(environment) {
+  for (const [name, value] of Object.entries(environment)) vi.stubEnv(name, value);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return { environment };
+}
 
 describe('choosing services', () => {
   const files = {
@@ -173,7 +184,8 @@ describe('settings and secrets', () => {
       '.env': 'user=overridden\nsize=2',
       'conf/file.properties': `shop=${url}\r\ngreeting = gr\\u00fc\\u00df`,
     });
-    const { post } = await runAt(form, folder, { environment: { user: 'ada', shop_key: 's3cret' } });
+    const inFiles = form === 'imported' ? { shop: url, greeting: 'grüß', size: '2' } : {};
+    const { post } = await runAt(form, folder, withEnvironment({ user: 'ada', shop_key: 's3cret', ...inFiles }));
     expect((await post('text', '')).text).toBe('grüß 3');
     expect(requests[0].headers.authorization).toBe(`Basic ${btoa('ada:s3cret')}`);
   });
@@ -203,11 +215,11 @@ describe('settings and secrets', () => {
 
   it('keeps a secret out of the import and the log', async () => {
     const { stdout } = await replyway(['import', await projectWith(files)], { env: { key: 's3cret', site: 'shop' } });
-    expect(stdout).toMatch(/\{\{ \$env.key }}[^]*\[hidden][^]*http:\/\/shop\/a\?k=\$\{key}/);
+    expect(stdout).toMatch(/\{\{ \$env.key }}[^]*\[hidden][^]*http:\/\/\$\{site}\/a\?k=\$\{key}/);
     expect(stdout).not.toContain('s3cret');
   });
 
-  it("makes references of the passwords in a project's files, and of nothing that only looks like them", async () => {
+  it("makes references of the settings in a project's files, and of nothing that only looks like them", async () => {
     const { url, requests } = await backend();
     const login = `<authentication><basicAuth><username>ada</username><password>$FILE:login</password></basicAuth></authentication>`;
     const mediators = text(
@@ -223,20 +235,75 @@ describe('settings and secrets', () => {
       'file.properties': `login=hush2\ndb.password=hush'"3\nshown=plain`,
     });
     const { stdout } = await replyway(['import', folder]);
-    expect(stdout).toMatch(/^# Set these .*: db_password, login, apiKey, token\n/);
+    expect(stdout).toMatch(/^# Set these .*: db_password, login, shown, apiKey, token\n/);
     expect(stdout).toContain('/admin?t=${token}');
     expect(stdout).not.toContain('hush');
-    const environment = { login: 'new', token: 'rotated' };
-    vi.stubEnv('db_password', 'one').stubEnv('apiKey', 'two');
-    onTestFinished(() => void vi.unstubAllEnvs());
+    const options = withEnvironment({
+      login: 'new',
+      token: 'rotated',
+      db_password: 'one',
+      apiKey: 'two',
+      shown: 'plain',
+    });
     const imported = join(await projectWith({ 'imported.yaml': stdout }), 'imported.yaml');
-    const { http } = await runAt('written', imported, { environment });
+    const { http } = await runAt('written', imported, options);
     await http.post('/services/P?n=shown').type('text').send('');
     expect(requests[0]).toMatchObject({
       url: expect.stringContaining('/admin?t=rotated'),
       text: 'one plain two',
       headers: { authorization: `Basic ${btoa('ada:new')}` },
     });
+  });
+
+  const sending = (uri, inner = '') => inSequence(OUT_ONLY) + address(uri, '', inner);
+  const header = (expression) => `<header name="X-Lot" scope="transport" expression="${expression}"/>`;
+  const toHost = `<property name="uri.var.at" expression="get-property('file', 'a')"/>`;
+  const ARTEMIS = 'java.naming.factory.initial=org.apache.activemq.artemis.jndi.ActiveMQInitialContextFactory';
+  const imported = async (target, value) => {
+    const files = { 'P.xml': own(proxy(target)), 'file.properties': `a=${value}`, 'config.properties': 'b:string' };
+    const folder = await projectWith({
+      ...files,
+      '.env': `b="${value}"`,
+      'deployment.toml': '[system.parameter]\n"d.e" = "$env{c}"',
+    });
+    const notes = [];
+    const yaml = printYaml(await readSource(folder, { environment: { c: value } }), ({ message }) =>
+      notes.push(message),
+    );
+    return { yaml, notes };
+  };
+
+  it.each([
+    [inSequence(header("get-property('file', 'a')")), 'hush', "X-Lot: '{{ $env.a }}'"],
+    [inSequence(header('${configs.b}')), 'hush', 'env.b'],
+    [inSequence(header("get-property('system', 'd.e')")), 'hush', '$env.c'],
+    [sending('$SYSTEM:c'), 'https://hooks.example.com/hush', 'http: "${c}"'],
+    [sending('http://shop/v1$env{c}/a'), '4711', 'http://shop/v1${c}/a'],
+    [sending('http://shop', '<timeout><duration>$SYSTEM:c</duration></timeout>'), '4711', '${c}ms'],
+    [inSequence(toHost) + '<endpoint><http uri-template="{uri.var.at}/a"/></endpoint>', 'http://hush/v1', '${a}'],
+    [
+      '<endpoint><http uri-template="$FILE:a"/></endpoint>',
+      'http://hush/{uri.var.id}/hush',
+      'http://${a_1}/{uri_id}${a_2}',
+    ],
+    [
+      sending('$SYSTEM:c'),
+      'jms:/hush?java.naming.provider.url=tcp://hush:4711&transport.jms.Password=hush,(hush',
+      'which is jms:/${c_1}?java.naming.provider.url=tcp://${c_2}:${c_3}&transport.jms.Password=${c_4}\n',
+    ],
+    [sending(`jms:/Q?${ARTEMIS}&java.naming.provider.url=$SYSTEM:c`), 'tcp://hush:4711', 'amqp10://${c_1}:${c_2}'],
+  ])('prints no value of a setting, whatever its name and its use: %s', async (target, value, reference) => {
+    const { yaml, notes } = await imported(target, value);
+    expect(yaml.replaceAll("'", '"')).toContain(reference.replaceAll("'", '"'));
+    expect(yaml + notes.join()).not.toMatch(/hush|4711|masked/);
+  });
+
+  it('notes a setting that only chooses, and refuses one that it could only print', async () => {
+    const { yaml, notes } = await imported(sending('jms:/Q?transport.jms.DestinationType=$SYSTEM:c'), 'topic');
+    expect([yaml, notes.at(-1)]).toEqual([expect.stringContaining('topic: Q'), expect.stringMatching(/^c decides/)]);
+    await expect(imported(sending('rabbitmq:/Q?rabbitmq.server.virtual.host=$SYSTEM:c'), 'hush/é')).rejects.toThrow(
+      /P.xml:1:\d+: the import would have to print the value of c/,
+    );
   });
 
   it('reads a properties file as Java does, and names a character that is not UTF-8', async () => {
@@ -246,4 +313,16 @@ describe('settings and secrets', () => {
     const { problems } = await check({ ...service, 'file.properties': Buffer.from('#\na=grüß', 'latin1') });
     expect(problems).toEqual([expect.stringMatching(/^file.properties:2:1: .*save the file as UTF-8/)]);
   });
+});
+
+it('follows a folder under --watch, as files and linked folders come, are filled and go', async () => {
+  const folder = await projectWith({ 'P.xml': answering(text('first')), 'Empty.xml': '' });
+  const bridge = await bridgeProcess(folder, { args: ['--watch', '--port', '0', '--admin-port', '0'] });
+  const answers = (name, status) => until(async () => (await bridge.http.get(`/services/${name}`)).status === status);
+  await symlink(await projectWith({ 'Q.xml': answering(text('linked'), 'Q') }), join(folder, 'more'));
+  await answers('Q', 200);
+  await writeFile(join(folder, 'Empty.xml'), answering(text('filled'), 'R'));
+  await answers('R', 200);
+  await rm(join(folder, 'P.xml'));
+  await answers('P', 404);
 });

@@ -15,11 +15,29 @@ const GRANTS: Record<string, readonly string[]> = {
 
 const FROM_SETTINGS = /^\{\s*(?:\w+:)?get-property\(\s*'(env|system|file)'\s*,\s*'([\w.-]+)'\s*\)\s*\}$/;
 
+const FROM_PROPERTY = /^\{\s*(?:\$ctx:|(?:\w+:)?get-property\(\s*')([\w.-]+)(?:'\s*\))?\s*\}$/;
+
 const isFromMessage = (text: string) =>
   /^\{(?!\s*wso2:vault-lookup|\$\{configs\.[\w.-]+\}\}$).*\}$/s.test(text) && !FROM_SETTINGS.test(text);
 
+/** What a property is set to, as a setting would be written, if every mediator that sets it says the same. */
+function textOfProperty(name: string, { project }: Translation): string | undefined {
+  const tags = [...project.roots, ...project.registryRoots].flatMap((root) => [root, ...root.descendants()]);
+  const children = tags.filter((tag) => tag.name !== 'log').flatMap((tag) => tag.children);
+  const isOtherSetter = (tag: Tag) =>
+    /^(script|target)$/.test(tag.name) &&
+    [tag.text, tag.peek('property'), tag.peek('key')].some((one) => one?.includes(name));
+  const texts = children
+    .filter((tag) => tag.name === 'property' && tag.peek('name') === name)
+    .map((tag) => (tag.peek('pattern') ? '{?}' : (tag.peek('value') ?? `{${tag.peek('expression')}}`)));
+  return new Set(texts).size === 1 && !tags.some(isOtherSetter) ? texts[0] : undefined;
+}
+
 /** A setting may be an expression in braces, which is taken if the message has no part in it. */
-export function settingOf(text: string, tag: Tag, { settings }: Translation): string {
+export function settingOf(written: string, tag: Tag, translation: Translation): string {
+  const { settings } = translation;
+  const property = FROM_PROPERTY.exec(written)?.[1];
+  const text = (property && textOfProperty(property, translation)) || written;
   const [, scope, name] = FROM_SETTINGS.exec(text) ?? [];
   if (name)
     return settings.resolve(`$${scope === 'file' ? 'FILE' : 'SYSTEM'}:${name}`, tag.location, 'http://localhost');
@@ -47,8 +65,10 @@ export function credentialsOf(tag: Tag | undefined, sending: Sending, translatio
   const login = ['username', 'password'].map((name) => basic?.child(name)?.text ?? '');
   if (basic && login.some(isFromMessage)) {
     const [user, password] = login.map((text) => {
-      const variable = /^\$SYSTEM:(\w+)$/.exec(text)?.[1];
-      const written = variable ? `get-property('env', '${variable}')` : /^\{(.*)\}$/s.exec(text)?.[1];
+      const [, source, name] = /^\$(SYSTEM|FILE):([\w.-]+)$/.exec(text) ?? [];
+      const written = name
+        ? `get-property('${source === 'FILE' ? 'file' : 'system'}', '${name}')`
+        : (/^\$\{configs\.[\w.-]+\}$/.exec(text)?.[0] ?? /^\{(.*)\}$/s.exec(text)?.[1]);
       return written
         ? `as(${formulaOf(sending.expressionOf(written, basic))}, 'string')`
         : quoted(settingOf(text, basic, translation));

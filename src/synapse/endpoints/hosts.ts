@@ -95,13 +95,13 @@ class Values {
 
 /** Gives each such target its `allow`, or reports that nothing says where it may lead. */
 export function allowHosts({ proxies, sequences, settings, origins, report }: Translation): void {
-  const listed = (settings.find('system', ALLOW_VARIABLE).value ?? '').split(/[\s,]+/).filter(Boolean);
   for (const proxy of Object.values(proxies)) {
     const mappings = [...mappingsIn(proxy, sequences)];
-    const values = new Values(mappings, (name) => settings.find('system', name).value);
     for (const target of mappings) {
       const [url, location] = [target.http, origins.get(target)];
       if (typeof url !== 'string' || !location || hostVariablesOf(url).length === 0) continue;
+      const valueOf = (variable: string) => report.attempt(() => settings.valueOf(variable, location));
+      const [values, listed] = [new Values(mappings, valueOf), valueOf(ALLOW_VARIABLE)?.match(/[^\s,]+/g) ?? []];
       const parts = splitUrl(url).origin.split(/\{\+?([\w.-]+)\}/);
       const starts = joined(parts.map((part, at) => (at % 2 === 0 ? whole(part) : values.ofVariable(part))));
       const supplied = starts.map(

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve, sep } from 'node:path';
+import type { Follow } from '../../config/files/index.js';
 import { Report } from '../report.js';
 import { Tag } from '../tag.js';
 import { Files, listFiles } from './files.js';
@@ -53,18 +54,20 @@ export class Project {
   readonly #named = new Map<string, Tag[]>();
   readonly #rootOfFile = new Map<string, Tag>();
 
-  private constructor(folder: string, paths: string[]) {
+  private constructor(folder: string, paths: string[], follow?: Follow) {
     this.directory = resolve(folder);
-    this.files = new Files(paths);
+    this.files = new Files(paths, follow);
     this.registry = new Registry(this.files, folder);
   }
 
   /** Reads a folder, an archive or an XML file. */
-  static async open(path: string): Promise<Project> {
+  static async open(path: string, follow?: Follow): Promise<Project> {
     const isFolder = statSync(path).isDirectory();
     const folder = isFolder ? path : dirname(path);
-    const paths = isFolder ? listFiles(path) : SERVER_FILES.map((name) => join(folder, name)).filter(existsSync);
-    const project = new Project(folder, paths);
+    const list = () => (isFolder ? listFiles(path) : SERVER_FILES.map((name) => join(folder, name)).filter(existsSync));
+    const paths = list();
+    follow?.(join(folder, '**'), { found: [...paths], again: () => Promise.resolve().then(list) });
+    const project = new Project(folder, paths, follow);
     const archives = (isFolder ? paths : [path]).filter((file) => /\.car$/i.test(file));
     if (isFolder) project.#addAll([...paths]);
     else if (archives.length === 0) project.report.attempt(() => project.#add(path, false));

@@ -58,7 +58,7 @@ async function deploy(file: string, suite: UnitSuite, options: SuiteOptions, ofS
     if (!name) return 'its endpoint has no name for a mock service to go by, so name it, or test this in a YAML file';
     return `WSO2 would call the real backend, so add a mock service named ${name} with this path`;
   };
-  return { config, secrets: [...source.secrets.keys()], stubs: stubsFor(mocks, endpointOf, config), adviceFor };
+  return { config, secrets: [...source.settings.secrets], stubs: stubsFor(mocks, endpointOf, config), adviceFor };
 }
 
 function requestOf({ tested }: UnitSuite, { method = 'GET', path = '/', payload, properties }: UnitCase): HttpRequest {
