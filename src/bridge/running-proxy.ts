@@ -7,6 +7,7 @@ import { optionsIn } from '../config/messaging/openwire-url.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
+import type { BatchPlan } from '../endpoints/schedule/batches.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { Budget } from '../proxy/memory.js';
@@ -34,6 +35,7 @@ export class RunningProxy {
     readonly sourceBroker: Broker | undefined,
     private readonly schedule: ScheduleSide | undefined,
     private readonly operations: Operations,
+    private readonly batches: BatchPlan | undefined,
   ) {}
 
   get scheduler(): Scheduler | undefined {
@@ -73,7 +75,8 @@ export class RunningProxy {
         'schedule' in from
           ? await (await import('./schedule-side.js')).buildScheduleSide(from, handler, context)
           : undefined;
-      return new RunningProxy(context, flow, handler, calls, http, broker, schedule, operations);
+      const batches = await batchPlanOf(from);
+      return new RunningProxy(context, flow, handler, calls, http, broker, schedule, operations, batches);
     } catch (error) {
       await context.holdings.release();
       throw error;
@@ -111,13 +114,13 @@ export class RunningProxy {
       log,
     };
     const kept = replaced?.sourceBroker === this.sourceBroker ? replaced.consumer : undefined;
-    const asked = (one: JmsSource) => JSON.stringify(consumeOptionsOf(one));
+    const asked = (one: JmsSource) => JSON.stringify([consumeOptionsOf(one), 'queue' in one && one.batches]);
     if (replaced && kept && asked(kept.plan.source) === asked(source)) {
       replaced.consumer = undefined;
       kept.plan = plan;
       this.consumer = kept;
     } else {
-      this.consumer = new Consumer(this.sourceBroker, plan);
+      this.consumer = new Consumer(this.sourceBroker, plan, this.batches);
       if (this.operations.isPaused(name)) void this.consumer.pause();
       else replaced?.consumer?.handOverTo(this.consumer);
     }
@@ -138,6 +141,12 @@ export class RunningProxy {
     this.http?.inbound.requests.abortAll();
     this.calls.abortAll();
   }
+}
+
+async function batchPlanOf(from: ProxyDefinition['from']): Promise<BatchPlan | undefined> {
+  if (!('queue' in from && from.batches)) return undefined;
+  const { timetableOf } = await import('../config/timetable.js');
+  return { timetable: await timetableOf(from.batches), size: from.batches.size ?? Infinity };
 }
 
 function takeSourceBroker(from: JmsSource, { config, brokers, holdings, uses }: ProxyContext): Broker {

@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import type { ScheduleSource } from './schema/schedule.js';
+import type { Timing } from './schema/schedule.js';
 
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
 const WEEKDAYS = 'SUN MON TUE WED THU FRI SAT'.split(' ');
@@ -15,7 +15,7 @@ const QUARTZ_FIELDS: readonly (readonly [least: number, size: number, names?: st
 ];
 
 /** Gives the first time after another that a pattern names, or Infinity. Throws with the reason if it is unsound. */
-export function cronOf({ schedule, timeZone, dialect }: ScheduleSource): (after: number) => number {
+export function cronOf({ schedule, timeZone, dialect }: Timing): (after: number) => number {
   const written = schedule.split(/\s+/);
   if (written.length === 1 && !schedule.startsWith('@')) {
     throw new Error('write a cron pattern such as "*/5 * * * *", an interval with its unit such as 30s, or "once"');

@@ -1,5 +1,5 @@
 import { parseDuration } from '../proxy/durations.js';
-import type { ScheduleSource } from './schema/schedule.js';
+import type { Timing } from './schema/schedule.js';
 
 /** When a schedule's runs are due, in milliseconds since 1970. Infinity is never. */
 export interface Timetable {
@@ -14,7 +14,7 @@ export interface Timetable {
 const ONCE_RETRY = 1000;
 
 /** Rejects with the reason if the schedule is unsound. */
-export async function timetableOf(source: ScheduleSource): Promise<Timetable> {
+export async function timetableOf(source: Timing): Promise<Timetable> {
   const { schedule, count = Infinity } = source;
   if (schedule === 'once') return every(ONCE_RETRY, 1);
   const interval = parseDuration(schedule);

@@ -5,11 +5,12 @@ import type { Config } from '../schema/index.js';
 export async function checkSchedules({ proxies }: Config): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [name, { from }] of Object.entries(proxies)) {
-    if (!('schedule' in from)) continue;
+    const [timing, place] = 'schedule' in from ? [from, []] : ['queue' in from && from.batches, ['batches']];
+    if (!timing) continue;
     const { timetableOf } = await import('../timetable.js');
-    await timetableOf(from).catch((error: unknown) => {
+    await timetableOf(timing).catch((error: unknown) => {
       const reason = reasonOf(error).replace(/^CronPattern: /, '');
-      findings.push({ path: ['proxies', name, 'from', 'schedule'], message: `cannot be used: ${reason}` });
+      findings.push({ path: ['proxies', name, 'from', ...place, 'schedule'], message: `cannot be used: ${reason}` });
     });
   }
   return findings;

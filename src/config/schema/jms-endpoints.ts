@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isBrokerCommand } from '../messaging/property-names.js';
+import { batches } from './schedule.js';
 import { duration, flag, integer, name } from './values.js';
 
 const plainName = name
@@ -119,11 +120,17 @@ export const queueSource = z
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
     declareExchange,
+    batches: batches.optional(),
     ...consumer,
   })
   .refine((source) => !source.declareExchange || source.exchange, {
     path: ['declareExchange'],
     error: 'needs "exchange"',
+  })
+  .refine((source) => !(source.batches && source.exchange), {
+    path: ['batches'],
+    error:
+      'cannot be used with "exchange", since nothing would be bound before the first batch; bind the queue on the broker',
   })
   .meta({ title: 'queue' });
 

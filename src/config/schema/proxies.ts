@@ -10,8 +10,8 @@ import { duration, flag, integer, size } from './values.js';
 const retry = z
   .strictObject({
     attempts: z
-      .union([integer(1, 100), z.literal('forever').transform(() => Infinity)], {
-        error: 'must be a whole number from 1 to 100, or "forever"',
+      .union([integer(1, 1e6), z.literal('forever').transform(() => Infinity)], {
+        error: 'must be a whole number from 1 to 1000000, or "forever"',
       })
       .default(4)
       .describe('Tries in all, the first included, or `forever`.'),

@@ -31,6 +31,10 @@ export class StandingSubscription<Opened extends Subscription = Subscription> {
     this.#stopListening = broker.onConnection((connection) => this.#open(connection));
   }
 
+  get wasRefused(): boolean {
+    return this.#refusal !== undefined;
+  }
+
   /** Why it is not subscribed. */
   get problem(): string | undefined {
     if (this.opened) return undefined;

@@ -42,5 +42,6 @@ export function isolate(config: Config, surroundings: Surroundings): void {
   for (const proxy of Object.values(config.proxies)) {
     proxy.retry = { ...proxy.retry, delay: 1, maxDelay: 1, outage: 0 };
     if ('schedule' in proxy.from) proxy.from = { ...proxy.from, ...NEVER };
+    if ('queue' in proxy.from) delete proxy.from.batches;
   }
 }

@@ -3,6 +3,7 @@ import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
 import { noteGarbage } from '../../../proxy/garbage.js';
 import { Lease } from '../../../proxy/memory.js';
+import { Batches, type BatchPlan } from '../../schedule/batches.js';
 import type { Broker } from '../broker.js';
 import {
   openedIfSound,
@@ -21,10 +22,10 @@ import { Window } from './window.js';
 
 /** What a source asks of its broker. A reload keeps a consumer for which this is unchanged. */
 export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
-  const { exchange, routingKey, queue, declareExchange } = 'queue' in source ? source : {};
+  const { exchange, routingKey, queue, declareExchange, batches } = 'queue' in source ? source : {};
   return {
     source: destinationOf(source),
-    prefetch: source.concurrency,
+    prefetch: Math.min(source.concurrency, batches?.size ?? Infinity),
     selector: source.selector,
     durable: 'topic' in source ? source.durable : undefined,
     binding:
@@ -46,6 +47,7 @@ export class Consumer {
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
   readonly #window: Window;
+  readonly #batches: Batches | undefined;
   #isResizing = false;
   #handover: Handover | undefined;
   #successor: Consumer | undefined;
@@ -53,24 +55,34 @@ export class Consumer {
   constructor(
     private readonly broker: Broker,
     public plan: ConsumerPlan,
+    batches?: BatchPlan,
   ) {
     this.#options = consumeOptionsOf(plan.source);
     this.#window = new Window(this.#options.prefetch);
     this.#redelivers = this.#options.source.type === 'queue' || this.#options.durable !== undefined;
-    this.#subscribe();
+    this.#batches =
+      batches &&
+      new Batches(batches, {
+        isIdle: () => Boolean(this.#subscription?.opened) && this.#inProgress.size === 0,
+        subscribe: () => void (this.#isResizing || this.#subscribe()),
+        unsubscribe: () => this.#endBatch(),
+      });
+    if (this.#batches) this.#batches.start();
+    else this.#subscribe();
   }
 
   /** `waiting` means that the target is down or the memory budget is full, and that consumption resumes by itself. */
-  get state(): 'consuming' | 'waiting' | 'paused' | 'down' {
+  get state(): 'consuming' | 'waiting' | 'scheduled' | 'paused' | 'down' {
     if (this.#isPaused) return 'paused';
     if (this.#isResizing) return 'waiting';
-    if (!this.#subscription?.opened) return 'down';
+    if (!this.#subscription?.opened) return this.#batches && !this.problem ? 'scheduled' : 'down';
     return this.#session?.gate.isShut ? 'waiting' : 'consuming';
   }
 
   /** Why it is not subscribed, though it should be. */
   get problem(): string | undefined {
-    return this.#subscription?.problem;
+    // A batch subscribes often, and that moment is no problem.
+    return this.#batches && !this.#subscription?.wasRefused ? undefined : this.#subscription?.problem;
   }
 
   get attempt(): Promise<void> {
@@ -90,6 +102,7 @@ export class Consumer {
     const subscription = this.#subscription;
     this.#subscription = undefined;
     this.#isPaused = true;
+    this.#batches?.stop();
     if (subscription) this.#stopping = this.#drain(subscription);
     return this.#stopping;
   }
@@ -97,6 +110,7 @@ export class Consumer {
   async resume(): Promise<void> {
     this.#isPaused = false;
     await this.#stopping;
+    if (!this.#isPaused) this.#batches?.start();
     if (this.state === 'down' && !this.#subscription) this.#subscribe();
     await this.attempt;
   }
@@ -108,6 +122,7 @@ export class Consumer {
   }
 
   #subscribe(): void {
+    if (this.#batches?.hasRoom === false) return;
     this.#subscription = new StandingSubscription(this.broker, {
       what: describeDestination(this.#options.source),
       open: (connection, onEnded) => this.#open(connection, onEnded),
@@ -124,13 +139,14 @@ export class Consumer {
     let isFull = false;
     const onMessage = (received: Delivery) => {
       if (this.#handover?.isRepeat(received, this)) return received.ack();
-      if (isFull) return noteGarbage(received.body.length, 1);
+      if (isFull || this.#batches?.hasRoom === false) return noteGarbage(received.body.length, 1);
       const { budget, limits } = this.plan;
       const delivery = openedIfSound(received, limits.maxBody);
       const bytes = Math.min(delivery.body.length, limits.maxBody, budget.limit);
       // A plain topic's message exists nowhere else, and so cannot be given back.
       isFull = this.#redelivers && !session.isGivenUp && !this.#window.admits(bytes, this.#inProgress.size, budget);
       if (isFull) return void this.#resize(session, bytes);
+      this.#batches?.countMessage();
       const memory = new Lease(budget);
       memory.add(delivery.body.length);
       const expiresAt = performance.now() + (delivery.timeToLive ?? Infinity);
@@ -170,6 +186,13 @@ export class Consumer {
     );
     this.#isResizing = false;
     if (!this.#isPaused) this.#subscribe();
+  }
+
+  async #endBatch(): Promise<void> {
+    await this.#whenIdle();
+    const subscription = this.#subscription;
+    this.#subscription = undefined;
+    await (subscription ? (this.#stopping = this.#drain(subscription)) : this.#stopping);
   }
 
   #whenIdle(): Promise<unknown> {

@@ -1,0 +1,79 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Timetable } from '../../config/timetable.js';
+
+export interface BatchPlan {
+  readonly timetable: Timetable;
+  /** The most messages in one batch. */
+  readonly size: number;
+}
+
+/** The consumer that takes its messages in batches. */
+export interface Batched {
+  /** Whether it is subscribed, and has no message in progress. */
+  isIdle(): boolean;
+  subscribe(): void;
+  /** Lets the messages in progress finish, and gives the others back. */
+  unsubscribe(): Promise<void>;
+}
+
+/** No broker says that a queue is empty, so it is taken to be once nothing has come for this long. */
+const EMPTY_AFTER = 1000;
+const LOOK_EVERY = 100;
+/** No wait is long, so a clock that is set, or a machine that sleeps, delays a batch only a little. */
+const LONGEST_WAIT = 20_000;
+
+/**
+ * Subscribes a consumer at each time of a schedule, until its batch is full or its queue is empty. It holds no message
+ * between batches, since a broker takes back one that is held for long, and counts that as a failure.
+ */
+export class Batches {
+  /** How many more messages the batch takes. */
+  #room = 0;
+  #activeAt = 0;
+  #stopping: AbortController | undefined;
+
+  constructor(
+    private readonly plan: BatchPlan,
+    private readonly consumer: Batched,
+  ) {}
+
+  get hasRoom(): boolean {
+    return this.#room > 0;
+  }
+
+  countMessage(): void {
+    this.#room--;
+    this.#activeAt = performance.now();
+  }
+
+  start(): void {
+    if (this.#stopping) return;
+    this.#stopping = new AbortController();
+    // It rejects only when it is stopped.
+    this.#follow(this.#stopping.signal).catch(() => undefined);
+  }
+
+  stop(): void {
+    this.#stopping?.abort();
+    [this.#stopping, this.#room] = [undefined, 0];
+  }
+
+  async #follow(signal: AbortSignal): Promise<never> {
+    const { timetable, size } = this.plan;
+    let due = timetable.first(Date.now());
+    for (;;) {
+      while (Date.now() < due) await pause(Math.min(due - Date.now(), LONGEST_WAIT), undefined, { signal });
+      signal.throwIfAborted();
+      [this.#room, this.#activeAt, due] = [size, performance.now(), timetable.after(due, Date.now())];
+      this.consumer.subscribe();
+      while (this.hasRoom && performance.now() - this.#activeAt < EMPTY_AFTER) {
+        await pause(LOOK_EVERY, undefined, { signal });
+        if (!this.consumer.isIdle()) this.#activeAt = performance.now();
+        // A batch that is still open when the next is due goes on as that one.
+        if (this.hasRoom && Date.now() >= due) [this.#room, due] = [size, timetable.after(due, Date.now())];
+      }
+      this.#room = 0;
+      await this.consumer.unsubscribe();
+    }
+  }
+}
