@@ -48,6 +48,9 @@ export interface ConfigSource {
 
 export const isWithin = (path: Path, start: Path): boolean => start.every((key, index) => path[index] === key);
 
+export const byLocation = ({ location: one }: Problem, { location: other }: Problem): number =>
+  one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0;
+
 export function formatProblem({ location, message }: Problem): string {
   return location ? `${location.file}:${location.line}:${location.column}: ${message}` : message;
 }

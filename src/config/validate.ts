@@ -1,5 +1,13 @@
 import { loadStepKinds } from '../mediation/definitions.js';
-import { ConfigError, formatPath, isWithin, type ConfigSource, type Finding, type Path } from './problems.js';
+import {
+  byLocation,
+  ConfigError,
+  formatPath,
+  isWithin,
+  type ConfigSource,
+  type Finding,
+  type Path,
+} from './problems.js';
 import { checkRules } from './rules/index.js';
 import { explain, valueAt } from './schema-findings.js';
 import { configSchema, type Config } from './schema/index.js';
@@ -40,9 +48,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
       message: `${formatPath(path) || 'the configuration'} ${message}`,
     }))
     .concat([...source.problems, ...(facades?.problems ?? [])].map(({ location, message }) => ({ location, message })))
-    .sort(({ location: one }, { location: other }) =>
-      one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
-    );
+    .sort(byLocation);
   if (!config || problems.length > 0) throw new ConfigError(problems, [...(config?.files ?? [])]);
   return config;
 }

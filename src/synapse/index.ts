@@ -10,6 +10,7 @@ import type { Masks } from './masks.js';
 import { refusalOf } from './mediators/index.js';
 import { translateProcessor } from './processors.js';
 import { nameOf, Project } from './project/index.js';
+import { echoConfirmed } from './rabbitmq.js';
 import { Report } from './report.js';
 import { readServer, type Server } from './server.js';
 import { translateService } from './service-flow.js';
@@ -125,6 +126,7 @@ function translate(opened: Opened, only?: readonly Tag[], masks?: Masks): Synaps
   if (looseMain && !only) looseMain.parent.read().reportUnread(report);
   else for (const tag of looseMain?.mediators ?? []) tag.reportUnread(report);
 
+  echoConfirmed(translation);
   allowHosts(translation);
   const data = assemble(translation);
   const locate = (wanted: Path): Location => {

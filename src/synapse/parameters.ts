@@ -77,8 +77,8 @@ export class Parameters {
 
   finish(report: Report): void {
     for (const { name, value, location } of this.#byName.values()) {
-      const [isNamed, , refusal] = REFUSED.find(([names, values]) => names.test(name) && values.test(value)) ?? [];
-      if (isNamed && refusal) report.error(location, refusal);
+      const [, , refusal] = REFUSED.find(([names, values]) => names.test(name) && values.test(value)) ?? [];
+      if (refusal) report.error(location, refusal);
       else if (this.#taken.has(name) || value === '' || /^(queue|topic)\./.test(name)) continue;
       else {
         const why = TUNING.find(([names]) => names.test(name))?.[1];

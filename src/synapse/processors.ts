@@ -1,11 +1,11 @@
 // Message processors, as proxies that consume a store's queue.
 import { STATUS_CODES } from 'node:http';
-import { parseDuration } from '../proxy/durations.js';
 import { escapeXml } from '../proxy/soap.js';
 import { literal, PROCESSOR_NAME } from './lookups.js';
 import { duration } from './mediators/sending.js';
+import { byQuartz, pace } from './pacing.js';
 import { parametersOf, type Parameters } from './parameters.js';
-import { DEFAULT_TIMEOUT, translateService } from './service-flow.js';
+import { translateService } from './service-flow.js';
 import { storeNamed, targetFor } from './stores.js';
 import type { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
@@ -13,8 +13,21 @@ import type { Mapping, Step, Translation } from './translation.js';
 const CLASS =
   /^org\.apache\.synapse\.message\.processors?\.(?:\w+\.)*(Sampling|ScheduledMessageForwarding|FailoverScheduledMessageForwarding)Processor$/;
 
-/** Below this interval, a forwarding processor waits between any two messages. */
-const BUSY_INTERVAL = 1000;
+const DEFAULT_INTERVAL = 1000;
+/** For a longer interval, messages wait on the broker and not in the bridge. */
+const LONGEST_PACE = 5000;
+
+/** Synapse tries again after any status but a success. */
+const FAILURES = [
+  301,
+  302,
+  303,
+  307,
+  308,
+  ...Object.keys(STATUS_CODES)
+    .map(Number)
+    .filter((status) => status >= 400),
+];
 
 const sequence = (key: string | undefined) => (key ? `<sequence key="${escapeXml(key)}"/>` : '');
 const property = (name: string, value: string, scope = 'default') =>
@@ -52,10 +65,8 @@ export function translateProcessor(tag: Tag, translation: Translation): void {
   };
   if (text('is.active')?.toLowerCase() === 'false')
     return report.note(tag.done().location, 'is.active is false, so this processor is left out');
-  if (parameters.take('cronExpression', 'cron.expression'))
-    tag.refuse("a processor's cron expression is not supported; remove it, and pause the proxy through the admin port");
 
-  const isSampling = kind === 'Sampling';
+  const [isSampling, isFailover] = [kind === 'Sampling', kind.startsWith('Failover')];
   const store = storeNamed(tag.required('messageStore'), tag, translation);
   const count = isSampling ? Math.max(1, number('concurrency', 1)) : 1;
   const from = Object.assign(store.queue(), { concurrency: count * Math.max(1, number('member.count', 1)), reply: {} });
@@ -77,7 +88,7 @@ export function translateProcessor(tag: Tag, translation: Translation): void {
   const required = (parameter: string) =>
     text(parameter) ?? tag.refuse(`this processor needs the parameter ${parameter}`);
   const service = { tag, from, builtIn: { [PROCESSOR_NAME]: literal(name) } };
-  const proxy: Mapping = kind.startsWith('Failover')
+  const proxy: Mapping = isFailover
     ? { from, to: targetFor(storeNamed(required('message.target.store.name'), tag, translation)), request: [] }
     : translateService(
         isSampling
@@ -85,39 +96,26 @@ export function translateProcessor(tag: Tag, translation: Translation): void {
           : { ...service, inSequence: madeUp(forwarding(parameters)), faultSequence: madeUp(onFault) },
         translation,
       );
-  const steps = proxy.request as Step[];
-  if (!kind.startsWith('Failover')) steps.unshift('openStored');
+  if (!isFailover) (proxy.request as Step[]).unshift('openStored');
 
-  const interval = number('interval', BUSY_INTERVAL);
-  const drains = text('throttle')?.toLowerCase() !== 'false' && !isSampling && interval >= BUSY_INTERVAL;
-  if (drains && interval > BUSY_INTERVAL)
-    report.note(tag.location, 'messages are forwarded as they come; with throttle false, one goes in each interval');
-  if (!drains && interval > 0) {
-    steps.unshift({ pace: duration(interval), count: from.concurrency > 1 ? from.concurrency : undefined });
-    proxy.timeout = duration(
-      interval + (parseDuration((proxy.timeout as string | undefined) ?? '') ?? DEFAULT_TIMEOUT),
-    );
-  }
+  // Synapse overwrites `throttle` from the interval, whatever the file says.
+  parameters.take('throttle');
+  const cron = text('cronExpression');
+  // With only `cron.expression`, Synapse follows no cron, and waits `throttle.interval` between messages.
+  const isThrottled = !cron && !isSampling && text('throttle.interval') && text('cron.expression');
+  const interval = number(isThrottled ? 'throttle.interval' : 'interval', DEFAULT_INTERVAL);
+  if (isThrottled) report.note(tag.location, 'cron.expression schedules nothing, in Synapse too; write cronExpression');
+  if (cron && isFailover && interval < DEFAULT_INTERVAL)
+    report.note(tag.location, 'each run empties the store here, where Synapse stops after a second');
+  const size = from.concurrency;
+  if (cron)
+    Object.assign(from, { batches: translation.from(tag, { ...byQuartz(cron), size: isSampling ? size : undefined }) });
+  if (!cron && interval > LONGEST_PACE) Object.assign(from, { batches: { schedule: duration(interval), size } });
+  else if (!(cron && isSampling)) pace(proxy, interval, size);
   if (!isSampling) {
-    const [attempts, delay] = [number('max.delivery.attempts', 4), Math.max(1, number('client.retry.interval', 1000))];
-    if (attempts > 100) tag.refuse('max.delivery.attempts must be at most 100, or -1 for no limit');
-    // Synapse tries again after any status but a success.
-    const on = [
-      301,
-      302,
-      303,
-      307,
-      308,
-      ...Object.keys(STATUS_CODES)
-        .map(Number)
-        .filter((status) => status >= 400),
-    ];
-    proxy.retry = {
-      attempts: attempts > 0 ? attempts : 'forever',
-      delay: duration(delay),
-      maxDelay: duration(delay),
-      on,
-    };
+    const attempts = number('max.delivery.attempts', 4);
+    const delay = duration(Math.max(1, number('client.retry.interval', 1000)));
+    proxy.retry = { attempts: attempts > 0 ? attempts : 'forever', delay, maxDelay: delay, on: [...FAILURES] };
   }
   parameters.finish(report);
   translation.addProxy(name, translation.from(tag, proxy));

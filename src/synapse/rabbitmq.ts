@@ -1,5 +1,6 @@
 // The RabbitMQ transport: its listener, its inbound endpoint and its `rabbitmq:/` addresses.
 import type { Location } from '../config/problems.js';
+import { mappingsIn } from './endpoints/hosts.js';
 import { milliseconds, type Parameter, type Parameters } from './parameters.js';
 import { Unsupported } from './report.js';
 import type { Tag } from './tag.js';
@@ -73,13 +74,23 @@ function exchangeOf(parameters: Parameters): { exchange?: string; declareExchang
   return { exchange, declareExchange: isDeclared ? { ...options, type: options.type ?? 'direct' } : undefined };
 }
 
-/** The `from` of a proxy or an inbound endpoint. */
-export function rabbitSource(service: Tag, own: readonly Parameter[], translation: Translation): Mapping {
+const THROTTLE_UNITS: Record<string, number> = { HOUR: 3_600_000, DAY: 86_400_000 };
+
+/** How many messages each of a proxy's consumers may take in what time. A batch may come all at once. */
+function throttleOf(parameters: Parameters): { period: number; count: number } | undefined {
+  const read = (name: string) => readerOf(parameters)(`proxy.throttle.${name}`)?.toUpperCase();
+  if (!isTrue(read('enabled'))) return undefined;
+  const [unit, written] = [THROTTLE_UNITS[read('timeUnit') ?? ''] ?? 60_000, Number(read('count'))];
+  const count = Number.isInteger(written) && written > 0 ? written : 60;
+  return read('mode') === 'BATCH' ? { period: unit, count } : { period: Math.floor(unit / count), count: 1 };
+}
+
+/** The `from` of a proxy or an inbound endpoint, and how it is throttled. */
+export function rabbitSource(service: Tag, own: readonly Parameter[], translation: Translation) {
   const { location } = service;
   const parameters = withFactory(own, 'listeners', translation);
   const read = readerOf(parameters);
-  if (isTrue(read('proxy.throttle.enabled')))
-    service.refuse('throttling a listener is not supported; import the file, and add a pace step');
+  const throttle = service.name === 'proxy' ? throttleOf(parameters) : undefined;
   const [{ exchange, declareExchange }, routingKey] = [exchangeOf(parameters), read('queue.routing.key')];
   const source = translation.from(service, {
     queue: read('queue.name') ?? service.required('name'),
@@ -99,7 +110,23 @@ export function rabbitSource(service: Tag, own: readonly Parameter[], translatio
     );
   parameters.finish(translation.report);
   translation.jmsEndpoints.push(source);
-  return source;
+  return { from: source, throttle };
+}
+
+/** The targets with publisher confirms and no OUT_ONLY. Once one has confirmed a message, that message is its reply. */
+const ECHOED = new WeakSet<Mapping>();
+
+/** Turns each send to such a target into a call, after which the message goes to the response steps. */
+export function echoConfirmed({ proxies, sequences }: Translation): void {
+  const isEchoed = (target: unknown) => [...mappingsIn(target, {})].some((one) => ECHOED.has(one));
+  for (const steps of [...mappingsIn([proxies, sequences], {})].filter((part) => Array.isArray(part))) {
+    const last = steps.at(-1) as Mapping | undefined;
+    if (isEchoed(last?.send)) steps.splice(-1, 1, { call: last?.send, timeout: last?.timeout }, 'loopback');
+  }
+  for (const proxy of Object.values(proxies).filter(({ to }) => isEchoed(to))) {
+    (proxy.request as Step[]).push({ call: proxy.to }, 'loopback');
+    delete proxy.to;
+  }
 }
 
 /** The target for a `rabbitmq:/` address. Its routing key is the one given, else the queue's name, else its path. */
@@ -116,23 +143,20 @@ export function rabbitTarget(
   const routingKey = read('queue.routing.key') ?? queue ?? path;
   const declare = queueDeclarationOf(parameters, location);
   const bindQueue = queue && { name: queue, declare };
-  if (isTrue(read('publisher.confirms.enabled')) && !isOutOnly)
-    throw new Unsupported(
-      location,
-      'every message is confirmed here; remove rabbitmq.publisher.confirms.enabled, and set OUT_ONLY',
-    );
+  const isEchoed = isTrue(read('publisher.confirms.enabled')) && !isOutOnly;
   const wait = read('wait.reply.timeout');
   const target: Mapping = {
     ...(exchange
       ? { exchange, routingKey, declareExchange, bindQueue }
       : { queue: routingKey, declare: queue === routingKey && declare }),
     broker: rabbitBroker(parameters, location, translation),
-    oneWay: isOutOnly || undefined,
+    oneWay: isOutOnly || isEchoed || undefined,
     persistent: read('queue.delivery.mode') === '1' ? false : undefined,
     type: read('message.type'),
     headerNames: 'verbatim',
   };
   parameters.finish(translation.report);
   translation.jmsEndpoints.push(target);
+  if (isEchoed) ECHOED.add(target);
   return { target, wait: wait && !isOutOnly ? milliseconds(wait, location, 'rabbitmq.wait.reply.timeout') : undefined };
 }

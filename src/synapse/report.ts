@@ -1,4 +1,4 @@
-import { formatProblem, type Location, type Problem } from '../config/problems.js';
+import { byLocation, formatProblem, type Location, type Problem } from '../config/problems.js';
 
 /** Something that cannot be translated. It is reported, and translation goes on with the next part. */
 export class Unsupported extends Error {
@@ -20,9 +20,7 @@ export class Report {
   }
 
   get notes(): Problem[] {
-    return [...this.#notes.values()].sort(({ location: one }, { location: other }) =>
-      one && other ? one.file.localeCompare(other.file) || one.line - other.line || one.column - other.column : 0,
-    );
+    return [...this.#notes.values()].sort(byLocation);
   }
 
   error(location: Location | undefined, message: string): void {

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { jmsSource } from './jms.js';
 import { literal } from './lookups.js';
+import { pace } from './pacing.js';
 import { parametersOf, type Parameter } from './parameters.js';
 import { canonicalKey } from './project/registry.js';
 import { ACTION_IN, rabbitSource } from './rabbitmq.js';
@@ -56,9 +57,10 @@ function overRabbit(
   parameters: readonly Parameter[],
   translation: Translation,
 ): Mapping {
-  const from = rabbitSource(service.tag, parameters, translation);
+  const { from, throttle } = rabbitSource(service.tag, parameters, translation);
   const proxy = translateService({ ...service, from }, translation);
   (proxy.request as Step[]).unshift(structuredClone(ACTION_IN));
+  if (throttle) pace(proxy, throttle.period, throttle.count * from.concurrency);
   return proxy;
 }
 

@@ -27,14 +27,9 @@ const RENAMED: Record<string, string> = {
 };
 
 export function storeNamed(name: string, user: Tag, translation: Translation): Store {
-  const { project } = translation;
-  const tag = project.named('messageStore', name) ?? project.refuseMissing('message store', name, user);
-  return storeOf(tag, translation);
-}
-
-export function storeOf(tag: Tag, translation: Translation): Store {
   const { project, report, server } = translation;
-  const [name, written] = [tag.read().required('name'), tag.attribute('class')];
+  const tag = project.named('messageStore', name)?.read() ?? project.refuseMissing('message store', name, user);
+  const written = tag.attribute('class');
   const kind = written
     ? (CLASS.exec(written)?.[1] ??
       tag.refuse(`a message store of the class ${written} is not supported; use a JMS, RabbitMQ or in-memory store`))

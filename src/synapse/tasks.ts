@@ -1,7 +1,8 @@
 // Scheduled tasks that inject a message, as proxies with a schedule.
-import { envelopeOf, escapeXml, SOAP_CONTENT_TYPES } from '../proxy/soap.js';
+import { envelopeOf, SOAP_CONTENT_TYPES } from '../proxy/soap.js';
 import { literal } from './lookups.js';
 import { TASK_ADDRESS } from './mediators/sending.js';
+import { byQuartz } from './pacing.js';
 import { translateService } from './service-flow.js';
 import { mainOf, targetOf } from './services.js';
 import type { Tag } from './tag.js';
@@ -16,7 +17,7 @@ function scheduleOf(trigger: Tag | undefined, { settings }: Translation): Mappin
     return trigger && written && settings.resolve(written, trigger.location, name === 'cron' ? '0 0 0 * * ?' : '1');
   });
   if (cron && interval) trigger?.refuse('a trigger takes an interval or a cron expression, not both');
-  if (cron) return { schedule: cron, dialect: 'quartz', timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone };
+  if (cron) return byQuartz(cron);
   if (!/^\d*$/.test(interval ?? '') || !/^(-?\d+)?$/.test(count ?? ''))
     trigger?.refuse("a trigger's interval, in seconds, and its count must be whole numbers");
   if (Number(count) > 1 && !interval) trigger?.refuse('a trigger with a count needs an interval');
@@ -29,7 +30,7 @@ function messageOf(xml: string, format = 'soap12', action: string | undefined, t
   if (format === 'pox') return { body: xml, contentType: 'application/xml' };
   const version = ({ soap11: '1.1', soap12: '1.2' } as const)[format];
   if (!version) tag.refuse(`the format "${format}" is not supported; use soap11, soap12 or pox`);
-  const quoted = `"${escapeXml(action ?? '')}"`;
+  const quoted = JSON.stringify(action ?? '');
   return {
     body: envelopeOf(version, xml),
     contentType: `${SOAP_CONTENT_TYPES[version]}; charset=utf-8${action && version === '1.2' ? `; action=${quoted}` : ''}`,
@@ -63,7 +64,8 @@ export function translateTask(tag: Tag, translation: Translation): void {
     reply: {},
   };
   const [to, kind = 'main'] = [text('to'), text('injectTo')?.toLowerCase()];
-  const [proxyName, sequenceName] = [text('proxyName'), text('sequenceName')];
+  // An editor leaves the name for the other kind behind.
+  const [proxyName] = ['proxyName', 'sequenceName'].map(text);
   const parts =
     kind === 'proxy'
       ? targetOf(
@@ -71,7 +73,7 @@ export function translateTask(tag: Tag, translation: Translation): void {
           translation,
         )
       : kind === 'sequence'
-        ? { inSequence: project.find('sequence', sequenceName ?? required('sequenceName'), tag) }
+        ? { inSequence: project.find('sequence', required('sequenceName'), tag) }
         : (mainOf(translation) ?? tag.refuse('this task goes to the main sequence, and there is none; set injectTo'));
   const builtIn = {
     ...(to && { To: literal(to), [TASK_ADDRESS]: to }),

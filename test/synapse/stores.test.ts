@@ -3,7 +3,7 @@ import supertest from 'supertest';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backend, bridgeProcess, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, describeOn, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, describeOn, describeOnOwn, QUORUM, RABBITMQ, unique } from '../support/sites.js';
 import {
   address,
   checked,
@@ -47,15 +47,77 @@ const FORMAT_1 =
   '["pot",{"text":"{\\"size\\":3}","isTrue":true,"json":"{\\"size\\":3}"}],' +
   '["page",{"text":"<a><b>é</b></a>","isTrue":true,"format":"xml"}]]}\n{"plant":\n"fern"}';
 
+/** A store whose queue has its name. */
+function storeOn(site, name, more = {}, port = site.port) {
+  const [kind, values] =
+    site.protocol === 'amqp091'
+      ? ['rabbitmq.RabbitMQStore', { 'store.rabbitmq.host.name': '127.0.0.1', 'store.rabbitmq.host.port': port }]
+      : ['jms.JmsStore', { 'java.naming.provider.url': `tcp://127.0.0.1:${port}`, 'store.jms.destination': name }];
+  return `<messageStore name="${name}" class="org.apache.synapse.message.store.impl.${kind}">${parameters({ ...values, ...more })}</messageStore>`;
+}
+
+const start = (file) => bridgeProcess(file, { args: ['--port', '0', '--admin-port', '0'] });
+
+for (const name of [ACTIVEMQ, QUORUM]) {
+  describeOnOwn(name, 'store and forward', (site, broker) => {
+    it('loses nothing and keeps the order when the broker and the bridge are killed', async () => {
+      let isUp = false;
+      const service = await backend(() => (isUp ? 'done' : new Promise(() => {})));
+      const forwarding = processor('forwarding', 'orders', { interval: 1 }, 'targetEndpoint="E"');
+      const file = await fileOf(storing('orders') + storeOn(site, 'orders') + endpoint(service.url) + forwarding);
+      const post = (bridge, body) => bridge.http.post('/services/P').type('text').send(body).expect(202);
+      const first = await start(file);
+      for (const body of 'abc') await post(first, body);
+      await until(() => service.requests.length === 1);
+      await Promise.all([broker.kill(), first.stop('SIGKILL')]);
+      isUp = true;
+      await broker.relaunch();
+      await post(await start(file), 'd');
+      await until(() => service.requests.length === 5);
+      expect(service.requests.map(({ text }) => text)).toEqual([...'aabcd']);
+    });
+  });
+}
+
 describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
-  /** A store whose queue has its name. */
-  const store = (name, more = {}, port = site.port) => {
-    const [kind, values] =
-      site.protocol === 'amqp091'
-        ? ['rabbitmq.RabbitMQStore', { 'store.rabbitmq.host.name': '127.0.0.1', 'store.rabbitmq.host.port': port }]
-        : ['jms.JmsStore', { 'java.naming.provider.url': `tcp://127.0.0.1:${port}`, 'store.jms.destination': name }];
-    return `<messageStore name="${name}" class="org.apache.synapse.message.store.impl.${kind}">${parameters({ ...values, ...more })}</messageStore>`;
-  };
+  const store = (...given) => storeOn(site, ...given);
+
+  it('forwards only at the times of a cron expression, and then empties the store', async () => {
+    const [name, service] = [unique('nightly'), await backend()];
+    const xml = (cronExpression) =>
+      storing(name) +
+      store(name) +
+      endpoint(service.url) +
+      processor('forwarding', name, { cronExpression, interval: 1 }, 'targetEndpoint="E"');
+    const bridge = await run('imported', xml('0 0 0 1 1 ? 2999'));
+    for (const body of 'abc') await bridge.post('text/plain', body).expect(202);
+    const state = async () =>
+      (await bridge.admin.get('/api/status')).body.proxies.find((one) => one.name === 'forwarding').state;
+    expect([await state(), service.requests]).toEqual(['scheduled', []]);
+    const soon = new Date(Date.now() + 1500);
+    await bridge.reload(await fileOf(xml(`${soon.getSeconds()} * * * * ?`)));
+    await until(() => service.requests.length === 3);
+    expect(Date.now()).toBeGreaterThanOrEqual(soon.setMilliseconds(0));
+    expect(service.requests.map(({ text }) => text)).toEqual([...'abc']);
+    await until(async () => (await state()) === 'scheduled');
+    expect(bridge.problems()).toEqual([]);
+  });
+
+  it('samples a batch at each time of a cron expression, and none while it is paused', async () => {
+    const [name, seconds] = [unique('sampled'), []];
+    const service = await backend(() => String(seconds.push(Math.floor(Date.now() / 1000))));
+    const values = { sequence: 's', cronExpression: '* * * * * ?', concurrency: 2 };
+    const xml = storing(name) + store(name) + sequence('s', telling(service.url)) + processor('sampling', name, values);
+    const bridge = await run('as written', xml);
+    await bridge.admin.post('/api/proxies/sampling/pause').type('json');
+    for (const body of 'abcde') await bridge.post('text/plain', body).expect(202);
+    expect(seconds).toEqual([]);
+    await bridge.admin.post('/api/proxies/sampling/resume').type('json');
+    await until(() => seconds.length === 5);
+    expect(service.requests.map(({ text }) => text).sort()).toEqual([...'abcde']);
+    expect(seconds[4] - seconds[0]).toBeGreaterThanOrEqual(1);
+    expect(bridge.seen.deadLetter).toEqual([]);
+  });
 
   it('forwards in order after a kill, with the method, the headers and the properties', async () => {
     const [name, held] = [unique('orders'), latch()];
@@ -64,17 +126,16 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
     const resource = `<resource uri-template="/{id}">${inSequence(`<store messageStore="${name}"/>`)}</resource>`;
     const file = await fileOf(
       `<api name="A" context="/a">${resource}</api>${store(name)}${endpoint(`${service.url}/pots/{uri.var.id}`)}` +
-        processor('forwarding', name, {}, 'targetEndpoint="E"'),
+        processor('forwarding', name, { interval: 1 }, 'targetEndpoint="E"'),
     );
-    const start = () => bridgeProcess(file, { args: ['--port', '0', '--admin-port', '0'] });
-    const first = await start();
+    const first = await start(file);
     const body = Buffer.from([0, 10, 255]);
     for (const id of [1, 2, 3])
       await first.http.put(`/a/${id}`).set('X-Lot', 'b').set('Cookie', 'c=1').type('image/png').send(body).expect(202);
     await held.opened;
     await first.stop('SIGKILL');
     isUp = true;
-    await start();
+    await start(file);
     await until(() => service.requests.length === 4);
     expect(service.requests.map(({ url }) => url)).toEqual(['/pots/1', '/pots/1', '/pots/2', '/pots/3']);
     expect(service.requests[3]).toMatchObject({
@@ -99,6 +160,7 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
           processor('sampling', failed, { sequence: 'last', interval: 1 }) +
           processor('forwarding', name, {
             'target.endpoint': 'E',
+            interval: 1,
             'max.delivery.attempts': 2,
             'client.retry.interval': 5,
             'non.retry.status.codes': '400,409',
@@ -122,7 +184,10 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
   it('keeps a compressed message until a processor is started, and refuses one that would not fit', async () => {
     const [name, service] = [unique('later'), await backend()];
     const xml =
-      storing(name) + store(name) + endpoint(service.url) + processor('forwarding', name, {}, 'targetEndpoint="E"');
+      storing(name) +
+      store(name) +
+      endpoint(service.url) +
+      processor('forwarding', name, { interval: 1 }, 'targetEndpoint="E"');
     const bridge = await run('as written', xml, { only: ['P'] });
     await bridge.post('text/plain', gzipSync('fern')).set('Content-Encoding', 'gzip').expect(202);
     await bridge.post('text/plain', 'x'.repeat(10 * 2 ** 20 - 8)).expect(413);
@@ -155,7 +220,7 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
     const bridge = await run(
       'imported',
       `${storing(spare)}${store(spare)}${store(name)}${sequence('s', telling(service.url))}` +
-        processor('failover', spare, { 'message.target.store.name': name }) +
+        processor('failover', spare, { 'message.target.store.name': name, interval: 1 }) +
         processor('sampling', name, { sequence: 's', interval: 150, concurrency: 2 }),
     );
     const startedAt = performance.now();
@@ -218,6 +283,19 @@ describeOn([RABBITMQ], 'the RabbitMQ transport', (site) => {
     });
   });
 
+  it.each([
+    ['a target', (to) => to],
+    ['a send', (to) => inSequence(`<filter xpath="true()"><send>${to}</send></filter>`)],
+    ['a call', (to) => inSequence(`<call>${to}</call><loopback/>`)],
+  ])('answers %s with its own message, once a publisher confirm has come', async (_kind, sending) => {
+    const [queue, peer] = [unique('kept'), await site.peer()];
+    const to = address(uri({ 'rabbitmq.queue.name': queue, 'rabbitmq.publisher.confirms.enabled': true }));
+    const reply = `<outSequence>${text('kept $1', 'json-eval($.plant)')}<send/></outSequence>`;
+    const bridge = await run('imported', proxy(sending(to) + reply));
+    await bridge.post('application/json', '{"plant":"fern"}').expect(200, 'kept fern');
+    expect((await (await peer.collect(queue)).next()).text).toBe('{"plant":"fern"}');
+  });
+
   it('declares the exchange and the queue that an address names, and again once they are gone', async () => {
     const [queue, exchange, peer] = [unique('q'), unique('x'), await site.peer()];
     const target = address(uri({ 'rabbitmq.queue.name': queue, 'rabbitmq.exchange.name': exchange }));
@@ -241,6 +319,52 @@ describeOn([RABBITMQ], 'the RabbitMQ transport', (site) => {
     await runAt('as written', file);
     await peer.send(queue, { text: 'fern' });
     expect((await until(() => service.requests[0])).text).toBe('fern');
+  });
+});
+
+describe('how fast messages are taken', () => {
+  const timingOf = async (xml, name) => {
+    const { from, request } = (await checked(await fileOf(xml))).proxies[name];
+    return { batches: from.batches, pace: request[0].pace && request[0] };
+  };
+
+  it.each([
+    [{}, { pace: { pace: 1000 } }],
+    [{ interval: 3000, throttle: true }, { pace: { pace: 3000 } }],
+    [{ interval: 3_600_000 }, { batches: { schedule: '3600s', timeZone: 'UTC', size: 1 } }],
+    [{ 'cron.expression': '0 0 2 * * ?', 'throttle.interval': 20 }, { pace: { pace: 20 } }],
+    [
+      { cronExpression: '0 0 2 * * ?', 'max.delivery.attempts': 500 },
+      { pace: { pace: 1000 }, batches: { schedule: '0 0 2 * * ?', dialect: 'quartz', timeZone: expect.any(String) } },
+    ],
+  ])('by a forwarding processor with %j', async (values, timing) => {
+    const xml = `<messageStore name="S"/>${endpoint('http://shop')}`;
+    expect(await timingOf(xml + processor('forwarding', 'S', values, 'targetEndpoint="E"'), 'forwarding')).toEqual(
+      timing,
+    );
+  });
+
+  it.each([
+    [{}, { pace: 1000 }],
+    [
+      { mode: 'batch', timeUnit: 'hour', count: 9 },
+      { pace: 3_600_000, count: 9 },
+    ],
+  ])('by a RabbitMQ listener that is throttled with %j', async (values, pace) => {
+    const named = Object.entries({ enabled: true, ...values }).map(([key, value]) => [
+      `rabbitmq.proxy.throttle.${key}`,
+      value,
+    ]);
+    const more = parameters(Object.fromEntries(named));
+    expect(await timingOf(proxy(address('http://shop'), { transports: 'rabbitmq', more }), 'P')).toEqual({ pace });
+  });
+
+  it('names the line of a cron expression that is unsound', async () => {
+    const xml = `<messageStore name="S"/>${sequence('s', '<log/>')}\n`;
+    const { problems } = await checked(
+      await fileOf(xml + processor('sampling', 'S', { sequence: 's', cronExpression: '0 2 * * *' })),
+    );
+    expect(problems).toEqual([expect.stringMatching(/^synapse.xml:3:1: .*six or seven fields/)]);
   });
 });
 

@@ -164,7 +164,7 @@ export function translateAddress(
     const { path, own } = partsOf(uri, tag.location);
     const { target, wait } = rabbitTarget(path, own, tag.location, sending.oneWay, translation);
     const { waitForReply, passesCorrelationId } = sending.jms;
-    if (passesCorrelationId && !sending.oneWay) target.reply = { passCorrelationId: true };
+    if (passesCorrelationId && !target.oneWay) target.reply = { passCorrelationId: true };
     sending.emit(structuredClone(ACTION_OUT));
     const timeout =
       waitForReply && !sending.oneWay ? milliseconds(waitForReply, tag.location, 'RABBITMQ_WAIT_REPLY') : wait;
