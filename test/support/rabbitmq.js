@@ -63,7 +63,7 @@ async function startRabbit({ bin, path }, more, erlang = '') {
     pid: () => broker.child.pid,
     output: () => broker.output,
     control: async (...args) => (await run(`${bin}/rabbitmqctl`, args, { env, cwd: data })).stdout,
-    kill: () => broker.stop(),
+    kill: (signal) => broker.stop(signal),
     async relaunch() {
       broker = await launch();
     },

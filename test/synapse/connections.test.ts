@@ -131,6 +131,22 @@ describe.each(['as written', 'imported'])('endpoints, %s', (form) => {
     });
   });
 
+  it('takes an OAuth setting from a property that no message can change', async () => {
+    const server = await backend(answering(200, 'application/json', '{"access_token":"t0","token_type":"Bearer"}'));
+    const client = tags({ clientId: "{get-property('id')}", clientSecret: '{$ctx:key}', tokenUrl: server.url });
+    const oauth = tags({ authentication: tags({ oauth: tags({ clientCredentials: client }) }) });
+    const xml = (expression) =>
+      responding(
+        `<property name="id" value="me"/><property name="key" expression="${expression}"/><call>${http(server.url, oauth)}</call>`,
+      );
+    await (await run(form, xml("wso2:vault-lookup('KEY')"), { environment: { KEY: 's3' } })).post('text/plain', 'x');
+    expect(server.requests.map(({ headers }) => headers.authorization)).toEqual([
+      `Basic ${btoa('me:s3')}`,
+      'Bearer t0',
+    ]);
+    await expect(run(form, xml('$trp:Key'))).rejects.toThrow('a setting from a message is not supported');
+  });
+
   it("sends a call's source, keeps the reply in its target, and goes on with the message", async () => {
     const service = await backend();
     const call = (source, name) =>

@@ -25,8 +25,9 @@ function textOfProperty(name: string, { project }: Translation): string | undefi
   const tags = [...project.roots, ...project.registryRoots].flatMap((root) => [root, ...root.descendants()]);
   const children = tags.filter((tag) => tag.name !== 'log').flatMap((tag) => tag.children);
   const isOtherSetter = (tag: Tag) =>
-    /^(script|target)$/.test(tag.name) &&
-    [tag.text, tag.peek('property'), tag.peek('key')].some((one) => one?.includes(name));
+    tag.name === 'target'
+      ? [tag.text, tag.peek('property'), tag.peek('key')].includes(name)
+      : /^(script|class)$/.test(tag.name) && (tag.children.length > 0 || !tag.text || tag.text.includes(name));
   const texts = children
     .filter((tag) => tag.name === 'property' && tag.peek('name') === name)
     .map((tag) => (tag.peek('pattern') ? '{?}' : (tag.peek('value') ?? `{${tag.peek('expression')}}`)));
