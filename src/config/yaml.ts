@@ -56,10 +56,15 @@ export function readYaml(text: string, file: string, surroundings?: Surroundings
     const { line, col } = lineCounter.linePos(offset);
     return { file, line, column: col };
   };
-  const syntax = [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
-    location: at(pos[0]),
-    message: code === 'TAG_RESOLVE_FAILED' ? 'a value that starts with "!" needs quotes' : message.replace(/: .*/s, ''),
-  }));
+  // Whatever else the parser finds in a file that is indented with tabs may follow from those.
+  const tabs = document.errors.filter(({ code }) => code === 'TAB_AS_INDENT');
+  const syntax = (tabs.length > 0 ? tabs : [...document.errors, ...document.warnings]).map(
+    ({ pos, code, message }) => ({
+      location: at(pos[0]),
+      message:
+        code === 'TAG_RESOLVE_FAILED' ? 'a value that starts with "!" needs quotes' : message.replace(/: .*/s, ''),
+    }),
+  );
   const pasted = PASTED.flatMap(({ pattern, message }) => {
     const offset = text.search(pattern);
     return offset < 0 || isInsideText(document, offset) ? [] : [{ location: at(offset), message }];

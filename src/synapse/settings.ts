@@ -5,7 +5,7 @@ import type { Environment } from '../config/environment.js';
 import type { Location } from '../config/problems.js';
 import type { Masks } from './masks.js';
 import type { Project } from './project/index.js';
-import { readProperties } from './project/properties.js';
+import { NOT_UTF8, readProperties } from './project/properties.js';
 import { Unsupported } from './report.js';
 import type { Server } from './server.js';
 
@@ -168,8 +168,23 @@ export class Settings {
       const file = resolve(join(root, '.env'));
       if (!files.has(file) || !readProperties(files.text(declaring), declaring).some((one) => one.name === name))
         return [];
-      const value = (parseEnv(files.text(file)) as Environment)[name];
-      return value ? [{ value, location: { file, line: 1, column: 1 } }] : [];
+      // Node's parser takes neither a bare CR nor a line of spaces.
+      const lines = files
+        .text(file)
+        .split(/\r\n?|\n/)
+        .map((line) => (line.trim() ? line : ''));
+      const value = (parseEnv(lines.join('\n')) as Environment)[name];
+      const location = {
+        file,
+        line:
+          Math.max(
+            0,
+            lines.findLastIndex((line) => line.trim().startsWith(name)),
+          ) + 1,
+        column: 1,
+      };
+      if (value?.includes('\ufffd')) throw new Unsupported(location, NOT_UTF8);
+      return value ? [{ value, location }] : [];
     });
     const [first] = values;
     const rival = values.find(({ value }) => value !== first?.value);

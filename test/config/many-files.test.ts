@@ -97,6 +97,14 @@ describe('include', () => {
     expect(await check(files)).toEqual({ code: 1, lines: [expect.stringContaining(message)] });
   });
 
+  it('notes an empty file, and blames only the tabs in one that is indented with them', async () => {
+    const withPart = async (text) => (await check({ 'main.yaml': 'include: a.yaml', 'a.yaml': text })).lines;
+    expect(await withPart('')).toContain('a.yaml:1:1: note: this included file is empty');
+    expect(await withPart('proxies:\n\ta: 1\n\t\tb: 2')).toSatisfy((lines) =>
+      lines.every((line) => line.includes('Tabs')),
+    );
+  });
+
   it('notes a pattern that matches nothing', async () => {
     expect(await check({ 'main.yaml': 'include: p/*.yaml', 'p/a.yml': proxies('a') })).toEqual({
       code: 0,

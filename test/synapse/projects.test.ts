@@ -306,6 +306,17 @@ describe('settings and secrets', () => {
     );
   });
 
+  it.each([
+    ['.env', 'x=1\r  \rb=http://shop/é\r', 'http://shop/é'],
+    ['.env', Buffer.from('x=1\nb=http://shop/é', 'latin1'), /^.env:2:1: .*save the file as UTF-8/],
+    ['file.properties', 'b="http://shop"', /starts with a quotation mark/],
+    ['file.properties', 'b=shop:8080/a', /names no transport/],
+  ])('reads the %s %j, or says what is wrong', async (name, content, outcome) => {
+    const files = { 'P.xml': own(proxy(address('${configs.b}'))), 'config.properties': 'b:string', [name]: content };
+    const { proxies, problems } = await check(files, { environment: {} });
+    expect(problems?.[0] ?? proxies.P.to.http).toMatch(outcome);
+  });
+
   it('reads a properties file as Java does, and names a character that is not UTF-8', async () => {
     const service = { 'P.xml': answering(text('[$1]', "get-property('file', 'a')")) };
     const folder = await projectWith({ ...service, 'file.properties': 'a=1\\t2\\n\\\n   3\\ \nb=4' });

@@ -105,6 +105,8 @@ export class Includes {
       if (!(error instanceof ConfigError)) throw error;
       return void this.unreadable.push(...error.problems);
     }
+    if (isMapping(source.data) && Object.keys(source.data).length === 0)
+      this.notes.push({ location: source.locate([]), message: 'this included file is empty' });
     if (isMapping(source.data)) return this.add(source, above);
     const message = 'an included file must be a mapping with keys such as proxies and sequences';
     this.unreadable.push({ location: source.locate([]), message });

@@ -175,10 +175,12 @@ export function translateAddress(
     const { target, wait } = jmsTarget(resolved, tag.location, sending.oneWay, sending.jms, translation);
     return { target: translation.from(tag, target), timeout: wait };
   }
+  if (/^["']/.test(uri))
+    tag.refuse('this address starts with a quotation mark, which a properties file keeps; remove it');
   if (!/^(legacy-encoding:)?(https?:|\{)/i.test(uri)) {
-    tag.refuse(
-      `the transport "${uri.replace(/:.*/s, '')}" is not supported; use an http, https, jms or rabbitmq address`,
-    );
+    const transport = /^([\w+-]+):(?!\d)/.exec(uri)?.[1];
+    const problem = transport ? `the transport "${transport}" is not supported` : 'this address names no transport';
+    tag.refuse(`${problem}; use an http, https, jms or rabbitmq address`);
   }
   const http = uri === COMPUTED_TO ? uri : urlOf(uri, tag, sending, translation);
   return {

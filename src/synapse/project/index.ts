@@ -11,7 +11,7 @@ const SYNAPSE_NAMESPACE = 'http://ws.apache.org/ns/synapse';
 const SERVER_FILES = ['axis2.xml', 'deployment.toml', 'jndi.properties', 'file.properties', 'config.properties'];
 
 /** What works by itself, and so can be chosen by its name. `data` is a data service. */
-export const SERVICES = ['proxy', 'api', 'inboundEndpoint', 'messageProcessor', 'task', 'eventSource', 'data'];
+const SERVICES = ['proxy', 'api', 'inboundEndpoint', 'messageProcessor', 'task', 'eventSource', 'data'];
 const ARTIFACTS = [...SERVICES, 'endpoint', 'sequence', 'localEntry', 'template', 'messageStore', 'priorityExecutor'];
 const SETTINGS = ['registry', 'taskManager', 'import'];
 

@@ -7,6 +7,8 @@ export interface Parameter {
   readonly location: Location;
 }
 
+export const NOT_UTF8 = 'a character in this line is not valid UTF-8; save the file as UTF-8';
+
 const CONTROLS: Record<string, string> = { t: '\t', n: '\n', r: '\r', f: '\f' };
 
 /** An odd number of backslashes at its end joins a line to the next. */
@@ -31,8 +33,7 @@ export function readProperties(text: string, file: string): Parameter[] {
     const parts = [];
     for (; isContinued(line); line = lines[++index]?.trimStart() ?? '') parts.push(line.slice(0, -1));
     line = parts.join('') + line;
-    if (line.includes('\ufffd'))
-      throw new Unsupported(location, 'a character in this line is not valid UTF-8; save the file as UTF-8');
+    if (line.includes('\ufffd')) throw new Unsupported(location, NOT_UTF8);
     const [, name = '', value = ''] = /^((?:\\.|[^\s=:\\])*)\s*[=:]?\s*(.*)$/s.exec(line) ?? [];
     parameters.push({ name: unescape(name), value: unescape(value), location });
   }
