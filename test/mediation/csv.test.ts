@@ -14,6 +14,8 @@ it.each([
   ['text/csv', CSV],
   ['text/csv', `\ufeff${CSV.replaceAll('\r\n', '\n')}\n\n`],
   ['text/csv', withSeparator(';')],
+  ['text/csv', withSeparator(', ')],
+  ['text/csv', CSV.replace('\r\nb,', '\r\n  \r\nb,')],
   ['text/csv', `sep=;\r\n${withSeparator(';')};\r\n`],
   ['text/csv', withSeparator('|').replaceAll('\r\n', '|\r\n')],
   ['text/tab-separated-values', Buffer.from(`\ufeff${withSeparator('\t')}`, 'utf16le')],

@@ -22,6 +22,11 @@ const SEPARATORS = [',', ';', '\t', '|'];
 /** What a spreadsheet would run. A phone number or a negative amount is left as it is. */
 const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
 
+function isSpaced(text: string, delimiter: string): boolean {
+  const [, ...later] = (/[^\r\n]*/.exec(text)?.[0] ?? '').replace(/"[^"]*"/g, 'x').split(delimiter);
+  return delimiter !== '\t' && later.length > 0 && later.every((cell) => cell.startsWith(' '));
+}
+
 function rowsIn(text: string, delimiter: string): string[][] {
   const { parse } = parser();
   try {
@@ -31,6 +36,13 @@ function rowsIn(text: string, delimiter: string): string[][] {
       skip_empty_lines: true,
       skip_records_with_empty_values: true,
       relax_quotes: true,
+      // Where the first line has a space after each separator, such a space belongs to no cell.
+      ltrim: isSpaced(text, delimiter),
+      // A line of spaces is an empty line, and not one with too few cells.
+      skip_records_with_error: true,
+      on_skip(error) {
+        if ((error?.record as string[] | undefined)?.join().trim() !== '') throw error as Error;
+      },
     });
   } catch (error) {
     const { code, lines, record } = error as { code?: string; lines?: number; record?: string[] };
