@@ -361,6 +361,19 @@ describe('how fast messages are taken', () => {
     expect(await timingOf(proxy(address('http://shop'), { transports: 'rabbitmq', more }), 'P')).toEqual({ pace });
   });
 
+  it('refuses batches in YAML that could never be taken, or would miss messages', async () => {
+    const problemsOf = async (from) => {
+      const proxies = { a: { from: { queue: 'Q', ...from }, to: { http: 'http://shop' } } };
+      return (await checked({ brokers: { default: { url: 'amqp://localhost' } }, proxies })).problems;
+    };
+    expect(await problemsOf({ batches: { schedule: 'once' } })).toEqual([
+      expect.stringContaining('batches.schedule must be'),
+    ]);
+    expect(await problemsOf({ exchange: 'x', batches: { schedule: '5m' } })).toEqual([
+      expect.stringContaining('with "exchange"'),
+    ]);
+  });
+
   it('names the line of a cron expression that is unsound', async () => {
     const xml = `<messageStore name="S"/>${sequence('s', '<log/>')}\n`;
     const { problems } = await checked(

@@ -29,27 +29,30 @@ function isSpaced(text: string, delimiter: string): boolean {
 
 function rowsIn(text: string, delimiter: string): string[][] {
   const { parse } = parser();
+  const options = {
+    delimiter,
+    record_delimiter: ['\r\n', '\n', '\r'],
+    skip_empty_lines: true,
+    skip_records_with_empty_values: true,
+    relax_quotes: true,
+    // Where the first line has a space after each separator, such a space belongs to no cell.
+    ltrim: isSpaced(text, delimiter),
+    // The parser would count the cells of a line of spaces before it skips that.
+    relax_column_count: true,
+  };
+  const unreadable = (line: number | undefined, reason: string) =>
+    malformed(`the CSV cannot be read with ${JSON.stringify(delimiter)} between cells: line ${line} ${reason}`);
+  let width: number | undefined;
+  const sameWidth = (row: string[], { lines }: { lines: number }) => {
+    if (row.length === (width ??= row.length)) return row;
+    throw unreadable(lines, `has ${row.length} cells, unlike the first line`);
+  };
   try {
-    return parse(text, {
-      delimiter,
-      record_delimiter: ['\r\n', '\n', '\r'],
-      skip_empty_lines: true,
-      skip_records_with_empty_values: true,
-      relax_quotes: true,
-      // Where the first line has a space after each separator, such a space belongs to no cell.
-      ltrim: isSpaced(text, delimiter),
-      // A line of spaces is an empty line, and not one with too few cells.
-      skip_records_with_error: true,
-      on_skip(error) {
-        if ((error?.record as string[] | undefined)?.join().trim() !== '') throw error as Error;
-      },
-    });
+    return parse(text, { ...options, on_record: sameWidth });
   } catch (error) {
-    const { code, lines, record } = error as { code?: string; lines?: number; record?: string[] };
-    if (code === undefined) throw error;
+    const { code, lines } = error as { code?: string; lines?: number };
     // The parser's own words quote the body, which would then be logged.
-    const reason = record ? `has ${record.length} cells, unlike the first line` : reasonOf(error).replace(/:.*/s, '');
-    throw malformed(`the CSV cannot be read with ${JSON.stringify(delimiter)} between cells: line ${lines} ${reason}`);
+    throw code === undefined ? error : unreadable(lines, reasonOf(error).replace(/:.*/s, ''));
   }
 }
 
