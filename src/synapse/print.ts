@@ -1,4 +1,4 @@
-import { Document, isCollection, isPair, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
+import { Document, isCollection, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { Problem } from '../config/problems.js';
 import type { SynapseSource } from './index.js';
 import { maskSettings } from './references.js';

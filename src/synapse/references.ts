@@ -16,6 +16,8 @@ export interface Masking {
 /** Values that only ever choose or count. */
 const CHOICE = /^(-?\d+|true|false|https?|queue|topic|\/)$/i;
 
+const TAKEN_APART = /^(jms|rabbitmq):\/|\{.?(uri\.var|query\.param)\./;
+
 /** Throws a ConfigError where a setting can be neither referred to nor left out. */
 export function maskSettings(original: SynapseSource): Masking {
   const translate = (covers: ReadonlyMap<string, Cover>) => {
@@ -41,7 +43,12 @@ export function maskSettings(original: SynapseSource): Masking {
     if (variables.length > 1) [variables.slice(0, half), variables.slice(half)].forEach(cover);
     else accepts(variables, CHOICE.test(settings.uses.get(variables[0] as string)?.value ?? '') ? 'word' : 'parts');
   };
-  cover([...settings.uses].flatMap(([variable, { value }]) => (value ? variable : [])));
+  const variablesWith = (pattern: RegExp) =>
+    [...settings.uses].flatMap(([variable, { value }]) =>
+      pattern.test(value) && !covers.has(variable) ? variable : [],
+    );
+  if (variablesWith(TAKEN_APART).length > 0) accepts(variablesWith(TAKEN_APART), 'parts');
+  cover(variablesWith(/[^]/));
 
   const printed = JSON.stringify(best.source.data).toLowerCase();
   const isHarmless = ({ value }: Use) =>

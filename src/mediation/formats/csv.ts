@@ -42,13 +42,14 @@ function rowsIn(text: string, delimiter: string): string[][] {
   };
   const unreadable = (line: number | undefined, reason: string) =>
     malformed(`the CSV cannot be read with ${JSON.stringify(delimiter)} between cells: line ${line} ${reason}`);
-  let width: number | undefined;
-  const sameWidth = (row: string[], { lines }: { lines: number }) => {
-    if (row.length === (width ??= row.length)) return row;
-    throw unreadable(lines, `has ${row.length} cells, unlike the first line`);
-  };
   try {
-    return parse(text, { ...options, on_record: sameWidth });
+    const rows = parse(text, options);
+    const odd = rows.findIndex((row) => row.length !== rows[0]?.length);
+    if (odd < 0) return rows;
+    // Keeping each row's line is slow, so it is done only to name this one.
+    let line = 0;
+    parse(text, { ...options, to: odd + 1, on_record: (row: string[], { lines }) => ((line = lines), row) });
+    throw unreadable(line, `has ${rows[odd]?.length} cells, unlike the first line`);
   } catch (error) {
     const { code, lines } = error as { code?: string; lines?: number };
     // The parser's own words quote the body, which would then be logged.
