@@ -14,11 +14,16 @@ export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
 const MAX_MEDIATORS = 20_000;
 const MAX_DEPTH = 250;
 
-const LEAVING_THE_MESSAGE = ['log', 'setVariable', 'removeVariable', 'setNamed', 'remember', 'if', 'switch'];
+const leavesMessage = (step: Mapping) =>
+  'setNamed' in step
+    ? step.as !== 'header'
+    : ['log', 'setVariable', 'removeVariable', 'remember', 'if', 'switch'].some((key) => key in step);
+
 const MESSAGE_CHANGES = [
   'payload',
   'set',
   'setHeader',
+  'setNamed',
   'removeHeader',
   'keepHeaders',
   'addSoapHeader',
@@ -83,6 +88,7 @@ export class Flow implements Scope {
   operationName(): string | undefined {
     if (!this.source.wsdl) return "'mediate'";
     this.operationSteps ??= operationByWsdl(this.source.wsdl, this.translation);
+    this.translation.readsPayload = true;
     return this.operationSteps && `$var.${OPERATION_NAME}`;
   }
 
@@ -112,12 +118,15 @@ export class Flow implements Scope {
   emit(end: End, tag: Tag, step: Step): void {
     if (end.state.held?.oneWay) this.release(end);
     const { held } = end.state;
-    if (held && typeof step === 'object' && !LEAVING_THE_MESSAGE.some((key) => key in step)) {
+    if (held && typeof step === 'object' && !leavesMessage(step)) {
       if (!MESSAGE_CHANGES.some((key) => key in step))
         tag.refuse(`<${tag.name}> after a send that waits for a reply is not supported; use <call>`);
       return this.translation.report.note(tag.location, 'the message has been sent by now, so this changes nothing');
     }
     if (!held) this.applyOnError(end);
+    // A store keeps every variable, and a prepared one may hold a token that no property does.
+    const prepared = typeof step === 'object' && 'store' in step ? this.translation.preparedVariables : [];
+    if (prepared.length > 0) end.steps.push({ removeVariable: prepared });
     // A sequence that branches on a backend's status has taken that status in hand.
     const condition = typeof step === 'object' ? (step.if ?? step.switch) : undefined;
     if (!this.isAwaited(end) && typeof condition === 'string' && condition.includes('$message.status'))

@@ -71,6 +71,10 @@ export class Translation {
     return this.#prepared.get(key) as string;
   }
 
+  get preparedVariables(): string[] {
+    return [...this.#prepared.values()];
+  }
+
   addProxy(wanted: string, proxy: Mapping): void {
     this.proxies[freeName(wanted.replaceAll('/', '-').slice(0, 120), (name) => !(name in this.proxies))] = proxy;
   }

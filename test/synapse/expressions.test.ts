@@ -363,8 +363,16 @@ describe.each(['written', 'imported'])('as %s', (form) => {
     const { url, requests } = await backend();
     const send = `<send>${address(url)}</send>`;
     expect((await (await answering(send + text('early'))).post('text', 'one')).text).toBe('early');
-    const waiting = await run(form, proxy(inSequence(`${send}${text('unseen')}<drop/><respond/>`)));
+    const waiting = await run(
+      form,
+      proxy(
+        inSequence(
+          `${send}${text('unseen')}<property name="{'X-Late'}" scope="transport" value="1"/><drop/><respond/>`,
+        ),
+      ),
+    );
     expect((await waiting.post('text', 'two')).text).toBe('two');
     expect(requests.map((request) => request.text)).toEqual(['one', 'two']);
+    expect(requests[1].headers['x-late']).toBeUndefined();
   });
 });

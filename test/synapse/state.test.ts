@@ -133,6 +133,14 @@ it('lets a listener take a whole batch at once, and gives each message the time 
   expect((await checked(await fileOf(xml))).proxies.P).toMatchObject({ from: { concurrency: 1000 }, timeout: 90_000 });
 });
 
+it('keeps a value that it has only read out of a stored message', async () => {
+  const login = set('Authorization', "get-property('registry', 'gov:token')", 'transport');
+  const xml = proxy(inSequence(`${property('gov:token', 'a', 'registry')}${login}<store messageStore="s"/>`));
+  const { request } = (await checked(await fileOf(`${xml}<messageStore name="s"/>`))).proxies.P;
+  const { into } = request.find((step) => step.recall);
+  expect(request[request.findIndex((step) => step.store) - 1]).toEqual({ removeVariable: [into] });
+});
+
 it('remembers only so much, also over a reload, and makes room when a name is forgotten', async () => {
   const request = [
     { if: '$query.forget', then: [{ remember: '{{ $query.name }}' }, 'respond'] },

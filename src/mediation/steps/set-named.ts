@@ -30,7 +30,7 @@ export const setNamed = defineStep({
       // The name may come from a caller, who must not steer a connection or a broker.
       if (isHopByHop(name.toLowerCase()) || isForBroker(name))
         throw malformed(`the header ${name} cannot be set by a computed name`);
-      headerSetter(name, template)(run, typeof found === 'object' ? found.text : found);
+      headerSetter(name, value ?? '')(run, typeof found === 'object' ? found.text : found);
     };
   },
 });

@@ -96,6 +96,10 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
       const found = propertyLookup(scopeName, name, tag, scope);
       if (found !== undefined) return found;
       const reason = `the ${scopeName} property ${name} is not available`;
+      if (!use.isLogged && name === 'OperationName')
+        tag.refuse(
+          'OperationName needs a WSDL 1.1 that is in the project; copy it there, and name it in <publishWSDL>',
+        );
       if (!use.isLogged)
         tag.refuse(`${reason}; pass the value in a header, or read the environment with get-property('env', 'NAME')`);
       scope.translation.report.note(tag.location, `${reason}, so it is logged as empty`);
