@@ -1,4 +1,4 @@
-import type { Delivery } from '../endpoints/jms/connection.js';
+import type { ReceivedMessage } from '../endpoints/jms/connection.js';
 import { replyContentType } from '../endpoints/jms/default-content-type.js';
 import { readMessage, withoutEchoes } from '../endpoints/jms/message-mapping.js';
 import type { Adopter } from '../endpoints/jms/replies/adoption.js';
@@ -20,7 +20,7 @@ export function adopterFor(results: Results, events: BridgeEvents): Adopter {
     if (!place || !record?.awaiting?.replyIds.includes(replyId)) return false;
     const { contentTypeProperty, maxBody, maxBytes, sentHeaders = [] } = record.awaiting;
     const wasSent = (name: string, value: string) => sentHeaders.includes(headerDigest(record, name, value));
-    const defaultContentType = (read: Delivery) => replyContentType(read, requestLike(record));
+    const defaultContentType = (read: ReceivedMessage) => replyContentType(read, requestLike(record));
     let outcome: Message | Fault;
     try {
       outcome = withoutEchoes(readMessage(reply, { contentTypeProperty, maxBody, defaultContentType }), wasSent);

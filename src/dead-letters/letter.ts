@@ -1,6 +1,6 @@
 import { headerNameOf } from '../config/messaging/property-names.js';
 import { destinationName } from '../config/schema/jms-endpoints.js';
-import { openedIfSound, type BrokerMessage, type Delivery } from '../endpoints/jms/connection.js';
+import { openedIfSound, type BrokerMessage, type ReceivedMessage } from '../endpoints/jms/connection.js';
 import { contentTypePropertyOf } from '../endpoints/jms/message-mapping.js';
 import { PARKED_FORMAT, readParked, type Parked } from '../endpoints/jms/parking.js';
 import { digestOf } from '../proxy/digest.js';
@@ -38,9 +38,9 @@ export type DeadLetter = Partial<Parked['note']> & {
 };
 
 /** Undefined for a message that Replyway did not park, or whose envelope is damaged. */
-function tryReadParked(delivery: Delivery): Parked | undefined {
+function tryReadParked(received: ReceivedMessage): Parked | undefined {
   try {
-    return readParked(delivery);
+    return readParked(received);
   } catch {
     return undefined;
   }
@@ -51,13 +51,13 @@ export class Letter {
   readonly parked: Parked | undefined;
   #opened: BrokerMessage | undefined;
 
-  constructor(readonly delivery: Delivery) {
-    this.parked = tryReadParked(delivery);
+  constructor(readonly received: ReceivedMessage) {
+    this.parked = tryReadParked(received);
   }
 
   /** Another system's messages may have no id, or all the same one. */
   get key(): string {
-    const { messageId, correlationId, body, properties } = this.delivery;
+    const { messageId, correlationId, body, properties } = this.received;
     if (this.parked && messageId !== undefined) return messageId;
     // Brokers and rotations add properties of these names while a message waits.
     const own = Object.entries(properties).filter(([name]) => !/^(JMS|x-|_|replywayUserId$|B?CC$)/.test(name));
@@ -67,9 +67,9 @@ export class Letter {
   /** The message that failed, with its body uncompressed. */
   get message(): BrokerMessage {
     if (this.#opened) return this.#opened;
-    const delivery = openedIfSound(this.delivery, LARGEST_OPENED);
-    const parked = delivery === this.delivery ? this.parked : tryReadParked(delivery);
-    return (this.#opened = parked?.original ?? delivery);
+    const received = openedIfSound(this.received, LARGEST_OPENED);
+    const parked = received === this.received ? this.parked : tryReadParked(received);
+    return (this.#opened = parked?.original ?? received);
   }
 
   get contentType(): string | undefined {
@@ -105,7 +105,7 @@ export class Letter {
     if (format !== PARKED_FORMAT) return 'a later release of Replyway parked it';
     if (note.kind === 'unreadable' && original.body.length === 0)
       return 'its body could not be read when it was parked';
-    return original.body.length > 0 ? this.delivery.unreadable : undefined;
+    return original.body.length > 0 ? this.received.unreadable : undefined;
   }
 
   get needsQueue(): string | undefined {
@@ -120,7 +120,7 @@ export class Letter {
     const wanted = text.toLowerCase();
     const has = (part: unknown) => typeof part === 'string' && part.toLowerCase().includes(wanted);
     const facts = [
-      this.delivery.messageId,
+      this.received.messageId,
       this.message.correlationId,
       ...Object.values<unknown>({ ...this.parked?.note }),
     ];
@@ -135,7 +135,7 @@ export class Letter {
     const start = text === undefined ? body.subarray(0, bodyLength) : Buffer.from(text.slice(0, bodyLength));
     const encoding = text === undefined ? 'base64' : 'utf8';
     return {
-      id: this.delivery.messageId,
+      id: this.received.messageId,
       key: this.key,
       ...this.parked?.note,
       correlationId,

@@ -2,7 +2,7 @@ import {
   IGNORING,
   type Connection,
   type ConsumeOptions,
-  type Delivery,
+  type ReceivedMessage,
   type Destination,
 } from '../endpoints/jms/connection.js';
 import { Fault } from '../proxy/fault.js';
@@ -19,7 +19,7 @@ export const WIDEST_WINDOW = 60_000;
 
 export interface Reader {
   /** The queue is not taken to be quiet while a promise that this returned is pending. It never rejects. */
-  onMessage(delivery: Delivery): Promise<void> | undefined;
+  onMessage(received: ReceivedMessage): Promise<void> | undefined;
   hasEnough(): boolean;
   /** How many messages the broker has said that the queue holds. */
   readonly length?: number;
@@ -37,10 +37,10 @@ export async function readQueue(
   let [isDrained, delivered, patience] = [false, 0, FURTHER_CHECKS];
   const source = { type: 'queue', name: queue } as const;
   const turnPage = isActiveMq(connection) && !options.browse ? pageTurner(connection, source, quiet) : undefined;
-  const onMessage = (delivery: Delivery) => {
+  const onMessage = (received: ReceivedMessage) => {
     [delivered, patience] = [delivered + 1, FURTHER_CHECKS];
     if (reader.hasEnough()) return quiet.stir();
-    quiet.stir(reader.onMessage(delivery));
+    quiet.stir(reader.onMessage(received));
     turnPage?.();
   };
   const subscription = await connection.consume(

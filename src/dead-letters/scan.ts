@@ -1,4 +1,4 @@
-import type { Connection, Delivery } from '../endpoints/jms/connection.js';
+import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { Letter } from './letter.js';
 import { isActiveMq, isRabbitMq, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
 
@@ -32,7 +32,7 @@ export async function scanQueue<Result extends Scan>(
   const pass = async (browse: boolean) => {
     const result = begin();
     let seen = 0;
-    const onMessage = (delivery: Delivery) => (seen++, void result.onLetter(new Letter(delivery)));
+    const onMessage = (received: ReceivedMessage) => (seen++, void result.onLetter(new Letter(received)));
     const hasEnough = () => seen === length || Boolean(result.isDone?.());
     await readQueue(connection, queue, { prefetch: WIDEST_WINDOW, browse }, { onMessage, hasEnough, length });
     return { result, seen };

@@ -1,4 +1,4 @@
-import type { Connection, Delivery } from '../endpoints/jms/connection.js';
+import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { reasonOf } from '../proxy/fault.js';
 import { Letter } from './letter.js';
 import { isActiveMq, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
@@ -98,15 +98,15 @@ export class Taking {
     const chosen = new Set(this.#spent);
     let [seen, held, onTheirWay, isOverfull, hasMetEcho] = [0, 0, 0, false, false];
     this.#left = new Map();
-    const onMessage = (delivery: Delivery) => {
-      const letter = new Letter(delivery);
+    const onMessage = (received: ReceivedMessage) => {
+      const letter = new Letter(received);
       [seen, held] = [seen + 1, held + 1];
       if (action.isEcho?.(letter)) return void (hasMetEcho = true);
       const id = this.#choose(letter, chosen);
       if (id === false) return undefined;
       const refusal = action.refusalOf?.(letter);
       if (refusal) return void this.#leave(refusal);
-      const bytes = delivery.body.length;
+      const bytes = received.body.length;
       isOverfull = prefetch > NARROW_WINDOW && onTheirWay > MOST_BYTES_ON_THEIR_WAY;
       if (isOverfull) return undefined;
       onTheirWay += bytes;
@@ -132,7 +132,7 @@ export class Taking {
     const { search, byRequestId } = this.selection;
     if (this.selection.isOwn?.(letter) === false || (search && !letter.holds(search))) return false;
     if (this.#ids.size === 0) return undefined;
-    const id = [letter.key, letter.delivery.messageId].find((one) => one && this.#ids.has(one) && !chosen.has(one));
+    const id = [letter.key, letter.received.messageId].find((one) => one && this.#ids.has(one) && !chosen.has(one));
     const match = id ?? (byRequestId ? letter.parked?.note.requestId : undefined);
     if (match === undefined || !this.#ids.has(match)) return false;
     this.#found.add(match);
@@ -154,7 +154,7 @@ export class Taking {
       const [next] = this.#waiting;
       if (next && this.#waiting.delete(next)) next();
     }
-    letter.delivery.ack();
+    letter.received.ack();
     if (id) this.#spent.add(id);
     this.#count++;
     return true;

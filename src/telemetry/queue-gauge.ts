@@ -1,7 +1,7 @@
 import { readQueue, toldLength } from '../dead-letters/reading.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { countByWatching } from '../endpoints/jms/brokers/advisories.js';
-import type { Connection, Delivery } from '../endpoints/jms/connection.js';
+import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 
@@ -132,7 +132,7 @@ export class QueueGauge {
 
 async function countByBrowsing(connection: Connection, queue: string): Promise<QueueFigures> {
   let [messages, bytes] = [0, 0];
-  const onMessage = ({ body }: Delivery) => void ([messages, bytes] = [messages + 1, bytes + body.length]);
+  const onMessage = ({ body }: ReceivedMessage) => void ([messages, bytes] = [messages + 1, bytes + body.length]);
   const hasEnough = () => messages >= MOST_BROWSED || bytes >= MOST_BYTES_BROWSED;
   await readQueue(connection, queue, { prefetch: BROWSE_WINDOW, browse: true }, { onMessage, hasEnough });
   return { messages, isAtLeast: hasEnough() };

@@ -35,7 +35,7 @@ function decode(frame) {
   // The size, the type, the command id and its flag, and then the consumer id.
   const reader = new Reader(frame, 10);
   reader.skipNested();
-  return readDispatch(reader, { now: 0, ack: () => undefined })?.delivery;
+  return readDispatch(reader, { now: 0, ack: () => undefined })?.received;
 }
 
 const short = fc.string({

@@ -1,5 +1,5 @@
 import type { Broker } from '../../endpoints/jms/broker.js';
-import type { Delivery } from '../../endpoints/jms/connection.js';
+import type { ReceivedMessage } from '../../endpoints/jms/connection.js';
 import { deferred } from '../../proxy/deferred.js';
 import { waitAtMost } from '../../proxy/durations.js';
 import { ok, problem, unknown, type Finding } from './finding.js';
@@ -12,7 +12,7 @@ export async function checkScheduler(broker: Broker): Promise<Finding> {
   const connection = broker.connected();
   const arrived: string[] = [];
   const { promise: both, resolve: onBoth } = deferred<void>();
-  const onMessage = ({ body }: Delivery) => arrived.push(body.toString()) === 2 && onBoth();
+  const onMessage = ({ body }: ReceivedMessage) => arrived.push(body.toString()) === 2 && onBoth();
   const queue = await connection.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
   if (!queue) return unknown('whether the broker can delay a message cannot be tried without a temporary queue');
   try {

@@ -40,7 +40,8 @@ export type Draft = { -readonly [Key in keyof BrokerMessage]: BrokerMessage[Key]
   properties: Record<string, PropertyValue>;
 };
 
-export interface Delivery extends BrokerMessage {
+/** A message as a consumer gets it from its broker. */
+export interface ReceivedMessage extends BrokerMessage {
   readonly messageId?: string;
   /** Where it was sent, where the broker says. A wildcard subscription does not know otherwise. */
   readonly source?: Destination;
@@ -89,7 +90,7 @@ export interface ConsumeOptions {
 
 export interface Receiver {
   /** Never throws. May be called before the subscription is returned. */
-  onMessage(delivery: Delivery): void;
+  onMessage(received: ReceivedMessage): void;
   /** The broker ended the subscription and the connection lives on. */
   onEnded(reason: Fault): void;
   /** A browse has shown all that it will, where the broker says so. */
@@ -165,20 +166,20 @@ export type Connector = (options: ConnectOptions) => Promise<Connection>;
 /** The server can never serve this configuration, so trying again is pointless. */
 export class UnsupportedBroker extends Error {}
 
-/** The delivery with its body read. Throws as `readBody` does. */
-export function opened(delivery: Delivery, limit: number): Delivery {
-  return delivery.readBody ? { ...delivery, body: delivery.readBody(limit), readBody: undefined } : delivery;
+/** The message with its body read. Throws as `readBody` does. */
+export function opened(received: ReceivedMessage, limit: number): ReceivedMessage {
+  return received.readBody ? { ...received, body: received.readBody(limit), readBody: undefined } : received;
 }
 
 /** The same, but one that cannot be opened keeps its body, and its `readBody` then throws without trying again. */
-export function openedIfSound(delivery: Delivery, limit: number): Delivery {
+export function openedIfSound(received: ReceivedMessage, limit: number): ReceivedMessage {
   try {
-    return opened(delivery, limit);
+    return opened(received, limit);
   } catch (error) {
     const readBody = () => {
       throw error;
     };
-    return { ...delivery, readBody };
+    return { ...received, readBody };
   }
 }
 

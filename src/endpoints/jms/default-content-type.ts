@@ -4,17 +4,17 @@ import type { JmsSource } from '../../config/schema/jms-endpoints.js';
 import type { Message } from '../../proxy/message.js';
 import { envelopeVersion, SOAP_CONTENT_TYPES } from '../../proxy/soap.js';
 import { mediaTypeOf } from '../../proxy/text.js';
-import type { Delivery } from './connection.js';
+import type { ReceivedMessage } from './connection.js';
 
 /** For a request that names no content type, as Java clients seldom do. */
-export function requestContentType(request: Delivery, configured: JmsSource['contentType']): string | undefined {
+export function requestContentType(request: ReceivedMessage, configured: JmsSource['contentType']): string | undefined {
   const isText = request.kind === 'text';
   const given = typeof configured === 'object' ? configured[isText ? 'text' : 'bytes'] : configured;
   return given ?? envelopeType(request) ?? (isText ? 'text/plain' : undefined);
 }
 
 /** A reply that names no content type is taken to have its request's, where that can be true of it. */
-export function replyContentType(reply: Delivery, request: Message): string | undefined {
+export function replyContentType(reply: ReceivedMessage, request: Message): string | undefined {
   const { kind, body, properties } = reply;
   const { essence, isText, isXml, asUtf8 } = mediaTypeOf(request.contentType ?? '');
   // A cache would take the type of a 304 for that of what it holds.
@@ -29,7 +29,7 @@ export function replyContentType(reply: Delivery, request: Message): string | un
 }
 
 /** Bytes get their charset named, since a server may take `text/xml` for Latin-1 whatever the XML declares. */
-function envelopeType({ kind, body }: Delivery): string | undefined {
+function envelopeType({ kind, body }: ReceivedMessage): string | undefined {
   const version = envelopeVersion(body);
   if (!version || kind === 'text') return version && SOAP_CONTENT_TYPES[version];
   const charset = getEncoding(body, { defaultEncoding: 'utf-8', maxBytes: 128 });

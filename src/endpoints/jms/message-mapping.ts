@@ -14,7 +14,7 @@ import {
 } from '../../proxy/message.js';
 import { memoize } from '../../proxy/memoize.js';
 import { asDeclared, asText } from '../../proxy/text.js';
-import { opened, type BrokerMessage, type Delivery, type Draft, type PropertyValue } from './connection.js';
+import { opened, type BrokerMessage, type ReceivedMessage, type Draft, type PropertyValue } from './connection.js';
 import { INSTRUCTIONS } from '../../config/messaging/instructions.js';
 import { headerNameOf, propertyNameOf } from '../../config/messaging/property-names.js';
 import { fromSoapJms, SOAP_JMS_CONTENT_TYPE, usesSoapJms } from './soap-jms.js';
@@ -30,7 +30,7 @@ export interface ReadOptions {
   readonly contentTypeProperty?: string;
   readonly maxBody: number;
   /** The content type of a message that names none. */
-  defaultContentType(delivery: Delivery): string | undefined;
+  defaultContentType(received: ReceivedMessage): string | undefined;
 }
 
 /** The property that holds a message's content type, if one does. */
@@ -46,14 +46,14 @@ export function contentTypePropertyOf({ properties }: BrokerMessage, configured?
 }
 
 /** Throws a Fault for a message that cannot be passed on as it was sent. */
-export function readMessage(received: Delivery, options: ReadOptions): Message {
-  if (received.unreadable) throw new Fault('unreadable', 'not-sent', received.unreadable);
-  const delivery = opened(received, options.maxBody);
-  const { body, properties } = delivery;
+export function readMessage(sealed: ReceivedMessage, options: ReadOptions): Message {
+  if (sealed.unreadable) throw new Fault('unreadable', 'not-sent', sealed.unreadable);
+  const received = opened(sealed, options.maxBody);
+  const { body, properties } = received;
   if (body.length > options.maxBody) {
     throw new Fault('too-large', 'not-sent', `the body has ${body.length} bytes, and the limit is ${options.maxBody}`);
   }
-  const typeProperty = contentTypePropertyOf(delivery, options.contentTypeProperty);
+  const typeProperty = contentTypePropertyOf(received, options.contentTypeProperty);
   const headers = emptyRecord<HeaderValue>();
   let spellings: Map<string, string> | undefined;
   for (const property in properties) {
@@ -62,10 +62,10 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
     headers[header] = properties[property] as PropertyValue;
     if (isRespelt) (spellings ??= new Map()).set(header, property);
   }
-  const declared = delivery.contentType ?? (typeProperty && String(properties[typeProperty]));
+  const declared = received.contentType ?? (typeProperty && String(properties[typeProperty]));
   const { messageId, correlationId, persistent, priority, type, group, groupSequence, timeToLive, deliveryCount } =
-    delivery;
-  const payload = readPayload(delivery, declared || options.defaultContentType(delivery));
+    received;
+  const payload = readPayload(received, declared || options.defaultContentType(received));
   const message: Message = {
     body: payload.body,
     kind: payload.kind,
@@ -83,11 +83,11 @@ export function readMessage(received: Delivery, options: ReadOptions): Message {
       groupSequence,
       timeToLive,
       deliveryCount,
-      received: { body: payload.body, isMap: delivery.kind === 'map', native: delivery.native },
+      received: { body: payload.body, isMap: received.kind === 'map', native: received.native },
       spellings,
     },
   };
-  return usesSoapJms(delivery) ? fromSoapJms(message) : message;
+  return usesSoapJms(received) ? fromSoapJms(message) : message;
 }
 
 /** A reply may well say the same in these as its request did. */
@@ -107,7 +107,7 @@ export function withoutEchoes(reply: Message, wasSent: (name: string, value: str
   return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;
 }
 
-function readPayload({ body, kind, properties }: Delivery, contentType: string | undefined): Payload {
+function readPayload({ body, kind, properties }: ReceivedMessage, contentType: string | undefined): Payload {
   if (kind === 'map') return { body, kind: 'text', contentType: 'application/json' };
   if (kind === 'bytes' || (!kind && String(properties.httpStatus) === '206'))
     return { body, kind: 'bytes', contentType };

@@ -35,8 +35,8 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     awaited: `reply from ${describeDestination(destination)}`,
     count,
     queue: destination.type === 'queue' && !isTemplate ? destination.name : undefined,
-    read: (delivery, request) => {
-      const reply = readMessage(delivery, {
+    read: (received, request) => {
+      const reply = readMessage(received, {
         contentTypeProperty: target.contentTypeProperty,
         maxBody: limits.maxBody,
         defaultContentType: (read) => replyContentType(read, request),

@@ -1,7 +1,7 @@
 import type { QueueOptions } from '../../config/messaging/destinations.js';
 import { Fault } from '../../proxy/fault.js';
 import { emptyRecord, TypedNumber } from '../../proxy/message.js';
-import type { BrokerMessage, Connection, Delivery, Destination, PropertyValue } from './connection.js';
+import type { BrokerMessage, Connection, ReceivedMessage, Destination, PropertyValue } from './connection.js';
 
 /** The version of the `replyway*` properties and the envelope. Stored messages outlive a release. */
 export const PARKED_FORMAT = 1;
@@ -39,7 +39,7 @@ export const sourceLabel = ({ type, name }: Destination): string => `${type}:${t
 export async function park(
   connection: Connection,
   queue: string,
-  delivery: Delivery,
+  received: ReceivedMessage,
   note: ParkingNote,
   declare: QueueOptions = {},
 ): Promise<void> {
@@ -48,14 +48,14 @@ export async function park(
     ...note,
     reason: note.reason.replace(/\p{Cc}+/gu, ' ').slice(0, 1000),
     time: new Date().toISOString(),
-    messageId: delivery.messageId?.replaceAll('\0', '').slice(0, 250),
-    persistent: delivery.persistent,
+    messageId: received.messageId?.replaceAll('\0', '').slice(0, 250),
+    persistent: received.persistent,
   };
   for (const [key, value] of Object.entries(facts)) {
     if (value !== undefined) noted[`replyway${key.charAt(0).toUpperCase()}${key.slice(1)}`] = value;
   }
   const destination = { type: 'queue', name: queue, declare } as const;
-  const original = copyOf(delivery);
+  const original = copyOf(received);
   try {
     const properties = Object.assign(emptyRecord<PropertyValue>(), original.properties, noted);
     await connection.send(destination, { ...original, properties, persistent: true }).confirmed;
@@ -74,18 +74,18 @@ export async function park(
 export async function parkOrReport(
   connection: Connection,
   queue: string,
-  delivery: Delivery,
+  received: ReceivedMessage,
   note: ParkingNote,
   declare?: QueueOptions,
 ) {
   try {
-    await park(connection, queue, delivery, note, declare);
+    await park(connection, queue, received, note, declare);
   } catch (error) {
-    if (!(error instanceof Fault) || error.kind !== 'too-large' || !delivery.leaveToBroker) throw error;
-    const bare = { ...delivery, body: Buffer.alloc(0), kind: 'bytes', native: undefined, properties: {} } as const;
+    if (!(error instanceof Fault) || error.kind !== 'too-large' || !received.leaveToBroker) throw error;
+    const bare = { ...received, body: Buffer.alloc(0), kind: 'bytes', native: undefined, properties: {} } as const;
     const reason = `it is too large to copy, and is kept whole in ActiveMQ.DLQ. It failed as ${note.kind}: ${note.reason}`;
     await park(connection, queue, bare, { ...note, kind: 'unreadable', reason }, declare);
-    delivery.leaveToBroker();
+    received.leaveToBroker();
   }
 }
 
@@ -110,8 +110,8 @@ export function copyOf(message: BrokerMessage): BrokerMessage {
 }
 
 /** Opens what `park` stored. Undefined for any other message. */
-export function readParked(delivery: Delivery): Parked | undefined {
-  const text = (key: string) => delivery.properties[`replyway${key}`]?.toString();
+export function readParked(received: ReceivedMessage): Parked | undefined {
+  const text = (key: string) => received.properties[`replyway${key}`]?.toString();
   if (text('Format') === undefined) return undefined;
   const note = {
     source: text('Source') ?? '',
@@ -125,7 +125,7 @@ export function readParked(delivery: Delivery): Parked | undefined {
     time: text('Time'),
     messageId: text('MessageId'),
   };
-  const stored = text('Envelope') === 'true' ? openEnvelope(delivery.body) : copyOf(delivery);
+  const stored = text('Envelope') === 'true' ? openEnvelope(received.body) : copyOf(received);
   const properties = Object.fromEntries(
     Object.entries(stored.properties).filter(([name]) => !NOTE_PROPERTY.test(name)),
   );

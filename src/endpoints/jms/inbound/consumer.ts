@@ -9,7 +9,7 @@ import {
   openedIfSound,
   type Connection,
   type ConsumeOptions,
-  type Delivery,
+  type ReceivedMessage,
   type Subscription,
 } from '../connection.js';
 import { describeDestination, destinationOf } from '../../../config/messaging/destinations.js';
@@ -137,25 +137,25 @@ export class Consumer {
     if (this.#isPaused && this.#redelivers) session.giveUp();
     const lastOfGroup = new Map<string, Promise<void>>();
     let isFull = false;
-    const onMessage = (received: Delivery) => {
-      if (this.#handover?.isRepeat(received, this)) return received.ack();
-      if (isFull || this.#batches?.hasRoom === false) return noteGarbage(received.body.length, 1);
+    const onMessage = (sealed: ReceivedMessage) => {
+      if (this.#handover?.isRepeat(sealed, this)) return sealed.ack();
+      if (isFull || this.#batches?.hasRoom === false) return noteGarbage(sealed.body.length, 1);
       const { budget, limits } = this.plan;
-      const delivery = openedIfSound(received, limits.maxBody);
-      const bytes = Math.min(delivery.body.length, limits.maxBody, budget.limit);
+      const received = openedIfSound(sealed, limits.maxBody);
+      const bytes = Math.min(received.body.length, limits.maxBody, budget.limit);
       // A plain topic's message exists nowhere else, and so cannot be given back.
       isFull = this.#redelivers && !session.isGivenUp && !this.#window.admits(bytes, this.#inProgress.size, budget);
       if (isFull) return void this.#resize(session, bytes);
       this.#batches?.countMessage();
       const memory = new Lease(budget);
-      memory.add(delivery.body.length);
-      const expiresAt = performance.now() + (delivery.timeToLive ?? Infinity);
+      memory.add(received.body.length);
+      const expiresAt = performance.now() + (received.timeToLive ?? Infinity);
       const run = async () => {
-        if (!session.isGivenUp) await settle(delivery, expiresAt, memory, this.plan, session);
+        if (!session.isGivenUp) await settle(received, expiresAt, memory, this.plan, session);
       };
-      const start = () => session.suspects.run(delivery.deliveryCount, run);
+      const start = () => session.suspects.run(received.deliveryCount, run);
       // The messages of a group were promised to one consumer in order, so they must not overtake each other here.
-      const { group } = delivery;
+      const { group } = received;
       const before = group === undefined ? undefined : lastOfGroup.get(group);
       const work = (before ? before.then(start) : start())
         .catch((error: unknown) => this.plan.log.error({ err: error }, 'a message is held after an internal error'))

@@ -1,5 +1,5 @@
 import { Quiet } from '../../../proxy/quiet.js';
-import type { Delivery } from '../connection.js';
+import type { ReceivedMessage } from '../connection.js';
 
 /** After a second of silence, the old subscription's backlog is taken to be done. */
 const [CHECK_EVERY, QUIET_CHECKS] = [50, 20];
@@ -23,8 +23,8 @@ export class Handover {
   ) {}
 
   /** Whether the other subscription has had this message. */
-  isRepeat(delivery: Delivery, subscription: object): boolean {
-    const { messageId, sentAt = 0 } = delivery;
+  isRepeat(received: ReceivedMessage, subscription: object): boolean {
+    const { messageId, sentAt = 0 } = received;
     if (subscription === this.old && this.#subscribedAt !== undefined) {
       this.#quiet.stir();
       // With no id there is no telling, and every further message would run twice.

@@ -5,7 +5,7 @@ import { emptyRecord, headerOf, type Message } from '../../../proxy/message.js';
 import { statusOf } from '../../../proxy/soap.js';
 import { mediaTypeOf } from '../../../proxy/text.js';
 import { addressedTo, addressingOf } from '../../addressing.js';
-import type { Delivery, Destination, Draft, PropertyValue } from '../connection.js';
+import type { ReceivedMessage, Destination, Draft, PropertyValue } from '../connection.js';
 import { contentTypePropertyOf, writeMessage } from '../message-mapping.js';
 import { bindReply, holdsEnvelope, usesSoapJms } from '../soap-jms.js';
 import type { ConsumerPlan, Session } from './session.js';
@@ -29,7 +29,7 @@ const formatOfErrors = (format: MessageFormat): MessageFormat => ({
 const isCompressed = ({ headers }: Message) => headerOf(headers, 'Content-Encoding') !== undefined;
 
 /** Enough of a request that cannot be read to show whether its sender speaks SOAP. */
-export function outlineOf(request: Delivery): Message {
+export function outlineOf(request: ReceivedMessage): Message {
   const typeProperty = contentTypePropertyOf(request);
   const contentType = request.contentType ?? (typeProperty && String(request.properties[typeProperty]));
   return { body: request.body, kind: 'bytes', contentType, headers: usesSoapJms(request) ? { SOAPAction: '' } : {} };
@@ -38,7 +38,7 @@ export function outlineOf(request: Delivery): Message {
 /** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
 export class Replier {
   constructor(
-    private readonly request: Delivery,
+    private readonly request: ReceivedMessage,
     /** The same, as far as it could be read. */
     private readonly asked: Message,
     readonly replyTo: Destination,

@@ -11,7 +11,7 @@ import { InProgress } from '../../../proxy/in-progress.js';
 import type { Budget, Lease } from '../../../proxy/memory.js';
 import type { Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery } from '../connection.js';
+import type { Connection, ReceivedMessage } from '../connection.js';
 import { OutageGate } from '../outage-gate.js';
 import { Suspects } from './suspects.js';
 
@@ -80,7 +80,7 @@ export class Session {
   }
 
   /** Whoever had a message before may have passed it on, and then no error can say that it was not sent. */
-  reachedBefore({ redelivered, persistent, sentAt = Infinity }: Delivery): DeliveryState {
+  reachedBefore({ redelivered, persistent, sentAt = Infinity }: ReceivedMessage): DeliveryState {
     // Only a stored message that is older than this subscription can have come through a restart of the broker.
     const mayBeUnmarked = this.subscribedOn.hidesRedeliveries || (persistent && sentAt < this.#startedAt);
     return redelivered || (this.redelivers && mayBeUnmarked) ? 'unknown' : 'not-sent';

@@ -5,7 +5,7 @@ import { reportRefusal } from '../../../proxy/layers/observe.js';
 import type { Lease } from '../../../proxy/memory.js';
 import { withHeaders, type Message } from '../../../proxy/message.js';
 import { RECONNECT_BACKOFF } from '../broker.js';
-import type { Delivery } from '../connection.js';
+import type { ReceivedMessage } from '../connection.js';
 import { requestContentType } from '../default-content-type.js';
 import {
   deadLetterOptionsOf,
@@ -33,47 +33,47 @@ type Decoded = { request: Message; refusal?: undefined } | { request?: Message; 
  * monotonic clock.
  */
 export async function settle(
-  delivery: Delivery,
+  received: ReceivedMessage,
   expiresAt: number,
   memory: Lease,
   plan: ConsumerPlan,
   session: Session,
 ): Promise<void> {
-  const replyTo = delivery.replyTo ?? namedDestination(plan.source.reply);
-  const { request, refusal } = decode(delivery, replyTo !== undefined, plan);
+  const replyTo = received.replyTo ?? namedDestination(plan.source.reply);
+  const { request, refusal } = decode(received, replyTo !== undefined, plan);
   const requestId = requestIdOf(request?.headers ?? {});
-  const reached = session.reachedBefore(delivery);
+  const reached = session.reachedBefore(received);
   const replier =
     replyTo && !plan.oneWay
-      ? new Replier(delivery, request ?? outlineOf(delivery), replyTo, requestId, plan, session)
+      ? new Replier(received, request ?? outlineOf(received), replyTo, requestId, plan, session)
       : undefined;
 
   let result: Result;
   if (refusal) result = await refuse(refusal.after(reached), requestId, replier, plan);
   else {
     const identified = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
-    const markTried = delivery.markTried ?? ignore;
+    const markTried = received.markTried ?? ignore;
     const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried };
     result = await (replier ? answer(job, replier, plan, session) : forward(job, session));
   }
-  if (typeof result === 'object') result = await deadLetter(delivery, requestId, result, plan, session);
-  if (result === 'done') delivery.ack();
+  if (typeof result === 'object') result = await deadLetter(received, requestId, result, plan, session);
+  if (result === 'done') received.ack();
 }
 
-function decode(delivery: Delivery, hasReplyTo: boolean, { source, retry, limits }: ConsumerPlan): Decoded {
-  const { deliveryCount = 1 } = delivery;
+function decode(received: ReceivedMessage, hasReplyTo: boolean, { source, retry, limits }: ConsumerPlan): Decoded {
+  const { deliveryCount = 1 } = received;
   if (deliveryCount > retry.deliveries) {
     const detail = `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`;
     return { refusal: new Fault('poison', 'unknown', detail) };
   }
   let request: Message | undefined;
   try {
-    request = readMessage(delivery, {
+    request = readMessage(received, {
       contentTypeProperty: source.contentTypeProperty,
       maxBody: limits.maxBody,
       defaultContentType: (read) => requestContentType(read, source.contentType),
     });
-    if (usesSoapJms(delivery)) request = withItsAction(request);
+    if (usesSoapJms(received)) request = withItsAction(request);
     if (!hasReplyTo && source.reply.required) throw new Fault('bad-request', 'not-sent', 'the request has no reply-to');
     return { request };
   } catch (error) {
@@ -95,7 +95,7 @@ async function refuse(
 
 /** Keeps trying while the session lasts: a message that cannot be parked is held, never dropped. */
 async function deadLetter(
-  delivery: Delivery,
+  received: ReceivedMessage,
   requestId: string,
   { fault, attempts }: Failure,
   { proxy, source, events, log }: ConsumerPlan,
@@ -104,11 +104,11 @@ async function deadLetter(
   const queue = deadLetterQueueOf(source);
   const declare = deadLetterOptionsOf(source);
   const { kind, message: reason } = fault;
-  const origin = hasWildcard(destinationOf(source).name) && delivery.source ? sourceLabel(delivery.source) : undefined;
+  const origin = hasWildcard(destinationOf(source).name) && received.source ? sourceLabel(received.source) : undefined;
   const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
     try {
-      await parkOrReport(session.connection(), queue, delivery, { ...note, delivery: fault.delivery }, declare);
+      await parkOrReport(session.connection(), queue, received, { ...note, delivery: fault.delivery }, declare);
       events.emit('deadLetter', { proxy, requestId, fault, queue });
       return 'done';
     } catch (error) {

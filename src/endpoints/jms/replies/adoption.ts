@@ -1,9 +1,9 @@
 import { reasonOf } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Delivery } from '../connection.js';
+import type { ReceivedMessage } from '../connection.js';
 
 /** Resolves with true once it has stored the reply for good, which may then be acknowledged. */
-export type Adopter = (reply: Delivery) => Promise<boolean>;
+export type Adopter = (reply: ReceivedMessage) => Promise<boolean>;
 
 export interface Sweeper {
   sweepSoon(): void;
@@ -31,7 +31,7 @@ export class Adoption {
   }
 
   /** Whether the reply was adopted. Never rejects. */
-  async offer(reply: Delivery): Promise<boolean> {
+  async offer(reply: ReceivedMessage): Promise<boolean> {
     for (const adopt of new Set(this.#adopters)) {
       try {
         if (await adopt(reply)) return true;

@@ -1,6 +1,6 @@
 import { BusyMap } from '../../../proxy/busy-map.js';
 import { formatDuration } from '../../../proxy/durations.js';
-import type { Delivery } from '../connection.js';
+import type { ReceivedMessage } from '../connection.js';
 import { canonicalId, type Call } from './call.js';
 import type { Stray } from './strays.js';
 
@@ -62,12 +62,12 @@ export class CallTable {
   }
 
   /** The call that waits for this reply. */
-  callFor({ correlationId }: Delivery): Call | undefined {
+  callFor({ correlationId }: ReceivedMessage): Call | undefined {
     return correlationId === undefined ? undefined : this.#pending.get(canonicalId(correlationId));
   }
 
   /** Hands a reply to its call. Returns what it is instead, if no call took it. */
-  deliver(reply: Delivery): Stray | undefined {
+  deliver(reply: ReceivedMessage): Stray | undefined {
     const id = reply.correlationId === undefined ? undefined : canonicalId(reply.correlationId);
     const call = id === undefined ? undefined : this.#pending.get(id);
     if (call) return strayFrom(call, reply);
@@ -106,7 +106,7 @@ export class CallTable {
 }
 
 /** Gives `reply` to `call`. One that the call cannot use is a stray, so that it is parked and not lost. */
-export function strayFrom(call: Call, reply: Delivery): Stray | undefined {
+export function strayFrom(call: Call, reply: ReceivedMessage): Stray | undefined {
   const fault = call.accept(reply);
   return fault && { reason: 'unusable', detail: fault.message, proxy: call.terms.proxy, requestId: call.exchange.id };
 }

@@ -1,7 +1,7 @@
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault, type DeliveryState } from '../../../proxy/fault.js';
 import type { Message } from '../../../proxy/message.js';
-import type { Connection, Delivery, Destination } from '../connection.js';
+import type { Connection, ReceivedMessage, Destination } from '../connection.js';
 
 /** Where one request is sent from and answered to. */
 export interface ReplyRoute {
@@ -27,7 +27,7 @@ export interface CallTerms {
   readonly queue?: string;
   readonly count: number;
   /** Throws a Fault for a reply that cannot be passed on. */
-  read(reply: Delivery, request: Message): Message;
+  read(reply: ReceivedMessage, request: Message): Message;
 }
 
 /** One request that awaits its replies. However many things end it, it has exactly one outcome. */
@@ -83,8 +83,8 @@ export class Call {
   }
 
   /** Returns the fault if the reply could not be used. */
-  accept(delivery: Delivery): Fault | undefined {
-    if (this.#doubtfulId !== undefined && this.#doubtfulId === canonicalId(delivery.correlationId ?? '')) {
+  accept(received: ReceivedMessage): Fault | undefined {
+    if (this.#doubtfulId !== undefined && this.#doubtfulId === canonicalId(received.correlationId ?? '')) {
       const fault = new Fault('broker-down', 'unknown', 'the connection was lost before the message id was confirmed');
       this.fail(fault);
       return fault;
@@ -92,16 +92,16 @@ export class Call {
     this.delivery = 'sent';
     const { memory } = this.exchange;
     // A lone reply takes the place of its request.
-    const more = delivery.body.length - (this.terms.count === 1 ? this.request.body.length : 0);
+    const more = received.body.length - (this.terms.count === 1 ? this.request.body.length : 0);
     if (memory && more > 0 && !memory.hasRoomForReply(more)) {
       const fault = memory.full(more, 'sent');
-      memory.add(delivery.body.length);
+      memory.add(received.body.length);
       this.fail(fault);
       return fault;
     }
     let reply: Message;
     try {
-      reply = this.terms.read(delivery, this.request);
+      reply = this.terms.read(received, this.request);
     } catch (error) {
       const fault = new Fault('bad-reply', 'sent', Fault.from(error).message, error);
       // Among several, one bad reply spoils none of the others.

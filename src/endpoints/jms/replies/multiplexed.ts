@@ -1,7 +1,7 @@
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery, Destination, Subscription } from '../connection.js';
+import type { Connection, ReceivedMessage, Destination, Subscription } from '../connection.js';
 import { describeDestination } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import { CallTable } from './call-table.js';
@@ -45,7 +45,7 @@ export class MultiplexedReplies implements ReplyQueue {
   ) {
     this.description = named ? describeDestination(named.destination) : 'a temporary queue';
     if (named?.destination.type === 'queue' && !named.exclusive) {
-      const takeOwn = (connection: Connection, reply: Delivery) =>
+      const takeOwn = (connection: Connection, reply: ReceivedMessage) =>
         this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
       this.#sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
       this.#selections = new Selections(broker, named.destination, (connection, reply, isStale) => {
@@ -118,7 +118,7 @@ export class MultiplexedReplies implements ReplyQueue {
     this.#prefixes = [...new Set([...current, ...inUse])];
 
     let replyTo = this.named?.destination ?? { type: 'temporary-queue', name: '' };
-    const receiver = { onMessage: (reply: Delivery) => this.#receive(connection, replyTo, reply), onEnded };
+    const receiver = { onMessage: (reply: ReceivedMessage) => this.#receive(connection, replyTo, reply), onEnded };
     let subscription: Subscription;
     if (this.named) {
       const { exclusive } = this.named;
@@ -153,17 +153,17 @@ export class MultiplexedReplies implements ReplyQueue {
     return { route, close: () => subscription.close() };
   }
 
-  #isOwn({ correlationId }: Delivery): boolean {
+  #isOwn({ correlationId }: ReceivedMessage): boolean {
     return this.#prefixes.some((prefix) => correlationId?.includes(prefix));
   }
 
-  #receive(connection: Connection, from: Destination, reply: Delivery): void {
+  #receive(connection: Connection, from: Destination, reply: ReceivedMessage): void {
     // Only a topic on a broker with no selectors shows us another's reply, and then they have their own copy.
     if (this.named?.exclusive === false && !this.#isOwn(reply)) reply.ack();
     else this.#deliver(connection, from, reply);
   }
 
-  #deliver(connection: Connection, from: Destination, reply: Delivery): void {
+  #deliver(connection: Connection, from: Destination, reply: ReceivedMessage): void {
     const kept = this.named && this.#calls.callFor(reply)?.exchange.options.replyKept;
     const stray = this.#calls.deliver(reply);
     if (stray) void this.strays.handle(connection, from, reply, stray);

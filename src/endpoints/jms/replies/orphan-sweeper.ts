@@ -1,7 +1,7 @@
 import { reasonOf } from '../../../proxy/fault.js';
 import { Quiet } from '../../../proxy/quiet.js';
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery, Destination } from '../connection.js';
+import type { Connection, ReceivedMessage, Destination } from '../connection.js';
 import { copyOf } from '../parking.js';
 import { Adoption, type Sweeper } from './adoption.js';
 import type { CallTable } from './call-table.js';
@@ -32,7 +32,7 @@ export class OrphanSweeper implements Sweeper {
     private readonly strays: Strays,
     private readonly calls: CallTable,
     /** Takes a reply that is this instance's own, and says whether it was. */
-    private readonly takeOwn: (connection: Connection, reply: Delivery) => boolean,
+    private readonly takeOwn: (connection: Connection, reply: ReceivedMessage) => boolean,
   ) {
     Adoption.on(broker).sweepers.add(this);
   }
@@ -75,7 +75,7 @@ export class OrphanSweeper implements Sweeper {
     this.#nextSweepAt = performance.now() + SWEEP_AT_LEAST_EVERY;
     const brokerNow = Date.now() + (connection.clockSkew ?? 0);
     const quiet = new Quiet(QUIET_FOR, 1);
-    const onMessage = (reply: Delivery) => {
+    const onMessage = (reply: ReceivedMessage) => {
       if (!this.takeOwn(connection, reply)) quiet.stir(this.#moveAside(connection, reply, brokerNow));
     };
     const selector = replywayRepliesBefore(brokerNow - UNCLAIMED_AFTER);
@@ -88,7 +88,7 @@ export class OrphanSweeper implements Sweeper {
     await subscription.close();
   }
 
-  async #moveAside(connection: Connection, reply: Delivery, now: number): Promise<void> {
+  async #moveAside(connection: Connection, reply: ReceivedMessage, now: number): Promise<void> {
     if (await Adoption.on(this.broker).offer(reply)) return reply.ack();
     const since = Number(reply.properties.replywayUnclaimedSince?.toString() ?? now);
     const patienceLeft = since + this.#patience - now;

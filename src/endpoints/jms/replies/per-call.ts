@@ -1,7 +1,7 @@
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery, TemporaryQueue } from '../connection.js';
+import type { Connection, ReceivedMessage, TemporaryQueue } from '../connection.js';
 import { whenLost } from '../standing-subscription.js';
 import { afterTheEnd, strayFrom } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';
@@ -63,7 +63,7 @@ export class PerCallReplies implements ReplyQueue {
     let call: Call | undefined;
     let endedAt: number | undefined;
     const onEnded = () => call?.fail(lostReplyQueue(this.broker, call));
-    const onMessage = (reply: Delivery) => {
+    const onMessage = (reply: ReceivedMessage) => {
       const stray = strayOf(reply, call, endedAt);
       if (stray) void this.#park(connection, queue, reply, stray);
     };
@@ -97,7 +97,7 @@ export class PerCallReplies implements ReplyQueue {
     return { route, dispose };
   }
 
-  #park(connection: Connection, queue: TemporaryQueue, reply: Delivery, stray: Stray): Promise<void> {
+  #park(connection: Connection, queue: TemporaryQueue, reply: ReceivedMessage, stray: Stray): Promise<void> {
     // A side connection may be about to close.
     return this.strays.handle(this.broker.connection ?? connection, queue.address, reply, stray);
   }
@@ -114,7 +114,7 @@ export class PerCallReplies implements ReplyQueue {
   }
 }
 
-function strayOf(reply: Delivery, call: Call | undefined, endedAt: number | undefined): Stray | undefined {
+function strayOf(reply: ReceivedMessage, call: Call | undefined, endedAt: number | undefined): Stray | undefined {
   if (!call || (call.ids.length > 0 && !call.ids.includes(canonicalId(reply.correlationId ?? '')))) {
     return {
       reason: 'unknown',

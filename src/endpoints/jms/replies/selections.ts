@@ -1,11 +1,11 @@
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery, Destination } from '../connection.js';
+import type { Connection, ReceivedMessage, Destination } from '../connection.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import type { Call } from './call.js';
 import { carrying } from './selectors.js';
 
 /** `isStale` marks a reply that was sent well before its call began, and so answers an earlier use of the id. */
-type Receive = (connection: Connection, reply: Delivery, isStale: boolean) => void;
+type Receive = (connection: Connection, reply: ReceivedMessage, isStale: boolean) => void;
 
 /**
  * A subscription to a shared queue for each call with a caller's own correlation id, which no standing selector can
@@ -27,7 +27,7 @@ export class Selections {
     const subscription = new StandingSubscription(this.broker, {
       what: `a reply on queue ${this.queue.name}`,
       open: (connection, onEnded) => {
-        const onMessage = (reply: Delivery) =>
+        const onMessage = (reply: ReceivedMessage) =>
           this.receive(connection, reply, (reply.sentAt || Infinity) < staleBefore);
         return connection.consume(options, { onMessage, onEnded });
       },

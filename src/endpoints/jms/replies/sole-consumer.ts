@@ -1,5 +1,5 @@
 import { Fault } from '../../../proxy/fault.js';
-import type { Connection, ConsumeOptions, Delivery, Receiver, Subscription } from '../connection.js';
+import type { Connection, ConsumeOptions, ReceivedMessage, Receiver, Subscription } from '../connection.js';
 
 /**
  * Consumes an exclusive reply queue, unless somebody else does. A quorum queue and AMQP 1.0 ignore `exclusive`, and
@@ -16,8 +16,8 @@ export async function consumeAlone(
     throw new Fault('refused', 'not-sent', 'it is exclusive, and another consumer has it; give each instance its own');
   };
   await assertAtMost(0);
-  let early: Delivery[] | undefined = [];
-  const onMessage = (reply: Delivery) => (early ? void early.push(reply) : receiver.onMessage(reply));
+  let early: ReceivedMessage[] | undefined = [];
+  const onMessage = (reply: ReceivedMessage) => (early ? void early.push(reply) : receiver.onMessage(reply));
   const subscription = await connection.consume(options, { onMessage, onEnded: (why) => receiver.onEnded(why) });
   try {
     await assertAtMost(1);

@@ -1,7 +1,7 @@
 import type { BridgeEvents, StrayReply } from '../../../proxy/events.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Connection, Delivery, Destination } from '../connection.js';
+import type { Connection, ReceivedMessage, Destination } from '../connection.js';
 import { OutageGate } from '../outage-gate.js';
 import { park, sourceLabel, type ParkingNote } from '../parking.js';
 import { whenLost } from '../standing-subscription.js';
@@ -31,7 +31,7 @@ export class Strays {
   ) {}
 
   /** Acknowledges the reply last. Never rejects. */
-  async handle(connection: Connection, from: Destination, reply: Delivery, stray: Stray): Promise<void> {
+  async handle(connection: Connection, from: Destination, reply: ReceivedMessage, stray: Stray): Promise<void> {
     // The next consumer of an exclusive queue gets the replies to the last one's calls.
     const mayBeAwaited = from.type === 'queue' && (stray.reason === 'unknown' || stray.reason === 'late');
     if (mayBeAwaited && (await Adoption.on(this.broker).offer(reply))) return reply.ack();
@@ -57,7 +57,7 @@ export class Strays {
     this.#gate.releaseAll();
   }
 
-  async #parkAsAsked(connection: Connection, queue: string, reply: Delivery, note: ParkingNote) {
+  async #parkAsAsked(connection: Connection, queue: string, reply: ReceivedMessage, note: ParkingNote) {
     try {
       await park(connection, queue, reply, note);
       return queue;
@@ -68,7 +68,7 @@ export class Strays {
   }
 
   /** Resolves with the queue that took it. It keeps trying while the connection lasts and there is memory. */
-  async #parkAsLate(connection: Connection, from: Destination, reply: Delivery, note: ParkingNote) {
+  async #parkAsLate(connection: Connection, from: Destination, reply: ReceivedMessage, note: ParkingNote) {
     // Nothing but this bounds what a temporary queue delivers.
     const isRationed = () => this.#gate.isShut || from.type.startsWith('temporary');
     const bytes = reply.body.length + BYTES_FOR_EACH;

@@ -4,7 +4,7 @@ import { Fault } from '../../../../proxy/fault.js';
 import type { ConsumeOptions, Receiver, Subscription } from '../../connection.js';
 import { CLOSE_TIMEOUT } from '../adapter-parts.js';
 import { Acknowledger } from './acknowledger.js';
-import { deliveryOf } from './mapping.js';
+import { receivedFrom } from './mapping.js';
 import { refusalOf } from './publisher.js';
 import { FIRST_WINDOW, roomBeside } from './rotation-window.js';
 import type { Rotation } from './rotation.js';
@@ -75,7 +75,7 @@ export async function subscribe(
       if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
       // Only a rotation needs more of a held message than its tag.
       const ack = rotation ? holdWhole(message) : acknowledger.take({ fields: message.fields } as ConsumeMessage);
-      receiver.onMessage(deliveryOf(message, browse ? () => undefined : ack));
+      receiver.onMessage(receivedFrom(message, browse ? () => undefined : ack));
     };
     ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: NOT_FOR_STREAMS }));
   };

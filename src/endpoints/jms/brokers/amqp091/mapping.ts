@@ -2,7 +2,7 @@ import type { Message as AmqpMessage, Options } from 'amqplib';
 import { isCompression } from '../../../../proxy/compression.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
-import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
+import type { BrokerMessage, ReceivedMessage, Destination, PropertyValue } from '../../connection.js';
 import { CONTENT_ENCODING, propertyNameOf } from '../../../../config/messaging/property-names.js';
 import type { JmsClientForm } from '../../../../config/messaging/destinations.js';
 import { isDirectReplyAddress, replyDestinationOf } from './addresses.js';
@@ -90,12 +90,12 @@ function typedValue({ type, digits }: TypedNumber): unknown {
   return Number.isFinite(value) ? { '!': type, value } : digits;
 }
 
-export function deliveryOf(message: AmqpMessage, ack: () => void): Delivery {
-  const plain = plainDeliveryOf(message, ack);
+export function receivedFrom(message: AmqpMessage, ack: () => void): ReceivedMessage {
+  const plain = inPlainForm(message, ack);
   return isFromJmsClient(plain) ? asJmsMessage(plain) : plain;
 }
 
-function plainDeliveryOf({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): Delivery {
+function inPlainForm({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): ReceivedMessage {
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
   for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {

@@ -5,7 +5,7 @@ import type { Receiver, TemporaryQueue } from '../../connection.js';
 import { CLOSE_TIMEOUT } from '../adapter-parts.js';
 import { withChannel } from './channels.js';
 import { openDirectReplies } from './direct-replies.js';
-import { deliveryOf } from './mapping.js';
+import { receivedFrom } from './mapping.js';
 import { refusalOf } from './publisher.js';
 
 /** Each direct address takes one of the 2,047 channels that a connection may have. */
@@ -40,7 +40,7 @@ export class TemporaryQueues {
       const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true, durable: false });
       const onMessage = (message: ConsumeMessage | null) =>
         message
-          ? receiver.onMessage(deliveryOf(message, ignore))
+          ? receiver.onMessage(receivedFrom(message, ignore))
           : receiver.onEnded(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
       const { consumerTag } = await channel.consume(queue, onMessage, { noAck: true });
       const open: OpenQueue = { receiver };
@@ -78,7 +78,7 @@ export class TemporaryQueues {
     this.#withDirectAddress.add(open);
     const opening = withChannel(this.publishing, async (channel) => {
       channel.on('close', forget);
-      const address = await openDirectReplies(channel, (reply) => open.receiver.onMessage(deliveryOf(reply, ignore)));
+      const address = await openDirectReplies(channel, (reply) => open.receiver.onMessage(receivedFrom(reply, ignore)));
       return { address, channel };
     });
     opening.catch(forget);

@@ -3,7 +3,7 @@ import { isCompression } from '../../../../proxy/compression.js';
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import { jsonOf, SERIALIZED_OBJECT } from '../../body-values.js';
-import type { Delivery, PropertyValue } from '../../connection.js';
+import type { ReceivedMessage, PropertyValue } from '../../connection.js';
 import { destinationOf } from './addresses.js';
 import { JMS_TYPE, NativeBody, SECTION } from './sections.js';
 import { bodyValueOf, entriesOf, ExactReader, idOf, propertyOf, types, type Typed } from './values.js';
@@ -15,7 +15,7 @@ const sectionName = ({ descriptor }: Typed) =>
   typeof descriptor?.value === 'string' ? descriptor.value.split(':')[1] : SECTION_NAMES.get(Number(descriptor?.value));
 
 /** Never throws: a message that cannot be decoded is delivered as unreadable, with its bytes. */
-export function decodeMessage(bytes: Buffer, ack: () => void): Delivery {
+export function decodeMessage(bytes: Buffer, ack: () => void): ReceivedMessage {
   try {
     return decodeSections(bytes, ack);
   } catch (error) {
@@ -24,7 +24,7 @@ export function decodeMessage(bytes: Buffer, ack: () => void): Delivery {
   }
 }
 
-function decodeSections(bytes: Buffer, ack: () => void): Delivery {
+function decodeSections(bytes: Buffer, ack: () => void): ReceivedMessage {
   let header: Typed[] = [];
   let fixed: Typed[] = [];
   let annotations = new Map<string, Typed>();
@@ -85,7 +85,7 @@ function decodeSections(bytes: Buffer, ack: () => void): Delivery {
   };
 }
 
-type Body = Pick<Delivery, 'body' | 'kind' | 'native' | 'unreadable'>;
+type Body = Pick<ReceivedMessage, 'body' | 'kind' | 'native' | 'unreadable'>;
 
 function bodyOf(sections: readonly Typed[], jmsType: number | undefined, contentType: string | undefined): Body {
   const [first] = sections;

@@ -1,6 +1,6 @@
 import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
-import type { Connection, Delivery } from '../../connection.js';
+import type { Connection, ReceivedMessage } from '../../connection.js';
 import type { Sessions } from './sessions.js';
 
 /** Asks Artemis's management address, which answers only a login with the `manage` permission. */
@@ -20,9 +20,9 @@ export async function countByManagement(
 
 /** One attribute of a resource, as a JSON list that holds it. */
 async function ask(connection: Connection, sessions: Sessions, resource: string, attribute: string) {
-  let answer: Delivery | undefined;
+  let answer: ReceivedMessage | undefined;
   const { promise: finished, resolve: finish } = deferred<void>();
-  const onMessage = (reply: Delivery) => {
+  const onMessage = (reply: ReceivedMessage) => {
     answer = reply;
     finish();
   };

@@ -84,9 +84,9 @@ class MemoryConnection implements Connection {
     const address = { type: 'temporary-queue', name: this.#ids.next() } as const;
     const acknowledging: Receiver = {
       ...receiver,
-      onMessage: (delivery) => {
-        delivery.ack();
-        receiver.onMessage(delivery);
+      onMessage: (received) => {
+        received.ack();
+        receiver.onMessage(received);
       },
     };
     const remove = () => this.store.queues.delete(address.name);

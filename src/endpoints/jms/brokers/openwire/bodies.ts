@@ -1,7 +1,7 @@
 import { inflateSync } from 'node:zlib';
 import { Fault, reasonOf } from '../../../../proxy/fault.js';
 import { jsonOf, mapEntriesOf, SERIALIZED_OBJECT } from '../../body-values.js';
-import type { BrokerMessage, Delivery } from '../../connection.js';
+import type { BrokerMessage, ReceivedMessage } from '../../connection.js';
 import { fromModifiedUtf8, toModifiedUtf8 } from '../modified-utf8.js';
 import { Reader } from './reader.js';
 import { MESSAGE } from './types.js';
@@ -22,7 +22,7 @@ export class Content {
   ) {}
 }
 
-export type Body = Pick<Delivery, 'body' | 'kind' | 'contentType' | 'unreadable' | 'readBody'>;
+export type Body = Pick<ReceivedMessage, 'body' | 'kind' | 'contentType' | 'unreadable' | 'readBody'>;
 
 /** How each type of message shows outside OpenWire, and how its uncompressed bytes become that. */
 const FORMS: Record<number, Pick<Body, 'kind' | 'contentType'> & { read(bytes: Buffer | undefined): Buffer }> = {

@@ -7,7 +7,7 @@ import type { Link } from './link.js';
 import type { Reader } from './reader.js';
 
 /** A message that the broker has no acknowledgement for. It keeps no body, which a slow call would otherwise hold. */
-interface Held extends Omit<Dispatch, 'delivery'> {
+interface Held extends Omit<Dispatch, 'received'> {
   readonly messageId: string | undefined;
   isWhole: boolean;
   isDone: boolean;
@@ -47,14 +47,14 @@ export class Consumer {
     };
     const dispatch = readDispatch(reader, { now: this.clock.now(), oversize, ack, markTried, leaveToBroker });
     if (!dispatch) return this.receiver.onDrained?.();
-    const { delivery, id, brokerSequence } = dispatch;
+    const { received, id, brokerSequence } = dispatch;
     const { source, browse = false } = this.options;
     const needsNoAck = browse || source.type === 'temporary-queue';
     const isWhole = dispatch.isWhole || needsNoAck;
-    const held: Held = { id, messageId: delivery.messageId, brokerSequence, isWhole, isDone: false, wasTried: false };
+    const held: Held = { id, messageId: received.messageId, brokerSequence, isWhole, isDone: false, wasTried: false };
     this.#held.push(held);
     if (needsNoAck) ack();
-    this.receiver.onMessage(delivery);
+    this.receiver.onMessage(received);
   }
 
   /** Sends the acknowledgements that are due, and then no more. Returns the command that ends the subscription. */

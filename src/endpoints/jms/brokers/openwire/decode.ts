@@ -1,6 +1,6 @@
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
-import type { Delivery, PropertyValue } from '../../connection.js';
+import type { ReceivedMessage, PropertyValue } from '../../connection.js';
 import { bodyOf, Content, type Body } from './bodies.js';
 import { Malformed, type Reader } from './reader.js';
 import { ID, MESSAGE } from './types.js';
@@ -8,16 +8,16 @@ import { ValueReader } from './values.js';
 
 /** A delivered message, and what its acknowledgement needs. */
 export interface Dispatch {
-  readonly delivery: Delivery;
+  readonly received: ReceivedMessage;
   /** The message id as the broker encoded it. */
   readonly id: Buffer;
   readonly brokerSequence: number;
-  /** False if a copy of `delivery` would lack part of the message. */
+  /** False if a copy of `received` would lack part of the message. */
   readonly isWhole: boolean;
 }
 
-/** What a delivery needs from its subscription. */
-export interface Handling extends Pick<Delivery, 'ack' | 'markTried' | 'leaveToBroker'> {
+/** What a received message needs from its subscription. */
+export interface Handling extends Pick<ReceivedMessage, 'ack' | 'markTried' | 'leaveToBroker'> {
   /** Epoch milliseconds by the broker's clock. */
   readonly now: number;
   /** The size of a frame that was too large to keep, of which the reader has only the start. */
@@ -27,7 +27,7 @@ export interface Handling extends Pick<Delivery, 'ack' | 'markTried' | 'leaveToB
 /** The fields from the content on. */
 interface Rest extends Body {
   readonly native?: Content;
-  readonly properties: Delivery['properties'];
+  readonly properties: ReceivedMessage['properties'];
   readonly redeliveries: number;
   readonly storedAt: number;
   readonly isWhole: boolean;
@@ -65,7 +65,7 @@ export function readDispatch(reader: Reader, handling: Handling): Dispatch | und
   const timestamp = reader.long();
   const type = reader.optionalText();
   const rest = oversize ? tooLarge(oversize) : readRest(reader, messageType);
-  const delivery: Delivery = {
+  const received: ReceivedMessage = {
     body: rest.body,
     kind: rest.kind,
     contentType: rest.contentType,
@@ -90,7 +90,7 @@ export function readDispatch(reader: Reader, handling: Handling): Dispatch | und
     markTried,
     leaveToBroker: persistent ? leaveToBroker : undefined,
   };
-  return { delivery, id, brokerSequence, isWhole: rest.isWhole };
+  return { received, id, brokerSequence, isWhole: rest.isWhole };
 }
 
 /** The id as JMS shows it. The reader is left at its broker sequence. */

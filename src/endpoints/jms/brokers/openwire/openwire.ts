@@ -9,7 +9,7 @@ import {
   type Connection,
   type Connector,
   type ConsumeOptions,
-  type Delivery,
+  type ReceivedMessage,
   type Destination,
   type Receiver,
   type Sending,
@@ -211,7 +211,7 @@ class OpenWireConnection implements Connection {
 
   /** Sends ourselves a message, which the broker stamps. A login that may not use temporary queues cannot find out. */
   async #readClock(): Promise<void> {
-    const { promise: echo, resolve: onMessage } = deferred<Delivery>();
+    const { promise: echo, resolve: onMessage } = deferred<ReceivedMessage>();
     const queue = await this.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
     if (!queue) return;
     const sentAt = performance.now();

@@ -1,6 +1,6 @@
 import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
-import { opened, type Connection, type Delivery } from '../../connection.js';
+import { opened, type Connection, type ReceivedMessage } from '../../connection.js';
 import { EMPTY_MESSAGE } from '../adapter-parts.js';
 
 const ASK = 'ActiveMQ.Statistics.Destination';
@@ -17,7 +17,7 @@ const withoutPlugin = new WeakSet<Connection>();
  */
 export async function countByStatistics(connection: Connection, queue: string): Promise<number | undefined> {
   if (withoutPlugin.has(connection)) return undefined;
-  const { promise: answer, resolve: onMessage } = deferred<Delivery>();
+  const { promise: answer, resolve: onMessage } = deferred<ReceivedMessage>();
   const replies = await connection.openTemporaryQueue({ onMessage, onEnded: () => undefined }).catch(() => undefined);
   if (!replies) return undefined;
   try {

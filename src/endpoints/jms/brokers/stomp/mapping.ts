@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { Fault } from '../../../../proxy/fault.js';
 import { memoize } from '../../../../proxy/memoize.js';
 import { emptyRecord } from '../../../../proxy/message.js';
-import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../connection.js';
+import type { BrokerMessage, ReceivedMessage, Destination, PropertyValue } from '../../connection.js';
 import { isBrokerCommand, propertyNameOf } from '../../../../config/messaging/property-names.js';
 import { assertOneDestination, scheduleOf, timeToLiveOf } from '../activemq.js';
 import { fromModifiedUtf8, toModifiedUtf8 } from '../modified-utf8.js';
@@ -117,7 +117,7 @@ export function decodeMessage(
   dialect: Dialect,
   acceptsEmpty: boolean,
   acknowledge: (wasRead: boolean) => void,
-): Delivery {
+): ReceivedMessage {
   const properties = emptyRecord<PropertyValue>();
   for (const name in headers) {
     if (!FRAME_HEADER.test(name)) properties[name] = headers[name] as string;

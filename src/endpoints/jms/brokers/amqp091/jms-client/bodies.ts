@@ -1,6 +1,6 @@
 import { Fault, reasonOf, tooLarge } from '../../../../../proxy/fault.js';
 import { jsonOf, SERIALIZED_OBJECT, type BodyValue } from '../../../body-values.js';
-import type { BrokerMessage, Delivery } from '../../../connection.js';
+import type { BrokerMessage, ReceivedMessage } from '../../../connection.js';
 import { block, int } from './stream-format.js';
 import { StreamReader } from './stream-reader.js';
 import { assertFewEnough, readEntries, readValue } from './values.js';
@@ -13,7 +13,7 @@ export class JmsBody {
   ) {}
 }
 
-type Body = Pick<Delivery, 'body' | 'kind' | 'contentType' | 'readBody' | 'native'>;
+type Body = Pick<ReceivedMessage, 'body' | 'kind' | 'contentType' | 'readBody' | 'native'>;
 
 interface Form extends Pick<Body, 'kind' | 'contentType'> {
   /** Reading it makes it larger, so that waits until the reader's limit is known. */

@@ -3,7 +3,7 @@
 import type { Options } from 'amqplib';
 import type { JmsClientForm } from '../../../../../config/messaging/destinations.js';
 import { emptyRecord, TypedNumber } from '../../../../../proxy/message.js';
-import type { BrokerMessage, Delivery, Destination, PropertyValue } from '../../../connection.js';
+import type { BrokerMessage, ReceivedMessage, Destination, PropertyValue } from '../../../connection.js';
 import { isDirectReplyAddress } from '../addresses.js';
 import { damaged, JmsBody, readBody, writeBody } from './bodies.js';
 import { readDestination, writeDestination } from './destinations.js';
@@ -26,17 +26,17 @@ export function formOf({ jmsClient, native }: BrokerMessage): JmsClientForm {
 }
 
 /** An HTTP caller cannot set this header, and so cannot have its body read as the headers of a message. */
-export const isFromJmsClient = ({ properties }: Delivery): boolean =>
+export const isFromJmsClient = ({ properties }: ReceivedMessage): boolean =>
   properties.JMSDeliveryMode === 'PERSISTENT' || properties.JMSDeliveryMode === 'NON_PERSISTENT';
 
-/** Reads a delivery again, as the JMS client meant it. Never throws. */
-export function asJmsMessage(plain: Delivery): Delivery {
+/** Reads a message again, as the JMS client meant it. Never throws. */
+export function asJmsMessage(plain: ReceivedMessage): ReceivedMessage {
   const header = (name: string) => plain.properties[name]?.toString() || undefined;
   const properties = emptyRecord<PropertyValue>();
   for (const name in plain.properties) {
     if (!JMS_HEADERS.test(name)) properties[name] = plain.properties[name] as PropertyValue;
   }
-  const delivery: Delivery = {
+  const received: ReceivedMessage = {
     ...plain,
     properties,
     contentType: plain.contentType === NO_TYPE ? undefined : plain.contentType,
@@ -44,9 +44,9 @@ export function asJmsMessage(plain: Delivery): Delivery {
     correlationId: header('JMSCorrelationID') ?? plain.correlationId,
     type: header('JMSType') ?? plain.type,
   };
-  if (!isJavaStream(plain.body)) return inPlainForm(delivery);
+  if (!isJavaStream(plain.body)) return inPlainForm(received);
   try {
-    return inOwnForm(delivery, properties);
+    return inOwnForm(received, properties);
   } catch (error) {
     return { ...plain, unreadable: damaged(error) };
   }
@@ -55,14 +55,14 @@ export function asJmsMessage(plain: Delivery): Delivery {
 const isJavaStream = (body: Buffer) =>
   body.subarray(0, 4).equals(STREAM_HEADER) && body.subarray(0, 40).includes('com.rabbitmq.jms.client.');
 
-function inPlainForm(delivery: Delivery): Delivery {
-  const { type, replyTo } = delivery;
+function inPlainForm(received: ReceivedMessage): ReceivedMessage {
+  const { type, replyTo } = received;
   const kind = type === 'TextMessage' ? 'text' : type === 'BytesMessage' ? 'bytes' : undefined;
   // Only the name of the reply's destination is sent, and the client's temporary queues are of its own form.
   const isOwnQueue = replyTo?.name.startsWith('jms-temp-queue-');
   return {
-    ...delivery,
-    kind: delivery.kind ?? kind,
+    ...received,
+    kind: received.kind ?? kind,
     type: kind ? undefined : type,
     native: PLAIN_FORM,
     replyTo:
@@ -72,8 +72,8 @@ function inPlainForm(delivery: Delivery): Delivery {
   };
 }
 
-function inOwnForm(delivery: Delivery, properties: Record<string, PropertyValue>): Delivery {
-  const reader = new StreamReader(delivery.body);
+function inOwnForm(received: ReceivedMessage, properties: Record<string, PropertyValue>): ReceivedMessage {
+  const reader = new StreamReader(received.body);
   const className = reader.text();
   reader.text();
   const headers = readEntries(reader, () => {
@@ -84,12 +84,12 @@ function inOwnForm(delivery: Delivery, properties: Record<string, PropertyValue>
   for (const [name, value] of readEntries(reader, readValue)) {
     if (value instanceof TypedNumber && name in properties) properties[name] = value;
   }
-  const { replyTo: address } = delivery;
+  const { replyTo: address } = received;
   const isDirect = address && isDirectReplyAddress(address.name);
   const replyTo = isDirect
     ? { ...address, jmsClient: 'amqp' as const }
     : readDestination(headers.get(`${HEADER}reply.to`));
-  return { ...delivery, ...readBody(className, reader.rest()), replyTo, jmsClient: true };
+  return { ...received, ...readBody(className, reader.rest()), replyTo, jmsClient: true };
 }
 
 /** The body and options that carry `message` in one of the client's forms, given those that would carry it plainly. */
