@@ -82,9 +82,9 @@ describe.each(['as written', 'imported'])('mediators, %s', (form) => {
     expect(service.requests[0].headers.soapaction).toBe('"urn:a"');
   });
 
-  it("callout keeps the request's headers for what follows, and echoes none", async () => {
+  it.each(['callout', 'call blocking="true"'])("%s keeps the request's headers, and echoes none", async (start) => {
     const service = await named('a');
-    const { post } = await serve(`<callout serviceURL="${service.url}"/>`.repeat(2) + '<respond/>');
+    const { post } = await serve(`<${start}>${address(service.url)}</${start.split(' ')[0]}>`.repeat(2) + '<respond/>');
     const { headers } = await post('text', 'x').set('X-Given', 'given').expect(200, 'a(a(x))');
     expect([service.requests[1].headers['x-given'], headers['x-given']]).toEqual(['given', undefined]);
   });

@@ -4,9 +4,10 @@ import type { Sending } from '../endpoints/sending.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { isJsonExpression, placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
-import { nameOfVariable, variableName } from '../lookups.js';
+import { nameOfVariable, PROCESSOR_NAME, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Step } from '../translation.js';
+import { isBlocking } from '../usage.js';
 import { format } from './formatting.js';
 import { call, withEndpoint } from './sending.js';
 
@@ -64,6 +65,14 @@ function keepReply(target: Tag, end: End, flow: Flow): void {
   );
 }
 
+const RESTORING_HEADERS = { restoreMessage: SAVED, keepPayload: true };
+
+/** A blocking call leaves the message its own headers, and not those of the reply. */
+const keepsHeaders = (tag: Tag, { translation: { usage }, builtIn }: Flow) =>
+  isBlocking(tag) &&
+  !builtIn.has(PROCESSOR_NAME) &&
+  !usage.valuesOf('BLOCKING_SENDER_PRESERVE_REQ_HEADERS')?.includes('false');
+
 const callMediator: Mediator = (tag, start, flow) => {
   tag.attribute('blocking');
   const [source, target] = ['source', 'target'].map((name) => tag.child(name));
@@ -73,10 +82,13 @@ const callMediator: Mediator = (tag, start, flow) => {
   return withEndpoint(tag, tag.child('endpoint'), start, flow, (end, endpointOf) => {
     // With a source that says `body`, Synapse keeps the reply as the message too.
     const restore = kept && !isBody(source) ? putAside(tag, end, flow) : undefined;
+    const restoresHeaders = !restore && !end.state.oneWay && keepsHeaders(tag, flow);
+    if (restoresHeaders) flow.emit(end, tag, { saveMessage: SAVED });
     if (source && !isBody(source)) takeSource(source, end, flow);
     call(tag, end, flow, endpointOf);
     if (kept && !end.state.oneWay) keepReply(kept, end, flow);
     restore?.(end);
+    if (restoresHeaders) flow.emit(end, tag, { ...RESTORING_HEADERS });
   });
 };
 
@@ -87,7 +99,7 @@ const REPLY = 'callout_reply';
 
 /** A callout's reply replaces the payload, or with `isInBody` an XML one the Body's element. The headers stay. */
 function takingReply(isInBody: boolean): Step {
-  const asPayload = { restoreMessage: SAVED, keepPayload: true };
+  const asPayload = { ...RESTORING_HEADERS };
   const then = [
     { setVariable: { [REPLY]: BODY } },
     { restoreMessage: SAVED },
@@ -108,10 +120,9 @@ const callout: Mediator = (tag, start, flow) => {
   for (const { location } of tag.all('configuration').map((one) => one.done())) {
     translation.report.note(location, "a callout's Axis2 configuration has no effect here");
   }
-  const keepsHeaders = !translation.usage.valuesOf('BLOCKING_SENDER_PRESERVE_REQ_HEADERS')?.includes('false');
   const [action, url, key] = [tag.attribute('action'), tag.attribute('serviceURL'), tag.attribute('endpointKey')];
   return withEndpoint(tag, tag.child('endpoint'), start, flow, (end, inner) => {
-    const restore = target || keepsHeaders ? putAside(tag, end, flow) : undefined;
+    const restore = target || keepsHeaders(tag, flow) ? putAside(tag, end, flow) : undefined;
     if (source) {
       const entry = source.attribute('key');
       const stored = entry && translation.project.resource(entry, source)?.text;
