@@ -1,14 +1,19 @@
 import { readSource, type LoadOptions } from '../load.js';
-import { formatNote } from '../config/problems.js';
+import { ConfigError, formatNote } from '../config/problems.js';
 import type { SynapseSource } from '../synapse/index.js';
 import { printYaml } from '../synapse/print.js';
+import { withoutValues } from '../synapse/references.js';
 import { validate } from '../config/validate.js';
 
 /** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */
 export async function importSynapse(path: string, options: LoadOptions): Promise<void> {
   const source = await readSource(path, options);
   if (!('masked' in source)) throw new Error(`${path}:1:1: this is not Synapse XML or a project folder`);
-  await validate(source);
+  await validate(source).catch((error: unknown) => {
+    throw error instanceof ConfigError
+      ? new ConfigError(withoutValues(error.problems, source as SynapseSource))
+      : error;
+  });
   const unsecured = (source.needingTls ?? []).map((location) => ({
     location,
     message: 'this takes only HTTPS; add http.tls to the YAML',

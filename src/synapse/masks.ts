@@ -16,8 +16,9 @@ interface Masked {
 const SYNTAX = [
   String.raw`\{[+#./;?&]?(?:uri\.var|query\.param|system\.prop)\.[^{}]*\}`,
   String.raw`(?<=^|[=,(\s])(?:failover:\(?)?(?:https?|tcp|ssl|nio|jms|rabbitmq):/+`,
-  String.raw`(?:\?|&(?:amp;)*)[\w.-]+(?:Type|Factory|JNDIName|\.factory|\.initial|\.type)=[\w.-]*`,
-  String.raw`(?:\?|&(?:amp;)*)[\w.-]+=(?:(?:true|false)\b)?`,
+  String.raw`(?:\?|&(?:amp;)*)(?:transport|java|rabbitmq)\.[\w.-]+(?:Type|Factory|JNDIName|\.factory|\.initial|\.type)=[\w.-]*`,
+  // A token that ends with Base64's padding is no parameter's name.
+  String.raw`(?:\?|&(?:amp;)*)[\w.-]+=(?!=|$)(?:(?:true|false)\b)?`,
   String.raw`dynamic(?:Queue|Topic)s/`,
   String.raw`(?<!=[^&]*)[,)\s]+|(?<=url=[^&]*)[,)]|:(?=\d+(?:$|[/?&,)]))|(?<=^https?://[^/]*)/|/$`,
 ];

@@ -1,7 +1,7 @@
 import { Document, isCollection, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { Problem } from '../config/problems.js';
 import type { SynapseSource } from './index.js';
-import { maskSettings } from './references.js';
+import { maskSettings, withoutValues } from './references.js';
 
 const LINE_WIDTH = 120;
 /** A list of steps, or a section of names, is never put on one line. */
@@ -12,7 +12,7 @@ const BLOCKS =
 export function printYaml(original: SynapseSource, onNote?: (note: Problem) => void): string {
   const { source, masks, notes } = maskSettings(original);
   const { data, settings } = source;
-  for (const { location, message } of [...(source.notes ?? []), ...notes])
+  for (const { location, message } of [...withoutValues(source.notes ?? [], original), ...notes])
     onNote?.({ location, message: masks.withReferences(message).replaceAll('$${', () => '${') });
   const document = new Document(data, { aliasDuplicateObjects: false });
   visit(document, {
@@ -38,7 +38,7 @@ export function printYaml(original: SynapseSource, onNote?: (note: Problem) => v
   const toSet = [...settings.inFiles.keys()].filter((variable) => referred.has(variable));
   const remarks = [...masks.outlines].map(
     ([variable, outline]) =>
-      `# Set a variable for each part of ${variable}, which is ${masks.withReferences(outline)}\n`,
+      `# Set a variable for each part of ${variable}, which is ${masks.withReferences(outline).replace(/[\r\n]+/g, ' ')}\n`,
   );
   if (toSet.length > 0)
     remarks.unshift(

@@ -18,6 +18,20 @@ const CHOICE = /^(-?\d+|true|false|https?|queue|topic|\/)$/i;
 
 const TAKEN_APART = /^(jms|rabbitmq):\/|\{.?(uri\.var|query\.param)\./;
 
+/** A shorter value cannot be told from a word of the message. */
+const SHORTEST_HIDDEN = 4;
+
+/** The problems of a project, with a reference in the place of each setting's value that they quote. */
+export function withoutValues(problems: readonly Problem[], original: SynapseSource): Problem[] {
+  const { uses, inFiles } = original.masked(new Masks(new Map())).settings;
+  const values = [...inFiles, ...[...uses].map(([variable, { value }]) => [variable, value.trim()] as const)]
+    .filter(([, value]) => value.length >= SHORTEST_HIDDEN && !CHOICE.test(value))
+    .sort(([, one], [, other]) => other.length - one.length);
+  const hide = (message: string) =>
+    values.reduce((text, [variable, value]) => text.replaceAll(value, () => `\${${variable}}`), message);
+  return problems.map(({ location, message }) => ({ location, message: hide(message) }));
+}
+
 /** Throws a ConfigError where a setting can be neither referred to nor left out. */
 export function maskSettings(original: SynapseSource): Masking {
   const translate = (covers: ReadonlyMap<string, Cover>) => {
@@ -41,7 +55,12 @@ export function maskSettings(original: SynapseSource): Masking {
     if (variables.length === 0 || accepts(variables, 'whole')) return;
     const half = Math.ceil(variables.length / 2);
     if (variables.length > 1) [variables.slice(0, half), variables.slice(half)].forEach(cover);
-    else accepts(variables, CHOICE.test(settings.uses.get(variables[0] as string)?.value ?? '') ? 'word' : 'parts');
+    else {
+      const value = settings.uses.get(variables[0] as string)?.value ?? '';
+      if (CHOICE.test(value)) accepts(variables, 'word');
+      // What lies between the parts is printed, and a password has no syntax that is safe to show.
+      else if (value.includes(':/') || !settings.secrets.has(value)) accepts(variables, 'parts');
+    }
   };
   const variablesWith = (pattern: RegExp) =>
     [...settings.uses].flatMap(([variable, { value }]) =>

@@ -1,6 +1,7 @@
 import { rm, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { importSynapse } from '../../src/commands/import.ts';
 import { readSource } from '../../src/load.ts';
 import { printYaml } from '../../src/synapse/print.ts';
 import { CLOSED } from '../mediation/support.js';
@@ -292,10 +293,24 @@ describe('settings and secrets', () => {
       'which is jms:/${c_1}?java.naming.provider.url=tcp://${c_2}:${c_3}&transport.jms.Password=${c_4}\n',
     ],
     [sending(`jms:/Q?${ARTEMIS}&java.naming.provider.url=$SYSTEM:c`), 'tcp://hush:4711', 'amqp10://${c_1}:${c_2}'],
+    ['<endpoint><http uri-template="$FILE:a"/></endpoint>', 'http://shop/{uri.var.id}?keyType=hush', 'keyType=${a_2}'],
+    ['<endpoint><http uri-template="$FILE:a"/></endpoint>', 'http://shop/{uri.var.id}?hush==', '{uri_id}${a_2}'],
+    [sending('http://shop/a?k=$env{c}'), 'hush\nhush', 'which is ${c_1} ${c_2}\n'],
   ])('prints no value of a setting, whatever its name and its use: %s', async (target, value, reference) => {
     const { yaml, notes } = await imported(target, value);
     expect(yaml.replaceAll("'", '"')).toContain(reference.replaceAll("'", '"'));
     expect(yaml + notes.join()).not.toMatch(/hush|4711|masked/);
+  });
+
+  it('shows no piece of a secret that is no address', async () => {
+    const folder = await projectWith({ 'P.xml': own(proxy(sending('http://shop/a?k=$secret{key}'))) });
+    const source = await readSource(folder, { environment: { key: 'a b&hush=c' } });
+    expect(() => printYaml(source)).toThrow(/the import would have to print the value of key/);
+  });
+
+  it('quotes no value in the error of an import', async () => {
+    const folder = await projectWith({ 'P.xml': own(proxy(sending('jms:/Q?java.naming.factory.initial=$SYSTEM:c'))) });
+    await expect(importSynapse(folder, { environment: { c: 'hush' } })).rejects.toThrow('the JNDI provider ${c} is');
   });
 
   it('notes a setting that only chooses, and refuses one that it could only print', async () => {
