@@ -82,7 +82,11 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
 
   const findings: Finding[] = [];
   if (source) findings.push(...(await onBroker(source, (broker) => checkSource(source, broker))));
-  if ('schedule' in from) findings.push(await checkSchedule(from, config.redis !== undefined));
+  if ('queue' in from && from.batches) findings.push(await checkSchedule(from.batches, 'batch', 'every instance'));
+  if ('schedule' in from)
+    findings.push(
+      await checkSchedule(from, 'run', config.redis ? 'one instance' : 'every instance, since there is no redis'),
+    );
   if ('http' in from && from.auth?.jwt)
     findings.push(
       await checkHttpServer(from.auth.jwt.jwks, undefined, config.outboundProxy, `proxies.${name}.from.auth.jwt`),

@@ -372,6 +372,11 @@ describe('how fast messages are taken', () => {
     expect(await problemsOf({ exchange: 'x', batches: { schedule: '5m' } })).toEqual([
       expect.stringContaining('with "exchange"'),
     ]);
+    for (const declare of [{ autoDelete: true }, { arguments: { 'x-expires': 60_000 } }]) {
+      expect(await problemsOf({ declare, batches: { schedule: '5m' } })).toEqual([
+        expect.stringContaining('would delete the waiting messages'),
+      ]);
+    }
   });
 
   it('names the line of a cron expression that is unsound', async () => {

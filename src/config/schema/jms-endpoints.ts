@@ -132,6 +132,14 @@ export const queueSource = z
     error:
       'cannot be used with "exchange", since nothing would be bound before the first batch; bind the queue on the broker',
   })
+  .refine(
+    ({ batches: isBatched, declare: options }) =>
+      !(isBatched && typeof options === 'object' && (options.autoDelete || options.arguments?.['x-expires'])),
+    {
+      path: ['batches'],
+      error: 'cannot be used with autoDelete or x-expires, which would delete the waiting messages between batches',
+    },
+  )
   .meta({ title: 'queue' });
 
 export const topicSource = z

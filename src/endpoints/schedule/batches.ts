@@ -9,8 +9,9 @@ export interface BatchPlan {
 
 /** The consumer that takes its messages in batches. */
 export interface Batched {
-  /** Whether it is subscribed, and has no message in progress. */
-  isIdle(): boolean;
+  isSubscribed(): boolean;
+  /** Whether it has a message in progress. */
+  isBusy(): boolean;
   subscribe(): void;
   /** Lets the messages in progress finish, and gives the others back. */
   unsubscribe(): Promise<void>;
@@ -18,7 +19,11 @@ export interface Batched {
 
 /** No broker says that a queue is empty, so it is taken to be once nothing has come for this long. */
 const EMPTY_AFTER = 1000;
+/** A full batch stays for what its last acknowledgement brings, since `takes` may not let that be given back. */
+const FULL_AFTER = 200;
 const LOOK_EVERY = 100;
+/** Two returns leave room below the default `retry.deliveries`, and below a quorum queue's own limit. */
+const MOST_RETURNS = 2;
 /** No wait is long, so a clock that is set, or a machine that sleeps, delays a batch only a little. */
 const LONGEST_WAIT = 20_000;
 
@@ -39,6 +44,14 @@ export class Batches {
 
   get hasRoom(): boolean {
     return this.#room > 0;
+  }
+
+  /**
+   * Whether a message is handled, or else given back. A broker sends ahead, and a quorum queue counts each return as a
+   * delivery. Every instance's full batch would return the same message, so one that keeps coming back is taken.
+   */
+  takes(deliveryCount = 1, mostDeliveries: number): boolean {
+    return this.hasRoom || deliveryCount > Math.min(MOST_RETURNS, mostDeliveries);
   }
 
   countMessage(): void {
@@ -66,9 +79,10 @@ export class Batches {
       signal.throwIfAborted();
       [this.#room, this.#activeAt, due] = [size, performance.now(), timetable.after(due, Date.now())];
       this.consumer.subscribe();
-      while (this.hasRoom && performance.now() - this.#activeAt < EMPTY_AFTER) {
+      while (performance.now() - this.#activeAt < (this.hasRoom ? EMPTY_AFTER : FULL_AFTER)) {
         await pause(LOOK_EVERY, undefined, { signal });
-        if (!this.consumer.isIdle()) this.#activeAt = performance.now();
+        if (this.consumer.isBusy() || (this.hasRoom && !this.consumer.isSubscribed()))
+          this.#activeAt = performance.now();
         // A batch that is still open when the next is due goes on as that one.
         if (this.hasRoom && Date.now() >= due) [this.#room, due] = [size, timetable.after(due, Date.now())];
       }

@@ -63,7 +63,8 @@ export class Consumer {
     this.#batches =
       batches &&
       new Batches(batches, {
-        isIdle: () => Boolean(this.#subscription?.opened) && this.#inProgress.size === 0,
+        isSubscribed: () => Boolean(this.#subscription?.opened),
+        isBusy: () => this.#inProgress.size > 0,
         subscribe: () => void (this.#isResizing || this.#subscribe()),
         unsubscribe: () => this.#endBatch(),
       });
@@ -139,8 +140,9 @@ export class Consumer {
     let isFull = false;
     const onMessage = (sealed: ReceivedMessage) => {
       if (this.#handover?.isRepeat(sealed, this)) return sealed.ack();
-      if (isFull || this.#batches?.hasRoom === false) return noteGarbage(sealed.body.length, 1);
-      const { budget, limits } = this.plan;
+      const { budget, limits, retry } = this.plan;
+      if (isFull || this.#batches?.takes(sealed.deliveryCount, retry.deliveries) === false)
+        return noteGarbage(sealed.body.length, 1);
       const received = openedIfSound(sealed, limits.maxBody);
       const bytes = Math.min(received.body.length, limits.maxBody, budget.limit);
       // A plain topic's message exists nowhere else, and so cannot be given back.

@@ -62,7 +62,9 @@ export async function settle(
 
 function decode(received: ReceivedMessage, hasReplyTo: boolean, { source, retry, limits }: ConsumerPlan): Decoded {
   const { deliveryCount = 1 } = received;
-  if (deliveryCount > retry.deliveries) {
+  // A full batch gives back what was sent ahead, untried, and a quorum queue counts that.
+  const spare = 'queue' in source && source.batches ? 1 : 0;
+  if (deliveryCount > retry.deliveries + spare) {
     const detail = `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`;
     return { refusal: new Fault('poison', 'unknown', detail) };
   }
