@@ -4,6 +4,8 @@ import { isSecretName, partsOfCredential } from '../proxy/secrets.js';
 
 /** The settings under which every value is a secret, whatever its own name. */
 const SECRET_SECTION = /^(bearer|keys|users|headers)$/;
+/** The settings whose keys are names that the user chose, and so say nothing of what they hold. */
+const NAMED_PARTS = /^(proxies|brokers|sequences|among)$/;
 /** A target's fixed headers count as secrets, but these only describe a message. */
 const PLAIN_HEADER = /^(accept(-\w+)?|content-\w+|user-agent|soapaction)$/i;
 
@@ -11,19 +13,23 @@ const found = new WeakMap<Config, string[]>();
 
 /** The secrets that a configuration holds, so that they can be hidden where a backend quotes one. */
 export function secretsOf(config: Config): readonly string[] {
-  if (!found.has(config)) found.set(config, [...new Set(secretsIn(config, false))]);
+  if (!found.has(config)) found.set(config, [...new Set(secretsIn(config, '', false))]);
   return found.get(config) ?? [];
 }
 
 /** A login as an `Authorization` header carries it. */
 const asBasic = (login: string) => Buffer.from(login).toString('base64');
 
-function secretsIn(value: unknown, isSecret: boolean): string[] {
+/** `setting` is the name of the setting that holds `value`. */
+function secretsIn(value: unknown, setting: string, isSecret: boolean): string[] {
   if (typeof value === 'string') return isSecret ? partsOfCredential(value) : secretsInUrl(value);
   if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return [];
-  const within = Object.entries(value).flatMap(([name, inner]) =>
-    PLAIN_HEADER.test(name) ? [] : secretsIn(inner, isSecret || SECRET_SECTION.test(name) || isSecretName(name)),
-  );
+  if (NAMED_PARTS.test(setting)) return Object.values(value).flatMap((part) => secretsIn(part, '', isSecret));
+  const within = Object.entries(value).flatMap(([name, inner]) => {
+    // `partOf` holds an API's public document, and each of its operations has it.
+    const isPlain = setting === 'headers' ? PLAIN_HEADER.test(name) : name === 'partOf' && !isSecret;
+    return isPlain ? [] : secretsIn(inner, name, isSecret || SECRET_SECTION.test(name) || isSecretName(name));
+  });
   const { username, password } = value as Record<string, unknown>;
   return typeof username === 'string' && typeof password === 'string'
     ? [...within, asBasic(`${username}:${password}`)]

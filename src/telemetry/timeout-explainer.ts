@@ -19,10 +19,10 @@ export class TimeoutExplainer {
   }
 
   watch(context: ObservedProxy): void {
-    const { name, config, brokers, holdings, events } = context;
+    const { name, definition, config, brokers, holdings, events } = context;
     const queues = new Map<string, SilentQueue>();
-    for (const { proxy, target } of targetsOf(config)) {
-      if (proxy !== name || !('queue' in target) || target.oneWay) continue;
+    for (const { target } of targetsOf({ ...config, proxies: { [name]: definition } })) {
+      if (!('queue' in target) || target.oneWay) continue;
       const broker = brokers.take(config, target, holdings);
       queues.set(JSON.stringify([broker.name, target.queue]), new SilentQueue(name, broker, target.queue, events));
     }

@@ -3,7 +3,8 @@ import { ConfigError, type Location } from '../config/problems.js';
 import { WorkerHandle } from '../mediation/workers/worker-handle.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
-import { HIDDEN, SHORTEST_SECRET } from '../proxy/secrets.js';
+import { HIDDEN, hideKnownSecrets, SHORTEST_SECRET } from '../proxy/secrets.js';
+import { escapeXml } from '../proxy/soap.js';
 import { FENCE_OPTION } from './fence.js';
 import { BridgeStage } from './stage/index.js';
 import { TestMistake, type Call, type Failure, type Prepared, type Suite, type TestCase } from './suite.js';
@@ -102,12 +103,18 @@ function describeMiss(call: Call, prepared: Prepared): string {
 }
 
 function withoutSecrets(text: string, secrets: readonly string[]): string {
-  const known = secrets
-    .filter(({ length }) => length >= SHORTEST_SECRET)
-    .sort((one, other) => other.length - one.length);
+  const known = secrets.filter(({ length }) => length >= SHORTEST_SECRET);
   const holdsOne = (login: string) => known.some((secret) => Buffer.from(login, 'base64').includes(secret));
-  return known
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .reduce((shown, secret) => shown.replaceAll(secret, HIDDEN), text)
-    .replace(/(?<=Basic )[\w+/=]+/g, (login) => (holdsOne(login) ? HIDDEN : login));
+  return hideKnownSecrets(text, known.flatMap(spellingsOf)).replace(/(?<=Basic )[\w+/=]+/g, (login) =>
+    holdsOne(login) ? HIDDEN : login,
+  );
 }
+
+/** As it is, and as a URL, a form, JSON and XML write it. */
+const spellingsOf = (secret: string) => [
+  secret,
+  encodeURIComponent(secret),
+  new URLSearchParams({ '': secret }).toString().slice(1),
+  JSON.stringify(secret).slice(1, -1),
+  escapeXml(secret),
+];

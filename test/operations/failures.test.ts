@@ -129,6 +129,14 @@ it("hides a target's login that a backend quotes without its scheme", async () =
   }
 });
 
+it.each(['content-api', 'users', 'token'])('hides secrets, and only those, for a proxy named %s', async (name) => {
+  const { url } = await answering(500, 'SECRET-1 and SECRET-2 may not call /shop');
+  const to = { http: `${url}/?k=SECRET-1`, headers: { 'X-Own': 'SECRET-2' } };
+  const bridge = await bridgeOn(undefined, { [name]: { from: { http: '/shop' }, to } });
+  await bridge.http.get('/shop').set('X-Request-Id', 'r-1');
+  expect((await failureOf(bridge, 'r-1')).backend.text).toBe('(hidden) and (hidden) may not call /shop');
+});
+
 it("lets go of a backend's endless error when its caller leaves", async () => {
   const service = await backend((_request, response) => void response.writeHead(500).write('and so on'));
   const bridge = await bridgeOn(undefined, { web: { from: { http: '/' }, to: { http: service.url } } });

@@ -423,6 +423,24 @@ describe('isolation', () => {
     expect({ passed, failed: Object.keys(failed) }).toEqual({ passed: ['one', 'two', 'given'], failed: ['real'] });
     expect(failed.real).toMatch(/\+ \/\?key=\(hidden\)[^]*\+ Basic \(hidden\)/);
   });
+
+  it('shows no real secret as XML or a form writes it', async () => {
+    const sending = (payload) => ({
+      from: { http: `/${payload.length}` },
+      request: [{ setVariable: { key: '${file:key}' } }, { payload }],
+    });
+    const [xml, form] = ['<login>{{ $var.key }}</login>', 'key=very+%26+secret'];
+    const expecting = (payload) => ({ request: { http: `/${payload.length}` }, expect: { body: 'other' } });
+    const { failed } = await testIn({
+      'a.yaml': { proxies: { xml: sending(xml), form: sending(form) } },
+      'a.test.yaml': { tests: named({ xml: expecting(xml), form: expecting(form) }) },
+      key: 'very & secret',
+    });
+    expect(failed).toEqual({
+      xml: expect.stringContaining('<login>(hidden)</login>'),
+      form: expect.stringContaining('key=(hidden)'),
+    });
+  });
 });
 
 describe('the command', () => {
