@@ -50,9 +50,9 @@ const MOST_REASONS = 20;
 export class Taking {
   #count = 0;
   #started = 0;
-  #running = 0;
-  /** Letters that wait for their turn, oldest first. */
-  readonly #waiting = new Set<() => void>();
+  #ended = 0;
+  /** Letters that wait for their turn, by their place among those that were started. */
+  readonly #waiting = new Map<number, () => void>();
   #left = new Map<string, number>();
   readonly #ids: ReadonlySet<string>;
   /** The ids that have chosen a letter, and those of them that can choose no other. */
@@ -141,8 +141,8 @@ export class Taking {
   }
 
   async #take(letter: Letter, id: string | undefined): Promise<boolean> {
-    this.#started++;
-    if (++this.#running > AT_ONCE) await new Promise<void>((resolve) => this.#waiting.add(resolve));
+    const place = ++this.#started;
+    if (place > this.#ended + AT_ONCE) await new Promise<void>((resolve) => this.#waiting.set(place, resolve));
     try {
       if (this.selection.signal?.aborted) return false;
       await this.action.take(letter);
@@ -150,9 +150,9 @@ export class Taking {
       this.#leave(reasonOf(error));
       return false;
     } finally {
-      this.#running--;
-      const [next] = this.#waiting;
-      if (next && this.#waiting.delete(next)) next();
+      const next = ++this.#ended + AT_ONCE;
+      this.#waiting.get(next)?.();
+      this.#waiting.delete(next);
     }
     letter.received.ack();
     if (id) this.#spent.add(id);

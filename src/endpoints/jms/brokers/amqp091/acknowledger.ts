@@ -42,7 +42,7 @@ export class Acknowledger {
     if (this.#isShielding && !this.#isStopped) this.channel.ackAll();
     return () => {
       if (this.#isStopped || !this.held.delete(message)) return;
-      if (!this.#isShielding) return this.channel.ack(message);
+      if (!this.#isShielding) return this.#unlessClosed(() => this.channel.ack(message));
       this.#finished.push(message);
       if (!this.#isCommitting) this.#commit();
     };
@@ -102,11 +102,18 @@ export class Acknowledger {
     socket.cork();
     // amqplib hands its frames to the socket in the next turn.
     setImmediate(() => setImmediate(() => socket.uncork()));
-    try {
+    this.#unlessClosed(() => {
       methods();
       this.channel.ackAll();
+    });
+  }
+
+  /** amqplib throws once the channel or its connection begins to close, which is before the channel's `close` event. */
+  #unlessClosed(write: () => void): void {
+    try {
+      write();
     } catch {
-      // The channel has closed, and the broker delivers its messages again.
+      // The broker delivers the channel's messages again.
       this.#isStopped = true;
     }
   }

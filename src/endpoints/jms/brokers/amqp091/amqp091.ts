@@ -51,6 +51,7 @@ class RabbitConnection implements Connection {
   #exchanges!: Exchanges;
   #temporaryQueues!: TemporaryQueues;
   readonly #timeouts = { hasHappened: false };
+  readonly #closedFirst = new Set<Subscription>();
 
   constructor(private readonly options: ConnectOptions) {}
 
@@ -101,7 +102,8 @@ class RabbitConnection implements Connection {
       const queue = named ?? (await channel.assertQueue('', { exclusive: true, autoDelete: true })).queue;
       if (source.type === 'topic') await channel.bindQueue(queue, TOPIC_EXCHANGE, source.name);
       if (binding) await channel.bindQueue(queue, binding.name, binding.routingKey ?? '');
-      return subscribe(channel, queue, options, receiver, { rotation, timeouts: this.#timeouts });
+      const safeguards = { rotation, timeouts: this.#timeouts, closedFirst: this.#closedFirst };
+      return subscribe(channel, queue, options, receiver, safeguards);
     });
   }
 
@@ -119,7 +121,9 @@ class RabbitConnection implements Connection {
 
   async close(): Promise<void> {
     if (!this.isOpen) return;
-    await waitAtMost(CLOSE_TIMEOUT, Promise.allSettled([this.#consuming.close(), this.#publishing.close()]));
+    const flushed = Promise.all([...this.#closedFirst].map((subscription) => subscription.close()));
+    const closing = [flushed.then(() => this.#consuming.close()), this.#publishing.close()];
+    await waitAtMost(CLOSE_TIMEOUT, Promise.allSettled(closing));
     this.#lifetime.end(new Error('closed'));
   }
 

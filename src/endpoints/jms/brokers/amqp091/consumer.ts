@@ -14,6 +14,8 @@ interface Safeguards {
   readonly rotation: Rotation | undefined;
   /** Shared by a connection's consumers: whether the broker's consumer timeout has ended one. */
   readonly timeouts: { hasHappened: boolean };
+  /** The subscriptions that the connection closes before itself, since its own close overtakes acknowledgements. */
+  readonly closedFirst: Set<Subscription>;
 }
 
 /** The default priority, which changes nothing on a queue. A stream refuses it. */
@@ -27,7 +29,7 @@ export async function subscribe(
   queue: string,
   { prefetch, exclusive, browse }: ConsumeOptions,
   receiver: Receiver,
-  { rotation, timeouts }: Safeguards,
+  { rotation, timeouts, closedFirst }: Safeguards,
 ): Promise<Subscription> {
   const most = Math.min(prefetch, 65_535);
   const firstWindow = rotation ? Math.min(FIRST_WINDOW, most) : most;
@@ -95,5 +97,9 @@ export async function subscribe(
     // amqplib would still write to the channel here, and the broker ends the whole connection for that.
     channel.once('close', () => end(refusalOf(error, 'not-sent')));
   });
-  return { close };
+  const subscription = { close };
+  // A rotation takes longer than a connection may take to close.
+  if (!rotation) closedFirst.add(subscription);
+  channel.once('close', () => closedFirst.delete(subscription));
+  return subscription;
 }

@@ -136,6 +136,5 @@ function inPlainForm({ content, fields, properties: fixed }: AmqpMessage, ack: (
 /** JMS properties are scalars, so a table or list travels as JSON. */
 function propertyValueOf(value: unknown): PropertyValue {
   if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return value;
-  if (Buffer.isBuffer(value)) return value.toString('base64');
-  return typeof value === 'bigint' ? new TypedNumber('long', String(value)) : JSON.stringify(value);
+  return Buffer.isBuffer(value) ? value.toString('base64') : JSON.stringify(value);
 }

@@ -101,6 +101,9 @@ function confirm(lane: Lane, { exchange, routingKey, body, options, description 
 export function refusalOf(error: unknown, delivery: Fault['delivery']): Fault {
   if (error instanceof Fault) return error;
   const { code, message } = error as Error & { code?: unknown };
+  // amqplib gives this error no code.
+  if (message === 'No channels left to allocate')
+    return new Fault('overloaded', delivery, "the connection has as many channels as the broker's channel_max allows");
   if (typeof code !== 'number' || code === 320 || code >= 500) return connectionLost(delivery);
   const said = /with message "(.*)"/s.exec(message)?.[1] ?? message;
   return new Fault(code === 404 ? 'unroutable' : 'refused', delivery, `the broker said: ${said}`);

@@ -32,10 +32,7 @@ export class TemporaryQueues {
   ) {}
 
   async open(receiver: Receiver): Promise<TemporaryQueue> {
-    const channel = await (this.#channel ??= withChannel(this.consuming, (opened) => {
-      opened.on('close', () => this.endConnection(new Error('the channel of the reply queues was closed')));
-      return Promise.resolve(opened);
-    }));
+    const channel = await (this.#channel ??= this.#openChannel());
     try {
       const { queue } = await channel.assertQueue('', { exclusive: true, autoDelete: true, durable: false });
       const onMessage = (message: ConsumeMessage | null) =>
@@ -67,6 +64,16 @@ export class TemporaryQueues {
       throw new Fault('overloaded', 'not-sent', `${MOST_DIRECT_ADDRESSES} calls have a reply address of their own`);
     }
     return (open.direct ??= this.#openDirect(open)).then(({ address }) => address);
+  }
+
+  /** A connection may have no channel to spare for a while, so a failure is not remembered. */
+  #openChannel(): Promise<Channel> {
+    const opening = withChannel(this.consuming, (channel) => {
+      channel.on('close', () => this.endConnection(new Error('the channel of the reply queues was closed')));
+      return Promise.resolve(channel);
+    });
+    opening.catch(() => (this.#channel = undefined));
+    return opening;
   }
 
   /** It publishes a message, and so must not be on the connection that acknowledges, which would then be blocked too. */

@@ -139,7 +139,9 @@ export function forJmsClient(
     ...block([int(own.length), ...own]),
     ...parts,
   ]);
-  return { body, options: { ...plain, headers, contentType: NO_TYPE, contentEncoding: undefined } };
+  // A topic's subscribers select by the AMQP headers.
+  const selectable = { ...headers, JMSCorrelationID: correlationId };
+  return { body, options: { ...plain, headers: selectable, contentType: NO_TYPE, contentEncoding: undefined } };
 }
 
 function entriesOf(prefix: string, values: Readonly<Record<string, PropertyValue | undefined>>): Buffer[] {
