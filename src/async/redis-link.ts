@@ -12,7 +12,7 @@ const RECONNECT_BACKOFF = { delay: 100, maxDelay: 2000 };
 
 type Client = Awaited<ReturnType<typeof clientFor>>;
 
-export interface Announcements {
+interface Announcements {
   readonly channel: string;
   readonly onMessage: (message: string) => void;
   /** The connection came or went, so messages may have been missed. */

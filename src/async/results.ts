@@ -15,7 +15,7 @@ export interface OrphanSearch {
   now(): Promise<void>;
 }
 
-export interface Wait {
+interface Wait {
   /** A record that is done always ends the wait. */
   readonly until: (record: CallRecord) => boolean;
   /** Ends the wait when it is aborted. */

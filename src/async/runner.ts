@@ -15,7 +15,7 @@ import { finished, headerDigest, type CallRecord } from './record.js';
 import type { Results } from './results.js';
 import type { Place } from './store.js';
 
-export interface RunnerParts {
+interface RunnerParts {
   readonly handler: Handler;
   readonly results: Results;
   readonly limits: Limits;

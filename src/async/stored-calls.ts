@@ -24,7 +24,7 @@ import type { OrphanSearch, Results } from './results.js';
 import type { Run, Runner } from './runner.js';
 import type { Place } from './store.js';
 
-export interface StoredCallsParts {
+interface StoredCallsParts {
   readonly proxy: string;
   readonly settings: ResultSettings;
   /** A step or an HTTP backend may answer by a cookie. A service on a queue is never sent one. */

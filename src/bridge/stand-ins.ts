@@ -4,7 +4,7 @@ import type { Connector } from '../endpoints/jms/connection.js';
 import type { Handler } from '../proxy/handler.js';
 
 /** What `replyway test` puts in the place of a broker. */
-export interface BrokerStandIn {
+interface BrokerStandIn {
   readonly connect: Connector;
   /** Wraps the handler that sends to a target, to learn which call a message belongs to. */
   around(target: JmsTarget, send: Handler): Handler;

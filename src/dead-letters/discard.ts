@@ -1,7 +1,7 @@
 import type { Connection } from '../endpoints/jms/connection.js';
 import { problemsOf, Taking, type Selection } from './taking.js';
 
-export interface DiscardReport {
+interface DiscardReport {
   readonly discarded: number;
   /** Empty if every letter that was named is gone. */
   readonly problems: readonly string[];

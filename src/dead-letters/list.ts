@@ -2,7 +2,7 @@ import type { Connection } from '../endpoints/jms/connection.js';
 import type { DeadLetter, Letter } from './letter.js';
 import { scanQueue, type Scan } from './scan.js';
 
-export interface ListOptions {
+interface ListOptions {
   readonly offset?: number;
   readonly limit: number;
   /** The most characters, or bytes, of each body to give. */
@@ -14,7 +14,7 @@ export interface ListOptions {
   otherOwnerOf?(letter: Letter): string | undefined;
 }
 
-export interface Listing {
+interface Listing {
   readonly queue: string;
   /** The letters on the queue, less those of other proxies. */
   readonly total: number;

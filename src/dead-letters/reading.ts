@@ -17,7 +17,7 @@ const TURN_PAGE_EVERY = 50;
 /** The most letters that a reader holds unacknowledged, and so the most that it can pass over. */
 export const WIDEST_WINDOW = 60_000;
 
-export interface Reader {
+interface Reader {
   /** The queue is not taken to be quiet while a promise that this returned is pending. It never rejects. */
   onMessage(received: ReceivedMessage): Promise<void> | undefined;
   hasEnough(): boolean;

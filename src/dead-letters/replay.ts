@@ -9,7 +9,7 @@ import { edited, type Edit } from './edit.js';
 import { REPLAY_MARK, type Letter } from './letter.js';
 import { problemsOf, Taking, type Action, type Selection } from './taking.js';
 
-export interface ReplayOptions extends Omit<Selection, 'byRequestId'> {
+interface ReplayOptions extends Omit<Selection, 'byRequestId'> {
   /** A queue that takes the place of each letter's own source. */
   readonly to?: string;
   /** For one letter, chosen by its key or message id. */
@@ -19,7 +19,7 @@ export interface ReplayOptions extends Omit<Selection, 'byRequestId'> {
   onSent?(requestId: string | undefined): void;
 }
 
-export interface ReplayReport {
+interface ReplayReport {
   /** How many letters the broker has taken back. */
   readonly replayed: number;
   /** How many of them were parked again while the replay listened. */

@@ -9,7 +9,7 @@ export interface Scan {
   isDone?(): boolean;
 }
 
-export interface Scanned<Result> {
+interface Scanned<Result> {
   readonly result: Result;
   /** Why letters may remain that were not seen. */
   readonly gap: string | undefined;

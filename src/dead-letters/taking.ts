@@ -29,7 +29,7 @@ export interface Action {
   take(letter: Letter): Promise<void>;
 }
 
-export interface Taken {
+interface Taken {
   readonly count: number;
   /** How many letters were chosen and not taken, for each reason. They are still on the queue. */
   readonly left: Record<string, number>;

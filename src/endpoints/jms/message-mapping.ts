@@ -26,7 +26,7 @@ const PARAMETER_PREFIX = 'httpParam_';
 const OWN_PROPERTY =
   /^(http(Method|Path|SubPath|Query|Status|Param_.*)|replyway[A-Z].*|ERROR_QUEUE|scheduledJobId|x-(\w+-)?death.*|x-delivery-count)$/s;
 
-export interface ReadOptions {
+interface ReadOptions {
   readonly contentTypeProperty?: string;
   readonly maxBody: number;
   /** The content type of a message that names none. */

@@ -14,7 +14,7 @@ import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
 import { bindRequest, keepsSoapJms, requestUriOf, SOAP_JMS_CONTENT_TYPE } from './soap-jms.js';
 
-export interface JmsOutboundParts {
+interface JmsOutboundParts {
   readonly proxy: string;
   readonly limits: Limits;
   readonly broker: Broker;

@@ -3,7 +3,7 @@ import { reasonOf, type Fault } from '../../proxy/fault.js';
 import { RECONNECT_BACKOFF, type Broker } from './broker.js';
 import type { Connection, Subscription } from './connection.js';
 
-export interface Subscriber<Opened extends Subscription> {
+interface Subscriber<Opened extends Subscription> {
   /** For the log and `/readyz`, such as "queue Orders". */
   readonly what: string;
   open(connection: Connection, onEnded: (reason: Fault) => void): Promise<Opened>;

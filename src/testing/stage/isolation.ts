@@ -7,7 +7,7 @@ import { noteSender, type StageBrokers } from './broker.js';
 import { httpStandIn } from './http.js';
 import type { Stubs } from './stubs.js';
 
-export interface Surroundings {
+interface Surroundings {
   readonly stubs: Stubs;
   readonly brokers: StageBrokers;
 }

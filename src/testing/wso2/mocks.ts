@@ -12,7 +12,7 @@ import { squeezed } from './assertions.js';
 /** The ports of ESB and of Micro Integrator, on which one service calls another. */
 const SERVER_PORTS = [8280, 8243, 8290, 8253];
 
-export type EndpointName = (call: Call) => string | undefined;
+type EndpointName = (call: Call) => string | undefined;
 
 /** Gives the name of the innermost `<endpoint>` that a call's target was translated from. */
 export function endpointNames({ roots, registryRoots }: Project, config: Config): EndpointName {

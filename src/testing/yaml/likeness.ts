@@ -6,7 +6,7 @@ import { fixedForm, hexForm, jsonForm, jsonIn, textIn } from '../forms.js';
 import type { Observed } from '../suite.js';
 import type { Likeness } from './schema.js';
 
-export interface Difference {
+interface Difference {
   /** Within the likeness. */
   readonly path: Path;
   /** Such as "status", to follow "the reply's". */

@@ -7,7 +7,7 @@ import { PerCallReplies } from './per-call.js';
 import type { ReplyQueue } from './reply-queue.js';
 import { Strays } from './strays.js';
 
-export interface ReplyQueueChoice {
+interface ReplyQueueChoice {
   /** Targets on one broker with the same key share one reply queue. */
   readonly key: string;
   readonly lateQueue: string | undefined;

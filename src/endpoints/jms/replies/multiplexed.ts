@@ -14,7 +14,7 @@ import { consumeAlone } from './sole-consumer.js';
 import type { Stray, Strays } from './strays.js';
 import { UsedIds } from './used-ids.js';
 
-export interface NamedReplies {
+interface NamedReplies {
   readonly destination: Destination;
   readonly exclusive: boolean;
 }

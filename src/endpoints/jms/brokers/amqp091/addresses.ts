@@ -2,7 +2,7 @@ import type { JmsClientForm } from '../../../../config/messaging/destinations.js
 import type { Destination } from '../../connection.js';
 import { JMS_TOPIC_EXCHANGE } from './jms-client/destinations.js';
 
-export interface Route {
+interface Route {
   readonly exchange: string;
   readonly routingKey: string;
 }

@@ -2,7 +2,7 @@ import type { ChannelModel, ConfirmChannel, Message as AmqpMessage, Options } fr
 import { Fault } from '../../../../proxy/fault.js';
 import { connectionLost } from '../adapter-parts.js';
 
-export interface Publication {
+interface Publication {
   readonly exchange: string;
   readonly routingKey: string;
   readonly body: Buffer;

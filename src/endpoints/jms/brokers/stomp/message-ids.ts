@@ -1,6 +1,6 @@
 import type { Frame } from './frames.js';
 
-export interface MessageIdsParts {
+interface MessageIdsParts {
   /** Sends a message to our own temporary queue, and resolves with the id that the broker gave it, if it comes back. */
   probe(): Promise<string | undefined>;
   dispatch(frame: Frame): void;
