@@ -83,18 +83,23 @@ export class Exchange {
   #listeners: (() => void)[] = [];
   /** Has its parent forget it, since one call may have thousands of children in turn. */
   #leaveParent: (() => void) | undefined;
-  readonly #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
+  /** Children with the same deadline. They need no timer of their own while this one lasts. */
+  #dependants: Set<Exchange> | undefined;
+  #isFinished = false;
 
   constructor(
     readonly id: string,
     readonly timeout: number,
     readonly options: ExchangeOptions = {},
+    timedBy?: Exchange,
   ) {
     const { startedAt, memory } = options;
     this.memory = memory;
     this.startedAt = startedAt ?? performance.now();
     this.deadline = this.startedAt + timeout;
-    this.#timer = setTimeout(abortAtDeadline, startedAt === undefined ? timeout : this.remaining(), this);
+    if (timedBy) (timedBy.#dependants ??= new Set()).add(this);
+    else this.#abortIn(startedAt === undefined ? timeout : this.remaining());
   }
 
   get oneWay(): boolean {
@@ -109,13 +114,18 @@ export class Exchange {
 
   /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
   child(timeout: number, { oneWay, onConfirmed }: ExchangeOptions, outlastsDeadline = false): Exchange {
-    const isHurried = this.options.isHurried && timeout >= this.remaining();
+    const sharesDeadline = timeout >= this.remaining();
+    const isHurried = this.options.isHurried && sharesDeadline;
+    const timedBy = sharesDeadline && !outlastsDeadline && !this.#isFinished ? this : undefined;
     const { isAsync, memory } = this.options;
-    const child = new Exchange(this.id, timeout, { oneWay, onConfirmed, isHurried, isAsync, memory });
+    const child = new Exchange(this.id, timeout, { oneWay, onConfirmed, isHurried, isAsync, memory }, timedBy);
     child.traceId = this.traceId;
     const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');
     this.onAbort(follow);
-    child.#leaveParent = () => (this.#listeners = this.#listeners.filter((listener) => listener !== follow));
+    child.#leaveParent = () => {
+      this.#listeners = this.#listeners.filter((listener) => listener !== follow);
+      this.#dependants?.delete(child);
+    };
     return child;
   }
 
@@ -180,7 +190,14 @@ export class Exchange {
   finish(): void {
     clearTimeout(this.#timer);
     this.#listeners = [];
+    this.#isFinished = true;
     this.#leaveParent?.();
+    if (!this.aborted) this.#dependants?.forEach((child) => child.#abortIn(child.remaining()));
+    this.#dependants = undefined;
+  }
+
+  #abortIn(milliseconds: number): void {
+    this.#timer = setTimeout(abortAtDeadline, milliseconds, this);
   }
 }
 
