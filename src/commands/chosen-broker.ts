@@ -23,7 +23,8 @@ export async function chosenBroker({ broker, config: file }: BrokerChoice): Prom
   const names = Object.keys(config.brokers);
   const name = brokerNameOf({ broker: url ? undefined : broker }, names);
   const settings = names.includes(name) ? config.brokers[name] : undefined;
-  if (!settings) throw new Error(`${file} has no broker "${name}"; give --broker one of: ${names.join(', ')}`);
+  const choices = names.length > 0 ? `one of: ${names.join(', ')}` : 'a URL';
+  if (!settings) throw new Error(`${file} has no broker "${name}"; give --broker ${choices}`);
   return settings;
 }
 

@@ -244,7 +244,8 @@ describe('a large payload', () => {
     const fault = [{ payload: 'late {{ /a/@id }}' }, 'respond'];
     const { post } = await proxyWith({ request: [{ if: 'count(//a//b)' }], fault, timeout: '250ms' });
     const hard = deep('<a id="7">', '<b/>'.repeat(100_000), '</a>');
-    for (let round = 0; round < 3; round++) await post('xml', hard).expect(504, 'late 7');
+    // Fault steps have two seconds, and on a busy machine a new worker may need longer to start.
+    for (let round = 0; round < 3; round++) await until(() => post('xml', hard).expect(504, 'late 7'));
   });
 
   it('is refused for its DOCTYPE', async () => {

@@ -13,6 +13,11 @@ const NOT_IN_RESPONSES =
   /^(x-request-id|user-agent|accept|accept-(charset|encoding|language)|origin|referer|prefer|replyway-timeout|sec-.*|soapjms_.*)$/;
 
 export function respond(response: ServerResponse, reply: Message, requestId: string, status = statusOf(reply)): void {
+  response.end(beginResponse(response, reply, requestId, status));
+}
+
+/** Writes the head, and gives the body that is to follow it. */
+function beginResponse(response: ServerResponse, reply: Message, requestId: string, status: number): Buffer {
   const { body, contentType } = addressed(reply, response.req);
   // In these answers, Accept and Accept-Encoding say what the service takes.
   const saysWhatItTakes = status === 415 || response.req.method === 'OPTIONS';
@@ -24,7 +29,8 @@ export function respond(response: ServerResponse, reply: Message, requestId: str
   // The answer to a HEAD stands for a body that a backend never sends, so an empty one says nothing of its length.
   const hasLength = status !== 204 && status !== 304 && (body.length > 0 || response.req.method !== 'HEAD');
   if (hasLength) headers.push('Content-Length', String(body.length));
-  writeHead(response, status, headers).end(body);
+  writeHead(response, status, headers);
+  return body;
 }
 
 export const isCorsOverride = (name: string, response: ServerResponse): boolean =>
@@ -43,13 +49,22 @@ export function respondAccepted(response: ServerResponse, requestId: string): vo
   response.writeHead(202, { [REQUEST_ID_HEADER]: requestId, 'Content-Length': 0 }).end();
 }
 
-/** `request` shows whether the caller speaks SOAP. */
-export function respondWithFault(response: ServerResponse, fault: Fault, requestId: string, request?: Message): void {
+/** `asked` shows whether the caller speaks SOAP. */
+export function respondWithFault(response: ServerResponse, fault: Fault, requestId: string, asked?: Message): void {
   if (response.headersSent) return void response.destroy();
   if (fault.status === 503 && !response.hasHeader('Retry-After')) response.setHeader('Retry-After', 1);
-  if (!response.req.complete && fault.kind === 'slow-request') response.setHeader('Connection', 'close');
-  respond(response, faultReply(fault, requestId, request), requestId);
-  if (!response.req.complete) discardRest(response);
+  const request = response.req;
+  const isStalled = !request.complete && fault.kind === 'slow-request';
+  if (isStalled) response.setHeader('Connection', 'close');
+  const reply = faultReply(fault, requestId, asked);
+  const body = beginResponse(response, reply, requestId, statusOf(reply));
+  // Node closes the connection as soon as its last response ends.
+  if (request.complete || response.shouldKeepAlive || isStalled) response.end(body);
+  else {
+    response.write(body);
+    request.once('end', () => response.end());
+  }
+  if (!request.complete) discardRest(response);
 }
 
 /** How long a refused client may pause while it sends the rest of its request, and how long it may take in all. */
