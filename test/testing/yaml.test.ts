@@ -317,6 +317,31 @@ describe('stubs', () => {
   });
 });
 
+it('routes by a binding key as RabbitMQ does, wherever its # stands', async () => {
+  const [taken, untaken] = [
+    ['error', 'a.b.error'],
+    ['a.info', 'error.a'],
+  ];
+  const sender = (routingKey, at) => [
+    `p${at}`,
+    { from: { http: `/${routingKey}` }, to: { exchange: 'logs', routingKey, oneWay: true } },
+  ];
+  const proxies = {
+    ...Object.fromEntries([...taken, ...untaken].map(sender)),
+    errors: { from: { queue: 'Errors', exchange: 'logs', routingKey: '#.error' }, request: ['drop'] },
+    numbered: { from: { queue: 'Q#1' }, request: ['drop'] },
+  };
+  const tests = [
+    ...[...taken, ...untaken].map((name) => ({ name, request: { http: `/${name}`, body: 'x' } })),
+    { name: 'Q#1', request: { queue: 'Q#1', oneWay: true } },
+  ];
+  const { passed, failed, output } = await testIn({
+    'a.yaml': { brokers: { default: { url: 'amqp://127.0.0.1:1' } }, proxies },
+    'a.test.yaml': { tests },
+  });
+  expect([passed, Object.keys(failed)], output).toEqual([[...taken, 'Q#1'], untaken]);
+});
+
 describe('isolation', () => {
   it('connects to nothing that the configuration, the environment or a script names', async () => {
     const real = await backend(() => 'real');

@@ -40,8 +40,20 @@ interface Subscriber {
   readonly receiver: Receiver;
 }
 
-/** A binding key's `#` is the rest of a name, as `>` is. */
-export const fits = (pattern: string, name: string) => matchesWildcard(pattern.replace('#', '>'), name);
+/** In a binding key, `#` stands for any number of words, wherever it is. */
+export function fits(pattern: string, name: string): boolean {
+  const [wanted, words] = [pattern.split('.'), name.split('.')];
+  if (!wanted.includes('#')) return matchesWildcard(pattern, name);
+  // How many words the pattern so far may have covered, fewest first.
+  let covered = [0];
+  for (const part of wanted) {
+    covered =
+      part === '#'
+        ? [...words.keys(), words.length].slice(covered[0] ?? Infinity)
+        : covered.filter((at) => at < words.length && (part === '*' || part === words[at])).map((at) => at + 1);
+  }
+  return covered.includes(words.length);
+}
 
 function gets({ source, binding }: ConsumeOptions, { type, name, routingKey = '' }: Destination): boolean {
   if (type === 'exchange') return binding?.name === name && fits(binding.routingKey ?? '', routingKey);
