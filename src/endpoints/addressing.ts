@@ -2,7 +2,15 @@
 import { Multipart } from '../mediation/formats/multipart.js';
 import type { Message, Payload } from '../proxy/message.js';
 import { isRelated, rootOf } from '../proxy/mime-parts.js';
-import { envelopeVersion, escapeXml, headOf, isSoapFault, startTags, type StartTag } from '../proxy/soap.js';
+import {
+  envelopeVersion,
+  escapeXml,
+  headOf,
+  isSoapFault,
+  mayMention,
+  startTags,
+  type StartTag,
+} from '../proxy/soap.js';
 import { asText } from '../proxy/text.js';
 
 /** Each version's namespace, with its action for a fault. */
@@ -36,9 +44,8 @@ interface Outline {
 /** Undefined unless the request is SOAP with a MessageID. It may be only the start of one. */
 export function addressingOf(request: Pick<Payload, 'body' | 'contentType'>): Addressing | undefined {
   const { body } = rootOf(request);
-  const head = headOf(body);
-  if (!head.includes('MessageID') || !envelopeVersion(body)) return undefined;
-  const blocks = outlineOf(head)?.blocks ?? [];
+  if (!mayMention(body, 'MessageID') || !envelopeVersion(body)) return undefined;
+  const blocks = outlineOf(headOf(body))?.blocks ?? [];
   const id = blocks.find(({ localName }) => localName === 'MessageID');
   const action = blocks.find(({ localName }) => localName === 'Action')?.text;
   return id?.text ? { namespace: id.namespace, messageId: id.text, action } : undefined;

@@ -65,8 +65,15 @@ export function headOf(body: Buffer): string {
   return /^(\xef\xbb\xbf)?\s*</.test(head) ? head : '';
 }
 
+/** False if `headOf` would not hold this word. It spares most bodies being read as text. */
+export function mayMention(body: Buffer, word: string): boolean {
+  const isWide = body[0] === 0xff || body[0] === 0xfe;
+  return isWide || (body.length > SCANNED_BYTES ? body.subarray(0, SCANNED_BYTES) : body).includes(word, 0, 'latin1');
+}
+
 /** The SOAP version of a body whose root element is an envelope. */
 export function envelopeVersion(body: Buffer): SoapVersion | undefined {
+  if (!mayMention(body, 'Envelope')) return undefined;
   const [root] = startTags(headOf(body));
   if (root?.localName !== 'Envelope') return undefined;
   return (['1.2', '1.1'] as const).find((version) => root.source.includes(SOAP_NAMESPACES[version]));
@@ -87,8 +94,7 @@ export function soapVersionOf(message: Message): SoapVersion | undefined {
 /** True when the first child of the envelope's Body is a Fault. With its content type, the envelope may be a root part. */
 export function isSoapFault(whole: Buffer, contentType?: string): boolean {
   const { body } = rootOf({ body: whole, contentType });
-  const isWide = body[0] === 0xff || body[0] === 0xfe;
-  if (!(isWide || body.subarray(0, SCANNED_BYTES).includes('Fault')) || !envelopeVersion(body)) return false;
+  if (!mayMention(body, 'Fault') || !envelopeVersion(body)) return false;
   let isInBody = false;
   for (const { localName, depth } of startTags(headOf(body))) {
     if (isInBody) return depth === 2 && localName === 'Fault';

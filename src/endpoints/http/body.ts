@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http';
+import type { Exchange } from '../../proxy/exchange.js';
 import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Lease } from '../../proxy/memory.js';
 
@@ -22,7 +23,8 @@ export class BodyBuffer {
   add(chunk: Buffer): void {
     if (!this.#whole && this.#becomesWholeWith(chunk.length)) {
       this.#whole = Buffer.allocUnsafe(this.declared);
-      Buffer.concat(this.#chunks.splice(0)).copy(this.#whole);
+      let at = 0;
+      for (const earlier of this.#chunks.splice(0)) at += earlier.copy(this.#whole, at);
     }
     if (this.#whole) chunk.copy(this.#whole, this.length);
     else this.#chunks.push(chunk);
@@ -41,8 +43,9 @@ export class BodyBuffer {
   }
 }
 
-/** Reads a request's body within `limit`, and counts it in `memory`. */
-export function readBody(request: IncomingMessage, limit: number, memory: Lease): Promise<Buffer> {
+/** Reads a request's body within `limit` and the deadline, and counts it in `memory`. */
+export function readBody(request: IncomingMessage, limit: number, memory: Lease, exchange: Exchange): Promise<Buffer> {
+  if (exchange.aborted) return Promise.reject(cutShort(exchange));
   if (request.readableEnded) return alreadyRead(request);
   const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0));
   // The listeners last as long as the request, and must not keep the promise, and with it the body, for that long.
@@ -63,7 +66,13 @@ export function readBody(request: IncomingMessage, limit: number, memory: Lease)
   };
   const onError = () => settle(new Fault('cancelled', 'not-sent', 'the caller left before its request was whole'));
   request.on('data', onData).on('end', settle).on('error', onError);
+  exchange.onAbort(() => pending && settle(cutShort(exchange)));
   return new Promise((resolve, reject) => (pending = { resolve, reject }));
+}
+
+function cutShort(exchange: Exchange): Fault {
+  const fault = exchange.abortFault('not-sent', 'whole request');
+  return fault.kind === 'timeout' ? new Fault('slow-request', 'not-sent', fault.message) : fault;
 }
 
 /** In a user's own app, a body parser may have run first. Only the very bytes will do: parsed JSON has lost digits. */

@@ -6,6 +6,7 @@ import { decompress } from '../../proxy/compression.js';
 import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { InProgress } from '../../proxy/in-progress.js';
+import type { Entry } from '../../proxy/roster.js';
 import { reportRefusal } from '../../proxy/layers/observe.js';
 import type { Lease } from '../../proxy/memory.js';
 import { withHeaders, type HttpDetails, type Message } from '../../proxy/message.js';
@@ -89,18 +90,23 @@ export class HttpInbound {
       const onReply = replyEvents?.send.bind(replyEvents);
       exchange = new Exchange(requestId, callTimeout, { isHurried: callTimeout < timeout, onReply, memory });
       const call: HttpCall = { request, response, http, exchange, replyEvents };
-      this.requests.add(exchange);
-      response.on('close', () => this.#leave(call.exchange, memory));
+      const entry = this.requests.add(exchange);
+      response.on('close', () => this.#leave(entry, memory));
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
       if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
       memory.take(0);
       if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
+      const bytes = () => readBody(request, limits.maxBody, memory, call.exchange);
       const whole = async () => {
-        message = await this.#read(call, memory);
+        const details = this.parts.hasSteps ? withCaller(call) : http;
+        let body = await bytes();
+        const contentEncoding = request.headers['content-encoding'];
+        if (contentEncoding !== undefined) body = await decompress(body, contentEncoding, limits.maxBody, memory);
+        message = this.#messageOf(request, details, requestId, body);
         soap?.note(message);
         return message;
       };
-      await serve(call, { whole, head, bytes: () => this.#readBytes(call, memory) });
+      await serve(call, { whole, head, bytes });
     } catch (error) {
       const { traceparent = '' } = request.headers;
       const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
@@ -117,27 +123,10 @@ export class HttpInbound {
       response.setTimeout(SLOW_READER_TIMEOUT, () => response.destroy());
   }
 
-  #leave(exchange: Exchange, memory: Lease): void {
-    exchange.abort('caller-left');
+  #leave(entry: Entry<Exchange>, memory: Lease): void {
+    entry.item.abort('caller-left');
     this.parts.capacity.leave(memory);
-    this.requests.delete(exchange);
-  }
-
-  #readBytes({ request, exchange }: HttpCall, memory: Lease): Promise<Buffer> {
-    return exchange
-      .race(readBody(request, this.parts.limits.maxBody, memory), 'not-sent', 'whole request')
-      .catch((error: Fault) => {
-        throw error.kind === 'timeout' ? new Fault('slow-request', 'not-sent', error.message) : error;
-      });
-  }
-
-  async #read(call: HttpCall, memory: Lease): Promise<Message> {
-    const [{ request, exchange }, { maxBody }] = [call, this.parts.limits];
-    const http = this.parts.hasSteps ? withCaller(call) : call.http;
-    let body = await this.#readBytes(call, memory);
-    const contentEncoding = request.headers['content-encoding'];
-    if (contentEncoding !== undefined) body = await decompress(body, contentEncoding, maxBody, memory);
-    return this.#messageOf(request, http, exchange.id, body);
+    this.requests.remove(entry);
   }
 
   #messageOf(request: IncomingMessage, http: HttpDetails, requestId: string, body: Buffer): Message {

@@ -17,7 +17,7 @@ export function observe(proxy: string, events: BridgeEvents, calls: InProgress):
     let fault: Fault | undefined;
     exchange.isObserved = true;
     exchange.traceId = traceIdOf(request.headers);
-    calls.add(exchange);
+    const entry = calls.add(exchange);
     events.emit('started', proxy);
     try {
       const replies = await next(request, exchange);
@@ -32,7 +32,7 @@ export function observe(proxy: string, events: BridgeEvents, calls: InProgress):
     } catch (thrown) {
       throw (fault = Fault.from(thrown).after(exchange.reached).inTrace(exchange.traceId));
     } finally {
-      calls.delete(exchange);
+      calls.remove(entry);
       const { id: requestId, traceId, errorReply } = exchange;
       const milliseconds = performance.now() - exchange.startedAt;
       const handled = fault ? undefined : exchange.handledFault;

@@ -1,9 +1,9 @@
-import { BusyMap } from '../../../proxy/busy-map.js';
 import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
 import { noteGarbage } from '../../../proxy/garbage.js';
 import { Lease } from '../../../proxy/memory.js';
 import { Batches, type BatchPlan } from '../../schedule/batches.js';
+import { Roster } from '../../../proxy/roster.js';
 import type { Broker } from '../broker.js';
 import {
   openedIfSound,
@@ -43,7 +43,7 @@ export class Consumer {
   #stopWaiting: ((value: undefined) => void) | undefined;
   #isPaused = false;
   /** Messages in progress, each with its session, which may be an earlier one. */
-  readonly #inProgress = new BusyMap<Promise<void>, Session>();
+  readonly #inProgress = new Roster<{ readonly work: Promise<void>; readonly session: Session }>();
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
   readonly #window: Window;
@@ -118,7 +118,7 @@ export class Consumer {
 
   /** Ends the wait of `pause`, and leaves the messages in progress to the broker. */
   abortCalls(): void {
-    for (const session of new Set(this.#inProgress.entries().map(([, session]) => session))) session.abortCalls();
+    for (const session of new Set(this.#inProgress.items().map(({ session }) => session))) session.abortCalls();
     this.#stopWaiting?.(undefined);
   }
 
@@ -152,21 +152,22 @@ export class Consumer {
       const memory = new Lease(budget);
       memory.add(received.body.length);
       const expiresAt = performance.now() + (received.timeToLive ?? Infinity);
-      const run = async () => {
-        if (!session.isGivenUp) await settle(received, expiresAt, memory, this.plan, session);
-      };
+      const run = () =>
+        session.isGivenUp ? Promise.resolve() : settle(received, expiresAt, memory, this.plan, session);
       const start = () => session.suspects.run(received.deliveryCount, run);
       // The messages of a group were promised to one consumer in order, so they must not overtake each other here.
       const { group } = received;
       const before = group === undefined ? undefined : lastOfGroup.get(group);
-      const work = (before ? before.then(start) : start())
-        .catch((error: unknown) => this.plan.log.error({ err: error }, 'a message is held after an internal error'))
-        .then(() => {
-          memory.release();
-          this.#inProgress.take(work);
-          if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
-        });
-      this.#inProgress.set(work, session);
+      const end = () => {
+        memory.release();
+        this.#inProgress.remove(entry);
+        if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
+      };
+      const work: Promise<void> = (before ? before.then(start) : start()).then(end, (error: unknown) => {
+        this.plan.log.error({ err: error }, 'a message is held after an internal error');
+        end();
+      });
+      const entry = this.#inProgress.add({ work, session });
       if (group !== undefined) lastOfGroup.set(group, work);
     };
     return connection.consume({ ...this.#options, prefetch: this.#window.size }, { onMessage, onEnded });
@@ -198,7 +199,7 @@ export class Consumer {
   }
 
   #whenIdle(): Promise<unknown> {
-    return Promise.all(this.#inProgress.entries().map(([work]) => work));
+    return Promise.all(this.#inProgress.items().map(({ work }) => work));
   }
 
   async #overlap(successor: Consumer): Promise<void> {

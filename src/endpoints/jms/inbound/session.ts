@@ -94,12 +94,12 @@ export class Session {
   async run(request: Message, exchange: Exchange): Promise<readonly Message[]> {
     // What an earlier attempt held is gone.
     exchange.memory?.keep(request.body.length);
-    this.#exchanges.add(exchange);
+    const entry = this.#exchanges.add(exchange);
     try {
       return await this.currentPlan().handler(request, exchange);
     } finally {
       exchange.finish();
-      this.#exchanges.delete(exchange);
+      this.#exchanges.remove(entry);
     }
   }
 

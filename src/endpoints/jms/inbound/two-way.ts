@@ -15,6 +15,8 @@ export function answer(job: Job, replier: Replier, plan: ConsumerPlan, session: 
 /** Time that is kept back for the error reply to reach a requester before it gives up. */
 const TIME_TO_TELL = 250;
 
+const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
+
 /** Rejects if an answer could not be delivered. */
 async function attempt(
   job: Job,
@@ -25,7 +27,6 @@ async function attempt(
 ): Promise<Result> {
   const { request, requestId, expiresAt, reached, markTried, memory } = job;
   const timeLeft = Math.ceil(expiresAt - performance.now());
-  const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
   if (timeLeft <= 0) {
     reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
     return tell(expired(reached), replier);
@@ -63,8 +64,11 @@ async function attempt(
     }
     return tell(fault.kind === 'timeout' && isHurried ? expired(fault.delivery) : fault, replier);
   }
-  replies.slice(sent.length).forEach(send);
-  await Promise.all(sent);
+  if (exchange.expectedReplies === 1 && replies.length === 1) await replier.reply(replies[0] as Message);
+  else {
+    replies.slice(sent.length).forEach(send);
+    await Promise.all(sent);
+  }
   if (replies.length > 0 && replies.length < exchange.expectedReplies) {
     const partial = new Fault('partial', 'sent', `${replies.length} of ${exchange.expectedReplies} replies came`);
     await replier.replyWithFault(partial, { replywayReplyCount: exchange.expectedReplies });
