@@ -19,7 +19,12 @@ export function noteGarbage(bytes: number, fullness: number, bridge?: { held: nu
   if ((garbage += bytes) < COLLECT_AFTER || wasDue) return;
   setImmediate(() => {
     garbage = 0;
-    if (!collect) setFlagsFromString('--expose-gc');
-    (collect ??= runInNewContext('gc') as () => void)();
+    collectGarbage();
   });
+}
+
+/** A full collection, now. */
+export function collectGarbage(): void {
+  if (!collect) setFlagsFromString('--expose-gc');
+  (collect ??= runInNewContext('gc') as () => void)();
 }

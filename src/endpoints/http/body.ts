@@ -4,8 +4,8 @@ import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Lease } from '../../proxy/memory.js';
 
 const EMPTY = Buffer.alloc(0);
-/** A sender that has come this far is believed about the rest. */
-const TRUSTED_AFTER = 65_536;
+/** A sender that has come this far is believed about the rest. Smaller bodies are joined faster at their end. */
+const TRUSTED_AFTER = 262_144;
 
 /** Gathers a body's chunks. A large one of known length gets one buffer, so that it is never in memory twice. */
 export class BodyBuffer {
