@@ -1,6 +1,6 @@
 // The blocks of Unicode 14, which Java's regular expressions know and JavaScript's do not.
 
-/** Each name, with its first and last code point. */
+/** Each name, with its first and last code point, as the Unicode Character Database gives them. */
 const BLOCKS = `
   BasicLatin:0:7F Latin1Supplement:80:FF LatinExtendedA:100:17F LatinExtendedB:180:24F IPAExtensions:250:2AF
   SpacingModifierLetters:2B0:2FF CombiningDiacriticalMarks:300:36F GreekandCoptic:370:3FF Cyrillic:400:4FF
