@@ -63,7 +63,6 @@ export class Exchange {
   /** On the monotonic clock, like `deadline`. */
   readonly startedAt: number;
   readonly deadline: number;
-  readonly memory: Lease | undefined;
   aborted: AbortReason | undefined;
   /** The furthest that any attempt or call of this exchange has come. No fault reports less. */
   reached: DeliveryState = 'not-sent';
@@ -94,12 +93,15 @@ export class Exchange {
     readonly options: ExchangeOptions = {},
     timedBy?: Exchange,
   ) {
-    const { startedAt, memory } = options;
-    this.memory = memory;
+    const { startedAt } = options;
     this.startedAt = startedAt ?? performance.now();
     this.deadline = this.startedAt + timeout;
     if (timedBy) (timedBy.#dependants ??= new Set()).add(this);
     else this.#abortIn(startedAt === undefined ? timeout : this.remaining());
+  }
+
+  get memory(): Lease | undefined {
+    return this.options.memory;
   }
 
   get oneWay(): boolean {

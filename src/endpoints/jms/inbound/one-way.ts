@@ -1,7 +1,7 @@
 import { backoffDelay } from '../../../proxy/durations.js';
 import { Exchange, type Progress } from '../../../proxy/exchange.js';
 import { Fault, further } from '../../../proxy/fault.js';
-import type { ConsumerPlan, Job, Result, Session } from './session.js';
+import { expired, type ConsumerPlan, type Job, type Result, type Session } from './session.js';
 
 function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: ConsumerPlan['retry']): boolean {
   return on && backendStatus !== undefined ? on.includes(backendStatus) : retry !== undefined;
@@ -27,7 +27,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     if (session.isGivenUp) return 'given-up';
     const plan = session.currentPlan();
     const timeToLive = expiresAt - performance.now();
-    if (timeToLive <= 0) return { fault: new Fault('expired', reached, 'its time to live ran out'), attempts };
+    if (timeToLive <= 0) return { fault: expired(reached), attempts };
 
     const isProbe = gate.isShut;
     const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, memory });

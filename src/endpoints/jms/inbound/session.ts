@@ -5,7 +5,7 @@ import type { ProxyDefinition } from '../../../config/schema/proxies.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
 import type { BridgeEvents } from '../../../proxy/events.js';
 import type { Exchange } from '../../../proxy/exchange.js';
-import type { DeliveryState, Fault } from '../../../proxy/fault.js';
+import { Fault, type DeliveryState } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { InProgress } from '../../../proxy/in-progress.js';
 import type { Budget, Lease } from '../../../proxy/memory.js';
@@ -39,6 +39,9 @@ export interface Job {
   /** Says whether it may have been passed on, so that whoever gets it next knows that. */
   readonly markTried: (wasTried: boolean) => void;
 }
+
+/** The fault of a job whose `expiresAt` has passed. */
+export const expired = (delivery: DeliveryState): Fault => new Fault('expired', delivery, 'its time to live ran out');
 
 export interface Failure {
   readonly fault: Fault;

@@ -5,7 +5,7 @@ import { reportRefusal } from '../../../proxy/layers/observe.js';
 import type { Message } from '../../../proxy/message.js';
 import { describeDestination } from '../../../config/messaging/destinations.js';
 import type { Replier } from './replier.js';
-import type { ConsumerPlan, Job, Result, Session } from './session.js';
+import { expired, type ConsumerPlan, type Job, type Result, type Session } from './session.js';
 
 /** Runs a request whose sender waits, and resolves once its reply or its error is confirmed. */
 export function answer(job: Job, replier: Replier, plan: ConsumerPlan, session: Session): Promise<Result> {
@@ -14,8 +14,6 @@ export function answer(job: Job, replier: Replier, plan: ConsumerPlan, session: 
 
 /** Time that is kept back for the error reply to reach a requester before it gives up. */
 const TIME_TO_TELL = 250;
-
-const expired = (delivery: Fault['delivery']) => new Fault('expired', delivery, 'its time to live ran out');
 
 /** Rejects if an answer could not be delivered. */
 async function attempt(

@@ -91,11 +91,11 @@ function typedValue({ type, digits }: TypedNumber): unknown {
 }
 
 export function receivedFrom(message: AmqpMessage, ack: () => void): ReceivedMessage {
-  const plain = inPlainForm(message, ack);
+  const plain = asAmqpMessage(message, ack);
   return isFromJmsClient(plain) ? asJmsMessage(plain) : plain;
 }
 
-function inPlainForm({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): ReceivedMessage {
+function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): ReceivedMessage {
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
   for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
