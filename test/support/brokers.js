@@ -25,7 +25,11 @@ async function fromDebian() {
 const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto'];
 
 /** `argumentsFor` gives the broker's arguments from free ports, which it takes by the name that they get in `address`. */
-async function startJavaBroker({ classpath, client, factory, argumentsFor }, { jvm = LIGHT_JVM } = {}) {
+async function startJavaBroker({ classpath: base, client, factory, argumentsFor }, options = {}) {
+  const { jvm = LIGHT_JVM, setups = [], properties = {} } = options;
+  const setupFiles = setups.map((name) => join(javaFolder, 'activemq/setups', `${name}.java`));
+  const classpath = setups.length > 0 ? await compile(setupFiles, base) : base;
+  const settings = Object.entries({ setups, ...properties }).map(([name, value]) => `-D${name}=${value}`);
   const [ports, address] = [await freePorts(8), {}];
   const port = (name) => (address[name] = ports.pop());
   const data = await mkdtemp(join(tmpdir(), 'replyway-broker-'));
@@ -38,7 +42,7 @@ async function startJavaBroker({ classpath, client, factory, argumentsFor }, { j
     return started;
   };
   const brokerArguments = [data, port('stats'), ...argumentsFor(port)];
-  const launch = () => java('TestBroker', ...brokerArguments);
+  const launch = () => java(...settings, 'TestBroker', ...brokerArguments);
   address.nativeUrl = `tcp://127.0.0.1:${address.openwire}`;
   let broker = await launch();
   const peer = await java(client, port('peer'), factory, address.nativeUrl);
@@ -64,7 +68,7 @@ export const SCHEMES = { openwire: 'tcp', stomp: 'stomp', amqp10: 'amqp10', amqp
 export const FRAME_LIMIT = 10 * 2 ** 20;
 
 const CONNECTORS = {
-  openwire: (port) => `tcp://127.0.0.1:${port}?wireFormat.maxFrameSize=${FRAME_LIMIT}`,
+  openwire: (port) => `tcp://127.0.0.1:${port}?maximumConnections=1000&wireFormat.maxFrameSize=${FRAME_LIMIT}`,
   nio: (port) => `nio://127.0.0.1:${port}`,
   auto: (port) => `auto://127.0.0.1:${port}`,
   stomp: (port) => `stomp://127.0.0.1:${port}`,
@@ -72,17 +76,26 @@ const CONNECTORS = {
   nativeAmqp: (port) => `amqp://127.0.0.1:${port}`,
 };
 
-const activemq = (classpath, connectors, hasScheduler = true) => ({
+function connectorUrl(name, port, parameters = {}) {
+  const url = new URL(CONNECTORS[name](port));
+  for (const [key, value] of Object.entries(parameters)) url.searchParams.set(key, value);
+  return decodeURIComponent(url.href);
+}
+
+const activemq = (classpath, connectors, { hasScheduler = true, connectorParameters } = {}) => ({
   classpath,
   client: 'Codec',
   factory: 'org.apache.activemq.ActiveMQConnectionFactory',
-  argumentsFor: (port) => [hasScheduler, ...connectors.map((name) => CONNECTORS[name](port(name)))],
+  argumentsFor: (port) => [
+    hasScheduler,
+    ...connectors.map((name) => connectorUrl(name, port(name), connectorParameters)),
+  ],
 });
 
 /** Falls back on Debian's broker where Maven cannot be had. */
 const activemq6 = (connectors, fallback) => (options) =>
   fromMaven('activemq').then(
-    (classpath) => startJavaBroker(activemq(classpath, connectors, options?.hasScheduler), options),
+    (classpath) => startJavaBroker(activemq(classpath, connectors, options), options),
     (error) => {
       if (!(error instanceof Unavailable)) throw error;
       console.log(`Using Debian's ActiveMQ, because ${error.message}`);
@@ -93,9 +106,9 @@ const activemq6 = (connectors, fallback) => (options) =>
 const starters = {
   activemq: activemq6(['openwire'], 'activemq5'),
   'activemq-all': activemq6(Object.keys(CONNECTORS), 'activemq5-stomp'),
-  activemq5: async (options) => startJavaBroker(activemq(await fromDebian(), ['openwire']), options),
+  activemq5: async (options) => startJavaBroker(activemq(await fromDebian(), ['openwire'], options), options),
   'activemq5-stomp': async (options) =>
-    startJavaBroker(activemq(await fromDebian(), ['openwire', 'stomp'], false), options),
+    startJavaBroker(activemq(await fromDebian(), ['openwire', 'stomp'], { hasScheduler: false, ...options }), options),
   artemis: async (options) =>
     startJavaBroker(
       {
@@ -114,6 +127,9 @@ const starters = {
  * Starts a private broker on free loopback ports. `activemq` (6) and `activemq5` (Debian's) have no connector but
  * OpenWire. `activemq-all` has every connector, and `activemq5-stomp` adds STOMP and has no scheduler. The others are
  * `artemis`, `rabbitmq` (3) and `rabbitmq4`. Rejects with Unavailable where it cannot be had.
+ *
+ * An ActiveMQ takes `hasScheduler`, `connectorParameters` for its connectors' URLs, `setups` (the names of classes in
+ * test/java/activemq/setups) and the system `properties` that those read.
  */
 export function startBroker(name, options) {
   return starters[name](options);

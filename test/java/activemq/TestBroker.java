@@ -8,9 +8,15 @@ import org.apache.activemq.command.*;
  * ActiveMQ Classic on loopback. Arguments: data folder, stats port, whether it has a scheduler, and its connectors' URLs.
  * Queues named TINY.* fill at once, FULL.* find the store full, and FORBIDDEN.* refuse every message. PICKY.* refuse
  * one with the property "unwanted", and RANKED.* deliver by priority. The user bridge needs a password.
- * With -Dstatistics=true it has the statistics plugin.
+ * With -Dstatistics=true it has the statistics plugin. -Dsetups names classes from setups/, which change the broker
+ * before it starts. The policy for topics and the limits of the stores are those of ActiveMQ's own activemq.xml.
  */
 public final class TestBroker {
+  /** One way in which a deployed broker differs. It reads its settings from system properties. */
+  public interface Setup {
+    void apply(BrokerService broker) throws Exception;
+  }
+
   public static void main(String[] args) throws Exception {
     BrokerService broker = new BrokerService();
     broker.setDataDirectory(args[0]);
@@ -18,10 +24,17 @@ public final class TestBroker {
     // A transaction then commits although one of its sends failed, so a client that relied on a rollback would be found out.
     broker.setRollbackOnlyOnAsyncException(false);
     broker.setUseShutdownHook(false);
-    broker.getSystemUsage().getMemoryUsage().setLimit(Runtime.getRuntime().maxMemory() / 2);
+    broker.getSystemUsage().getMemoryUsage().setPercentOfJvmHeap(70);
+    broker.getSystemUsage().getStoreUsage().setLimit(100L << 30);
+    broker.getSystemUsage().getTempUsage().setLimit(50L << 30);
     broker.setSchedulerSupport(Boolean.parseBoolean(args[2]));
     for (int index = 3; index < args.length; index++) broker.addConnector(args[index]);
 
+    ConstantPendingMessageLimitStrategy pendingLimit = new ConstantPendingMessageLimitStrategy();
+    pendingLimit.setLimit(1000);
+    PolicyEntry topics = new PolicyEntry();
+    topics.setTopic(">");
+    topics.setPendingMessageLimitStrategy(pendingLimit);
     PolicyEntry tiny = new PolicyEntry();
     tiny.setQueue("TINY.>");
     tiny.setMemoryLimit(16 * 1024);
@@ -38,7 +51,7 @@ public final class TestBroker {
     strict.setStoreUsageHighWaterMark(0);
     strict.setSendFailIfNoSpace(true);
     PolicyMap policies = new PolicyMap();
-    policies.setPolicyEntries(List.of(tiny, full, ranked, strict));
+    policies.setPolicyEntries(List.of(topics, tiny, full, ranked, strict));
     broker.setDestinationPolicy(policies);
 
     BrokerPlugin permissions = next -> new BrokerFilter(next) {
@@ -63,6 +76,9 @@ public final class TestBroker {
     };
     BrokerPlugin statistics = Boolean.getBoolean("statistics") ? new org.apache.activemq.plugin.StatisticsBrokerPlugin() : next -> next;
     broker.setPlugins(new BrokerPlugin[] {permissions, statistics});
+    for (String name : System.getProperty("setups", "").split(",")) {
+      if (!name.isEmpty()) ((Setup) Class.forName(name).getConstructor().newInstance()).apply(broker);
+    }
     broker.start();
     broker.waitUntilStarted();
 
