@@ -26,12 +26,12 @@ const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto'
 
 /** `argumentsFor` gives the broker's arguments from free ports, which it takes by the name that they get in `address`. */
 async function startJavaBroker({ classpath: base, client, factory, argumentsFor }, options = {}) {
-  const { jvm = LIGHT_JVM, setups = [], properties = {} } = options;
+  const { jvm = LIGHT_JVM, setups = [], properties = {}, fixedPorts = {} } = options;
   const setupFiles = setups.map((name) => join(javaFolder, 'activemq/setups', `${name}.java`));
   const classpath = setups.length > 0 ? await compile(setupFiles, base) : base;
   const settings = Object.entries({ setups, ...properties }).map(([name, value]) => `-D${name}=${value}`);
   const [ports, address] = [await freePorts(8), {}];
-  const port = (name) => (address[name] = ports.pop());
+  const port = (name) => (address[name] = fixedPorts[name] ?? ports.pop());
   const data = await mkdtemp(join(tmpdir(), 'replyway-broker-'));
   const java = async (...args) => {
     const logging = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
@@ -129,7 +129,7 @@ const starters = {
  * `artemis`, `rabbitmq` (3) and `rabbitmq4`. Rejects with Unavailable where it cannot be had.
  *
  * An ActiveMQ takes `hasScheduler`, `connectorParameters` for its connectors' URLs, `setups` (the names of classes in
- * test/java/activemq/setups) and the system `properties` that those read.
+ * test/java/activemq/setups) and the system `properties` that those read. `fixedPorts` chooses a connector's port.
  */
 export function startBroker(name, options) {
   return starters[name](options);

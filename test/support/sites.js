@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll, describe, inject, it, onTestFinished } from 'vitest';
 import { SCHEMES, startBroker } from './brokers.js';
 import { openLink } from './link.js';
+import { startNetwork } from './network.js';
 import { connectPeer } from './peers.js';
 import { Unavailable } from './system-packages.js';
 
@@ -94,17 +95,32 @@ export async function linkTo(site, options) {
   return Object.assign(link, { url: `${site.scheme}://127.0.0.1:${link.port}` });
 }
 
-/** Defines a suite on a broker that no other file uses. `define` gets its site and the broker itself. */
-export function describeOnOwn(name, title, define, options) {
-  const [kind, protocol] = SITES[name];
+/** Defines a suite on what `start` starts for it alone, and stops that afterwards. */
+function describeOnStarted(name, title, start, define) {
   describe(`${title}: ${name}`, async () => {
     if (!isSelected(name)) return skipBecause(`${name} does not match TEST_BROKERS`);
-    const broker = await startBroker(kind, options).catch((error) => {
+    const started = await start().catch((error) => {
       if (!(error instanceof Unavailable)) throw error;
       skipBecause(`${name}: ${error.message}`);
     });
-    if (!broker) return;
-    afterAll(() => broker.stop());
-    define(siteAt(broker.address, protocol, name), broker);
+    if (!started) return;
+    afterAll(() => started.stop());
+    define(started);
   });
+}
+
+/** Defines a suite on a broker that no other file uses. `define` gets its site and the broker itself. */
+export function describeOnOwn(name, title, define, options) {
+  const [kind, protocol] = SITES[name];
+  const start = () => startBroker(kind, options);
+  describeOnStarted(name, title, start, (broker) => define(siteAt(broker.address, protocol, name), broker));
+}
+
+/** Defines a suite on a network that no other file uses. `define` gets each broker's site, and then the network. */
+export function describeOnNetwork(name, title, define, options) {
+  const [kind, protocol] = SITES[name];
+  const start = () => startNetwork({ kind, ...options });
+  describeOnStarted(name, title, start, (network) =>
+    define(siteAt(network.east.address, protocol, name), siteAt(network.west.address, protocol, name), network),
+  );
 }
