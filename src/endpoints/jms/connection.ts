@@ -80,6 +80,10 @@ export interface ConsumeOptions {
   readonly durable?: string;
   /** No other consumer gets messages while this one lasts. */
   readonly exclusive?: boolean;
+  /** In a network of ActiveMQ brokers, it draws no message from the others. Only OpenWire can ask for that. */
+  readonly isLocal?: boolean;
+  /** Ranks it among a queue's consumers on ActiveMQ, from -128 to 127. The default is 0, and higher ones are served first. */
+  readonly priority?: number;
   /** Shows messages and leaves them on the queue, acknowledged or not. */
   readonly browse?: boolean;
   /** Some messages will only be looked at, which must bring them no closer to a broker's delivery limit. */
@@ -103,11 +107,29 @@ export const IGNORING: Receiver = { onMessage: () => undefined, onEnded: () => u
 export interface Subscription {
   /** Gives the unacknowledged messages back to the broker. Never rejects. */
   close(): Promise<void>;
+  /** Changes how many messages may be unacknowledged at once. Present where the protocol can. */
+  setPrefetch?(this: void, prefetch: number): void;
 }
 
 export interface TemporaryQueue extends Subscription {
   readonly address: Destination;
 }
+
+/** What a consumer must allow for on one broker product, whichever protocol reaches it. */
+export interface BrokerTraits {
+  /** It may drop the messages that wait for a slow subscriber of a plain topic. */
+  readonly dropsTopicBacklog?: boolean;
+  /** Its store may take a durable subscription's acknowledgement to cover every earlier message. */
+  readonly storesOnlyLastAck?: boolean;
+  /** It accepts several exclusive consumers of a queue, and serves one at a time. */
+  readonly keepsStandbys?: boolean;
+  /** Where it counts a message's deliveries, it takes the message away after this many by default. */
+  readonly deliveryLimit?: number;
+}
+
+export const ACTIVEMQ_TRAITS: BrokerTraits = { dropsTopicBacklog: true, storesOnlyLastAck: true, keepsStandbys: true };
+export const ARTEMIS_TRAITS: BrokerTraits = { deliveryLimit: 10 };
+export const RABBITMQ_TRAITS: BrokerTraits = { deliveryLimit: 20 };
 
 /**
  * One session with a broker. It never reconnects. When it is lost, everything that is pending rejects with a
@@ -127,6 +149,8 @@ export interface Connection {
   readonly hasLostCount?: boolean;
   /** A message may come again without being marked `redelivered`. */
   readonly hidesRedeliveries?: boolean;
+  /** Absent for a broker inside this process. */
+  readonly traits?: BrokerTraits;
   /** Never throws, and a message that is refused harms no other. */
   send(destination: Destination, message: BrokerMessage): Sending;
   /** Resolves once the broker has accepted the subscription. */

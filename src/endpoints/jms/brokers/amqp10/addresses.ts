@@ -1,5 +1,5 @@
 import { Fault } from '../../../../proxy/fault.js';
-import type { Destination } from '../../connection.js';
+import type { ConsumeOptions, Destination } from '../../connection.js';
 
 /** ActiveMQ Classic puts a destination's type in its address; Artemis and others read it from the link. */
 export type Flavour = 'activemq' | 'artemis' | 'other';
@@ -16,6 +16,16 @@ export function addressOf(destination: Destination, flavour: Flavour, allowsWild
     throw new Fault('bad-request', 'not-sent', `${JSON.stringify(name)} does not name one destination`);
   }
   return flavour === 'activemq' ? `${SCHEMES[typeCodeOf(destination)]}${name}` : name;
+}
+
+/** The address that a subscription attaches to. ActiveMQ reads a consumer's options from it. */
+export function sourceAddressOf({ source, exclusive, priority }: ConsumeOptions, flavour: Flavour): string {
+  const address = addressOf(source, flavour, true);
+  if (flavour !== 'activemq') return address;
+  const options = new URLSearchParams();
+  if (exclusive && source.type === 'queue') options.set('consumer.exclusive', 'true');
+  if (priority !== undefined) options.set('consumer.priority', String(priority));
+  return options.size > 0 ? `${address}?${options.toString()}` : address;
 }
 
 export function destinationOf(address: string, typeCode: unknown): Destination {

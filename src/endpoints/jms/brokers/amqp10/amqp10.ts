@@ -14,10 +14,13 @@ import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
+  ACTIVEMQ_TRAITS,
+  ARTEMIS_TRAITS,
   IGNORING,
   refusedSending,
   UnsupportedBroker,
   type BrokerMessage,
+  type BrokerTraits,
   type Connection,
   type ConnectOptions,
   type Connector,
@@ -31,7 +34,7 @@ import {
 import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { Outbox } from '../outbox.js';
-import { addressOf, destinationOf, type Flavour } from './addresses.js';
+import { destinationOf, sourceAddressOf, type Flavour } from './addresses.js';
 import { decodeMessage } from './decode.js';
 import { countByManagement } from './management.js';
 import { refusalOf } from './refusals.js';
@@ -44,6 +47,8 @@ interface Held {
   readonly delivery: RheaDelivery;
   wasTried: boolean;
 }
+
+const TRAITS: Record<Flavour, BrokerTraits> = { activemq: ACTIVEMQ_TRAITS, artemis: ARTEMIS_TRAITS, other: {} };
 
 const EMPTY_FRAME = Buffer.from([0, 0, 0, 8, 2, 0, 0, 0]);
 
@@ -120,6 +125,10 @@ class Amqp10Connection implements Connection {
     return this.#flavour !== 'activemq';
   }
 
+  get traits(): BrokerTraits {
+    return TRAITS[this.#flavour];
+  }
+
   async open(): Promise<Connection> {
     const connection = this.#connection;
     const { end } = this.#lifetime;
@@ -155,17 +164,18 @@ class Amqp10Connection implements Connection {
     return { messageId, confirmed: this.#senders.send(destination, message, messageId) };
   }
 
-  async consume(
-    { source, prefetch, selector, durable, browse }: ConsumeOptions,
-    receiver: Receiver,
-  ): Promise<Subscription> {
+  async consume(asked: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
+    const { source, selector, durable, browse } = asked;
+    let { prefetch } = asked;
+    // Credit cannot be taken back, so after the prefetch is lowered, this many acknowledgements give none.
+    let surplusCredit = 0;
     const unsettled = new BusyMap<RheaDelivery, Held>();
     let isTaking = true;
     const isPlainTopic = source.type === 'topic' && durable === undefined;
     const options: ReceiverOptions = {
       name: durable,
       source: {
-        address: addressOf(source, this.#flavour, true),
+        address: sourceAddressOf(asked, this.#flavour),
         capabilities: [source.type],
         filter: selector === undefined ? undefined : rhea.filter.selector(selector),
         distribution_mode: browse ? 'copy' : undefined,
@@ -180,7 +190,8 @@ class Amqp10Connection implements Connection {
       const ack = () => {
         if (!isTaking || !this.isOpen || !unsettled.take(delivery)) return;
         delivery.accept();
-        from.add_credit(1);
+        if (surplusCredit > 0) surplusCredit--;
+        else from.add_credit(1);
       };
       const message = decodeMessage(bytes, ack);
       message.markTried = (wasTried) => (held.wasTried = wasTried);
@@ -209,7 +220,13 @@ class Amqp10Connection implements Connection {
       if (endsSession && left.some(({ wasTried }) => wasTried)) return end(() => link.session.close());
       await end(() => (durable === undefined ? link.close() : link.detach()));
     };
-    return { close };
+    const setPrefetch = (wanted: number) => {
+      const missingCredit = wanted - prefetch - surplusCredit;
+      prefetch = wanted;
+      surplusCredit = Math.max(0, -missingCredit);
+      if (missingCredit > 0 && isTaking && this.isOpen) link.add_credit(missingCredit);
+    };
+    return { close, setPrefetch };
   }
 
   async openTemporaryQueue(receiver: Receiver, burst = 1000): Promise<TemporaryQueue> {

@@ -5,6 +5,7 @@ import * as commands from './commands.js';
 import { readDispatch, type Dispatch } from './decode.js';
 import type { Link } from './link.js';
 import type { Reader } from './reader.js';
+import { COMMAND } from './types.js';
 
 /** A message that the broker has no acknowledgement for. It keeps no body, which a slow call would otherwise hold. */
 interface Held extends Omit<Dispatch, 'received'> {
@@ -56,6 +57,15 @@ export class Consumer {
     if (needsNoAck) ack();
     this.receiver.onMessage(received);
   }
+
+  readonly setPrefetch = (prefetch: number): void => {
+    if (this.#isStopped) return;
+    const { source } = this.options;
+    this.link.send((writer, id) => {
+      writer.command(COMMAND.consumerControl, id).destination(source).boolean(false);
+      writer.bytes(this.id).int(prefetch).zeros(3);
+    });
+  };
 
   /** Sends the acknowledgements that are due, and then no more. Returns the command that ends the subscription. */
   stop(): commands.Command {
