@@ -5,6 +5,7 @@ import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
+  RABBITMQ_TRAITS,
   refusedSending,
   type BrokerMessage,
   type ConnectOptions,
@@ -38,6 +39,7 @@ export const connect: Connector = (options) => new RabbitConnection(options).ope
  */
 class RabbitConnection implements Connection {
   server = '';
+  readonly traits = RABBITMQ_TRAITS;
   readonly #ids = new IdSequence();
   readonly messageIdPrefix = this.#ids.prefix;
   /** Aborting it destroys both sockets, at whatever stage they are. */
