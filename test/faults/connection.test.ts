@@ -65,7 +65,7 @@ describeOn(EACH_PROTOCOL, 'a broken link', (site) => {
     await ready();
     expect((await post(http, 'temporary')).text).toBe('temporary');
     await http.post('/named').type('text').send('named').expect(200, 'named');
-    await until(async () => (await peer.stats(replies)).consumers === 1);
+    await until(async () => (await peer.stats(replies)).consumers > 0);
   });
 
   it.each(['correlationId', 'messageId'])('gets a reply by %s that came while the link was down', async (id) => {

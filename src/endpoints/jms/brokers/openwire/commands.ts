@@ -85,16 +85,37 @@ export const producerInfo =
 export const consumerInfo =
   (
     consumerId: Buffer,
-    { source, prefetch, selector, durable, exclusive = false, browse = false }: ConsumeOptions,
+    {
+      source,
+      prefetch,
+      selector,
+      durable,
+      exclusive = false,
+      browse = false,
+      priority = 0,
+      isLocal = false,
+    }: ConsumeOptions,
   ): Command =>
   (writer, id) => {
     writer.command(COMMAND.consumerInfo, id).bytes(consumerId).boolean(browse).destination(source).int(prefetch).int(0);
     // With dispatchAsync off, a bridge that stalls would hold up the broker's other consumers of the queue.
     writer.boolean(true);
     writer.optionalText(selector).optionalText(undefined).optionalText(durable);
-    // Of the flags and network fields, only exclusive is ever set.
-    writer.zeros(1).boolean(exclusive).zeros(8);
+    // The flags beside exclusive are noLocal and retroactive.
+    writer.zeros(1).boolean(exclusive).zeros(1).byte(priority);
+    writer.boolean(isLocal);
+    if (isLocal) writeLongBrokerPath(writer);
+    writer.zeros(5);
   };
+
+/** More brokers than any network passes a consumer through. */
+const LONG_BROKER_PATH = 64;
+
+/** Writes the brokers that a consumer has passed. A network ignores one that has passed `consumerTTL` or more. */
+function writeLongBrokerPath(writer: Writer): void {
+  writer.short(LONG_BROKER_PATH);
+  for (let hop = 0; hop < LONG_BROKER_PATH; hop++) writer.nested(ID.broker).optionalText('replyway');
+}
 
 export const destinationInfo =
   (ids: Ids, destination: Destination, operation: 'add' | 'remove'): Command =>

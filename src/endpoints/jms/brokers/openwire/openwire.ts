@@ -3,6 +3,7 @@ import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
+  ACTIVEMQ_TRAITS,
   refusedSending,
   type BrokerMessage,
   type ConnectOptions,
@@ -41,6 +42,7 @@ const CLOCK_PROBE_TIMEOUT = 1000;
  */
 class OpenWireConnection implements Connection {
   server = '';
+  readonly traits = ACTIVEMQ_TRAITS;
   readonly messageIdPrefix = `ID:${new IdSequence().prefix}`;
   readonly #links = new Set<Link>();
   readonly #lifetime = new Lifetime(() => {
@@ -133,7 +135,7 @@ class OpenWireConnection implements Connection {
     });
     const isPlainTopic = options.source.type === 'topic' && options.durable === undefined;
     let closing: Promise<void> | undefined;
-    return { close: () => (closing ??= this.#unsubscribe(number, isPlainTopic)) };
+    return { close: () => (closing ??= this.#unsubscribe(number, isPlainTopic)), setPrefetch: consumer.setPrefetch };
   }
 
   async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {

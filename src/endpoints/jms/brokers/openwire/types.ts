@@ -40,7 +40,7 @@ export const ID = {
   broker: 124,
 } as const;
 
-export const ACK = { poison: 1, range: 2, individual: 4 } as const;
+export const ACK = { delivered: 0, poison: 1, range: 2, individual: 4 } as const;
 
 /** The tags of values in properties, maps and streams. */
 export const TAG = {

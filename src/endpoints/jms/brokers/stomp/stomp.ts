@@ -1,6 +1,7 @@
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import {
+  ACTIVEMQ_TRAITS,
   refusedSending,
   type BrokerMessage,
   type ConnectOptions,
@@ -28,6 +29,7 @@ export const connect: Connector = (options) => new StompConnection(options).open
 /** ActiveMQ Classic over STOMP 1.2. */
 class StompConnection implements Connection {
   server = '';
+  readonly traits = ACTIVEMQ_TRAITS;
   readonly #socket;
   readonly #wire: Wire;
   readonly #prober: Prober;
@@ -111,6 +113,7 @@ class StompConnection implements Connection {
       // it sends the headers alone.
       transformation: source.name.startsWith('ActiveMQ.Advisory.') ? 'none' : undefined,
       'activemq.prefetchSize': String(prefetch),
+      'activemq.priority': options.priority?.toString(),
       'activemq.subscriptionName': durable,
       'activemq.exclusive': exclusive && source.type === 'queue' ? 'true' : undefined,
     };
