@@ -5,6 +5,7 @@ import {
   type ReceivedMessage,
   type Destination,
 } from '../endpoints/jms/connection.js';
+import { isActiveMq, isRabbitMq } from '../endpoints/jms/products.js';
 import { Fault } from '../proxy/fault.js';
 import { Quiet } from '../proxy/quiet.js';
 
@@ -44,7 +45,7 @@ export async function readQueue(
     turnPage?.();
   };
   const subscription = await connection.consume(
-    { source, ...options, leavesMessages: true },
+    { source, ...options, leavesMessages: true, isLocal: true },
     { onMessage, onEnded: (why) => (ending = why), onDrained: () => (isDrained = true) },
   );
   const isMoreDue = () => delivered < Math.min(reader.length ?? 0, options.prefetch);
@@ -61,8 +62,7 @@ export async function readQueue(
   if (ending) throw ending;
 }
 
-export const isRabbitMq = ({ server }: Connection): boolean => /rabbitmq/i.test(server);
-export const isActiveMq = ({ server }: Connection): boolean => /activemq/i.test(server) && !/artemis/i.test(server);
+export { isActiveMq, isRabbitMq };
 
 /**
  * ActiveMQ loads the next 200 messages of a queue only when something happens there, and a reader that acknowledges
@@ -73,7 +73,7 @@ function pageTurner(connection: Connection, source: Destination, quiet: Quiet): 
   const turn = async () => {
     for (isTurning = true; isDue;) {
       isDue = false;
-      const options = { source, prefetch: 1, selector: '1 = 0' };
+      const options = { source, prefetch: 1, selector: '1 = 0', isLocal: true };
       await (await connection.consume(options, IGNORING).catch(() => undefined))?.close();
     }
     isTurning = false;

@@ -1,6 +1,5 @@
 import { readQueue, toldLength } from '../dead-letters/reading.js';
 import type { Broker } from '../endpoints/jms/broker.js';
-import { countByWatching } from '../endpoints/jms/brokers/advisories.js';
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
@@ -106,7 +105,6 @@ export class QueueGauge {
     try {
       const count = await connection.countConsumers(queue);
       this.#countsConsumers ??= count !== undefined;
-      if (count !== undefined) countByWatching(connection);
       return count;
     } catch (error) {
       return Fault.from(error).kind === 'unroutable' ? 0 : undefined;

@@ -57,7 +57,7 @@ export class SilentQueue {
     while (this.#unexplained.length > 0 && !signal.aborted) {
       const requestIds = this.#unexplained.splice(0);
       const count = await consumersOf(broker, queue).catch(() => 'unreachable' as const);
-      // Only "none" is certain: on ActiveMQ, another instance that is asking counts as a consumer.
+      // Only "none" is certain: on ActiveMQ, a browser counts as a consumer.
       if (count === 0) this.events.emit('explained', { proxy, requestIds, explanation: noConsumerOn(queue) });
       const wait = count === undefined ? AFTER_NO_ANSWER : backoffDelay(BETWEEN_QUESTIONS, 1);
       await pause(wait, undefined, { signal, ref: false }).catch(() => undefined);

@@ -11,6 +11,7 @@ import {
   hasWildcard,
   namedDestination,
 } from '../../config/messaging/destinations.js';
+import { isActiveMq } from '../../endpoints/jms/products.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
 import { triedBroker } from '../chosen-broker.js';
@@ -88,14 +89,24 @@ function consumersFinding(
     : problem(`${noConsumerOn(queue)}, so calls will time out`, advice);
 }
 
-/** Subscribes with a selector that nothing matches, which tests the permission and the syntax and takes no message. */
+/**
+ * Subscribes with a selector that nothing matches, which tests the permission and the syntax and takes no message.
+ * A network of ActiveMQ brokers would drop that selector and forward the queue's messages, but it ignores a browser.
+ */
 async function checkReading(source: Destination, broker: Broker, selector?: string): Promise<Finding> {
   const what = `read ${describeDestination(source)}`;
   if (!broker.capabilities.selectors)
     return unknown(`whether this login may ${what} cannot be tried without taking a message`);
-  const options = { source, prefetch: 1, selector: selector ? `1 = 0 AND (${selector})` : '1 = 0' };
+  const connection = broker.connected();
+  const options = {
+    source,
+    prefetch: 1,
+    selector: selector ? `1 = 0 AND (${selector})` : '1 = 0',
+    browse: source.type === 'queue' && isActiveMq(connection),
+    isLocal: true,
+  };
   const advice = `${selector ? 'correct the selector, or ' : ''}let this login read it`;
-  return opens(broker.connected().consume(options, IGNORING), what, advice);
+  return opens(connection.consume(options, IGNORING), what, advice);
 }
 
 async function opens(opening: Promise<Subscription>, what: string, advice: string): Promise<Finding> {
