@@ -3,6 +3,9 @@ import { bridgeOn, bridgeProcess, configWith, reversingBarrier, times } from '..
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS, describeOn, EACH_PROTOCOL, JMS, QUORUM, unique } from '../support/sites.js';
 
+/** An instance has a consumer for its own replies. On ActiveMQ it has another, for those that a network misdelivers. */
+const standingConsumers = ({ name }) => (name === ARTEMIS ? 1 : 2);
+
 const sharing = (queue, reply, more) => ({ proxy: { from: { http: '/' }, to: { queue, reply }, ...more } });
 
 describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS], 'two processes on one reply queue', (site) => {
@@ -62,7 +65,7 @@ describeOn(JMS, 'a shared reply queue', (site) => {
       fetch(url, { method: 'POST', ...(index % 10 ? { body: 'answer' } : { headers: { 'Replyway-Timeout': '1s' } }) });
     const statuses = (await Promise.all(times(200, call))).map(({ status }) => status);
     expect(statuses).toEqual(times(200, (index) => (index % 10 ? 200 : 504)));
-    await until(async () => (await peer.stats(replies)).consumers === 1);
+    await until(async () => (await peer.stats(replies)).consumers === standingConsumers(site));
     await close();
     await until(async () => (await peer.stats(replies)).consumers === 0);
   });
@@ -99,7 +102,7 @@ describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ARTEMIS], "callers' unique ids on a shared
     await post(late).set('Replyway-Timeout', '1500ms').expect(504);
     await peer.send(replies, { text: 'late', correlationId: late });
     expect(await until(() => seen.strayReply[0])).toMatchObject({ reason: 'late', parkedOn: `${replies}.LATE` });
-    await until(async () => (await peer.stats(replies)).consumers === 1);
+    await until(async () => (await peer.stats(replies)).consumers === standingConsumers(site));
     expect(await peer.stats(replies)).toMatchObject({ messages: 1 });
   });
 });

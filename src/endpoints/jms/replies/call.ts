@@ -9,8 +9,10 @@ export interface ReplyRoute {
   readonly replyTo: Destination;
   /** Its replies are kept while the connection is down. */
   readonly isDurable?: boolean;
-  /** Throws a Fault if a reply with a caller's own id could be another call's. Ask in the same turn as `add`. */
+  /** Throws a Fault if a reply with a caller's own id could be another call's. Ask in the turn of `select` or `add`. */
   admit?(callersId: string): void;
+  /** Where a caller's own id needs a subscription, opens it. Await it before sending, then call `add`. Never rejects. */
+  readonly select?: (callersId: string, exchange: Exchange, count: number) => Promise<void>;
   /** Starts matching replies to `call`. */
   add(call: Call): void;
   /** Stops matching them, and frees what the call held. */

@@ -7,6 +7,7 @@ import { StandingSubscription } from '../standing-subscription.js';
 import { CallTable } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';
 import { OrphanSweeper } from './orphan-sweeper.js';
+import { Relay } from './relay.js';
 import type { ReplyQueue } from './reply-queue.js';
 import { Selections } from './selections.js';
 import { containing, isReplywayId } from './selectors.js';
@@ -34,6 +35,7 @@ export class MultiplexedReplies implements ReplyQueue {
   readonly #usedIds = new UsedIds();
   readonly #subscription: StandingSubscription<Subscription & { route: ReplyRoute }>;
   readonly #sweeper: OrphanSweeper | undefined;
+  readonly #relay: Relay | undefined;
   readonly #selections: Selections | undefined;
   /** Message-id prefixes of this and earlier connections, for as long as a call waits on one. */
   #prefixes: string[] = [];
@@ -47,7 +49,9 @@ export class MultiplexedReplies implements ReplyQueue {
     if (named?.destination.type === 'queue' && !named.exclusive) {
       const takeOwn = (connection: Connection, reply: ReceivedMessage) =>
         this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
-      this.#sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
+      const sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
+      this.#sweeper = sweeper;
+      this.#relay = new Relay(broker, named.destination, { takeOwn, takeUnclaimed: sweeper.moveAside.bind(sweeper) });
       this.#selections = new Selections(broker, named.destination, (connection, reply, isStale) => {
         if (isStale) void strays.handle(connection, named.destination, reply, STALE);
         else this.#deliver(connection, named.destination, reply);
@@ -93,6 +97,7 @@ export class MultiplexedReplies implements ReplyQueue {
 
   async close(): Promise<void> {
     await Promise.all([this.#sweeper?.close(), this.#selections?.close(), this.#subscription.close()]);
+    await this.#relay?.close();
     this.#calls.close();
     this.strays.close();
   }
@@ -102,7 +107,7 @@ export class MultiplexedReplies implements ReplyQueue {
     if (this.#prefixes.some((prefix) => callersId.includes(prefix)) || (this.#selections && isReplywayId(callersId))) {
       throw new Fault('bad-request', 'not-sent', "the correlation id has the form of this bridge's own ids");
     }
-    if (this.#calls.isAwaited(callersId)) {
+    if (this.#calls.isAwaited(callersId) || this.#selections?.isReserved(callersId)) {
       throw new Fault('duplicate', 'not-sent', 'an earlier request with this correlation id is still unanswered');
     }
     this.#usedIds.assertFree(callersId);
@@ -138,6 +143,7 @@ export class MultiplexedReplies implements ReplyQueue {
       replyTo,
       isDurable: replyTo.type === 'queue',
       admit: (callersId) => this.#admit(canonicalId(callersId)),
+      select: this.#selections?.reserve.bind(this.#selections),
       add: (call) => {
         this.#calls.add(call);
         if (call.callersId !== undefined) this.#selections?.add(call, call.callersId);

@@ -14,6 +14,8 @@ const CHECK_EVERY = 500;
 const SWEEP_AT_LEAST_EVERY = 60_000;
 const QUIET_FOR = 150;
 
+const brokerTime = ({ clockSkew = 0 }: Connection) => Date.now() + clockSkew;
+
 /**
  * Keeps the replies of dead instances from starving a shared queue: ActiveMQ shows selectors only its first 200
  * messages. An unclaimed reply that nobody adopts is moved to the back, where an owner that is only reconnecting still
@@ -73,12 +75,14 @@ export class OrphanSweeper implements Sweeper {
 
   async #sweepOnce(connection: Connection): Promise<void> {
     this.#nextSweepAt = performance.now() + SWEEP_AT_LEAST_EVERY;
-    const brokerNow = Date.now() + (connection.clockSkew ?? 0);
     const quiet = new Quiet(QUIET_FOR, 1);
     const onMessage = (reply: ReceivedMessage) => {
-      if (!this.takeOwn(connection, reply)) quiet.stir(this.#moveAside(connection, reply, brokerNow));
+      if (this.takeOwn(connection, reply)) return;
+      const onError = (error: unknown) =>
+        this.broker.log.debug(`cannot move a reply on queue ${this.queue.name}: ${reasonOf(error)}`);
+      quiet.stir(this.moveAside(connection, reply).catch(onError));
     };
-    const selector = replywayRepliesBefore(brokerNow - UNCLAIMED_AFTER);
+    const selector = replywayRepliesBefore(brokerTime(connection) - UNCLAIMED_AFTER);
     const subscription = await connection.consume(
       { source: this.queue, prefetch: 200, selector },
       { onMessage, onEnded: () => undefined },
@@ -88,7 +92,9 @@ export class OrphanSweeper implements Sweeper {
     await subscription.close();
   }
 
-  async #moveAside(connection: Connection, reply: ReceivedMessage, now: number): Promise<void> {
+  /** Has an unclaimed reply adopted, moved to the back or parked. Rejects if the broker does not take the copy. */
+  async moveAside(connection: Connection, reply: ReceivedMessage): Promise<void> {
+    const now = brokerTime(connection);
     if (await Adoption.on(this.broker).offer(reply)) return reply.ack();
     const since = Number(reply.properties.replywayUnclaimedSince?.toString() ?? now);
     const patienceLeft = since + this.#patience - now;
@@ -98,11 +104,7 @@ export class OrphanSweeper implements Sweeper {
     }
     this.#nextSweepAt = Math.min(this.#nextSweepAt, performance.now() + Math.max(patienceLeft, UNCLAIMED_AFTER));
     const properties = { ...reply.properties, replywayUnclaimedSince: String(Math.floor(since)) };
-    try {
-      await connection.send(this.queue, { ...copyOf(reply), properties }).confirmed;
-      reply.ack();
-    } catch (error) {
-      this.broker.log.debug(`cannot move a reply on queue ${this.queue.name}: ${reasonOf(error)}`);
-    }
+    await connection.send(this.queue, { ...copyOf(reply), properties }).confirmed;
+    reply.ack();
   }
 }

@@ -26,3 +26,6 @@ export const isReplywayId = (id: string): boolean => REPLYWAY_MARKS.some((mark) 
 export function replywayRepliesBefore(cutoff: number): string {
   return `(${containing(REPLYWAY_MARKS)}) AND JMSTimestamp < ${Math.floor(cutoff)}`;
 }
+
+/** Selects the replies to any Replyway instance that ActiveMQ has forwarded from another broker. */
+export const forwardedReplywayReplies = `JMSActiveMQBrokerPath LIKE '[_%]' AND (${containing(REPLYWAY_MARKS)})`;
