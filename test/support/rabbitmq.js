@@ -11,15 +11,15 @@ export async function startRabbit3() {
   return startRabbit({ bin, path: process.env.PATH }, []);
 }
 
-/** RabbitMQ 4, on which a queue is a quorum queue unless it asks to be another kind. */
-export async function startRabbit4({ consumerTimeout } = {}) {
+/** RabbitMQ 4, on which a queue is a quorum queue unless it asks to be another kind. `settings` are lines of rabbitmq.conf. */
+export async function startRabbit4({ consumerTimeout, settings = [] } = {}) {
   const prefix = await needCondaPackage('rabbitmq-server=4.2.5');
   const installed = {
     bin: join(prefix, 'lib/rabbitmq/sbin'),
     path: join(prefix, 'bin') + delimiter + process.env.PATH,
   };
   const impatience = consumerTimeout && `-rabbit consumer_timeout ${consumerTimeout} -rabbit channel_tick_interval 100`;
-  return startRabbit(installed, ['default_queue_type = quorum'], impatience);
+  return startRabbit(installed, ['default_queue_type = quorum', ...settings], impatience);
 }
 
 /** `more` is further lines of rabbitmq.conf, and `erlang` further arguments of its runtime. */

@@ -21,6 +21,8 @@ interface ChannelInsides {
  * That timeout gives back what has been held for 30 minutes, and a quorum queue drops what was given back 20 times. It
  * overlooks a message that is acknowledged in an open transaction. So once one is held for long, all held messages
  * are acknowledged in a transaction that is only ever rolled back. Finishing a message opens that shield for an instant.
+ *
+ * This is for RabbitMQ before 4.3, where a consumer cannot choose its own timeout.
  */
 export class Acknowledger {
   /** Oldest first. */

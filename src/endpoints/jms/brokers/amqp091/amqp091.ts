@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Socket } from 'node:net';
 import { unescape } from 'node:querystring';
 import { connect as connectAmqp, credentials, type ChannelModel } from 'amqplib';
@@ -22,16 +23,31 @@ import { describeDestination, type JmsClientForm } from '../../../../config/mess
 import { CLOSE_TIMEOUT, connectionLost, Lifetime } from '../adapter-parts.js';
 import { routeOf, TOPIC_EXCHANGE } from './addresses.js';
 import { withChannel } from './channels.js';
-import { subscribe } from './consumer.js';
+import { subscribe, type TimeoutGuard } from './consumer.js';
 import { Exchanges } from './exchanges.js';
 import { formOf } from './jms-client/messages.js';
 import { contentOf, type Content } from './mapping.js';
 import { Publisher } from './publisher.js';
 import { Queues } from './queues.js';
 import { Rotation } from './rotation.js';
+import { SideConnections } from './side-connections.js';
 import { TemporaryQueues } from './temporary-queues.js';
 
 export const connect: Connector = (options) => new RabbitConnection(options).open();
+
+const INTERNAL_ERROR = 541;
+
+/**
+ * RabbitMQ closes the connection of whoever subscribes to a quorum queue with no leader. These are the queues, by broker
+ * and name, that were being subscribed to when that happened. Each gets a connection of its own until it succeeds.
+ */
+const suspectQueues = new Set<string>();
+
+/** From 4.3, a queue times its own consumers. It sees no open transaction, but a consumer may choose its timeout. */
+function letsConsumersChooseTimeout(version: string): boolean {
+  const [major = 0, minor = 0] = version.split('.').map((part) => Number.parseInt(part, 10));
+  return major > 4 || (major === 4 && minor >= 3);
+}
 
 /**
  * RabbitMQ over AMQP 0-9-1. It is two connections that live and die together, because a broker that blocks
@@ -52,10 +68,17 @@ class RabbitConnection implements Connection {
   #queues!: Queues;
   #exchanges!: Exchanges;
   #temporaryQueues!: TemporaryQueues;
+  readonly #sideConnections = new SideConnections((purpose) => this.#dial(purpose, this.options.connectTimeout));
+  #timeoutGuard: TimeoutGuard = 'transaction';
+  /** The broker closed a connection over an error of its own. */
+  #wasClosedByError = false;
   readonly #timeouts = { hasHappened: false };
   readonly #closedFirst = new Set<Subscription>();
 
-  constructor(private readonly options: ConnectOptions) {}
+  constructor(private readonly options: ConnectOptions) {
+    // Each socket listens to it.
+    setMaxListeners(0, this.#sockets.signal);
+  }
 
   get isOpen(): boolean {
     return this.#lifetime.isOpen;
@@ -63,12 +86,16 @@ class RabbitConnection implements Connection {
 
   async open(): Promise<Connection> {
     await this.#lifetime.handshake(this.options.signal, async () => {
-      [this.#publishing, this.#consuming] = await Promise.all([this.#dial('publish'), this.#dial('consume')]);
+      [this.#publishing, this.#consuming] = await Promise.all([
+        this.#dialShared('publish'),
+        this.#dialShared('consume'),
+      ]);
       const { product, version } = this.#consuming.connection.serverProperties;
       this.server = `${product} ${version}`;
+      if (letsConsumersChooseTimeout(version)) this.#timeoutGuard = 'argument';
       this.#publisher = new Publisher(this.#publishing);
-      this.#queues = new Queues(this.#consuming);
-      this.#exchanges = new Exchanges(this.#consuming, this.#queues);
+      this.#queues = new Queues(this.#consuming, this.#sideConnections);
+      this.#exchanges = new Exchanges(this.#consuming, this.#queues, this.#sideConnections);
       this.#temporaryQueues = new TemporaryQueues(this.#consuming, this.#publishing, this.#lifetime.end);
     });
     return this;
@@ -100,13 +127,32 @@ class RabbitConnection implements Connection {
     if (binding) await this.#exchanges.ensure(binding);
     const rotates = leavesMessages && named !== undefined && (await this.#queues.isQuorum(named));
     const rotation = rotates ? await Rotation.prepare(named, this.#publisher) : undefined;
-    return withChannel(this.#consuming, async (channel) => {
-      const queue = named ?? (await channel.assertQueue('', { exclusive: true, autoDelete: true })).queue;
-      if (source.type === 'topic') await channel.bindQueue(queue, TOPIC_EXCHANGE, source.name);
-      if (binding) await channel.bindQueue(queue, binding.name, binding.routingKey ?? '');
-      const safeguards = { rotation, timeouts: this.#timeouts, closedFirst: this.#closedFirst };
-      return subscribe(channel, queue, options, receiver, safeguards);
-    });
+    const subscribeOn = (model: ChannelModel, to: Receiver, timeoutGuard = this.#timeoutGuard): Promise<Subscription> =>
+      withChannel(model, async (channel) => {
+        const queue = named ?? (await channel.assertQueue('', { exclusive: true, autoDelete: true })).queue;
+        if (source.type === 'topic') await channel.bindQueue(queue, TOPIC_EXCHANGE, source.name);
+        if (binding) await channel.bindQueue(queue, binding.name, binding.routingKey ?? '');
+        const safeguards = { timeoutGuard, rotation, timeouts: this.#timeouts, closedFirst: this.#closedFirst };
+        return subscribe(channel, queue, options, to, safeguards);
+      }).catch((fault: Fault) => {
+        // A classic queue refuses the argument, and nothing else in the protocol gives a queue's type.
+        const isClassic = timeoutGuard === 'argument' && /invalid arg .* rabbit_classic_queue$/.test(fault.message);
+        return isClassic ? subscribeOn(model, to, 'none') : Promise.reject(fault);
+      });
+    if (named === undefined) {
+      return subscribeOn(this.#consuming, receiver, this.#timeoutGuard === 'argument' ? 'none' : this.#timeoutGuard);
+    }
+    const key = `${this.options.url.href} ${named}`;
+    try {
+      const subscription = await (suspectQueues.has(key)
+        ? this.#sideConnections.consume(receiver, subscribeOn)
+        : subscribeOn(this.#consuming, receiver));
+      suspectQueues.delete(key);
+      return subscription;
+    } catch (error) {
+      if (this.#wasClosedByError) suspectQueues.add(key);
+      throw error;
+    }
   }
 
   openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
@@ -129,9 +175,23 @@ class RabbitConnection implements Connection {
     this.#lifetime.end(new Error('closed'));
   }
 
-  async #dial(purpose: string): Promise<ChannelModel> {
+  /** A connection whose end is the end of this one. */
+  async #dialShared(purpose: string): Promise<ChannelModel> {
+    const model = await this.#dial(purpose);
+    const socket = (model.connection as unknown as { stream: Socket }).stream;
+    model.on('error', (error: Error & { code?: unknown }) => {
+      this.#wasClosedByError ||= error.code === INTERNAL_ERROR;
+      this.#lifetime.end(error);
+    });
+    // A polite close of one must not cut off the other, which may still be flushing acknowledgements.
+    model.on('close', (error) => error && this.#lifetime.end(error));
+    socket.on('error', this.#lifetime.end);
+    return model;
+  }
+
+  #dial(purpose: string, timeout?: number): Promise<ChannelModel> {
     const { url, host, port, tls, username, password, heartbeat } = this.options;
-    const model = await connectAmqp(
+    return connectAmqp(
       {
         protocol: tls ? 'amqps' : 'amqp',
         hostname: host,
@@ -143,16 +203,11 @@ class RabbitConnection implements Connection {
         ...tls,
         credentials: credentials.plain(username ?? 'guest', password ?? 'guest'),
         noDelay: true,
+        timeout,
         signal: this.#sockets.signal,
         clientProperties: { connection_name: `replyway (${purpose})` },
       } as object,
     );
-    const socket = (model.connection as unknown as { stream: Socket }).stream;
-    model.on('error', this.#lifetime.end);
-    // A polite close of one must not cut off the other, which may still be flushing acknowledgements.
-    model.on('close', (error) => error && this.#lifetime.end(error));
-    socket.on('error', this.#lifetime.end);
-    return model;
   }
 
   /** Where there is no such queue, it declares one or tries what else the name may mean, if `destination` says so. */

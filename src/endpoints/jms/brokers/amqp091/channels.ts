@@ -1,6 +1,6 @@
 import type { Channel, ChannelModel } from 'amqplib';
 import type { Fault } from '../../../../proxy/fault.js';
-import { refusalOf } from './publisher.js';
+import { refusalOf } from './refusals.js';
 
 /** Opens a channel for `use`, and rejects with a Fault. With no error listener, its error would close the connection. */
 export async function withChannel<Result>(

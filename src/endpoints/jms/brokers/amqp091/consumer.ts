@@ -5,11 +5,15 @@ import type { ConsumeOptions, Receiver, Subscription } from '../../connection.js
 import { CLOSE_TIMEOUT } from '../adapter-parts.js';
 import { Acknowledger } from './acknowledger.js';
 import { receivedFrom } from './mapping.js';
-import { refusalOf } from './publisher.js';
+import { refusalOf } from './refusals.js';
 import { FIRST_WINDOW, roomBeside } from './rotation-window.js';
 import type { Rotation } from './rotation.js';
 
+/** How held messages are kept from the broker's consumer timeout. A classic queue has none from RabbitMQ 4.3. */
+export type TimeoutGuard = 'transaction' | 'argument' | 'none';
+
 interface Safeguards {
+  readonly timeoutGuard: TimeoutGuard;
   /** Puts back what is left unacknowledged, where giving it back could lose it. */
   readonly rotation: Rotation | undefined;
   /** Shared by a connection's consumers: whether the broker's consumer timeout has ended one. */
@@ -20,6 +24,8 @@ interface Safeguards {
 
 /** The default priority, which changes nothing on a queue. A stream refuses it. */
 const NOT_FOR_STREAMS = { 'x-priority': 0 };
+/** 49 days, for which a quorum queue of RabbitMQ 4.3 then lets this consumer hold a message. */
+const LONGEST_TIMEOUT = { 'x-consumer-timeout': 2 ** 32 - 1 };
 const STREAM =
   'it is a stream, which shows a consumer only later messages and forgets no message; use a quorum or classic queue';
 
@@ -29,14 +35,16 @@ export async function subscribe(
   queue: string,
   { prefetch, exclusive, browse }: ConsumeOptions,
   receiver: Receiver,
-  { rotation, timeouts, closedFirst }: Safeguards,
+  { timeoutGuard, rotation, timeouts, closedFirst }: Safeguards,
 ): Promise<Subscription> {
   const most = Math.min(prefetch, 65_535);
   const firstWindow = rotation ? Math.min(FIRST_WINDOW, most) : most;
   await channel.prefetch(firstWindow);
   const acknowledger = new Acknowledger(channel);
   // A rotation acknowledges on the channel itself, which a transaction would undo.
-  if (!rotation) acknowledger[timeouts.hasHappened ? 'shield' : 'watch']();
+  if (timeoutGuard === 'transaction' && !rotation) acknowledger[timeouts.hasHappened ? 'shield' : 'watch']();
+  const consumerArguments = { ...NOT_FOR_STREAMS, ...(timeoutGuard === 'argument' && LONGEST_TIMEOUT) };
+  const cancelled = `the queue was deleted${timeoutGuard === 'argument' ? ', or its consumer timeout passed' : ''}`;
   let consumerTag = '';
   let consuming: Promise<unknown> | undefined;
   let closing: Promise<unknown> | undefined;
@@ -74,12 +82,12 @@ export async function subscribe(
       return () => void (own.delete(message) && ack());
     };
     const onMessage = (message: ConsumeMessage | null) => {
-      if (!message) return end(new Fault('unroutable', 'not-sent', 'the queue was deleted'));
+      if (!message) return end(new Fault('unroutable', 'not-sent', cancelled));
       // Only a rotation needs more of a held message than its tag.
       const ack = rotation ? holdWhole(message) : acknowledger.take({ fields: message.fields } as ConsumeMessage);
       receiver.onMessage(receivedFrom(message, browse ? () => undefined : ack));
     };
-    ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: NOT_FOR_STREAMS }));
+    ({ consumerTag } = await channel.consume(queue, onMessage, { exclusive, arguments: consumerArguments }));
   };
   // A consumer's prefetch is fixed, so another takes its place. The channel goes on holding what the first was given.
   const replaceConsumer = async (window: number) => {

@@ -3,6 +3,7 @@ import type { Destination } from '../../../../config/messaging/destinations.js';
 import type { Fault } from '../../../../proxy/fault.js';
 import { ask, exists } from './channels.js';
 import type { Queues } from './queues.js';
+import type { SideConnections } from './side-connections.js';
 
 /** Declares exchanges, and binds queues to them, where a destination asks for that. */
 export class Exchanges {
@@ -12,13 +13,16 @@ export class Exchanges {
   constructor(
     private readonly model: ChannelModel,
     private readonly queues: Queues,
+    private readonly sideConnections: SideConnections,
   ) {}
 
   /** An exchange that exists is left as it is. */
   async ensure({ name, routingKey = '', declareExchange, bindQueue }: Destination): Promise<void> {
     const isMissing = declareExchange && !(await exists(this.model, (channel) => channel.checkExchange(name)));
     if (isMissing)
-      await ask(this.model, (channel) => channel.assertExchange(name, declareExchange.type, declareExchange));
+      await this.sideConnections.declare((channel) =>
+        channel.assertExchange(name, declareExchange.type, declareExchange),
+      );
     if (!bindQueue) return;
     if (bindQueue.declare !== false) await this.queues.ensure(bindQueue.name, bindQueue.declare ?? true);
     await ask(this.model, (channel) => channel.bindQueue(bindQueue.name, name, routingKey));

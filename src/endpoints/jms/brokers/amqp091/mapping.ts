@@ -18,6 +18,9 @@ const MOST_HEADER_BYTES = 60_000;
 const LONGEST_EXPIRATION = 2 ** 32 - 1;
 /** How often a quorum queue has had a message back. */
 const DELIVERY_COUNT = 'x-delivery-count';
+/** From RabbitMQ 4.3, the returns that do not count towards the delivery limit are counted here too. */
+const ACQUIRED_COUNT = 'x-acquired-count';
+const isBrokersCount = (name: string) => name === DELIVERY_COUNT || name === ACQUIRED_COUNT;
 
 function shortString<Value extends string | undefined>(what: string, value: Value): Value {
   if (value === undefined || Buffer.byteLength(value) <= 255) return value;
@@ -72,7 +75,7 @@ function publishOptionsOf(destination: Destination, message: BrokerMessage, mess
 
 /** Publishes a message as it came, less what RabbitMQ would act on: another user's id, copies, and its own count. */
 export function copyOptionsOf({ properties }: AmqpMessage): Options.Publish {
-  const kept = Object.entries<unknown>(properties.headers ?? {}).filter(([name]) => name !== DELIVERY_COUNT);
+  const kept = Object.entries<unknown>(properties.headers ?? {}).filter(([name]) => !isBrokersCount(name));
   const headers = Object.fromEntries(kept.map(([name, value]) => [safeName(name), value]));
   if (properties.userId !== undefined) headers.replywayUserId = properties.userId;
   return { ...properties, userId: undefined, headers, mandatory: true };
@@ -99,7 +102,7 @@ function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack:
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
   for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
-    if (value !== null && value !== undefined && name !== DELIVERY_COUNT) properties[name] = propertyValueOf(value);
+    if (value !== null && value !== undefined && !isBrokersCount(name)) properties[name] = propertyValueOf(value);
   }
   const contentEncoding = text(fixed.contentEncoding);
   // Spring AMQP puts the charset here, where the specification puts a compression.
@@ -108,7 +111,7 @@ function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack:
     contentEncoding !== undefined && /^(utf|iso|windows|cp\d|shift|euc|gb|big5|koi)/i.test(contentEncoding);
   const contentType = text(fixed.contentType);
   if (isCompressed) properties[CONTENT_ENCODING] = contentEncoding;
-  const returns: unknown = fixed.headers?.[DELIVERY_COUNT];
+  const returns: unknown = fixed.headers?.[DELIVERY_COUNT] ?? (fixed.headers?.[ACQUIRED_COUNT] && 0);
   const replyTo = text(fixed.replyTo);
   const expiration = text(fixed.expiration);
   return {

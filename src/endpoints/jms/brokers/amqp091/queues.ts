@@ -1,13 +1,22 @@
 import type { ChannelModel, Replies } from 'amqplib';
 import type { QueueOptions } from '../../../../config/messaging/destinations.js';
-import type { Fault } from '../../../../proxy/fault.js';
+import { Fault } from '../../../../proxy/fault.js';
 import { ask, exists, withChannel } from './channels.js';
+import type { SideConnections } from './side-connections.js';
+
+/** A declaration takes a new connection, so one that failed is not tried again for every call. */
+const REMEMBER_FAILURE_FOR = 1000;
+const ONLY_DURABLE =
+  'this broker allows only durable queues, as RabbitMQ does from 4.3; remove "durable: false" from declare';
 
 /** Looks at named queues, and declares them. */
 export class Queues {
   readonly #declaring = new Map<string, Promise<void>>();
 
-  constructor(private readonly model: ChannelModel) {}
+  constructor(
+    private readonly model: ChannelModel,
+    private readonly sideConnections: SideConnections,
+  ) {}
 
   /** Rejects with an `unroutable` Fault where there is no such queue. */
   async countConsumers(queue: string): Promise<number> {
@@ -26,9 +35,9 @@ export class Queues {
   ensure(name: string, options: true | QueueOptions): Promise<void> {
     let declaring = this.#declaring.get(name);
     if (!declaring) {
-      declaring = this.#declareIfMissing(name, options === true ? {} : options).finally(() =>
-        this.#declaring.delete(name),
-      );
+      const forget = () => this.#declaring.delete(name);
+      declaring = this.#declareIfMissing(name, options === true ? {} : options);
+      declaring.then(forget, () => setTimeout(forget, REMEMBER_FAILURE_FOR).unref());
       this.#declaring.set(name, declaring);
     }
     return declaring;
@@ -48,10 +57,14 @@ export class Queues {
     if (await this.#exists(name)) return;
     const args = { ...options.arguments, ...(type && { 'x-queue-type': type }) };
     try {
-      await ask(this.model, (channel) => channel.assertQueue(name, { durable, autoDelete, arguments: args }));
+      await this.sideConnections.declare((channel) =>
+        channel.assertQueue(name, { durable, autoDelete, arguments: args }),
+      );
     } catch (error) {
       // Its service may have declared it meanwhile.
-      if (!(await this.#exists(name))) throw error;
+      if (await this.#exists(name)) return;
+      if (!(error as Fault).message.includes('transient_nonexcl_queues')) throw error;
+      throw new Fault('refused', 'not-sent', `cannot declare queue ${name}: ${ONLY_DURABLE}`, error);
     }
   }
 

@@ -6,7 +6,7 @@ import { CLOSE_TIMEOUT } from '../adapter-parts.js';
 import { withChannel } from './channels.js';
 import { openDirectReplies } from './direct-replies.js';
 import { receivedFrom } from './mapping.js';
-import { refusalOf } from './publisher.js';
+import { refusalOf } from './refusals.js';
 
 /** Each direct address takes one of the 2,047 channels that a connection may have. */
 const MOST_DIRECT_ADDRESSES = 1000;
