@@ -3,11 +3,8 @@ import { FRAME_LIMIT } from '../support/brokers.js';
 import { backend, bridgeFor, bridgeOn, configWith, latch, times } from '../support/bridges.js';
 import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
+import { front, losses, post } from '../support/sending.js';
 import { ACTIVEMQ, ACTIVEMQ_STOMP, describeOn, linkTo, OPENWIRE, unique } from '../support/sites.js';
-
-const front = (path, queue, to, more) => ({ from: { http: path }, to: { queue, ...to }, ...more });
-const post = (http, path, text) => http.post(path).type('text').send(text).then();
-const losses = (logs) => logs.filter(({ msg }) => msg.includes('lost the connection')).map(({ msg }) => msg);
 
 describeOn(OPENWIRE, "a message over the broker's frame limit", (site) => {
   it('gets 413 and fails no other call, while the largest that fits is taken', async () => {
@@ -130,14 +127,19 @@ describeOn(OPENWIRE, 'persistent messages that are sent together', (site) => {
     expect(link.connectedAt).toHaveLength(3);
   });
 
-  it('fail, and end the connection, if the broker never greets their socket', async () => {
+  it('fail alone if the broker never greets their socket', async () => {
     const link = await linkTo(site);
     const connection = await connectTo(`${link.url}?connectionTimeout=1500`);
     const message = { body: Buffer.from('x'), kind: 'text', properties: {}, persistent: true };
     const { confirmed } = connection.send({ type: 'queue', name: unique('out') }, message);
     link.onData = () => undefined;
-    await expect(confirmed).rejects.toMatchObject({ kind: 'broker-down' });
-    expect((await connection.lost).message).toContain('no answer within 1.5 s');
+    const fault = await confirmed.catch((error) => error);
+    expect([fault.kind, fault.delivery, fault.cause.message]).toEqual([
+      'broker-down',
+      'not-sent',
+      'no answer within 1.5 s',
+    ]);
+    expect(connection.isOpen).toBe(true);
   });
 
   it('all arrive once though they do not fit into the queue together', async () => {
@@ -174,10 +176,11 @@ describeOn(OPENWIRE, 'persistent messages that are sent together', (site) => {
     const connection = await connectTo(link.url);
     const message = { body: Buffer.from('x'), kind: 'text', properties: {}, persistent: true };
     await Promise.all(
-      times(80, (index) => connection.send({ type: 'queue', name: `${base}.${index % 40}` }, message).confirmed),
+      times(200, (index) => connection.send({ type: 'queue', name: `${base}.${index % 100}` }, message).confirmed),
     );
-    for (const index of times(40, Number)) expect((await peer.stats(`${base}.${index}`)).messages).toBe(2);
-    expect(link.connectedAt).toHaveLength(18);
+    for (const index of times(100, Number)) expect((await peer.stats(`${base}.${index}`)).messages).toBe(2);
+    // Fifteen lanes, and more only where a slow broker keeps some for long.
+    expect(link.connectedAt.length).toBeLessThan(100);
   });
 });
 

@@ -20,13 +20,22 @@ export function scheduleOf({ delay, instructions }: BrokerMessage): BrokerMessag
   return delay ? { ...instructions, AMQ_SCHEDULED_DELAY: delay } : instructions;
 }
 
-/** The fault for a command that the broker refused in these words. */
-export function refusalOf(message: string): Fault {
+/** A Java exception, as the broker reports it. */
+export interface Thrown {
+  /** Empty where the broker does not say. */
+  readonly className: string;
+  readonly message: string;
+}
+
+/** The fault for a command that the broker refused. */
+export function refusalOf({ className, message }: Thrown): Fault {
+  // The broker has many wordings for a full queue or store, and this one class.
+  if (className.endsWith('.ResourceAllocationException')) {
+    return new Fault('overloaded', 'not-sent', 'the broker is full', message);
+  }
   if (NO_SUCH_DESTINATION.test(message)) {
     return new Fault('unroutable', 'not-sent', 'the broker says that the destination does not exist', message);
   }
-  if (/limit (\S+ )?reached|is full/i.test(message))
-    return new Fault('overloaded', 'not-sent', 'the broker is full', message);
   // A failure of the store or of a plugin may come after the message was queued.
   const isBeforeQueueing = /not authorized|invalid|selector|too large|maximum .*exceeded|already/i.test(message);
   return new Fault('refused', isBeforeQueueing ? 'not-sent' : 'unknown', `the broker said: ${message.slice(0, 300)}`);
@@ -34,6 +43,8 @@ export function refusalOf(message: string): Fault {
 
 /** The refusal of a message to `destination`. If another is full, such as a virtual topic's queue, some have a copy. */
 export function refusalAt({ name }: Destination, fault: Fault): Fault {
-  const isFullElsewhere = fault.kind === 'overloaded' && !String(fault.cause).includes(`://${name}. `);
+  const { kind, cause: brokersWords } = fault;
+  const isFullElsewhere =
+    kind === 'overloaded' && typeof brokersWords === 'string' && !brokersWords.includes(`://${name}. `);
   return isFullElsewhere ? fault.after('unknown') : fault;
 }

@@ -1,42 +1,32 @@
+// Sends the messages that can make the broker wait, destination by destination.
 import { BusyMap } from '../../../../proxy/busy-map.js';
+import { Fault } from '../../../../proxy/fault.js';
+import { LanePool, type Lane, type Links } from './lane-pool.js';
 import type { Link } from './link.js';
 import { sendConfirmed, type Outgoing } from './outgoing.js';
-import { Transactor } from './transactor.js';
+import { Transactor, type Setback } from './transactor.js';
 
-/** Each is a socket and two threads at the broker. Further destinations share one more. */
-const MOST_LANES = 15;
 /** Uncommitted messages take up the queue's memory at the broker, which counts a kilobyte more for each. */
 const BATCH_BYTES = 256 * 1024;
 const MESSAGE_OVERHEAD = 1024;
-/** How long a queue at which a transaction failed gets its messages one by one. */
-const WARY_FOR = 600_000;
-const MOST_WARY = 1000;
-
-export interface Links {
-  open(): Link;
-  /** Ends a link without ending the connection. */
-  drop(link: Link): void;
-}
-
-interface Lane {
-  link: Link;
-  transactor?: Transactor;
-}
+/** How long a destination at which a transaction failed gets its messages without one. */
+const SETBACK_LASTS = 600_000;
+const MOST_SETBACKS = 1000;
 
 /**
- * Sends the messages that can make the broker wait. ActiveMQ stops reading a socket while a send on it waits for the disk or
- * for a full store, so a destination has a link to itself for as long as it has messages unconfirmed. Those that come
- * while the broker is writing go together in one transaction, and so cost one write to its disk.
+ * ActiveMQ stops reading a socket while a send on it waits for the disk or for a full store, so a destination has a lane
+ * to itself for as long as it has messages unconfirmed. Those that come while the broker is writing go together in one
+ * transaction, and so cost one write to its disk.
  */
 export class Lanes {
-  readonly #idle: Lane[] = [];
-  #count = 0;
-  #shared: Link | undefined;
+  readonly #pool: LanePool;
   /** The messages that wait their turn, for each destination that is being sent to. */
   readonly #waiting = new BusyMap<string, Outgoing[]>();
-  readonly #waryUntil = new Map<string, number>();
+  readonly #setbacks = new Map<string, { readonly setback: Setback; readonly until: number }>();
 
-  constructor(private readonly links: Links) {}
+  constructor(links: Links) {
+    this.#pool = new LanePool(links);
+  }
 
   send(outgoing: Outgoing): void {
     const key = `${outgoing.destination.type}:${outgoing.destination.name}`;
@@ -47,37 +37,67 @@ export class Lanes {
     setImmediate(() => void this.#drain(key, queue));
   }
 
+  /** The lane goes back after each batch, so that busy destinations take turns with the others. */
   async #drain(key: string, waiting: Outgoing[]): Promise<void> {
-    const lane = this.#takeLane();
     while (waiting.length > 0) {
-      const batch = nextBatch(waiting);
-      if (lane && batch.length > 1 && batch.every(fitsTransaction) && (await this.#transact(key, lane, batch)))
-        continue;
-      const link = lane?.link ?? (this.#shared ??= this.links.open());
-      const send = (outgoing: Outgoing) =>
-        new Promise((resolve) => sendConfirmed(link, outgoing, (refusal) => resolve(outgoing.settle(refusal))));
-      await Promise.all(batch.map(send));
+      const lane = await this.#pool.borrow().catch((fault: Fault) => refuseAll(waiting, fault));
+      if (!lane) continue;
+      const isUsable = await this.#sendSome(key, lane, waiting);
+      if (isUsable) this.#pool.giveBack(lane);
+      else this.#pool.discard(lane);
     }
     this.#waiting.take(key);
-    if (lane) this.#idle.push(lane);
   }
 
-  #takeLane(): Lane | undefined {
-    if (this.#idle.length > 0 || this.#count >= MOST_LANES) return this.#idle.pop();
-    this.#count++;
-    return { link: this.links.open() };
-  }
-
-  /** False if the batch must be sent one by one, which tells each message's own fate. */
-  async #transact(key: string, lane: Lane, batch: readonly Outgoing[]): Promise<boolean> {
-    if (performance.now() < (this.#waryUntil.get(key) ?? 0)) return false;
-    if (await (lane.transactor ??= new Transactor(lane.link)).store(batch)) return true;
-    if (this.#waryUntil.size >= MOST_WARY) this.#waryUntil.clear();
-    this.#waryUntil.set(key, performance.now() + WARY_FOR);
-    this.links.drop(lane.link);
-    [lane.link, lane.transactor] = [this.links.open(), undefined];
+  /** Sends from the front of `waiting`. Resolves with whether the lane can be used again. */
+  async #sendSome(key: string, lane: Lane, waiting: Outgoing[]): Promise<boolean> {
+    const setback = this.#recentSetback(key);
+    if (setback === 'full') {
+      await sendFirst(lane.link, waiting);
+      return true;
+    }
+    const batch = nextBatch(waiting);
+    if (setback || batch.length === 1 || !batch.every(fitsTransaction)) {
+      await Promise.all(batch.map((outgoing) => sendAlone(lane.link, outgoing)));
+      return true;
+    }
+    const outcome = await (lane.transactor ??= new Transactor(lane.link)).store(batch);
+    if (outcome === 'settled') return true;
+    // Sent again without a transaction, each message learns its own fate.
+    waiting.unshift(...batch);
+    if (this.#setbacks.size >= MOST_SETBACKS) this.#setbacks.clear();
+    this.#setbacks.set(key, { setback: outcome, until: performance.now() + SETBACK_LASTS });
     return false;
   }
+
+  #recentSetback(key: string): Setback | undefined {
+    const last = this.#setbacks.get(key);
+    return last && performance.now() < last.until ? last.setback : undefined;
+  }
+}
+
+/** Resolves with the broker's refusal, if any, once the message is settled. */
+function sendAlone(link: Link, outgoing: Outgoing): Promise<Fault | undefined> {
+  return new Promise((resolve) =>
+    sendConfirmed(link, outgoing, (refusal) => {
+      outgoing.settle(refusal);
+      resolve(refusal);
+    }),
+  );
+}
+
+/**
+ * Sends one message to a queue that is short of room, where a second could overtake it while it waits. If the broker
+ * gives up on it, the others are refused too, since each would otherwise wait out the broker's timeout in turn.
+ */
+async function sendFirst(link: Link, waiting: Outgoing[]): Promise<void> {
+  const refusal = await sendAlone(link, waiting.shift() as Outgoing);
+  if (refusal?.kind !== 'overloaded') return;
+  refuseAll(waiting, new Fault('overloaded', 'not-sent', refusal.message, refusal));
+}
+
+function refuseAll(waiting: Outgoing[], fault: Fault): undefined {
+  for (const { settle } of waiting.splice(0)) settle(fault);
 }
 
 function nextBatch(waiting: Outgoing[]): Outgoing[] {

@@ -3,7 +3,7 @@ import { BusyMap } from '../../../../proxy/busy-map.js';
 import { formatDuration } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import type { ConnectOptions } from '../../connection.js';
-import { refusalOf } from '../activemq.js';
+import { refusalOf, type Thrown } from '../activemq.js';
 import { connectionLost, openSocket } from '../adapter-parts.js';
 import { Outbox } from '../outbox.js';
 import * as commands from './commands.js';
@@ -33,9 +33,12 @@ const writer = new Writer();
 /** One socket to the broker: its login, its heartbeats, and the commands that wait for an answer. */
 export class Link {
   readonly ids: commands.Ids;
-  /** Resolves once the broker has accepted the login. It never rejects: the owner is told. */
+  /** Resolves once the broker has accepted the login. If it rejects, the owner is told too. */
   readonly ready: Promise<void>;
   greeting: Greeting | undefined;
+  isLoggedIn = false;
+  /** How many commands the broker has answered. */
+  answerCount = 0;
   readonly #socket: Socket;
   readonly #outbox: Outbox;
   readonly #frames = new FrameReader((buffer, start, end, oversize) =>
@@ -69,13 +72,18 @@ export class Link {
       commands.sessionInfo(ids),
       commands.producerInfo(ids.producer),
     ];
-    this.ready = new Promise((resolve) => {
-      Promise.all(login.map((command) => this.request(command))).then(() => resolve(), this.#fail);
+    this.ready = Promise.all(login.map((command) => this.request(command))).then(() => {
+      this.isLoggedIn = true;
+      clearTimeout(this.#loginTimer);
     });
+    this.ready.catch(this.#fail);
     const giveUp = () => this.#fail(new Error(`no answer within ${formatDuration(options.connectTimeout)}`));
     this.#loginTimer = setTimeout(giveUp, options.connectTimeout);
-    void this.ready.then(() => clearTimeout(this.#loginTimer));
     this.#beatEvery(options.heartbeat);
+  }
+
+  get owesAnswers(): boolean {
+    return this.#awaited.size > 0;
   }
 
   /** Sends a command that gets no answer. Throws a Fault, and sends nothing, if it is over `largestFrame`. */
@@ -109,6 +117,11 @@ export class Link {
     return new Promise((resolve, reject) => this.ask(command, (refusal) => (refusal ? reject(refusal) : resolve())));
   }
 
+  /** Resolves once the broker has read all that was sent before, or the link has ended. */
+  ping(): Promise<void> {
+    return this.request(commands.sessionInfo(this.ids)).catch(() => undefined);
+  }
+
   atEndOfTurn(sendMore: () => void): void {
     this.#outbox.atEndOfTurn(sendMore);
   }
@@ -137,7 +150,8 @@ export class Link {
   };
 
   #whyClosed(): string {
-    if (!this.greeting) return `the server closed the connection: ${NOT_OPENWIRE}`;
+    if (!this.greeting)
+      return `the server closed the connection: ${NOT_OPENWIRE}, and that it is not at its maximumConnections`;
     return `the broker closed the connection${this.#frames.isMidFrame ? ' in the middle of a frame' : ''}`;
   }
 
@@ -163,14 +177,12 @@ export class Link {
     const wantsAnswer = reader.boolean();
     switch (type) {
       case COMMAND.response:
-        return this.#awaited.take(reader.int())?.();
+        return this.#answer(reader.int());
       case COMMAND.messageDispatch:
       case COMMAND.consumerControl:
         return this.owner.onConsumerCommand(type, reader, oversize);
-      case COMMAND.exceptionResponse: {
-        const [id, refusal] = [reader.int(), refusalOf(readThrowable(reader))];
-        return this.#awaited.take(id)?.(refusal);
-      }
+      case COMMAND.exceptionResponse:
+        return this.#answer(reader.int(), refusalOf(readThrowable(reader)));
       case COMMAND.keepAlive:
         return wantsAnswer ? this.send(commands.keepAlive) : undefined;
       case COMMAND.brokerInfo:
@@ -188,12 +200,17 @@ export class Link {
     }
   }
 
-  #onUnnamedError(words: string): void {
+  #answer(id: number, refusal?: Fault): void {
+    this.answerCount++;
+    this.#awaited.take(id)?.(refusal);
+  }
+
+  #onUnnamedError(thrown: Thrown): void {
     const onAnswer = this.#awaited.take(PRODUCER_ACK);
     // Otherwise it may mean that an acknowledgement failed. A new connection gets the message again.
-    if (!onAnswer) throw new Error(`the broker said: ${words.slice(0, 300)}`);
+    if (!onAnswer) throw new Error(`the broker said: ${thrown.message.slice(0, 300)}`);
     this.#isEnded = true;
-    onAnswer(refusalOf(words));
+    onAnswer(refusalOf(thrown));
   }
 
   #greet(type: number, reader: Reader): void {
@@ -220,10 +237,10 @@ export class Link {
 
 const KEEP_ALIVE = Buffer.from([0, 0, 0, 6, COMMAND.keepAlive, 0, 0, 0, 0, 0]);
 
-/** The words of a Java exception. Its class is only a name here, used when it has no message. */
-function readThrowable(reader: Reader): string {
-  if (!reader.boolean()) return 'it gave no reason';
+function readThrowable(reader: Reader): Thrown {
+  if (!reader.boolean()) return { className: '', message: 'it gave no reason' };
   const className = reader.optionalText() ?? 'an exception';
   const message = reader.optionalText() ?? className;
-  return className.endsWith('InvalidSelectorException') ? `invalid selector: ${message}` : message;
+  const isOfSelector = className.endsWith('InvalidSelectorException');
+  return { className, message: isOfSelector ? `invalid selector: ${message}` : message };
 }

@@ -26,23 +26,31 @@ import { Consumer } from './consumer.js';
 import { Lanes } from './lanes.js';
 import { Link, type OnAnswer } from './link.js';
 import { sendConfirmed } from './outgoing.js';
+import { Producers } from './producers.js';
 import type { Reader } from './reader.js';
 import { countByStatistics } from './statistics.js';
+import { TransientLane } from './transient-lane.js';
 import { COMMAND, ID } from './types.js';
 
 export const connect: Connector = (options) => new OpenWireConnection(options).open();
 
 const TEMPORARY_PREFETCH = 1000;
 const CLOCK_PROBE_TIMEOUT = 1000;
+/** How long the transient link may be blocked before the messages that have no other way are refused. */
+const REFUSE_WHEN_BLOCKED_FOR = 3000;
+const TEMPORARY_STORE_FULL = 'the broker takes no message that is not persistent, as when its temporary store is full';
+const NO_FURTHER_LINK = 'the broker accepts no further connection, as when it is at its maximumConnections';
 
 /**
- * ActiveMQ Classic over OpenWire. It is several links, and when one is lost, all are. The consuming link sends no
- * message, so nothing can hold up its acknowledgements. The transient link has the temporary queues and the messages
- * to queues that are not persistent, so a plain call uses one socket. `Lanes` opens more for the other messages.
+ * ActiveMQ Classic over OpenWire. It is several links, and when one that has logged in is lost, all are. The consuming
+ * link has the subscriptions and the temporary queues. It sends only to temporary queues, for which the broker never stops
+ * reading, so nothing can hold up its acknowledgements. The transient link sends to queues what is not persistent.
+ * `Lanes` opens more links for the other messages.
  */
 class OpenWireConnection implements Connection {
   server = '';
   readonly traits = ACTIVEMQ_TRAITS;
+  readonly hasLocalConsumers = true;
   readonly messageIdPrefix = `ID:${new IdSequence().prefix}`;
   readonly #links = new Set<Link>();
   readonly #lifetime = new Lifetime(() => {
@@ -55,7 +63,9 @@ class OpenWireConnection implements Connection {
   readonly #consumers = new Map<number, Consumer>();
   readonly #consuming: Link;
   readonly #transient: Link;
+  readonly #transientLane: TransientLane;
   readonly #lanes: Lanes;
+  readonly #producers: Producers;
   #largestFrame = Infinity;
   #sequence = 0;
   /** Numbers links, consumers and temporary queues. */
@@ -65,11 +75,10 @@ class OpenWireConnection implements Connection {
 
   constructor(private readonly options: ConnectOptions) {
     this.#consuming = this.#openLink(options);
-    // A client id may be in use on only one link.
-    const open = () => this.#openLink({ ...options, clientId: undefined });
-    const drop = (link: Link) => this.#links.delete(link) && link.end();
-    this.#transient = open();
-    this.#lanes = new Lanes({ open, drop });
+    this.#transient = this.#openLink(forSending(options));
+    this.#transientLane = new TransientLane(this.#transient, this.#consuming);
+    this.#lanes = new Lanes({ open: () => this.#openLane(), drop: (link) => this.#drop(link) });
+    this.#producers = new Producers(this.#transient.ids);
   }
 
   get isOpen(): boolean {
@@ -99,34 +108,42 @@ class OpenWireConnection implements Connection {
     } catch (error) {
       return refusedSending(Fault.from(error));
     }
+    const way = wayFor(destination, message);
+    const { blockedAt } = this.#transientLane;
+    if (way === 'transient' && blockedAt !== undefined) {
+      // The store for persistent messages is another, so requests and replies can go round.
+      const isPartOfCall = message.replyTo !== undefined || message.correlationId !== undefined;
+      if (isPartOfCall) return this.send(destination, { ...message, persistent: true });
+      if (performance.now() - blockedAt > REFUSE_WHEN_BLOCKED_FOR) {
+        return refusedSending(new Fault('overloaded', 'not-sent', TEMPORARY_STORE_FULL));
+      }
+    }
     let settle!: OnAnswer;
     const confirmed = new Promise<void>((resolve, reject) => {
       settle = (refusal) => (refusal ? reject(refusalAt(destination, refusal)) : resolve());
     });
-    const { name, producer: idProducer } = this.#transient.ids;
+    const producer = this.#producers.of(destination, message);
     const sequence = ++this.#sequence;
     const timestamp = Math.floor(this.#clock.now());
     const outgoing = {
       destination,
       message,
-      idProducer,
+      idProducer: producer.encodedId,
       sequence,
       timestamp,
       largestFrame: this.#largestFrame,
       settle,
     };
-    const isScheduled = Boolean(message.delay) || message.instructions !== undefined;
-    // A slow subscriber makes the broker stop reading the socket, as a full store does.
-    const mayBlock = destination.type === 'topic' || (message.persistent && destination.type === 'queue');
-    if (isScheduled || mayBlock) this.#lanes.send(outgoing);
-    else sendConfirmed(this.#transient, outgoing);
-    return { messageId: `${name}:1:1:${sequence}`, confirmed };
+    if (way === 'lanes') this.#lanes.send(outgoing);
+    else if (way === 'transient') this.#transientLane.send(outgoing);
+    else sendConfirmed(this.#consuming, outgoing);
+    return { messageId: producer.messageIdStart + String(sequence), confirmed };
   }
 
   async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
     assertOneDestination(options.source, true);
     const number = ++this.#count;
-    const link = options.source.type === 'temporary-queue' ? this.#transient : this.#consuming;
+    const link = this.#consuming;
     const consumer = new Consumer(link, link.ids.consumer(number), options, receiver, this.#clock);
     this.#consumers.set(number, consumer);
     await link.request(commands.consumerInfo(consumer.id, options)).catch((error: unknown) => {
@@ -139,7 +156,7 @@ class OpenWireConnection implements Connection {
   }
 
   async openTemporaryQueue(receiver: Receiver): Promise<TemporaryQueue> {
-    const link = this.#transient;
+    const link = this.#consuming;
     const { ids } = link;
     const address = { type: 'temporary-queue', name: `${ids.name}:${++this.#count}` } as const;
     const remove = () => tidy(link, commands.destinationInfo(ids, address, 'remove'));
@@ -175,9 +192,31 @@ class OpenWireConnection implements Connection {
     await this.lost;
   }
 
-  #openLink(options: ConnectOptions): Link {
-    // While we log out, one link may close before another has sent its acknowledgements.
-    const onFailure = (reason: unknown) => (this.#isClosing ? link.end() : this.#lifetime.end(reason));
+  /** A lane that the broker turns away has carried nothing, so it fails only the messages that needed it. */
+  async #openLane(): Promise<Link> {
+    let cause: unknown;
+    const link = this.#openLink(forSending(this.options), (reason) => {
+      cause = reason;
+      this.#drop(link);
+    });
+    await link.ready.catch(() => {
+      throw cause ? new Fault('broker-down', 'not-sent', NO_FURTHER_LINK, cause) : connectionLost('not-sent');
+    });
+    return link;
+  }
+
+  #drop(link: Link): void {
+    this.#links.delete(link);
+    link.end();
+  }
+
+  #openLink(options: ConnectOptions, onLoginFailure = this.#lifetime.end): Link {
+    const onFailure = (reason: unknown) => {
+      // While we log out, one link may close before another has sent its acknowledgements.
+      if (this.#isClosing) link.end();
+      else if (link.isLoggedIn) this.#lifetime.end(reason);
+      else onLoginFailure(reason);
+    };
     const link: Link = new Link(`${this.messageIdPrefix}${++this.#count}`, options, {
       onFailure,
       onConsumerCommand: (type, reader, oversize) => this.#toConsumer(type, reader, oversize),
@@ -224,6 +263,18 @@ class OpenWireConnection implements Connection {
     await waitAtMost(CLOCK_PROBE_TIMEOUT, learned);
     await queue.close();
   }
+}
+
+/** A client id may be in use on only one link. */
+const forSending = (options: ConnectOptions): ConnectOptions => ({ ...options, clientId: undefined });
+
+/** Where a message is sent, by what can make the broker stop reading the socket that it came on. */
+function wayFor({ type }: Destination, message: BrokerMessage): 'consuming' | 'transient' | 'lanes' {
+  const isScheduled = Boolean(message.delay) || message.instructions !== undefined;
+  // A topic's slow subscriber does that, as a full store does.
+  if (isScheduled || type === 'topic' || type === 'temporary-topic') return 'lanes';
+  if (type === 'temporary-queue') return 'consuming';
+  return message.persistent ? 'lanes' : 'transient';
 }
 
 /** Sends a command whose failure leaves nothing to be done. */

@@ -1,5 +1,5 @@
 import { waitAtMost } from '../../../../proxy/durations.js';
-import type { Fault } from '../../../../proxy/fault.js';
+import { Fault } from '../../../../proxy/fault.js';
 import { EMPTY_MESSAGE, unsendable } from '../adapter-parts.js';
 import * as commands from './commands.js';
 import { writeMessage, type Envelope } from './encode.js';
@@ -8,6 +8,9 @@ import type { Outgoing } from './outgoing.js';
 
 /** Longer than this, a batch is taken to be waiting for room that only its own commit would free. */
 const PATIENCE = 3000;
+
+/** Why a batch was not stored: its destination had no room for it, or anything else. */
+export type Setback = 'full' | 'failed';
 
 /**
  * Stores several messages in one transaction, on a link that nothing else uses.
@@ -38,25 +41,23 @@ export class Transactor {
   }
 
   /**
-   * Settles the whole batch and resolves with true, or else leaves it unsettled and uncommitted. The link must then be
-   * dropped, which makes the broker roll back.
+   * Settles the whole batch, or else leaves it unsettled and uncommitted and says why. The link must then be dropped,
+   * which makes the broker roll back.
    */
-  async store(batch: readonly Outgoing[]): Promise<boolean> {
+  async store(batch: readonly Outgoing[]): Promise<'settled' | Setback> {
     const { link } = this;
     const transaction = link.ids.nextTransaction();
-    let isAccepted = false;
-    const offering = this.#offer(batch, transaction).then(
-      () => (isAccepted = true),
-      () => undefined,
-    );
-    await waitAtMost(PATIENCE, offering);
-    if (!isAccepted) return false;
+    try {
+      if ((await waitAtMost(PATIENCE, this.#offer(batch, transaction))) === 'late') return 'full';
+    } catch (error) {
+      return Fault.from(error).kind === 'overloaded' ? 'full' : 'failed';
+    }
     const refusal = await link.request(commands.transactionInfo(link.ids, transaction, 'commit')).then(
       () => undefined,
       (error: Fault) => (error.kind === 'broker-down' ? error : error.after('unknown')),
     );
     for (const { settle } of batch) settle(refusal);
-    return true;
+    return 'settled';
   }
 
   /** Resolves once the broker has taken every message into the transaction. */

@@ -75,10 +75,12 @@ export class Wire {
   }
 
   /** Settles the receipt that a RECEIPT or ERROR frame answers. An unknown one is ignored. */
-  answer({ command, headers }: Frame): void {
+  answer({ command, headers, body }: Frame): void {
     const awaited = this.#awaited.take(headers['receipt-id'] ?? '');
     if (command === 'RECEIPT') return awaited?.resolve();
-    const refusal = refusalOf(headers.message ?? 'it gave no reason');
+    // The body is a stack trace, which opens with the exception's class.
+    const [className = ''] = /^[\w.$]+/.exec(body.toString('latin1', 0, 200)) ?? [];
+    const refusal = refusalOf({ className, message: headers.message ?? 'it gave no reason' });
     awaited?.reject(awaited.sentTo ? refusalAt(awaited.sentTo, refusal) : refusal);
   }
 

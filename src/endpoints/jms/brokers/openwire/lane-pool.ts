@@ -1,0 +1,111 @@
+// The extra sockets on which stored messages are sent.
+import { Fault } from '../../../../proxy/fault.js';
+import type { Link } from './link.js';
+import type { Transactor } from './transactor.js';
+
+/** Lanes that are at work at once. Each is a socket and two threads at the broker. */
+const MOST_MOVING = 15;
+/** A lane that has been out this long is waiting for room at the broker, and no longer counts as moving. */
+const STUCK_AFTER = 500;
+/** Moving and stuck together. */
+const MOST_LANES = 64;
+/** When no lane can be opened and every one has been out this long, senders are refused rather than kept waiting. */
+const HOPELESS_AFTER = 2000;
+/** How long a broker that refused a socket is not asked for another. */
+const ASK_AGAIN_AFTER = 500;
+
+export interface Links {
+  /** Resolves once the link has logged in, and otherwise rejects with a Fault. */
+  open(): Promise<Link>;
+  /** Ends a link without ending the connection. */
+  drop(link: Link): void;
+}
+
+export interface Lane {
+  readonly link: Link;
+  transactor?: Transactor;
+}
+
+interface Borrower {
+  resolve(lane: Lane): void;
+  reject(fault: Fault): void;
+}
+
+/** Lends each lane to one borrower at a time, so that a lane that the broker stops reading holds up nobody else. */
+export class LanePool {
+  readonly #idle: Lane[] = [];
+  readonly #lentAt = new Map<Lane, number>();
+  readonly #waiting: Borrower[] = [];
+  #opening = 0;
+  #refusal: { readonly fault: Fault; readonly until: number } | undefined;
+  #nextLook: NodeJS.Timeout | undefined;
+
+  constructor(private readonly links: Links) {}
+
+  /** Borrowers are served in the order in which they ask. Rejects with a Fault if no lane can be had. */
+  borrow(): Promise<Lane> {
+    return new Promise((resolve, reject) => {
+      this.#waiting.push({ resolve, reject });
+      this.#serve();
+    });
+  }
+
+  giveBack(lane: Lane): void {
+    this.#lentAt.delete(lane);
+    if (this.#idle.length < MOST_MOVING) this.#idle.push(lane);
+    else void lane.link.logOut().then(() => this.links.drop(lane.link));
+    this.#serve();
+  }
+
+  /** In place of `giveBack`, for a lane that cannot be used again. */
+  discard(lane: Lane): void {
+    this.#lentAt.delete(lane);
+    this.links.drop(lane.link);
+    this.#serve();
+  }
+
+  #serve(): void {
+    const now = performance.now();
+    while (this.#waiting.length > 0 && this.#idle.length > 0) {
+      const lane = this.#idle.pop() as Lane;
+      this.#lentAt.set(lane, now);
+      this.#waiting.shift()?.resolve(lane);
+    }
+    if (this.#waiting.length === 0) return;
+
+    const refusal = this.#refusal && now < this.#refusal.until ? this.#refusal.fault : undefined;
+    const room = Math.min(MOST_MOVING - this.#countLentSince(now - STUCK_AFTER), MOST_LANES - this.#lentAt.size);
+    while (!refusal && this.#opening < Math.min(room, this.#waiting.length)) this.#open();
+
+    if (this.#opening === 0 && this.#countLentSince(now - HOPELESS_AFTER) === 0) {
+      const fault = refusal ?? new Fault('overloaded', 'not-sent', `${MOST_LANES} destinations at the broker are full`);
+      for (const borrower of this.#waiting.splice(0)) borrower.reject(fault);
+      return;
+    }
+    if (this.#nextLook) return;
+    this.#nextLook = setTimeout(() => {
+      this.#nextLook = undefined;
+      this.#serve();
+    }, STUCK_AFTER / 2).unref();
+  }
+
+  #countLentSince(time: number): number {
+    let count = 0;
+    for (const lentAt of this.#lentAt.values()) if (lentAt > time) count++;
+    return count;
+  }
+
+  #open(): void {
+    this.#opening++;
+    void this.links
+      .open()
+      .then(
+        (link) => this.#idle.push({ link }),
+        (fault: Fault) => (this.#refusal = { fault, until: performance.now() + ASK_AGAIN_AFTER }),
+      )
+      .then(() => {
+        this.#opening--;
+        this.#serve();
+      });
+  }
+}
