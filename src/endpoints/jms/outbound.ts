@@ -12,7 +12,9 @@ import { describeDestination, destinationOf, filledIn } from '../../config/messa
 import { readMessage, withoutEchoes, writeMessage } from './message-mapping.js';
 import { Call, canonicalId, type CallTerms } from './replies/call.js';
 import type { ReplyQueue } from './replies/reply-queue.js';
+import { assertSchedules, isScheduled } from './scheduler.js';
 import { bindRequest, keepsSoapJms, requestUriOf, SOAP_JMS_CONTENT_TYPE } from './soap-jms.js';
+import { Unanswered } from './unanswered.js';
 
 interface JmsOutboundParts {
   readonly proxy: string;
@@ -30,12 +32,15 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
   const matchesCorrelationId = correlation === 'auto' || correlation === 'correlation-id';
   const matchesMessageId = correlation === 'auto' || correlation === 'message-id';
   const callersIdsInFlight = new Set<string>();
+  const destinationFor = (request: Message) => (isTemplate ? filledIn(destination, request.http?.params) : destination);
+  const unansweredOn = ({ type, name }: Destination) => (type === 'queue' ? Unanswered.on(broker, name) : undefined);
   const terms: CallTerms = {
     proxy,
     awaited: `reply from ${describeDestination(destination)}`,
     count,
     queue: destination.type === 'queue' && !isTemplate ? destination.name : undefined,
     read: (received, request) => {
+      unansweredOn(destinationFor(request))?.reset();
       const reply = readMessage(received, {
         contentTypeProperty: target.contentTypeProperty,
         maxBody: limits.maxBody,
@@ -93,13 +98,16 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     exchange: Exchange,
     callersId?: string,
   ) {
+    message.persistent = target.persistent ?? request.jms?.persistent ?? exchange.options.isAsync === true;
+    const unanswered = message.persistent ? undefined : unansweredOn(to);
+    const bytes = message.body.length;
+    if (unanswered?.admits(bytes, exchange) === false) await unanswered.admission(bytes, exchange);
     const routing = queue.route(exchange);
     const route = routing instanceof Promise ? await routing : routing;
     if (matchesCorrelationId && callersId !== undefined) route.admit?.(callersId);
     const { connection } = route;
     message.replyTo = route.replyTo;
     message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);
-    message.persistent = target.persistent ?? request.jms?.persistent ?? exchange.options.isAsync === true;
     message.timeToLive = exchange.remaining();
     const { messageId, confirmed } = exchange.aborted
       ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))
@@ -139,7 +147,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
 
   return async (request, exchange) => {
     if (exchange.aborted) throw exchange.abortFault('not-sent', terms.awaited);
-    const to = isTemplate ? filledIn(destination, request.http?.params) : destination;
+    const to = destinationFor(request);
     const message =
       (target.soapJms ?? keepsSoapJms(request)) ? soapJmsRequest(request, target, to) : writeMessage(request, target);
     const { group } = target;
@@ -150,6 +158,13 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       message.groupSequence ??= request.jms?.groupSequence;
     }
     message.delay = target.delay ?? message.delay;
+    if (isScheduled(message)) {
+      await exchange.race(
+        assertSchedules(broker.connected(), broker.log),
+        'not-sent',
+        "sign of the broker's scheduler",
+      );
+    }
     if (!replyQueue || exchange.oneWay) return sendOneWay(to, message, request, exchange);
     const callersId = passCorrelationId ? callersIdOf(request) : undefined;
     return callersId === undefined
