@@ -37,6 +37,8 @@ export interface CallRecord {
   readonly owner: string;
   /** A digest of the request, where it has an idempotency key. */
   readonly fingerprint?: string;
+  /** With a fingerprint, a `headerDigest` of each header in which a repeat must agree. */
+  readonly comparedHeaders?: readonly string[];
   readonly requestId: string;
   readonly soap?: SoapVersion;
   /** Milliseconds. A record that is not done, and has less than this to live, is past its deadline. */
@@ -47,7 +49,7 @@ export interface CallRecord {
 }
 
 /** Salted, since a header may hold a gateway's token. */
-export const headerDigest = ({ secret }: CallRecord, name: string, value: string): string =>
+export const headerDigest = ({ secret }: Pick<CallRecord, 'secret'>, name: string, value: string): string =>
   digestOfParts([secret, name.toLowerCase(), value]).slice(0, 16);
 
 export function openRecord(text: string): CallRecord {

@@ -1,11 +1,15 @@
+// What makes two requests the same call: the key, the caller and the content.
 import { randomBytes } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import type { TLSSocket } from 'node:tls';
+import type { ResultSettings } from '../config/schema/operations.js';
 import type { HttpCall } from '../endpoints/http/http-call.js';
 import type { Preferences } from '../endpoints/http/preferences.js';
 import { digestOfParts } from '../proxy/digest.js';
+import { isCredential, isIncidental } from '../proxy/end-to-end.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type Message } from '../proxy/message.js';
+import { headerDigest, type CallRecord } from './record.js';
 
 /** 128 bits in base64url. A result's id is a slot and a secret, each of this length. */
 export const TOKEN_LENGTH = 22;
@@ -32,15 +36,58 @@ export function ownerOf({ identity, request }: HttpCall, callerHeader: string | 
   return digestOfParts([identity, subject, callerHeader && request.headers[callerHeader.toLowerCase()]]);
 }
 
-/** Where nothing identifies the caller, credentials that are meant for another party still tell callers apart. */
-export function slotFor(key: string, call: HttpCall, callerHeader: string | undefined, seesCookies: boolean): string {
-  const { authorization, 'x-api-key': apiKey, cookie } = call.request.headers;
-  const unchecked =
-    (call.identity ?? callerHeader) === undefined ? [authorization, apiKey, ...(seesCookies ? [cookie] : [])] : [];
-  return digestOfParts([key, ownerOf(call, callerHeader), ...unchecked]).slice(0, TOKEN_LENGTH);
+/** What a proxy says about telling its callers apart. */
+export interface CallerRules extends Pick<ResultSettings, 'callerHeader' | 'ignoreHeaders'> {
+  /** A step or an HTTP backend may answer by a cookie. A service on a queue is never sent one. */
+  readonly seesCookies: boolean;
 }
 
-/** The same for two requests that ask for the same thing. Other headers may differ from one try to the next. */
+/** These three have fixed places in a slot's digest, which stored results hold. */
+const FIRST_CREDENTIALS = /^(authorization|x-api-key|cookie)$/;
+
+/** Where nothing identifies the caller, credentials that are meant for another party still tell callers apart. */
+export function slotFor(key: string, call: HttpCall, { callerHeader, seesCookies }: CallerRules): string {
+  const parts: unknown[] = [key, ownerOf(call, callerHeader)];
+  if ((call.identity ?? callerHeader) === undefined) {
+    const { headers } = call.request;
+    parts.push(headers.authorization, headers['x-api-key'], ...(seesCookies ? [headers.cookie] : []));
+    const others = Object.keys(headers).filter((name) => isCredential(name) && !FIRST_CREDENTIALS.test(name));
+    parts.push(...others.sort().map((name) => [name, headers[name]]));
+  }
+  return digestOfParts(parts).slice(0, TOKEN_LENGTH);
+}
+
+/**
+ * The headers in which a repeat must agree with the first request. Any of them could be how a gateway names its caller.
+ * There are none where the configuration says which header that is.
+ */
+export function comparedHeaders({ request: sent }: HttpCall, request: Message, rules: CallerRules): [string, string][] {
+  if (rules.callerHeader !== undefined) return [];
+  const ignored = rules.ignoreHeaders.map((name) => name.toLowerCase());
+  // The message lacks what `auth` has used up, and the request as it was sent lacks what the bridge has added.
+  return Object.entries(request.headers).flatMap(([written, value]): [string, string][] => {
+    const name = written.toLowerCase();
+    const isUnseen = name === 'cookie' && !rules.seesCookies;
+    const isCompared = name in sent.headers && !isUnseen && !isIncidental(name) && !ignored.includes(name);
+    return isCompared ? [[written, String(value)]] : [];
+  });
+}
+
+/** How a request differs from the first one with its key, for the caller. Undefined if it is a repeat. */
+export function differenceFrom(
+  first: CallRecord,
+  fingerprint: string | undefined,
+  headers: readonly [string, string][],
+): string | undefined {
+  if (first.fingerprint !== fingerprint) return 'another method, URL or body';
+  const known = first.comparedHeaders;
+  if (!known) return undefined;
+  const [other] = headers.find(([name, value]) => !known.includes(headerDigest(first, name, value))) ?? [];
+  if (other !== undefined) return `another value of the header ${other}, or without it`;
+  return headers.length < known.length ? 'a header that this request lacks' : undefined;
+}
+
+/** The same for two requests that ask for the same thing. */
 export function fingerprintOf({ http, headers, body }: Message): string {
   return digestOfParts([http?.method, http?.path, http?.query, headerOf(headers, 'SOAPAction')], body);
 }

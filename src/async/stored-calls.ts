@@ -10,8 +10,10 @@ import { Fault } from '../proxy/fault.js';
 import type { Message } from '../proxy/message.js';
 import { soapVersionOf } from '../proxy/soap.js';
 import { answerDone, answerPending, REPLAYED_HEADER, RESULT_HEADER } from './answers.js';
-import { RECORD_FORMAT, type CallRecord } from './record.js';
+import { headerDigest, RECORD_FORMAT, type CallRecord } from './record.js';
 import {
+  comparedHeaders,
+  differenceFrom,
   fingerprintOf,
   idempotencyKeyOf,
   ownerOf,
@@ -19,16 +21,15 @@ import {
   slotFor,
   TOKEN_LENGTH,
   withoutOwnPreferences,
+  type CallerRules,
 } from './request-terms.js';
 import type { OrphanSearch, Results } from './results.js';
 import type { Run, Runner } from './runner.js';
 import type { Place } from './store.js';
 
-interface StoredCallsParts {
+interface StoredCallsParts extends Pick<CallerRules, 'seesCookies'> {
   readonly proxy: string;
   readonly settings: ResultSettings;
-  /** A step or an HTTP backend may answer by a cookie. A service on a queue is never sent one. */
-  readonly seesCookies: boolean;
   readonly results: Results;
   readonly runner: Runner;
   readonly orphans: OrphanSearch;
@@ -42,6 +43,8 @@ interface Submission {
   readonly slot: string;
   readonly place: Place;
   readonly record: CallRecord;
+  /** Those of its headers that must agree with the first request's. */
+  readonly headers: readonly [name: string, value: string][];
 }
 
 const NO_CONTENT: Message = { status: 204, body: Buffer.alloc(0), kind: 'bytes', headers: {} };
@@ -87,18 +90,23 @@ export class StoredCalls {
     const key = idempotencyKeyOf(call.request.headers);
     const preferences = preferencesOf(call.request.headers);
     const request = withoutOwnPreferences(await read(), preferences);
-    const slot = key === undefined ? randomToken() : slotFor(key, call, settings.callerHeader, seesCookies);
+    const rules = { ...settings, seesCookies };
+    const slot = key === undefined ? randomToken() : slotFor(key, call, rules);
+    const headers = key === undefined ? [] : comparedHeaders(call, request, rules);
+    const secret = randomToken();
     const record: CallRecord = {
       format: RECORD_FORMAT,
       state: 'sending',
-      secret: randomToken(),
+      secret,
       owner: ownerOf(call, settings.callerHeader),
       fingerprint: key && fingerprintOf(request),
+      comparedHeaders:
+        key === undefined ? undefined : headers.map(([name, value]) => headerDigest({ secret }, name, value)),
       requestId: exchange.id,
       soap: soapVersionOf(request),
       keepFor: settings.keepFor,
     };
-    const submission: Submission = { call, preferences, slot, place: `${proxy}/${slot}`, record };
+    const submission: Submission = { call, preferences, slot, place: `${proxy}/${slot}`, record, headers };
     // A request that was never sent gives its key up, and one of its duplicates is then the first.
     while (!(await this.#claim(submission))) {
       if (await this.#follow(submission).catch(inDoubt)) return;
@@ -152,7 +160,8 @@ export class StoredCalls {
     const { proxy, results, orphans, events } = this.parts;
     const { call, preferences, place } = submission;
     const { exchange } = call;
-    const isAnother = ({ fingerprint }: CallRecord) => fingerprint !== submission.record.fingerprint;
+    const difference = (first: CallRecord) => differenceFrom(first, submission.record.fingerprint, submission.headers);
+    const isAnother = (first: CallRecord) => difference(first) !== undefined;
     const until = (first: CallRecord) => isAnother(first) || (preferences.isAsync && first.state === 'pending');
     let first = await results.waitFor(place, { until, exchange, orphans });
     if (first?.state === 'pending' && preferences.isAsync && preferences.wait > 0) {
@@ -160,7 +169,7 @@ export class StoredCalls {
     }
     if (!first) return false;
     if (isAnother(first)) {
-      throw new Fault('key-reused', 'not-sent', 'this Idempotency-Key was used with another method, URL or body');
+      throw new Fault('key-reused', 'not-sent', `this Idempotency-Key was used with ${difference(first)}`);
     }
     if (first.state !== 'done' && !until(first)) {
       const delivery = first.state === 'pending' ? 'sent' : 'unknown';

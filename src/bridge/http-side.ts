@@ -1,15 +1,19 @@
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
+import { anyLoginOf } from '../config/logins.js';
+import type { CallerAuth } from '../config/schema/security.js';
+import type { Guard } from '../endpoints/http/http-call.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { hasSteps, targetsOf } from '../config/targets.js';
 import { Capacity } from '../endpoints/http/capacity.js';
 import type { HttpProxy } from '../endpoints/http/dispatcher.js';
-import { authentication, credentialHeaders } from '../endpoints/http/guards/authentication.js';
+import { authentication, credentialHeaders, verifiersOf } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
 import { rateLimit } from '../endpoints/http/guards/rate-limit.js';
 import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound.js';
 import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
+import { secretsOf } from '../telemetry/configured-secrets.js';
 import type { Flow, ProxyContext } from './context.js';
 import { directTargetOf } from '../config/direct-target.js';
 import { linkTo } from './http-targets.js';
@@ -39,9 +43,7 @@ export async function buildHttpSide(
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
   const { auth, rateLimit: rate } = from;
-  const authenticate = auth
-    ? [await sharedIn(definition, 'auth', () => authentication(auth, context.config.outboundProxy))]
-    : [];
+  const authenticate = auth ? [await loginGuardOf(auth, context)] : [];
   const guards = rate ? [...authenticate, sharedIn(definition, 'rate', () => rateLimit(rate))] : authenticate;
   const capacityFor = (use: string) => sharedIn(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
@@ -58,6 +60,7 @@ export async function buildHttpSide(
     callsBackend,
     hasSteps: hasSteps(definition),
     events,
+    configuredSecrets: () => secretsOf(context.config),
   };
   const routes: Route<HttpProxy>[] = [];
   const handler = outer(flow.handler);
@@ -96,4 +99,10 @@ export async function buildHttpSide(
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
   const route = { methods: from.methods, served: { inbound, cors }, family: definition.partOf?.facade };
   return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
+}
+
+/** The operations of one API share their verifiers, and so fetch an issuer's keys once. */
+async function loginGuardOf(auth: CallerAuth, { definition, config }: ProxyContext): Promise<Guard> {
+  const verifiers = await sharedIn(definition, 'auth', () => verifiersOf(auth, config.outboundProxy));
+  return authentication(verifiers, definition.partOf?.logins ?? anyLoginOf(auth));
 }

@@ -8,17 +8,18 @@ import { StepCompiler } from '../mediation/compiler.js';
 import { mediate } from '../mediation/mediate.js';
 import type { Run, Step } from '../mediation/run.js';
 import type { Flow, ProxyContext } from './context.js';
-import { targetHandler } from './targets.js';
+import { readingTest, targetHandler } from './targets.js';
 import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-replies.js';
 
 /** The flow of a proxy with steps. They may need any body whole, so it never streams. `check` runs before them. */
 export async function buildMediatedFlow(context: ProxyContext, check?: Step): Promise<Flow> {
   const { name, definition, config, log } = context;
   const { to, request, response, fault, limits } = definition;
-  const connect = async (target: TargetOrGroup): Promise<Callee> => ({
-    handler: await targetHandler(target, context),
+  const connect = async (target: TargetOrGroup, use?: 'look-up'): Promise<Callee> => ({
+    handler: await targetHandler(target, context, use),
     placeholders: membersOf(target).flatMap(placeholdersOf),
-    takesNoBody: membersOf(target).every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? '')),
+    isOnBroker: membersOf(target).some((member) => !('http' in member)),
+    onlyReads: readingTest(membersOf(target)),
     faultFor: statusFault,
   });
   const needsReply = stepsOf(config, name, ['response']).some(targetOf);

@@ -1,8 +1,10 @@
 import type { RequestListener } from 'node:http';
 import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';
-import type { Layer } from '../proxy/handler.js';
+import { compose, type Layer } from '../proxy/handler.js';
+import { notingSecrets } from '../proxy/layers/secrets.js';
 import type { Budget } from '../proxy/memory.js';
+import { secretsOf } from '../telemetry/configured-secrets.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';
 import { canPause } from '../config/endpoint-summary.js';
@@ -40,11 +42,13 @@ export class Operations {
   }
 
   /** Goes just inside a proxy's `observe` layer. */
-  async layerFor(context: ProxyContext): Promise<Layer | undefined> {
+  async layerFor(context: ProxyContext): Promise<Layer> {
     if (!canPause(context.definition.from)) context.atCommit.push(() => this.#paused.delete(context.name));
     this.#explainer.watch(context);
     await this.results.prepare(context);
-    return this.#tracers.layerFor(context);
+    const tracing = await this.#tracers.layerFor(context);
+    const secrets = notingSecrets(() => secretsOf(context.config));
+    return (next) => compose([secrets, tracing], next);
   }
 
   /** A proxy stays paused through a reload, until it is resumed or the process ends. */

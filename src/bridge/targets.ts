@@ -5,6 +5,7 @@ import { choice } from '../proxy/choice.js';
 import { group } from '../proxy/group.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
+import { withoutBody, type Message } from '../proxy/message.js';
 import type { ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
 import { brokerStandIns } from './stand-ins.js';
@@ -14,16 +15,31 @@ export function retryLayer({ name, definition, events }: ProxyContext): Layer {
 }
 
 /** The handler that calls a target, a group or a choice, and tries again where that is safe. */
-export async function targetHandler(target: TargetOrGroup, context: ProxyContext): Promise<Handler> {
+export async function targetHandler(target: TargetOrGroup, context: ProxyContext, use?: 'look-up'): Promise<Handler> {
   if ('choose' in target) {
     const named = new Map<string, Handler>();
-    for (const [name, one] of Object.entries(target.among)) named.set(name, await targetHandler(one, context));
+    for (const [name, one] of Object.entries(target.among)) named.set(name, await targetHandler(one, context, use));
     return choice(target.choose, named, target.otherwise);
   }
   const members: Handler[] = [];
-  for (const member of membersOf(target)) members.push(await endpointHandler(member, context));
+  for (const member of membersOf(target)) {
+    const handler = await endpointHandler(member, context);
+    members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
+  }
   const [only] = members.length === 1 ? members : [];
   return retryLayer(context)(only ?? group(members, 'roundRobin' in target, context.definition.idempotent));
+}
+
+/** Gives the test of whether a request would reach each of these endpoints as a GET or a HEAD. */
+export function readingTest(members: readonly Target[]): (request: Message) => boolean {
+  return ({ http }) =>
+    members.every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? http?.method ?? ''));
+}
+
+/** A look-up that only reads must not carry the caller's payload to its backend. */
+function withoutNeedlessBody(member: Target, handler: Handler): Handler {
+  const onlyReads = readingTest([member]);
+  return (request, exchange) => handler(onlyReads(request) ? withoutBody(request) : request, exchange);
 }
 
 /** The handler that calls one endpoint, with no retry. */

@@ -20,8 +20,10 @@ export interface Callee {
   readonly handler: Handler;
   /** The variables that choose it, or fill in its URL or its name. */
   readonly placeholders: readonly string[];
-  /** Its method is GET or HEAD. */
-  readonly takesNoBody: boolean;
+  /** It is, or may be, a queue, a topic or an exchange. */
+  readonly isOnBroker: boolean;
+  /** Whether this request would reach it as a GET or a HEAD, and so would only read. */
+  onlyReads(request: Message): boolean;
   /** What a status means to a message whose sender waits for no reply. */
   faultFor(status: number, retryAfter?: string): Fault | undefined;
 }
@@ -92,6 +94,16 @@ function itemsOf(value: Value, name: string): UrlValue | undefined {
   return Array.isArray(root) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 
+/** Whether a target has said that it did not act on a request, and would say the same again. */
+export function isRefusal(fault: Fault | undefined): boolean {
+  const status = fault?.facts.backendStatus ?? 0;
+  return fault?.kind === 'refused' && status >= 400;
+}
+
+function noteAction({ actions, message }: Run, callee: Callee): void {
+  if (actions && !callee.onlyReads(message)) actions.hasActed = true;
+}
+
 /** Makes a call in a branch of the run, with a deadline of its own. */
 export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
   const onConfirmed = options.confirms ? run.exchange.options.onConfirmed : undefined;
@@ -100,8 +112,13 @@ export async function callApart(run: Run, callee: Callee, options: CallOptions):
   branch.message = options.message ?? run.message;
   try {
     const replies = await callee.handler(outgoing(branch, callee), branch.exchange);
+    if (run.actions && !isRefusal(replies[0] && callee.faultFor(statusOf(replies[0])))) noteAction(branch, callee);
     if (options.isFinal) run.exchange.expectedReplies = branch.exchange.expectedReplies;
     return replies;
+  } catch (error) {
+    const fault = Fault.from(error);
+    if (fault.delivery !== 'not-sent' && !isRefusal(fault)) noteAction(branch, callee);
+    throw error;
   } finally {
     run.join(branch);
   }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { reasonOf } from '../proxy/fault.js';
-import { kindOf, sequenceNamed, type Sequences } from './definitions.js';
+import type { Callee } from './calls.js';
+import { allSteps, endsCall, kindOf, mayCall, sequenceNamed, type Sequences } from './definitions.js';
 import type { Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
 import { Remembered } from './remembered.js';
@@ -35,21 +36,42 @@ const gathered = new WeakMap<object, Documents>();
 /** Turns definitions into functions, so that no expression is parsed while a request waits. */
 export class StepCompiler {
   readonly #sequences = new Map<string, Step>();
+  readonly #callees = new Map<object, Callee>();
 
   constructor(private readonly parts: CompilerParts) {}
 
   async compile(definitions: Steps = [], base: StepPath): Promise<Step> {
     const steps: ListedStep[] = [];
+    const calling = definitions.map((definition) => mayCall([definition], this.parts.sequences));
+    const ahead = this.#callsAhead(definitions, calling);
     for (const [index, definition] of definitions.entries()) {
       const [kind, path] = [kindOf(definition), [...base, index]];
       try {
         const step = await kind.compile(definition, this.#toolsFor(kind, definition, path));
-        steps.push({ step, place: this.parts.placeOf(path), guardsHeaders: kind.guardsHeaders });
+        steps.push({
+          step,
+          place: this.parts.placeOf(path),
+          guardsHeaders: kind.guardsHeaders,
+          callsInBranches: kind.holds === 'forks' && calling[index] === true,
+          isCallAhead: ahead[index],
+        });
       } catch (error) {
         this.parts.report(path, reasonOf(error));
       }
     }
     return (run) => run.follow({ steps, next: 0 });
+  }
+
+  /** For each step of a list, its `isCallAhead`. `calling` says which of the steps may call a target. */
+  #callsAhead(definitions: Steps, calling: readonly boolean[]): (boolean | undefined)[] {
+    const ahead: (boolean | undefined)[] = [];
+    let isAhead: boolean | undefined;
+    for (let index = definitions.length - 1; index >= 0; index--) {
+      ahead[index] = isAhead;
+      if (calling[index]) isAhead = true;
+      else if (endsCall(definitions[index] as StepDefinition, this.parts.sequences)) isAhead = false;
+    }
+    return ahead;
   }
 
   #toolsFor(kind: StepKind, definition: StepDefinition, path: StepPath): AnyTools {
@@ -59,7 +81,16 @@ export class StepCompiler {
       remembered,
       needsReply,
       callsAreMain,
-      connect: (target) => this.parts.connect(target),
+      connect: async (target, use) => {
+        const callee = await this.parts.connect(target, use);
+        this.#callees.set(target, callee);
+        return callee;
+      },
+      reachedFrom: (steps) =>
+        Array.from(allSteps(steps, [], this.parts.sequences), (one) => {
+          const target = one.kind.target?.(one.step);
+          return { ...one, callee: target && this.#callees.get(target) };
+        }),
       steps: (definitions, ...below) => this.compile(definitions, [...path, ...below]),
       documents: (source, imports) =>
         this.#documents(kind, definition as Exclude<StepDefinition, string>, path, source, imports),

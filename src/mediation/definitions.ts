@@ -62,3 +62,14 @@ export function canRunThrough(steps: Steps, sequences: Sequences, known = new Ma
     return known.get(name);
   });
 }
+
+/** Whether any of `steps`, or any step that they lead to, calls a target. */
+export function mayCall(steps: Steps, sequences: Sequences): boolean {
+  for (const { kind } of allSteps(steps, [], sequences)) if (kind.target) return true;
+  return false;
+}
+
+/** Whether no step after this one can run. The steps after a fork still run when a branch has ended. */
+export function endsCall(step: StepDefinition, sequences: Sequences): boolean {
+  return step !== 'done' && !canRunThrough([step], sequences);
+}

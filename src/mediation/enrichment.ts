@@ -10,7 +10,7 @@ import { nodesOf } from './expressions/fragments.js';
 import { sampleOf, splitTemplate } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import { spellsJson } from './expressions/variables.js';
-import type { Action } from './formats/edits.js';
+import type { Action, JsonAction } from './formats/edits.js';
 import { contentElementsOf, contentRootOf, partOf, versionOf } from './formats/envelope.js';
 import { jsonAsDocument } from './formats/json-to-xml.js';
 import { unfit } from './formats/limits.js';
@@ -41,7 +41,7 @@ import { forgetReadings, type Scene } from './scene.js';
 
 /** The value is taken from one scene and the edit made in another, which may show a variable as its payload. */
 export interface Enrichment {
-  take(value: Value, scene: Scene): unknown;
+  take(this: void, value: Value, scene: Scene): unknown;
   /** Undefined where nothing changes. */
   edit(this: void, scene: Scene, taken: never): Payload | undefined;
 }
@@ -61,6 +61,16 @@ const WHOLE_BODY = '$message.body';
 export function compileEnrichment(path: string, action: Action, xpath: XPathSettings, options: EditOptions = {}) {
   if (path.trim() === WHOLE_BODY) return intoBody(action, xpath, options);
   return isJsonPath(path) ? intoJson(path.trim(), action, xpath) : intoXml(path, action, xpath, options);
+}
+
+/** What `replace` does with a missing value: a member, an element or an attribute goes, and a whole payload is emptied. */
+export async function compileClearing(path: string, xpath: XPathSettings, options: EditOptions): Promise<Enrichment> {
+  if (path.trim() === '$' || path.trim() === WHOLE_BODY)
+    return { take: () => undefined, edit: (scene) => withContent(scene, { body: Buffer.alloc(0), kind: 'text' }) };
+  const { take, edit } = await (isJsonPath(path)
+    ? intoJson(path.trim(), 'clear', xpath)
+    : intoXml(path, 'remove', xpath, options));
+  return { take, edit: (scene, taken) => (scene.read(content).format === 'empty' ? undefined : edit(scene, taken)) };
 }
 
 /** What XPath selected, or what is in a reply or a template that is XML. */
@@ -115,7 +125,7 @@ async function intoBody(action: Action, xpath: XPathSettings, options: EditOptio
 }
 
 /** Each `{{ }}` in the path stands for one name, index or literal, so a value can never add to the path. */
-async function intoJson(path: string, action: Action, xpath: XPathSettings): Promise<Enrichment> {
+async function intoJson(path: string, action: JsonAction, xpath: XPathSettings): Promise<Enrichment> {
   const { compileJsonEdit } = await import('./formats/json-edits.js');
   const parts = splitTemplate(path);
   const holes = await Promise.all(parts.filter((_, at) => at % 2).map((one) => compileExpression(one, xpath)));

@@ -1,8 +1,9 @@
+// Keeps the replies to look-ups for a time.
 import { LRUCache } from 'lru-cache';
 import { digestOfParts } from '../proxy/digest.js';
 import { isCredential } from '../proxy/end-to-end.js';
 import type { Handler } from '../proxy/handler.js';
-import { headerOf, type Message } from '../proxy/message.js';
+import { headerOf, withoutBody, type Message } from '../proxy/message.js';
 import { isSoapFault, statusOf } from '../proxy/soap.js';
 import { TRAVELLING_HEADERS, type Callee } from './calls.js';
 
@@ -33,7 +34,7 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
   return (namedHeaders) => async (request, exchange) => {
     const counts = (name: string) =>
       namedHeaders.has(name) || isCredential(name) || !(travelling.has(name) || ignored.has(name) || ignored.has('*'));
-    const key = keyOf(request, callee, counts);
+    const key = keyOf(callee.onlyReads(request) ? withoutBody(request) : request, callee, counts);
     // A service on a queue is also told the caller's path, so its reply holds only for that.
     const { http, jms } = request;
     const queueKey = digestOfParts([key, http?.path, http?.params, jms?.type, jms?.group]);
@@ -41,16 +42,21 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
     if (known) return [known];
     const replies = await callee.handler(request, exchange);
     const [reply] = replies;
-    if (reply && mayBeKept(reply)) {
+    const ttl = reply ? lifetimeOf(reply, settings.for, counts) : 0;
+    if (reply && ttl > 0) {
       // A body may be a small part of a large buffer, all of which would be kept.
       const body = Buffer.from(new Uint8Array(reply.body).buffer);
-      cache.set(reply.jms ? queueKey : key, {
-        body,
-        kind: reply.kind,
-        contentType: reply.contentType,
-        status: reply.status,
-        headers: {},
-      });
+      cache.set(
+        reply.jms ? queueKey : key,
+        {
+          body,
+          kind: reply.kind,
+          contentType: reply.contentType,
+          status: reply.status,
+          headers: {},
+        },
+        { ttl },
+      );
       if (cache.size > settings.maxEntries) cache.pop();
     }
     return replies;
@@ -67,7 +73,20 @@ function keyOf(request: Message, { placeholders }: Callee, counts: (header: stri
   return digestOfParts([http?.method, values, contentType, headers], body);
 }
 
-const mayBeKept = (reply: Message) =>
-  statusOf(reply) < 300 &&
-  !isSoapFault(reply.body, reply.contentType) &&
-  !/no-store/i.test(headerOf(reply.headers, 'Cache-Control') ?? '');
+/** Milliseconds for which a reply may answer other look-ups. What the backend says can only shorten `longest`. */
+function lifetimeOf(reply: Message, longest: number, counts: (header: string) => boolean): number {
+  if (statusOf(reply) >= 300 || isSoapFault(reply.body, reply.contentType)) return 0;
+  const header = (name: string) => headerOf(reply.headers, name)?.toLowerCase();
+  const varies = header('Vary')?.split(/\s*,\s*/) ?? [];
+  // Accept-Encoding is never sent to a backend.
+  if (varies.some((name) => name === '*' || (name !== 'accept-encoding' && !counts(name)))) return 0;
+  const control = header('Cache-Control') ?? header('Pragma') ?? '';
+  if (/\b(no-store|no-cache|private)\b/.test(control)) return 0;
+  const [, seconds] = /\bs-maxage="?(\d+)/.exec(control) ?? /\bmax-age="?(\d+)/.exec(control) ?? [];
+  if (seconds !== undefined) return Math.min(longest, (Number(seconds) - (Number(header('Age')) || 0)) * 1000);
+  const expires = header('Expires');
+  if (expires === undefined) return longest;
+  // A value that is no date, such as 0, means that the reply has expired already.
+  const left = /[a-z]/.test(expires) ? Date.parse(expires) - (Date.parse(header('Date') ?? '') || Date.now()) : 0;
+  return Math.min(longest, left || 0);
+}

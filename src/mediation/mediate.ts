@@ -36,14 +36,16 @@ export function mediate(mediation: Mediation, log: Logger): Handler {
       const cause = (exchange.oneWay && fault.kind === 'bad-reply' && run.pendingStatusFault) || fault;
       replies = await recover(run, cause.after(exchange.reached), log);
     }
-    return exchange.oneWay ? [] : replies;
+    return exchange.oneWay ? [] : replies.map((reply) => run.withoutLogins(reply));
   };
 }
 
 async function repliesTo(run: Run, { request, target, response, fault }: Mediation): Promise<readonly Message[]> {
+  run.isCallBeyond = () => target !== undefined;
   const ending =
     (await (run.checkpoint ? run.followAll(run.checkpoint.places) : request(run))) ??
     (run.isPassingErrorOn ? undefined : await target?.(run));
+  run.isCallBeyond = () => false;
   // Response steps are repeated with their target.
   const { checkpoint } = run;
   if (ending === 'drop') return [];
@@ -73,7 +75,8 @@ async function recover(run: Run, fault: Fault, log: Logger): Promise<readonly Me
   } catch (error) {
     if (error instanceof Fault && error.facts.isDeliberate) throw error.after(fault.delivery);
     // What the steps could not read or reach says less than what went wrong first.
-    if (error !== fault) log.warn({ requestId: exchange.id }, `the fault steps failed too: ${reasonOf(error)}`);
+    if (error !== fault)
+      log.warn({ requestId: exchange.id }, `the fault steps failed too: ${exchange.secrets.hide(reasonOf(error))}`);
     throw fault;
   }
   if (ending !== (exchange.oneWay ? 'drop' : 'respond')) throw fault;

@@ -5,7 +5,7 @@ import { headerOf, type Payload } from '../proxy/message.js';
 import { envelopeOf, envelopeVersion, escapeXml } from '../proxy/soap.js';
 import { mediaTypeOf, textOf, utf8Of } from '../proxy/text.js';
 import { contentRootOf, versionOf, wrapInEnvelope } from './formats/envelope.js';
-import { csvAsJson } from './formats/csv.js';
+import { CSV_TYPE, csvAsJson } from './formats/csv.js';
 import { fieldsOfForm, fieldsOfParts, partsAsElements, type Fields } from './formats/form.js';
 import { jsonAsXml } from './formats/json-to-xml.js';
 import { JsonDocument, type Json } from './formats/json.js';
@@ -19,7 +19,6 @@ import { LIGHT, needWorkerIf, workload } from './workers/workload.js';
 export const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
 const FORM_ELEMENT = 'xformValues';
 const PARTS_ELEMENT = 'mediate';
-const CSV = /^(text\/(csv|tab-separated-values)|application\/csv)$/;
 
 /** How much larger than `maxBody` a payload may be in another format, where that is only looked at. */
 const VIEW_GROWTH = 4;
@@ -60,7 +59,15 @@ export function content(scene: Scene): Content {
     payload,
     multipart,
     format:
-      payload.body.length === 0 ? 'empty' : hasFields ? 'form' : isJson ? 'json' : CSV.test(essence) ? 'csv' : 'other',
+      payload.body.length === 0
+        ? 'empty'
+        : hasFields
+          ? 'form'
+          : isJson
+            ? 'json'
+            : CSV_TYPE.test(essence)
+              ? 'csv'
+              : 'other',
   };
 }
 

@@ -1,7 +1,9 @@
 import type { ErrorReply } from '../proxy/error-replies.js';
 import type { Exchange, ExchangeOptions } from '../proxy/exchange.js';
 import { Fault, further } from '../proxy/fault.js';
+import { memoize } from '../proxy/memoize.js';
 import { emptyRecord, headerOf, withHeaders, type HeaderValue, type Message, type Payload } from '../proxy/message.js';
+import { isSecretName } from '../proxy/secrets.js';
 import { statusOf } from '../proxy/soap.js';
 import { sizeOf, type Value } from './expressions/values.js';
 
@@ -16,6 +18,10 @@ export interface ListedStep {
   /** Where it is written, such as `orders.yaml:12`. */
   readonly place: string;
   readonly guardsHeaders: boolean | undefined;
+  /** It runs branches, and one of them may call a target. */
+  readonly callsInBranches: boolean;
+  /** Whether a later step of its list may call a target. Undefined where none does, and the steps around the list go on. */
+  readonly isCallAhead: boolean | undefined;
 }
 
 /** A list of steps, and the index of the one that is next. */
@@ -32,6 +38,10 @@ export interface Checkpoint {
 
 /** How long the fault steps may take over a call or a payload after a timeout. */
 const OVERTIME = 2000;
+
+/** A cookie that is being set means something only to a caller. */
+const isLoginName = memoize((name) => isSecretName(name) && !/^set-cookie/i.test(name));
+const loginOf = (name: string, value: string) => `${name.toLowerCase()}: ${value}`;
 
 /** One request on its way through a proxy's steps. */
 export class Run {
@@ -53,8 +63,14 @@ export class Run {
   hasNewResult = false;
   /** A step could not read a backend's error reply, which is now going back as it is. */
   isPassingErrorOn = false;
+  /** Shared by the run of a batch and its forks, to learn whether any call may have changed something. */
+  actions: { hasActed: boolean } | undefined;
   /** Where a later attempt would go on from. */
   checkpoint: Checkpoint | undefined;
+  /** A target is called once the steps that are running have ended. For a fork, the run that it came from knows. */
+  isCallBeyond: () => boolean = () => false;
+  /** The secret headers that steps have set for a target, each as `name: value`. Every copy of the run shares them. */
+  #logins = new Set<string>();
   /** The headers that steps have set since the last call, and so not for any backend. */
   #ownHeaders = emptyRecord<HeaderValue | undefined>();
   /** The message that the current reply answers. */
@@ -80,6 +96,8 @@ export class Run {
       while (place.next < steps.length) {
         const listed = steps[place.next++] as ListedStep;
         if (this.isPassingErrorOn && !listed.guardsHeaders) continue;
+        // What was set before such a step is for its calls, however many it then makes.
+        if (listed.callsInBranches) this.resume();
         try {
           const result = listed.step(this);
           const ending = result instanceof Promise ? await result : result;
@@ -107,6 +125,8 @@ export class Run {
     const copy = new Run(this.request, exchange, this.faultSteps);
     copy.adopt(this);
     [copy.pendingStatusFault, copy.isOneWay] = [this.pendingStatusFault, this.isOneWay];
+    copy.#logins = this.#logins;
+    copy.actions = this.actions;
     return copy;
   }
 
@@ -146,6 +166,7 @@ export class Run {
     if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
     const branch = this.copyFor(exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime));
     [branch.fault, branch.pendingStatusFault] = [this.fault, undefined];
+    branch.isCallBeyond = () => this.#isCallAhead();
     return branch;
   }
 
@@ -208,7 +229,36 @@ export class Run {
   setHeaders(changes: Readonly<Record<string, HeaderValue | undefined>>): void {
     this.message = { ...this.message, headers: withHeaders(this.message.headers, changes) };
     this.#ownHeaders = withHeaders(this.#ownHeaders as Message['headers'], changes);
-    for (const name in changes) if (changes[name] !== undefined) this.namedHeaders.add(name.toLowerCase());
+    for (const name in changes) {
+      const value = changes[name];
+      if (value === undefined) continue;
+      this.namedHeaders.add(name.toLowerCase());
+      if (isLoginName(name)) this.#noteLogin(name, String(value));
+    }
+  }
+
+  /** A secret header is meant for a target if one can still be called, and otherwise for the caller. */
+  #noteLogin(name: string, value: string): void {
+    this.exchange.secrets.add(value);
+    if (this.#isCallAhead()) this.#logins.add(loginOf(name, value));
+    else this.#logins.delete(loginOf(name, value));
+  }
+
+  #isCallAhead(): boolean {
+    for (const { steps, next } of this.places.toReversed()) {
+      const isAhead = steps[next - 1]?.isCallAhead;
+      if (isAhead !== undefined) return isAhead;
+    }
+    return this.isCallBeyond();
+  }
+
+  /** A reply for the caller, without any login that was set for a target. */
+  withoutLogins(reply: Message): Message {
+    if (this.#logins.size === 0) return reply;
+    const kept = Object.entries(reply.headers).filter(
+      ([name, value]) => !this.#logins.has(loginOf(name, String(value))),
+    );
+    return { ...reply, headers: Object.assign(emptyRecord<HeaderValue>(), Object.fromEntries(kept)) };
   }
 
   /** Goes on with a target's reply, or with the same message after a one-way call. */
@@ -232,6 +282,7 @@ export class Run {
       ({ message: this.message, isReply: this.isReply } = this.#sent);
     }
     this.fault = fault;
+    this.isCallBeyond = () => false;
     this.isPassingErrorOn = false;
     this.pendingStatusFault = undefined;
     this.resume();

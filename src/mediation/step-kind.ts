@@ -42,6 +42,13 @@ export const imports = z
   .optional()
   .describe('Documents that are not beside it, each by the location that it is referred to with.');
 
+export interface ReachedStep {
+  readonly step: StepDefinition;
+  readonly kind: StepKind;
+  /** The target that it calls, if it calls one. */
+  readonly callee: Callee | undefined;
+}
+
 /** What a step is compiled with. */
 export interface Tools<Spec, Argument, Result> {
   /** Compiles the step's `work`. What it returns runs that on this thread, or in a worker if the payload is large. */
@@ -51,7 +58,9 @@ export interface Tools<Spec, Argument, Result> {
   /** Compiles a list of steps that lies at `path` within this one. */
   steps(definitions: Steps | undefined, ...path: PropertyKey[]): Promise<Step>;
   sequence(name: string): Promise<Step>;
-  connect(target: object): Promise<Callee>;
+  connect(target: object, use?: 'look-up'): Promise<Callee>;
+  /** Every step that these can reach. They must have been compiled. */
+  reachedFrom(steps: Steps): ReachedStep[];
   readonly log: Record<LogLevel, (fields: object, line: string) => void>;
   readonly remembered: Remembered;
   /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
@@ -82,6 +91,8 @@ interface Traits<Definition> {
   target?(step: Definition): object;
   /** The variables that it sets. */
   variables?(step: Definition): string[];
+  /** It may read any header, variable or part of the request, and not only those that its text names. */
+  readsAnything?(step: Definition): boolean;
   /** It may set variables that cannot be known at load. */
   readonly setsAnyVariable?: boolean;
 }

@@ -1,3 +1,5 @@
+// The kinds of header that Replyway tells apart by name.
+
 /** Headers that describe one connection or one body's framing. They cross no hop. */
 const HOP_BY_HOP = new Set([
   'connection',
@@ -16,8 +18,47 @@ const HOP_BY_HOP = new Set([
   'upgrade',
 ]);
 
-const CREDENTIALS =
-  /^(authorization|(set-)?cookie2?|(x-)?api-?key|x-(auth|access|csrf|xsrf|amz-security|forwarded-access)-token|x-(forwarded|original)-authorization)$/;
+/** A pattern for any of these header names, each of which may itself be a pattern. */
+const anyOf = (...names: string[]) => new RegExp(`^(${names.join('|')})$`);
+
+const CREDENTIALS = anyOf(
+  'authorization',
+  '(set-)?cookie2?',
+  '(x-)?api-?key',
+  'x-(auth|access|csrf|xsrf|amz-security|forwarded-access)-token',
+  'x-(forwarded|original)-authorization',
+  // What gateways take from their callers, or add for the backend.
+  'x-jwt-assertion',
+  'ocp-apim-subscription-key',
+  'x-functions-key',
+  'x-ms-token-.+-token',
+  'x-amzn-oidc-(accesstoken|data)',
+  'x-goog-(api-key|iap-jwt-assertion)',
+  'cf-access-(jwt-assertion|client-secret)',
+  'x-auth-request-access-token',
+  'x-forwarded-id-token',
+  'x-(ibm-)?client-secret',
+  'x-gravitee-api-key',
+  'x-pomerium-jwt-assertion',
+  'x-vault-token',
+);
+
+/** These say neither who calls nor what is asked, and may differ between two tries at one request. */
+const INCIDENTAL = anyOf(
+  // Traces and request ids.
+  'trace(parent|state)|baggage|b3|x-b3-.+|uber-trace-id|sentry-trace|newrelic|elastic-apm-traceparent|sw8.*',
+  'x-(datadog|instana|ot|dynatrace).*|x-cloud-trace-context|x-azure-(ref|socketip|clientip|requestchain)|cf-ray|x-amz-cf-id',
+  '(.+-)?(request|correlation|trace|span)-?id|activityid|request-context|postman-token|x-(request|queue)-start',
+  // Retries and deadlines.
+  '(.+-)?(retry|retries|attempt)(-(count|number|num|attempt))?|amz-sdk-(request|invocation-id)|x-stainless-.+',
+  'x-envoy-(expected-rq-timeout-ms|is-timeout-retry|decorator-operation|external-address|internal)',
+  'prefer|idempotency-key|replyway-timeout',
+  // The way that the request took.
+  'via|forwarded|x-forwarded-(for|port|proto|scheme|server|ssl)|x-scheme|x-real-ip|(cf-connecting|true-client)-ip',
+  // What clients add by themselves.
+  'user-agent|accept(-(charset|encoding|language))?|content-encoding|cache-control|pragma|priority|date|origin|referer|dnt',
+  'sec-(fetch|ch)-.+|x-requested-with',
+);
 
 /**
  * Names the headers in which a backend's reply says the same as its request from a queue. Without it, they would be
@@ -32,4 +73,8 @@ export function isHopByHop(lowerCaseName: string): boolean {
 /** Such a header may pass from HTTP to HTTP, but never goes onto a queue or into a log. */
 export function isCredential(lowerCaseName: string): boolean {
   return CREDENTIALS.test(lowerCaseName);
+}
+
+export function isIncidental(lowerCaseName: string): boolean {
+  return INCIDENTAL.test(lowerCaseName);
 }

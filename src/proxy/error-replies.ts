@@ -1,6 +1,6 @@
 import { brotliDecompressSync, constants, unzipSync } from 'node:zlib';
+import type { CallSecrets } from './call-secrets.js';
 import { headerOf, type Message } from './message.js';
-import { credentialsIn, hideSecrets } from './secrets.js';
 import { statusOf } from './soap.js';
 import { textOf } from './text.js';
 
@@ -39,10 +39,8 @@ export class Excerpt {
   }
 }
 
-/** `incoming` is the proxy's own request, whose credentials are hidden too. */
-export function backendErrorOf({ reply, request, step }: ErrorReply, incoming: Message): BackendError {
-  const known = [incoming, request].flatMap((message) => (message ? credentialsIn(message) : []));
-  return { status: statusOf(reply), text: hideSecrets(startOf(reply), known).trim(), step };
+export function backendErrorOf({ reply, request, step }: ErrorReply, secrets: CallSecrets): BackendError {
+  return { status: statusOf(reply), text: secrets.hide(startOf(reply), request).trim(), step };
 }
 
 function startOf(reply: Message): string {

@@ -1,3 +1,4 @@
+import { CallSecrets } from './call-secrets.js';
 import { formatDuration } from './durations.js';
 import type { ErrorReply } from './error-replies.js';
 import { Fault, type DeliveryState } from './fault.js';
@@ -45,6 +46,7 @@ const CANCELLATIONS = {
 };
 
 const ids = new IdSequence();
+const NO_SECRETS = new CallSecrets();
 
 /** The caller's own request id where it is fit for a log line and a header, and otherwise a new one. */
 export function requestIdOf(headers: Headers): string {
@@ -78,6 +80,8 @@ export class Exchange {
   errorReply: ErrorReply | undefined;
   /** The fault that its fault steps answered or dropped. */
   handledFault: Fault | undefined;
+  /** What must not be shown to operators. Its children share it. */
+  secrets = NO_SECRETS;
   #withholdsReplies = false;
   #listeners: (() => void)[] = [];
   /** Has its parent forget it, since one call may have thousands of children in turn. */
@@ -122,6 +126,7 @@ export class Exchange {
     const { isAsync, memory } = this.options;
     const child = new Exchange(this.id, timeout, { oneWay, onConfirmed, isHurried, isAsync, memory }, timedBy);
     child.traceId = this.traceId;
+    child.secrets = this.secrets;
     const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');
     this.onAbort(follow);
     child.#leaveParent = () => {

@@ -4,7 +4,7 @@ import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type 
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, unknown> {
-  const { kind, title, status, message: detail, delivery, traceId, facts } = fault;
+  const { kind, title, status, callerDetail: detail, delivery, traceId, facts } = fault;
   return {
     type: `urn:replyway:fault:${kind}`,
     title,
@@ -46,6 +46,6 @@ function soapFault(version: SoapVersion, fault: Fault, requestId: string): strin
     `${violations.join('')}</fault>`;
   const blamesSender = fault.status < 500;
   const code = fault.facts.soapCode ?? (blamesSender ? 'Client' : 'Server');
-  const parts = { code, blamesSender, reason: `${fault.title}: ${fault.message}`, detail };
+  const parts = { code, blamesSender, reason: `${fault.title}: ${fault.callerDetail}`, detail };
   return `<?xml version="1.0" encoding="UTF-8"?>${envelopeOf(version, faultElement(version, parts, 'soap'), '', 'soap')}`;
 }

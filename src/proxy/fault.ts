@@ -69,6 +69,8 @@ export interface FaultFacts {
   readonly violations?: readonly Violation[];
   /** The code that a SOAP binding has for it, as `{namespace}name`. */
   readonly soapCode?: string;
+  /** The text for the caller, where the message has had secrets hidden for operators. */
+  readonly callerDetail?: string;
 }
 
 /** Why a call has no reply. Its message reaches callers, so it never holds a secret or an internal address. */
@@ -90,6 +92,10 @@ export class Fault extends Error {
   /** Anything else that was thrown is a defect, whose text stays out of the caller's sight. */
   static from(thrown: unknown): Fault {
     return thrown instanceof Fault ? thrown : new Fault('internal', 'unknown', 'see the log of the bridge', thrown);
+  }
+
+  get callerDetail(): string {
+    return this.facts.callerDetail ?? this.message;
   }
 
   get status(): number {

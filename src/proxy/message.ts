@@ -165,3 +165,8 @@ export function withHeaders(headers: Headers, changes: Readonly<Record<string, H
   }
   return result;
 }
+
+export function withoutBody(message: Message): Message {
+  const headers = withHeaders(message.headers, { 'Content-Encoding': undefined });
+  return { ...message, body: Buffer.alloc(0), contentType: undefined, headers };
+}

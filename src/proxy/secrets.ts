@@ -1,12 +1,23 @@
+// Finds secrets in text, by their values or by how they are written.
 import { isCredential } from './end-to-end.js';
 import type { Message } from './message.js';
+import { escapeXml } from './soap.js';
 
 export const HIDDEN = '(hidden)';
 
 /** A shorter value would match ordinary text. */
 export const SHORTEST_SECRET = 4;
 
-const NAME = String.raw`(?:passw(?:or)?d|passphrase|pwd|secret|token|(?:api|access|private)[-_]?key|authorization|cookie|credentials?)`;
+/** A shorter cookie is a setting, such as `true` or `en-US`. */
+const SHORTEST_COOKIE = 6;
+
+const SECRET_WORDS = [
+  'pass(?:w(?:or)?d|phrase|code)|pwd|(?<!by|com|sur|tres|over|under)pass',
+  'secret|token|jwt|assertion|authorization|cookie|credential|signature|session[-_]?id',
+  '(?:api|access|private|signing|encryption|subscription|license|account|auth|master|shared|client|app|session)[-_.]?key',
+];
+/** The end of a secret's name, as in `db_pass`, `secretKey` or `STRIPE_SECRET_KEY`. */
+const NAME = String.raw`(?:${SECRET_WORDS.join('|')})(?:[-_.]?(?:key|hash|value|base|string|\d{1,3})){0,2}s?`;
 const SECRET_NAME = new RegExp(`${NAME}$`, 'i');
 
 /** The ways in which text gives a secret. In each, the first group stays and the rest is hidden. */
@@ -28,7 +39,10 @@ export const isSecretName = (name: string): boolean => isCredential(name.toLower
 export function partsOfCredential(value: string): string[] {
   const [, scheme, token = ''] = /^(\w+) +(\S+)$/.exec(value) ?? [];
   const login = scheme?.toLowerCase() === 'basic' ? Buffer.from(token, 'base64').toString() : '';
-  const cookies = value.split(';').map((pair) => pair.slice(pair.indexOf('=') + 1).trim());
+  const cookies = value
+    .split(';')
+    .map((pair) => pair.slice(pair.indexOf('=') + 1).trim())
+    .filter((cookie) => cookie.length >= SHORTEST_COOKIE);
   return [value, token, login.slice(login.indexOf(':') + 1), ...cookies];
 }
 
@@ -43,6 +57,17 @@ export function hideKnownSecrets(text: string, known: readonly string[]): string
   let shown = text;
   for (const secret of quoted.sort((one, other) => other.length - one.length)) shown = shown.replaceAll(secret, HIDDEN);
   return shown;
+}
+
+/** As much of its input as `JSON.parse` quotes in an error, with the dots that follow. */
+const QUOTED_START = 10;
+
+/** A secret as it is, and as a URL, JSON, XML or a parser's error would quote it. */
+export function spellingsOf(secret: string): string[] {
+  const wellFormed = Buffer.from(secret).toString();
+  const spellings = [secret, encodeURIComponent(wellFormed), JSON.stringify(secret).slice(1, -1), escapeXml(secret)];
+  if (secret.length > QUOTED_START) spellings.push(`${secret.slice(0, QUOTED_START)}"...`);
+  return [...new Set(spellings)];
 }
 
 /** Text without the `known` secrets, and without whatever is written as a password or a token is. */

@@ -2,8 +2,6 @@ import type { Config } from '../config/schema/index.js';
 import type { BackendError } from '../proxy/error-replies.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { reasonOf, type DeliveryState, type Fault } from '../proxy/fault.js';
-import { hideKnownSecrets } from '../proxy/secrets.js';
-import { secretsOf } from './configured-secrets.js';
 
 export interface Failure {
   readonly time: number;
@@ -120,10 +118,9 @@ export class RecentFailures {
   }
 
   #factsOf({ kind, delivery, message, cause, facts }: Fault, answer?: BackendError) {
-    const hidden = (text: string) => hideKnownSecrets(text, secretsOf(this.config()));
     const reason = cause === undefined ? message : reasonOf(cause);
-    const causes = reason === message ? [] : [shortened(hidden(reason))];
-    const backend = answer && { status: answer.status, text: shortened(hidden(answer.text), LONGEST_BACKEND_TEXT) };
+    const causes = reason === message ? [] : [shortened(reason)];
+    const backend = answer && { status: answer.status, text: shortened(answer.text, LONGEST_BACKEND_TEXT) };
     return { kind, delivery, detail: message, step: facts.step ?? answer?.step, backend, causes };
   }
 }

@@ -126,7 +126,7 @@ export class Tracing {
         if (isHttp) recordStatus(span, replies[0]);
         return replies;
       } catch (error) {
-        const fault = Fault.from(error).after(exchange.reached);
+        const fault = exchange.secrets.conceal(Fault.from(error).after(exchange.reached));
         span.setAttributes({ 'error.type': fault.kind, 'replyway.delivery': fault.delivery });
         span.setStatus({ code: SpanStatusCode.ERROR, message: fault.message });
         throw error;

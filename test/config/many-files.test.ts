@@ -243,3 +243,36 @@ describe('--watch', () => {
     await answers('/a', 'trusted');
   });
 });
+
+describe('the settings of a stage', () => {
+  const GUARD = 'defaults:\n  from: { auth: { apiKey: { keys: secret } } }\n';
+
+  it.each([
+    ['only defaults', GUARD, 'prod.yaml:1:1: defaults reach no proxy'],
+    ['a sequence', `${GUARD}sequences: { s: [respond] }`, 'prod.yaml:1:1: defaults reach no proxy'],
+    [
+      'a scheduled proxy',
+      `${GUARD}proxies: { tick: { from: { schedule: 1h }, request: [drop] } }`,
+      'prod.yaml:2:11: defaults.from.auth reaches no proxy that takes HTTP requests',
+    ],
+  ])('are a mistake in an included file that holds %s', async (_what, stage, expected) => {
+    const { code, lines } = await check({ 'main.yaml': `include: prod.yaml\n${proxies('a')}`, 'prod.yaml': stage });
+    expect([code, lines]).toEqual([1, [expect.stringContaining(expected)]]);
+  });
+
+  it('are a mistake where the proxies were reached before by another way', async () => {
+    const { lines } = await check({
+      'main.yaml': 'include: [all.yaml, prod.yaml]',
+      'all.yaml': 'include: a.yaml',
+      'a.yaml': proxies('a'),
+      'prod.yaml': `include: all.yaml\n${GUARD}${proxies('b')}`,
+    });
+    expect(lines).toEqual([expect.stringContaining('all.yaml, which is already included under other defaults')]);
+  });
+
+  it("reach every proxy when the stage's file includes them", async () => {
+    const bridge = await serve({ 'main.yaml': `${PORTS}include: shop.yaml\n${GUARD}`, 'shop.yaml': proxies('a') });
+    await bridge.http.get('/a').expect(401);
+    await bridge.http.get('/a').set('X-API-Key', 'secret').expect(200, 'a');
+  });
+});

@@ -28,9 +28,15 @@ it.each([
   [{ to: '$[?@ > 1]', action: 'remove' }, '[3,1,2,0]', '[1,0]'],
   [{ value: 'c', to: '$.a', action: 'rename' }, '{"a":1,"b":2}', '{"c":1,"b":2}'],
   [{ from: '$.a', to: '$', action: 'child' }, '{"a":{"__proto__":1}}', '{"a":{"__proto__":1},"__proto__":1}'],
-  [{ from: '$.none', to: '$.a' }, '{ "a": 1 }', '{ "a": 1 }'],
+  [{ from: '$.none', to: '$.a' }, '{ "a": 1, "b": 2, "a": 3 }', '{"b":2}'],
+  [{ value: '{{ $auth.claims.tier }}', to: '$.l[*].tier' }, '{"l":[{"tier":"gold"}]}', '{"l":[{}]}'],
+  [{ from: '$.none', to: '$.l[0]' }, '{"l":[1,2]}', '{"l":[null,2]}'],
+  [{ from: '$.none', to: '$.a.b' }, '{}', '{}'],
+  [{ from: '$.none', to: '$' }, '{"a":1}', ''],
+  [{ from: '$.none', to: '$.l', action: 'child' }, '{ "l": [] }', '{ "l": [] }'],
+  [{ from: '$.none', to: '$.a', keepIfMissing: true }, '{ "a": 1 }', '{ "a": 1 }'],
 ])('in JSON, %j', async (enrich, body, expected) => {
-  expect((await (await enriching(enrich)).post('json', body).expect(200)).text).toBe(expected);
+  expect((await (await enriching(enrich)).post('json', body).expect(200)).text ?? '').toBe(expected);
 });
 
 const PRICE = '<price unit="kg"><net>4.50</net></price>';
@@ -120,4 +126,25 @@ it('keeps a value text in any kind of node', async () => {
   await put('a-b', '<!--x-->').expect(200, '<a><!--a-b--></a>');
   await put('--><b/><!--', '<!--x-->').expect(400, /would end the comment/);
   await put('?><b/><?p', '<?p x?>').expect(400, /would end the comment or instruction/);
+});
+
+it.each([
+  ['/o/tier', '<o tier="gold"/>'],
+  ['/o/@tier', '<o><tier>gold</tier><tier>gold</tier></o>'],
+  ['/o/none', '<o tier="gold"><tier>gold</tier><tier>gold</tier></o>'],
+])("keeps no value of the caller's at %s when there is none to replace it", async (to, expected) => {
+  const { post } = await enriching({ from: '$auth.claims.tier', to });
+  await post('xml', '<o tier="gold"><tier>gold</tier><tier>gold</tier></o>').expect(200, expected);
+});
+
+it('clears a member of a variable in the same way, and passes over a variable that is not set', async () => {
+  const clearing = (to) => ({ enrich: { from: '$auth.claims.tier', to } });
+  const request = [
+    { setVariable: { order: '{{ $ }}' } },
+    clearing('$var.order.tier'),
+    { if: '$.never', then: [{ setVariable: { unset: '{{ $ }}' } }] },
+    clearing('$var.unset.tier'),
+    { payload: '[{{ $var.order }}, {{ $var.unset }}]' },
+  ];
+  await (await proxyWith({ request })).post('json', { id: 1, tier: 'gold' }).expect(200, [{ id: 1 }, null]);
 });

@@ -53,7 +53,7 @@ describe('headers and variables', () => {
   it("changes the method and fills a backend's URL, and cannot leave its base path", async () => {
     const service = await backend();
     const { post } = await proxyWith({
-      request: [{ setVariable: { id: '{{ $.id }}' } }, { set: { method: 'put', urlSuffix: '{{ $.below }}' } }],
+      request: [{ setVariable: { id: '{{ $.id }}' } }, { set: { method: 'put', rawUrlSuffix: '{{ $.below }}' } }],
       to: { http: `${service.url}/items/{id}` },
     });
     await post('json', { id: 'a/b', below: 'parts?all=1' }).expect(200);

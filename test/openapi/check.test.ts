@@ -55,10 +55,11 @@ it('refuses a route or a name that is taken, and operations with no document', a
 
 it('refuses to leave open what the document keeps behind a login', async () => {
   const [to, security] = [{ http: CLOSED }, [{ key: [] }]];
+  const components = { securitySchemes: { key: { type: 'apiKey', in: 'header', name: 'x-api-key' } } };
   const open = { get: { security: [] }, put: { security: [...security, {}] } };
-  const guarded = documentWith({ '/open': open, '/a': { get: {}, put: {} } }, { security });
+  const guarded = documentWith({ '/open': open, '/a': { get: {}, put: {} } }, { security, components });
   expect(await problemsIn(guarded)).toEqual([
-    expect.stringContaining('api.from lets anyone call GET /a and 1 more, for which api.yaml demands a login'),
+    expect.stringContaining('api.from cannot check who calls GET /a and 1 more, for which api.yaml demands "key"'),
   ]);
   expect(await problemsIn(documentWith({ '/a': { put: { security } } }))).toEqual([expect.stringContaining('PUT /a,')]);
   expect(await problemsIn(documentWith({ '/open': open }, { security }))).toEqual([]);

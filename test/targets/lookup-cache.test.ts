@@ -71,3 +71,29 @@ describeOn([ACTIVEMQ], 'a cached look-up', (site) => {
     expect([first[0], other[0], again, service.requests.length]).toEqual(['x', 'y', first, 1]);
   });
 });
+
+it.each([
+  [{ 'Cache-Control': 'private, max-age=0, no-cache' }, 2],
+  [{ 'Cache-Control': 'Private' }, 2],
+  [{ 'Cache-Control': 'no-cache' }, 2],
+  [{ 'Cache-Control': 'max-age=0' }, 2],
+  [{ 'Cache-Control': 'max-age=600, s-maxage=0' }, 2],
+  [{ 'Cache-Control': 'max-age=600', Age: '600' }, 2],
+  [{ Pragma: 'no-cache' }, 2],
+  [{ Expires: '0' }, 2],
+  [{ Expires: 'Thu, 01 Jan 1970 00:00:00 GMT' }, 2],
+  [{ Vary: '*' }, 2],
+  [{ Vary: 'Origin, X-Noise' }, 2],
+  [{ Vary: 'Accept-Encoding, Origin' }, 1],
+  [{ 'Cache-Control': 'public, max-age=600', Expires: '0' }, 1],
+])('after a reply with %j, gives the next caller reply number %d', async (headers, expected) => {
+  const answer = (_seen, response) => response.setHeaders(new Headers(headers));
+  const ask = await caching({ ignoreHeaders: ['X-Noise'] }, { answer });
+  expect([await ask('a'), await ask('a')]).toEqual([1, expected]);
+});
+
+it('keeps a reply no longer than its backend allows', async () => {
+  const ask = await caching({}, { answer: (_seen, response) => response.setHeader('Cache-Control', 'max-age=1') });
+  await ask('a');
+  expect(await until(async () => (await ask('a')) === 2)).toBe(true);
+});

@@ -115,7 +115,7 @@ export class Includes {
   /** A file counts once. Which way it was reached must not decide whether its proxies get, say, the default `auth`. */
   #checkRepeat(part: Part | undefined, above: readonly Part[], path: Path): void {
     const [includer] = above as [Part];
-    if (!part || above.includes(part) || !(part.data.proxies ?? part.data.sequences)) return;
+    if (!part || above.includes(part) || !(part.data.proxies ?? part.data.sequences ?? part.data.include)) return;
     const inherited = part.layers.filter(({ source }) => source !== part.source);
     if (inherited[0] === includer.layers[0]) return;
     const message = `names ${part.source.files[0]}, which is already included under other defaults; include it once`;

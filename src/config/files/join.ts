@@ -7,6 +7,7 @@ import type { Includes } from './includes.js';
 import { isMapping, type Mapping } from './mappings.js';
 import { Origins } from './origins.js';
 import { problemAt } from './part.js';
+import { checkReach } from './reach.js';
 
 /** The sections to which each file may add names. Any other is written in one file. */
 const SHARED = /^(proxies|sequences|brokers|xpath|xpath\.namespaces)$/;
@@ -14,7 +15,8 @@ const OF_ONE_FILE = /^(\$schema|include|defaults)$/;
 
 export function joinParts(main: ConfigSource, { parts, problems: found, notes }: Includes): ConfigSource {
   const origins = new Origins(main);
-  const problems: ReadProblem[] = [...found];
+  // A file that could not be included may be where the defaults would have reached.
+  const problems: ReadProblem[] = found.length > 0 ? [...found] : checkReach(parts);
 
   function add(joined: Mapping, own: Mapping, within: Path, source: ConfigSource): void {
     for (const [key, value] of Object.entries(own)) {

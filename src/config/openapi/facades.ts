@@ -1,13 +1,14 @@
 // A proxy with `from.openapi` stands for several: one for each operation, and one that serves the document.
 import { dirname, resolve } from 'node:path';
-import { isObject } from '../../mediation/formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type ConfigSource, type Finding, type Path, type Problem } from '../problems.js';
+import { valueAt } from '../schema-findings.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
 import type { Facade, ProxyDefinition, WrittenProxy } from '../schema/proxies.js';
 import { suggestion } from '../suggest.js';
 import { readApi, type Api } from './api.js';
 import type { Operation } from './operations.js';
+import { loginsFor } from './security.js';
 
 type Written = WrittenProxy & { readonly from: OpenApiSource };
 type Own = NonNullable<WrittenProxy['operations']>[string];
@@ -23,6 +24,7 @@ export interface Expansion {
 
 /** Gives the proxies with each facade replaced by its parts. One whose document is unsound is left out. */
 export async function expandFacades(written: Record<string, WrittenProxy>, source: ConfigSource): Promise<Expansion> {
+  const checksCertificates = valueAt(source.data, ['http', 'tls', 'ca']) !== undefined;
   const origins = new Map<unknown, (rest: Path) => Path>();
   const expansion: Expansion = {
     proxies: {},
@@ -39,7 +41,7 @@ export async function expandFacades(written: Record<string, WrittenProxy>, sourc
     try {
       const api = await readApi(proxy.from, source.directory, dirname(source.files[0] ?? '.'));
       expansion.files.push(...api.bundle.files.names.map((file) => resolve(source.directory, file)));
-      for (const part of partsOf(name, proxy as Written, api, expansion)) {
+      for (const part of partsOf(name, proxy as Written, api, checksCertificates, expansion)) {
         if (origins.has(part.name) || (part.name !== name && Object.hasOwn(written, part.name))) {
           const message = `would give the name "${part.name}" to two proxies; rename a proxy or an operation`;
           expansion.findings.push({ path: ['proxies', name, 'from', 'openapi'], message });
@@ -74,15 +76,13 @@ const nameOf = ({ id, method, path }: Operation) =>
 /** A route gives `*`, and a `:` that starts a segment, meanings that OpenAPI does not. */
 const asRoute = (path: string) => path.replaceAll('*', '%2A').replaceAll('/:', '/%3A');
 
-/** An empty requirement among its `security` lets anyone in. */
-function demandsLogin({ node }: Operation, { bundle }: Api): boolean {
-  const choices = node.security ?? bundle.root.security;
-  return (
-    Array.isArray(choices) && choices.length > 0 && choices.every((one) => isObject(one) && Object.keys(one).length > 0)
-  );
-}
-
-function* partsOf(name: string, written: Written, api: Api, { findings }: Expansion): Generator<Part> {
+function* partsOf(
+  name: string,
+  written: Written,
+  api: Api,
+  checksCertificates: boolean,
+  { findings }: Expansion,
+): Generator<Part> {
   const { from, operations = {}, ...shared } = written;
   const { auth, rateLimit, cors, publishAt } = from;
   const facade: Facade = { contract: api.contract, published: api.published };
@@ -96,18 +96,24 @@ function* partsOf(name: string, written: Written, api: Api, { findings }: Expans
   });
   const report = (path: Path, message: string) => findings.push({ path: ['proxies', name, ...path], message });
 
-  const unguarded = auth || from.loginCheckedElsewhere ? [] : api.operations.filter((one) => demandsLogin(one, api));
-  if (unguarded[0]) {
-    const which = signatureOf(unguarded[0]) + (unguarded.length > 1 ? ` and ${unguarded.length - 1} more` : '');
-    const cure = 'give it "auth", or set "loginCheckedElsewhere: true" if a backend or a gateway checks it';
-    report(['from'], `lets anyone call ${which}, for which ${from.openapi} demands a login; ${cure}`);
+  const checks = { auth, loginCheckedElsewhere: from.loginCheckedElsewhere, checksCertificates };
+  const guarded = api.operations.map((operation) => ({ operation, ...loginsFor(operation.security, checks) }));
+  const [unchecked, ...alsoUnchecked] = guarded.filter(({ problem }) => problem !== undefined);
+  if (unchecked) {
+    const others = alsoUnchecked.length > 0 ? ` and ${alsoUnchecked.length} more` : '';
+    const which = signatureOf(unchecked.operation) + others;
+    const cure = 'or set "loginCheckedElsewhere: true" if a backend or a gateway checks it';
+    report(
+      ['from'],
+      `cannot check who calls ${which}, for which ${from.openapi} demands ${unchecked.problem}; mend that, ${cure}`,
+    );
   }
 
   const known = api.operations.flatMap((operation) => [operation.id ?? [], signatureOf(operation)].flat());
   for (const key of Object.keys(operations).filter((one) => !known.includes(one)))
     report(['operations', key], `is not an operation of ${from.openapi}${suggestion(key, known)}`);
 
-  for (const [index, operation] of api.operations.entries()) {
+  for (const [index, { operation, logins }] of guarded.entries()) {
     const { id, base, path, method, node } = operation;
     const [key, second] = [id, signatureOf(operation)].filter(
       (one) => one !== undefined && Object.hasOwn(operations, one),
@@ -133,7 +139,7 @@ function* partsOf(name: string, written: Written, api: Api, { findings }: Expans
         ...own,
         ...steps,
         from: route(base + path, method),
-        partOf: { facade, operation: index, baseSegments },
+        partOf: { facade, operation: index, baseSegments, logins },
       },
       writtenPath: (rest) => pathWithin(written, key, own, rest),
     };

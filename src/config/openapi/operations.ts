@@ -12,6 +12,7 @@ import { parameterNames } from '../route-patterns.js';
 import { suggestion } from '../suggest.js';
 import type { Bundle, Node } from './bundle.js';
 import type { RequestSchemas } from './schemas.js';
+import { readSecurity, type Security } from './security.js';
 
 const METHODS = ['get', 'put', 'post', 'delete', 'options', 'head', 'patch', 'trace'];
 const ITEM_KEYS = [...METHODS, 'summary', 'description', 'servers', 'parameters'];
@@ -25,6 +26,7 @@ export interface Operation {
   /** The path of its server's URL, with no closing slash. */
   readonly base: string;
   readonly terms: RequestTerms;
+  readonly security: Security;
   readonly node: Node;
 }
 
@@ -69,7 +71,8 @@ export class OperationReader {
         const parameters = [...new Map([...shared, ...this.#parameters(node, path)]).values()];
         const id = typeof node.operationId === 'string' ? node.operationId : undefined;
         const terms = { parameters, body: this.#body(node) };
-        return [{ id, method: method.toUpperCase(), path, base: this.baseOf(node) ?? base, terms, node }];
+        const security = readSecurity(node, this.bundle);
+        return [{ id, method: method.toUpperCase(), path, base: this.baseOf(node) ?? base, terms, security, node }];
       });
     });
   }

@@ -42,7 +42,7 @@ export const openApiSource = z
       .describe('Where the document is served, below the base path, or `none`.'),
     loginCheckedElsewhere: flag
       .default(false)
-      .describe('Allows a document whose `security` demands a login to be served with no `auth`.'),
+      .describe("Leaves to a gateway or a backend what the document's `security` demands and `auth` cannot check."),
     ...guardKeys,
   })
   .meta({ title: 'OpenAPI' });

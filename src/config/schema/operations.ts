@@ -10,6 +10,10 @@ const results = z
     callerHeader: headerName
       .optional()
       .describe('A header in which a gateway names the caller. Keys and results then belong to that caller.'),
+    ignoreHeaders: z
+      .array(headerName)
+      .default([])
+      .describe('Further headers that may differ between a request with an idempotency key and its repeat.'),
   })
   .prefault({})
   .describe('What an HTTP-to-queue proxy keeps for `Prefer: respond-async` and `Idempotency-Key`.');

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Contract } from '../../mediation/openapi/contract.js';
+import type { Login } from '../logins.js';
 import { httpSource, openApiSource, type OpenApiSource } from './http-endpoints.js';
 import { queueSource, topicSource } from './jms-endpoints.js';
 import { flowKeys } from './mediation.js';
@@ -102,6 +103,8 @@ export type ProxyDefinition = Omit<WrittenProxy, 'from' | 'operations'> & {
     readonly operation?: number;
     /** Set where it uses the facade's target: how many segments of a request's path that target is not given. */
     readonly baseSegments?: number;
+    /** Set where the document demands more of a caller than any one method of `auth`. */
+    readonly logins?: readonly Login[];
   };
 };
 

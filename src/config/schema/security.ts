@@ -44,6 +44,9 @@ export const callerAuth = z
         jwks: httpUrl.describe("URL of the issuer's public keys."),
         issuer: name.describe('The `iss` that a token must carry.'),
         audience: name.describe('The `aud` that a token must carry.'),
+        scopes: oneOrMore(name.regex(/^\S+$/, 'must be one scope; write several as a list'))
+          .optional()
+          .describe('The scopes that a token must all have, in its `scope` or `scp`.'),
       })
       .optional()
       .describe('A signed bearer token with an expiry.'),

@@ -18,7 +18,10 @@ export interface HttpCall {
 }
 
 /** What a method of authentication has established. */
-export type Proof = Required<Pick<HttpCall, 'identity' | 'proven'>>;
+export interface Proof extends Required<Pick<HttpCall, 'identity' | 'proven'>> {
+  /** What a token allows. */
+  readonly scopes?: readonly string[];
+}
 
 /** Runs before the body is read. It throws or rejects with a Fault to turn the caller away. */
 export type Guard = (call: HttpCall) => void | Promise<void>;

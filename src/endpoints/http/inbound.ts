@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { Limits } from '../../config/schema/proxies.js';
+import { CallSecrets } from '../../proxy/call-secrets.js';
 import type { BridgeEvents } from '../../proxy/events.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf, traceIdOf } from '../../proxy/exchange.js';
 import { decompress } from '../../proxy/compression.js';
@@ -47,6 +48,7 @@ export interface HttpInboundParts {
   readonly hasSteps: boolean;
   readonly serve: CallServer;
   readonly events: BridgeEvents;
+  readonly configuredSecrets: () => readonly string[];
 }
 
 /** A client that takes no byte of its response for this long is cut off, so that it frees what it holds. */
@@ -110,7 +112,8 @@ export class HttpInbound {
     } catch (error) {
       const { traceparent = '' } = request.headers;
       const fault = Fault.from(error).inTrace(exchange?.traceId ?? traceIdOf({ traceparent }));
-      if (!exchange?.isObserved) reportRefusal(events, proxy, requestId, fault);
+      if (!exchange?.isObserved)
+        reportRefusal(events, proxy, requestId, fault, new CallSecrets(this.parts.configuredSecrets));
       message ??= soap && !response.headersSent ? await soap.withStart(head(), fault) : head();
       respondWithFault(response, fault, requestId, message);
     }

@@ -1,12 +1,12 @@
-import { escapeXml } from '../../proxy/soap.js';
-import { JSON_NUMBER } from '../formats/json.js';
+// Text with `{{ expression }}` in it.
 import { abridged, joinWithin } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { assertWellFormed } from '../formats/xml/parse.js';
 import type { Scene } from '../scene.js';
 import { compileExpression } from './compile.js';
+import { asPlainText, type Escaping } from './escaping/escaping.js';
+import { inXml } from './escaping/xml.js';
 import type { Expression, ExpressionOptions } from './expression.js';
-import { stringOf, type Value } from './values.js';
 
 /** `limit` is the most characters that it may give, by default the proxy's `maxBody`. */
 export type Template = (scene: Scene, limit?: number) => string;
@@ -14,43 +14,7 @@ export type Template = (scene: Scene, limit?: number) => string;
 /** A template, or a number or boolean that keeps its type. */
 export type Assigned = string | number | boolean;
 
-/**
- * Gives the way to write a value, from the literal text before it. `opening` is short text that leaves the same string,
- * attribute or section open. It stands for all that text when the next value is met, so none is read twice.
- */
-type Escaping = (before: string) => { readonly write: (value: Value) => string; readonly opening?: string };
-
 const PLACEHOLDER = /\{\{(?!\{)((?:'[^']*'|"[^"]*"|[^'"])*?)\}\}/;
-
-const asXmlText = (value: Value) => escapeXml(stringOf(value));
-const asXmlContent = (value: Value) => (typeof value === 'object' && value.xml) || asXmlText(value);
-const inAttribute = (value: Value) => asXmlText(value).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
-const inCdata = (value: Value) => `]]>${asXmlText(value)}<![CDATA[`;
-const inJsonString = (value: Value) => JSON.stringify(stringOf(value)).slice(1, -1);
-
-function asJsonValue(value: Value): string {
-  if (value === undefined) return 'null';
-  if (typeof value === 'object' && value.json !== undefined) return value.json;
-  const text = stringOf(value);
-  return text === 'true' || text === 'false' || JSON_NUMBER.test(text) ? text : JSON.stringify(text);
-}
-
-export const ESCAPINGS = {
-  text: () => ({ write: stringOf }),
-  form: () => ({ write: (value) => encodeURIComponent(Buffer.from(stringOf(value)).toString()) }),
-  json: (before) =>
-    before.replace(/\\./gs, '').split('"').length % 2 === 0
-      ? { write: inJsonString, opening: '"' }
-      : { write: asJsonValue },
-  xml: (before) => {
-    const open = before.replace(/<!\[CDATA\[.*?\]\]>|<!--.*?-->|<(?!![-[])(?:"[^"]*"|'[^']*'|[^"'>])*>/gs, '');
-    if (open.includes('<![CDATA[')) return { write: inCdata, opening: '<![CDATA[' };
-    if (!open.includes('<')) return { write: asXmlContent };
-    const [quote] = /["']/.exec(open.slice(open.indexOf('<')).replace(/"[^"]*"|'[^']*'/g, '')) ?? [];
-    if (quote && !open.includes('<!--')) return { write: inAttribute, opening: `<a b=${quote}` };
-    throw new Error('a {{ value }} in XML must be in text or in a quoted attribute');
-  },
-} satisfies Record<string, Escaping>;
 
 /** Literal text at the even indices, and the expressions of its `{{ }}` at the odd ones. */
 export function splitTemplate(template: string): string[] {
@@ -70,16 +34,18 @@ export const sampleOf = (template: string): string =>
 export async function compileTemplate(
   template: string,
   options: ExpressionOptions,
-  escaping: Escaping = ESCAPINGS.text,
+  escaping: Escaping = asPlainText,
 ): Promise<Template> {
   const pieces: Template[] = [];
   let before = '';
-  for (const [index, part] of splitTemplate(template).entries()) {
+  const parts = splitTemplate(template);
+  for (const [index, part] of parts.entries()) {
     if (index % 2 === 0) {
       before += part;
       pieces.push(() => part);
     } else {
-      const [expression, { write, opening = '' }] = [await compileExpression(part, options), escaping(before)];
+      const expression = await compileExpression(part, options);
+      const { write, opening = '' } = escaping({ before, expression: part.trim(), after: parts[index + 1] ?? '' });
       before = opening;
       pieces.push((scene) => write(expression(scene)));
     }
@@ -87,13 +53,23 @@ export async function compileTemplate(
   return (scene, limit = scene.run.maxBody) => joinWithin(limit, pieces, (piece) => piece(scene));
 }
 
+/** The expression of a template that is one `{{ }}` and nothing else. */
+export function soleExpressionOf(template: string): string | undefined {
+  const [before, expression, after, more] = splitTemplate(template);
+  return before === '' && after === '' && more === undefined ? expression : undefined;
+}
+
 /** A template that is one `{{ }}` and nothing else gives its value as it is, and nothing where there is none. */
-export async function compileValue(assigned: Assigned, options: ExpressionOptions): Promise<Expression> {
+export async function compileValue(
+  assigned: Assigned,
+  options: ExpressionOptions,
+  escaping?: Escaping,
+): Promise<Expression> {
   if (typeof assigned !== 'string') return () => assigned;
-  const [before, expression, after, more] = splitTemplate(assigned);
-  return before === '' && expression !== undefined && after === '' && more === undefined
-    ? compileExpression(expression, options)
-    : compileTemplate(assigned, options);
+  const expression = soleExpressionOf(assigned);
+  return expression === undefined
+    ? compileTemplate(assigned, options, escaping)
+    : compileExpression(expression, options);
 }
 
 /** A template for a log line or an error. It may read a value of any size, and is cut to fit. */
@@ -108,7 +84,7 @@ export async function compileXmlTemplate(
   options: ExpressionOptions,
   within?: string,
 ): Promise<Template> {
-  const [compiled] = await Promise.all([compileTemplate(template, options, ESCAPINGS.xml), loadLibxml2()]);
+  const [compiled] = await Promise.all([compileTemplate(template, options, inXml), loadLibxml2()]);
   assertWellFormed(within ? `<${within}>${sampleOf(template)}</${within}>` : sampleOf(template));
   return compiled;
 }

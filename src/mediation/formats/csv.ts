@@ -18,9 +18,17 @@ export interface CsvOptions {
   readonly escapeFormulas?: boolean;
 }
 
-const SEPARATORS = [',', ';', '\t', '|'];
-/** What a spreadsheet would run. A phone number or a negative amount is left as it is. */
-const FORMULA = /^\s*(=|[-+@].*[(|!])/s;
+export const SEPARATORS = [',', ';', '\t', '|'];
+export const CSV_TYPE = /^(text\/(csv|tab-separated-values)|application\/csv)$/;
+
+/** What starts a formula in a spreadsheet. Some take the full-width signs too. */
+const FORMULA_START = /^\s*[-+=@－＋＝＠]/;
+/** A signed amount or a phone number, or a dash for "none". It names no cell and calls no function. */
+const SIGNED_DIGITS = /^\s*[-+][\d .,-]*(\de[-+]?\d+|%)?$/i;
+
+/** A cell that a spreadsheet shows and does not run. */
+export const asInertCell = (text: string): string =>
+  FORMULA_START.test(text) && !SIGNED_DIGITS.test(text) ? `'${text}` : text;
 
 function isSpaced(text: string, delimiter: string): boolean {
   const [, ...later] = (/[^\r\n]*/.exec(text)?.[0] ?? '').replace(/"[^"]*"/g, 'x').split(delimiter);
@@ -130,7 +138,7 @@ export function jsonAsCsv(exact: Json, options: CsvOptions, limit: number): stri
   const textFor = (cell: Json | undefined) => {
     if (typeof cell !== 'string' || digitsOf(cell) !== undefined)
       return cell === undefined || cell === null ? '' : writeJson(cell);
-    return escapeFormulas && FORMULA.test(cell) ? `'${cell}` : cell;
+    return escapeFormulas ? asInertCell(cell) : cell;
   };
   const cellsOf = (row: Json) =>
     isObject(row)

@@ -2,3 +2,6 @@ export const ACTIONS = ['replace', 'child', 'sibling', 'remove', 'rename'] as co
 
 /** What `enrich` does at each place that it is pointed to. */
 export type Action = (typeof ACTIONS)[number];
+
+/** `clear` removes a member, and makes an item null, so that the later items keep their places. */
+export type JsonAction = Action | 'clear';

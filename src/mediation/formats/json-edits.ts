@@ -1,6 +1,6 @@
 // Changes JSON at the places that a JSONPath selects.
 import { jsonpath, type JSONPathQuery } from 'json-p3';
-import type { Action } from './edits.js';
+import type { JsonAction } from './edits.js';
 import { jsonQueryOf } from './json-query.js';
 import { isObject, jsonAsText, JsonDocument, memberOf, setMember, writeJson, type Json } from './json.js';
 import { tooMuchOutput, unfit } from './limits.js';
@@ -17,7 +17,7 @@ function keysOf(query: JSONPathQuery): Key[] {
 }
 
 /** Gives the function that makes the edit in a document, with `added` as JSON text. Throws if `path` is unsound. */
-export function compileJsonEdit(path: string, action: Action) {
+export function compileJsonEdit(path: string, action: JsonAction) {
   const query = jsonQueryOf(path);
   if (query.segments.length === 0 && action !== 'replace' && action !== 'child')
     throw new Error(`the whole document has no place for ${action}`);
@@ -45,7 +45,11 @@ export function compileJsonEdit(path: string, action: Action) {
     if (action === 'child') for (const key of keys) merge(memberOf(parent, key), value);
     else if (Array.isArray(parent)) {
       if (action === 'rename') throw cannot('an item of an array has no name');
-      const inPlaceOf = (item: Json) => (action === 'remove' ? [] : action === 'sibling' ? [item, value] : [value]);
+      const inPlaceOf = (item: Json) => {
+        if (action === 'remove') return [];
+        if (action === 'clear') return [null];
+        return action === 'sibling' ? [item, value] : [value];
+      };
       for (const [at, item] of parent.splice(0).entries()) parent.push(...(keys.has(at) ? inPlaceOf(item) : [item]));
     } else if (action === 'sibling') merge(parent, value);
     else if (action === 'replace') for (const key of keys) setMember(parent, String(key), value);

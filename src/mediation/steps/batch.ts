@@ -1,20 +1,34 @@
 import { z } from 'zod';
-import { isCredential } from '../../proxy/end-to-end.js';
-import { Fault, reasonOf } from '../../proxy/fault.js';
+import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
-import { Batches, type Entry } from '../batches.js';
+import {
+  addressKeyOf,
+  compileAgreement,
+  dropCredentials,
+  keepWhatAllSent,
+  readsOf,
+  type Reads,
+} from '../batch-context.js';
+import { Batches, type Entry, type Member } from '../batches.js';
 import { runBranches } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
+import { compileTemplate, type Assigned } from '../expressions/template.js';
 import { keepResult } from '../results.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
 import { assigned, defineStep } from '../step-kind.js';
 
+interface Spec {
+  readonly gather: GatherSpec;
+  /** What decides which calls share a batch: a template, or what the steps read. */
+  readonly key: Assigned | Reads;
+}
+
 export const batch = defineStep({
   name: 'batch',
   reference: [
     '`batch: { as, wait }`',
-    'collects [the messages of separate calls](migrating-from-wso2.md#batches) into one, and runs `steps` on that. Each call then ends with no reply, or fails with them',
+    'collects [the messages of separate calls](mediation.md#batches) into one, and runs `steps` on that. Each call then ends with no reply, or fails with them',
   ],
   schema: ({ name, flag, timeout, steps }) => ({
     batch: z
@@ -24,63 +38,79 @@ export const batch = defineStep({
         root: name.optional().describe('A template for the element or the member around them.'),
         merge: flag.optional().describe('Merges JSON objects into one, in place of an array.'),
         first: assigned.optional().describe('A template for how many messages fill a batch.'),
+        key: assigned
+          .optional()
+          .describe(
+            'A template. Calls share a batch if it gives the same for them. By default they must agree on all that the steps read of them.',
+          ),
+        single: flag
+          .optional()
+          .describe(
+            "As in WSO2, all calls join one batch, which has its first message's headers and fails as a whole.",
+          ),
         wait: timeout.unwrap().describe('How long after its first message a batch goes on, full or not.'),
       })
+      .refine(({ key, single }) => key === undefined || !single, 'takes key or single, not both')
       .describe('Collects the messages of separate calls into one.'),
-    steps: steps.describe("The steps for a whole batch. They have its first message's headers and variables."),
+    steps: steps.describe("The steps for a whole batch. They have its first message's variables."),
   }),
   holds: 'forks',
   ends: 'nothing',
   branches: (step) => [[['steps'], step.steps]],
   variables: () => ['gathered'],
   sizeOfArgument: (request: GatherRequest | undefined) => (request ? sizeOfPieces(request) : 0),
-  async work(spec: GatherSpec, xpath): Promise<Work<GatherRequest | undefined, unknown>> {
-    const gather = await compileGather(spec, xpath);
+  async work(spec: Spec, xpath): Promise<Work<GatherRequest | undefined, unknown>> {
+    const gather = await compileGather(spec.gather, xpath);
+    const keyOf =
+      typeof spec.key === 'object' ? compileAgreement(spec.key) : await compileTemplate(String(spec.key), xpath);
     return (scene, request) =>
       request
         ? gather(scene, request)
         : {
+            key: keyOf(scene),
             piece: gather(scene, { asks: 'piece', taken: 0 }),
             enough: gather(scene, { asks: 'enough' }),
             // The rest is for the root, the envelope and the separators.
             room: scene.run.maxBody / 2,
           };
   },
-  async compile({ batch: { wait, ...spec }, steps: written }, tools) {
-    const [work, steps] = [await tools.work(spec), await tools.steps(written, 'steps')];
+  async compile({ batch: { wait, key, single, ...gather }, steps: written }, tools) {
+    const steps = await tools.steps(written, 'steps');
+    const reached = tools.reachedFrom(written);
+    const keyTemplate = single ? '' : key;
+    const work = await tools.work({ gather, key: keyTemplate ?? readsOf(reached, [gather.root]) });
+    const callees = keyTemplate === undefined ? reached.flatMap(({ callee }) => callee ?? []) : [];
 
-    async function dealWith(run: Run, pieces: string[]): Promise<void> {
+    async function dealWith(run: Run, members: readonly Member[]): Promise<void> {
       dropCredentials(run);
-      [run.isOneWay, run.pendingStatusFault] = [true, undefined];
-      run.setVariable('gathered', pieces.length);
+      if (!single)
+        keepWhatAllSent(
+          run,
+          members.map((member) => member.run),
+        );
+      run.isOneWay = true;
+      run.pendingStatusFault = undefined;
+      run.setVariable('gathered', members.length);
+      const pieces = members.map(({ piece }) => piece);
       keepResult(run, (await work(run, { asks: 'whole', pieces, standsAlone: false })) as Payload);
       const { standing } = await runBranches(run, [{ steps }], { concurrency: 1 }, () => undefined);
       if (standing) throw standing;
     }
 
-    const batches = new Batches(wait, (run, pieces) =>
-      dealWith(run, pieces).catch((error: unknown) => {
-        // Its detail may quote any member's message, so it goes only to the log.
-        const { kind, delivery, facts } = Fault.from(error);
-        tools.log.warn({ requestId: run.exchange.id }, `a batch of ${pieces.length} failed: ${reasonOf(error)}`);
-        const { step, backendStatus, retryAfter } = facts;
-        throw new Fault(kind, delivery, 'the batch that took this message failed').with({
-          step,
-          backendStatus,
-          retryAfter,
-        });
-      }),
-    );
+    function faultForMembers(fault: Fault, { exchange }: Run, count: number): Fault {
+      if (count === 1 && !single) return fault;
+      // Its detail may quote any member's message, so it goes only to the log.
+      tools.log.warn({ requestId: exchange.id }, `a batch of ${count} failed: ${exchange.secrets.hide(fault.message)}`);
+      const { step, backendStatus, retryAfter } = fault.facts;
+      const told = new Fault(fault.kind, fault.delivery, 'the batch that took this message failed');
+      return told.with({ step, backendStatus, retryAfter });
+    }
+
+    const batches = new Batches({ wait, isolatesRefusals: !single, dealWith, faultForMembers });
     return async (run) => {
-      await batches.join(run, (await work(run, undefined)) as Entry);
+      const entry = (await work(run, undefined)) as Entry;
+      await batches.join(run, { ...entry, key: entry.key + addressKeyOf(run, callees) });
       return 'drop' as const;
     };
   },
 });
-
-/** One caller's login must not vouch for the messages of the others. */
-function dropCredentials(run: Run): void {
-  for (const name of Object.keys(run.message.headers))
-    if (isCredential(name.toLowerCase()) && !run.namedHeaders.has(name.toLowerCase()))
-      run.setHeaders({ [name]: undefined });
-}

@@ -36,7 +36,7 @@ export const call = defineStep({
   variables: variablesInto,
   async compile({ call: target, timeout, into, cache }, tools) {
     if (cache && into === undefined) throw new Error('"cache" is for a look-up, and needs "into"');
-    const callee = await tools.connect(target);
+    const callee = await tools.connect(target, into === undefined ? undefined : 'look-up');
     return into === undefined
       ? goingOnWithReply(callee, timeout, tools.callsAreMain)
       : lookingUp(callee, timeout, into, cache && (await import('../lookup-cache.js')).lookupCache(callee, cache));
@@ -60,7 +60,7 @@ function lookingUp(
 ): Step {
   return async (run) => {
     const asked = cached ? { ...callee, handler: cached(run.namedHeaders) } : callee;
-    const [reply] = await callApart(run, asked, { timeout, message: forLookup(run, callee) });
+    const [reply] = await callApart(run, asked, { timeout, message: forLookup(run) });
     const failure = reply && statusFaultOf(reply, callee, run);
     if (failure) throw failure;
     run.hasNewResult = true;
@@ -71,8 +71,8 @@ function lookingUp(
 
 const CONDITION = /^if-(match|none-match|(un)?modified-since)$/i;
 
-/** A look-up gets no path, credential, condition or needless body of the caller's. A step may give it its own. */
-function forLookup({ message, request, namedHeaders }: Run, { takesNoBody }: Callee): Message {
+/** A look-up gets no path, credential or condition of the caller's. A step may give it its own. */
+function forLookup({ message, namedHeaders }: Run): Message {
   const withheld = emptyRecord<undefined>();
   for (const name in message.headers) {
     const isCallers = isCredential(name.toLowerCase()) || CONDITION.test(name);
@@ -80,7 +80,6 @@ function forLookup({ message, request, namedHeaders }: Run, { takesNoBody }: Cal
   }
   return {
     ...message,
-    ...(takesNoBody && message.body === request.body && { body: Buffer.alloc(0), contentType: undefined }),
     headers: withHeaders(message.headers, withheld),
     http: message.http && { ...message.http, subPath: '', query: '' },
   };

@@ -1,18 +1,12 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { compileEnrichment, type EditOptions, type Enrichment } from '../enrichment.js';
+import { compileClearing, compileEnrichment, type EditOptions, type Enrichment } from '../enrichment.js';
 import { compileExpression } from '../expressions/compile.js';
 import { elementsOf } from '../expressions/elements.js';
+import { inJson } from '../expressions/escaping/json.js';
 import { NodeFragment, stored } from '../expressions/fragments.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
-import {
-  compileTemplate,
-  compileValue,
-  compileXmlTemplate,
-  ESCAPINGS,
-  sampleOf,
-  type Assigned,
-} from '../expressions/template.js';
+import { compileTemplate, compileValue, compileXmlTemplate, sampleOf, type Assigned } from '../expressions/template.js';
 import { stringOf, type Fragment } from '../expressions/values.js';
 import { ACTIONS, type Action } from '../formats/edits.js';
 import { JsonDocument } from '../formats/json.js';
@@ -28,6 +22,7 @@ interface Spec extends EditOptions {
   readonly value?: Assigned;
   readonly to: string;
   readonly action: Action;
+  readonly keepIfMissing?: boolean;
 }
 
 const IN_VARIABLE = /^\s*(?:\$var\.([\w-]+)|lookup\('var\.([^']+)'\))(.*)$/s;
@@ -59,6 +54,11 @@ export const enrich = defineStep({
           'A JSONPath or an XPath into the body, or a path into a variable, such as `$var.order.lines`. `$message.body` is the whole payload. In JSON, a `{{ }}` gives one key.',
         ),
         action: z.enum(ACTIONS).default('replace').describe('What is done at each place that `to` selects.'),
+        keepIfMissing: flag
+          .optional()
+          .describe(
+            'Where the value is missing, `replace` changes nothing, as in WSO2. By default it removes what is there.',
+          ),
         first: flag.optional().describe('Changes only the first place that an XPath selects.'),
         keepXml: flag
           .optional()
@@ -85,7 +85,7 @@ export const enrich = defineStep({
 });
 
 async function compileEdit(
-  { from, value, to, action, first, removing, keepXml }: Spec,
+  { from, value, to, action, first, removing, keepXml, keepIfMissing }: Spec,
   xpath: XPathSettings,
 ): Promise<Work<void, Payload | Fragment | undefined>> {
   const read = from === undefined ? await compileInline(value ?? '', xpath) : await compileExpression(from, xpath);
@@ -99,15 +99,19 @@ async function compileEdit(
     keepXml,
     removing: removing && placeOf(removing).variable === variable ? placeOf(removing).path : undefined,
   };
-  const [main, forXml = main] = (await Promise.all(
-    paths.map((one) => compileEnrichment(one, action, settings, options)),
-  )) as [Enrichment, Enrichment?];
+  const withValue = await Promise.all(paths.map((place) => compileEnrichment(place, action, settings, options)));
+  // What is there may be the caller's, who must not supply a value that the configuration meant to decide.
+  const clears = action === 'replace' && !keepIfMissing;
+  const withoutValue = clears ? [await compileClearing(path, settings, { first, keepXml })] : undefined;
 
   return (scene) => {
     const found = read(scene);
-    if (found === undefined) return undefined;
+    const enrichments = found === undefined ? withoutValue : withValue;
+    if (!enrichments) return undefined;
+    const [main, forXml = main] = enrichments as [Enrichment, Enrichment?];
     if (variable === undefined) return main.edit(scene, main.take(found, scene) as never);
     const held = scene.run.variables.get(variable);
+    if (found === undefined && held === undefined) return undefined;
     const [element] = typeof held === 'object' && held.copies ? elementsOf(held, scene) : [];
     const text = element ? writeXml(element) : typeof held === 'object' ? (held.json ?? held.text) : stringOf(held);
     const isXml = /^\s*</.test(text);
@@ -135,7 +139,7 @@ async function compileInline(template: Assigned, xpath: XPathSettings): Promise<
   }
   if (!/^[[{]/.test(sample)) return compileValue(template, xpath);
   void new JsonDocument(sample).value;
-  const json = await compileTemplate(String(template), xpath, ESCAPINGS.json);
+  const json = await compileTemplate(String(template), xpath, inJson);
   return (scene) => {
     const text = json(scene);
     return { text, json: text, isTrue: true };

@@ -12,6 +12,7 @@ export const log = defineStep({
   work: (template: string, xpath) => compileMessage(template, { ...xpath, isLogged: true }),
   async compile({ log: template, level = 'info' }, tools) {
     const line = await tools.work(template);
-    return async (run) => tools.log[level]({ requestId: run.exchange.id }, await line(run));
+    return async (run) =>
+      tools.log[level]({ requestId: run.exchange.id }, run.exchange.secrets.withoutCredentials(await line(run)));
   },
 });

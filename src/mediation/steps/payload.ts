@@ -1,22 +1,19 @@
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
-import { encodeText, mediaTypeOf, percentEncoded } from '../../proxy/text.js';
+import { mediaTypeOf } from '../../proxy/text.js';
 import { inSameEnvelope } from '../conversions.js';
 import type { XPathSettings } from '../expressions/expression.js';
-import { compileTemplate, compileXmlTemplate, ESCAPINGS, sampleOf, type Template } from '../expressions/template.js';
-import { stringOf, type Value } from '../expressions/values.js';
+import { compilePayloadTemplate, type PayloadTemplate } from '../expressions/payload-template.js';
+import { sampleOf } from '../expressions/template.js';
 import { contentTypeByLook, envelopeVersionIn, payloadInCharset } from '../payloads.js';
 import { withContent } from '../readings.js';
 import { intoKey, keepResult, variablesInto } from '../results.js';
 import type { Work } from '../scene.js';
 import { defineStep } from '../step-kind.js';
 
-interface Spec {
-  readonly template: string;
-  readonly contentType: string;
+interface Spec extends PayloadTemplate {
   readonly keepEnvelope?: boolean;
   readonly keepParts?: boolean;
-  readonly unchecked?: boolean;
 }
 
 export const payload = defineStep({
@@ -32,7 +29,11 @@ export const payload = defineStep({
     keepParts: flag
       .optional()
       .describe('Where the message is multipart, replaces only its main part. `keepEnvelope` does too.'),
-    unchecked: flag.optional().describe('Takes a template for JSON that is not valid. Values are still escaped.'),
+    unchecked: flag
+      .optional()
+      .describe(
+        'Takes a template for JSON that is not valid, whose values are still escaped, or for a type with no known escapes, whose values go in as they are.',
+      ),
     into: intoKey({ name }),
   }),
   variables: variablesInto,
@@ -49,7 +50,7 @@ export const payload = defineStep({
 async function compileBuilder(spec: Spec, xpath: XPathSettings): Promise<Work<void, Payload>> {
   const { contentType, keepEnvelope, keepParts } = spec;
   const { isXml } = mediaTypeOf(contentType);
-  const template = await compileFor(spec, xpath);
+  const template = await compilePayloadTemplate(spec, xpath);
   const fillsBody = keepEnvelope && isXml && !envelopeVersionIn(sampleOf(spec.template).trim());
   return (scene) => {
     const text = template(scene);
@@ -57,32 +58,4 @@ async function compileBuilder(spec: Spec, xpath: XPathSettings): Promise<Work<vo
     const built = enveloped ?? payloadInCharset(text, contentType);
     return enveloped || keepParts ? withContent(scene, built) : built;
   };
-}
-
-/** Values are escaped for the content type, so that none can change the structure around it. */
-async function compileFor({ template, contentType, unchecked }: Spec, xpath: XPathSettings): Promise<Template> {
-  const { isXml, isJson, isForm, essence, charset = 'utf-8' } = mediaTypeOf(contentType);
-  const source = isXml || isJson || isForm ? template.trim() : template;
-  const sample = sampleOf(source);
-  if (charset !== 'utf-8') encodeText(sample, charset);
-  // A template that is one value may take a whole element from the payload.
-  if (isXml && sample !== '' && sample !== '0') return compileXmlTemplate(source, xpath);
-  if (isJson && !unchecked && !isJsonTemplate(source)) throw new Error('the template is not valid JSON');
-  const inCharset = (value: Value) => percentEncoded(encodeText(stringOf(value), charset), /[^\w.~*-]/g);
-  const asForm = charset === 'utf-8' ? ESCAPINGS.form : () => ({ write: inCharset });
-  const isMarkup = isXml || essence === 'text/html';
-  return compileTemplate(
-    source,
-    xpath,
-    isMarkup ? ESCAPINGS.xml : isJson ? ESCAPINGS.json : isForm ? asForm : ESCAPINGS.text,
-  );
-}
-
-export function isJsonTemplate(template: string): boolean {
-  try {
-    JSON.parse(sampleOf(template) || 'null');
-    return true;
-  } catch {
-    return false;
-  }
 }

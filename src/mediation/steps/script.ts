@@ -13,6 +13,7 @@ export const script = defineStep({
   schema: () => ({
     script: source.describe('The file of an ES module: `export default async (message, context) => …`.'),
   }),
+  readsAnything: () => true,
   setsAnyVariable: true,
   needsProcess: true,
   gather: async (reader) => (await import('../engines/script.js')).gatherScript(reader),

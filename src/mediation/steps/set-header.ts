@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { ConfiguredValue, isForBroker } from '../../proxy/message.js';
-import { assignEach, plainValue, type Setter } from '../assignments.js';
+import { assignEach, plainValue, type Assignment, type Setter } from '../assignments.js';
+import { inHeader } from '../expressions/escaping/header.js';
 import type { Assigned } from '../expressions/template.js';
 import { stringOf } from '../expressions/values.js';
 import { assigned, defineStep } from '../step-kind.js';
@@ -16,7 +17,7 @@ export const setHeader = defineStep({
   schema: ({ headerName }) => ({
     setHeader: z.record(headerName, assigned).describe('Headers or JMS properties, each with a template.'),
   }),
-  work: plainValue,
+  work: ({ name, assigned }: Assignment, xpath) => plainValue(assigned, xpath, inHeader(name)),
   compile: (step, tools) => assignEach(step.setHeader, tools, headerSetter),
 });
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { assignEach } from '../assignments.js';
+import { assignEach, type Assignment } from '../assignments.js';
 import type { Expression, XPathSettings } from '../expressions/expression.js';
 import { stored } from '../expressions/fragments.js';
 import { compileValue, type Assigned } from '../expressions/template.js';
@@ -21,6 +21,6 @@ export const setVariable = defineStep({
     setVariable: z.record(name, assigned).describe('Variables of this request, each with a template.'),
   }),
   variables: (step) => Object.keys(step.setVariable),
-  work: storedValue,
+  work: (assignment: Assignment, xpath) => storedValue(assignment.assigned, xpath),
   compile: (step, tools) => assignEach(step.setVariable, tools, (name) => (run, value) => run.setVariable(name, value)),
 });

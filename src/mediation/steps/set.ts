@@ -3,8 +3,11 @@ import { Fault } from '../../proxy/fault.js';
 import { NO_HTTP_DETAILS, type HttpDetails, type JmsDetails } from '../../proxy/message.js';
 import { asDeclared } from '../../proxy/text.js';
 import { wholeNumber } from '../../proxy/whole-number.js';
-import { assignEach, plainValue, type Setter } from '../assignments.js';
-import type { Assigned } from '../expressions/template.js';
+import { assignEach, plainValue, type Assignment, type Setter } from '../assignments.js';
+import { inHeader } from '../expressions/escaping/header.js';
+import { inUrl } from '../expressions/escaping/url.js';
+import type { Expression } from '../expressions/expression.js';
+import { compileTemplate, type Assigned } from '../expressions/template.js';
 import { stringOf } from '../expressions/values.js';
 import type { Run } from '../run.js';
 import { setSoapAction } from '../soap-action.js';
@@ -21,6 +24,11 @@ const number = (text: string, name: string, least = 0, most = Number.MAX_SAFE_IN
 const http = (changes: Partial<HttpDetails>) => (run: Run) => {
   run.message = { ...run.message, http: { ...NO_HTTP_DETAILS, ...run.message.http, ...changes } };
 };
+
+function urlSuffix(text: string) {
+  const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(text) ?? [];
+  return http({ subPath: path.replace(/^(?=[^/])/, '/'), query });
+}
 
 const jms = (changes: JmsDetails) => (run: Run) => {
   // A message with JMS details keeps its kind, so one from HTTP gets its kind first.
@@ -53,13 +61,8 @@ const DETAILS: Readonly<Record<string, Detail>> = {
       return http({ method: text.toUpperCase() });
     },
   ],
-  urlSuffix: [
-    "The sub-path and query that are added to a backend's URL.",
-    (text) => {
-      const [, path = '', query = ''] = /^([^?]*)\??(.*)$/s.exec(text) ?? [];
-      return http({ subPath: path.replace(/^(?=[^/])/, '/'), query });
-    },
-  ],
+  urlSuffix: ["The sub-path and query that are added to a backend's URL. Each value is percent-encoded.", urlSuffix],
+  rawUrlSuffix: ['The same, with each value as it is, so that it may bring its own `/`, `?` and `&`.', urlSuffix],
   soapAction: [
     'The SOAP action, in the header or the content type as the SOAP version requires.',
     (text) => (run) => setSoapAction(run, text || undefined),
@@ -110,6 +113,9 @@ export const set = defineStep({
       )
       .describe('Details of the message, each with a template.'),
   }),
-  work: plainValue,
+  work({ name, assigned }: Assignment, xpath): Promise<Expression> {
+    if (name === 'urlSuffix') return compileTemplate(String(assigned), xpath, inUrl);
+    return plainValue(assigned, xpath, name === 'contentType' ? inHeader('Content-Type') : undefined);
+  },
   compile: (step, tools) => assignEach(step.set, tools, detailSetter),
 });

@@ -91,6 +91,7 @@ export const store = defineStep({
     timeout,
   }),
   target: (step) => step.store,
+  readsAnything: () => true,
   work: (): Work<void, string> => headOf,
   async compile({ store: target, timeout }, tools) {
     const [callee, write] = [await tools.connect(target), await tools.work(undefined as never)];

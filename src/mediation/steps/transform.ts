@@ -35,6 +35,7 @@ export const transform = defineStep({
     into: intoKey(vocabulary),
   }),
   variables: variablesInto,
+  readsAnything: (step) => 'file' in step.transform,
   needsProcess: true,
   async work({ documents, contentType, into }: Spec): Promise<Work<void, Payload>> {
     const evaluate = (await import('../engines/jsonata.js')).compileJsonata(documents);

@@ -30,6 +30,7 @@ export const wso2Script = defineStep({
     [['onFalse'], step.onFalse ?? []],
     [[], []],
   ],
+  readsAnything: () => true,
   setsAnyVariable: true,
   needsProcess: true,
   gather: async ({ documents }) => void (await import('../engines/wso2/script.js')).compileScripts(documents),

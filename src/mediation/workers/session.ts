@@ -122,7 +122,7 @@ class Session {
     const note = (news: Progress) => {
       if (news === 'ready') this.turn.begin();
       else if (news === 'waiting') this.turn.leaveCore();
-      else log[news[0]]({ requestId: exchange.id }, news[1]);
+      else log[news[0]]({ requestId: exchange.id }, exchange.secrets.withoutCredentials(news[1]));
     };
     try {
       return await this.worker.ask(job, exchange.remaining(), () => overran(exchange.timeout), note);

@@ -1,3 +1,4 @@
+import { CallSecrets } from '../call-secrets.js';
 import { backendErrorOf } from '../error-replies.js';
 import type { BridgeEvents, CallEnded } from '../events.js';
 import { traceIdOf, type Exchange } from '../exchange.js';
@@ -8,8 +9,8 @@ import type { Message } from '../message.js';
 import { statusOf } from '../soap.js';
 
 /**
- * The outermost layer: it reports each call, and lets nothing out but a Fault with a truthful `delivery`. A reply with
- * a 5xx status is reported as a failure, and still goes to its caller as it is.
+ * The outermost layer: it reports each call, and lets nothing out but a Fault with a truthful `delivery` and no
+ * secret. A reply with a 5xx status is reported as a failure, and still goes to its caller as it is.
  */
 export function observe(proxy: string, events: BridgeEvents, calls: InProgress): Layer {
   return (next) => async (request, exchange) => {
@@ -30,13 +31,13 @@ export function observe(proxy: string, events: BridgeEvents, calls: InProgress):
       if (!fault) outcome = !reply ? 'accepted' : replies.length < exchange.expectedReplies ? 'partial' : 'replied';
       return replies;
     } catch (thrown) {
-      throw (fault = Fault.from(thrown).after(exchange.reached).inTrace(exchange.traceId));
+      throw (fault = exchange.secrets.conceal(Fault.from(thrown).after(exchange.reached).inTrace(exchange.traceId)));
     } finally {
       calls.remove(entry);
-      const { id: requestId, traceId, errorReply } = exchange;
+      const { id: requestId, traceId, errorReply, secrets } = exchange;
       const milliseconds = performance.now() - exchange.startedAt;
-      const handled = fault ? undefined : exchange.handledFault;
-      const backend = errorReply && (fault ?? handled) && backendErrorOf(errorReply, request);
+      const handled = fault ? undefined : exchange.handledFault && secrets.conceal(exchange.handledFault);
+      const backend = errorReply && (fault ?? handled) && backendErrorOf(errorReply, secrets);
       events.emit('ended', { proxy, requestId, milliseconds, outcome, fault, traceId, handled, backend });
     }
   };
@@ -45,7 +46,7 @@ export function observe(proxy: string, events: BridgeEvents, calls: InProgress):
 /** The failure that a reply with an error status stands for. A 4xx stands for none, unless fault steps made it. */
 function faultBehind(reply: Message, status: number, exchange: Exchange): Fault | undefined {
   const { handledFault, reached, traceId } = exchange;
-  if (handledFault) return handledFault.inTrace(traceId);
+  if (handledFault) return exchange.secrets.conceal(handledFault.inTrace(traceId));
   if (status < 500) return undefined;
   if (reached !== 'not-sent') exchange.errorReply ??= { reply };
   const { reply: answer, step } = exchange.errorReply ?? {};
@@ -54,7 +55,14 @@ function faultBehind(reply: Message, status: number, exchange: Exchange): Fault 
 }
 
 /** Reports a request that an endpoint turned away before any handler saw it. */
-export function reportRefusal(events: BridgeEvents, proxy: string, requestId: string, fault: Fault): void {
+export function reportRefusal(
+  events: BridgeEvents,
+  proxy: string,
+  requestId: string,
+  refusal: Fault,
+  secrets = new CallSecrets(),
+): void {
+  const fault = secrets.conceal(refusal);
   events.emit('started', proxy);
   events.emit('ended', { proxy, requestId, milliseconds: 0, outcome: 'failed', fault, traceId: fault.traceId });
 }

@@ -29,7 +29,7 @@ export function retry(proxy: string, policy: RetryPolicy, idempotent: boolean, e
         // The queue consumer repeats one-way messages itself, because it can wait out an outage.
         const isLast = attempt >= policy.attempts || exchange.oneWay || wait >= exchange.remaining();
         if (isLast || exchange.aborted || !mayRepeat(fault)) throw fault;
-        events.emit('retry', { proxy, requestId: exchange.id, fault });
+        events.emit('retry', { proxy, requestId: exchange.id, fault: exchange.secrets.conceal(fault) });
         if (!(await exchange.pause(wait))) throw fault;
       }
     }

@@ -72,7 +72,7 @@ function gatherCalls(tag: Tag, end: End, flow: Flow): End[] {
   flow.batches.push({ wait, count: batch.first });
   keepType(tag, end, flow);
   const steps: Step[] = [];
-  const step = { batch, steps };
+  const step = { batch: { ...batch, single: true }, steps };
   flow.emit(end, tag, step);
   const split = new Split('batch', step, end.state);
   split.aggregate = tag;

@@ -10,6 +10,7 @@ import type { Step } from '../translation.js';
 import { isBlocking } from '../usage.js';
 import { format } from './formatting.js';
 import { call, withEndpoint } from './sending.js';
+import { enrichStep } from './values.js';
 
 const SAVED = 'before_call';
 const BODY = placeholder('= body()');
@@ -103,7 +104,7 @@ function takingReply(isInBody: boolean): Step {
   const then = [
     { setVariable: { [REPLY]: BODY } },
     { restoreMessage: SAVED },
-    { enrich: { from: `$var.${REPLY}`, to: '$message.body' } },
+    enrichStep({ from: `$var.${REPLY}`, to: '$message.body' }),
   ];
   return isInBody ? { if: "= contains($message.contentType, 'xml')", then, else: [asPayload] } : asPayload;
 }
@@ -142,7 +143,7 @@ const callout: Mediator = (tag, start, flow) => {
     const property = target.attribute('key');
     flow.emit(end, target, { setVariable: { [variableName(property ?? REPLY)]: BODY } });
     restore?.(end);
-    if (!property) flow.emit(end, target, { enrich: { from: `$var.${REPLY}`, to: nodesAt(target), first: true } });
+    if (!property) flow.emit(end, target, enrichStep({ from: `$var.${REPLY}`, to: nodesAt(target), first: true }));
   });
 };
 

@@ -1,6 +1,6 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { splitTemplate } from '../../mediation/expressions/template.js';
-import { isJsonTemplate } from '../../mediation/steps/payload.js';
+import { isJsonTemplate } from '../../mediation/expressions/payload-template.js';
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { formulaOf } from '../expressions/formulas.js';
 import {

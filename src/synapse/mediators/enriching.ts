@@ -8,7 +8,7 @@ import { propertyLookup, propertyVariable, variableName } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Step } from '../translation.js';
 import { keepType } from './formatting.js';
-import { asElement } from './values.js';
+import { asElement, enrichStep } from './values.js';
 
 const CONTENT = `= select("contains($message.contentType, 'json')") ? body() : select('$body/*[1]')`;
 const INLINE_EXPRESSION = /\{([^\s",<>}\]]+)\}/g;
@@ -122,7 +122,7 @@ export const enrich: Mediator = (tag, end, flow) => {
   if (name) return intoProperty(propertyVariable(scope, name), source, action).forEach(emit);
   if (type === 'key' || isJsonExpression(written)) {
     const to = jsonPlaceOf(written, target, flow);
-    return emit({ enrich: { ...valueFor(source, true), to, action: type === 'key' ? 'rename' : action } });
+    return emit(enrichStep({ ...valueFor(source, true), to, action: type === 'key' ? 'rename' : action }));
   }
   if (!/^(body|envelope|custom)$/.test(type)) target.refuse(`a target cannot be of the type ${type}`);
   const path = written && rooted(translateExpression(written, target, flow, { keepsNodes: true }));
@@ -141,5 +141,5 @@ export const enrich: Mediator = (tag, end, flow) => {
   // Of several texts, an element keeps the last, and a text or an attribute the first.
   if (typeof value.from === 'string' && value.from.endsWith('text()'))
     value.from = `(${value.from})[${/(text\(\)|@[\w:.-]+)$/.test(to) ? 1 : 'last()'}]`;
-  return emit({ enrich: { ...value, to, action: action === 'replace' ? undefined : action, ...options } });
+  return emit(enrichStep({ ...value, to, action: action === 'replace' ? undefined : action, ...options }));
 };

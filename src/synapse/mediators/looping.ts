@@ -11,7 +11,7 @@ import { forgetType, keepType } from './formatting.js';
 import { enough, selection, waitOf } from './gather.js';
 import { duration } from './sending.js';
 import { MOST_AT_ONCE, requireArray } from './splitting.js';
-import { asElement, isOn } from './values.js';
+import { asElement, enrichStep, isOn } from './values.js';
 
 const RESULTS = 'foreach_results';
 
@@ -38,7 +38,7 @@ function putBack(items: string, isJson: boolean, tag: Tag): Step[] {
   if (isJson) {
     const to = placeOfArray(items, tag);
     const variable = /^\$var\.([\w-]+)$/.exec(to)?.[1];
-    return [variable ? { setVariable: { [variable]: placeholder(results) } } : { enrich: { from: results, to } }];
+    return [variable ? { setVariable: { [variable]: placeholder(results) } } : enrichStep({ from: results, to })];
   }
   const inVariable = items.replace(/^(\$var\.[\w-]+)\//, '$1/*/');
   const to = inVariable === items ? `(${items})[1]/..` : `${inVariable}/..`;

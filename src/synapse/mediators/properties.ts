@@ -8,7 +8,7 @@ import { nameOfVariable, propertyVariable } from '../lookups.js';
 import { isSharedScope } from '../shared-scopes.js';
 import { computeType } from './formatting.js';
 import { remember, setByComputedName, type Setting } from './named-values.js';
-import { valueOf } from './values.js';
+import { suffixStep, valueOf } from './values.js';
 
 type Effect = (setting: Setting) => void;
 
@@ -124,7 +124,7 @@ const EFFECTS: Record<string, Record<string, Effect>> = {
       change(end, { hasStatus: end.state.phase === 'fault' });
     },
     REST_URL_POSTFIX(setting) {
-      setDetail(setting, 'urlSuffix');
+      setting.flow.emit(setting.end, setting.tag, suffixStep(setting.value ?? ''));
       change(setting.end, { suffix: setting.value ? 'given' : 'empty' });
     },
     TRANSPORT_HEADERS({ tag, end, flow, value }) {

@@ -9,6 +9,7 @@ import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../
 import type { Tag } from '../tag.js';
 import { forgetType, format } from './formatting.js';
 import { soapFaultCheck, statusCheck } from './reply-checks.js';
+import { suffixStep } from './values.js';
 
 const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
 
@@ -73,9 +74,7 @@ function prepare(
     flow.emit(end, tag, { set: { urlSuffix: '' } });
     change(end, { suffix: 'cleared' });
   } else if (takesSuffix && !hasReply && (suffix ? suffix === 'cleared' : flow.source.hasFixedSuffix)) {
-    flow.emit(end, tag, {
-      set: { urlSuffix: placeholder(flow.builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix') },
-    });
+    flow.emit(end, tag, suffixStep(placeholder(flow.builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix')));
   }
   const becomesRest =
     isRest || end.state.isRest || !/^(text\/xml|application\/soap|$)/.test(end.state.messageType ?? '');

@@ -6,6 +6,7 @@ import { storeNamed, targetFor } from '../stores.js';
 import type { Tag } from '../tag.js';
 import { putAside } from './calling.js';
 import { format } from './formatting.js';
+import { suffixStep } from './values.js';
 
 function storeIn(name: string, tag: Tag, end: End, flow: Flow): void {
   const { translation, builtIn, source } = flow;
@@ -19,7 +20,7 @@ function storeIn(name: string, tag: Tag, end: End, flow: Flow): void {
   }
   if (oneWay) flow.emit(end, tag, { setVariable: { OUT_ONLY: 'true' } });
   if (!hasReply && (suffix ? suffix === 'cleared' : source.hasFixedSuffix))
-    flow.emit(end, tag, { set: { urlSuffix: placeholder(builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix') } });
+    flow.emit(end, tag, suffixStep(placeholder(builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix')));
   const restore = (messageType ?? contentType ?? keepsType) ? putAside(tag, end, flow) : undefined;
   format(tag, end, flow, undefined);
   flow.emit(end, tag, { store: spare ? { failover: [targetFor(store), targetFor(spare)] } : targetFor(store) });

@@ -1,11 +1,12 @@
 // The value that a property, a variable or a header is given, by its type and its pattern.
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
+import type { Assigned } from '../../mediation/expressions/template.js';
 import { formulaOf } from '../expressions/formulas.js';
 import { patternOf, placeholder, plain, translateExpression } from '../expressions/index.js';
 import type { Flow } from '../flow.js';
 import { reference } from '../lookups.js';
 import type { Tag } from '../tag.js';
-import type { Step } from '../translation.js';
+import type { Mapping, Step } from '../translation.js';
 
 const TYPES: Record<string, string> = {
   INTEGER: 'integer',
@@ -59,4 +60,17 @@ export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undef
   if (!expression) return plain(value ?? '');
   // Only a variable's type is seen by the expressions that read it.
   return tag.name === 'variable' && type === 'STRING' ? converted(formula, 'string') : placeholder(expression);
+}
+
+/** An `enrich` step with WSO2's rule: where the source finds nothing, the target stays as it is. */
+export function enrichStep(enrich: Mapping): Step {
+  const replaces = (enrich.action ?? 'replace') === 'replace';
+  const mayBeMissing = enrich.from !== undefined || String(enrich.value).startsWith('{{');
+  return { enrich: replaces && mayBeMissing ? { ...enrich, keepIfMissing: true } : enrich };
+}
+
+/** A step that sets REST_URL_POSTFIX, whose value is a part of a URL and so is never encoded. */
+export function suffixStep(template: Assigned): Step {
+  const isRaw = String(template).includes('{{') && template !== placeholder('$request.urlSuffix');
+  return { set: isRaw ? { rawUrlSuffix: template } : { urlSuffix: template } };
 }

@@ -1,4 +1,5 @@
-import { createRemoteJWKSet, customFetch, errors, jwtVerify } from 'jose';
+// Verifies a caller's bearer token against its issuer's public keys.
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTPayload } from 'jose';
 import type { OutboundProxy } from '../../../config/schema/egress.js';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { Fault } from '../../../proxy/fault.js';
@@ -20,7 +21,8 @@ export function jwtVerifier(
       const { payload } = await jwtVerify(token, keys, options);
       const claims = Buffer.from(token.split('.')[1] ?? '', 'base64url').toString();
       const identity = payload.sub ? `subject:${payload.sub}` : `token:${digestOf(token)}`;
-      return { identity, proven: { user: typeof payload.sub === 'string' ? payload.sub : undefined, claims } };
+      const user = typeof payload.sub === 'string' ? payload.sub : undefined;
+      return { identity, proven: { user, claims }, scopes: scopesIn(payload) };
     } catch (error) {
       // A key set that cannot be had is our failure, and says nothing about the token.
       const isOurs =
@@ -29,4 +31,12 @@ export function jwtVerifier(
       throw new Fault('unauthorized', 'not-sent', `the token is refused: ${error.message}`);
     }
   };
+}
+
+/** Issuers write scopes in `scope` or in `scp`, as a list or with spaces between them. */
+function scopesIn({ scope, scp }: JWTPayload): string[] {
+  return [scope, scp].flatMap((claim) => {
+    if (typeof claim === 'string') return claim.split(' ');
+    return Array.isArray(claim) ? claim.filter((one) => typeof one === 'string') : [];
+  });
 }

@@ -11,12 +11,12 @@ import { escapeXml } from '../../../proxy/soap.js';
 import { textOf } from '../../../proxy/text.js';
 import { fetchDocument } from '../egress/fetch.js';
 import { loginOf } from '../egress/proxy-choice.js';
+import { replaceAddresses, WSDL } from './addresses.js';
 
 const MAX_DOCUMENTS = 200;
 const MAX_BYTES = 16 * 2 ** 20;
 const READ_TIMEOUT = 10_000;
 
-const WSDL = /^http:\/\/(schemas\.xmlsoap\.org\/wsdl\/|www\.w3\.org\/ns\/wsdl$)/;
 const SCHEMA = 'http://www.w3.org/2001/XMLSchema';
 
 /** A document's text, for the address at which a caller reaches the proxy. */
@@ -46,10 +46,9 @@ export async function readWsdl(wsdl: WsdlSettings, config: Config, stop: AbortSi
   const documents: PublishedDocument[] = [];
   for (const source of sources) {
     const root = await readDocument(source, config, stop);
+    replaceAddresses(root, mark);
     for (const element of root.getElementsByTagName('*')) {
       const isWsdl = WSDL.test(element.namespaceURI ?? '');
-      if (isWsdl && element.localName === 'address') element.setAttribute('location', mark);
-      if (isWsdl && element.localName === 'endpoint') element.setAttribute('address', mark);
       if (!/^(import|include|redefine)$/.test(element.localName ?? '')) continue;
       const attribute = isWsdl ? 'location' : 'schemaLocation';
       const location = isWsdl || element.namespaceURI === SCHEMA ? element.getAttribute(attribute) : undefined;

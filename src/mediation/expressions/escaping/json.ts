@@ -1,0 +1,25 @@
+// Values in JSON, and in formats that hold one JSON value on each line.
+import { JSON_NUMBER } from '../../formats/json.js';
+import { stringOf, type Value } from '../values.js';
+import type { Escaping } from './escaping.js';
+
+export const inJsonString = (value: Value): string => JSON.stringify(stringOf(value)).slice(1, -1);
+
+function asJsonValue(value: Value): string {
+  if (value === undefined) return 'null';
+  if (typeof value === 'object' && value.json !== undefined) return value.json;
+  const text = stringOf(value);
+  return text === 'true' || text === 'false' || JSON_NUMBER.test(text) ? text : JSON.stringify(text);
+}
+
+/** JSON has a line break or a tab only between its tokens, so a space can take their place. */
+export const asJsonLine = (value: Value): string => asJsonValue(value).replace(/[\r\n\t]+/g, ' ');
+
+/** Whether text ends inside double quotes, in which a backslash escapes the next character. */
+export const endsInQuotes = (text: string): boolean => text.replace(/\\./gs, '').split('"').length % 2 === 0;
+
+export const inJson: Escaping = ({ before }) =>
+  endsInQuotes(before) ? { write: inJsonString, opening: '"' } : { write: asJsonValue };
+
+export const inJsonLines: Escaping = ({ before }) =>
+  endsInQuotes(before) ? { write: inJsonString, opening: '"' } : { write: asJsonLine };

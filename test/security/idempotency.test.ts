@@ -1,0 +1,75 @@
+import { expect, it } from 'vitest';
+import { bridgeOn } from '../support/bridges.js';
+import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
+
+describeOn([ACTIVEMQ], 'an idempotency key that two requests share', (site) => {
+  /** `ask` sends the same key and body with further headers. The service numbers its replies. */
+  async function keyed({ auth, ...more } = {}) {
+    const [queue, peer, received] = [unique('orders'), await site.peer(), []];
+    await peer.serve(queue, (message) => ({ text: String(received.push(message)) }));
+    const { http } = await bridgeOn(site, { orders: { from: { http: '/', auth }, to: { queue }, ...more } });
+    const ask = (headers) =>
+      http
+        .post('/')
+        .set({ 'Idempotency-Key': 'k-1', ...headers })
+        .type('text')
+        .send('tea');
+    return { ask, received };
+  }
+
+  it.each(['X-JWT-Assertion', 'Ocp-Apim-Subscription-Key', 'Cf-Access-Jwt-Assertion', 'X-Amzn-Oidc-Data', 'ApiKey'])(
+    "is each caller's own where they differ in %s, which does not cross the queue",
+    async (name) => {
+      const { ask, received } = await keyed();
+      await ask({ [name]: 'of-ann' }).expect(200, '1');
+      await ask({ [name]: 'of-bob' }).expect(200, '2');
+      await ask({}).expect(200, '3');
+      await ask({ [name]: 'of-ann' }).expect(200, '1');
+      expect(JSON.stringify(received)).not.toMatch(/of-(ann|bob)/);
+    },
+  );
+
+  it('is neither replayed nor run where they differ in a header that could name a caller', async () => {
+    const { ask, received } = await keyed();
+    await ask({ 'X-Acme-User': 'ann' }).expect(200, '1');
+    expect((await ask({ 'X-Acme-User': 'bob' }).expect(422)).body.detail).toContain('X-Acme-User');
+    await ask({}).expect(422);
+    await ask({ 'X-Acme-User': 'ann', 'X-Acme-Tenant': 'north' }).expect(422);
+    await ask({ 'X-Acme-User': 'bob', Prefer: 'respond-async' }).expect(422);
+    await ask({ 'x-acme-user': 'ann' }).expect(200, '1');
+    expect(received).toHaveLength(1);
+  });
+
+  it("is refused where a gateway's one key brings the tokens of two users", async () => {
+    const { ask, received } = await keyed({ auth: { apiKey: { keys: 'gateway' } } });
+    for (const [name, status] of [
+      ['ann', 200],
+      ['bob', 422],
+      ['ann', 200],
+    ])
+      await ask({ 'X-API-Key': 'gateway', Authorization: `Bearer of-${name}` }).expect(status);
+    expect(received).toHaveLength(1);
+  });
+
+  it('is replayed where they differ only in tracing and retry headers, or in those that are ignored', async () => {
+    const { ask } = await keyed({ results: { ignoreHeaders: ['X-Lb-Node'] } });
+    const names = [
+      'X-Request-Id',
+      'traceparent',
+      'X-B3-TraceId',
+      'X-Amzn-Trace-Id',
+      'X-Correlation-ID',
+      'X-Forwarded-For',
+    ];
+    names.push('X-Retry-Count', 'X-Envoy-Attempt-Count', 'amz-sdk-request', 'User-Agent', 'Cookie', 'x-lb-node');
+    await ask({}).expect(200, '1');
+    for (const name of names) await ask({ [name]: 'again' }).expect(200, '1');
+  });
+
+  it('goes by callerHeader alone where that is set', async () => {
+    const { ask } = await keyed({ results: { callerHeader: 'X-User' } });
+    await ask({ 'X-User': 'ann', 'X-JWT-Assertion': 'first' }).expect(200, '1');
+    await ask({ 'X-User': 'ann', 'X-JWT-Assertion': 'renewed' }).expect(200, '1');
+    await ask({ 'X-User': 'bob' }).expect(200, '2');
+  });
+});
