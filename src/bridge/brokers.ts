@@ -31,7 +31,8 @@ export class Brokers {
     const twins = Object.keys(config.brokers).filter((other) => JSON.stringify(config.brokers[other]) === written);
     const key = JSON.stringify([written, twins.indexOf(name), clientId]);
     const connect = brokerStandIns.get(settings)?.connect ?? connectByScheme;
-    const create = () => new Broker(name, settings, connect, this.#logFor(name, clientId), clientId);
+    const followsRebalance = true;
+    const create = () => new Broker(name, settings, connect, this.#logFor(name, clientId), clientId, followsRebalance);
     const broker = this.#brokers.take(key, holdings, create);
     this.#names.set(config, (this.#names.get(config) ?? new Map<Broker, string>()).set(broker, name));
     return broker;

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { learnedAddress } from '../../src/config/messaging/openwire-url.ts';
 import { loadConfig } from '../../src/load.ts';
 import { bridgeFor, bridgeOn, configWith, times } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
@@ -10,13 +11,17 @@ const notesOn = async (url) => (await load(url)).notes.map(({ message }) => mess
 describe("a Java client's URL", () => {
   it.each([
     ['tcp://mq', ['tcp://mq']],
-    ['failover:tcp://a:1', ['tcp://a:1']],
-    ['failover:tcp://a:1,tcp://b:2', ['tcp://a:1?randomize=true', 'tcp://b:2?randomize=true']],
+    ['failover:tcp://a:1', ['tcp://a:1?updateURIsSupported=true']],
+    ['failover:(tcp://a:1)?updateURIsSupported=false', ['tcp://a:1?updateURIsSupported=false']],
+    [
+      'failover:tcp://a:1,tcp://b:2',
+      ['tcp://a:1?randomize=true&updateURIsSupported=true', 'tcp://b:2?randomize=true&updateURIsSupported=true'],
+    ],
     [
       'failover://( tcp://a:1?soTimeout=5, nio+ssl://[::1]:2 )?randomize=false&nested.connectionTimeout=9',
       [
-        'tcp://a:1?soTimeout=5&randomize=false&connectionTimeout=9',
-        'nio+ssl://[::1]:2?randomize=false&connectionTimeout=9',
+        'tcp://a:1?soTimeout=5&randomize=false&connectionTimeout=9&updateURIsSupported=true',
+        'nio+ssl://[::1]:2?randomize=false&connectionTimeout=9&updateURIsSupported=true',
       ],
     ],
   ])('%s is read as its addresses', async (url, addresses) => {
@@ -42,6 +47,18 @@ describe("a Java client's URL", () => {
       'the option maxReconnectDelay has no effect here: it must be a whole number above 0',
       'the option token has no effect here',
     ]);
+  });
+
+  it.each([
+    ['tcp://b:2?jms.userName=other', 'tcp://me:pw@a:1?randomize=false', 'tcp://me:pw@b:2?randomize=false'],
+    ['nio+ssl://b:2', 'ssl://a:1', 'nio+ssl://b:2'],
+    ['tcp://b:2', 'ssl://a:1', undefined],
+    ['stomp://b:2', 'tcp://a:1', undefined],
+    ['vm://b', 'tcp://a:1', undefined],
+    ['tcp://', 'tcp://a:1', undefined],
+    ['no address', 'tcp://a:1', undefined],
+  ])('that a broker publishes as %s, beside %s, is learned as %s', (published, configured, learned) => {
+    expect(learnedAddress(published, configured)).toBe(learned);
   });
 
   it('is advised in place of a STOMP one', async () => {

@@ -35,6 +35,7 @@ export async function openLink(port, { secure } = {}) {
   const link = {
     port: server.address().port,
     connectedAt: [],
+    openConnections: () => pairs.size,
     /** If set, sees each chunk with its direction, `out` or `in`, and returns what to pass on. */
     onData: undefined,
     /** Drops the present connections. New ones work. */

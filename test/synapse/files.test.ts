@@ -73,7 +73,10 @@ describe('brokers', () => {
     ['tcp://mq:61616', ['tcp://mq:61616']],
     [
       'failover:(tcp://a:61616,nio://b:7000)?randomize=false',
-      ['tcp://a:61616?randomize=false', 'nio://b:7000?randomize=false'],
+      [
+        'tcp://a:61616?randomize=false&updateURIsSupported=true',
+        'nio://b:7000?randomize=false&updateURIsSupported=true',
+      ],
     ],
     ['ssl://mq:61617', ['ssl://mq:61617']],
   ])('connects to %s as it is written', async (written, url) => {

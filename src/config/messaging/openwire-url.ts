@@ -1,5 +1,5 @@
 // Broker URLs as ActiveMQ's Java client reads them.
-import { protocolOf } from './protocols.js';
+import { protocolOf, schemeOf } from './protocols.js';
 
 /** What the options of one address say. */
 export interface UrlOptions {
@@ -11,6 +11,8 @@ export interface UrlOptions {
   readonly connectTimeout?: number;
   readonly verifiesHostName?: boolean;
   readonly randomizes?: boolean;
+  /** It takes the addresses of other brokers from the one that it is connected to. */
+  readonly learnsBrokers?: boolean;
   readonly reconnectDelay?: number;
   readonly maxReconnectDelay?: number;
 }
@@ -29,6 +31,7 @@ const HONOURED: Record<string, (text: string) => UrlOptions> = {
   verifyHostName: verification,
   'socket.verifyHostName': verification,
   randomize: (text) => ({ randomizes: text !== 'false' }),
+  updateURIsSupported: (text) => ({ learnsBrokers: text !== 'false' }),
   initialReconnectDelay: (text) => ({ reconnectDelay: positive(text) }),
   maxReconnectDelay: (text) => ({ maxReconnectDelay: positive(text) }),
 };
@@ -39,7 +42,7 @@ const IGNORED: readonly (readonly [RegExp, string])[] = [
   [/redelivery/i, "each proxy's `retry` decides how often a message is tried"],
   [/ReconnectAttempts$|^timeout$/, 'the bridge always reconnects, and answers 503 meanwhile'],
   [/Async|SyncSend|optimizeAck|producerWindow/i, 'every send is confirmed, and every message is acknowledged last'],
-  [/^priority|^backup/, 'the bridge stays with a broker until it loses it'],
+  [/^priority|^backup/, 'the bridge stays with a broker until it loses it or is asked to move'],
   [/Store(Password|Type)?$/, 'certificates are set under `tls`'],
 ];
 
@@ -52,9 +55,27 @@ export function addressesIn(url: string): string[] {
   const shared = query.split('&').flatMap((option) => (option ? [option.replace(/^nested\./, '')] : []));
   // Java tries them in a random order unless it is told otherwise.
   if (addresses.length > 1 && !/[?&]randomize=/.test(url)) shared.push('randomize=true');
-  return addresses.map((address) =>
-    shared.length > 0 ? `${address}${address.includes('?') ? '&' : '?'}${shared.join('&')}` : address,
-  );
+  if (!/[?&]updateURIsSupported=/.test(url)) shared.push('updateURIsSupported=true');
+  return addresses.map((address) => `${address}${address.includes('?') ? '&' : '?'}${shared.join('&')}`);
+}
+
+/** The host and port of an address, which tell one broker's connector from another. */
+export function serverOf(address: string): string {
+  if (!URL.canParse(address)) return address;
+  const { hostname, port } = new URL(address);
+  return `${hostname.toLowerCase()}:${port || schemeOf(address)?.port}`;
+}
+
+/**
+ * An address that a broker published, with the login and options of the `configured` one in place of its own. Undefined
+ * unless it is OpenWire, and as secure as the configured one: the login must not cross the network in the clear.
+ */
+export function learnedAddress(published: string, configured: string): string | undefined {
+  if (!URL.canParse(published) || protocolOf(published) !== 'openwire') return undefined;
+  if (schemeOf(configured)?.secure && !schemeOf(published)?.secure) return undefined;
+  const learned = new URL(published);
+  const { username, password, search } = new URL(configured);
+  return learned.hostname ? Object.assign(learned, { username, password, search, pathname: '' }).href : undefined;
 }
 
 const queryOf = (address: string) =>

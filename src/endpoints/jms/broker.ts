@@ -3,9 +3,11 @@ import type { BrokerSettings } from '../../config/schema/brokers.js';
 import { backoffDelay, formatDuration } from '../../proxy/durations.js';
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { IdSequence } from '../../proxy/ids.js';
+import type { ClusterOptions } from './cluster/advice.js';
+import { Cluster } from './cluster/cluster.js';
 import { connectOptionsOf } from './connect-options.js';
 import { UnsupportedBroker, type Connection, type Connector } from './connection.js';
-import { optionsIn } from '../../config/messaging/openwire-url.js';
+import { optionsIn, serverOf } from '../../config/messaging/openwire-url.js';
 import { capabilitiesOf, type Capabilities } from '../../config/messaging/protocols.js';
 
 export const RECONNECT_BACKOFF = { delay: 100, maxDelay: 5000 };
@@ -34,6 +36,9 @@ export class Broker {
   readonly firstAttempt: Promise<void>;
   readonly #listeners = new Set<(connection: Connection) => void>();
   readonly #closing = new AbortController();
+  readonly #cluster: Cluster;
+  /** The URL in use or last tried, as it is written. */
+  #address = '';
   #failures = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -43,13 +48,31 @@ export class Broker {
     private readonly connector: Connector,
     public log: Logger,
     readonly clientId?: string,
+    /** Whether it moves to another broker when its network asks. A command that runs for a moment does not. */
+    followsRebalance = false,
   ) {
+    this.#cluster = new Cluster({
+      log: () => this.log,
+      open: (address, options) => this.open(address, options),
+      onMoved: (address) => {
+        this.#use(address);
+        this.log.info(`moved to ${this.url}, as the broker asked`);
+      },
+      // A durable subscription's messages are kept by the broker that has it.
+      mayMove: followsRebalance && clientId === undefined,
+    });
     this.capabilities = capabilitiesOf(settings);
     this.firstAttempt = this.#connect().then((error) => {
       if (error instanceof UnsupportedBroker) throw new Error(`broker "${name}" cannot be used: ${error.message}`);
     });
     // Whoever starts the broker may have stopped waiting; the log has the reason.
     this.firstAttempt.catch(() => undefined);
+  }
+
+  /** The URLs that a broker with `updateClusterClients` has added to the configured ones. They may hold credentials. */
+  get learnedUrls(): readonly string[] {
+    const configured = this.settings.url.map(serverOf);
+    return this.#cluster.learned.filter((url) => !configured.includes(serverOf(url)));
   }
 
   /** The connection, or a Fault that says nothing was sent. */
@@ -66,9 +89,8 @@ export class Broker {
   }
 
   /** A further connection, which the caller owns and nothing restores. */
-  async open(url?: string): Promise<Connection> {
-    const inUse = url ?? this.settings.url.find((one) => connectOptionsOf(one, this.settings).url.href === this.url);
-    const options = connectOptionsOf(inUse ?? '', this.settings);
+  async open(url = this.#address, clusterOptions?: ClusterOptions): Promise<Connection> {
+    const options = { ...connectOptionsOf(url, this.settings), ...clusterOptions };
     const attempt = new AbortController();
     const abort = () => attempt.abort(new Error(`no answer within ${formatDuration(options.connectTimeout)}`));
     const timer = setTimeout(abort, options.connectTimeout);
@@ -93,10 +115,10 @@ export class Broker {
   async #connect(): Promise<unknown> {
     const problems: string[] = [];
     let lastError: unknown;
-    for (const url of inTryingOrder(this.settings.url)) {
-      this.url = connectOptionsOf(url, this.settings).url.href;
+    for (const url of inTryingOrder([...this.settings.url, ...this.learnedUrls])) {
+      this.#use(url);
       try {
-        this.#adopt(await this.open(url));
+        this.#adopt(await (optionsIn(url).learnsBrokers ? this.#cluster.connect(url) : this.open(url)));
         return undefined;
       } catch (error) {
         if (this.#closing.signal.aborted) return undefined;
@@ -107,6 +129,11 @@ export class Broker {
     this.log[problem === this.problem ? 'debug' : 'warn'](`cannot connect, and will keep trying: ${problem}`);
     this.#retry(problem);
     return lastError;
+  }
+
+  #use(address: string): void {
+    this.#address = address;
+    this.url = connectOptionsOf(address, this.settings).url.href;
   }
 
   #adopt(connection: Connection): void {

@@ -1,6 +1,7 @@
 // Every command that we send, other than a message. Each takes a writer and the command's id, which is 0 for no response.
 import { TypedNumber } from '../../../../proxy/message.js';
-import type { ConnectOptions, ConsumeOptions, Destination, PropertyValue } from '../../connection.js';
+import type { OpenWireOptions } from '../../cluster/advice.js';
+import type { ConsumeOptions, Destination, PropertyValue } from '../../connection.js';
 import { ACK, COMMAND, ID, MAGIC, VERSION } from './types.js';
 import { writeMap } from './values.js';
 import { Writer } from './writer.js';
@@ -61,14 +62,22 @@ export const wireFormatInfo =
     writer.byte(1).sized(() => writeMap(writer, options));
   };
 
+type Login = Pick<OpenWireOptions, 'clientId' | 'username' | 'password' | 'onAdvice'>;
+
 export const connectionInfo =
-  (ids: Ids, { clientId, username, password }: Pick<ConnectOptions, 'clientId' | 'username' | 'password'>): Command =>
+  (ids: Ids, { clientId, username, password, onAdvice }: Login): Command =>
   (writer, id) => {
     writer.command(COMMAND.connectionInfo, id).bytes(ids.connection);
     writer.optionalText(clientId ?? ids.name);
     writer.optionalText(password).optionalText(username);
-    // Of the broker path, five flags and the address, only clientMaster is set.
-    writer.zeros(3).boolean(true).zeros(3);
+    // No broker path, and not a broker's own connection.
+    writer.zeros(2);
+    // The broker advises a manageable client when it logs in, and a fault-tolerant one when its network changes.
+    const wantsAdvice = onAdvice !== undefined;
+    const isClientMaster = true;
+    writer.boolean(wantsAdvice).boolean(isClientMaster).boolean(wantsAdvice);
+    // Not a reconnection, whose messages the broker would take for repeats, and no address.
+    writer.zeros(2);
   };
 
 export const sessionInfo =

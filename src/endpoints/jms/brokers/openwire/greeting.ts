@@ -1,3 +1,4 @@
+import type { ClusterAdvice } from '../../cluster/advice.js';
 import { UnsupportedBroker } from '../../connection.js';
 import { Malformed, type Reader } from './reader.js';
 import { MAGIC, VERSION } from './types.js';
@@ -33,10 +34,12 @@ export function readGreeting(reader: Reader): Greeting {
 }
 
 /**
- * Reads a BrokerInfo, and throws for Artemis, whose greeting says "ActiveMQ". It gives its node's UUID as its id, and
- * a bare socket address as its URL. Its core clients would not see our message ids, so replies could go unmatched.
+ * Reads a BrokerInfo, and returns the URL that the broker publishes for itself.
+ *
+ * Throws for Artemis, whose greeting says "ActiveMQ". It gives its node's UUID as its id, and a bare socket address as
+ * its URL. Its core clients would not see our message ids, so replies could go unmatched.
  */
-export function assertIsNotArtemis(reader: Reader, { host }: URL): void {
+export function readBrokerInfo(reader: Reader, { host }: URL): string | undefined {
   const id = reader.nested() === undefined ? undefined : reader.optionalText();
   const url = reader.optionalText();
   if (/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/.test(id ?? '') && !/^[\w+]+:\/\/[^/]/.test(url ?? '')) {
@@ -44,4 +47,15 @@ export function assertIsNotArtemis(reader: Reader, { host }: URL): void {
       `it is Artemis; use amqp10://${host}, or the port of its AMQP acceptor if that is another`,
     );
   }
+  return url;
+}
+
+/** Reads a ConnectionControl from its first field. */
+export function readAdvice(reader: Reader, ownAddress: string | undefined): ClusterAdvice {
+  // The flags close, exit, faultTolerant, resume and suspend.
+  reader.skip(5);
+  const addresses = (reader.optionalText() ?? '').split(',').flatMap((address) => address.trim() || []);
+  // An address to reconnect to, which no broker sets.
+  reader.skipOptionalText();
+  return { addresses, asksToMove: reader.boolean(), ownAddress };
 }

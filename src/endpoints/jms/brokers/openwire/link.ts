@@ -2,13 +2,13 @@ import type { Socket } from 'node:net';
 import { BusyMap } from '../../../../proxy/busy-map.js';
 import { formatDuration } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
-import type { ConnectOptions } from '../../connection.js';
+import type { OpenWireOptions } from '../../cluster/advice.js';
 import { refusalOf, type Thrown } from '../activemq.js';
 import { connectionLost, openSocket } from '../adapter-parts.js';
 import { Outbox } from '../outbox.js';
 import * as commands from './commands.js';
 import { FrameReader } from './frames.js';
-import { assertIsNotArtemis, readGreeting, type Greeting } from './greeting.js';
+import { readAdvice, readBrokerInfo, readGreeting, type Greeting } from './greeting.js';
 import { Malformed, Reader } from './reader.js';
 import { COMMAND } from './types.js';
 import { Writer } from './writer.js';
@@ -46,6 +46,7 @@ export class Link {
   );
   readonly #awaited = new BusyMap<number, OnAnswer>();
   readonly #loginTimer: NodeJS.Timeout;
+  #publishedUrl: string | undefined;
   #commandId = 0;
   #heartbeat: NodeJS.Timeout | undefined;
   #silentBeats = 0;
@@ -56,7 +57,7 @@ export class Link {
   /** Commands may be sent at once. The broker takes them in order, after the login. */
   constructor(
     name: string,
-    private readonly options: ConnectOptions,
+    private readonly options: OpenWireOptions,
     private readonly owner: LinkOwner,
   ) {
     const ids = (this.ids = new commands.Ids(name));
@@ -186,7 +187,8 @@ export class Link {
       case COMMAND.keepAlive:
         return wantsAnswer ? this.send(commands.keepAlive) : undefined;
       case COMMAND.brokerInfo:
-        return assertIsNotArtemis(reader, this.options.url);
+        this.#publishedUrl = readBrokerInfo(reader, this.options.url);
+        return;
       case COMMAND.producerAck:
         return this.#awaited.take(PRODUCER_ACK)?.();
       case COMMAND.connectionError:
@@ -194,7 +196,7 @@ export class Link {
       case COMMAND.shutdown:
         throw new Error('the broker is closing the connection');
       case COMMAND.connectionControl:
-        return;
+        return this.options.onAdvice?.(readAdvice(reader, this.#publishedUrl));
       default:
         throw new Malformed(`${type} is not a command that a broker sends`);
     }

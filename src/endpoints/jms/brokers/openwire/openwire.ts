@@ -2,11 +2,11 @@ import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { IdSequence } from '../../../../proxy/ids.js';
+import type { OpenWireOptions } from '../../cluster/advice.js';
 import {
   ACTIVEMQ_TRAITS,
   refusedSending,
   type BrokerMessage,
-  type ConnectOptions,
   type Connection,
   type Connector,
   type ConsumeOptions,
@@ -41,6 +41,9 @@ const REFUSE_WHEN_BLOCKED_FOR = 3000;
 const TEMPORARY_STORE_FULL = 'the broker takes no message that is not persistent, as when its temporary store is full';
 const NO_FURTHER_LINK = 'the broker accepts no further connection, as when it is at its maximumConnections';
 
+/** Numbers the links of all connections, since two connections can have one prefix. */
+let linkCount = 0;
+
 /**
  * ActiveMQ Classic over OpenWire. It is several links, and when one that has logged in is lost, all are. The consuming
  * link has the subscriptions and the temporary queues. It sends only to temporary queues, for which the broker never stops
@@ -51,7 +54,7 @@ class OpenWireConnection implements Connection {
   server = '';
   readonly traits = ACTIVEMQ_TRAITS;
   readonly hasLocalConsumers = true;
-  readonly messageIdPrefix = `ID:${new IdSequence().prefix}`;
+  readonly messageIdPrefix: string;
   readonly #links = new Set<Link>();
   readonly #lifetime = new Lifetime(() => {
     clearInterval(this.#clockCheck);
@@ -68,12 +71,13 @@ class OpenWireConnection implements Connection {
   readonly #producers: Producers;
   #largestFrame = Infinity;
   #sequence = 0;
-  /** Numbers links, consumers and temporary queues. */
+  /** Numbers consumers and temporary queues. */
   #count = 0;
   #clockCheck: NodeJS.Timeout | undefined;
   #isClosing = false;
 
-  constructor(private readonly options: ConnectOptions) {
+  constructor(private readonly options: OpenWireOptions) {
+    this.messageIdPrefix = options.messageIdPrefix ?? `ID:${new IdSequence().prefix}`;
     this.#consuming = this.#openLink(options);
     this.#transient = this.#openLink(forSending(options));
     this.#transientLane = new TransientLane(this.#transient, this.#consuming);
@@ -210,14 +214,14 @@ class OpenWireConnection implements Connection {
     link.end();
   }
 
-  #openLink(options: ConnectOptions, onLoginFailure = this.#lifetime.end): Link {
+  #openLink(options: OpenWireOptions, onLoginFailure = this.#lifetime.end): Link {
     const onFailure = (reason: unknown) => {
       // While we log out, one link may close before another has sent its acknowledgements.
       if (this.#isClosing) link.end();
       else if (link.isLoggedIn) this.#lifetime.end(reason);
       else onLoginFailure(reason);
     };
-    const link: Link = new Link(`${this.messageIdPrefix}${++this.#count}`, options, {
+    const link: Link = new Link(`${this.messageIdPrefix}${++linkCount}`, options, {
       onFailure,
       onConsumerCommand: (type, reader, oversize) => this.#toConsumer(type, reader, oversize),
     });
@@ -265,8 +269,12 @@ class OpenWireConnection implements Connection {
   }
 }
 
-/** A client id may be in use on only one link. */
-const forSending = (options: ConnectOptions): ConnectOptions => ({ ...options, clientId: undefined });
+/** A client id may be in use on only one link, and one is enough for the broker's advice. */
+const forSending = (options: OpenWireOptions): OpenWireOptions => ({
+  ...options,
+  clientId: undefined,
+  onAdvice: undefined,
+});
 
 /** Where a message is sent, by what can make the broker stop reading the socket that it came on. */
 function wayFor({ type }: Destination, message: BrokerMessage): 'consuming' | 'transient' | 'lanes' {
