@@ -104,7 +104,10 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     if (unanswered?.admits(bytes, exchange) === false) await unanswered.admission(bytes, exchange);
     const routing = queue.route(exchange);
     const route = routing instanceof Promise ? await routing : routing;
-    if (matchesCorrelationId && callersId !== undefined) route.admit?.(callersId);
+    if (matchesCorrelationId && callersId !== undefined) {
+      route.admit?.(callersId);
+      if (route.select) await route.select(callersId, exchange, count);
+    }
     const { connection } = route;
     message.replyTo = route.replyTo;
     message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);
