@@ -1,8 +1,11 @@
+// Lets instances that share a Redis agree on who takes each run of a schedule.
 import { KEEP_EVERY, type Ledger, type Verdict } from '../endpoints/schedule/ledger.js';
 import type { RedisLink } from './redis-link.js';
+import { emptyKey, EVEN_WHEN_FULL } from './redis-scripts.js';
 
 /** A run is won by the first bid that is not before the stored `next`, so the instances' clocks need not agree. */
 const BID = `
+${EVEN_WHEN_FULL}
 local state, lock = unpack(KEYS)
 local token, due, following, known, count, holdFor, keepFor = unpack(ARGV)
 local next = redis.call('HGET', state, 'next') or due
@@ -33,7 +36,7 @@ export function redisLedger(link: RedisLink, prefix: string, proxy: string, time
     },
     async bid({ token, due, next, runs, count, holdFor }) {
       const numbers = [due, next, runs, count, holdFor].map((number) => String(Math.min(number, NEVER)));
-      const words = ['EVAL', BID, '2', state, lock, token, ...numbers, KEPT_FOR];
+      const words = ['EVAL', BID, '3', state, lock, emptyKey(prefix), token, ...numbers, KEPT_FOR];
       const [outcome, agreed, total] = await link.command<[Verdict['outcome'], string, number]>(...words);
       return { outcome, next: Number(agreed) === NEVER ? Infinity : Number(agreed), runs: total };
     },

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { RedisSettings } from '../config/schema/operations.js';
 import { RedisLink } from './redis-link.js';
+import { emptyKey, EVEN_WHEN_FULL } from './redis-scripts.js';
 import { proxyOf, Watchers, type Change, type Kept, type Place, type ResultStore, type Written } from './store.js';
 
 /** Checks, caps, writes and announces in one step. Only Redis's clock is used, so the instances' need not agree. */
@@ -39,6 +40,8 @@ end
 if mode ~= 'create' then redis.call('PUBLISH', channel, place) end
 return 'written'`;
 
+const INDEX = `${EVEN_WHEN_FULL} redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])`;
+
 const READ = `return { redis.call('PTTL', KEYS[1]), redis.call('HGET', KEYS[1], 'record') }`;
 
 /** Fails on a replica and, with its two keys, on a cluster. It still works when Redis is full, so results can be read. */
@@ -73,7 +76,16 @@ export class RedisStore implements ResultStore {
 
   readonly replyIndex = {
     add: async (replyIds: readonly string[], place: Place, timeToLive: number) => {
-      const set = (id: string) => this.#link.command('SET', this.#key('reply', id), place, 'PX', String(timeToLive));
+      const set = (id: string) =>
+        this.#link.command(
+          'EVAL',
+          INDEX,
+          '2',
+          this.#key('reply', id),
+          emptyKey(this.#prefix),
+          place,
+          String(timeToLive),
+        );
       await Promise.all(replyIds.map(set));
     },
     find: async (id: string) => (await this.#link.command<Place | null>('GET', this.#key('reply', id))) ?? undefined,

@@ -47,11 +47,21 @@ export class Results {
     ]);
   }
 
-  /** `refused` if the call has an outcome already. Where the reply does not fit, an error is kept in its place. */
-  async finish(place: Place, done: CallRecord, maxBytes?: number): Promise<Written> {
+  /**
+   * `refused` if the call has an outcome already. Where the reply does not fit, an error is kept in its place, once
+   * `parkReply` has put the reply on a queue and resolved with its name.
+   */
+  async finish(
+    place: Place,
+    done: CallRecord,
+    maxBytes?: number,
+    parkReply?: () => Promise<string | undefined>,
+  ): Promise<Written> {
     const written = await this.#write(place, 'finish', done, 0, { maxBytes });
     if (written !== 'full') return written;
-    const fault = new Fault('bad-reply', 'sent', 'the answer came, but there was no room to keep it');
+    const queue = await parkReply?.();
+    const fate = queue === undefined ? '' : `, so it is parked on ${queue}`;
+    const fault = new Fault('bad-reply', 'sent', `the answer came, but there was no room to keep it${fate}`);
     return (await this.#write(place, 'finish', finished(done, fault), 0)) === 'refused' ? 'refused' : 'full';
   }
 

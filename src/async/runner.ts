@@ -1,3 +1,4 @@
+// Runs calls that no longer depend on their callers.
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Limits } from '../config/schema/proxies.js';
@@ -6,11 +7,13 @@ import { responseFor } from '../endpoints/http/inbound.js';
 import { backoffDelay, waitAtMost } from '../proxy/durations.js';
 import { isCredential } from '../proxy/end-to-end.js';
 import { deferred } from '../proxy/deferred.js';
-import type { Exchange } from '../proxy/exchange.js';
+import type { BridgeEvents } from '../proxy/events.js';
+import type { Exchange, ReplyReading } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
 import type { Budget } from '../proxy/memory.js';
 import type { Headers, Message } from '../proxy/message.js';
+import type { AnswerParking } from './answer-parking.js';
 import { finished, headerDigest, type CallRecord } from './record.js';
 import type { Results } from './results.js';
 import type { Place } from './store.js';
@@ -21,8 +24,10 @@ interface RunnerParts {
   readonly limits: Limits;
   readonly budget: Budget;
   readonly maxBytes: number;
-  /** Set where another instance could turn the reply, as it lies on its queue, into the result. */
-  readonly adoptable: { readonly contentTypeProperty?: string; readonly properties: Headers } | undefined;
+  /** Another instance could turn a reply, as it lies on its queue, into the result. */
+  readonly isAdoptable: boolean;
+  readonly parking: AnswerParking;
+  readonly events: BridgeEvents;
   readonly log: Logger;
 }
 
@@ -58,7 +63,7 @@ export class Runner {
    * holds too much already.
    */
   start(place: Place, claimed: CallRecord, request: Message, callers: Exchange, isAsync: boolean): Run {
-    const { handler, results, adoptable, limits, maxBytes } = this.parts;
+    const { handler, results, isAdoptable, limits, maxBytes } = this.parts;
     const memory = this.#capacity.enter();
     // The caller was given room for the body, which now stays after it has left.
     memory.add(request.body.length);
@@ -66,23 +71,31 @@ export class Runner {
     let confirming: Promise<void> | undefined;
     let stopWatching: (() => void) | undefined;
     const [confirmed, ended, kept] = [deferred<undefined>(), deferred<Ending>(), deferred<boolean>()];
+    let final: { readonly request: Message; readonly reading: ReplyReading } | undefined;
+    const onFinalRequest = (sent: Message, reading: ReplyReading | undefined) => {
+      final = reading && { request: sent, reading };
+    };
     const onConfirmed = (replyIds: readonly string[]) => {
-      const isAdoptable = adoptable && replyIds.length > 0;
-      const awaiting = {
-        contentTypeProperty: adoptable?.contentTypeProperty,
-        sentHeaders: adoptable && sentHeadersOf(record, request.headers, adoptable.properties),
-        replyIds,
-        requestType: request.contentType,
-        maxBody: limits.maxBody,
-        maxBytes,
-      };
-      record = { ...record, state: 'pending', awaiting: isAdoptable ? awaiting : undefined };
+      const awaiting =
+        final && replyIds.length > 0
+          ? {
+              contentTypeProperty: final.reading.contentTypeProperty,
+              sentHeaders: sentHeadersOf(record, final.request.headers, final.reading.properties),
+              replyIds,
+              requestType: final.request.contentType,
+              maxBody: limits.maxBody,
+              maxBytes,
+            }
+          : undefined;
+      record = { ...record, state: 'pending', awaiting };
+      memory.isOwedReply = isAsync;
       // If this write fails the claim still stands, so the result can still be collected.
       const tell = () => confirmed.resolve(undefined);
       confirming = results.confirm(place, record, exchange.remaining()).then(tell, tell);
-      if (isAdoptable) stopWatching ??= this.#abortIfAdopted(place, exchange);
+      if (awaiting) stopWatching ??= this.#abortIfAdopted(place, exchange);
     };
-    const exchange = callers.detached({ isAsync, memory, onConfirmed, replyKept: adoptable && kept.promise });
+    const adoption = isAdoptable ? { onFinalRequest, replyKept: kept.promise } : {};
+    const exchange = callers.detached({ isAsync, memory, onConfirmed, ...adoption });
 
     const run = async () => {
       const outcome = await handler(request, exchange).then(
@@ -97,9 +110,11 @@ export class Runner {
       // Its reply will wait on the queue for another instance.
       const isHandedOver = fault && exchange.aborted === 'shutdown' && record.awaiting;
       const wasNeverSent = fault?.delivery === 'not-sent' && !confirming;
+      const answer = outcome instanceof Fault ? undefined : outcome;
+      const parkAnswer = answer && this.#parkingOnce(answer, done.requestId);
       const store = async () => {
         if (wasNeverSent) await results.release(place, done);
-        else if (!isHandedOver) return this.#finish(place, done);
+        else if (!isHandedOver) return this.#finish(place, done, parkAnswer);
         return undefined;
       };
       return { done, fault, store };
@@ -128,11 +143,25 @@ export class Runner {
     this.#isClosed = true;
   }
 
+  /** Storing is tried again if it fails, and must not then park a second copy. */
+  #parkingOnce(answer: Message, requestId: string): () => Promise<string | undefined> {
+    let parkedOn: string | undefined;
+    return async () => {
+      if (parkedOn !== undefined) return parkedOn;
+      const stray = await this.parts.parking(answer, requestId);
+      this.parts.events.emit('strayReply', stray);
+      return (parkedOn = stray.parkedOn);
+    };
+  }
+
   /** Resolves with the outcome that counts, where another instance stored one first. */
-  async #finish(place: Place, done: CallRecord): Promise<CallRecord | undefined> {
-    const { results, maxBytes, log } = this.parts;
-    const written = await results.finish(place, done, maxBytes);
-    if (written === 'full') log.warn({ requestId: done.requestId }, 'an answer does not fit in results.maxBytes');
+  async #finish(
+    place: Place,
+    done: CallRecord,
+    parkAnswer?: () => Promise<string | undefined>,
+  ): Promise<CallRecord | undefined> {
+    const { results, maxBytes } = this.parts;
+    const written = await results.finish(place, done, maxBytes, parkAnswer);
     const stored = written === 'refused' ? await results.read(place) : undefined;
     return stored?.secret === done.secret && stored.state === 'done' ? stored : undefined;
   }

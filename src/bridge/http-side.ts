@@ -15,7 +15,6 @@ import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
 import type { Flow, ProxyContext } from './context.js';
-import { directTargetOf } from '../config/direct-target.js';
 import { linkTo } from './http-targets.js';
 import { sharedIn } from './shared-parts.js';
 import type { StoredResults } from './stored-results.js';
@@ -67,7 +66,7 @@ export async function buildHttpSide(
   let serve: CallServer = flow.serve?.(outer) ?? servedBy(handler);
   // From HTTP to HTTP, Prefer and Idempotency-Key are the backend's to act on.
   if (uses.brokers.size > 0) {
-    const { calls, runner } = results.callsFor(context, handler, directTargetOf(definition));
+    const { calls, runner } = results.callsFor(context, handler);
     const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
     // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
     const polls = new HttpInbound({

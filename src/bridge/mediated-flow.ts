@@ -1,6 +1,6 @@
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
-import { isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
+import { finalTargetsOf, isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
 import { statusFault } from '../endpoints/http/backend.js';
 import { sendingTo, type Callee } from '../mediation/calls.js';
 import { canRunThrough } from '../mediation/definitions.js';
@@ -31,7 +31,7 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     log,
     remembered: context.remembered,
     needsReply,
-    callsAreMain: !endsOnBroker(context),
+    callsAreMain: finalTargetsOf(config, name).every((target) => 'http' in target),
     connect,
     placeOf(path) {
       const location = config.locate(path);
@@ -52,11 +52,6 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
   };
   const handler = mediate(mediation, log);
   return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: neverReplies(context) };
-}
-
-function endsOnBroker({ name, definition: { to }, config }: ProxyContext): boolean {
-  const sends = stepsOf(config, name, ['request']).flatMap((step) => (step.kind.ends && targetOf(step)) ?? []);
-  return [...sends, ...(to ? [to] : [])].flatMap(membersOf).some((target) => !('http' in target));
 }
 
 /** Steps that can only fail do reply: a requester is told why. */

@@ -1,5 +1,6 @@
 import { redisLedger } from '../async/redis-ledger.js';
 import { RedisLink } from '../async/redis-link.js';
+import { emptyKey } from '../async/redis-scripts.js';
 import type { ScheduleSource } from '../config/schema/schedule.js';
 import { timetableOf } from '../config/timetable.js';
 import { SOLE_LEDGER, type Ledger } from '../endpoints/schedule/ledger.js';
@@ -52,7 +53,7 @@ async function ledgerFor(
 ): Promise<Ledger> {
   if (!redis) return SOLE_LEDGER;
   // A replica answers a PING, and refuses this.
-  const probe = ['DEL', `${redis.prefix}probe:a`];
+  const probe = ['DEL', emptyKey(redis.prefix)];
   const link = ledgerLinks.take(JSON.stringify(redis), holdings, () => new RedisLink(redis, log, undefined, probe));
   await link.firstAttempt;
   return redisLedger(link, redis.prefix, name, key);

@@ -1,13 +1,17 @@
 import type { Logger } from 'pino';
 import { adopterFor } from '../async/adopter.js';
+import { answerParking, type AnswerParking } from '../async/answer-parking.js';
 import { StoredCalls } from '../async/stored-calls.js';
 import { MemoryStore } from '../async/memory-store.js';
 import { RedisStore } from '../async/redis-store.js';
 import { Results } from '../async/results.js';
 import { Runner } from '../async/runner.js';
 import type { ResultStore } from '../async/store.js';
+import { directTargetOf } from '../config/direct-target.js';
 import type { Config } from '../config/schema/index.js';
-import type { Target } from '../config/schema/targets.js';
+import type { JmsTarget } from '../config/schema/jms-endpoints.js';
+import type { ProxyDefinition } from '../config/schema/proxies.js';
+import { finalTargetsOf, targetsOf } from '../config/targets.js';
 import { Adoption, type Adopter } from '../endpoints/jms/replies/adoption.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
@@ -55,20 +59,38 @@ export class StoredResults {
     await results.store.firstAttempt;
   }
 
-  /** `directTarget` is given where the target's reply, as it stands, is the proxy's answer. */
-  callsFor(context: ProxyContext, handler: Handler, directTarget: Target | undefined) {
+  callsFor(context: ProxyContext, handler: Handler) {
     const { name: proxy, definition, config, uses, events, log, budget } = context;
     const { results: settings, limits } = definition;
     const results = this.#resultsOf(config);
-    const adoptable = results.store.replyIndex && adoptableReplyOf(directTarget);
-    const runner = new Runner({ handler, results, limits, budget, maxBytes: settings.maxBytes, adoptable, log });
+    const isAdoptable = results.store.replyIndex !== undefined && mayBeAdopted(context);
+    const { maxBytes } = settings;
+    const runner = new Runner({
+      handler,
+      results,
+      limits,
+      budget,
+      maxBytes,
+      isAdoptable,
+      parking: parkingFor(context),
+      events,
+      log,
+    });
     const sweepers = () => [...uses.brokers].flatMap((broker) => [...Adoption.on(broker).sweepers]);
     const orphans = {
       soon: () => sweepers().forEach((sweeper) => sweeper.sweepSoon()),
       now: async () => void (await Promise.all(sweepers().map((sweeper) => sweeper.sweepNow()))),
     };
     return {
-      calls: new StoredCalls({ proxy, settings, seesCookies: !directTarget, results, runner, orphans, events }),
+      calls: new StoredCalls({
+        proxy,
+        settings,
+        seesCookies: !directTargetOf(definition),
+        results,
+        runner,
+        orphans,
+        events,
+      }),
       runner,
     };
   }
@@ -82,10 +104,21 @@ export class StoredResults {
   }
 }
 
-/** A set of replies is gathered in one instance's memory, and a caller's own id may stand for several calls. */
-function adoptableReplyOf(target: Target | undefined) {
-  if (!target || 'http' in target) return undefined;
-  const { queue, count, passCorrelationId } = target.reply;
-  const { contentTypeProperty, properties } = target;
-  return queue && count === 1 && !passCorrelationId ? { contentTypeProperty, properties } : undefined;
+/**
+ * Whether a reply, as it lies on its queue, can be the proxy's answer. Response steps need the variables of the instance
+ * that asked, a set of replies is gathered in its memory, and a caller's own id may stand for several calls.
+ */
+function mayBeAdopted({ name, definition, config }: ProxyContext): boolean {
+  const replies = finalTargetsOf(config, name).flatMap((target) => ('http' in target ? [] : target.reply));
+  const isPlain = replies.every(({ count, passCorrelationId }) => count === 1 && !passCorrelationId);
+  return !definition.response?.length && isPlain && replies.some(({ queue }) => queue);
+}
+
+/** Parks answers on the late queue of the proxy's target. It has one on a broker, or it would store no results. */
+function parkingFor({ name, config, brokers, holdings }: ProxyContext): AnswerParking {
+  const called = targetsOf({ ...config, proxies: { [name]: config.proxies[name] as ProxyDefinition } });
+  const candidates = [...finalTargetsOf(config, name), ...called.map(({ target }) => target)];
+  const onBrokers = candidates.filter((one): one is JmsTarget => !('http' in one));
+  const target = onBrokers.find(({ oneWay }) => !oneWay) ?? (onBrokers[0] as JmsTarget);
+  return answerParking(name, target, brokers.take(config, target, holdings));
 }

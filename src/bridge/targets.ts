@@ -23,7 +23,8 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
   }
   const members: Handler[] = [];
   for (const member of membersOf(target)) {
-    const handler = await endpointHandler(member, context);
+    const called = await endpointHandler(member, context);
+    const handler = context.config.redis ? announcing(member, called) : called;
     members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
   }
   const [only] = members.length === 1 ? members : [];
@@ -34,6 +35,15 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
 export function readingTest(members: readonly Target[]): (request: Message) => boolean {
   return ({ http }) =>
     members.every((member) => 'http' in member && /^(GET|HEAD)$/.test(member.method ?? http?.method ?? ''));
+}
+
+/** Tells a stored call what is being sent, so that another instance could make its result of the reply. */
+function announcing(member: Target, handler: Handler): Handler {
+  const reading = 'http' in member || !member.reply.queue ? undefined : member;
+  return (request, exchange) => {
+    exchange.options.onFinalRequest?.(request, reading);
+    return handler(request, exchange);
+  };
 }
 
 /** A look-up that only reads must not carry the caller's payload to its backend. */

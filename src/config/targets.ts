@@ -77,3 +77,10 @@ export function targetsOf(config: Config): PlacedTarget[] {
     placedMembersOf(target, path).map((placed) => ({ proxy, ...placed })),
   );
 }
+
+/** The endpoints whose reply ends a proxy's request steps: those of `to`, and of each `send`. */
+export function finalTargetsOf(config: Config, proxy: string): Target[] {
+  const { to } = config.proxies[proxy] ?? {};
+  const sends = stepsOf(config, proxy, ['request']).flatMap((step) => (step.kind.ends && targetOf(step)) ?? []);
+  return [...sends, ...(to ? [to] : [])].flatMap(membersOf);
+}

@@ -106,8 +106,13 @@ function noteAction({ actions, message }: Run, callee: Callee): void {
 
 /** Makes a call in a branch of the run, with a deadline of its own. */
 export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
-  const onConfirmed = options.confirms ? run.exchange.options.onConfirmed : undefined;
-  const branch = run.fork(options.timeout, { oneWay: options.oneWay, onConfirmed });
+  const { onConfirmed, onFinalRequest, replyKept } = run.exchange.options;
+  const branch = run.fork(options.timeout, {
+    oneWay: options.oneWay,
+    onConfirmed: options.confirms ? onConfirmed : undefined,
+    onFinalRequest: options.isFinal ? onFinalRequest : undefined,
+    replyKept: options.isFinal ? replyKept : undefined,
+  });
   if (!run.fault) run.exchange.errorReply = undefined;
   branch.message = options.message ?? run.message;
   try {

@@ -16,6 +16,13 @@ export interface Progress {
   checkpoint?: unknown;
 }
 
+/** What it takes to read a reply on a named queue, where the instance that asked is gone. */
+export interface ReplyReading {
+  readonly contentTypeProperty?: string;
+  /** The target's fixed properties, which a replier may copy. */
+  readonly properties: Headers;
+}
+
 /** What an exchange is made with: what its caller wants, and what it may use. */
 export interface ExchangeOptions {
   /** Nobody waits for a reply, so a target need only take the request. */
@@ -30,6 +37,8 @@ export interface ExchangeOptions {
   readonly onReply?: (reply: Message) => void;
   /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
   readonly onConfirmed?: (replyIds: readonly string[]) => void;
+  /** Is told of each request whose reply, as it stands, would be the proxy's answer, just before it is sent. */
+  readonly onFinalRequest?: (request: Message, reading: ReplyReading | undefined) => void;
   /** A reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
   readonly replyKept?: Promise<boolean>;
   /** What the call holds of its proxy's memory budget. Its children share it. */
@@ -119,12 +128,21 @@ export class Exchange {
   }
 
   /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
-  child(timeout: number, { oneWay, onConfirmed }: ExchangeOptions, outlastsDeadline = false): Exchange {
+  child(
+    timeout: number,
+    { oneWay, onConfirmed, onFinalRequest, replyKept }: ExchangeOptions,
+    outlastsDeadline = false,
+  ): Exchange {
     const sharesDeadline = timeout >= this.remaining();
     const isHurried = this.options.isHurried && sharesDeadline;
     const timedBy = sharesDeadline && !outlastsDeadline && !this.#isFinished ? this : undefined;
     const { isAsync, memory } = this.options;
-    const child = new Exchange(this.id, timeout, { oneWay, onConfirmed, isHurried, isAsync, memory }, timedBy);
+    const child = new Exchange(
+      this.id,
+      timeout,
+      { oneWay, onConfirmed, onFinalRequest, replyKept, isHurried, isAsync, memory },
+      timedBy,
+    );
     child.traceId = this.traceId;
     child.secrets = this.secrets;
     const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');

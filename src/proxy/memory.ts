@@ -63,6 +63,8 @@ export class Budget {
 export class Lease {
   bytes = 0;
   isReleased = false;
+  /** Its caller has been told that the request was accepted, so its reply is taken whether or not there is room. */
+  isOwedReply = false;
   #isOverdrawn = false;
 
   constructor(readonly budget: Budget) {}
@@ -72,7 +74,7 @@ export class Lease {
   }
 
   hasRoomForReply(bytes: number): boolean {
-    return bytes <= SMALL_REPLY || this.hasRoom(bytes) || this.mayFinish();
+    return bytes <= SMALL_REPLY || this.isOwedReply || this.hasRoom(bytes) || this.mayFinish();
   }
 
   /** Whether it may go past the limit. One that was let once is let again, or two could each wait for the other. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Logger } from 'pino';
 import type { Timetable } from '../../config/timetable.js';
+import { Fault, reasonOf } from '../../proxy/fault.js';
 import { KEEP_EVERY, type Ledger } from './ledger.js';
 
 /** What one configuration says of a schedule. */
@@ -34,6 +35,8 @@ export class Scheduler {
   #key: string | undefined;
   #due = Infinity;
   #isPaused = false;
+  /** Why the last bid failed, until one succeeds. */
+  #refusal: string | undefined;
   #timer: NodeJS.Timeout | undefined;
   #bidding: Promise<void> | undefined;
   #running: Promise<unknown> | undefined;
@@ -47,7 +50,7 @@ export class Scheduler {
   }
 
   get problem(): string | undefined {
-    return this.#due === Infinity ? undefined : this.#plan?.ledger.problem;
+    return this.#due === Infinity ? undefined : (this.#plan?.ledger.problem ?? this.#refusal);
   }
 
   follow(plan: SchedulePlan, isPaused: boolean): void {
@@ -101,11 +104,20 @@ export class Scheduler {
       plan.ledger.keep().catch(ignore);
       return this.#wait();
     }
-    // The ledger reports its own outage. No run starts during one, since another instance may have taken it.
+    // No run starts while bids fail, since another instance may have taken it.
     this.#bidding = this.#bid(plan)
       .then(
-        () => 0,
-        () => BID_AGAIN_AFTER,
+        () => {
+          if (this.#refusal) plan.log.info('runs can start again');
+          this.#refusal = undefined;
+          return 0;
+        },
+        (error: unknown) => {
+          const refusal = `no run can start: ${reasonOf(Fault.from(error).cause ?? error)}`;
+          if (!this.#refusal) plan.log.warn(refusal);
+          this.#refusal = refusal;
+          return BID_AGAIN_AFTER;
+        },
       )
       .then((least) => {
         this.#bidding = undefined;
