@@ -1,6 +1,8 @@
+import { isInNetwork } from '../endpoints/jms/brokers/advisories.js';
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
+import { isActiveMq, isRabbitMq } from '../endpoints/jms/products.js';
 import { Letter } from './letter.js';
-import { isActiveMq, isRabbitMq, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+import { readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
 
 /** What is learned from one pass over a queue. */
 export interface Scan {
@@ -41,6 +43,11 @@ export async function scanQueue<Result extends Scan>(
   const isShort = (seen: number) => (length === undefined ? looksCutOff(seen) : seen < length);
   let { result, seen } = await pass(true);
   if (!result.isDone?.() && isShort(seen) && isActiveMq(connection)) {
+    // A consumer would draw the letters of the network's other brokers to this one.
+    if (!connection.hasLocalConsumers && (await isInNetwork(connection))) {
+      const gap = `only its first ${seen} letters were read; in a network of brokers, reading on needs a tcp:// URL`;
+      return { result, gap };
+    }
     const taken = await pass(false);
     if (taken.seen > seen) ({ result, seen } = taken);
   }

@@ -1,7 +1,8 @@
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
+import { isActiveMq } from '../endpoints/jms/products.js';
 import { reasonOf } from '../proxy/fault.js';
 import { Letter } from './letter.js';
-import { isActiveMq, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+import { readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
 
 /** Which letters are meant. With no ids, it is every one that passes the other tests. */
 export interface Selection {
