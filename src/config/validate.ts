@@ -1,4 +1,5 @@
 import { loadStepKinds } from '../mediation/definitions.js';
+import { resolveQueueNames } from './messaging/queue-names.js';
 import {
   byLocation,
   ConfigError,
@@ -35,6 +36,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
   const config = whole && (Object.defineProperty(whole, 'locate', located) as Config);
   if (config) {
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
+    more.push(...resolveQueueNames(config));
     const ofRules = await checkRules(config, declaredBrokers, writtenPath);
     // A target with a mistake has been cut out, and is not missing.
     const isSound = ({ path }: Finding) => !findings.some((earlier) => isWithin(earlier.path, path.slice(0, 2)));

@@ -51,6 +51,20 @@ export function deadLetterQueueOf(source: JmsSource): string {
   return source.deadLetter ?? `${destinationOf(source).name}.DLQ`;
 }
 
+/** Where the attempts at a source's suspect messages are noted. The fixed part comes first, so that no pattern matches. */
+export function attemptQueueOf(source: JmsSource): string {
+  return `replyway.attempts.${asOneName(deadLetterQueueOf(source))}`;
+}
+
+/** The two parts of a name that Artemis reads as `address::queue`. */
+export function qualifiedPartsOf(name: string): { address: string; queue: string } | undefined {
+  const at = name.indexOf('::');
+  return at < 0 ? undefined : { address: name.slice(0, at), queue: name.slice(at + 2) };
+}
+
+/** A stem for other queues' names. One that kept `address::` would join that address, and take some of its messages. */
+export const asOneName = (name: string): string => name.replaceAll('::', '.');
+
 /** Dead letters are replicated if their source is. They get no other option of it, such as a limit that would drop them. */
 export function deadLetterOptionsOf({ declare }: JmsSource): QueueOptions {
   return typeof declare === 'object' ? { type: declare.type } : {};

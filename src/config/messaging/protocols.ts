@@ -35,6 +35,8 @@ export interface Capabilities {
   readonly schedules?: boolean;
   /** One subscription can take from every queue that matches a pattern. */
   readonly queueWildcards?: boolean;
+  /** It may be Artemis, which reads `address::queue` as two names. */
+  readonly qualifiedNames?: boolean;
   /** A durable subscription belongs to a client id, and so needs a connection of its own. */
   readonly clientIds: boolean;
   /** False where a temporary queue lasts until its connection closes. */
@@ -56,7 +58,7 @@ const CAPABILITIES: Record<Protocol, Capabilities> = {
     deletesTemporaryQueues: false,
     predictsMessageIds: true,
   },
-  amqp10: { ...JMS, name: 'AMQP 1.0', maps: true, deletesTemporaryQueues: true },
+  amqp10: { ...JMS, name: 'AMQP 1.0', maps: true, qualifiedNames: true, deletesTemporaryQueues: true },
   amqp091: { ...PLAIN, name: 'RabbitMQ', exchanges: true, replyTopics: false, delays: false },
   memory: { ...PLAIN, name: 'the in-process broker', exchanges: false, replyTopics: true, delays: true },
 };

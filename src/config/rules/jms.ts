@@ -1,6 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { brokerSourceOf } from '../endpoint-summary.js';
-import { destinationOf, hasWildcard, matchesWildcard, type Destination } from '../messaging/destinations.js';
+import {
+  destinationOf,
+  hasWildcard,
+  matchesWildcard,
+  qualifiedPartsOf,
+  type Destination,
+} from '../messaging/destinations.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { brokerNameOf } from '../broker-name.js';
 import type { Finding, Path } from '../problems.js';
@@ -46,8 +52,13 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
     const isOwnTarget = ({ proxy, to }: (typeof targets)[number]) =>
       proxy === name && destinationOf(to).type === type && takes(from, to, destinationOf(to).name);
     const repliesToItself = takes(from, from, queue ? from.reply.queue : from.reply.topic);
+    const rival = sources.find(
+      (other) => other.name !== name && 'queue' in other.from && takes(other.from, from, queue),
+    );
     yield* check(path, from, (can) => [
       ...sourceRules(from, can),
+      ...exclusiveRules(from, rival?.name),
+      [can.qualifiedNames && joinsAddressOf(destinationOf(from).name, from.deadLetter), 'deadLetter', JOINS_ADDRESS],
       [!from.selector && targets.some(isOwnTarget), type, 'is also the target, so every message would loop'],
       [!from.selector && repliesToItself, `reply.${type}`, `is the ${type} itself, so every reply would loop`],
       [
@@ -71,6 +82,7 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
     );
     yield* check(path, to, (can) => [
       ...targetRules(to, can),
+      [can.qualifiedNames && joinsAddressOf(to.reply.queue, to.reply.lateQueue), 'reply.lateQueue', JOINS_ADDRESS],
       [replyQueue && isTaken, 'reply.queue', 'is consumed by a proxy, which would take the replies'],
       [
         !to.oneWay && (to.delay ?? 0) >= timeout,
@@ -84,6 +96,40 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
 
 const NEEDS_RABBITMQ = 'needs RabbitMQ, with an amqp:// URL';
 const NEEDS_MAPS = 'can be "map" only over OpenWire or AMQP 1.0';
+
+const JOINS_ADDRESS =
+  'is on the same Artemis address as the queue that it serves, so each would get messages meant for the other; ' +
+  'use a name with no "::"';
+
+/** Whether `sideQueue` is another queue on the address that `name` is on. */
+function joinsAddressOf(name: string | undefined, sideQueue: string | undefined): boolean {
+  if (name === undefined || sideQueue === undefined || name === sideQueue) return false;
+  const addressOf = (one: string) => qualifiedPartsOf(one)?.address ?? one;
+  return addressOf(name) === addressOf(sideQueue);
+}
+
+/** `rival` is another proxy that consumes the same queue. */
+function exclusiveRules(from: JmsSource, rival: string | undefined): Rule[] {
+  if (!from.exclusive) return [];
+  const { autoDelete } = typeof from.declare === 'object' ? from.declare : {};
+  const broken: [unknown, string][] = [
+    [
+      'topic' in from,
+      'needs a queue, since each subscriber of a topic gets every message; remove it and write "durable: <name>", ' +
+        'which instances share, or consume a queue that the topic feeds',
+    ],
+    [
+      'queue' in from && from.batches,
+      'cannot be used with "batches", since no instance stays subscribed between batches; remove one of the two',
+    ],
+    [
+      autoDelete,
+      'cannot be used with autoDelete, which would delete the queue before a standby takes over; write "autoDelete: false"',
+    ],
+    [rival, `would leave either this proxy or "${rival}" without messages; give each a queue of its own`],
+  ];
+  return broken.map(([isBroken, message]) => [isBroken, 'exclusive', message]);
+}
 
 /** For a section that may have `declare`, at `prefix`. */
 function declareRules(declare: Destination['declare'], prefix: string, hasQueue: boolean, can: Capabilities): Rule[] {
@@ -122,6 +168,11 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
       'queue' in from && hasWildcard(from.queue) && can.queueWildcards && !from.deadLetter,
       'deadLetter',
       'is required for a wildcard queue',
+    ],
+    [
+      'queue' in from && can.qualifiedNames && /(^|\.)#(\.|$)/.test(from.queue) && !from.deadLetter,
+      'deadLetter',
+      'is required for a queue with # in its name, which Artemis reads as a wildcard',
     ],
     ...declareRules(from.declare, '', 'queue' in from || durable !== undefined, can),
     ...declareRules(from.reply.declare, 'reply.', from.reply.queue !== undefined, can),

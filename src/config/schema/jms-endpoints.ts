@@ -115,8 +115,12 @@ const consumer = {
 export const queueSource = z
   .strictObject({
     queue: plainName
-      .regex(/^[^,?]*$/, 'must name one queue or one pattern, with no , or ?')
+      .regex(
+        /^[^,?]+(\?consumer\.exclusive=(true|false))?$/,
+        'must name one queue or one pattern, with no , and no option but ?consumer.exclusive=true',
+      )
       .describe('The queue to consume, or on ActiveMQ a pattern such as `orders.>`.'),
+    exclusive: flag.optional().describe('One instance consumes the queue, and the others stand by to take over.'),
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
     declareExchange,
@@ -148,6 +152,7 @@ export const topicSource = z
     durable: destinationName
       .optional()
       .describe('Names a durable subscription, which keeps messages while we are away.'),
+    exclusive: flag.optional().describe('Only for a queue. A durable subscription has one consumer anyway.'),
     clientId: plainName.optional().describe("The durable subscription's client id. Defaults to `replyway.<durable>`."),
     ...consumer,
   })

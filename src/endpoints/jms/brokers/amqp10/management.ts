@@ -1,3 +1,4 @@
+import { qualifiedPartsOf } from '../../../../config/messaging/destinations.js';
 import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import type { Connection, ReceivedMessage } from '../../connection.js';
@@ -7,9 +8,10 @@ import type { Sessions } from './sessions.js';
 export async function countByManagement(
   connection: Connection,
   sessions: Sessions,
-  queue: string,
+  name: string,
   attribute: 'consumerCount' | 'messageCount',
 ): Promise<number | undefined> {
+  const queue = qualifiedPartsOf(name)?.queue ?? name;
   const count = await ask(connection, sessions, `queue.${queue}`, attribute);
   if (count === undefined) return undefined;
   if (/^\[\d+\]$/.test(count)) return Number(count.slice(1, -1));
