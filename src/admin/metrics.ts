@@ -54,6 +54,12 @@ export function metricsOf(bridge: BridgeView, operations: OperationsView, queues
     ['gauge', 'requests_in_flight', 'Calls in progress.', ({ inFlight }) => inFlight],
     ['counter', 'retries_total', 'Attempts that were repeated.', ({ retries }) => retries],
     ['counter', 'dead_letters_total', 'Messages parked as dead letters.', ({ deadLetters }) => deadLetters],
+    [
+      'counter',
+      'dropped_messages_total',
+      'Messages of a topic that were lost by falling behind.',
+      ({ dropped }) => dropped,
+    ],
     ['counter', 'replays_total', 'Requests answered from their idempotency key.', ({ replays }) => replays],
     ['counter', 'adopted_replies_total', "Replies stored for another instance's calls.", ({ adoptions }) => adoptions],
   ];
@@ -62,6 +68,11 @@ export function metricsOf(bridge: BridgeView, operations: OperationsView, queues
   define('gauge', 'replyway_proxy_state', '1 for the state that a proxy is in.', () =>
     [...bridge.proxies].flatMap(([name, proxy]) =>
       PROXY_STATES.map((state) => ({ labels: { proxy: name, state }, value: Number(stateOf(proxy) === state) })),
+    ),
+  );
+  define('gauge', 'replyway_waiting_messages', 'Messages taken from a broker that wait for their turn.', () =>
+    [...bridge.proxies].flatMap(([proxy, { consumer }]) =>
+      consumer ? [{ labels: { proxy }, value: consumer.waiting }] : [],
     ),
   );
   const eachSchedule = (read: (scheduler: Scheduler) => number | undefined) => () =>

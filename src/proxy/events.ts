@@ -38,6 +38,8 @@ export interface BridgeEventMap {
   ended: [CallEnded];
   retry: [{ proxy: string; requestId: string; fault: Fault }];
   deadLetter: [{ proxy: string; requestId: string; fault: Fault; queue: string }];
+  /** Messages of a plain topic were lost, because the proxy could not keep up with them. */
+  dropped: [{ proxy: string; count: number }];
   strayReply: [StrayReply];
   /** What the broker said, after these calls had timed out, of why. */
   explained: [{ proxy: string; requestIds: readonly string[]; explanation: string }];

@@ -27,6 +27,7 @@ export class ProxyStatistics {
   inFlight = 0;
   retries = 0;
   deadLetters = 0;
+  dropped = 0;
   replays = 0;
   adoptions = 0;
   readonly outcomes = { replied: 0, accepted: 0, partial: 0, failed: 0 };
@@ -82,6 +83,7 @@ export class Statistics {
     events.on('ended', (call) => this.of(call.proxy).count(call));
     events.on('retry', ({ proxy }) => this.of(proxy).retries++);
     events.on('deadLetter', ({ proxy }) => this.of(proxy).deadLetters++);
+    events.on('dropped', ({ proxy, count }) => (this.of(proxy).dropped += count));
     events.on('replayed', ({ proxy }) => this.of(proxy).replays++);
     events.on('adopted', ({ proxy }) => this.of(proxy).adoptions++);
     events.on('strayReply', ({ broker, reason }) => {

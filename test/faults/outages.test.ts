@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { backend, bridgeOn, times } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
-import { ACTIVEMQ, ARTEMIS, describeOn, linkTo, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ARTEMIS, describeOn, describeOnOwn, linkTo, RABBITMQ, unique } from '../support/sites.js';
 import { collect, submit } from '../operations/support.js';
 
 const QUICKLY = { delay: '5ms', maxDelay: '10ms' };
@@ -120,3 +120,33 @@ describeOn([ACTIVEMQ, RABBITMQ], 'an async request that the link swallows', (sit
     expect(body).toMatchObject({ kind: 'broker-down', delivery: 'unknown' });
   });
 });
+
+describeOnOwn(
+  ACTIVEMQ,
+  'a reply that the broker cannot take',
+  (site) => {
+    it('waits for room on its queue, and its request is not parked', async () => {
+      const [queue, replyTo] = ['in', 'TINY'].map(unique);
+      const peer = await site.peer();
+      const { seen } = await bridgeOn(site, { proxy: { from: { queue }, to: { http: (await backend()).url } } });
+      for (const text of times(12, String))
+        await peer.send(queue, { text: text.padEnd(4000), persistent: true, replyTo });
+      await until(() => seen.ended.length === 12);
+      await until(() => peer.send(replyTo, { text: 'filler', persistent: true }).then(() => false, Boolean));
+      const { messages } = await peer.collect(replyTo);
+      await until(() => messages.filter(({ text }) => text !== 'filler').length + seen.deadLetter.length >= 12);
+      expect(seen.deadLetter).toEqual([]);
+    });
+
+    it('is not sent at once if it has a delay and the broker no scheduler', async () => {
+      const queue = unique('in');
+      const response = [{ setHeader: { AMQ_SCHEDULED_DELAY: '60000' } }];
+      await bridgeOn(site, { proxy: { from: { queue }, to: { http: (await backend()).url }, response } });
+      const { call } = await (await site.peer()).requester();
+      const { properties, text } = await call(queue, { text: 'order' });
+      expect(properties.replywayError).toBe('reply-undeliverable');
+      expect(text).toContain('no scheduler');
+    });
+  },
+  { hasScheduler: false, setups: ['Cramped'], properties: { failAfter: 0 } },
+);

@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { backend, bridgeOn, bridgeProcess, configWith, latch, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ARTEMIS, describeOn, EACH_PROTOCOL, QUORUM, unique } from '../support/sites.js';
+import { ACTIVEMQ, describeOn, EACH_PROTOCOL, QUORUM, unique } from '../support/sites.js';
 import { envelope, orderOf, proxyWith, SOAP11 } from './support.js';
 
 const MiB = 2 ** 20;
@@ -176,7 +176,7 @@ describeOn([ACTIVEMQ], 'a backlog that fills the budget', (site) => {
   });
 });
 
-describeOn([ACTIVEMQ, ARTEMIS, QUORUM], 'a message that keeps killing the process', (site) => {
+describeOn([...EACH_PROTOCOL, QUORUM], 'a message that keeps killing the process', (site) => {
   it('is parked, and those that came with it are not', async () => {
     const [queue, peer, done] = [unique('in'), await site.peer(), new Set()];
     await peer.declare(queue);

@@ -149,6 +149,8 @@ export interface Connection {
   readonly hasLostCount?: boolean;
   /** A message may come again without being marked `redelivered`. */
   readonly hidesRedeliveries?: boolean;
+  /** It honours a consumer's `isLocal`. */
+  readonly hasLocalConsumers?: boolean;
   /** Absent for a broker inside this process. */
   readonly traits?: BrokerTraits;
   /** Never throws, and a message that is refused harms no other. */

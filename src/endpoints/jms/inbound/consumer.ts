@@ -1,3 +1,4 @@
+// The life of one proxy's subscription: taking messages, pausing, resizing and handing over.
 import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
 import { noteGarbage } from '../../../proxy/garbage.js';
@@ -16,18 +17,41 @@ import { describeDestination, destinationOf } from '../../../config/messaging/de
 import { StandingSubscription } from '../standing-subscription.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
 import { Handover } from './handover.js';
+import { warnOfJoinedQueue } from './joined-queue.js';
+import { OrderedAcks } from './ordered-acks.js';
+import { ReadAhead, WAITING_OVERHEAD } from './read-ahead.js';
 import { Session, type ConsumerPlan } from './session.js';
 import { settle } from './settle.js';
+import { consumeOrStandBy } from './standby.js';
+import { TopicFeed } from './topic-feed.js';
+import { Trials } from './trials.js';
+import { Turns } from './turns.js';
 import { Window } from './window.js';
+
+/** How long a consumer that stops waits for its notes to be erased. */
+const ERASE_TIMEOUT = 2000;
+
+const DROPPED_BY_BROKER =
+  'the broker dropped them while the memory budget had no room; raise concurrency or limits.maxBuffered, or use "durable"';
+
+/** The state of one subscription's deliveries. */
+interface Feed {
+  readonly session: Session;
+  readonly readAhead: ReadAhead;
+  readonly orderedAcks: OrderedAcks | undefined;
+  /** Set once a message has found no room. It and all after it go back to the broker. */
+  isFull: boolean;
+}
 
 /** What a source asks of its broker. A reload keeps a consumer for which this is unchanged. */
 export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
-  const { exchange, routingKey, queue, declareExchange, batches } = 'queue' in source ? source : {};
+  const { exchange, routingKey, queue, declareExchange, batches, exclusive } = 'queue' in source ? source : {};
   return {
     source: destinationOf(source),
     prefetch: Math.min(source.concurrency, batches?.size ?? Infinity),
     selector: source.selector,
     durable: 'topic' in source ? source.durable : undefined,
+    exclusive,
     binding:
       exchange === undefined
         ? undefined
@@ -47,7 +71,10 @@ export class Consumer {
   readonly #options: ConsumeOptions;
   readonly #redelivers: boolean;
   readonly #window: Window;
+  readonly #trials: Trials;
+  #turns: Turns;
   readonly #batches: Batches | undefined;
+  #waiting = 0;
   #isResizing = false;
   #handover: Handover | undefined;
   #successor: Consumer | undefined;
@@ -59,6 +86,8 @@ export class Consumer {
   ) {
     this.#options = consumeOptionsOf(plan.source);
     this.#window = new Window(this.#options.prefetch);
+    this.#turns = new Turns(this.#options.prefetch);
+    this.#trials = new Trials(broker, () => this.plan);
     this.#redelivers = this.#options.source.type === 'queue' || this.#options.durable !== undefined;
     this.#batches =
       batches &&
@@ -80,6 +109,11 @@ export class Consumer {
     return this.#session?.gate.isShut ? 'waiting' : 'consuming';
   }
 
+  /** How many messages it has taken from the broker that wait for their turn. */
+  get waiting(): number {
+    return this.#waiting;
+  }
+
   /** Why it is not subscribed, though it should be. */
   get problem(): string | undefined {
     // A batch subscribes often, and that moment is no problem.
@@ -90,10 +124,17 @@ export class Consumer {
     return this.#subscription?.attempt ?? Promise.resolve();
   }
 
-  /** Call it before `pause`, in the turn in which `successor` was made. A topic then has no gap between the two. */
+  /**
+   * Call it before `pause`, in the turn in which `successor` was made. A plain topic then has no gap between the two,
+   * and the successor's messages cannot overtake those that are still in progress here.
+   */
   handOverTo(successor: Consumer): void {
-    const isSameTopic = this.#options.source.name === successor.#options.source.name;
-    if (this.#redelivers || successor.#redelivers || !isSameTopic || !this.#subscription?.opened) return;
+    if (this.#options.source.name !== successor.#options.source.name) return;
+    if (this.#redelivers && successor.#redelivers) {
+      this.#turns.concurrency = successor.#turns.concurrency;
+      successor.#turns = this.#turns;
+    }
+    if (this.#redelivers || successor.#redelivers || !this.#subscription?.opened) return;
     this.#handover = successor.#handover = new Handover(this, this.broker.connection?.clockSkew);
     this.#successor = successor;
   }
@@ -118,7 +159,11 @@ export class Consumer {
 
   /** Ends the wait of `pause`, and leaves the messages in progress to the broker. */
   abortCalls(): void {
-    for (const session of new Set(this.#inProgress.items().map(({ session }) => session))) session.abortCalls();
+    const sessions = this.#inProgress.items().map(({ session }) => session);
+    const unfinished = this.#redelivers ? 0 : sessions.filter(({ isGivenUp }) => !isGivenUp).length;
+    if (unfinished > 0) this.#reportDropped(unfinished, 'they were not done by the end of shutdownGrace');
+    for (const session of new Set(sessions)) session.abortCalls();
+    this.#trials.passAll();
     this.#stopWaiting?.(undefined);
   }
 
@@ -133,44 +178,95 @@ export class Consumer {
     });
   }
 
-  #open(connection: Connection, onEnded: (reason: Fault) => void): Promise<Subscription> {
+  async #open(connection: Connection, onEnded: (reason: Fault) => void): Promise<Subscription> {
+    // A consumer that reconnects while it lets its last calls finish would only hold messages that another could run.
+    if (this.#redelivers && (this.#isPaused || this.#isResizing)) return { close: () => Promise.resolve() };
     const session = (this.#session = new Session(this.broker, connection, this.#redelivers, () => this.plan));
-    if (this.#isPaused && this.#redelivers) session.giveUp();
-    const lastOfGroup = new Map<string, Promise<void>>();
-    let isFull = false;
-    const onMessage = (sealed: ReceivedMessage) => {
-      if (this.#handover?.isRepeat(sealed, this)) return sealed.ack();
-      const { budget, limits, retry } = this.plan;
-      if (isFull || this.#batches?.takes(sealed.deliveryCount, retry.deliveries) === false)
-        return noteGarbage(sealed.body.length, 1);
-      const received = openedIfSound(sealed, limits.maxBody);
-      const bytes = Math.min(received.body.length, limits.maxBody, budget.limit);
-      // A plain topic's message exists nowhere else, and so cannot be given back.
-      isFull = this.#redelivers && !session.isGivenUp && !this.#window.admits(bytes, this.#inProgress.size, budget);
-      if (isFull) return void this.#resize(session, bytes);
-      this.#batches?.countMessage();
-      const memory = new Lease(budget);
-      memory.add(received.body.length);
-      const expiresAt = performance.now() + (received.timeToLive ?? Infinity);
-      const run = () =>
-        session.isGivenUp ? Promise.resolve() : settle(received, expiresAt, memory, this.plan, session);
-      const start = () => session.suspects.run(received.deliveryCount, run);
-      // The messages of a group were promised to one consumer in order, so they must not overtake each other here.
-      const { group } = received;
-      const before = group === undefined ? undefined : lastOfGroup.get(group);
-      const end = () => {
-        memory.release();
-        this.#inProgress.remove(entry);
-        if (group !== undefined && lastOfGroup.get(group) === work) lastOfGroup.delete(group);
-      };
-      const work: Promise<void> = (before ? before.then(start) : start()).then(end, (error: unknown) => {
-        this.plan.log.error({ err: error }, 'a message is held after an internal error');
-        end();
-      });
-      const entry = this.#inProgress.add({ work, session });
-      if (group !== undefined) lastOfGroup.set(group, work);
+    session.whenGivenUp(() => this.#turns.dismiss(session));
+    void this.#trials.flush();
+    void warnOfJoinedQueue(connection, this.plan);
+    const options = { ...this.#options, prefetch: this.#window.size };
+    const { traits } = connection;
+    const feed: Feed = {
+      session,
+      readAhead: new ReadAhead(options.prefetch),
+      orderedAcks: options.durable !== undefined && traits?.storesOnlyLastAck ? new OrderedAcks() : undefined,
+      isFull: false,
     };
-    return connection.consume({ ...this.#options, prefetch: this.#window.size }, { onMessage, onEnded });
+    const receiver = { onMessage: (received: ReceivedMessage) => this.#receive(received, feed), onEnded };
+    if (!this.#redelivers && traits?.dropsTopicBacklog) {
+      const budget = () => this.plan.budget;
+      const onDropped = (count: number) => this.#reportDropped(count, DROPPED_BY_BROKER);
+      return new TopicFeed(connection, options, { ...receiver, budget, onDropped }).open();
+    }
+    const subscription = await (options.exclusive && traits && !traits.keepsStandbys
+      ? consumeOrStandBy(connection, options, receiver, this.plan.log)
+      : connection.consume(options, receiver));
+    feed.readAhead.subscription = subscription;
+    this.#adjustPrefetch(feed);
+    return subscription;
+  }
+
+  /** Takes a message, or leaves it for the broker to deliver again. */
+  #receive(delivered: ReceivedMessage, feed: Feed): void {
+    if (this.#handover?.isRepeat(delivered, this)) return delivered.ack();
+    const { session, orderedAcks } = feed;
+    const sealed = orderedAcks ? orderedAcks.track(delivered) : delivered;
+    const { budget, limits, retry } = this.plan;
+    if (feed.isFull || session.isGivenUp || this.#batches?.takes(sealed.deliveryCount, retry.deliveries) === false)
+      return noteGarbage(sealed.body.length, 1);
+    const received = openedIfSound(sealed, limits.maxBody);
+    const bytes = Math.min(received.body.length, limits.maxBody, budget.limit);
+    // A plain topic's message exists nowhere else, and so cannot be given back.
+    feed.isFull = this.#redelivers && !this.#window.admits(bytes, this.#inProgress.size, budget);
+    if (feed.isFull) return void this.#resize(session, bytes);
+    this.#batches?.countMessage();
+    feed.readAhead.noteSize(bytes);
+    this.#handle(received, feed);
+  }
+
+  /** Settles a message when its turn comes. */
+  #handle(received: ReceivedMessage, feed: Feed): void {
+    const { session } = feed;
+    const { group } = received;
+    const turns = this.#turns;
+    const turn = turns.enter(group, session);
+    let hasTurn = turn === undefined;
+    const memory = new Lease(this.plan.budget);
+    memory.add(received.body.length + (hasTurn ? 0 : WAITING_OVERHEAD));
+    const expiresAt = performance.now() + (received.timeToLive ?? Infinity);
+    const start = () =>
+      session.isGivenUp ? Promise.resolve() : settle(received, expiresAt, memory, session, this.#trials);
+    const end = () => {
+      memory.release();
+      this.#inProgress.remove(entry);
+      if (hasTurn) turns.leave(group);
+      this.#adjustPrefetch(feed);
+    };
+    const afterWaiting = (mayStart: boolean) => {
+      this.#waiting--;
+      hasTurn = mayStart;
+      return mayStart ? start() : undefined;
+    };
+    if (turn) this.#waiting++;
+    const settled = turn ? turn.then(afterWaiting) : start();
+    const work = settled.then(end, (error: unknown) => {
+      this.plan.log.error({ err: error }, 'a message is held after an internal error');
+      end();
+    });
+    const entry = this.#inProgress.add({ work, session });
+    if (turn) this.#adjustPrefetch(feed);
+  }
+
+  #adjustPrefetch({ session, readAhead, orderedAcks, isFull }: Feed): void {
+    if (!this.#redelivers || isFull || session.isGivenUp) return;
+    readAhead.adjust(this.#turns.behindGroups, orderedAcks?.heldBack ?? 0, this.plan.budget);
+  }
+
+  #reportDropped(count: number, reason: string): void {
+    const { events, log, proxy } = this.plan;
+    log.warn({ count }, `lost ${count} messages of ${describeDestination(this.#options.source)}: ${reason}`);
+    events.emit('dropped', { proxy, count });
   }
 
   /** Lets the messages in progress finish, gives the others back, and subscribes again once there is room for one. */
@@ -216,6 +312,6 @@ export class Consumer {
     else await subscription.close();
     if (this.#successor) this.#handover?.end();
     await Promise.race([this.#whenIdle(), aborted]);
-    await subscription.close();
+    await Promise.all([subscription.close(), waitAtMost(ERASE_TIMEOUT, this.#trials.flush())]);
   }
 }

@@ -15,7 +15,7 @@ function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: Co
  * other message since.
  */
 export async function forward(job: Job, session: Session): Promise<Result> {
-  const { request, requestId, expiresAt, markTried, memory } = job;
+  const { request, requestId, expiresAt, markTried, markWaiting, memory } = job;
   let { reached } = job;
   let wasTried = false;
   let ailingSince = Infinity;
@@ -23,7 +23,10 @@ export async function forward(job: Job, session: Session): Promise<Result> {
   const startedAt = performance.now();
   const progress: Progress = {};
   for (let attempts = 0, counted = 0; ;) {
-    if (gate.isShut) await gate.turn(attempts === 0);
+    if (gate.isShut) {
+      markWaiting();
+      await gate.turn(attempts === 0);
+    }
     if (session.isGivenUp) return 'given-up';
     const plan = session.currentPlan();
     const timeToLive = expiresAt - performance.now();
@@ -56,6 +59,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
       const isExcused = fault.health === 'down' || (fault.health === 'suspect' && mayBeOutage);
       if (!isExcused && ++counted >= plan.retry.attempts) return { fault, attempts };
 
+      markWaiting();
       plan.events.emit('retry', { proxy: plan.proxy, requestId, fault });
       const asked = Math.min(fault.facts.retryAfter ?? 0, plan.retry.outage, expiresAt - performance.now());
       const wait = Math.max(asked, gate.isShut ? 0 : backoffDelay(plan.retry, attempts));

@@ -1,12 +1,15 @@
 import type { MessageFormat } from '../../../config/schema/jms-endpoints.js';
+import { backoffDelay } from '../../../proxy/durations.js';
 import { faultReply } from '../../../proxy/fault-reply.js';
 import { Fault } from '../../../proxy/fault.js';
 import { emptyRecord, headerOf, type Message } from '../../../proxy/message.js';
 import { statusOf } from '../../../proxy/soap.js';
 import { mediaTypeOf } from '../../../proxy/text.js';
 import { addressedTo, addressingOf } from '../../addressing.js';
+import { RECONNECT_BACKOFF } from '../broker.js';
 import type { ReceivedMessage, Destination, Draft, PropertyValue } from '../connection.js';
 import { contentTypePropertyOf, writeMessage } from '../message-mapping.js';
+import { assertSchedules, isScheduled } from '../scheduler.js';
 import { bindReply, holdsEnvelope, usesSoapJms } from '../soap-jms.js';
 import type { ConsumerPlan, Session } from './session.js';
 
@@ -35,6 +38,9 @@ export function outlineOf(request: ReceivedMessage): Message {
   return { body: request.body, kind: 'bytes', contentType, headers: usesSoapJms(request) ? { SOAPAction: '' } : {} };
 }
 
+/** The session ended while a reply waited for room, so the request is left to the broker. */
+export class ReplyAbandoned extends Error {}
+
 /** Sends the answers to one request. Each method resolves once the broker confirms, and otherwise rejects. */
 export class Replier {
   constructor(
@@ -43,6 +49,8 @@ export class Replier {
     private readonly asked: Message,
     readonly replyTo: Destination,
     private readonly requestId: string,
+    /** The request's, on the monotonic clock. */
+    private readonly expiresAt: number,
     private readonly plan: ConsumerPlan,
     private readonly session: Session,
   ) {}
@@ -92,6 +100,31 @@ export class Replier {
     draft.jmsClient ??= this.replyTo.jmsClient ?? this.request.jmsClient ?? false;
     draft.persistent = persistent ?? this.request.persistent;
     Object.assign(draft.properties, marks).replywayRequestId = this.requestId;
-    return this.session.connection().send(this.replyTo, draft).confirmed;
+    return this.#publish(draft).catch((error: unknown) => this.#publishAgain(draft, Fault.from(error)));
+  }
+
+  #publish(draft: Draft): Promise<void> {
+    const connection = this.session.connection();
+    if (!isScheduled(draft)) return connection.send(this.replyTo, draft).confirmed;
+    return assertSchedules(connection, this.plan.log).then(() => connection.send(this.replyTo, draft).confirmed);
+  }
+
+  /** A broker that has no room just now says nothing against the request, so its reply waits as through an outage. */
+  async #publishAgain(draft: Draft, firstFault: Fault): Promise<void> {
+    const { session } = this;
+    const giveUpAt = Math.min(this.expiresAt, performance.now() + this.plan.retry.outage);
+    let fault = firstFault;
+    for (let failures = 1; fault.health === 'down' && fault.delivery === 'not-sent'; failures++) {
+      const wait = backoffDelay(RECONNECT_BACKOFF, failures);
+      if (!session.connection().isOpen || performance.now() + wait >= giveUpAt) break;
+      await session.pause(wait);
+      if (session.isGivenUp) throw new ReplyAbandoned();
+      try {
+        return await this.#publish(draft);
+      } catch (error) {
+        fault = Fault.from(error);
+      }
+    }
+    throw fault;
   }
 }

@@ -38,6 +38,8 @@ export interface Job {
   readonly reached: DeliveryState;
   /** Says whether it may have been passed on, so that whoever gets it next knows that. */
   readonly markTried: (wasTried: boolean) => void;
+  /** Says that it now only waits, so that a crash from here on is not held against it. */
+  readonly markWaiting: () => void;
 }
 
 /** The fault of a job whose `expiresAt` has passed. */
@@ -109,6 +111,10 @@ export class Session {
   /** Ends early when the session is given up. */
   async pause(milliseconds: number): Promise<void> {
     await pause(milliseconds, undefined, { signal: this.#givingUp.signal }).catch(() => undefined);
+  }
+
+  whenGivenUp(listener: () => void): void {
+    this.#givingUp.signal.addEventListener('abort', listener, { once: true });
   }
 
   /** Starts no further attempt. Calls in progress run on. */

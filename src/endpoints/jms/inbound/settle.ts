@@ -17,10 +17,12 @@ import {
 import { readMessage } from '../message-mapping.js';
 import { parkOrReport, sourceLabel } from '../parking.js';
 import { usesSoapJms, withItsAction } from '../soap-jms.js';
+import { isLastDelivery, putBack } from './last-delivery.js';
 import { answer } from './two-way.js';
 import { forward } from './one-way.js';
 import { outlineOf, Replier } from './replier.js';
 import type { ConsumerPlan, Failure, Job, Result, Session } from './session.js';
+import type { Trial, Trials } from './trials.js';
 
 const ignore = () => undefined;
 
@@ -28,24 +30,58 @@ const ignore = () => undefined;
 type Decoded = { request: Message; refusal?: undefined } | { request?: Message; refusal: Fault };
 
 /**
- * Takes one message through its four stages: decode, handle, publish and acknowledge. It is the one place that
- * acknowledges a request, after its reply, its forwarded copy or its dead letter is confirmed. `expiresAt` is on the
- * monotonic clock.
+ * Takes one message to its acknowledgement, unless its session ends first. `expiresAt` is on the monotonic clock. This
+ * file is the one place that acknowledges a request, after its reply, its copy or its dead letter is confirmed.
  */
-export async function settle(
+export function settle(
   received: ReceivedMessage,
   expiresAt: number,
   memory: Lease,
-  plan: ConsumerPlan,
   session: Session,
+  trials: Trials,
 ): Promise<void> {
-  const replyTo = received.replyTo ?? namedDestination(plan.source.reply);
-  const { request, refusal } = decode(received, replyTo !== undefined, plan);
+  return received.redelivered
+    ? settleRedelivered(received, expiresAt, memory, session, trials)
+    : runStages(received, expiresAt, memory, session);
+}
+
+async function settleRedelivered(
+  received: ReceivedMessage,
+  expiresAt: number,
+  memory: Lease,
+  session: Session,
+  trials: Trials,
+): Promise<void> {
+  const plan = session.currentPlan();
+  const run = (trial?: Trial) => runStages(received, expiresAt, memory, session, trial);
+  const timeToLive = expiresAt - performance.now();
+  if (timeToLive <= 0 || !isLastDelivery(received, session.connection(), plan))
+    return trials.run(received, session, run);
+  const isAnswered = !plan.oneWay && replyToOf(received, plan) !== undefined;
+  const refusal = await putBack(received, timeToLive, isAnswered, session.connection(), plan);
+  if (!refusal) received.ack();
+  else if (session.connection().isOpen) await run({ refusal });
+}
+
+const replyToOf = ({ replyTo }: ReceivedMessage, { source }: ConsumerPlan) => replyTo ?? namedDestination(source.reply);
+
+/** The four stages: decode, handle, publish and acknowledge. */
+async function runStages(
+  received: ReceivedMessage,
+  expiresAt: number,
+  memory: Lease,
+  session: Session,
+  trial?: Trial,
+): Promise<void> {
+  const plan = session.currentPlan();
+  const replyTo = replyToOf(received, plan);
+  const decoded: Decoded = trial?.refusal ? { refusal: trial.refusal } : decode(received, replyTo !== undefined, plan);
+  const { request, refusal } = decoded;
   const requestId = requestIdOf(request?.headers ?? {});
   const reached = session.reachedBefore(received);
   const replier =
     replyTo && !plan.oneWay
-      ? new Replier(received, request ?? outlineOf(received), replyTo, requestId, plan, session)
+      ? new Replier(received, request ?? outlineOf(received), replyTo, requestId, expiresAt, plan, session)
       : undefined;
 
   let result: Result;
@@ -53,21 +89,15 @@ export async function settle(
   else {
     const identified = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
     const markTried = received.markTried ?? ignore;
-    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried };
+    const markWaiting = trial?.pass ?? ignore;
+    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried, markWaiting };
     result = await (replier ? answer(job, replier, plan, session) : forward(job, session));
   }
   if (typeof result === 'object') result = await deadLetter(received, requestId, result, plan, session);
   if (result === 'done') received.ack();
 }
 
-function decode(received: ReceivedMessage, hasReplyTo: boolean, { source, retry, limits }: ConsumerPlan): Decoded {
-  const { deliveryCount = 1 } = received;
-  // A full batch gives back what was sent ahead, untried, and a quorum queue counts that.
-  const spare = 'queue' in source && source.batches ? 1 : 0;
-  if (deliveryCount > retry.deliveries + spare) {
-    const detail = `it was delivered ${deliveryCount - 1} times and never finished, and may be what stops the bridge`;
-    return { refusal: new Fault('poison', 'unknown', detail) };
-  }
+function decode(received: ReceivedMessage, hasReplyTo: boolean, { source, limits }: ConsumerPlan): Decoded {
   let request: Message | undefined;
   try {
     request = readMessage(received, {

@@ -1,9 +1,12 @@
+// The line in which messages that keep coming back wait to run alone.
 import { setTimeout as pause } from 'node:timers/promises';
+import { deferred } from '../../../proxy/deferred.js';
 import { waitAtMost } from '../../../proxy/durations.js';
 
-const SUSPECT_FROM = 3;
-/** Time for the rest of a delivery to arrive, and for an acknowledgement to leave. */
-const [GATHERING, BETWEEN] = [100, 20];
+/** Time for the rest of a delivery to arrive. */
+const GATHERING = 100;
+/** Time for an acknowledgement to leave. */
+const BETWEEN = 20;
 const LONGEST_TURN = 1000;
 
 /**
@@ -14,22 +17,29 @@ const LONGEST_TURN = 1000;
 export class Suspects {
   readonly #waiting: { readonly count: number; start(): Promise<unknown> }[] = [];
   #isRunning = false;
+  #isReleased = false;
 
-  /** `count` is how often the broker has delivered the message. */
-  run(count: number | undefined, work: () => Promise<void>): Promise<void> {
-    if (count === undefined || count < SUSPECT_FROM) return work();
-    return new Promise((resolve, reject) => {
-      this.#waiting.push({ count, start: () => work().then(resolve, reject) });
-      if (!this.#isRunning) void this.#takeTurns();
+  /** Resolves when a message may run, with the function that ends its turn. `count` is how often it was delivered. */
+  takeTurn(count: number): Promise<() => void> {
+    return new Promise((resolve) => {
+      const turn = deferred<void>();
+      const start = () => {
+        resolve(turn.resolve);
+        return turn.promise;
+      };
+      if (this.#isReleased) return void start();
+      this.#waiting.push({ count, start });
+      if (!this.#isRunning) void this.#giveTurns();
     });
   }
 
-  /** Starts those that wait, for a subscription that is ending. */
+  /** Ends all waiting, for a subscription that is ending. */
   releaseAll(): void {
+    this.#isReleased = true;
     for (const suspect of this.#waiting.splice(0)) void suspect.start();
   }
 
-  async #takeTurns(): Promise<void> {
+  async #giveTurns(): Promise<void> {
     this.#isRunning = true;
     await pause(GATHERING);
     const isBackwards = Math.max(...this.#waiting.map(({ count }) => count)) % 2 === 0;

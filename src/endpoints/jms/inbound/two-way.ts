@@ -4,7 +4,7 @@ import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
 import type { Message } from '../../../proxy/message.js';
 import { describeDestination } from '../../../config/messaging/destinations.js';
-import type { Replier } from './replier.js';
+import { ReplyAbandoned, type Replier } from './replier.js';
 import { expired, type ConsumerPlan, type Job, type Result, type Session } from './session.js';
 
 /** Runs a request whose sender waits, and resolves once its reply or its error is confirmed. */
@@ -56,6 +56,7 @@ async function attempt(
       fault.health === 'down' &&
       (fault.delivery === 'not-sent' || (fault.kind === 'unreachable' && fault.delivery === reached));
     if (isPatient && wasNotReached && performance.now() + wait + TIME_TO_TELL < expiresAt) {
+      job.markWaiting();
       plan.events.emit('retry', { proxy: plan.proxy, requestId, fault });
       await session.pause(wait);
       return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
@@ -78,15 +79,16 @@ async function attempt(
 function tell(fault: Fault, replier: Replier): Promise<Result> {
   return replier.replyWithFault(fault).then(
     () => 'done',
-    () => ({ fault, attempts: 1 }),
+    (error: unknown) => (error instanceof ReplyAbandoned ? 'given-up' : { fault, attempts: 1 }),
   );
 }
 
 async function undeliverable(error: unknown, replier: Replier, session: Session): Promise<Result> {
-  if (!session.connection().isOpen) return 'given-up';
+  if (error instanceof ReplyAbandoned || !session.connection().isOpen) return 'given-up';
   const detail = `the reply could not be sent to ${describeDestination(replier.replyTo)}: ${reasonOf(error)}`;
   const fault = new Fault('reply-undeliverable', 'sent', detail);
   // Where the reply itself was at fault, say by its size, the requester can still be told.
-  if (Fault.from(error).kind !== 'unroutable') await replier.replyWithFault(fault).catch(() => undefined);
+  const { kind, health } = Fault.from(error);
+  if (kind !== 'unroutable' && health !== 'down') await replier.replyWithFault(fault).catch(() => undefined);
   return { fault, attempts: 1 };
 }

@@ -24,7 +24,7 @@ export class Window {
     this.#reserved?.release();
     this.#largest = Math.max(this.#largest, bytes);
     if (budget.lackingRoomFor(bytes)) {
-      this.size = Math.max(1, inProgress);
+      this.size = Math.min(this.concurrency, Math.max(1, inProgress));
       return false;
     }
     // Until more have come than fit at once, none has finished, and a new subscription would only bring them again.

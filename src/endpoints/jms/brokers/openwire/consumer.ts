@@ -65,6 +65,10 @@ export class Consumer {
       writer.command(COMMAND.consumerControl, id).destination(source).boolean(false);
       writer.bytes(this.id).int(prefetch).zeros(3);
     });
+    // A topic looks for more to send only on an acknowledgement. This one covers no message.
+    const oldest = this.#held[0];
+    if (source.type !== 'topic' || !oldest) return;
+    this.link.send(commands.messageAck(this.id, source, 'delivered', oldest.id, oldest.id, 0));
   };
 
   /** Sends the acknowledgements that are due, and then no more. Returns the command that ends the subscription. */

@@ -1,0 +1,75 @@
+// One active consumer with standbys, on a broker that does not keep standbys itself.
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { Fault } from '../../../proxy/fault.js';
+import type { Connection, ConsumeOptions, Receiver, Subscription } from '../connection.js';
+import { consumeAlone } from '../replies/sole-consumer.js';
+
+/** A standby looks at random times within this, so that two fall out of step. */
+const LONGEST_LOOK_INTERVAL = 1000;
+
+const CANNOT_COUNT =
+  'the broker does not say how many consumers the queue has, which "exclusive: true" needs. On Artemis, give the ' +
+  'login the "manage" permission on activemq.management; or make the queue exclusive on the broker, and remove the key';
+
+/** Consumes a queue once it has no other consumer. Until then it stands by, which counts as being subscribed. */
+export async function consumeOrStandBy(
+  connection: Connection,
+  options: ConsumeOptions,
+  receiver: Receiver,
+  log: Logger,
+): Promise<Subscription> {
+  let active = await consumeIfFree(connection, options, receiver);
+  if (active) return active;
+  log.info('stands by, since its exclusive queue has another consumer');
+  const closing = new AbortController();
+  const takeOver = async () => {
+    while (!active) {
+      await pause(LONGEST_LOOK_INTERVAL * (0.25 + 0.75 * Math.random()), undefined, { signal: closing.signal });
+      if (!connection.isOpen) return;
+      active = await consumeIfFree(connection, options, receiver);
+    }
+    log.info('is now the active consumer of its exclusive queue');
+  };
+  const takingOver = takeOver().catch((error: unknown) => {
+    if (!closing.signal.aborted) receiver.onEnded(Fault.from(error));
+  });
+  return {
+    setPrefetch: (prefetch) => active?.setPrefetch?.(prefetch),
+    async close() {
+      closing.abort();
+      await takingOver;
+      await active?.close();
+    },
+  };
+}
+
+/** Undefined if the queue has another consumer. */
+async function consumeIfFree(
+  connection: Connection,
+  options: ConsumeOptions,
+  receiver: Receiver,
+): Promise<Subscription | undefined> {
+  const countConsumers = () =>
+    connection.countConsumers(options.source.name).catch((error: unknown) => {
+      // Subscribing declares a missing queue.
+      if (Fault.from(error).kind === 'unroutable') return 0;
+      throw error;
+    });
+  const count = await countConsumers();
+  if (count === undefined) throw new Fault('refused', 'not-sent', CANNOT_COUNT);
+  if (count > 0) return undefined;
+  // RabbitMQ refuses any exclusive consumer of a queue with x-single-active-consumer, so the second try does not ask.
+  for (const exclusive of [true, false]) {
+    try {
+      return await consumeAlone(connection, { ...options, exclusive }, receiver);
+    } catch (error) {
+      if (!isAboutAnotherConsumer(error)) throw error;
+    }
+  }
+  return undefined;
+}
+
+/** A broker refuses a missing permission with the same code, so only the words tell. */
+export const isAboutAnotherConsumer = (error: unknown): boolean =>
+  error instanceof Fault && error.kind === 'refused' && /in exclusive use|another consumer/.test(error.message);
