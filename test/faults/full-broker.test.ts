@@ -5,7 +5,16 @@ import { backend, bridgeOn, latch, reversingBarrier, times } from '../support/br
 import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
 import { front, losses, post } from '../support/sending.js';
-import { ACTIVEMQ, ACTIVEMQ_STOMP, describeOn, describeOnOwn, OPENWIRE, siteAt, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ,
+  ACTIVEMQ_STOMP,
+  describeOn,
+  describeOnOwn,
+  linkTo,
+  OPENWIRE,
+  siteAt,
+  unique,
+} from '../support/sites.js';
 
 const PROTOCOLS = ['openwire', 'stomp', 'amqp10'];
 const MEBIBYTE = 'x'.repeat(2 ** 20);
@@ -48,7 +57,7 @@ for (const [setting, failAfter] of [
   );
 }
 
-describeOn(OPENWIRE, 'more full queues than there are lanes', (site) => {
+describeOn([...OPENWIRE, ACTIVEMQ_STOMP], 'more full queues than there are lanes', (site) => {
   it('hold up no message to another queue', async () => {
     const [full, healthy] = [unique('FULL'), unique('healthy')];
     const { http, logs } = await bridgeOn(site, {
@@ -69,6 +78,31 @@ describeOn([ACTIVEMQ], 'full queues on every lane that may be opened', (site) =>
     const sent = times(65, (n) => connection.send({ type: 'queue', name: `${full}.${n}` }, message).confirmed);
     const first = await Promise.race(sent).catch((fault) => fault);
     expect(first).toMatchObject({ delivery: 'not-sent', message: '64 destinations at the broker are full' });
+  });
+});
+
+describeOn([ACTIVEMQ_STOMP], 'the further connections for stored messages', (site) => {
+  const message = { body: Buffer.from('x'), kind: 'text', properties: {}, persistent: true };
+
+  it('are bounded however many queues there are, and close with the first', async () => {
+    const [base, link, peer] = [unique('many'), await linkTo(site), await site.peer()];
+    const connection = await connectTo(link.url);
+    const sendToAll = () =>
+      Promise.all(times(50, (n) => connection.send({ type: 'queue', name: `${base}.${n}` }, message).confirmed));
+    await sendToAll();
+    await sendToAll();
+    for (const n of times(50, Number)) expect((await peer.stats(`${base}.${n}`)).messages).toBe(2);
+    expect(link.connectedAt).toHaveLength(33);
+    await connection.close();
+    await until(() => link.openConnections() === 0);
+  });
+
+  it('are done without where the broker takes no more', async () => {
+    const [queue, link] = [unique('out'), await linkTo(site)];
+    const connection = await connectTo(link.url);
+    link.refuseNew();
+    await connection.send({ type: 'queue', name: queue }, message).confirmed;
+    expect([(await (await site.peer()).stats(queue)).messages, link.connectedAt.length]).toEqual([1, 2]);
   });
 });
 

@@ -5,14 +5,17 @@ import { bridgeOn, times } from '../support/bridges.js';
 import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
 import { front, post } from '../support/sending.js';
-import { ACTIVEMQ, describeOnNetwork, unique } from '../support/sites.js';
+import { ACTIVEMQ_STOMP, describeOnNetwork, siteAt, unique } from '../support/sites.js';
 
 const ONE_WAY = { oneWay: true };
 
 describeOnNetwork(
-  ACTIVEMQ,
+  ACTIVEMQ_STOMP,
   'a network with auditNetworkProducers',
-  (east, west) => {
+  ({ address }, west) => {
+    const east = siteAt(address, 'openwire');
+    const protocols = ['openwire', 'stomp'];
+
     /** The texts that reach the other broker, once the first has forwarded `count`. */
     async function forwarded(queue, count) {
       const { messages } = await (await west.peer()).collect(queue);
@@ -20,18 +23,21 @@ describeOnNetwork(
       return messages.map(({ text }) => text.trim());
     }
 
-    it('drops no message for one queue after it has stored a later one for another', async () => {
+    it.each(protocols)('drops no message for one queue after a later one for another, over %s', async (protocol) => {
       const [first, second] = [unique('first'), unique('second')];
-      const { http } = await bridgeOn(east, { a: front('/a', first, ONE_WAY), b: front('/b', second, ONE_WAY) });
+      const { http } = await bridgeOn(siteAt(address, protocol), {
+        a: front('/a', first, ONE_WAY),
+        b: front('/b', second, ONE_WAY),
+      });
       for (const text of times(10, String)) await post(http, '/a', text);
       await post(http, '/b', 'later');
       expect(await forwarded(second, 1)).toEqual(['later']);
       expect(await forwarded(first, 10)).toEqual(times(10, String));
     });
 
-    it('drops none that a higher priority or a shorter delay overtakes', async () => {
+    it.each(protocols)('drops none that a higher priority or a shorter delay overtakes, over %s', async (protocol) => {
       const queue = unique('RANKED');
-      const { http } = await bridgeOn(east, {
+      const { http } = await bridgeOn(siteAt(address, protocol), {
         delayed: front('/delayed', queue, { ...ONE_WAY, delay: '2s' }),
         low: front('/low', queue, ONE_WAY),
         high: front('/high', queue, { ...ONE_WAY, priority: 9 }),

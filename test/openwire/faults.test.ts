@@ -38,7 +38,7 @@ describeOn(OPENWIRE, "a message over the broker's frame limit", (site) => {
   });
 });
 
-describeOn(OPENWIRE, 'a full queue', (site) => {
+describeOn([...OPENWIRE, ACTIVEMQ_STOMP], 'a full queue', (site) => {
   it.each([
     ['its memory', 'TINY'],
     ['its store', 'FULL'],

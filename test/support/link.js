@@ -52,6 +52,10 @@ export async function openLink(port, { secure } = {}) {
       state = 'down';
       link.cut();
     },
+    /** Keeps the present connections and refuses new ones. */
+    refuseNew() {
+      state = 'down';
+    },
     /** A black hole: connections stay open and carry nothing. */
     freeze() {
       state = 'frozen';

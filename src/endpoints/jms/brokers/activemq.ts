@@ -20,6 +20,15 @@ export function scheduleOf({ delay, instructions }: BrokerMessage): BrokerMessag
   return delay ? { ...instructions, AMQ_SCHEDULED_DELAY: delay } : instructions;
 }
 
+/**
+ * Whether the broker may stop reading the socket that this message comes on, for a cause that is its destination's own: a
+ * full store, a full scheduler, or a topic's slow subscriber.
+ */
+export function canBlockItsSocket({ type }: Destination, message: BrokerMessage): boolean {
+  if (message.delay || message.instructions) return true;
+  return type === 'queue' ? message.persistent : type !== 'temporary-queue';
+}
+
 /** A Java exception, as the broker reports it. */
 export interface Thrown {
   /** Empty where the broker does not say. */

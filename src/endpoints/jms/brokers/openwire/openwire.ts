@@ -17,7 +17,7 @@ import {
   type Subscription,
   type TemporaryQueue,
 } from '../../connection.js';
-import { assertOneDestination, refusalAt } from '../activemq.js';
+import { assertOneDestination, canBlockItsSocket, refusalAt } from '../activemq.js';
 import { CLOSE_TIMEOUT, connectionLost, EMPTY_MESSAGE, Lifetime } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { BrokerClock, CLOCK_CHECK_EVERY } from '../broker-clock.js';
@@ -277,12 +277,9 @@ const forSending = (options: OpenWireOptions): OpenWireOptions => ({
 });
 
 /** Where a message is sent, by what can make the broker stop reading the socket that it came on. */
-function wayFor({ type }: Destination, message: BrokerMessage): 'consuming' | 'transient' | 'lanes' {
-  const isScheduled = Boolean(message.delay) || message.instructions !== undefined;
-  // A topic's slow subscriber does that, as a full store does.
-  if (isScheduled || type === 'topic' || type === 'temporary-topic') return 'lanes';
-  if (type === 'temporary-queue') return 'consuming';
-  return message.persistent ? 'lanes' : 'transient';
+function wayFor(destination: Destination, message: BrokerMessage): 'consuming' | 'transient' | 'lanes' {
+  if (canBlockItsSocket(destination, message)) return 'lanes';
+  return destination.type === 'temporary-queue' ? 'consuming' : 'transient';
 }
 
 /** Sends a command whose failure leaves nothing to be done. */

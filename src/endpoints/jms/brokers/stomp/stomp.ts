@@ -17,6 +17,7 @@ import {
 import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { CLOCK_CHECK_EVERY } from '../broker-clock.js';
+import { SideSenders } from '../side-senders.js';
 import { controlFrame, type Frame } from './frames.js';
 import { addressOf, decodeMessage, encodeSend, OWN_TEMPORARY } from './mapping.js';
 import { MessageIds } from './message-ids.js';
@@ -24,7 +25,7 @@ import { Prober } from './prober.js';
 import { logIn } from './session.js';
 import { Wire } from './wire.js';
 
-export const connect: Connector = (options) => new StompConnection(options).open();
+export const connect: Connector = (options) => new StompConnection(options, 'main').open();
 
 /** ActiveMQ Classic over STOMP 1.2. */
 class StompConnection implements Connection {
@@ -33,12 +34,14 @@ class StompConnection implements Connection {
   readonly #socket;
   readonly #wire: Wire;
   readonly #prober: Prober;
+  readonly #sideSenders: SideSenders | undefined;
   readonly #lifetime: Lifetime = new Lifetime(() => {
     this.#wire.end();
     clearInterval(this.#check);
     this.#ids.stop();
     this.#prober.stop();
     this.#subscriptions.clear();
+    void this.#sideSenders?.close();
   });
   readonly lost = this.#lifetime.lost;
   readonly #ids: MessageIds = new MessageIds({
@@ -52,10 +55,20 @@ class StompConnection implements Connection {
   #temporaryQueues = 0;
   #lastError: string | undefined;
 
-  constructor(private readonly options: ConnectOptions) {
+  constructor(
+    private readonly options: ConnectOptions,
+    role: 'main' | 'side',
+  ) {
     this.#socket = openSocket(options);
     this.#wire = new Wire(this.#socket);
     this.#prober = new Prober(this.#wire);
+    if (role === 'side') return;
+    this.#sideSenders = new SideSenders({
+      options,
+      connect: (forSide) => new StompConnection(forSide, 'side').open(),
+      sendOnMain: (destination, message) => this.#sendHere(destination, message).confirmed,
+      onLost: this.#lifetime.end,
+    });
   }
 
   get isOpen(): boolean {
@@ -89,6 +102,11 @@ class StompConnection implements Connection {
   }
 
   send(destination: Destination, message: BrokerMessage): Sending {
+    const sides = this.#sideSenders;
+    return sides?.takes(destination, message) ? sides.send(destination, message) : this.#sendHere(destination, message);
+  }
+
+  #sendHere(destination: Destination, message: BrokerMessage): Sending {
     if (!this.isOpen) return refusedSending(connectionLost('not-sent'));
     const receipt = this.#wire.nextId();
     const messageId = this.#ids.peek();
@@ -130,10 +148,8 @@ class StompConnection implements Connection {
   }
 
   async close(): Promise<void> {
-    await waitAtMost(
-      CLOSE_TIMEOUT,
-      this.#wire.request('DISCONNECT', {}).catch(() => undefined),
-    );
+    const disconnected = this.#wire.request('DISCONNECT', {}).catch(() => undefined);
+    await Promise.all([waitAtMost(CLOSE_TIMEOUT, disconnected), this.#sideSenders?.close()]);
     this.#lifetime.end(new Error('closed'));
   }
 
