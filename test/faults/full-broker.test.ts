@@ -108,7 +108,7 @@ describeOn([ACTIVEMQ_STOMP], 'the further connections for stored messages', (sit
 
 describeOnOwn(
   ACTIVEMQ,
-  'a broker at its maximumConnections',
+  'a broker with a low maximumConnections',
   (site) => {
     /** Takes every connection that is left. Resolves with the function that gives them back. */
     async function takeAllConnections() {
@@ -123,6 +123,18 @@ describeOnOwn(
       }
       return giveBack;
     }
+
+    it('frees a queue of a batch that did not fit, though it has no heartbeats by which to miss the socket', async () => {
+      const [queue, connection] = [unique('TINY'), await connectTo(site.url)];
+      const { messages } = await (await site.peer()).collect(queue);
+      const texts = times(20, (n) => `${n}`.padEnd(2000));
+      for (const text of texts) {
+        const message = { body: Buffer.from(text), kind: 'text', properties: {}, persistent: true };
+        connection.send({ type: 'queue', name: queue }, message).confirmed.catch(() => undefined);
+      }
+      await until(() => messages.length >= texts.length);
+      expect(messages.map(({ text }) => text)).toEqual(texts);
+    });
 
     it('fails only the sends that need another socket, and those only until it has room', async () => {
       const [from, relayed, service, stored] = ['in', 'relayed', 'service', 'stored'].map(unique);
@@ -155,7 +167,7 @@ describeOnOwn(
       expect(new Set(served.map(outcomeOf))).toEqual(new Set(['202']));
     });
   },
-  { connectorParameters: { maximumConnections: 8 } },
+  { connectorParameters: { maximumConnections: 8, 'wireFormat.maxInactivityDuration': 0 } },
 );
 
 describeOnOwn(

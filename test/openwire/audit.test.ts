@@ -47,10 +47,7 @@ describeOnNetwork(
     });
 
     it('drops none that had to wait for room', async () => {
-      const [queue, connection] = [
-        unique('TINY'),
-        await connectTo(`${east.url}?wireFormat.maxInactivityDuration=3000`),
-      ];
+      const [queue, connection] = [unique('TINY'), await connectTo(east.url)];
       const send = (text) =>
         connection.send(
           { type: 'queue', name: queue },

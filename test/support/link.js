@@ -15,6 +15,8 @@ export async function openLink(port, { secure } = {}) {
     pairs.add(pair);
     const relay = (from, to, direction) => {
       from.setNoDelay(true).on('data', (chunk) => {
+        // A socket that was closed answers with a reset, by which a peer that only writes learns of the close.
+        if (to.destroyed && !pair.isFrozen) return from.destroy();
         const passed = link.onData ? link.onData(chunk, direction) : chunk;
         if (!pair.isFrozen && passed && !to.write(passed)) {
           from.pause();
@@ -35,7 +37,7 @@ export async function openLink(port, { secure } = {}) {
   const link = {
     port: server.address().port,
     connectedAt: [],
-    openConnections: () => pairs.size,
+    openConnections: () => [...pairs].filter(({ near }) => !near.destroyed).length,
     /** If set, sees each chunk with its direction, `out` or `in`, and returns what to pass on. */
     onData: undefined,
     /** Drops the present connections. New ones work. */

@@ -17,8 +17,10 @@ const ASK_AGAIN_AFTER = 500;
 export interface Links {
   /** Resolves once the link has logged in, and otherwise rejects with a Fault. */
   open(): Promise<Link>;
-  /** Ends a link without ending the connection. */
-  drop(link: Link): void;
+  /** Logs a link out, without ending the connection. */
+  close(link: Link): void;
+  /** Ends a link that the broker may have stopped reading, and has the broker roll its transaction back. */
+  abort(link: Link): void;
 }
 
 export interface Lane {
@@ -53,14 +55,14 @@ export class LanePool {
   giveBack(lane: Lane): void {
     this.#lentAt.delete(lane);
     if (this.#idle.length < MOST_MOVING) this.#idle.push(lane);
-    else void lane.link.logOut().then(() => this.links.drop(lane.link));
+    else this.links.close(lane.link);
     this.#serve();
   }
 
   /** In place of `giveBack`, for a lane that cannot be used again. */
   discard(lane: Lane): void {
     this.#lentAt.delete(lane);
-    this.links.drop(lane.link);
+    this.links.abort(lane.link);
     this.#serve();
   }
 

@@ -37,6 +37,7 @@ export class Link {
   readonly ready: Promise<void>;
   greeting: Greeting | undefined;
   isLoggedIn = false;
+  isLoggingOut = false;
   /** How many commands the broker has answered. */
   answerCount = 0;
   readonly #socket: Socket;
@@ -51,7 +52,6 @@ export class Link {
   #heartbeat: NodeJS.Timeout | undefined;
   #silentBeats = 0;
   #hasConnected = false;
-  #isLoggingOut = false;
   #isEnded = false;
 
   /** Commands may be sent at once. The broker takes them in order, after the login. */
@@ -100,7 +100,7 @@ export class Link {
 
   /** The same for a command that gets an answer. It also throws once the link is closing. */
   ask(command: commands.Command, onAnswer: OnAnswer, largestFrame?: number): void {
-    if (this.#isEnded || this.#isLoggingOut) throw connectionLost('not-sent');
+    if (this.#isEnded || this.isLoggingOut) throw connectionLost('not-sent');
     const id = (this.#commandId = (this.#commandId % 2 ** 30) + 1);
     this.send(command, largestFrame, id);
     this.#awaited.set(id, onAnswer);
@@ -130,7 +130,7 @@ export class Link {
   /** Logs out, after everything that was sent before. Never rejects. */
   async logOut(): Promise<void> {
     const removed = this.request(commands.removeInfo(this.ids.connection));
-    this.#isLoggingOut = true;
+    this.isLoggingOut = true;
     await removed.catch(() => undefined);
     this.send(commands.shutdown);
     this.#outbox.flush();

@@ -81,7 +81,11 @@ class OpenWireConnection implements Connection {
     this.#consuming = this.#openLink(options);
     this.#transient = this.#openLink(forSending(options));
     this.#transientLane = new TransientLane(this.#transient, this.#consuming);
-    this.#lanes = new Lanes({ open: () => this.#openLane(), drop: (link) => this.#drop(link) });
+    this.#lanes = new Lanes({
+      open: () => this.#openLane(),
+      close: (link) => void this.#closeLane(link),
+      abort: (link) => this.#abortLane(link),
+    });
     this.#producers = new Producers(this.#transient.ids);
   }
 
@@ -197,9 +201,9 @@ class OpenWireConnection implements Connection {
   }
 
   /** A lane that the broker turns away has carried nothing, so it fails only the messages that needed it. */
-  async #openLane(): Promise<Link> {
+  async #openLane(name?: string): Promise<Link> {
     let cause: unknown;
-    const link = this.#openLink(forSending(this.options), (reason) => {
+    const link = this.#openLink(forSending(this.options), name, (reason) => {
       cause = reason;
       this.#drop(link);
     });
@@ -209,19 +213,40 @@ class OpenWireConnection implements Connection {
     return link;
   }
 
+  async #closeLane(link: Link): Promise<void> {
+    await waitAtMost(CLOSE_TIMEOUT, link.logOut());
+    this.#drop(link);
+  }
+
+  /**
+   * A broker that is not reading a socket does not see it close, and keeps the queue full of the uncommitted messages. A
+   * login with the same connection id makes it end that connection at once, as it does for a Java client that fails over.
+   */
+  #abortLane(link: Link): void {
+    this.#drop(link);
+    this.#openLane(link.ids.name).then(
+      (successor) => this.#closeLane(successor),
+      () => undefined,
+    );
+  }
+
   #drop(link: Link): void {
     this.#links.delete(link);
     link.end();
   }
 
-  #openLink(options: OpenWireOptions, onLoginFailure = this.#lifetime.end): Link {
+  #openLink(
+    options: OpenWireOptions,
+    name = `${this.messageIdPrefix}${++linkCount}`,
+    onLoginFailure = this.#lifetime.end,
+  ): Link {
     const onFailure = (reason: unknown) => {
       // While we log out, one link may close before another has sent its acknowledgements.
-      if (this.#isClosing) link.end();
+      if (this.#isClosing || link.isLoggingOut) link.end();
       else if (link.isLoggedIn) this.#lifetime.end(reason);
       else onLoginFailure(reason);
     };
-    const link: Link = new Link(`${this.messageIdPrefix}${++linkCount}`, options, {
+    const link: Link = new Link(name, options, {
       onFailure,
       onConsumerCommand: (type, reader, oversize) => this.#toConsumer(type, reader, oversize),
     });
