@@ -31,7 +31,7 @@ export async function buildFacadeFlow(
   }
   const layer: Layer = (next) =>
     addressed(async (request, exchange) => {
-      await check(new Run(request, exchange, undefined));
+      await check(new Run(request, exchange));
       return next(request, exchange);
     });
   const { handler, oneWay, streamsTo } = await plainFlow(context);

@@ -1,3 +1,4 @@
+// Builds the handler of a proxy with steps from its definition.
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
 import { finalTargetsOf, isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
@@ -48,9 +49,9 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     request: check ? async (run: Run) => (await check(run)) ?? steps(run) : steps,
     target: to && sendingTo(await connect(to), undefined, needsReply),
     response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
-    fault: fault?.length ? await compiler.compile(fault, ['proxies', name, 'fault']) : undefined,
+    fault: fault?.length ? { steps: await compiler.compile(fault, ['proxies', name, 'fault']), log } : undefined,
   };
-  const handler = mediate(mediation, log);
+  const handler = mediate(mediation);
   return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: neverReplies(context) };
 }
 

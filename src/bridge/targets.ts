@@ -1,3 +1,4 @@
+// Builds the handlers that call a proxy's targets.
 import type { Target, TargetOrGroup } from '../config/schema/targets.js';
 import { membersOf } from '../config/targets.js';
 import { jmsOutbound } from '../endpoints/jms/outbound.js';

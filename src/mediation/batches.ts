@@ -2,8 +2,9 @@
 import { CallSecrets } from '../proxy/call-secrets.js';
 import { Exchange } from '../proxy/exchange.js';
 import { Fault, further } from '../proxy/fault.js';
+import { Lease } from '../proxy/memory.js';
 import { isRefusal } from './calls.js';
-import type { Run } from './run.js';
+import { Run } from './run.js';
 
 export interface Entry {
   /** Only calls with the same key share a batch. */
@@ -94,15 +95,18 @@ export class Batches {
     const first = members[0]?.run;
     if (!first) return;
     const timeLeft = members.reduce((most, { run }) => Math.max(most, run.timeLeft()), 0);
-    const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, { oneWay: true }));
+    // The first member may leave before the batch ends, so the batch has a lease of its own.
+    const memory = first.exchange.memory && new Lease(first.exchange.memory.budget);
+    const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, { oneWay: true, memory }));
     exchange.secrets = CallSecrets.ofAll(members.map(({ run }) => run.exchange.secrets));
-    const run = first.copyFor(exchange);
+    const run = new Run(first.request, exchange, undefined, first.state);
     const actions = (run.actions = { hasActed: false });
     const fault = await this.rules.dealWith(run, members).then(
       () => undefined,
       (error: unknown) => Fault.from(error),
     );
     exchange.finish();
+    memory?.release();
 
     if (fault && this.rules.isolatesRefusals && members.length > 1 && !actions.hasActed && blamesContent(fault)) {
       // One half after the other, so that the messages keep their order.

@@ -3,13 +3,14 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Fault } from '../proxy/fault.js';
 import type { Message } from '../proxy/message.js';
 import type { Ending, Run, Step } from './run.js';
+import { recover } from './runtime/recover.js';
 
 const YIELD_EVERY = 32;
 
 export interface Branch {
   readonly steps: Step;
-  /** Gives the fork its own message or variables, just before it starts. What it gives runs as it ends. */
-  prepare?(fork: Run, index: number): (() => void) | void;
+  /** Gives the fork its own message or variables, just before it starts. */
+  prepare?(fork: Run, index: number): void;
 }
 
 export interface BranchOptions {
@@ -26,6 +27,16 @@ export interface BranchOptions {
 /** A branch's last message, its fault, or nothing if it ended with `drop` or `respond`. */
 export type BranchResult = Message | Fault | undefined;
 
+/** What is kept of each branch's result, and how much of it there may be. */
+export interface Keeping<Kept> {
+  keep(result: BranchResult, fork: Run): Kept | Promise<Kept>;
+  sizeOf(kept: Kept): number;
+  /** The most bytes for all results together. */
+  readonly limit: number;
+}
+
+export const KEEPING_NOTHING: Keeping<undefined> = { keep: () => undefined, sizeOf: () => 0, limit: 0 };
+
 export interface Outcome<Kept> {
   /** In the order of the branches, with a gap for each that was cancelled or failed. */
   readonly results: Kept[];
@@ -36,131 +47,158 @@ export interface Outcome<Kept> {
 }
 
 /**
- * Resolves with what `keep` makes of each branch's result. The first failure of a branch with no fault steps cancels the
+ * Resolves with what is kept of each branch's result. The first failure of a branch with no fault steps cancels the
  * rest, and is thrown only once they have ended, so that the run knows how far each of their calls came.
  */
-export async function runBranches<Kept>(
+export function runBranches<Kept>(
   run: Run,
   branches: readonly Branch[],
-  { concurrency, gatherFailures, share, wait }: BranchOptions,
-  keep: (result: BranchResult, fork: Run) => Kept | Promise<Kept>,
+  options: BranchOptions,
+  keeping: Keeping<Kept>,
 ): Promise<Outcome<Kept>> {
-  const results: Kept[] = [];
-  const open = new Set<Run>();
-  const waiting = branches.entries();
-  let [failure, standing]: (Fault | undefined)[] = [];
-  let responder: Run | undefined;
-  let [started, hasResult, isCutOff] = [0, false, false];
-  let timer: NodeJS.Timeout | undefined;
+  return new Branching(run, branches, options, keeping).runAll();
+}
 
-  function cancelOpen(): void {
-    for (const { exchange } of open) exchange.abort('sibling-failed');
-  }
+/** The branches of one step, while they run. */
+class Branching<Kept> {
+  readonly #results: Kept[] = [];
+  readonly #open = new Set<Run>();
+  #started = 0;
+  #keptBytes = 0;
+  /** The fault that ends the whole step. */
+  #failure: Fault | undefined;
+  #standing: Fault | undefined;
+  #responder: Run | undefined;
+  #hasMessage = false;
+  #hasCallSucceeded = false;
+  #waitTimer: NodeJS.Timeout | undefined;
+  #isWaitOver = false;
 
-  function watchClock(): void {
-    // Nobody waits for a one-way message, and a cancelled branch would be lost with it.
-    if (wait === undefined || run.isOneWay || !hasResult || started < branches.length) return;
-    timer ??= setTimeout(() => {
-      isCutOff = true;
-      cancelOpen();
-    }, wait);
-  }
+  constructor(
+    private readonly run: Run,
+    private readonly branches: readonly Branch[],
+    private readonly options: BranchOptions,
+    private readonly keeping: Keeping<Kept>,
+  ) {}
 
-  async function endingOf(steps: Step, fork: Run): Promise<Ending | void> {
-    try {
-      const ending = await steps(fork);
-      // Nobody else will see the status of its last call.
-      if (fork.pendingStatusFault && (ending !== 'respond' || fork.isOneWay)) throw fork.pendingStatusFault;
-      return ending;
-    } catch (error) {
-      const fault = Fault.from(error);
-      if (!fork.faultSteps || fault.kind === 'cancelled') throw fault;
-      const ending = await recovered(fork, fork.faultSteps, fault);
-      if (!(ending instanceof Fault)) return ending;
-      standing ??= ending;
-      return 'drop';
+  async runAll(): Promise<Outcome<Kept>> {
+    const { run, branches, options } = this;
+    const atOnce = Math.min(options.concurrency, branches.length);
+    await Promise.all(Array.from({ length: atOnce }, () => this.#runOneAfterAnother()));
+    clearTimeout(this.#waitTimer);
+    // The step now makes variables or a payload of the results, and those are counted in their place.
+    run.exchange.memory?.add(-this.#keptBytes);
+    if (this.#failure) throw this.#failure;
+
+    const responder = this.#responder;
+    const standing = this.#standing;
+    const hasResponded = responder !== undefined && (!standing || (responder.fault !== undefined && !run.isOneWay));
+    if (hasResponded) {
+      run.adopt(responder);
+      if (responder.fault) run.exchange.handledFault = responder.fault;
     }
+    run.hasNewResult = (this.#hasCallSucceeded || run.exchange.reached === 'sent') && !standing;
+    return { results: this.#results, standing: hasResponded ? undefined : standing, hasResponded };
   }
 
-  async function take(index: number, branch: Branch): Promise<void> {
-    const fork = run.fork();
-    fork.faultSteps = undefined;
-    const handBack = sharing(run, fork, share);
-    open.add(fork);
-    started++;
-    watchClock();
-    let cleanUp;
-    try {
-      cleanUp = branch.prepare?.(fork, index);
-      const ending = await endingOf(branch.steps, fork);
-      // An answer that tells of a failure goes before one that would hide it.
-      if (ending === 'respond' && (!responder || (fork.fault && !responder.fault))) responder = fork;
-      const result = ending === 'drop' || ending === 'respond' ? undefined : fork.message;
-      const kept = keep(result, fork);
-      results[index] = kept instanceof Promise ? await kept : kept;
-      hasResult ||= result !== undefined;
-      watchClock();
-    } catch (error) {
-      if (isCutOff) return;
-      if (!gatherFailures || (run.exchange.aborted && run.exchange.aborted !== 'deadline')) throw error;
-      results[index] = await keep(Fault.from(error), fork);
-    } finally {
-      cleanUp?.();
-      handBack?.();
-      open.delete(fork);
-      run.join(fork);
-    }
-  }
-
-  async function takeBranches(): Promise<void> {
-    for (const [index, branch] of waiting) {
-      if (failure) return;
+  async #runOneAfterAnother(): Promise<void> {
+    while (!this.#failure && this.#started < this.branches.length) {
+      const index = this.#started++;
       try {
-        await take(index, branch);
+        await this.#runBranch(index);
       } catch (error) {
-        failure ??= Fault.from(error);
-        cancelOpen();
+        this.#failWith(Fault.from(error));
       }
       // Branches that never wait would otherwise keep every other call from the main thread.
       if (index % YIELD_EVERY === YIELD_EVERY - 1) await nextTurn();
     }
   }
 
-  await Promise.all(Array.from({ length: Math.min(concurrency, branches.length) }, takeBranches));
-  clearTimeout(timer);
-  if (failure) throw Fault.from(failure);
-  const hasResponded = responder !== undefined && (!standing || (responder.fault !== undefined && !run.isOneWay));
-  if (responder && hasResponded) {
-    run.adopt(responder);
-    if (responder.fault) run.exchange.handledFault = responder.fault;
+  async #runBranch(index: number): Promise<void> {
+    const { run, keeping, options } = this;
+    const branch = this.branches[index] as Branch;
+    const fork = run.fork();
+    const handBack = sharing(run, fork, options.share);
+    this.#open.add(fork);
+    this.#startWaitIfDue();
+    try {
+      branch.prepare?.(fork, index);
+      const ending = await this.#endingOf(branch.steps, fork);
+      if (ending === 'respond') this.#noteResponder(fork);
+      const result = ending === 'drop' || ending === 'respond' ? undefined : fork.message;
+      const kept = keeping.keep(result, fork);
+      this.#store(index, kept instanceof Promise ? await kept : kept);
+      this.#hasMessage ||= result !== undefined;
+      this.#startWaitIfDue();
+    } catch (error) {
+      if (this.#isWaitOver) return;
+      if (!options.gatherFailures || (run.exchange.aborted && run.exchange.aborted !== 'deadline')) throw error;
+      this.#store(index, await keeping.keep(Fault.from(error), fork));
+    } finally {
+      handBack?.();
+      this.#hasCallSucceeded ||= fork.hasAnyResult;
+      this.#open.delete(fork);
+      run.join(fork);
+    }
   }
-  run.hasNewResult = run.exchange.reached === 'sent' && !standing;
-  return { results, standing: hasResponded ? undefined : standing, hasResponded };
-}
 
-/** Runs a branch's own fault steps. Gives how they ended, or the fault that stands. */
-async function recovered(fork: Run, faultSteps: Step, fault: Fault): Promise<Ending | Fault> {
-  fork.beginFault(fault);
-  try {
-    const ending = await faultSteps(fork);
-    // An answer reaches nobody where the message is one-way.
-    const isUnheard = fork.isOneWay && (ending === 'respond' || fork.pendingStatusFault);
-    return !ending || isUnheard ? fault : ending;
-  } catch (error) {
-    return error instanceof Fault && error.facts.isDeliberate ? error : fault;
+  async #endingOf(steps: Step, fork: Run): Promise<Ending | void> {
+    try {
+      const ending = await steps(fork);
+      const { pendingStatus } = fork.faults;
+      // Nobody else will see the status of its last call.
+      if (pendingStatus && (ending !== 'respond' || fork.isOneWay)) throw pendingStatus;
+      return ending;
+    } catch (error) {
+      const recovery = await recover(fork, Fault.from(error));
+      if (!(recovery instanceof Fault)) return recovery;
+      this.#standing ??= recovery;
+      return 'drop';
+    }
+  }
+
+  /** The first answer counts, but one that tells of a failure goes before one that would hide it. */
+  #noteResponder(fork: Run): void {
+    if (!this.#responder || (fork.fault && !this.#responder.fault)) this.#responder = fork;
+  }
+
+  /** Too many results fail the whole step. No branch is to blame, so `gatherFailures` does not apply. */
+  #store(index: number, kept: Kept): void {
+    const { limit } = this.keeping;
+    const bytes = this.keeping.sizeOf(kept);
+    if (this.#keptBytes + bytes > limit) {
+      const detail = `the results of a step's branches are over the limit of ${limit} bytes`;
+      return this.#failWith(new Fault('too-large', 'not-sent', detail));
+    }
+    this.#results[index] = kept;
+    this.#keptBytes += bytes;
+    this.run.exchange.memory?.add(bytes);
+  }
+
+  #startWaitIfDue(): void {
+    const { wait } = this.options;
+    // Nobody waits for a one-way message, and a cancelled branch would be lost with it.
+    if (wait === undefined || this.run.isOneWay || !this.#hasMessage || this.#started < this.branches.length) return;
+    this.#waitTimer ??= setTimeout(() => {
+      this.#isWaitOver = true;
+      this.#cancelOpen();
+    }, wait);
+  }
+
+  #failWith(fault: Fault): void {
+    this.#failure ??= fault;
+    this.#cancelOpen();
+  }
+
+  #cancelOpen(): void {
+    for (const { exchange } of this.#open) exchange.abort('sibling-failed');
   }
 }
 
-/** Raises a fault that a branch's fault steps have seen, so that the run's do not see it again. */
-export function raise(run: Run, standing: Fault): never {
-  run.faultSteps &&= () => undefined;
-  throw standing;
-}
-
-/** Gives the function that hands a fork's changes back. */
+/** Gives the function that hands back what the step's `share` asks of a fork. */
 function sharing(run: Run, fork: Run, share: BranchOptions['share']): (() => void) | undefined {
   if (!share) return undefined;
-  if (share === true) return () => run.adopt(fork, run.message);
+  if (share === true) return () => run.adoptKeepingPayload(fork);
   const before = share.map((name) => [name, fork.variables.get(name)] as const);
   return () => {
     for (const [name, value] of before)

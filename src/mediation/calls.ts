@@ -1,3 +1,4 @@
+// How steps call a target: what is sent, and what the run learns from the outcome.
 import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
@@ -35,6 +36,8 @@ interface CallOptions {
   readonly message?: Message;
   /** The broker's confirmation of this call lets an async caller go. */
   readonly confirms?: boolean;
+  /** It changes nothing at its target, so it does not count towards the call's `delivery`. */
+  readonly deliversNothing?: boolean;
   /** Its replies are the proxy's own. */
   readonly isFinal?: boolean;
 }
@@ -53,8 +56,9 @@ export function statusFaultOf(reply: Message, callee: Callee, run: Run): Fault |
 }
 
 /** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
-function headersToSend({ message, request, isReply, namedHeaders }: Run): Message['headers'] {
-  if (!isReply) return message.headers;
+function headersToSend(run: Run, message: Message): Message['headers'] {
+  if (!run.isReply) return message.headers;
+  const { request, namedHeaders } = run;
   const carried = emptyRecord<HeaderValue | undefined>();
   for (const name of TRAVELLING_HEADERS) {
     const isSetByStep = namedHeaders.has(name.toLowerCase()) && headerOf(message.headers, name) !== undefined;
@@ -64,9 +68,9 @@ function headersToSend({ message, request, isReply, namedHeaders }: Run): Messag
 }
 
 /** A placeholder takes the variable of its name, or else the request's path parameter. */
-function outgoing(run: Run, { placeholders }: Callee): Message {
-  const { message, request, variables } = run;
-  const sent = { ...message, headers: headersToSend(run), status: undefined };
+function outgoing(run: Run, { placeholders }: Callee, message = run.message): Message {
+  const { request, variables } = run;
+  const sent = { ...message, headers: headersToSend(run, message), status: undefined };
   if (placeholders.length === 0) return sent;
   const params = emptyRecord<string>();
   const structured = emptyRecord<UrlValue>();
@@ -100,32 +104,56 @@ export function isRefusal(fault: Fault | undefined): boolean {
   return fault?.kind === 'refused' && status >= 400;
 }
 
-function noteAction({ actions, message }: Run, callee: Callee): void {
+function noteAction({ actions }: Run, callee: Callee, message: Message): void {
   if (actions && !callee.onlyReads(message)) actions.hasActed = true;
 }
 
-/** Makes a call in a branch of the run, with a deadline of its own. */
+/** Makes a call in an exchange of its own, which may have a shorter deadline. */
 export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
   const { onConfirmed, onFinalRequest, replyKept } = run.exchange.options;
-  const branch = run.fork(options.timeout, {
+  const exchange = run.openExchange(options.timeout, {
     oneWay: options.oneWay,
     onConfirmed: options.confirms ? onConfirmed : undefined,
     onFinalRequest: options.isFinal ? onFinalRequest : undefined,
     replyKept: options.isFinal ? replyKept : undefined,
   });
   if (!run.fault) run.exchange.errorReply = undefined;
-  branch.message = options.message ?? run.message;
+  const message = options.message ?? run.message;
   try {
-    const replies = await callee.handler(outgoing(branch, callee), branch.exchange);
-    if (run.actions && !isRefusal(replies[0] && callee.faultFor(statusOf(replies[0])))) noteAction(branch, callee);
-    if (options.isFinal) run.exchange.expectedReplies = branch.exchange.expectedReplies;
+    const replies = await callee.handler(outgoing(run, callee, message), exchange);
+    if (run.actions && !isRefusal(replies[0] && callee.faultFor(statusOf(replies[0]))))
+      noteAction(run, callee, message);
+    if (options.isFinal) run.exchange.expectedReplies = exchange.expectedReplies;
     return replies;
   } catch (error) {
     const fault = Fault.from(error);
-    if (fault.delivery !== 'not-sent' && !isRefusal(fault)) noteAction(branch, callee);
+    if (fault.delivery !== 'not-sent' && !isRefusal(fault)) noteAction(run, callee, message);
     throw error;
   } finally {
-    run.join(branch);
+    run.closeExchange(exchange, options.deliversNothing ? 'not-sent' : exchange.reached);
+  }
+}
+
+/**
+ * Fetches a reply, and throws if that has an error status. A GET or a HEAD changes nothing at its backend, so however
+ * it ends, the caller may still be told that its request was not sent.
+ */
+export async function lookUp(
+  run: Run,
+  callee: Callee,
+  message: Message,
+  timeout: number | undefined,
+): Promise<Message | undefined> {
+  const deliversNothing = callee.onlyReads(message);
+  try {
+    const [reply] = await callApart(run, callee, { timeout, message, deliversNothing });
+    const failure = reply && statusFaultOf(reply, callee, run);
+    if (failure) throw failure;
+    return reply;
+  } catch (error) {
+    if (!deliversNothing) throw error;
+    const { kind, message: detail, cause, traceId, facts } = Fault.from(error);
+    throw new Fault(kind, 'not-sent', detail, cause, traceId, facts);
   }
 }
 
@@ -143,7 +171,7 @@ export function sendingTo(callee: Callee, timeout: number | undefined, needsRepl
             confirms: true,
             isFinal: true,
           });
-    run.pendingStatusFault = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee, run) : undefined;
+    run.faults.pendingStatus = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee, run) : undefined;
     if ((replies[0]?.status ?? 0) >= 500) run.noteErrorReply({ ...exchange.errorReply, reply: replies[0] as Message });
     return { replies };
   };

@@ -9,7 +9,7 @@ import type { XPathSettings } from './expressions/expression.js';
 import { compileValue, type Assigned } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import { isObject, setMember, writeJson, type Json } from './formats/json.js';
-import { joinWithin, malformed, tooMuchOutput, unfit } from './formats/limits.js';
+import { joinWithin, malformed, unfit } from './formats/limits.js';
 import { loadLibxml2 } from './formats/xml/libxml2.js';
 import { childElement, childElements, localNameOf, qualifiedNameOf, type Node } from './formats/xml/nodes.js';
 import { nodesAddition } from './formats/xml/edits.js';
@@ -29,8 +29,7 @@ export interface GatherSpec {
 
 export type GatherRequest =
   | { readonly asks: 'enough' }
-  /** `taken` is the size of the pieces so far. */
-  | { readonly asks: 'piece'; readonly taken: number }
+  | { readonly asks: 'piece' }
   | { readonly asks: 'whole'; readonly pieces: readonly string[]; readonly standsAlone: boolean };
 
 export const sizeOfPieces = (request: GatherRequest): number =>
@@ -42,7 +41,8 @@ export async function compileGather(
 ): Promise<Work<GatherRequest, string | number | Payload>> {
   if (merge && as !== 'json') throw new Error('"merge" is only for JSON');
   if (as === 'xml' || root !== undefined) await loadLibxml2();
-  const [selected, count] = [await compileExpression(select, xpath), await compileValue(first, xpath)];
+  const selected = await compileExpression(select, xpath);
+  const count = await compileValue(first, xpath);
   const enclosing = root === undefined ? undefined : await compileValue(root, xpath);
 
   return (scene, request) => {
@@ -50,7 +50,6 @@ export async function compileGather(
       const enough = Math.trunc(Number(stringOf(count(scene))));
       return enough > 0 ? enough : Infinity;
     }
-    if (request.asks === 'piece' && request.taken > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
     if (request.asks === 'piece') return as === 'json' ? jsonOf(selected(scene), scene) : xmlOf(selected(scene), scene);
     needWorkerIf(sizeOfPieces(request) > LIGHT.bytes);
     const { pieces, standsAlone } = request;

@@ -1,3 +1,4 @@
+// Turns the definitions of steps into functions at load, so that no expression is parsed while a request waits.
 import { resolve } from 'node:path';
 import { reasonOf } from '../proxy/fault.js';
 import type { Callee } from './calls.js';
@@ -6,6 +7,7 @@ import type { Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from './expressions/expression.js';
 import { Remembered } from './remembered.js';
 import type { ListedStep, Step } from './run.js';
+import { follow } from './runtime/follow.js';
 import type { StepDefinition, StepKind, StepPath, Steps, Tools } from './step-kind.js';
 import { dispatcherFor, gatherDocuments } from './workers/dispatch.js';
 
@@ -33,7 +35,6 @@ export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'ca
 /** By the step's definition, so that what runs is what was checked, and a stylesheet is compiled once. */
 const gathered = new WeakMap<object, Documents>();
 
-/** Turns definitions into functions, so that no expression is parsed while a request waits. */
 export class StepCompiler {
   readonly #sequences = new Map<string, Step>();
   readonly #callees = new Map<object, Callee>();
@@ -45,7 +46,8 @@ export class StepCompiler {
     const calling = definitions.map((definition) => mayCall([definition], this.parts.sequences));
     const ahead = this.#callsAhead(definitions, calling);
     for (const [index, definition] of definitions.entries()) {
-      const [kind, path] = [kindOf(definition), [...base, index]];
+      const kind = kindOf(definition);
+      const path = [...base, index];
       try {
         const step = await kind.compile(definition, this.#toolsFor(kind, definition, path));
         steps.push({
@@ -59,7 +61,7 @@ export class StepCompiler {
         this.parts.report(path, reasonOf(error));
       }
     }
-    return (run) => run.follow({ steps, next: 0 });
+    return (run) => follow(run, steps);
   }
 
   /** For each step of a list, its `isCallAhead`. `calling` says which of the steps may call a target. */
@@ -79,6 +81,7 @@ export class StepCompiler {
     return {
       log,
       remembered,
+      maxBody,
       needsReply,
       callsAreMain,
       connect: async (target, use) => {
@@ -107,7 +110,8 @@ export class StepCompiler {
     imports: Imports = {},
   ): Promise<Documents> {
     const { folder } = this.parts;
-    const [directory, files] = [folder.locate?.(path)?.directory ?? folder.directory, folder.files];
+    const { files } = folder;
+    const directory = folder.locate?.(path)?.directory ?? folder.directory;
     // Noted first, so that `--watch` sees a faulty one being mended.
     if ('file' in source) files.add(resolve(directory, source.file));
     const documents =

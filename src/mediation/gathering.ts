@@ -2,11 +2,19 @@
 import { z } from 'zod';
 import { Fault } from '../proxy/fault.js';
 import type { Payload } from '../proxy/message.js';
-import { raise, runBranches, type Branch, type BranchOptions, type BranchResult } from './branches.js';
+import {
+  KEEPING_NOTHING,
+  runBranches,
+  type Branch,
+  type BranchOptions,
+  type BranchResult,
+  type Keeping,
+} from './branches.js';
 import type { GatherRequest, GatherSpec } from './combining.js';
 import { keepResult } from './results.js';
 import type { Run } from './run.js';
-import { assigned, type Vocabulary } from './step-kind.js';
+import { raiseHandled } from './runtime/recover.js';
+import { assigned, type Evaluated, type Vocabulary } from './step-kind.js';
 
 export const branchKeys = ({ name, flag, timeout }: Vocabulary) => ({
   share: z
@@ -43,33 +51,45 @@ export interface Forking extends BranchOptions {
 export const variablesGathered = ({ gather }: Forking): string[] =>
   gather ? ['gathered', ...(gather.into === undefined ? [] : [gather.into])] : [];
 
+/** What a `gather` evaluates, after a step's own expressions and templates. */
+export function evaluatedWith(
+  gather: GatherSpec | false | undefined,
+  { expressions = [], templates = [] }: Evaluated,
+): Evaluated {
+  if (!gather) return { expressions, templates };
+  return { expressions: [...expressions, gather.select], templates: [...templates, gather.root, gather.first] };
+}
+
 export function checkForking({ gather, gatherFailures, share, concurrency }: Forking): void {
   if (gatherFailures && gather) throw new Error('with "gather", give a branch "onFault" in place of "gatherFailures"');
   if (share === true && concurrency > 1) throw new Error('"share: true" needs a concurrency of 1');
 }
 
-/** Runs branches. Gives what `keep` makes of their results, or `respond` if one has answered the caller. */
+/** Runs branches. Gives what is kept of their results, or `respond` if one has answered the caller. */
 export async function resultsOf<Kept>(
   run: Run,
   branches: readonly Branch[],
   options: BranchOptions,
-  keep: (result: BranchResult) => Kept,
+  keeping: Keeping<Kept>,
 ): Promise<Kept[] | 'respond'> {
-  const { results, standing, hasResponded } = await runBranches(run, branches, options, keep);
-  if (standing) raise(run, standing);
+  const { results, standing, hasResponded } = await runBranches(run, branches, options, keeping);
+  if (standing) raiseHandled(run, standing);
   return hasResponded ? 'respond' : results;
 }
 
-/** Runs branches, and puts their results together as `gather` says. */
+/** Runs branches, and puts their results together as `gather` says. They may have `limit` bytes in all. */
 export async function gatherBranches(
   run: Run,
   branches: readonly Branch[],
   { gather, ...options }: Forking,
   work: ((run: Run, request: GatherRequest) => Promise<unknown>) | undefined,
+  limit: number,
 ): Promise<'respond' | undefined> {
   if (!gather || !work)
-    return (await resultsOf(run, branches, options, () => undefined)) === 'respond' ? 'respond' : undefined;
-  let [arrived, taken, enough] = [0, 0, Promise.resolve(Infinity)];
+    return (await resultsOf(run, branches, options, KEEPING_NOTHING)) === 'respond' ? 'respond' : undefined;
+  let arrived = 0;
+  let enough = Promise.resolve(Infinity);
+  /** The fork that `from` goes on with. */
   let context: Run | undefined;
 
   const keep = async (result: BranchResult, fork: Run): Promise<string | undefined> => {
@@ -78,19 +98,18 @@ export async function gatherBranches(
     if (place === 0 && gather.first !== undefined) enough = work(fork, { asks: 'enough' }) as Promise<number>;
     if (place >= (await enough)) return undefined;
     if (place === 0 || gather.from === 'last') context = fork;
-    const piece = (await work(fork, { asks: 'piece', taken })) as string;
-    taken += piece.length;
-    return piece;
+    return (await work(fork, { asks: 'piece' })) as string;
   };
 
-  const outcome = await runBranches(run, branches, { ...options, wait: gather.wait }, keep);
+  const sizeOf = (piece: string | undefined) => piece?.length ?? 0;
+  const outcome = await runBranches(run, branches, { ...options, wait: gather.wait }, { keep, sizeOf, limit });
   if (outcome.hasResponded) return 'respond';
   const pieces = outcome.results.filter((piece) => piece !== undefined);
   const needsNoMore = pieces.length >= (gather.wait === undefined ? await enough : 1);
-  if (outcome.standing && (run.isOneWay || !needsNoMore)) raise(run, outcome.standing);
+  if (outcome.standing && (run.isOneWay || !needsNoMore)) raiseHandled(run, outcome.standing);
   if (gather.from && context) {
     const shared = Array.isArray(options.share) ? (options.share as string[]) : [];
-    for (const name of shared) context.variables.set(name, run.variables.get(name));
+    for (const name of shared) context.setVariable(name, run.variables.get(name));
     run.adopt(context);
   }
   run.setVariable('gathered', pieces.length);

@@ -55,14 +55,7 @@ function framed(item: string, { parts, contentType }: Frame): Payload {
   return textPayload(parts.join(needsGuard ? item.replace(/[ />]/, ' xmlns=""$&') : item), contentType);
 }
 
-/**
- * Makes a framed item a fork's payload, and gives the function that frees it. All of them together may be far larger
- * than the message, so each counts in the memory budget only while its branch runs.
- */
-export function enterFrame(fork: Run, item: string, frame: Frame): () => void {
-  const payload = framed(item, frame);
-  keepResult(fork, { ...payload, body: Buffer.alloc(0) });
-  fork.message = { ...fork.message, body: payload.body };
-  fork.exchange.memory?.add(payload.body.length);
-  return () => fork.exchange.memory?.add(-payload.body.length);
+/** Makes a framed item a fork's payload. It counts in the memory budget only while its branch runs. */
+export function enterFrame(fork: Run, item: string, frame: Frame): void {
+  keepResult(fork, framed(item, frame));
 }

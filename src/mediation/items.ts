@@ -68,7 +68,8 @@ function within<Part>({ run: { maxBody } }: Scene, parts: readonly Part[], write
 
 /** A JSON array, or `<results>`. A result of another format, or one that is not what its label says, stays text. */
 export function combined(scene: Scene, results: Results): Payload {
-  const [{ maxBody }, { format, texts, labels }] = [scene.run, results];
+  const { maxBody } = scene.run;
+  const { format, texts, labels } = results;
   needWorkerIf(sizeOfResults(results) > LIGHT.bytes);
   const write = (index: number) => {
     const text = texts[index] as string;

@@ -1,150 +1,114 @@
+// One request on its way through a proxy's steps. This is what steps read and change; its parts are in `runtime/`.
 import type { ErrorReply } from '../proxy/error-replies.js';
 import type { Exchange, ExchangeOptions } from '../proxy/exchange.js';
-import { Fault, further } from '../proxy/fault.js';
-import { memoize } from '../proxy/memoize.js';
-import { emptyRecord, headerOf, withHeaders, type HeaderValue, type Message, type Payload } from '../proxy/message.js';
-import { isSecretName } from '../proxy/secrets.js';
-import { statusOf } from '../proxy/soap.js';
-import { sizeOf, type Value } from './expressions/values.js';
+import { further, type DeliveryState, type Fault } from '../proxy/fault.js';
+import type { HeaderValue, Message, Payload } from '../proxy/message.js';
+import type { Value } from './expressions/values.js';
+import { Cursor, type Listed, type Position } from './runtime/cursor.js';
+import { FaultScope, type FaultHandler } from './runtime/fault-scope.js';
+import { isLoginName, Logins } from './runtime/logins.js';
+import * as states from './runtime/message-state.js';
+import type { HeaderChanges } from './runtime/step-headers.js';
+import { NO_VARIABLES, Variables, type FrozenVariables } from './runtime/variables.js';
 
 /** How a list of steps ends early. `loopback` and a target's replies go on to the response steps. */
 export type Ending = 'respond' | 'drop' | 'loopback' | 'done' | { readonly replies: readonly Message[] };
 
 export type Step = (run: Run) => Ending | void | Promise<Ending | void>;
+export type ListedStep = Listed<Step>;
 
-/** A step in its list. */
-export interface ListedStep {
-  readonly step: Step;
-  /** Where it is written, such as `orders.yaml:12`. */
-  readonly place: string;
-  readonly guardsHeaders: boolean | undefined;
-  /** It runs branches, and one of them may call a target. */
-  readonly callsInBranches: boolean;
-  /** Whether a later step of its list may call a target. Undefined where none does, and the steps around the list go on. */
-  readonly isCallAhead: boolean | undefined;
+/** All that steps have made of a request so far. It never changes, and a fork or a checkpoint takes it whole. */
+export interface RunState {
+  readonly current: states.MessageState;
+  readonly variables: FrozenVariables;
+  readonly logins: Logins;
 }
 
-/** A list of steps, and the index of the one that is next. */
-export interface Place {
-  readonly steps: readonly ListedStep[];
-  next: number;
-}
-
-/** A run as it was just after a call. */
+/** A run as it was just after a call, from which a later attempt at the same message goes on. */
 export interface Checkpoint {
-  readonly places: readonly Place[];
-  readonly run: Run;
+  readonly request: Message;
+  readonly state: RunState;
+  readonly positions: readonly Position<Step>[];
+  readonly faultHandler: FaultHandler<Step> | undefined;
+  readonly reached: DeliveryState;
 }
 
 /** How long the fault steps may take over a call or a payload after a timeout. */
 const OVERTIME = 2000;
 
-/** A cookie that is being set means something only to a caller. */
-const isLoginName = memoize((name) => isSecretName(name) && !/^set-cookie/i.test(name));
-const loginOf = (name: string, value: string) => `${name.toLowerCase()}: ${value}`;
-
-/** One request on its way through a proxy's steps. */
 export class Run {
-  message: Message;
-  /** The current message came from a target, and not from the caller. */
-  isReply = false;
+  readonly variables: Variables;
+  readonly cursor = new Cursor<Step>();
+  readonly faults: FaultScope<Step>;
   /** Nobody waits for the answer to the request. A fork's own exchange does not say so. */
   isOneWay: boolean;
-  readonly variables = new Map<string, Value>();
-  /** Set while the fault steps run. */
-  fault: Fault | undefined;
-  /** Raised at the end of the steps if the backend answered a one-way message with an error, and no step accepted it. */
-  pendingStatusFault: Fault | undefined;
-  /** The lower-case names of the headers that steps have set. */
-  readonly namedHeaders = new Set<string>();
-  /** The lists of steps that are running, outermost first. */
-  readonly places: Place[] = [];
-  /** A call has just succeeded, so a later attempt need not make it again. */
+  /** Set by a step whose call has just succeeded, so that a later attempt need not make it again. */
   hasNewResult = false;
-  /** A step could not read a backend's error reply, which is now going back as it is. */
-  isPassingErrorOn = false;
-  /** Shared by the run of a batch and its forks, to learn whether any call may have changed something. */
-  actions: { hasActed: boolean } | undefined;
+  /** Whether any call of this run has succeeded. */
+  hasAnyResult = false;
   /** Where a later attempt would go on from. */
   checkpoint: Checkpoint | undefined;
-  /** A target is called once the steps that are running have ended. For a fork, the run that it came from knows. */
-  isCallBeyond: () => boolean = () => false;
-  /** The secret headers that steps have set for a target, each as `name: value`. Every copy of the run shares them. */
-  #logins = new Set<string>();
-  /** The headers that steps have set since the last call, and so not for any backend. */
-  #ownHeaders = emptyRecord<HeaderValue | undefined>();
-  /** The message that the current reply answers. */
-  #sent: { readonly message: Message; readonly isReply: boolean } | undefined;
-  #made: Buffer | undefined;
-  /** The current reply as it came. */
-  #received: Message | undefined;
+  /** Shared by the run of a batch and its forks, to learn whether any call may have changed something. */
+  actions: { hasActed: boolean } | undefined;
+  #current: states.MessageState;
+  readonly #logins: Logins;
+  /** The latest body that a step made, which this run has counted in the memory budget. */
+  #countedBody: Buffer | undefined;
 
   constructor(
     readonly request: Message,
     readonly exchange: Exchange,
-    public faultSteps: Step | undefined,
+    faultHandler?: FaultHandler<Step>,
+    state?: RunState,
   ) {
-    this.message = request;
+    this.#current = state?.current ?? states.initialState(request);
+    this.#logins = state?.logins ?? new Logins();
+    this.variables = new Variables(state?.variables ?? NO_VARIABLES, exchange.memory);
+    this.faults = new FaultScope(faultHandler);
     this.isOneWay = exchange.oneWay;
   }
 
-  /** Runs the rest of a list of steps. */
-  async follow({ steps, next }: Place): Promise<Ending | void> {
-    const place = { steps, next };
-    this.places.push(place);
-    try {
-      while (place.next < steps.length) {
-        const listed = steps[place.next++] as ListedStep;
-        if (this.isPassingErrorOn && !listed.guardsHeaders) continue;
-        // What was set before such a step is for its calls, however many it then makes.
-        if (listed.callsInBranches) this.resume();
-        try {
-          const result = listed.step(this);
-          const ending = result instanceof Promise ? await result : result;
-          if (ending) return ending;
-        } catch (error) {
-          this.#meet(Fault.from(error), listed.place);
-        }
-        if (this.hasNewResult) this.#mark();
-      }
-    } finally {
-      this.places.pop();
-    }
+  static fromCheckpoint(checkpoint: Checkpoint, exchange: Exchange): Run {
+    const run = new Run(checkpoint.request, exchange, checkpoint.faultHandler, checkpoint.state);
+    run.checkpoint = checkpoint;
+    exchange.reached = further(exchange.reached, checkpoint.reached);
+    return run;
   }
 
-  /** Goes on from `places`, finishing the innermost list first. */
-  async followAll([outermost, ...inner]: readonly Place[]): Promise<Ending | void> {
-    if (!outermost) return;
-    this.places.push(outermost);
-    const ending = await this.followAll(inner).finally(() => this.places.pop());
-    return ending ?? this.follow(outermost);
+  get state(): RunState {
+    return { current: this.#current, variables: this.variables.freeze(), logins: this.#logins };
   }
 
-  /** The same message and variables, in another exchange. */
-  copyFor(exchange: Exchange): Run {
-    const copy = new Run(this.request, exchange, this.faultSteps);
-    copy.adopt(this);
-    [copy.pendingStatusFault, copy.isOneWay] = [this.pendingStatusFault, this.isOneWay];
-    copy.#logins = this.#logins;
-    copy.actions = this.actions;
-    return copy;
+  get message(): Message {
+    return this.#current.message;
   }
 
-  /** Takes over another run's variables and message, with the payload of `kept` if that is given. */
-  adopt(other: Run, kept?: Message): void {
-    [this.message, this.isReply] = [other.message, other.isReply];
-    [this.#ownHeaders, this.#sent, this.#received] = [other.#ownHeaders, other.#sent, other.#received];
-    if (this.variables.size > 0) this.variables.clear();
-    for (const [name, value] of other.variables) this.variables.set(name, value);
-    for (const name of other.namedHeaders) this.namedHeaders.add(name);
-    if (!kept) return;
-    const { body, kind, contentType } = kept;
-    // A fault that the other has dealt with leaves no status.
-    const { status } = other.fault === this.fault ? this.message : kept;
-    const headers = withHeaders(this.message.headers, {
-      'Content-Encoding': headerOf(kept.headers, 'Content-Encoding'),
-    });
-    this.message = { ...this.message, body, kind, contentType, headers, status };
+  set message(message: Message) {
+    this.#current = states.withMessage(this.#current, message);
+  }
+
+  /** The current message came from a target, and not from the caller. */
+  get isReply(): boolean {
+    return this.#current.isReply;
+  }
+
+  set isReply(isReply: boolean) {
+    this.#current = { ...this.#current, isReply };
+  }
+
+  /** The lower-case names of the headers that steps have set. */
+  get namedHeaders(): ReadonlySet<string> {
+    return this.#current.stepHeaders.names;
+  }
+
+  /** A backend's error reply or its 204, if that is the current message and no step has replaced its body. */
+  get untouchedErrorReply(): Message | undefined {
+    return states.untouchedErrorReply(this.#current);
+  }
+
+  /** Set while the fault steps run. */
+  get fault(): Fault | undefined {
+    return this.faults.handling;
   }
 
   /** Fault steps may still park a message whose time ran out. */
@@ -157,149 +121,147 @@ export class Run {
     return this.isInOvertime ? OVERTIME : this.exchange.remaining();
   }
 
-  /**
-   * A branch with a copy of the message and the variables. It ends with this run, or sooner at its own `timeout`.
-   * Several may be open at once, and each must be joined.
-   */
-  fork(timeout = Infinity, options: ExchangeOptions = {}): Run {
-    const { exchange, isInOvertime } = this;
-    if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
-    const branch = this.copyFor(exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime));
-    [branch.fault, branch.pendingStatusFault] = [this.fault, undefined];
-    branch.isCallBeyond = () => this.#isCallAhead();
-    return branch;
-  }
-
-  /** Ends a branch, and takes over how far its calls came. */
-  join({ exchange }: Run): void {
-    this.exchange.reached = further(this.exchange.reached, exchange.reached);
-    if (exchange.errorReply) this.noteErrorReply(exchange.errorReply);
-    exchange.finish();
-  }
-
-  /** Keeps a target's error for operators, with the place of the step that is running. */
-  noteErrorReply(error: ErrorReply): void {
-    const place = this.places.at(-1);
-    this.exchange.errorReply = { ...error, step: error.step ?? place?.steps[place.next - 1]?.place };
-  }
-
-  /** Throws a step's fault on with its place, unless it only failed to read a backend's error reply or its 204. */
-  #meet(fault: Fault, place: string): void {
-    if (fault === this.fault || fault.facts.step !== undefined) throw fault;
-    if (!fault.facts.isUnreadable || !this.isReply) throw fault.with({ step: place });
-    const received = this.#received;
-    const passesUnread = received?.body === this.message.body && (received.status === 204 || statusOf(received) >= 300);
-    // A reply that cannot be parsed gives 502, not 400.
-    if (!passesUnread || this.fault || this.exchange.oneWay)
-      throw new Fault('bad-reply', 'sent', fault.message).with({ step: place });
-    this.message = { ...received, headers: this.message.headers };
-    this.isPassingErrorOn = true;
-  }
-
-  /** Counts a body that a step has made, in place of the one that it was made from if a step made that too. */
-  #holdMade(body: Buffer): void {
-    this.exchange.memory?.add(body.length - (this.#made === this.message.body ? this.#made.length : 0));
-    this.#made = body;
-  }
-
-  #mark(): void {
-    this.hasNewResult = false;
-    if (!this.exchange.options.progress || this.fault || this.pendingStatusFault) return;
-    this.checkpoint = { places: this.places.map((place) => ({ ...place })), run: this.copyFor(this.exchange) };
-  }
-
-  /** A new body is never compressed. */
-  setPayload({ body, kind, contentType }: Payload): void {
-    const isNew = body !== this.message.body;
-    if (isNew) this.#holdMade(body);
-    const isLabelled =
-      isNew && !this.namedHeaders.has('content-encoding') && headerOf(this.message.headers, 'Content-Encoding');
-    const headers = isLabelled
-      ? withHeaders(this.message.headers, { 'Content-Encoding': undefined })
-      : this.message.headers;
-    this.message = { ...this.message, body, kind, contentType, headers };
+  setPayload(payload: Payload): void {
+    this.#countBody(payload.body);
+    this.#current = states.withPayload(this.#current, payload);
   }
 
   setVariable(name: string, value: Value): void {
-    this.exchange.memory?.add(sizeOf(value) - sizeOf(this.variables.get(name)));
     this.variables.set(name, value);
   }
 
   /** Undefined removes a header. */
-  setHeaders(changes: Readonly<Record<string, HeaderValue | undefined>>): void {
-    this.message = { ...this.message, headers: withHeaders(this.message.headers, changes) };
-    this.#ownHeaders = withHeaders(this.#ownHeaders as Message['headers'], changes);
+  setHeaders(changes: HeaderChanges): void {
+    this.#current = states.withChangedHeaders(this.#current, changes);
     for (const name in changes) {
       const value = changes[name];
-      if (value === undefined) continue;
-      this.namedHeaders.add(name.toLowerCase());
-      if (isLoginName(name)) this.#noteLogin(name, String(value));
+      if (value !== undefined && isLoginName(name)) this.#noteLogin(name, value);
     }
   }
 
-  /** A secret header is meant for a target if one can still be called, and otherwise for the caller. */
-  #noteLogin(name: string, value: string): void {
-    this.exchange.secrets.add(value);
-    if (this.#isCallAhead()) this.#logins.add(loginOf(name, value));
-    else this.#logins.delete(loginOf(name, value));
+  saveMessage(name: string): void {
+    this.#moveTo(states.withMessageSaved(this.#current, name));
   }
 
-  #isCallAhead(): boolean {
-    for (const { steps, next } of this.places.toReversed()) {
-      const isAhead = steps[next - 1]?.isCallAhead;
-      if (isAhead !== undefined) return isAhead;
-    }
-    return this.isCallBeyond();
+  savedMessage(name: string): states.SavedMessage | undefined {
+    return this.#current.saved.get(name);
+  }
+
+  /** Goes on with a target's reply, or with the same message if there is none. */
+  continueAfterCall(reply?: Message): void {
+    this.#current = states.afterCall(this.#current, reply);
+    if (reply) this.faults.isPassingErrorOn = false;
+  }
+
+  /** Makes a reply of the current message. */
+  turnAround(): Message {
+    this.#current = states.asReply(this.#current);
+    return this.message;
   }
 
   /** A reply for the caller, without any login that was set for a target. */
   withoutLogins(reply: Message): Message {
-    if (this.#logins.size === 0) return reply;
-    const kept = Object.entries(reply.headers).filter(
-      ([name, value]) => !this.#logins.has(loginOf(name, String(value))),
-    );
-    return { ...reply, headers: Object.assign(emptyRecord<HeaderValue>(), Object.fromEntries(kept)) };
+    return this.#logins.removeFrom(reply);
   }
 
-  /** Goes on with a target's reply, or with the same message after a one-way call. */
-  resume(reply?: Message): void {
-    this.#ownHeaders = emptyRecord();
-    if (!reply) return;
-    const { message, isReply } = this;
-    this.#sent = { message, isReply };
-    // How long a reply was to live, and how durably, says nothing of a message that is made from it.
-    const jms = reply.jms && { ...reply.jms, persistent: message.jms?.persistent, timeToLive: undefined };
-    this.message = { ...reply, jms };
-    [this.#received, this.isReply, this.isPassingErrorOn] = [this.message, true, false];
-  }
-
-  /**
-   * A reply from the fault steps has the fault's status unless they set another. What they may park is the message
-   * that failed, and not a backend's error page, and it does not expire.
-   */
+  /** Prepares for the fault steps. What they may park is the message that failed, and not a backend's error page. */
   beginFault(fault: Fault): void {
-    if (this.exchange.oneWay && this.pendingStatusFault && this.#sent) {
-      ({ message: this.message, isReply: this.isReply } = this.#sent);
-    }
-    this.fault = fault;
-    this.isCallBeyond = () => false;
-    this.isPassingErrorOn = false;
-    this.pendingStatusFault = undefined;
-    this.resume();
-    const { jms } = this.message;
-    this.message = {
-      ...this.message,
-      status: fault.status,
-      jms: jms && { ...jms, timeToLive: undefined, lifetime: undefined },
+    const hasErrorPage = this.exchange.oneWay && this.faults.pendingStatus;
+    const failed = hasErrorPage ? states.beforeLastCall(this.#current) : this.#current;
+    this.#current = states.forFaultSteps(failed, fault.status);
+    this.faults.begin(fault);
+    this.cursor.beyond = 'no call';
+  }
+
+  /** Keeps a target's error for operators, with the place of the step that is running. */
+  noteErrorReply(error: ErrorReply): void {
+    this.exchange.errorReply = { ...error, step: error.step ?? this.cursor.place };
+  }
+
+  /** Takes note of a new result, and keeps a checkpoint if the message may be tried again. */
+  saveCheckpoint(): void {
+    const { request, exchange, faults } = this;
+    this.hasNewResult = false;
+    this.hasAnyResult = true;
+    if (!exchange.options.progress || faults.handling || faults.pendingStatus) return;
+    const positions = this.cursor.copyOfPositions();
+    this.checkpoint = {
+      request,
+      state: this.state,
+      positions,
+      faultHandler: faults.handler,
+      reached: exchange.reached,
     };
   }
 
-  /**
-   * Makes a reply of the current message. A request keeps only the headers that were set for the caller, so that
-   * neither its credentials nor a backend's come back.
-   */
-  turnAround(): Message {
-    if (!this.isReply) this.message = { ...this.message, headers: this.#ownHeaders as Message['headers'] };
-    return this.message;
+  /** An exchange for one call or branch. It ends with this run, or sooner at its own `timeout`. */
+  openExchange(timeout = Infinity, options: ExchangeOptions = {}): Exchange {
+    const { exchange, isInOvertime } = this;
+    if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
+    return exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime);
+  }
+
+  /** Ends such an exchange, and takes over how far its calls came. */
+  closeExchange(child: Exchange, reached = child.reached): void {
+    this.exchange.reached = further(this.exchange.reached, reached);
+    if (child.errorReply) this.noteErrorReply(child.errorReply);
+    child.finish();
+  }
+
+  /** A branch that starts from this run's state, with no fault steps. Several may be open, and each must be joined. */
+  fork(): Run {
+    const exchange = this.openExchange(Infinity, { memory: this.exchange.memory?.part() });
+    const fork = new Run(this.request, exchange, undefined, this.state);
+    fork.isOneWay = this.isOneWay;
+    fork.actions = this.actions;
+    fork.faults.handling = this.fault;
+    fork.cursor.beyond = this.cursor;
+    return fork;
+  }
+
+  /** Ends a branch, and gives back the memory that it counted. Whoever keeps something of it must count that anew. */
+  join({ exchange }: Run): void {
+    this.closeExchange(exchange);
+    exchange.memory?.release();
+  }
+
+  /** Goes on from the whole state of a fork. */
+  adopt(fork: Run): void {
+    this.#goOnFrom(fork.state);
+  }
+
+  /** Goes on from the whole state of a fork, but with this run's payload. */
+  adoptKeepingPayload(fork: Run): void {
+    const { state } = fork;
+    // A fault that the fork has dealt with leaves no status.
+    const { status } = fork.fault === this.fault ? fork.message : this.message;
+    this.#goOnFrom({ ...state, current: states.withPayloadOf(state.current, this.message, status) });
+  }
+
+  #goOnFrom({ current, variables }: RunState): void {
+    this.#moveTo(current);
+    this.variables.replaceWith(variables);
+  }
+
+  /** Takes a state whose body or saved messages may be new, and counts those in the memory budget. */
+  #moveTo(next: states.MessageState): void {
+    this.#countBody(next.message.body);
+    this.exchange.memory?.add(states.savedBytes(next) - states.savedBytes(this.#current));
+    this.#current = next;
+  }
+
+  /** Counts the next body in the memory budget, in place of the current one if a step made that too. */
+  #countBody(next: Buffer): void {
+    const { body } = this.message;
+    if (next === body) return;
+    this.exchange.memory?.add(next.length - (this.#countedBody === body ? body.length : 0));
+    this.#countedBody = next;
+  }
+
+  /** A secret header is meant for a target if one can still be called, and otherwise for the caller. */
+  #noteLogin(name: string, value: HeaderValue): void {
+    this.exchange.secrets.add(String(value));
+    if (this.cursor.isCallAhead()) this.#logins.setForTarget(name, value);
+    else this.#logins.setForCaller(name, value);
   }
 }

@@ -63,10 +63,20 @@ export interface Tools<Spec, Argument, Result> {
   reachedFrom(steps: Steps): ReachedStep[];
   readonly log: Record<LogLevel, (fields: object, line: string) => void>;
   readonly remembered: Remembered;
+  /** The most bytes that a body of this proxy may have. */
+  readonly maxBody: number;
   /** The response steps pass a reply on, so a target must give one even where the caller waits for none. */
   readonly needsReply: boolean;
   /** No final target is on a broker, so the calls are the proxy's real work. */
   readonly callsAreMain: boolean;
+}
+
+/** The texts of a step that are evaluated for each message. A key that the step leaves out is undefined. */
+export interface Evaluated {
+  readonly expressions?: readonly (string | undefined)[];
+  readonly templates?: readonly (string | number | boolean | undefined)[];
+  /** Look-ups in a language of the step's own, such as `var.id`. */
+  readonly lookups?: readonly string[];
 }
 
 /** What is known of a step without running it. */
@@ -91,6 +101,8 @@ interface Traits<Definition> {
   target?(step: Definition): object;
   /** The variables that it sets. */
   variables?(step: Definition): string[];
+  /** The expressions and the templates that it evaluates. The step may lack the schema's defaults. */
+  evaluates?(step: Definition): Evaluated;
   /** It may read any header, variable or part of the request, and not only those that its text names. */
   readsAnything?(step: Definition): boolean;
   /** It may set variables that cannot be known at load. */

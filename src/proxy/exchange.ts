@@ -1,3 +1,4 @@
+// One call through a proxy, as every handler sees it: its id, its deadline and its cancellation.
 import { CallSecrets } from './call-secrets.js';
 import { formatDuration } from './durations.js';
 import type { ErrorReply } from './error-replies.js';
@@ -41,7 +42,7 @@ export interface ExchangeOptions {
   readonly onFinalRequest?: (request: Message, reading: ReplyReading | undefined) => void;
   /** A reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
   readonly replyKept?: Promise<boolean>;
-  /** What the call holds of its proxy's memory budget. Its children share it. */
+  /** What the call holds of its proxy's memory budget. Its children share it, unless they are given a part. */
   readonly memory?: Lease;
   /** On the monotonic clock, for a call that began before this exchange. */
   readonly startedAt?: number;
@@ -81,7 +82,7 @@ export class Exchange {
   expectedReplies = 1;
   /** Set where this bridge traces the call, and so may have begun the trace. */
   traceId: string | undefined;
-  /** Its outcome is reported, so a fault is no refusal that its endpoint has to report. */
+  /** True once `observe` has seen this call, so the endpoint must not report its failure again. */
   isObserved = false;
   /** The status of its one reply, once `observe` has worked it out. */
   replyStatus: number | undefined;
@@ -93,7 +94,7 @@ export class Exchange {
   secrets = NO_SECRETS;
   #withholdsReplies = false;
   #listeners: (() => void)[] = [];
-  /** Has its parent forget it, since one call may have thousands of children in turn. */
+  /** Removes this child's abort listener from its parent, which may have thousands of children in turn. */
   #leaveParent: (() => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
   /** Children with the same deadline. They need no timer of their own while this one lasts. */
@@ -130,13 +131,13 @@ export class Exchange {
   /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
   child(
     timeout: number,
-    { oneWay, onConfirmed, onFinalRequest, replyKept }: ExchangeOptions,
+    { oneWay, onConfirmed, onFinalRequest, replyKept, memory = this.memory }: ExchangeOptions,
     outlastsDeadline = false,
   ): Exchange {
     const sharesDeadline = timeout >= this.remaining();
     const isHurried = this.options.isHurried && sharesDeadline;
     const timedBy = sharesDeadline && !outlastsDeadline && !this.#isFinished ? this : undefined;
-    const { isAsync, memory } = this.options;
+    const { isAsync } = this.options;
     const child = new Exchange(
       this.id,
       timeout,

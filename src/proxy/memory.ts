@@ -66,8 +66,26 @@ export class Lease {
   /** Its caller has been told that the request was accepted, so its reply is taken whether or not there is room. */
   isOwedReply = false;
   #isOverdrawn = false;
+  /** How much of `bytes` its parts hold. */
+  #inParts = 0;
 
-  constructor(readonly budget: Budget) {}
+  constructor(
+    readonly budget: Budget,
+    private readonly parent?: Lease,
+  ) {}
+
+  /** The lease of the whole call, which is this one unless it is a part. */
+  get whole(): Lease {
+    return this.parent?.whole ?? this;
+  }
+
+  /** A lease for one branch of the call, which can be released when that branch ends. */
+  part(): Lease {
+    const part = new Lease(this.budget, this);
+    part.isOwedReply = this.isOwedReply;
+    part.#isOverdrawn = this.#isOverdrawn;
+    return part;
+  }
 
   hasRoom(bytes: number): boolean {
     return !this.budget.lackingRoomFor(bytes);
@@ -79,14 +97,22 @@ export class Lease {
 
   /** Whether it may go past the limit. One that was let once is let again, or two could each wait for the other. */
   mayFinish(): boolean {
-    return (this.#isOverdrawn ||= this.budget.letsFinish(this.bytes));
+    return (this.#isOverdrawn ||= this.budget.letsFinish(this.bytes + this.#heldByAncestors()));
+  }
+
+  /** Other branches are left out. They count as other calls do, or a thousand of them could all pass the limit. */
+  #heldByAncestors(): number {
+    const { parent } = this;
+    return parent ? parent.bytes - parent.#inParts + parent.#heldByAncestors() : 0;
   }
 
   /** Counts bytes that are in memory, whether or not there is room. */
   add(bytes: number): void {
     if (this.isReleased) return;
     this.bytes += bytes;
-    this.budget.add(bytes);
+    if (!this.parent) return this.budget.add(bytes);
+    this.parent.#inParts += bytes;
+    this.parent.add(bytes);
   }
 
   /** Counts bytes of a request, or throws. */

@@ -1,3 +1,4 @@
+// The `accept` step, which takes a backend's error status as handled.
 import { defineWord } from '../step-kind.js';
 
 export const accept = defineWord({
@@ -6,5 +7,5 @@ export const accept = defineWord({
     '`accept`',
     "takes the last call's error status as handled, so that a one-way message can be acknowledged",
   ],
-  run: (run) => void (run.pendingStatusFault = undefined),
+  run: (run) => void (run.faults.pendingStatus = undefined),
 });

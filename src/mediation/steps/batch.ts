@@ -1,3 +1,4 @@
+// The `batch` step, which joins the messages of separate calls into one.
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
@@ -10,9 +11,10 @@ import {
   type Reads,
 } from '../batch-context.js';
 import { Batches, type Entry, type Member } from '../batches.js';
-import { runBranches } from '../branches.js';
+import { KEEPING_NOTHING, runBranches } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileTemplate, type Assigned } from '../expressions/template.js';
+import { evaluatedWith } from '../gathering.js';
 import { keepResult } from '../results.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
@@ -58,6 +60,7 @@ export const batch = defineStep({
   ends: 'nothing',
   branches: (step) => [[['steps'], step.steps]],
   variables: () => ['gathered'],
+  evaluates: (step) => evaluatedWith(step.batch, { templates: [step.batch.key] }),
   sizeOfArgument: (request: GatherRequest | undefined) => (request ? sizeOfPieces(request) : 0),
   async work(spec: Spec, xpath): Promise<Work<GatherRequest | undefined, unknown>> {
     const gather = await compileGather(spec.gather, xpath);
@@ -68,7 +71,7 @@ export const batch = defineStep({
         ? gather(scene, request)
         : {
             key: keyOf(scene),
-            piece: gather(scene, { asks: 'piece', taken: 0 }),
+            piece: gather(scene, { asks: 'piece' }),
             enough: gather(scene, { asks: 'enough' }),
             // The rest is for the root, the envelope and the separators.
             room: scene.run.maxBody / 2,
@@ -88,12 +91,10 @@ export const batch = defineStep({
           run,
           members.map((member) => member.run),
         );
-      run.isOneWay = true;
-      run.pendingStatusFault = undefined;
       run.setVariable('gathered', members.length);
       const pieces = members.map(({ piece }) => piece);
       keepResult(run, (await work(run, { asks: 'whole', pieces, standsAlone: false })) as Payload);
-      const { standing } = await runBranches(run, [{ steps }], { concurrency: 1 }, () => undefined);
+      const { standing } = await runBranches(run, [{ steps }], { concurrency: 1 }, KEEPING_NOTHING);
       if (standing) throw standing;
     }
 

@@ -1,8 +1,9 @@
+// The `call` step, which goes on with a target's reply or, as a look-up, puts it in a variable.
 import { z } from 'zod';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { emptyRecord, withHeaders, type Message } from '../../proxy/message.js';
 import { size } from '../../proxy/sizes.js';
-import { callApart, statusFaultOf, type Callee } from '../calls.js';
+import { callApart, lookUp, statusFaultOf, type Callee } from '../calls.js';
 import type { lookupCache } from '../lookup-cache.js';
 import { valueOfPayload } from '../payloads.js';
 import { variablesInto } from '../results.js';
@@ -46,9 +47,9 @@ export const call = defineStep({
 function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: boolean): Step {
   return async (run) => {
     const [reply] = await callApart(run, callee, { timeout, confirms: isMain && !run.fault });
-    run.pendingStatusFault = reply && statusFaultOf(reply, callee, run);
-    run.hasNewResult = !run.pendingStatusFault;
-    run.resume(reply);
+    run.faults.pendingStatus = reply && statusFaultOf(reply, callee, run);
+    run.hasNewResult = !run.faults.pendingStatus;
+    run.continueAfterCall(reply);
   };
 }
 
@@ -60,12 +61,10 @@ function lookingUp(
 ): Step {
   return async (run) => {
     const asked = cached ? { ...callee, handler: cached(run.namedHeaders) } : callee;
-    const [reply] = await callApart(run, asked, { timeout, message: forLookup(run) });
-    const failure = reply && statusFaultOf(reply, callee, run);
-    if (failure) throw failure;
+    const reply = await lookUp(run, asked, forLookup(run), timeout);
     run.hasNewResult = true;
     run.setVariable(into, reply && valueOfPayload(reply));
-    run.resume();
+    run.continueAfterCall();
   };
 }
 

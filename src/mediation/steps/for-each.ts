@@ -1,10 +1,11 @@
+// The `forEach` step, which runs steps on each item of a list.
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
-import { factsOf, type Branch, type BranchResult } from '../branches.js';
+import { factsOf, type Branch, type BranchResult, type Keeping } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import { compileExpression, isJsonPath } from '../expressions/compile.js';
 import type { XPathSettings } from '../expressions/expression.js';
-import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
+import { branchKeys, checkForking, evaluatedWith, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
 import { compileFrame, enterFrame, type Frame, type FrameSpec } from '../item-frames.js';
 import { combined, contentTypeOf, sizeOfResults, split, type Items, type Results } from '../items.js';
 import { textPayload, valueOfPayload } from '../payloads.js';
@@ -17,6 +18,12 @@ import { defineStep } from '../step-kind.js';
 type Spec = { readonly split: FrameSpec } | { readonly gather: GatherSpec | false | undefined };
 
 type FramedItems = Items & { readonly frame: Frame | undefined };
+
+/** An item's result, and what its content type says that it is. */
+interface LabelledText {
+  readonly text: string;
+  readonly format?: Results['labels'][number];
+}
 
 export const forEach = defineStep({
   name: 'forEach',
@@ -41,6 +48,7 @@ export const forEach = defineStep({
   holds: 'forks',
   branches: (step) => [[['steps'], step.steps]],
   variables: (step) => [step.counter, ...variablesGathered(step)],
+  evaluates: (step) => evaluatedWith(step.gather, { expressions: [step.forEach, step.within] }),
   sizeOfArgument: (request: Results | GatherRequest | undefined) =>
     !request ? 0 : 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request),
   async work(spec: Spec, xpath) {
@@ -58,6 +66,11 @@ export const forEach = defineStep({
     const takeApart = await tools.work({ split: { forEach, keepEnvelope, within } });
     const putTogether = await tools.work({ gather: options.gather });
     const steps = await tools.steps(written, 'steps');
+    const keeping: Keeping<LabelledText | undefined> = {
+      keep: labelled,
+      sizeOf: (result) => result?.text.length ?? 0,
+      limit: tools.maxBody,
+    };
     return async (run) => {
       const items = (await takeApart(run, undefined)) as FramedItems;
       const { format, texts, frame } = items;
@@ -67,8 +80,8 @@ export const forEach = defineStep({
         return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentTypeOf(items, index)));
       }
       const branches = Array<Branch>(texts.length).fill({ steps, prepare });
-      if (options.gather !== undefined) return gatherBranches(run, branches, options, putTogether);
-      const kept = await resultsOf(run, branches, options, labelled);
+      if (options.gather !== undefined) return gatherBranches(run, branches, options, putTogether, tools.maxBody);
+      const kept = await resultsOf(run, branches, options, keeping);
       if (kept === 'respond') return kept;
       const given = kept.filter((result) => result !== undefined);
       const results = { format, texts: given.map(({ text }) => text), labels: given.map(({ format }) => format) };
@@ -79,7 +92,8 @@ export const forEach = defineStep({
 });
 
 async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work<void, FramedItems>> {
-  const [expression, frameOf] = [await compileExpression(spec.forEach, xpath), await compileFrame(spec, xpath)];
+  const expression = await compileExpression(spec.forEach, xpath);
+  const frameOf = await compileFrame(spec, xpath);
   const selectsJson = isJsonPath(spec.forEach);
   return (scene) => {
     const items = split(expression(scene), selectsJson, scene);
@@ -88,7 +102,7 @@ async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work
   };
 }
 
-function labelled(result: BranchResult): { text: string; format?: Results['labels'][number] } | undefined {
+function labelled(result: BranchResult): LabelledText | undefined {
   if (result instanceof Fault) return { text: JSON.stringify(factsOf(result)), format: 'fault' };
   const value = result && valueOfPayload(result);
   return typeof value === 'string' ? { text: value } : value;

@@ -1,3 +1,4 @@
+// The `onFault` step, which replaces the fault steps of a run or a branch.
 import { defineStep } from '../step-kind.js';
 
 export const onFault = defineStep({
@@ -9,7 +10,7 @@ export const onFault = defineStep({
   holds: 'fault steps',
   branches: (step) => [[['onFault'], step.onFault]],
   async compile(step, tools) {
-    const steps = await tools.steps(step.onFault, 'onFault');
-    return (run) => void (run.faultSteps = steps);
+    const handler = { steps: await tools.steps(step.onFault, 'onFault'), log: tools.log };
+    return (run) => void (run.faults.handler = handler);
   },
 });

@@ -1,12 +1,13 @@
+// The `parallel` step, which runs named branches at once.
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
 import { plainValue } from '../assignments.js';
 import { factsOf, type Branch, type BranchResult } from '../branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from '../combining.js';
 import type { Assigned } from '../expressions/template.js';
-import { stringOf, type Value } from '../expressions/values.js';
+import { sizeOf, stringOf, type Value } from '../expressions/values.js';
 import { malformed } from '../formats/limits.js';
-import { branchKeys, checkForking, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
+import { branchKeys, checkForking, evaluatedWith, gatherBranches, resultsOf, variablesGathered } from '../gathering.js';
 import { valueOfPayload } from '../payloads.js';
 import type { Run } from '../run.js';
 import type { Work } from '../scene.js';
@@ -36,6 +37,7 @@ export const parallel = defineStep({
   branches: (step) => Object.entries(step.parallel).map(([name, steps]) => [['parallel', name], steps]),
   variables: (step) =>
     step.gather === undefined ? Object.keys(step.parallel) : variablesGathered(step).concat(step.counter ?? []),
+  evaluates: (step) => evaluatedWith(step.gather, { templates: [step.times] }),
   sizeOfArgument: (request: GatherRequest | undefined) => (request ? sizeOfPieces(request) : 0),
   async work(spec: GatherSpec | { readonly times: Assigned }, xpath) {
     const work = await ('times' in spec ? plainValue(spec.times, xpath) : compileGather(spec, xpath));
@@ -52,11 +54,19 @@ export const parallel = defineStep({
     if (times !== undefined) {
       const count = await tools.work({ times });
       return async (run) =>
-        gatherBranches(run, repeated(branches, (await count(run, undefined)) as Value, counter), options, work);
+        gatherBranches(
+          run,
+          repeated(branches, (await count(run, undefined)) as Value, counter),
+          options,
+          work,
+          tools.maxBody,
+        );
     }
-    if (options.gather !== undefined) return (run) => gatherBranches(run, branches, options, work);
+    if (options.gather !== undefined) return (run) => gatherBranches(run, branches, options, work, tools.maxBody);
     return async (run) => {
-      const results = await resultsOf(run, branches, options, valueOf);
+      // These results never become one body, so their limit is the proxy's memory budget and not `maxBody`.
+      const limit = run.exchange.memory?.budget.limit ?? Infinity;
+      const results = await resultsOf(run, branches, options, { keep: valueOf, sizeOf, limit });
       if (results === 'respond') return results;
       return Object.keys(lists).forEach((name, index) => run.setVariable(name, results[index]));
     };

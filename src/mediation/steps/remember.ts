@@ -12,6 +12,7 @@ export const remember = defineStep({
     remember: name.describe('A template for the name. All proxies share the names.'),
     value: assigned.optional().describe('A template for the text to keep. Without one, the name is forgotten.'),
   }),
+  evaluates: (step) => ({ templates: [step.remember, step.value] }),
   work: plainValue,
   async compile({ remember: name, value }, tools) {
     const [nameIn, valueIn] = [await tools.work(name), value === undefined ? undefined : await tools.work(value)];
@@ -31,6 +32,7 @@ export const recall = defineStep({
     otherwise: assigned.optional().describe('A template for the value where nothing is remembered.'),
   }),
   variables: ({ into }) => [into],
+  evaluates: (step) => ({ templates: [step.recall, step.otherwise] }),
   work: plainValue,
   async compile({ recall: name, into, otherwise }, tools) {
     const nameIn = await tools.work(name);

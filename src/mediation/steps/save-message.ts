@@ -1,11 +1,8 @@
+// The `saveMessage` and `restoreMessage` steps, which put a message aside and bring it back.
 import { Fault } from '../../proxy/fault.js';
-import { headerOf, withHeaders, type Message } from '../../proxy/message.js';
-import type { Fragment } from '../expressions/values.js';
+import { headerOf, withHeaders } from '../../proxy/message.js';
 import { statusIn } from '../scene.js';
 import { defineStep } from '../step-kind.js';
-
-/** The variable holds only a token, so that the message follows forks and retries, and is never copied to a worker. */
-const saved = new WeakMap<Fragment, { readonly message: Message; readonly isReply: boolean }>();
 
 export const saveMessage = defineStep({
   name: 'saveMessage',
@@ -13,12 +10,8 @@ export const saveMessage = defineStep({
   schema: ({ name }) => ({ saveMessage: name.describe('Puts the message aside under this name.') }),
   compile:
     ({ saveMessage: name }) =>
-    (run) => {
-      const token = { text: '', isTrue: true };
-      saved.set(token, { message: run.message, isReply: run.isReply });
-      run.exchange.memory?.add(run.message.body.length);
-      run.setVariable(name, token);
-    },
+    (run) =>
+      run.saveMessage(name),
 });
 
 export const restoreMessage = defineStep({
@@ -34,8 +27,7 @@ export const restoreMessage = defineStep({
   compile:
     ({ restoreMessage: name, keepPayload }) =>
     (run) => {
-      const token = run.variables.get(name);
-      const found = typeof token === 'object' && saved.get(token);
+      const found = run.savedMessage(name);
       if (!found) throw new Fault('internal', 'not-sent', `no message has been saved as "${name}"`);
       const { body, kind, contentType, headers: own } = keepPayload ? run.message : found.message;
       const headers = !keepPayload

@@ -1,3 +1,4 @@
+// The `send` step, which ends the request steps with a target of its own.
 import { sendingTo } from '../calls.js';
 import { defineStep } from '../step-kind.js';
 

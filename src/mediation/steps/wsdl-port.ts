@@ -1,3 +1,4 @@
+// The `wsdlPort` step, which finds the address of a SOAP port in a WSDL.
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { NO_HTTP_DETAILS, type Message } from '../../proxy/message.js';
 import { statusOf } from '../../proxy/soap.js';
@@ -49,9 +50,10 @@ export const wsdlPort = defineStep({
     return (scene: Scene) => ({ address: stringOf(location(scene)), form: SOAP_BINDINGS[stringOf(namespace(scene))] });
   },
   async compile({ wsdlPort: target, service, port, into }, tools) {
-    const [callee, find] = [await tools.connect(target), await tools.work({ service, port })];
+    const callee = await tools.connect(target);
+    const find = await tools.work({ service, port });
     const read = async (run: Run) => {
-      // Reading a WSDL delivers nothing, so the call's own delivery state stays as it is.
+      // The fork is never joined: reading a WSDL delivers nothing, and its error page is not the call's.
       const branch = run.fork();
       try {
         const [reply] = await callApart(branch, callee, { timeout: undefined, message: REQUEST });
@@ -65,6 +67,7 @@ export const wsdlPort = defineStep({
         throw new Fault('unreachable', 'not-sent', `the WSDL cannot be used: ${reasonOf(error)}`);
       } finally {
         branch.exchange.finish();
+        branch.exchange.memory?.release();
       }
     };
     let known: Awaited<ReturnType<typeof read>> | undefined;

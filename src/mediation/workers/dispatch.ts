@@ -30,7 +30,15 @@ function forgetReadingsSoon(): void {
 
 function snapshotOf({ exchange, request, message, isReply, variables, fault }: Run, maxBody: number): Snapshot {
   const facts = fault && { kind: fault.kind, message: fault.message, status: fault.status, delivery: fault.delivery };
-  return { requestId: exchange.id, http: request.http, message, isReply, variables, fault: facts, maxBody };
+  return {
+    requestId: exchange.id,
+    http: request.http,
+    message,
+    isReply,
+    variables: variables.current,
+    fault: facts,
+    maxBody,
+  };
 }
 
 /** Compiles work, and gives the function that runs it: on this thread, unless it proves too large for that. */

@@ -63,7 +63,7 @@ function admit(): void {
     // The last worker is left to the other proxies.
     if (count(({ budget }) => budget === memory?.budget) >= Math.max(2, most - 1)) continue;
     // With none running, one may go past the limit, so that the calls which fill a budget can end.
-    if (memory && !memory.hasRoom(bytes) && !(turns.size === 0 && memory.mayFinish())) continue;
+    if (memory && !memory.hasRoom(bytes) && !(turns.size === 0 && memory.whole.mayFinish())) continue;
     waiting.delete(next);
     next.start(new Turn(memory?.budget, bytes));
   }

@@ -1,3 +1,4 @@
+// The layer that tries a target again.
 import { backoffDelay, type Backoff } from '../durations.js';
 import type { BridgeEvents } from '../events.js';
 import { Fault, further, RepeatableFault } from '../fault.js';

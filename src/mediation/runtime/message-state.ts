@@ -1,0 +1,103 @@
+// The current message of a run, with what is known of where it came from. Each change gives a new value.
+import { headerOf, withHeaders, type Message, type Payload } from '../../proxy/message.js';
+import { statusOf } from '../../proxy/soap.js';
+import { StepHeaders, type HeaderChanges } from './step-headers.js';
+
+export interface MessageState {
+  readonly message: Message;
+  /** The message came from a target, and not from the caller. */
+  readonly isReply: boolean;
+  readonly stepHeaders: StepHeaders;
+  /** The latest call that replaced the message: what was sent, and the reply before any step changed it. */
+  readonly lastCall: { readonly sent: Message; readonly wasReply: boolean; readonly reply: Message } | undefined;
+  /** What `saveMessage` has put aside. The names are apart from the variables', and no expression can read them. */
+  readonly saved: ReadonlyMap<string, SavedMessage>;
+}
+
+export type SavedMessage = Pick<MessageState, 'message' | 'isReply'>;
+
+const NONE_SAVED: MessageState['saved'] = new Map();
+
+export function initialState(request: Message): MessageState {
+  return { message: request, isReply: false, stepHeaders: StepHeaders.NONE, lastCall: undefined, saved: NONE_SAVED };
+}
+
+export function withMessage(state: MessageState, message: Message): MessageState {
+  return { ...state, message };
+}
+
+export function withMessageSaved(state: MessageState, name: string): MessageState {
+  const { message, isReply } = state;
+  return { ...state, saved: new Map(state.saved).set(name, { message, isReply }) };
+}
+
+/** A new body is never compressed, so it loses the old one's `Content-Encoding` unless a step set that. */
+export function withPayload(state: MessageState, { body, kind, contentType }: Payload): MessageState {
+  const { message, stepHeaders } = state;
+  const hasStaleEncoding =
+    body !== message.body &&
+    headerOf(message.headers, 'Content-Encoding') &&
+    !stepHeaders.names.has('content-encoding');
+  const headers = hasStaleEncoding ? withHeaders(message.headers, { 'Content-Encoding': undefined }) : message.headers;
+  return withMessage(state, { ...message, body, kind, contentType, headers });
+}
+
+/** Puts the payload of an earlier message back, with its encoding. */
+export function withPayloadOf(state: MessageState, earlier: Message, status: number | undefined): MessageState {
+  const { body, kind, contentType } = earlier;
+  const encoding = headerOf(earlier.headers, 'Content-Encoding');
+  const headers = withHeaders(state.message.headers, { 'Content-Encoding': encoding });
+  return withMessage(state, { ...state.message, body, kind, contentType, headers, status });
+}
+
+export function withChangedHeaders(state: MessageState, changes: HeaderChanges): MessageState {
+  const { message, stepHeaders } = state;
+  const headers = withHeaders(message.headers, changes);
+  return { ...state, message: { ...message, headers }, stepHeaders: stepHeaders.with(changes) };
+}
+
+/** Goes on with a target's reply, or with the same message if there is none. */
+export function afterCall(state: MessageState, reply: Message | undefined): MessageState {
+  const { message: sent, isReply } = state;
+  const stepHeaders = state.stepHeaders.givenToTarget();
+  if (!reply) return { ...state, stepHeaders };
+  // How long a reply was to live, and how durably, says nothing of a message that is made from it.
+  const jms = reply.jms && { ...reply.jms, persistent: sent.jms?.persistent, timeToLive: undefined };
+  const message = { ...reply, jms };
+  return { ...state, message, isReply: true, stepHeaders, lastCall: { sent, wasReply: isReply, reply: message } };
+}
+
+/** The bytes of the saved bodies. */
+export function savedBytes({ saved }: MessageState): number {
+  let bytes = 0;
+  for (const { message } of saved.values()) bytes += message.body.length;
+  return bytes;
+}
+
+/** Goes back to the message that the latest call sent. */
+export function beforeLastCall(state: MessageState): MessageState {
+  const { lastCall } = state;
+  return lastCall ? { ...state, message: lastCall.sent, isReply: lastCall.wasReply } : state;
+}
+
+/** What fault steps start with. The message has the fault's status, and does not expire if they park it. */
+export function forFaultSteps(state: MessageState, status: number): MessageState {
+  const { message } = state;
+  const jms = message.jms && { ...message.jms, timeToLive: undefined, lifetime: undefined };
+  return withMessage(afterCall(state, undefined), { ...message, status, jms });
+}
+
+/** The reply as it came, with today's headers, if it is an error or a 204 whose body no step has replaced. */
+export function untouchedErrorReply({ message, lastCall }: MessageState): Message | undefined {
+  if (lastCall?.reply.body !== message.body) return undefined;
+  const { reply } = lastCall;
+  return reply.status === 204 || statusOf(reply) >= 300 ? { ...reply, headers: message.headers } : undefined;
+}
+
+/**
+ * Makes a reply of the message. A request keeps only the headers that were set for the caller, so that neither its
+ * credentials nor a backend's come back.
+ */
+export function asReply(state: MessageState): MessageState {
+  return state.isReply ? state : withMessage(state, { ...state.message, headers: state.stepHeaders.forCaller() });
+}

@@ -1,0 +1,35 @@
+// Runs fault steps, for a whole call and for a branch alike.
+import { Fault, reasonOf } from '../../proxy/fault.js';
+import type { Ending, Run } from '../run.js';
+
+/** How fault steps ended, or the fault that still stands after them. */
+export type Recovery = Ending | Fault;
+
+/** Runs the run's fault steps. It throws `fault` if there are none, or if the work was cancelled. */
+export async function recover(run: Run, fault: Fault): Promise<Recovery> {
+  const { exchange, faults } = run;
+  const { handler } = faults;
+  if (!handler || fault.kind === 'cancelled') throw fault;
+  run.beginFault(fault);
+  try {
+    const ending = await handler.steps(run);
+    if (run.isOneWay && faults.pendingStatus) throw faults.pendingStatus;
+    // An answer reaches nobody where the message is one-way.
+    return !ending || (run.isOneWay && ending === 'respond') ? fault : ending;
+  } catch (error) {
+    if (error instanceof Fault && error.facts.isDeliberate) return error.after(fault.delivery);
+    // What the steps could not read or reach says less than what went wrong first, so it goes only to the log.
+    if (error !== fault) {
+      const reason = exchange.secrets.hide(reasonOf(error));
+      handler.log.warn({ requestId: exchange.id }, `the fault steps failed too: ${reason}`);
+    }
+    return fault;
+  }
+}
+
+/** Throws a fault that a branch's fault steps have seen, so that the run's own do not see it again. */
+export function raiseHandled(run: Run, standing: Fault): never {
+  const { faults } = run;
+  faults.handler &&= { ...faults.handler, steps: () => undefined };
+  throw standing;
+}

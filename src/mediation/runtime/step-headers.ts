@@ -1,0 +1,53 @@
+// The headers that steps have set, and whom each was set for.
+import { emptyRecord, type Headers, type HeaderValue } from '../../proxy/message.js';
+
+export type HeaderChanges = Readonly<Record<string, HeaderValue | undefined>>;
+
+interface StepHeader {
+  /** As the step spelt it. */
+  readonly name: string;
+  /** Undefined once a later step has removed it. */
+  readonly value: HeaderValue | undefined;
+  /** A header is for the caller until a call follows it. That shows that it was set for the call's target. */
+  readonly setFor: 'caller' | 'target';
+}
+
+/** It is never changed, so forks share it. */
+export class StepHeaders {
+  static readonly NONE = new StepHeaders(new Map());
+
+  #names: ReadonlySet<string> | undefined;
+
+  private constructor(private readonly byLowerCaseName: ReadonlyMap<string, StepHeader>) {}
+
+  /** In lower case, whoever they were set for. */
+  get names(): ReadonlySet<string> {
+    return (this.#names ??= new Set(this.byLowerCaseName.keys()));
+  }
+
+  with(changes: HeaderChanges): StepHeaders {
+    const headers = new Map(this.byLowerCaseName);
+    for (const name in changes) {
+      const value = changes[name];
+      const key = name.toLowerCase();
+      if (value !== undefined || headers.has(key)) headers.set(key, { name, value, setFor: 'caller' });
+    }
+    return new StepHeaders(headers);
+  }
+
+  /** The same headers, all of them now for a target. */
+  givenToTarget(): StepHeaders {
+    if (this.byLowerCaseName.size === 0) return this;
+    const headers = new Map<string, StepHeader>();
+    for (const [key, header] of this.byLowerCaseName) headers.set(key, { ...header, setFor: 'target' });
+    return new StepHeaders(headers);
+  }
+
+  forCaller(): Headers {
+    const headers = emptyRecord<HeaderValue>();
+    for (const { name, value, setFor } of this.byLowerCaseName.values()) {
+      if (setFor === 'caller' && value !== undefined) headers[name] = value;
+    }
+    return headers;
+  }
+}
