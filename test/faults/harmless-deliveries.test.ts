@@ -3,7 +3,18 @@ import { expect, it } from 'vitest';
 import { bridgeOn, bridgeProcess, configWith } from '../support/bridges.js';
 import { numbered, sendAll, statusBackend } from '../support/consuming.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, ARTEMIS, describeOn, linkTo, QUORUM, RABBITMQ, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ,
+  ACTIVEMQ_AMQP,
+  ACTIVEMQ_STOMP,
+  ARTEMIS,
+  describeOn,
+  describeOnOwn,
+  linkTo,
+  QUORUM,
+  RABBITMQ,
+  unique,
+} from '../support/sites.js';
 
 /** A queue with messages, and a backend that answers as `statusOf` says until `recover` is called. */
 async function outage(site, count, statusOf = () => 503) {
@@ -80,3 +91,41 @@ describeOn([ARTEMIS, QUORUM], "a message near its broker's own delivery limit", 
     expect(await recover()).toEqual([]);
   });
 });
+
+describeOnOwn(
+  ACTIVEMQ_STOMP,
+  'a login that may not keep notes of attempts',
+  (site) => {
+    const urls = {
+      OpenWire: site.address.nativeUrl,
+      STOMP: site.url,
+      AMQP: `amqp10://127.0.0.1:${site.address.amqp10}`,
+    };
+
+    /** Has `count` OpenWire consumers begin on the queue's message, and stop. */
+    async function interrupt({ proxy, nextTry }, count) {
+      for (let run = 0; run < count; run++) {
+        const tried = nextTry();
+        const bridge = await bridgeOn(urls.OpenWire, { proxy });
+        await tried;
+        await bridge.close();
+      }
+    }
+
+    it.each(Object.keys(urls))('is told so over %s, and its messages still run', async (protocol) => {
+      const waiting = await outage(site, 1);
+      await interrupt(waiting, 2);
+      const { logs } = await bridgeOn(urls[protocol], { proxy: waiting.proxy });
+      await until(() => logs.some(({ msg }) => msg.includes('cannot use the queue replyway.attempts.in.')));
+      expect(await waiting.recover()).toEqual([]);
+    });
+
+    it("goes by the broker's count", async () => {
+      const waiting = await outage(site, 1);
+      await interrupt(waiting, 3);
+      await bridgeOn(urls.OpenWire, { proxy: { ...waiting.proxy, retry: { deliveries: 3 } } });
+      expect(await waiting.recover()).toMatchObject([{ properties: { replywayKind: 'poison' } }]);
+    });
+  },
+  { setups: ['ClosedQueues'], properties: { closedPrefix: 'replyway.' } },
+);

@@ -3,16 +3,16 @@ import { expect, it } from 'vitest';
 import { bridgeOn, latch } from '../support/bridges.js';
 import { metricOf, numbered, sendAll, statusBackend } from '../support/consuming.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, ACTIVEMQ_AMQP, ACTIVEMQ_STOMP, describeOn, OLD_ACTIVEMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_AMQP, ACTIVEMQ_STOMP, describeOn, linkTo, OLD_ACTIVEMQ, unique } from '../support/sites.js';
 
 describeOn([ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'a topic with a slow backend', (site) => {
   /** The backend answers nothing until `release` is called. */
-  async function stalled(from, more) {
+  async function stalled(from, more, broker = site) {
     const topic = unique('prices');
     const released = latch();
     const peer = await site.peer();
     const service = await statusBackend(() => released.opened.then(() => 200));
-    const bridge = await bridgeOn(site, { proxy: { from: { topic, ...from }, to: { http: service.url }, ...more } });
+    const bridge = await bridgeOn(broker, { proxy: { from: { topic, ...from }, to: { http: service.url }, ...more } });
     const publish = (texts) => sendAll(peer, { topic }, texts, { persistent: false });
     const dropped = () => metricOf(bridge, 'dropped_messages_total');
     const waiting = () => metricOf(bridge, 'waiting_messages');
@@ -61,6 +61,20 @@ describeOn([ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'a topic wit
     await publish(numbered(200, 'later'));
     await until(() => service.taken.length + lost === 2700);
     expect(new Set(service.taken).size).toBe(service.taken.length);
+  });
+
+  it('counts what waited at the broker when the connection was lost', async () => {
+    const link = await linkTo(site);
+    const limits = { maxBody: '1KiB', maxBuffered: '256KiB' };
+    const { service, publish, dropped, release } = await stalled({ concurrency: 4 }, { limits }, link.url);
+    let hasSeenLast = false;
+    link.onData = (chunk) => ((hasSeenLast ||= chunk.includes('number 299')), chunk);
+    for (const text of numbered(300, 'number ')) await publish([text]);
+    await until(() => hasSeenLast);
+    link.endWith('');
+    await until(dropped);
+    release();
+    await until(async () => service.taken.length + (await dropped()) === 300);
   });
 
   it('says how many were still waiting when it had to stop', async () => {

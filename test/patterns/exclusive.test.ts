@@ -40,7 +40,7 @@ describeOn([...EACH_PROTOCOL, ACTIVEMQ_AMQP, QUORUM], 'an exclusive queue', (sit
     const peer = await site.peer();
     const from = { queue: `${queue}?consumer.exclusive=true` };
     const statusOf = (text) => (text === 'bad' ? 400 : 200);
-    const both = [await instance(site, from, statusOf), await instance(site, from, statusOf)];
+    const both = await Promise.all([instance(site, from, statusOf), instance(site, from, statusOf)]);
     const counts = () => both.map(({ taken }) => taken.length).sort();
     await both[0].reload({ concurrency: 2 });
     await sendAll(peer, queue, [...numbered(20), 'bad']);
@@ -61,6 +61,19 @@ describeOn(RABBITS, 'an exclusive queue with a single active consumer of its own
 });
 
 describe('exclusive', () => {
+  it('has a ready standby on the in-process broker', async () => {
+    const queue = unique('in');
+    const services = [await statusBackend(), await statusBackend()];
+    const front = { from: { http: '/' }, to: { queue, oneWay: true } };
+    const start = ({ url }) =>
+      bridgeOn('memory:', { front, proxy: { from: { queue, exclusive: true }, to: { http: url } } });
+    const active = await start(services[0]);
+    const { http } = await start(services[1]);
+    await active.close();
+    await http.post('/').type('text').send('order').expect(202);
+    expect(await until(() => services[1].taken[0])).toBe('order');
+  });
+
   const to = { http: 'http://127.0.0.1:1' };
   it.each([
     [{ topic: 'a', exclusive: true }, 'write "durable: <name>"'],

@@ -127,7 +127,7 @@ export class AttemptNotes {
       notes.push(note);
       if (note.properties.replywayAttemptOf === endMark) allRead.resolve();
     };
-    const options = { source: queue, prefetch: MOST_NOTES, exclusive: true };
+    const options = { source: queue, prefetch: MOST_NOTES, exclusive: true, isLocal: true };
     const subscription = await connection.consume(options, { onMessage, onEnded: () => undefined });
     try {
       const written = Array.from(toWrite, (key) => send(key, NOTE_LIFETIME));

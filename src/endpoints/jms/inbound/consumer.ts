@@ -197,9 +197,13 @@ export class Consumer {
     if (!this.#redelivers && traits?.dropsTopicBacklog) {
       const budget = () => this.plan.budget;
       const onDropped = (count: number) => this.#reportDropped(count, DROPPED_BY_BROKER);
-      return new TopicFeed(connection, options, { ...receiver, budget, onDropped }).open();
+      const onAbandoned = (count: number) => {
+        // After a reload, the successor has had them.
+        if (!this.#successor) this.#reportDropped(count, 'they still waited at the broker when the subscription ended');
+      };
+      return new TopicFeed(connection, options, { ...receiver, budget, onDropped, onAbandoned }).open();
     }
-    const subscription = await (options.exclusive && traits && !traits.keepsStandbys
+    const subscription = await (options.exclusive && !traits?.keepsStandbys
       ? consumeOrStandBy(connection, options, receiver, this.plan.log)
       : connection.consume(options, receiver));
     feed.readAhead.subscription = subscription;

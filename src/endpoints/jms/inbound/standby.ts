@@ -57,6 +57,8 @@ async function consumeIfFree(
       throw error;
     });
   const count = await countConsumers();
+  // A broker inside this process that cannot count has no other instance either.
+  if (count === undefined && !connection.traits) return connection.consume(options, receiver);
   if (count === undefined) throw new Fault('refused', 'not-sent', CANNOT_COUNT);
   if (count > 0) return undefined;
   // RabbitMQ refuses any exclusive consumer of a queue with x-single-active-consumer, so the second try does not ask.

@@ -34,10 +34,15 @@ export class TopicComparison {
 
   constructor(private readonly outcomes: Outcomes) {}
 
+  /** How many of the published messages have been neither taken nor counted as dropped. */
+  get outstanding(): number {
+    return this.#published - this.#taken - this.#dropped;
+  }
+
   /** True while every message that was published has been either taken or counted as dropped. */
   get hasCaughtUp(): boolean {
     const isLevel = this.#hasSwitched && this.#lastFastId === this.#lastPacedId;
-    return isLevel && this.#published === this.#taken + this.#dropped;
+    return isLevel && this.outstanding === 0;
   }
 
   onFast(received: ReceivedMessage): void {

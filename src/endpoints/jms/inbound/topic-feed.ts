@@ -3,6 +3,7 @@ import { Fault } from '../../../proxy/fault.js';
 import { noteGarbage } from '../../../proxy/garbage.js';
 import type { Budget } from '../../../proxy/memory.js';
 import type { Connection, ConsumeOptions, ReceivedMessage, Receiver, Subscription } from '../connection.js';
+import { whenLost } from '../standing-subscription.js';
 import { hasRoomToWait } from './read-ahead.js';
 import { TopicComparison } from './topic-comparison.js';
 
@@ -13,6 +14,8 @@ const REPORT_EVERY = 1000;
 export interface TopicReceiver extends Receiver {
   budget(): Budget;
   onDropped(count: number): void;
+  /** The subscription has ended with so many messages left at the broker. */
+  onAbandoned(count: number): void;
 }
 
 /** The second subscription, for as long as there is one. */
@@ -34,7 +37,8 @@ interface Overflow {
 export class TopicFeed {
   #overflow: Overflow | undefined;
   #fast: Subscription | undefined;
-  #isClosed = false;
+  #closing: Promise<void> | undefined;
+  #forgetConnection: (() => void) | undefined;
   #unreported = 0;
   #reportTimer: NodeJS.Timeout | undefined;
 
@@ -47,12 +51,13 @@ export class TopicFeed {
   async open(): Promise<Subscription> {
     const receiver = { onMessage: (received: ReceivedMessage) => this.#onFast(received), onEnded: this.#end };
     this.#fast = await this.connection.consume({ ...this.options, prefetch: FAST_PREFETCH }, receiver);
+    this.#forgetConnection = whenLost(this.connection, () => this.#reportEnd());
     return { close: () => this.#close() };
   }
 
   #onFast(received: ReceivedMessage): void {
     received.ack();
-    if (!this.#overflow && !this.#isClosed && !this.#hasRoom(received.body.length)) this.#startOverflow();
+    if (!this.#overflow && !this.#closing && !this.#hasRoom(received.body.length)) this.#startOverflow();
     if (!this.#overflow) return this.receiver.onMessage(received);
     this.#overflow.comparison.onFast(received);
     noteGarbage(received.body.length, 1);
@@ -99,7 +104,7 @@ export class TopicFeed {
       received.ack();
     }
     // With less room than this, the next few messages would start another overflow.
-    if (this.#isClosed || !comparison.hasCaughtUp || !this.#hasRoom(this.receiver.budget().held)) return;
+    if (this.#closing || !comparison.hasCaughtUp || !this.#hasRoom(this.receiver.budget().held)) return;
     this.#overflow = undefined;
     void opening.then((paced) => paced?.close());
   }
@@ -121,14 +126,25 @@ export class TopicFeed {
   }
 
   readonly #end = (reason: Fault): void => {
-    if (this.#isClosed) return;
+    if (this.#closing) return;
     void this.#close();
     this.receiver.onEnded(reason);
   };
 
-  async #close(): Promise<void> {
-    this.#isClosed = true;
+  #close(): Promise<void> {
+    this.#forgetConnection?.();
+    return (this.#closing ??= this.#unsubscribe());
+  }
+
+  async #unsubscribe(): Promise<void> {
     await Promise.all([this.#fast?.close(), this.#overflow?.opening.then((paced) => paced?.close())]);
+    this.#reportEnd();
+  }
+
+  #reportEnd(): void {
     this.#report();
+    const outstanding = this.#overflow?.comparison.outstanding ?? 0;
+    this.#overflow = undefined;
+    if (outstanding > 0) this.receiver.onAbandoned(outstanding);
   }
 }
