@@ -1,7 +1,8 @@
 // What the steps that set headers, variables and details have in common.
+import { compileOneValue } from './expressions/compile.js';
 import type { Escaping } from './expressions/escaping/escaping.js';
 import type { Expression, XPathSettings } from './expressions/expression.js';
-import { compileValue, type Assigned } from './expressions/template.js';
+import { compileValue, soleExpressionOf, type Assigned } from './expressions/template.js';
 import { stringOf, type Value } from './expressions/values.js';
 import type { Run, Step } from './run.js';
 import type { Tools } from './step-kind.js';
@@ -16,7 +17,10 @@ export interface Assignment {
 
 /** Work that gives a value, with JSON or XML as its text. */
 export async function plainValue(assigned: Assigned, xpath: XPathSettings, escaping?: Escaping): Promise<Expression> {
-  const expression = await compileValue(assigned, xpath, escaping);
+  const sole = typeof assigned === 'string' ? soleExpressionOf(assigned) : undefined;
+  const expression = await (sole === undefined
+    ? compileValue(assigned, xpath, escaping)
+    : compileOneValue(sole, xpath));
   return (scene) => {
     const value = expression(scene);
     return typeof value === 'object' ? stringOf(value) : value;

@@ -1,5 +1,7 @@
 import { quoted } from '../mediation/expressions/formula/tokens.js';
 import { parseDuration } from '../proxy/durations.js';
+import { ownVariable } from '../wso2/runtime/names.js';
+import { wso2 } from './expressions/formulas.js';
 import { placeholder } from './expressions/index.js';
 import { literal, variableName } from './lookups.js';
 import { duration } from './mediators/sending.js';
@@ -19,7 +21,7 @@ interface Api {
 }
 
 /** The variable that says which resource has taken a request, where one proxy serves them all. */
-const CHOSEN = 'api_resource';
+const CHOSEN = ownVariable('api_resource');
 const ALL_METHODS = ['GET', 'POST', 'PUT', 'DELETE', 'PATCH', 'HEAD'];
 
 /** `port` is the inbound endpoint whose resources are wanted. */
@@ -112,7 +114,7 @@ function dispatching(api: Api, ordered: readonly Route[], translation: Translati
     timeouts.push(parseDuration(timeout ?? '') ?? DEFAULT_TIMEOUT);
     const captured = names.map((name, at) => [
       name,
-      placeholder(`= urlDecode(group($request.urlSuffix, ${quoted(pattern)}, ${at + 1}))`),
+      placeholder(wso2(`urlDecode(group($request.urlSuffix, ${quoted(pattern)}, ${at + 1}))`)),
     ]);
     const setVariable = { [CHOSEN]: index, ...Object.fromEntries(captured) } as Mapping;
     const then = [{ setVariable }, ...(proxy.request as Step[]), ...(proxy.to ? [{ send: proxy.to, timeout }] : [])];
@@ -133,7 +135,7 @@ function dispatching(api: Api, ordered: readonly Route[], translation: Translati
   const longest = Math.max(0, ...timeouts) || DEFAULT_TIMEOUT;
   return translation.from(api.tag, {
     from,
-    request: [{ switch: "= $request.method + ' ' + $request.urlSuffix", cases: cases.request, default: notFound }],
+    request: [{ switch: wso2("$request.method + ' ' + $request.urlSuffix"), cases: cases.request, default: notFound }],
     response: byResource(cases.response),
     fault: byResource(cases.fault),
     timeout: longest === DEFAULT_TIMEOUT ? undefined : duration(longest),

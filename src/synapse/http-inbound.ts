@@ -1,6 +1,7 @@
 // An HTTP inbound endpoint. It has a port of its own, for its sequence and for the services that it dispatches to.
 import { quoted } from '../mediation/expressions/formula/tokens.js';
 import { translateApi } from './apis.js';
+import { wso2 } from './expressions/formulas.js';
 import { fromJava } from './expressions/java-regex.js';
 import { parametersOf } from './parameters.js';
 import { inboundFlowOf, translateProxy } from './services.js';
@@ -42,7 +43,7 @@ function dispatch(written: string, tag: Tag, translation: Translation): void {
       )
     )
       delete proxy.wsdl;
-    const guard = { if: `= !matches($request.url, ${quoted(pattern)})`, then: refusal, else: [] };
+    const guard = { if: wso2(`!matches($request.url, ${quoted(pattern)})`), then: refusal, else: [] };
     // The fault sequence of the service is not for a request that never reached it.
     const faults = proxy.fault as Step[] | undefined;
     if (pattern !== '.*')

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { variableName } from '../mediation/engines/wso2/names.js';
+import { ownVariable, renamedProperty, variableName, variableOfVariable } from '../wso2/runtime/names.js';
 import { isJsonPath } from '../mediation/expressions/compile.js';
 import { formatDate } from '../mediation/expressions/dates.js';
 import { canonicalKey } from './project/registry.js';
@@ -57,10 +57,16 @@ export const recalled = (name: string, initial: string, scope: Scope): string =>
 
 /** Synapse keeps variables apart from properties, so one that shares a property's name gets another. */
 export const nameOfVariable = (name: string, { usage }: Translation): string =>
-  usage.properties.has(name) ? `vars_${name}` : name;
+  variableOfVariable(name, usage.properties.has(name));
+
+/** A look-up of a whole variable. `$var.a.b` would be the field of a variable `a`, so that is used only where there is none. */
+function variableReference(name: string, { usage }: Translation): string {
+  const beginnings = [...name.matchAll(/\./g)].map(({ index }) => name.slice(0, index));
+  return reference(beginnings.some((beginning) => usage.maySet(beginning)) ? 'property' : 'var', name);
+}
 
 /** The status of the reply that a blocking call took as a fault. */
-export const FAILED_STATUS = 'failed_status';
+export const FAILED_STATUS = ownVariable('failed_status');
 
 /** A built-in property of a message processor, whose messages bring the properties of the service that stored them. */
 export const PROCESSOR_NAME = 'message.processor.name';
@@ -70,6 +76,8 @@ export const orElse = (first: string, second: string) => `concat(${first}, subst
 
 /** A message from a queue has the id that its client gave it, and may wait for a reply by. */
 export const JMS_BUILT_IN = { MessageID: orElse('$message.messageId', '$request.id') };
+
+const NO_ARGUMENT = `$var.${ownVariable('no_argument')}`;
 
 const table = (entries: Record<string, string>) => new Map(Object.entries(entries));
 
@@ -152,7 +160,7 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
     case 'transport':
       return TRANSPORT_SCOPE.get(name) ?? (/^JMS(_|X)/.test(name) ? undefined : reference('header', name));
     case 'variable':
-      return reference('var', nameOfVariable(name, scope.translation));
+      return variableReference(nameOfVariable(name, scope.translation), scope.translation);
     case 'path':
       return defaultProperty(`uri.var.${name}`, tag, scope);
     case 'axis2':
@@ -164,7 +172,7 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
     case 'axis2-client':
       return ownProperty(`${scopeName}.${name}`, name, scope);
     case 'func': {
-      const { expression = '$var.no_argument', isDeferred } = scope.templateArguments?.get(name) ?? {};
+      const { expression = NO_ARGUMENT, isDeferred } = scope.templateArguments?.get(name) ?? {};
       return isDeferred && !isJsonPath(expression) ? `(${expression})` : expression;
     }
     case 'url':
@@ -233,7 +241,9 @@ function registryValue(written: string, tag: Tag, scope: Scope, isWritten: boole
 }
 
 const ownProperty = (variable: string, name: string, { translation }: Scope) =>
-  translation.usage.properties.has(name) && !NOT_READABLE.test(name) ? reference('var', variable) : undefined;
+  translation.usage.properties.has(name) && !NOT_READABLE.test(name)
+    ? variableReference(variable, translation)
+    : undefined;
 
 function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefined {
   const { project, report, usage } = scope.translation;
@@ -246,7 +256,7 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   const known = name.startsWith('query.param.')
     ? reference('query', name.slice(12))
     : (scope.builtIn.get(name) ?? DEFAULT_SCOPE.get(name));
-  const variable = reference('var', variableName(name));
+  const variable = variableReference(variableName(name), scope.translation);
   if (known?.includes("'Header'")) scope.translation.readsPayload = true;
   if (known) return usage.properties.has(name) ? orElse(variable, known) : known;
   if (!usage.properties.has(name) && name !== 'ERROR_CODE') {
@@ -254,7 +264,7 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
     if (entry !== undefined) return literal(entry);
     if (!scope.builtIn.has(PROCESSOR_NAME) && !usage.setsAnyProperty)
       report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
-    if (usage.variables.has(name)) return reference('var', `properties_${name}`);
+    if (usage.variables.has(name)) return variableReference(renamedProperty(name), scope.translation);
   }
   return variable;
 }

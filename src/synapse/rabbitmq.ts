@@ -1,6 +1,7 @@
 // The RabbitMQ transport: its listener, its inbound endpoint and its `rabbitmq:/` addresses.
 import type { Location } from '../config/problems.js';
 import { mappingsIn } from './endpoints/hosts.js';
+import { wso2 } from './expressions/formulas.js';
 import { milliseconds, type Parameter, type Parameters } from './parameters.js';
 import { Unsupported } from './report.js';
 import type { Tag } from './tag.js';
@@ -13,7 +14,7 @@ const readerOf = (parameters: Parameters) => (name: string) => parameters.take(`
 /** The transport carries the SOAP action in a header of its own. */
 export const ACTION_OUT: Step = { setHeader: { SOAP_ACTION: '{{ $message.soapAction }}' } };
 export const ACTION_IN: Step = {
-  if: '= exists($header.SOAP_ACTION)',
+  if: wso2('exists($header.SOAP_ACTION)'),
   then: [{ set: { soapAction: '{{ $header.SOAP_ACTION }}' } }],
 };
 

@@ -1,11 +1,12 @@
 // What the server knows of a request before any mediator runs.
+import { ownVariable } from '../wso2/runtime/names.js';
 import { placeholder } from './expressions/index.js';
 import { literal } from './lookups.js';
 import { Report } from './report.js';
 import { Tag } from './tag.js';
 import type { Mapping, Step, Translation } from './translation.js';
 
-export const OPERATION_NAME = 'operation_name';
+export const OPERATION_NAME = ownVariable('operation_name');
 
 /** The built-in properties that follow from a service's own element, and from where it listens. */
 export function builtInOf(service: Tag, from: Mapping): Record<string, string> {

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import type * as Acorn from 'acorn';
 import type * as Walk from 'acorn-walk';
-import { SETTLED } from '../mediation/engines/wso2/names.js';
+import { SETTLED } from '../wso2/runtime/names.js';
 
 export interface ScriptFacts {
   /** The first thing in it that cannot run here. */

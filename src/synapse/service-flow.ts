@@ -1,10 +1,20 @@
+import { wso2 } from './expressions/formulas.js';
+import { placeholder } from './expressions/index.js';
 import { Flow, type End, type Split, type State } from './flow.js';
 import { JMS_BUILT_IN } from './lookups.js';
 import { makeRoomForBatches } from './mediators/aggregating.js';
 import { finish, settle } from './mediators/copies.js';
 import { mediate } from './mediators/index.js';
 import { soapFaultCheck } from './mediators/reply-checks.js';
-import { duration, IS_STILL_SOAP, respond, sendTo, SOAP_NOTE, withEndpoint } from './mediators/sending.js';
+import {
+  CAME_AS_SOAP,
+  duration,
+  IS_STILL_SOAP,
+  respond,
+  sendTo,
+  SOAP_NOTE,
+  withEndpoint,
+} from './mediators/sending.js';
 import { THROWN } from './mediators/templates.js';
 import { builtInOf } from './request-facts.js';
 import type { Tag } from './tag.js';
@@ -37,7 +47,11 @@ const errorCodeStep = ({ usage }: Translation) => ({
     { equals: 'backend-lost', then: [{ setVariable: { ERROR_CODE: 101505 } }] },
     ...(usage.blocks ? [{ equals: 'backend-error', then: [{ setVariable: { ERROR_CODE: 401002 } }] }] : []),
   ],
-  default: [{ setVariable: { ERROR_CODE: usage.throws ? `{{ = exists($var.${THROWN}) ? $var.${THROWN} : 0 }}` : 0 } }],
+  default: [
+    {
+      setVariable: { ERROR_CODE: usage.throws ? placeholder(wso2(`exists($var.${THROWN}) ? $var.${THROWN} : 0`)) : 0 },
+    },
+  ],
 });
 
 function faultStepsOf(sequence: Tag | undefined, flow: Flow, split?: Split): Step[] {
@@ -141,7 +155,7 @@ export function translateService(service: Service, translation: Translation): Ma
     const isPassedThrough = hasNoOther && response.length + fault.length === 0 && from.axis2Ports && to?.http;
     // Steps would keep a proxy that has no others from streaming.
     if (isPassedThrough) [request.length, to.soapSuffix] = [0, false];
-    else request.unshift({ setVariable: { came_as_soap: SOAP_NOTE } });
+    else request.unshift({ setVariable: { [CAME_AS_SOAP]: SOAP_NOTE } });
   }
   request.unshift(...(flow.operationSteps ?? []));
   if (!('http' in from)) {

@@ -1,4 +1,5 @@
 import type { Location } from '../config/problems.js';
+import { ownVariable } from '../wso2/runtime/names.js';
 import { Brokers } from './brokers.js';
 import { Parameters, type Parameter } from './parameters.js';
 import type { Project } from './project/index.js';
@@ -25,6 +26,7 @@ export class Translation {
   /** The services that are to be reached over HTTPS alone. */
   readonly needingTls: Location[] = [];
   readsPayload = false;
+  readonly #ownVariables = new Map<string, string>();
   readonly #prepared = new Map<string, string>();
 
   constructor(
@@ -67,8 +69,21 @@ export class Translation {
   /** The variable for a step that prepares a value. Equal steps get the same, so that sequences stay equal. */
   variableFor(step: Step): string {
     const key = JSON.stringify(step);
-    if (!this.#prepared.has(key)) this.#prepared.set(key, `prepared_${this.#prepared.size + 1}`);
+    if (!this.#prepared.has(key)) this.#prepared.set(key, ownVariable(`prepared_${this.#prepared.size + 1}`));
     return this.#prepared.get(key) as string;
+  }
+
+  /** A variable of the translation's own for what `words` name. Other words get another, even if they are spelled alike. */
+  ownVariableFor(...words: string[]): string {
+    const key = JSON.stringify(words);
+    const taken = new Set(this.#ownVariables.values());
+    const wanted = ownVariable(words.join('_').replace(/\W/g, '_'));
+    if (!this.#ownVariables.has(key))
+      this.#ownVariables.set(
+        key,
+        freeName(wanted, (name) => !taken.has(name), '_'),
+      );
+    return this.#ownVariables.get(key) as string;
   }
 
   get preparedVariables(): string[] {

@@ -60,6 +60,11 @@ export class Usage {
     return values && [...values];
   }
 
+  /** Whether a mediator or a script may give this name to a property or a variable. */
+  maySet(name: string): boolean {
+    return this.setsAnyProperty || this.properties.has(name) || this.variables.has(name);
+  }
+
   #sets(name: string | undefined, scope?: string, value?: string): void {
     const values = this.#values.has(name) ? this.#values.get(name) : new Set<string>();
     this.#values.set(name, value === undefined ? undefined : values?.add(value));

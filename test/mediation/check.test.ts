@@ -11,7 +11,7 @@ it.each([
   [{ if: 'shout(/a)' }, 'shout() is not a known function'],
   [{ if: 'contains(/a)' }, 'contains() does not take 1 arguments'],
   [{ if: 'matches(/a, /b)' }, 'argument 2 of matches() must be text in quotes'],
-  [{ if: '$.total > 100' }, "write json('$.total') > 100"],
+  [{ if: '$.total = 100' }, 'to compare, write =='],
   [{ if: '$message.colour' }, 'expected one of $message.body'],
   [{ if: '/a', matches: 'a)(b' }, 'Invalid regular expression'],
   [{ log: '{{ $.a' }, 'a "{{" is not closed'],

@@ -1,19 +1,46 @@
+// Turns an expression into the function that evaluates it. XPath, JSONPath and formulas are loaded only where they are used.
 import type { Expression, ExpressionOptions } from './expression.js';
 import { compileLookup } from './lookups.js';
+import { assertOneValue } from './one-value.js';
+import { parse } from './parse.js';
+import type { Tree } from './tree.js';
 
-/** Whether an expression is JSONPath: `$` alone, or `$` before a dot or a bracket. */
-export const isJsonPath = (source: string): boolean => /^\s*\$($|[.[])/.test(source);
+export { isJsonPath } from './parse.js';
 
-/** Loads XPath, JSONPath or formulas only for an expression that needs it. Rejects with the reason if `written` is unsound. */
+/** Rejects with the reason if `written` is unsound. */
 export async function compileExpression(written: string, options: ExpressionOptions): Promise<Expression> {
-  const source = written.trim();
-  if (source === '') throw new Error('an expression is empty');
-  if (/^('[^']*'|"[^"]*")$/.test(source)) return () => source.slice(1, -1);
-  if (/^\$\w+\.[\w.-]+$/.test(source)) return compileLookup(source.slice(1), options.isLogged ?? false);
-  if (source.startsWith('='))
-    return (await import('./formula/parser.js')).compileFormula(source.slice(1), options, compileExpression);
-  if (isJsonPath(source)) return (await import('./jsonpath.js')).compileJsonPath(source, options);
-  return (await import('./xpath.js')).compileXPath(source, options);
+  return compileTree(parse(written), options);
+}
+
+/** The same for a place that takes one value, and so not several nodes whose texts would run together. */
+export async function compileOneValue(written: string, options: ExpressionOptions): Promise<Expression> {
+  const tree = parse(written);
+  const expression = await compileTree(tree, options);
+  if (tree.kind === 'literal' || tree.kind === 'jsonpath') return expression;
+  return (scene) => {
+    const value = expression(scene);
+    if (typeof value === 'object') assertOneValue(value, tree, options);
+    return value;
+  };
+}
+
+async function compileTree(tree: Tree, options: ExpressionOptions): Promise<Expression> {
+  switch (tree.kind) {
+    case 'literal':
+      return () => tree.value ?? undefined;
+    case 'lookup':
+      return compileLookup(`${tree.scope}.${tree.name}`, options.isLogged ?? false);
+    case 'jsonpath':
+      return (await import('./jsonpath.js')).compileJsonPath(tree.source, options);
+    case 'xpath':
+      return (await import('./xpath.js')).compileXPath(tree, options);
+    default:
+      return (await import('./formula/compile.js')).compileFormula(
+        tree.kind === 'formula' ? tree.body : tree,
+        (inner) => compileTree(inner, options),
+        ({ fragment }, inner) => assertOneValue(fragment, inner, options),
+      );
+  }
 }
 
 /** Compiles each of some named expressions or templates, in their order. */

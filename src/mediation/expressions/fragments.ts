@@ -7,6 +7,7 @@ import {
   childElements,
   isElement,
   localNameOf,
+  parentOf,
   textIn,
   TYPE,
   typeOf,
@@ -42,6 +43,8 @@ export const jsonFragment = (exact: Json, isText?: boolean): Fragment => new Jso
 
 const isMarkup = (node: Node) => childElement(node) !== undefined;
 
+const isPieceOfText = (node: Node) => !isElement(node) && typeOf(node) !== TYPE.attribute;
+
 export class NodeFragment implements Fragment {
   readonly isTrue = true;
   #xml: string | undefined;
@@ -56,6 +59,14 @@ export class NodeFragment implements Fragment {
   get text(): string {
     if (this.keepsTags || this.nodes.every(isMarkup)) return this.xml ?? '';
     return joinWithin(this.limit, this.nodes, (node) => (isMarkup(node) ? writeXml(node) : textIn(node)));
+  }
+
+  get joinedCount(): number | undefined {
+    const { nodes } = this;
+    if (nodes.length < 2 || this.keepsTags || nodes.some(isMarkup)) return undefined;
+    // A comment or a CDATA section cuts the text of one element into several nodes.
+    const isOneText = nodes.every((node) => isPieceOfText(node) && parentOf(node) === parentOf(nodes[0] as Node));
+    return isOneText ? undefined : nodes.length;
   }
 
   get xml(): string | undefined {
@@ -83,7 +94,15 @@ export function stored(value: Value, { run: { maxBody } }: Scene): Value {
   const { text, isTrue, format, nodes } = value;
   if (format) return { text, isTrue, format };
   const copies = nodes ? `<${COPIES}>${joinWithin(maxBody, nodes, copyOf)}</${COPIES}>` : value.copies;
-  return { text, isTrue, json: value.json, xml: value.xml, copies, isText: value.isText };
+  return {
+    text,
+    isTrue,
+    json: value.json,
+    xml: value.xml,
+    copies,
+    isText: value.isText,
+    joinedCount: value.joinedCount,
+  };
 }
 
 /** The nodes that a value stands for, if it came from XPath. */

@@ -1,3 +1,4 @@
+// The look-ups, such as `$header.X-Id`, which read one fact of a call.
 import { randomUUID } from 'node:crypto';
 import { isCredential } from '../../proxy/end-to-end.js';
 import { headerOf } from '../../proxy/message.js';
@@ -8,7 +9,7 @@ import { statusIn, type Scene, type Snapshot } from '../scene.js';
 import type { Expression } from './expression.js';
 import { jsonFragment } from './fragments.js';
 import type { Value } from './values.js';
-import { compileVariable } from './variables.js';
+import { compileVariable, compileWholeVariable } from './variables.js';
 
 const PREVIEW_BYTES = 4096;
 
@@ -77,6 +78,7 @@ const NAMED: Record<string, (name: string) => Expression> = {
     return value === undefined || typeof value === 'string' ? value : jsonFragment(value);
   },
   var: compileVariable,
+  property: compileWholeVariable,
   env: (name) => () => (Object.hasOwn(process.env, name) ? process.env[name] : undefined),
 };
 

@@ -3,7 +3,7 @@ import { abridged, joinWithin } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { assertWellFormed } from '../formats/xml/parse.js';
 import type { Scene } from '../scene.js';
-import { compileExpression } from './compile.js';
+import { compileExpression, compileOneValue } from './compile.js';
 import { asPlainText, type Escaping } from './escaping/escaping.js';
 import { inXml } from './escaping/xml.js';
 import type { Expression, ExpressionOptions } from './expression.js';
@@ -14,7 +14,10 @@ export type Template = (scene: Scene, limit?: number) => string;
 /** A template, or a number or boolean that keeps its type. */
 export type Assigned = string | number | boolean;
 
-const PLACEHOLDER = /\{\{(?!\{)((?:'[^']*'|"[^"]*"|[^'"])*?)\}\}/;
+/** Quoted text hides a `}}`. A formula's may hold escapes, and XPath's has none. */
+const IN_FORMULA = String.raw`(?:'(?:\\[^]|[^'\\])*'|"(?:\\[^]|[^"\\])*"|[^'"])*?`;
+const IN_XPATH = String.raw`(?:'[^']*'|"[^"]*"|[^'"])*?`;
+const PLACEHOLDER = new RegExp(String.raw`\{\{(?!\{)(\s*=${IN_FORMULA}|${IN_XPATH}|${IN_FORMULA})\}\}`);
 
 /** Literal text at the even indices, and the expressions of its `{{ }}` at the odd ones. */
 export function splitTemplate(template: string): string[] {
@@ -24,6 +27,10 @@ export function splitTemplate(template: string): string[] {
   }
   return parts;
 }
+
+/** The expressions in a template's `{{ }}`. */
+export const expressionsIn = (template: string): string[] =>
+  splitTemplate(template).filter((_, index) => index % 2 === 1);
 
 /** The template with a 0 for each value, which is sound wherever a value may be. */
 export const sampleOf = (template: string): string =>
@@ -44,7 +51,7 @@ export async function compileTemplate(
       before += part;
       pieces.push(() => part);
     } else {
-      const expression = await compileExpression(part, options);
+      const expression = await compileOneValue(part, options);
       const { write, opening = '' } = escaping({ before, expression: part.trim(), after: parts[index + 1] ?? '' });
       before = opening;
       pieces.push((scene) => write(expression(scene)));

@@ -1,3 +1,4 @@
+// What an expression gives, and what a variable holds.
 import type { Json } from '../formats/json.js';
 import type { Node } from '../formats/xml/nodes.js';
 
@@ -13,6 +14,8 @@ export interface Fragment {
   readonly isText?: boolean;
   /** What XPath selected. They last only as long as the work that selected them. */
   readonly nodes?: readonly Node[];
+  /** Set where `text` is the texts of several nodes run together: how many those are. */
+  readonly joinedCount?: number;
   /** In a variable, in place of `nodes`: a document whose root has a copy of each. */
   readonly copies?: string;
   /** For a whole reply, what its content type says that `text` is. It has not been checked. */

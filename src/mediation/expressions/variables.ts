@@ -1,3 +1,4 @@
+// Reads variables, and the fields of those that hold JSON or XML.
 import { contentRootOf } from '../formats/envelope.js';
 import { isObject, type Json } from '../formats/json.js';
 import { ifValid } from '../formats/limits.js';
@@ -8,12 +9,26 @@ import { jsonDocumentOf } from '../readings.js';
 import type { Scene } from '../scene.js';
 import { LIGHT, needWorkerIf } from '../workers/workload.js';
 import type { Expression } from './expression.js';
-import { jsonFragment, NodeFragment, nodesOf } from './fragments.js';
+import { jsonFragment, NodeFragment, nodesOf, stored } from './fragments.js';
 import { sizeOf, stringOf, type Fragment, type Value } from './values.js';
 
 /** Undefined where the text is not JSON. */
 export const jsonIn = (text: string, scene: Scene): Json | undefined =>
   scene.remember(`json ${text}`, () => ifValid(() => jsonDocumentOf(text).exact));
+
+/** A variable is parsed once, however many steps and branches read it. */
+const parsed = new WeakMap<Fragment, Json | undefined>();
+
+/** The JSON that a value has or spells. Undefined where it is none. */
+export function jsonOfFragment(fragment: Fragment): Json | undefined {
+  const held = fragment instanceof Opened ? fragment.reply : fragment;
+  if (!parsed.has(held))
+    parsed.set(
+      held,
+      ifValid(() => jsonDocumentOf(held.json ?? held.text).exact),
+    );
+  return parsed.get(held);
+}
 
 /** Whether text is a JSON object or array. */
 export const spellsJson = (text: string, scene: Scene): boolean =>
@@ -25,16 +40,18 @@ class Opened implements Fragment {
   readonly isTrue = true;
   readonly format: Fragment['format'];
   readonly #scene: Scene;
-  #isJson: boolean | undefined;
 
-  constructor({ text, format }: Fragment, scene: Scene) {
-    [this.text, this.format, this.#scene] = [text, format, scene];
+  constructor(
+    readonly reply: Fragment,
+    scene: Scene,
+  ) {
+    this.text = reply.text;
+    this.format = reply.format;
+    this.#scene = scene;
   }
 
   get json(): string | undefined {
-    const { text, format } = this;
-    const isJson = () => ifValid(() => jsonDocumentOf(text).value) !== undefined;
-    return format === 'json' && (this.#isJson ??= isJson()) ? text.trim() : undefined;
+    return this.format === 'json' && jsonOfFragment(this.reply) !== undefined ? this.text.trim() : undefined;
   }
 
   get xml(): string | undefined {
@@ -71,7 +88,9 @@ function fieldOf(value: Value, path: readonly string[], scene: Scene): Value {
   const selected = typeof value === 'object' ? nodesOf(value, scene) : undefined;
   if (selected) return fieldOfXml(selected, path, scene.run.maxBody);
   const text = stringOf(value);
-  if (!/^\s*</.test(text)) return fieldOfJson(jsonIn(text, scene), path);
+  // A JSON string that spells JSON is read as what it spells.
+  const isOwnJson = typeof value === 'object' && (value.json === undefined || value.json === text);
+  if (!/^\s*</.test(text)) return fieldOfJson(isOwnJson ? jsonOfFragment(value) : jsonIn(text, scene), path);
   const document = ifValid(() => scene.parse(text));
   const root = document && contentRootOf(document);
   return root ? fieldOfXml([root], path, scene.run.maxBody) : undefined;
@@ -84,12 +103,28 @@ export function compileVariable(reference: string): Expression {
     name: words.slice(0, words.length - index).join('.'),
     path: words.slice(words.length - index),
   }));
+  /** The field of each value that it has been read of, since finding it in XML takes a parse. */
+  const fields = new WeakMap<Fragment, Value>();
   return (scene) => {
     const { variables } = scene.run;
     const { name = '', path = [] } = readings.find((one) => variables.has(one.name)) ?? {};
     const value = variables.get(name);
+    if (path.length === 0) return wholeOf(value, scene);
     needWorkerIf(sizeOf(value) > LIGHT.bytes);
-    if (path.length > 0) return fieldOf(value, path, scene);
-    return typeof value === 'object' && value.format ? opened(value, scene) : value;
+    const isXml = typeof value === 'object' && (value.format === 'xml' || value.copies !== undefined);
+    if (!isXml) return fieldOf(value, path, scene);
+    if (!fields.has(value)) fields.set(value, stored(fieldOf(value, path, scene), scene));
+    return fields.get(value);
   };
+}
+
+/** The variable of just this name, even if it holds dots. */
+export const compileWholeVariable =
+  (name: string): Expression =>
+  (scene) =>
+    wholeOf(scene.run.variables.get(name), scene);
+
+function wholeOf(value: Value, scene: Scene): Value {
+  needWorkerIf(sizeOf(value) > LIGHT.bytes);
+  return typeof value === 'object' && value.format ? opened(value, scene) : value;
 }

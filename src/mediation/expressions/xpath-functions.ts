@@ -1,3 +1,4 @@
+// The functions that an XPath may call.
 import { tooMuchOutput } from '../formats/limits.js';
 import { LIGHT, needWorkerIf } from '../workers/workload.js';
 import { formatDate } from './dates.js';
@@ -32,6 +33,20 @@ export const TEXT_FUNCTIONS = new Map<string, (...texts: string[]) => string | b
   ['url-encode', (text) => encodeURIComponent(Buffer.from(text).toString())],
   ['format-date', (milliseconds, pattern) => formatDate(Number(milliseconds), pattern) ?? ''],
 ]);
+
+const OTHER_FUNCTIONS = new Map<string, readonly [least: number, most: number]>([
+  ['lookup', [1, 2]],
+  ['pick', [1, Infinity]],
+  ['json', [1, 1]],
+  ['json-length', [1, 1]],
+  ['trimmed', [1, 1]],
+]);
+
+/** The least and the most arguments of a function. Undefined if there is no such function. */
+export function argumentCountsOf(name: string): readonly [least: number, most: number] | undefined {
+  const exact = TEXT_FUNCTIONS.get(name)?.length ?? PATTERN_FUNCTIONS.get(name)?.[0];
+  return exact === undefined ? (STANDARD_FUNCTIONS.get(name) ?? OTHER_FUNCTIONS.get(name)) : [exact, exact];
+}
 
 /** `pick(key, key1, value1, key2, value2…)` gives the value that follows the first equal key. */
 export function pick([wanted, ...table]: readonly string[]): string {

@@ -1,3 +1,4 @@
+// Compiles XPath for libxml2, which calls back for each look-up and for each function that it lacks.
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { SOAP_NAMESPACES } from '../../proxy/soap.js';
 import { partOf } from '../formats/envelope.js';
@@ -12,97 +13,99 @@ import { NEEDS_WORKER, NeedsLibrary } from '../workers/workload.js';
 import type { Expression, ExpressionOptions } from './expression.js';
 import { isOfCopies, NodeFragment, nodesOf } from './fragments.js';
 import { compileLookup } from './lookups.js';
+import { holesIn, literalIn, type Lookup, type TreeOf, type XPath, type XPathPart, type XPathPiece } from './tree.js';
 import { stringOf, type Value } from './values.js';
 import { PATTERN_FUNCTIONS, pick, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './xpath-functions.js';
-import { rewriteXPath, type Part } from './xpath-syntax.js';
 
 /** What an expression calls for a look-up, or for a function that XPath 1.0 lacks. */
 type HostFunction = (scene: Scene, texts: string[], values: XPathValue[]) => XPathValue;
 
-const READS_CONTEXT = /^(local-name|namespace-uri|name|string|string-length|normalize-space|number)$/;
-
-const OPEN_ENDED = new Map([
-  ['lookup', [1, 2]],
-  ['pick', [1, Infinity]],
-]);
-
 /** The context of an expression that reads no node. */
 let noPayload: Node | undefined;
 
-/** XPath 1.0. Its names are checked here, and an expression that reads no node leaves the payload unparsed. */
-export async function compileXPath(source: string, options: ExpressionOptions): Promise<Expression> {
-  const [jsonPath] = await Promise.all([/json/.test(source) ? import('./jsonpath.js') : undefined, loadLibxml2()]);
+/** An expression that reads no node leaves the payload unparsed. */
+export async function compileXPath(tree: XPath, options: ExpressionOptions): Promise<Expression> {
+  const { source, whole, prefixes, startsAtPayload: readsPayload } = tree;
+  const holes = [...holesIn(whole)];
+  const readsJson = holes.some(
+    (hole) => hole.kind === 'json length' || (hole.kind === 'value' && hole.value.kind === 'jsonpath'),
+  );
+  const readsVariable = holes.some(
+    (hole) => hole.kind === 'value' && hole.value.kind === 'lookup' && /^(var|property)$/.test(hole.value.scope),
+  );
+  const [jsonPath] = await Promise.all([readsJson ? import('./jsonpath.js') : undefined, loadLibxml2()]);
   const namespaces = { soap11: SOAP_NAMESPACES['1.1'], soap12: SOAP_NAMESPACES['1.2'], ...options.namespaces };
+  const undeclared = prefixes.find((prefix) => prefix !== 'xml' && !Object.hasOwn(namespaces, prefix));
+  if (undeclared) throw new Error(`${source} uses the prefix "${undeclared}", which is not declared`);
   const isWrapped = options.root === 'envelope';
   const documentOf = (scene: Scene) => scene.read(isWrapped ? asEnvelope : asXml);
+  const lookupOf = (scope: string, name: string) => compileLookup(`${scope}.${name}`, options.isLogged ?? false);
+  const readerOf = (value: Lookup | TreeOf<'jsonpath'>) =>
+    value.kind === 'lookup'
+      ? lookupOf(value.scope, value.name)
+      : (jsonPath?.compileJsonPath(value.source, options) as Expression);
+
+  // The engine gets text in which each hole is a call of `host`, with the number of a function in this list.
   const hosted: HostFunction[] = [];
-  const host = (call: HostFunction, ...given: Part[]) =>
-    `host(${[hosted.push(call) - 1, ...given.map(({ text }) => text)].join()})`;
+  const host = (call: HostFunction, ...given: string[]) => `host(${[hosted.push(call) - 1, ...given].join()})`;
   // A predicate asks again for each node.
   const constant = (compute: (scene: Scene) => XPathValue) =>
     host((scene) => scene.remember(compute, () => compute(scene)));
-  let readsPayload = false;
+  const write = ({ pieces }: XPathPart): string =>
+    pieces.map((piece) => (typeof piece === 'string' ? piece : writeHole(piece))).join(' ');
 
-  function variable(name: string, startsPath: boolean): string {
-    if (name === 'body') return constant((scene) => [partOf(documentOf(scene), 'Body') ?? documentOf(scene)]);
-    const lookup = compileLookup(name, options.isLogged ?? false);
-    return constant((scene) => (startsPath ? toNodes : toXPath)(lookup(scene), scene));
-  }
-
-  function call(name: string, given: readonly Part[], isAtRoot: boolean): string {
-    checkArgumentCount(name, given.length);
-    readsPayload ||= isAtRoot && (name === 'id' || name === 'lang' || (READS_CONTEXT.test(name) && given.length === 0));
-    if (STANDARD_FUNCTIONS.has(name)) {
-      // libxml2 would write a number above 2,147,483,647 with an exponent.
-      const written = given.map((part, at) =>
-        part.mayBeNumber && takesText(name, at) ? host((_, [text = '']) => text, part) : part.text,
-      );
-      return `${name}(${written.join()})`;
+  function writeHole(hole: Exclude<XPathPiece, string>): string {
+    switch (hole.kind) {
+      case 'body':
+        return constant((scene) => [partOf(documentOf(scene), 'Body') ?? documentOf(scene)]);
+      case 'value': {
+        const read = readerOf(hole.value);
+        return constant((scene) => (hole.startsPath ? toNodes : toXPath)(read(scene), scene));
+      }
+      case 'json length': {
+        const read = readerOf(hole.path);
+        return constant((scene) => lengthOf(read(scene)));
+      }
+      case 'computed lookup':
+        // This throws now for a scope that has no names of the user's.
+        lookupOf(hole.scope, 'name');
+        return host((scene, [key]) => (key ? toXPath(lookupOf(hole.scope, key)(scene), scene) : ''), write(hole.name));
+      case 'root':
+        return readsVariable ? host(rootOfPayload, '.') : '';
+      case 'function':
+        return writeCall(hole.name, hole.given);
     }
-    if (name === 'pick') return host((_, texts) => pick(texts), ...given);
-    if (name === 'trimmed') return host((_, _texts, [value = '']) => trimmed(value), ...given);
-    const textFunction = TEXT_FUNCTIONS.get(name);
-    if (textFunction) return host((_, texts) => textFunction(...texts), ...given);
-    const at = PATTERN_FUNCTIONS.has(name) ? 1 : 0;
-    const literal = given[at]?.literal;
-    if (literal === undefined) throw new Error(`argument ${at + 1} of ${name}() must be text in quotes`);
-    if (name === 'lookup' && given.length === 2) {
-      const named = (key: string) => compileLookup(`${literal}.${key}`, options.isLogged ?? false);
-      named('name');
-      return host((scene, [, key]) => (key ? toXPath(named(key)(scene), scene) : ''), ...given);
-    }
-    const ofPattern = PATTERN_FUNCTIONS.get(name)?.[1](literal);
-    if (ofPattern) {
-      return host(
-        (scene, [text = '', , replacement = '']) => ofPattern(text, replacement, scene.run.maxBody),
-        ...given,
-      );
-    }
-    const read =
-      name === 'lookup' || !jsonPath
-        ? compileLookup(literal, options.isLogged ?? false)
-        : jsonPath.compileJsonPath(literal, options);
-    return constant((scene) => (name === 'json-length' ? lengthOf(read(scene)) : toXPath(read(scene), scene)));
   }
 
   // In a predicate on a variable's nodes, `/` is still the payload that they were selected from.
-  function root(): string {
-    if (!source.includes('$var.')) return '';
-    const context = { text: '.', literal: undefined, mayBeNumber: false };
-    return host((scene, _texts, [nodes]) => {
-      const own = documentAbove((nodes as Node[])[0] as Node);
-      return [isOfCopies(own) ? documentOf(scene) : own];
-    }, context);
+  const rootOfPayload: HostFunction = (scene, _texts, [nodes]) => {
+    const own = documentAbove((nodes as Node[])[0] as Node);
+    return [isOfCopies(own) ? documentOf(scene) : own];
+  };
+
+  function writeCall(name: string, given: readonly XPathPart[]): string {
+    const written = given.map(write);
+    if (STANDARD_FUNCTIONS.has(name)) {
+      // libxml2 would write a number above 2,147,483,647 with an exponent.
+      const asText = (text: string, at: number) =>
+        given[at]?.mayBeNumber && takesText(name, at) ? host((_, [own = '']) => own, text) : text;
+      return `${name}(${written.map(asText).join()})`;
+    }
+    if (name === 'pick') return host((_, texts) => pick(texts), ...written);
+    if (name === 'trimmed') return host((_, _texts, [value = '']) => trimmed(value), ...written);
+    const textFunction = TEXT_FUNCTIONS.get(name);
+    if (textFunction) return host((_, texts) => textFunction(...texts), ...written);
+    const pattern = given[1] && literalIn(given[1]);
+    const ofPattern = pattern === undefined ? undefined : PATTERN_FUNCTIONS.get(name)?.[1](pattern);
+    if (!ofPattern) throw new Error(`argument 2 of ${name}() must be text in quotes`);
+    return host(
+      (scene, [text = '', , replacement = '']) => ofPattern(text, replacement, scene.run.maxBody),
+      ...written,
+    );
   }
 
-  function prefix(name: string): void {
-    if (name !== 'xml' && !Object.hasOwn(namespaces, name))
-      throw new Error(`${source} uses the prefix "${name}", which is not declared`);
-  }
-
-  const rewritten = rewriteXPath(source, { variable, call, root, prefix, pathFromRoot: () => (readsPayload = true) });
-  const compiled = rewritten === undefined ? undefined : new CompiledXPath(rewritten, namespaces);
-  if (!compiled?.isValid) throw new Error(`${source} is not XPath 1.0`);
+  const compiled = new CompiledXPath(write(whole), namespaces);
+  if (!compiled.isValid) throw new Error(`${source} is not XPath 1.0`);
 
   const keepsTags = source.startsWith('trimmed(');
 
@@ -124,16 +127,6 @@ export async function compileXPath(source: string, options: ExpressionOptions): 
       throw new Fault('internal', 'not-sent', 'an expression failed; see the log', `${source}: ${reasonOf(error)}`);
     }
   };
-}
-
-function checkArgumentCount(name: string, count: number): void {
-  const exact =
-    TEXT_FUNCTIONS.get(name)?.length ??
-    PATTERN_FUNCTIONS.get(name)?.[0] ??
-    (/^(json|json-length|trimmed)$/.test(name) ? 1 : undefined);
-  const [least = exact, most = exact] = STANDARD_FUNCTIONS.get(name) ?? OPEN_ENDED.get(name) ?? [];
-  if (least === undefined || most === undefined) throw new Error(`${name}() is not a known function`);
-  if (count < least || count > most) throw new Error(`${name}() does not take ${count} arguments`);
 }
 
 /** The items of a JSON array. Any other value is one, as XML gives an element that is not repeated. */

@@ -1,3 +1,4 @@
+// Parses JSONPath.
 import { JSONPathEnvironment, type JSONPathQuery } from 'json-p3';
 import { reasonOf } from '../../proxy/fault.js';
 import { MAX_DEPTH } from './limits.js';
@@ -9,7 +10,6 @@ export function jsonQueryOf(source: string): JSONPathQuery {
   try {
     return environment.compile(source);
   } catch (error) {
-    const hint = /[<>=]/.test(source.replace(/\[.*\]/s, '')) ? "; to compare a value, write json('$.total') > 100" : '';
-    throw new Error(`${source} is not JSONPath: ${reasonOf(error)}${hint}`);
+    throw new Error(`${source} is not JSONPath: ${reasonOf(error)}`);
   }
 }

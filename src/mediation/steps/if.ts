@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compileExpression } from '../expressions/compile.js';
+import { compileExpression, compileOneValue } from '../expressions/compile.js';
 import { wholePattern } from '../expressions/patterns.js';
 import { isTrue, stringOf } from '../expressions/values.js';
 import { defineStep } from '../step-kind.js';
@@ -22,7 +22,7 @@ export const ifStep = defineStep({
   holds: 'choices',
   branches: (step) => (['then', 'else'] as const).map((key) => [[key], step[key] ?? []]),
   async work({ source, matches }: { source: string; matches?: string }, xpath) {
-    const condition = await compileExpression(source, xpath);
+    const condition = await (matches === undefined ? compileExpression : compileOneValue)(source, xpath);
     const pattern = matches === undefined ? undefined : wholePattern(matches);
     return (scene) => (pattern ? pattern.test(stringOf(condition(scene))) : isTrue(condition(scene)));
   },

@@ -1,3 +1,5 @@
+// The list of steps.
+import '../../wso2/runtime/register.js';
 import type { StepKind } from '../step-kind.js';
 import { accept } from './accept.js';
 import { addSoapHeader } from './add-soap-header.js';

@@ -2,13 +2,15 @@
 import { z } from 'zod';
 import { Fault } from '../../proxy/fault.js';
 import { headerOf, withHeaders, type JmsDetails, type Message } from '../../proxy/message.js';
+import { namesInFormat2 } from '../../wso2/runtime/format-1.js';
 import { callApart } from '../calls.js';
 import type { Value } from '../expressions/values.js';
 import { tooMuchOutput } from '../formats/limits.js';
 import type { Scene, Work } from '../scene.js';
 import { defineStep, defineWord } from '../step-kind.js';
 
-const FORMAT = 1;
+/** Format 2 differs from format 1 only in the names of a translated project's variables. */
+const FORMAT = 2;
 const CONTENT_TYPE = 'application/vnd.replyway.stored-message';
 
 /** What a variable keeps of a JSON or XML value. */
@@ -25,7 +27,7 @@ const fragment = () =>
 
 const headSchema = () =>
   z.object({
-    format: z.literal(FORMAT),
+    format: z.literal([1, FORMAT]),
     kind: z.enum(['text', 'bytes']),
     contentType: z.string().optional(),
     contentEncoding: z.string().optional(),
@@ -130,7 +132,12 @@ export const openStored = defineWord({
   run(run) {
     const { body } = run.message;
     const end = body.indexOf('\n');
-    const { kind, contentType, contentEncoding, jms, variables } = readHead(body.toString('utf8', 0, Math.max(0, end)));
+    const { format, kind, contentType, contentEncoding, jms, variables } = readHead(
+      body.toString('utf8', 0, Math.max(0, end)),
+    );
+    // A variable's own name goes before another's alias.
+    for (const [name, value] of format === 1 ? variables : [])
+      for (const alias of namesInFormat2(name)) run.setVariable(alias, value);
     for (const [name, value] of variables) run.setVariable(name, value);
     const headers = withHeaders(run.message.headers, { 'Content-Encoding': contentEncoding });
     run.message = {

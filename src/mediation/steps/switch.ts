@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compileExpression } from '../expressions/compile.js';
+import { compileOneValue } from '../expressions/compile.js';
 import type { Assigned } from '../expressions/template.js';
 import { wholePattern } from '../expressions/patterns.js';
 import { stringOf } from '../expressions/values.js';
@@ -38,7 +38,7 @@ export const switchStep = defineStep({
     [['default'], step.default ?? []],
   ],
   async work({ source, tests }: Choice, xpath) {
-    const expression = await compileExpression(source, xpath);
+    const expression = await compileOneValue(source, xpath);
     const wanted = tests.map(({ equals, matches }) => (matches === undefined ? String(equals) : wholePattern(matches)));
     return (scene) => {
       const value = stringOf(expression(scene));

@@ -1,6 +1,6 @@
 // An HTTP endpoint's credentials: basic authentication and OAuth.
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { placeholder } from '../expressions/index.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Translation } from '../translation.js';
@@ -74,7 +74,7 @@ export function credentialsOf(tag: Tag | undefined, sending: Sending, translatio
         ? `as(${formulaOf(sending.expressionOf(written, basic))}, 'string')`
         : quoted(settingOf(text, basic, translation));
     });
-    const Authorization = `Basic ${placeholder(`= base64encode(string(${user}) + ':' + string(${password}))`)}`;
+    const Authorization = `Basic ${placeholder(wso2(`base64encode(string(${user}) + ':' + string(${password}))`))}`;
     return void sending.emit({ setHeader: { Authorization } });
   }
   if (basic) return { basic: { username: readerOf(basic)('username'), password: readerOf(basic)('password') } };

@@ -1,6 +1,8 @@
 // Where a URL whose host is a variable may lead: to what the configuration supplies, and to what the operator lists.
 import { hostVariablesOf, splitUrl } from '../../config/url-template.js';
 import { splitTemplate } from '../../mediation/expressions/template.js';
+import { literalIn, type Lookup, type Tree, type XPathPart } from '../../mediation/expressions/tree.js';
+import { treeOf } from '../expressions/formulas.js';
 import type { Mapping, Translation } from '../translation.js';
 
 /** The environment variable that lists further URLs, as `allow` does. */
@@ -13,6 +15,8 @@ interface Start {
 }
 
 const UNKNOWN: Start[] = [{ text: '', isWhole: false }];
+/** Functions that leave the host in a text as it is. */
+const KEEPS_TEXT = /^(string|trimmed|numeric|as|urlDecode)$/;
 const MOST_VALUES = 1000;
 /** No host is longer, so no more of a value needs to be known. */
 const LONGEST_START = 2048;
@@ -29,18 +33,6 @@ const joined = (parts: readonly Start[][]): Start[] =>
       }));
     });
   }, whole(''));
-
-/** Splits at a separator that is in no brackets or quotes. Undefined if a bracket closes nothing. */
-function split(expression: string, separator: string): string[] | undefined {
-  const parts = [''];
-  let depth = 0;
-  for (const [token] of expression.matchAll(/'[^']*'|"[^"]*"|./gs)) {
-    depth += token === '(' ? 1 : token === ')' ? -1 : 0;
-    if (depth < 0) return undefined;
-    parts.push(...(token === separator && depth === 0 ? [''] : [`${parts.pop()}${token}`]));
-  }
-  return parts;
-}
 
 /** Every mapping in a proxy, and in the sequences that it runs. */
 export function* mappingsIn(part: unknown, sequences: Mapping, seen = new Set<unknown>()): Generator<Mapping> {
@@ -72,24 +64,46 @@ class Values {
   }
 
   #ofTemplate(template: string): Start[] {
-    return joined(splitTemplate(template).map((part, at) => (at % 2 === 0 ? whole(part) : this.#of(part))));
+    return joined(splitTemplate(template).map((part, at) => (at % 2 === 0 ? whole(part) : this.#of(treeOf(part)))));
   }
 
-  #of(written: string): Start[] {
-    const expression = written.replace(/^\s*=/, '').trim();
-    const terms = split(expression, '+') ?? [];
-    if (terms.length > 1) return joined(terms.map((term) => this.#of(term)));
-    if (/^('[^']*'|"[^"]*")$/.test(expression)) return whole(expression.slice(1, -1));
-    const [, scope, name = ''] = /^(?:\$|lookup\(')(var|env)\.([\w.-]+)(?:'\))?$/.exec(expression) ?? [];
-    if (scope === 'var') return this.ofVariable(name);
-    const value = scope && this.environment(name);
-    if (value) return whole(value);
-    const [, called, inside = ''] = /^(\w+)\((.*)\)$/s.exec(expression) ?? [];
-    const given = split(inside, ',');
-    if (!given || !called) return UNKNOWN;
-    if (called === 'concat') return joined(given.map((one) => this.#of(one)));
-    if (called === 'pick') return given.flatMap((one, at) => (at > 0 && at % 2 === 0 ? this.#of(one) : []));
-    return /^(string|trimmed|numeric|as|urlDecode)$/.test(called) ? this.#of(given[0] ?? '') : UNKNOWN;
+  #of(tree: Tree | undefined): Start[] {
+    switch (tree?.kind) {
+      case 'literal':
+        return typeof tree.value === 'string' ? whole(tree.value) : UNKNOWN;
+      case 'lookup':
+        return this.#ofLookup(tree);
+      case 'formula':
+      case 'dialect':
+        return this.#of(tree.body);
+      case 'binary':
+        return tree.operator === '+' ? joined([this.#of(tree.left), this.#of(tree.right)]) : UNKNOWN;
+      case 'call':
+        return KEEPS_TEXT.test(tree.name) ? this.#of(tree.given[0]) : UNKNOWN;
+      case 'xpath':
+        return this.#ofXPath(tree.whole);
+      default:
+        return UNKNOWN;
+    }
+  }
+
+  #ofLookup({ scope, name }: Lookup): Start[] {
+    if (scope === 'var' || scope === 'property') return this.ofVariable(name);
+    const value = scope === 'env' && this.environment(name);
+    return value ? whole(value) : UNKNOWN;
+  }
+
+  #ofXPath(part: XPathPart): Start[] {
+    const text = literalIn(part);
+    if (text !== undefined) return whole(text);
+    const [only, second] = part.pieces;
+    if (typeof only !== 'object' || second !== undefined) return UNKNOWN;
+    if (only.kind === 'value') return this.#of(only.value);
+    if (only.kind !== 'function') return UNKNOWN;
+    const { name, given } = only;
+    if (name === 'concat') return joined(given.map((one) => this.#ofXPath(one)));
+    if (name === 'pick') return given.flatMap((one, at) => (at > 0 && at % 2 === 0 ? this.#ofXPath(one) : []));
+    return KEEPS_TEXT.test(name) && given[0] ? this.#ofXPath(given[0]) : UNKNOWN;
   }
 }
 

@@ -1,3 +1,4 @@
+import { ownVariable } from '../../wso2/runtime/names.js';
 import type { JmsOptions } from '../jms.js';
 import type { Tag } from '../tag.js';
 import type { Mapping, Step } from '../translation.js';
@@ -40,5 +41,5 @@ export interface Endpoint {
 }
 
 /** The variable that holds a To header whose value is an expression, and the address that stands for it. */
-export const TO_VARIABLE = 'to_address';
+export const TO_VARIABLE = ownVariable('to_address');
 export const COMPUTED_TO = `{+${TO_VARIABLE}}`;

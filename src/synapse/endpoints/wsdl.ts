@@ -1,11 +1,13 @@
 // An endpoint whose address and format a WSDL gives.
 import { SOAP_BINDINGS } from '../../mediation/steps/wsdl-port.js';
+import { ownVariable } from '../../wso2/runtime/names.js';
+import { wso2 } from '../expressions/formulas.js';
 import { Tag } from '../tag.js';
 import type { Translation } from '../translation.js';
 import { ALLOW_VARIABLE } from './hosts.js';
 import type { Endpoint, Sending } from './sending.js';
 
-const VARIABLE = 'wsdl_address';
+const VARIABLE = ownVariable('wsdl_address');
 
 /** The address and format of a port of a WSDL that is in the project, or the endpoint for one that is at a URL. */
 export function portOf(
@@ -28,7 +30,11 @@ export function portOf(
     const target = { http: `{+${VARIABLE}}`, allow: [origin], method: 'POST', oneWay: sending.oneWay || undefined };
     return {
       target: translation.from(tag, target),
-      form: { if: `= $var.${VARIABLE}_form == 'soap12'`, then: [{ convert: 'soap12' }], else: [{ convert: 'soap11' }] },
+      form: {
+        if: wso2(`$var.${VARIABLE}_form == 'soap12'`),
+        then: [{ convert: 'soap12' }],
+        else: [{ convert: 'soap11' }],
+      },
       takesSuffix: false,
     };
   }

@@ -1,4 +1,5 @@
 // Properties whose name an expression gives.
+import { renamedProperty } from '../../wso2/runtime/names.js';
 import {
   DEFAULT_SCOPE,
   JAVA_SYSTEM,
@@ -18,23 +19,16 @@ import { escapeRegExp } from './java-regex.js';
 /** The most text that a look-up by a computed key may choose from, since all of it goes into the expression. */
 const MAX_TABLE_LENGTH = 262_144;
 
-const OWN_SCOPES = new Map(Object.entries({ default: 'var', transport: 'header', env: 'env', system: 'env' }));
-
-/** Variables that hold no property of the default scope: those of other scopes, and the translation's own. */
-const NO_PROPERTIES = String.raw`(operation|axis2|axis2-client)[.].*|(vars|properties|prepared|foreach|http)_.*|api_resource|before_call|callout_reply|clone_index|enrich_moved|came_as_soap|failed_status|gathered|message_type|operation_name|thrown_error|wsdl_address.*`;
+const OWN_SCOPES = new Map(Object.entries({ default: 'property', transport: 'header', env: 'env', system: 'env' }));
 
 /** XPath for the variable of the property that the XPath `name` names. A caller may choose it, and reaches no other. */
 export function computedVariable(name: string, { translation: { usage } }: Scope): string {
   const variables = [...usage.variables.keys()].flatMap((one) =>
     one && !usage.properties.has(one) ? escapeRegExp(one) : [],
   );
-  const own = [...usage.properties].flatMap((one) =>
-    one && new RegExp(`^(${NO_PROPERTIES})$`).test(one) ? escapeRegExp(one) : [],
-  );
-  const others = `(?s)^${own.length > 0 ? `(?!(${own.join('|')})$)` : ''}(?=(${[NO_PROPERTIES, ...variables].join('|')})$)`;
-  const inUrl = `concat('uri_', replace(substring(${name}, 9), '[^A-Za-z0-9_]', '_'))`;
-  const plain = `replace(${name}, ${literal(others)}, 'properties_')`;
-  return `pick(starts-with(${name}, 'uri.var.'), 'true', ${inUrl}, 'false', ${plain})`;
+  if (variables.length === 0) return `wso2-variable(${name})`;
+  // One of WSO2's variables has this name, so a property must take another.
+  return `replace(wso2-variable(${name}), ${literal(`^(?=(${variables.join('|')})$)`)}, '${renamedProperty('')}')`;
 }
 
 /** XPath for a property whose name is the value of the XPath `name`. */
@@ -68,7 +62,7 @@ function lookUpInFiles(scopeName: string, name: string, tag: Tag, scope: Scope):
   }
   const own = OWN_SCOPES.get(scopeName);
   if (!own) tag.refuse(`a computed name in the scope ${scopeName} is not supported; write the name in quotes`);
-  const byName = `lookup('${own}', ${own === 'var' ? computedVariable(name, scope) : name})`;
+  const byName = `lookup('${own}', ${own === 'property' ? computedVariable(name, scope) : name})`;
   // The environment stands for the system scope, and also holds what WSO2 keeps in its vault.
   const isNarrowed = /^concat\(\s*'[^']/.test(name) || usage.valuesOf(/^\$var\.([\w.-]+)$/.exec(name)?.[1]);
   if (scopeName === 'system' && !isNarrowed)

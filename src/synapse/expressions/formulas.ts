@@ -1,6 +1,9 @@
 // WSO2's `${…}` expressions, and the paths of `json-eval()` that RFC 9535 cannot say, as formulas.
 import { isQuoted, quoted, tokensOf } from '../../mediation/expressions/formula/tokens.js';
-import { isJsonPath } from '../../mediation/expressions/compile.js';
+import { parse } from '../../mediation/expressions/parse.js';
+import { print } from '../../mediation/expressions/print.js';
+import type { Tree } from '../../mediation/expressions/tree.js';
+import '../../wso2/runtime/register.js';
 
 /** What a formula needs from the rest of the translation. Each gives an expression of the bridge's. */
 export interface Surroundings {
@@ -27,15 +30,31 @@ const SCOPES: Record<string, string> = {
   'params.functionParams': 'func',
 };
 
-/** Any expression of the bridge's, as a part of a formula. */
+/** The text of a formula as a whole expression, which follows WSO2's rules. */
+export const wso2 = (formula: string): string => `= wso2(${formula})`;
+
+/** Any expression of the bridge's, as a part of a formula in WSO2's dialect. */
 export function formulaOf(expression: string): string {
-  if (expression.startsWith('=')) return expression.slice(1).trim();
-  if (/^\$\w+\.[\w-]+$/.test(expression)) return expression;
-  if (isJsonPath(expression) && /^\$(\.\w+|\[(-?\d+|'[^'\\]*')\])*$/.test(expression)) return expression;
-  const [, text] = /^'([^']*)'$/.exec(expression) ?? /^"([^"]*)"$/.exec(expression) ?? [];
-  if (text !== undefined) return quoted(text);
-  const [, reference] = /^\$(\w+\.[\w.-]+)$/.exec(expression) ?? /^lookup\('([^']*)'\)$/.exec(expression) ?? [];
-  return reference === undefined ? `select(${quoted(expression)})` : `lookup(${quoted(reference)})`;
+  const formula = /^= wso2\((.*)\)$/s.exec(expression)?.[1];
+  if (formula !== undefined) return formula;
+  // Such a path means the same in a formula.
+  if (/^\$(\.\w+|\[(-?\d+|'[^'\\]*')\])*$/.test(expression)) return expression;
+  const tree = treeOf(expression);
+  return tree?.kind === 'lookup' || tree?.kind === 'literal' ? print(tree) : `select(${quoted(expression)})`;
+}
+
+/** Undefined for an unsound expression, which is reported when its step is checked. */
+export function treeOf(expression: string): Tree | undefined {
+  try {
+    const tree = parse(expression);
+    const [only, second] = tree.kind === 'xpath' ? tree.whole.pieces : [];
+    // XPath's `lookup('…')` by itself is that look-up.
+    return typeof only === 'object' && only.kind === 'value' && only.value.kind === 'lookup' && !second
+      ? only.value
+      : tree;
+  } catch {
+    return undefined;
+  }
 }
 
 /** WSO2 leaves the backslashes of a literal as they are. */
@@ -191,9 +210,9 @@ class Rewriter {
 
 /** What stands inside `${…}`, as an expression of the bridge's. */
 export function translateFormula(source: string, around: Surroundings): string {
-  if (/^\s*(payload|\$)\s*$/.test(source)) return '= body()';
+  if (/^\s*(payload|\$)\s*$/.test(source)) return wso2('body()');
   const formula = new Rewriter(source, around).whole().trim();
   // By itself a value is only copied, and so keeps the digits that it was written with.
   const [, sole = formula] = /^numeric\((\$[\w.-]+|'[^']*'|\w+\((?:'[^']*'|"[^"]*")\))\)$/.exec(formula) ?? [];
-  return /^\$\w+\.[\w-]+$/.test(sole) ? sole : `= ${sole}`;
+  return /^\$\w+\.[\w-]+$/.test(sole) ? sole : wso2(`${sole}`);
 }

@@ -1,9 +1,10 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
+import { parsePath } from '../../mediation/expressions/parse.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { evaluated, literal, propertyLookup, type Scope } from '../lookups.js';
 import type { Tag } from '../tag.js';
 import { computedLookup } from './computed-names.js';
-import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
+import { formulaOf, translateFormula, treeOf, wso2, type Surroundings } from './formulas.js';
 import { fromJava, type Translated } from './java-regex.js';
 import { translateJsonEval, translateJsonPlace } from './json-eval.js';
 
@@ -78,8 +79,20 @@ export function translateExpression(written: string, tag: Tag, scope: Scope, use
   const path = JSON_EVAL.exec(source)?.[1];
   if (formula === undefined && path === undefined) return around.select(source);
   const translated = formula === undefined ? translateJsonEval(path ?? '', around) : translateFormula(formula, around);
+  if (!translated.startsWith('=')) refuseFormula(translated, tag);
   if (/\$(?!\w)|body\(\)/.test(translated)) scope.translation.readsPayload = true;
   return translated;
+}
+
+/** An unsound path is an error in WSO2, even where the same text would be a formula here. */
+function refuseFormula(path: string, tag: Tag): void {
+  if (path.startsWith('=') || treeOf(path)?.kind !== 'formula') return;
+  try {
+    parsePath(path);
+  } catch (error) {
+    tag.refuse(reasonOf(error));
+  }
+  tag.refuse(`${path} is not JSONPath`);
 }
 
 /** A JSON expression that names a place to change, as enrich takes it. */
@@ -107,6 +120,7 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
     },
     select(xpath) {
       const translated = translateXPath(xpath, tag, scope, around);
+      refuseFormula(translated, tag);
       if (!use.keepsNodes && isNumeric(xpath)) return asJavaDouble(translated);
       // Synapse trims the text of an element that a whole expression selects.
       const outline = xpath
@@ -116,7 +130,7 @@ function surroundingsOf(tag: Tag, scope: Scope, use: ExpressionUse): Surrounding
         /^[\p{L}(/.$*]/u.test(outline) && !/^\$\w+:[\w.-]+$|^[\w:-]+\s*\(|[=<>+]|(text\(\)|@[\w:.-]+)$/u.test(outline);
       return maySelect && !use.keepsNodes ? `trimmed(${translated})` : translated;
     },
-    lookUpComputed: (scopeName, formula) => computedLookup(scopeName, evaluated(`= ${formula}`, scope), tag, scope),
+    lookUpComputed: (scopeName, formula) => computedLookup(scopeName, evaluated(wso2(`${formula}`), scope), tag, scope),
     pattern: (java) => javaPattern(java, tag).pattern,
     refuse: (message) => tag.refuse(message),
   };
@@ -138,7 +152,7 @@ function isNumeric(xpath: string): boolean {
 /** Synapse writes such a number as Java does, so that 2 is 2.0. */
 function asJavaDouble(xpath: string): string {
   const number = `float(${formulaOf(xpath)})`;
-  return xpath.startsWith('count(') ? `= ${number}` : `= exists(${number}) ? ${number} : 'NaN'`;
+  return xpath.startsWith('count(') ? wso2(`${number}`) : wso2(`exists(${number}) ? ${number} : 'NaN'`);
 }
 
 function translateXPath(source: string, tag: Tag, scope: Scope, around: Surroundings): string {

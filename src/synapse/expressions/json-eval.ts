@@ -1,6 +1,6 @@
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import { literal } from '../lookups.js';
-import { formulaOf, translateFormula, type Surroundings } from './formulas.js';
+import { formulaOf, translateFormula, wso2, type Surroundings } from './formulas.js';
 
 const PROPERTY = /^\$(ctx|trp|axis2):([\w-]+)/;
 const SCOPES: Record<string, string> = { ctx: 'default', trp: 'transport', axis2: 'axis2' };
@@ -49,7 +49,7 @@ export function translateJsonPlace(written: string, around: Surroundings): strin
   const { path, computed } = withHoles(written.trim(), around);
   if (PROPERTY.test(path) || BEYOND_THE_STANDARD.test(path.replace(/'[^']*'|"[^"]*"/g, '')))
     around.refuse('enrich can change only what standard JSONPath selects in the body; use a script');
-  return path.replace(HOLE, (_hole, at: string) => `{{ = ${computed[Number(at)]} }}`);
+  return path.replace(HOLE, (_hole, at: string) => `{{ ${wso2(computed[Number(at)] as string)} }}`);
 }
 
 /** What stands inside `json-eval()`: as JSONPath where that can say it, or else as a formula. */
@@ -67,5 +67,5 @@ export function translateJsonEval(written: string, around: Surroundings): string
   const start = property ? around.lookUp(SCOPES[scope] ?? '', name) : '$';
   if (path === '$') return start;
   const steps = formulaOf(translateFormula(path, around)).slice(1);
-  return `= keepNull(${formulaOf(start)}${steps.replace(HOLE, (_hole, at: string) => computed[Number(at)] ?? '')})`;
+  return wso2(`keepNull(${formulaOf(start)}${steps.replace(HOLE, (_hole, at: string) => computed[Number(at)] ?? '')})`);
 }

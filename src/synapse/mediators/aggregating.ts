@@ -1,6 +1,6 @@
 // aggregate: of the copies of one message, or with `correlateOn` of the messages of separate calls.
 import { parseDuration } from '../../proxy/durations.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { placeholder, translateExpression } from '../expressions/index.js';
 import { change, Split, type End, type Flow, type Mediator } from '../flow.js';
 import { propertyLookup } from '../lookups.js';
@@ -25,7 +25,9 @@ function gatherOf(tag: Tag, complete: Tag, flow: Flow) {
     as: isJson ? 'json' : 'xml',
     // WSO2 takes an array of one for its item.
     select:
-      isJson && !merge ? `= isArray(${value}) ? (length(${value}) < 2 ? ${value}[0] : ${value}) : ${value}` : select,
+      isJson && !merge
+        ? wso2(`isArray(${value}) ? (length(${value}) < 2 ? ${value}[0] : ${value}) : ${value}`)
+        : select,
     merge,
     root: enclosing && placeholder(propertyLookup('default', enclosing, complete, flow) ?? "''"),
     first: count && enough(count, ['min', 'max'], flow),
@@ -104,7 +106,7 @@ function correlated(tag: Tag, end: End, flow: Flow, gather: (end: End) => End[])
   if (!isCondition(written)) {
     const kind = end.state.hasReply ? 'bad-reply' : undefined;
     const fail = { fail: 'a message to aggregate has nothing to correlate on', kind };
-    flow.emit(end, tag, { if: `= exists(${formulaOf(expression)})`, else: [fail] });
+    flow.emit(end, tag, { if: wso2(`exists(${formulaOf(expression)})`), else: [fail] });
     return gather(end);
   }
   const [then, otherwise]: [Step[], Step[]] = [[], []];

@@ -1,6 +1,6 @@
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import { wholePattern } from '../../mediation/expressions/patterns.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { isJsonExpression, patternOf, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
 import { keyOrChoice, noSuch } from '../keys.js';
@@ -28,10 +28,10 @@ function conditionOf(tag: Tag, flow: Flow): { if: string; matches?: string } {
   const written = source ?? tag.required('xpath');
   const expression = translateExpression(written, tag, flow, { keepsNodes: !source });
   // The value of a JSON expression is true only if it spells that.
-  if (!source) return { if: isJsonExpression(written) ? `= boolean(${formulaOf(expression)})` : expression };
+  if (!source) return { if: isJsonExpression(written) ? wso2(`boolean(${formulaOf(expression)})`) : expression };
   const { pattern } = patternOf(tag, 'regex');
   return canMatchUnset(source, pattern)
-    ? { if: `= matches(${formulaOf(expression)}, ${quoted(pattern)})` }
+    ? { if: wso2(`matches(${formulaOf(expression)}, ${quoted(pattern)})`) }
     : { if: expression, matches: pattern };
 }
 
@@ -62,7 +62,7 @@ const choose: Mediator = (tag, end, flow) => {
   const unset: Step[] | undefined = cases.some(({ pattern }) => canMatchUnset(tag.required('source'), pattern))
     ? []
     : undefined;
-  flow.emit(end, tag, unset ? { if: `= exists(${formulaOf(source)})`, then: [step], else: unset } : step);
+  flow.emit(end, tag, unset ? { if: wso2(`exists(${formulaOf(source)})`), then: [step], else: unset } : step);
   const ends = cases.flatMap(({ one, written }) => branch(one, written.then, end, flow));
   const defaults = (unset ? [otherwise, unset] : [otherwise]).flatMap((steps) =>
     branch(tag.child('default'), steps, end, flow),

@@ -1,7 +1,8 @@
 // The call and callout mediators, and the parts of a message that they send and keep.
+import { ownVariable } from '../../wso2/runtime/names.js';
 import { translateAddress, translateEndpoint } from '../endpoints/index.js';
 import type { Sending } from '../endpoints/sending.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { isJsonExpression, placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable, PROCESSOR_NAME, variableName } from '../lookups.js';
@@ -13,7 +14,7 @@ import { call, withEndpoint } from './sending.js';
 import { enrichStep } from './values.js';
 
 const SAVED = 'before_call';
-const BODY = placeholder('= body()');
+const BODY = placeholder(wso2('body()'));
 
 /** Puts the message aside, and gives what brings it back after a call: all of it, or as `step` says. */
 export function putAside(tag: Tag, end: End, flow: Flow): (after: End, step?: Step) => void {
@@ -28,7 +29,7 @@ export function putAside(tag: Tag, end: End, flow: Flow): (after: End, step?: St
 
 /** A template that is one value, as XML or JSON even where that value is text. */
 export const wholeValue = (expression: string, format: 'xml' | 'json'): string =>
-  placeholder(`= as(${formulaOf(expression)}, '${format === 'xml' ? 'element' : format}')`);
+  placeholder(wso2(`as(${formulaOf(expression)}, '${format === 'xml' ? 'element' : format}')`));
 
 /** Makes a call's `<source>` the payload: of its `contentType`, or else of the message's own kind. */
 function takeSource(source: Tag, end: End, flow: Flow): void {
@@ -49,7 +50,11 @@ function takeSource(source: Tag, end: End, flow: Flow): void {
   else if (type !== 'property') flow.emit(end, source, as(isJson ? 'json' : 'xml'));
   else if (contentType) flow.emit(end, source, as(contentType.includes('json') ? 'json' : 'xml'));
   else
-    flow.emit(end, source, { if: "= contains($message.contentType, 'json')", then: [as('json')], else: [as('xml')] });
+    flow.emit(end, source, {
+      if: wso2("contains($message.contentType, 'json')"),
+      then: [as('json')],
+      else: [as('xml')],
+    });
   if (contentType) change(end, { messageType: contentType, contentType: undefined });
 }
 
@@ -96,7 +101,7 @@ const callMediator: Mediator = (tag, start, flow) => {
 const FIRST_IN_BODY =
   /^(\s*\|?\s*(\$body|\/*(\w+:Envelope\/)?\w+:Body)\/(child::)?\*(\[((fn:)?position\(\)\s*=\s*)?1\])?)+\s*$/;
 
-const REPLY = 'callout_reply';
+const REPLY = ownVariable('callout_reply');
 
 /** A callout's reply replaces the payload, or with `isInBody` an XML one the Body's element. The headers stay. */
 function takingReply(isInBody: boolean): Step {
@@ -106,7 +111,7 @@ function takingReply(isInBody: boolean): Step {
     { restoreMessage: SAVED },
     enrichStep({ from: `$var.${REPLY}`, to: '$message.body' }),
   ];
-  return isInBody ? { if: "= contains($message.contentType, 'xml')", then, else: [asPayload] } : asPayload;
+  return isInBody ? { if: wso2("contains($message.contentType, 'xml')"), then, else: [asPayload] } : asPayload;
 }
 
 const callout: Mediator = (tag, start, flow) => {
@@ -141,7 +146,7 @@ const callout: Mediator = (tag, start, flow) => {
     if (end.state.oneWay) return restore?.(end);
     if (!target) return restore?.(end, takingReply(tag.child('target')?.peek('xpath') !== undefined));
     const property = target.attribute('key');
-    flow.emit(end, target, { setVariable: { [variableName(property ?? REPLY)]: BODY } });
+    flow.emit(end, target, { setVariable: { [property === undefined ? REPLY : variableName(property)]: BODY } });
     restore?.(end);
     if (!property) flow.emit(end, target, enrichStep({ from: `$var.${REPLY}`, to: nodesAt(target), first: true }));
   });

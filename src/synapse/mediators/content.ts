@@ -2,7 +2,7 @@ import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { splitTemplate } from '../../mediation/expressions/template.js';
 import { isJsonTemplate } from '../../mediation/expressions/payload-template.js';
 import { escapeXml, SOAP_NAMESPACES } from '../../proxy/soap.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import {
   inlineTemplate,
   isJsonExpression,
@@ -64,7 +64,7 @@ function markupIn(expression: string, values: readonly string[] | undefined): Ar
   const isXml = (value: string) => /^\s*<([\w:.-]+)(\s[^>]*)?(\/|>.*<\/\1)>\s*$/s.test(value);
   const mayBe = values?.every(isJson) ? 'json' : values?.every(isXml) ? 'xml' : undefined;
   const value = formulaOf(expression);
-  return mayBe && { expression: `= exists(${value}) ? as(${value}, '${mayBe}') : ${value}`, mayBe };
+  return mayBe && { expression: wso2(`exists(${value}) ? as(${value}, '${mayBe}') : ${value}`), mayBe };
 }
 
 function argumentOf(tag: Tag, flow: Flow): Argument {
@@ -76,7 +76,7 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
   }
   const source = evaluator === 'json' && !/^(json-eval|\$\{)/.test(written) ? `json-eval(${written})` : written;
   const expression = translateExpression(source, tag, flow);
-  if (isLiteral) return { expression: `= string(${formulaOf(expression)})` };
+  if (isLiteral) return { expression: wso2(`string(${formulaOf(expression)})`) };
   const fixed = markupIn(expression, flow.translation.usage.valuesOf(/^\$var\.([\w.-]+)$/.exec(expression)?.[1]));
   return (
     fixed ?? {
@@ -90,7 +90,7 @@ function argumentOf(tag: Tag, flow: Flow): Argument {
 function inFormat({ expression, mayBe }: Argument, mediaType: string, before: string): string {
   if (!mayBe || mayBe === mediaType || mediaType === 'text' || /["']/.test(before.slice(-1))) return expression;
   const formula = isJsonPath(expression) ? `keepNull(${formulaOf(expression)})` : formulaOf(expression);
-  return `= ${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formula})`;
+  return wso2(`${mediaType === 'xml' ? 'toXml' : 'toJson'}(${formula})`);
 }
 
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"' };

@@ -1,6 +1,7 @@
 import { isJsonPath } from '../../mediation/expressions/compile.js';
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { ownVariable } from '../../wso2/runtime/names.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { isJsonExpression, jsonPlaceOf, placeholder, plain, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
 import { resourceAt } from '../keys.js';
@@ -10,10 +11,10 @@ import type { Mapping, Step } from '../translation.js';
 import { keepType } from './formatting.js';
 import { asElement, enrichStep } from './values.js';
 
-const CONTENT = `= select("contains($message.contentType, 'json')") ? body() : select('$body/*[1]')`;
+const CONTENT = wso2(`select("contains($message.contentType, 'json')") ? body() : select('$body/*[1]')`);
 const INLINE_EXPRESSION = /\{([^\s",<>}\]]+)\}/g;
 const PROPERTY = /^get-property\(\s*(?:'(default|axis2|operation)'\s*,\s*)?'([^']+)'\s*\)$/;
-const MOVED = 'enrich_moved';
+const MOVED = ownVariable('enrich_moved');
 
 /** An expression, or else a template. */
 type Source = { readonly type: string } & ({ readonly from: string } | { readonly value: string });
@@ -31,7 +32,7 @@ function inlineOf(tag: Tag, flow: Flow): string {
     // Outside quotes, text that spells JSON is that JSON.
     const isInJson = /[:,[]\s*$/.test(parts[at - 1] as string) && /^[[{]/.test(text) && !isJsonPath(expression);
     const isQuoted = parts.slice(0, at).join('').split('"').length % 2 === 0;
-    return placeholder(isInJson && !isQuoted ? `= as(${formulaOf(expression)}, 'json')` : expression);
+    return placeholder(isInJson && !isQuoted ? wso2(`as(${formulaOf(expression)}, 'json')`) : expression);
   };
   return parts.map((part, at) => (at % 2 ? valueAt(at) : plain(part))).join('');
 }
@@ -65,11 +66,11 @@ function valueFor(source: Source, isJson: boolean): Mapping {
     const isPrimitive = isJson && /^(".*"|true|false|null|-?\d+(\.\d+)?)$/s.test(source.value);
     if (!isPrimitive) return { value: source.value };
     if (source.value.includes('{{')) return { value: source.value.slice(1, -1) };
-    return { from: `= keepNull(as(${quoted(source.value)}, 'json'))` };
+    return { from: wso2(`keepNull(as(${quoted(source.value)}, 'json'))`) };
   }
   if (source.type !== 'property') return { from: source.from };
   const value = formulaOf(source.from);
-  return { from: `= exists(${value}) ? as(${value}, '${isJson ? 'json' : 'string'}') : ${value}` };
+  return { from: wso2(`exists(${value}) ? as(${value}, '${isJson ? 'json' : 'string'}') : ${value}`) };
 }
 
 function intoProperty(variable: string, source: Source, action: string): Step[] {
@@ -109,7 +110,10 @@ export const enrich: Mediator = (tag, end, flow) => {
   let source = sourceOf(from, flow);
   if (source.type === 'json' && 'from' in source && source.from !== '$') {
     const { from: path } = source;
-    emit({ if: `= exists(keepNull(${formulaOf(path)}))`, else: [{ fail: 'the source of an <enrich> is missing' }] });
+    emit({
+      if: wso2(`exists(keepNull(${formulaOf(path)}))`),
+      else: [{ fail: 'the source of an <enrich> is missing' }],
+    });
     if (moves && isJsonPath(path)) {
       emit({ setVariable: { [MOVED]: placeholder(path) } });
       emit({ enrich: { to: path, action: 'remove' } });

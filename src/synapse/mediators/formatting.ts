@@ -1,5 +1,6 @@
 // Synapse keeps a message's type apart from its payload, and writes the payload in that type as the message leaves.
-import { MESSAGE_TYPE } from '../../mediation/engines/wso2/names.js';
+import { MESSAGE_TYPE } from '../../wso2/runtime/names.js';
+import { wso2 } from '../expressions/formulas.js';
 import { placeholder, plain } from '../expressions/index.js';
 import { escapeRegExp } from '../expressions/java-regex.js';
 import { change, type End, type Flow } from '../flow.js';
@@ -23,10 +24,10 @@ export function keepType(tag: Tag, end: End, flow: Flow): void {
   // WSO2 takes an HTTP request that has no content type for XML.
   const isRequest = flow.source.isHttp && end.state.phase === 'request' && !end.state.hasReply;
   const type = isRequest
-    ? "= exists($message.contentType) ? $message.contentType : 'application/xml'"
+    ? wso2("exists($message.contentType) ? $message.contentType : 'application/xml'")
     : '$message.contentType';
   const note = { setVariable: { [MESSAGE_TYPE]: placeholder(type) } };
-  flow.emit(end, tag, end.state.keepsType ? { if: `= !exists($var.${MESSAGE_TYPE})`, then: [note] } : note);
+  flow.emit(end, tag, end.state.keepsType ? { if: wso2(`!exists($var.${MESSAGE_TYPE})`), then: [note] } : note);
   change(end, { keepsType: true });
 }
 
@@ -43,7 +44,7 @@ export function forgetType(tag: Tag, end: End, flow: Flow): void {
 }
 
 const toKeptType = () => ({
-  if: `= exists($message.contentType) ? $message.contentType != $var.${MESSAGE_TYPE} : false`,
+  if: wso2(`exists($message.contentType) ? $message.contentType != $var.${MESSAGE_TYPE} : false`),
   then: [
     {
       switch: `substring-before(concat($var.${MESSAGE_TYPE}, ';'), ';')`,

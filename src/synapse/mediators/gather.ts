@@ -1,6 +1,6 @@
 // The parts of a `gather` that aggregate and scatter-gather have in common.
 import { isJsonPath } from '../../mediation/expressions/compile.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { attributeExpression, isJsonExpression, placeholder, translateExpression } from '../expressions/index.js';
 import type { Flow } from '../flow.js';
 import type { Tag } from '../tag.js';
@@ -27,7 +27,9 @@ export function enough(tag: Tag, names: readonly string[], flow: Flow): string |
   });
   const [one, other] = counts;
   if (counts.every((count) => typeof count === 'number')) return one && Math.min(...counts);
-  return placeholder(other ? `= ${one} > 0 and (${other} <= 0 or ${one} < ${other}) ? ${one} : ${other}` : `= ${one}`);
+  return placeholder(
+    other ? wso2(`${one} > 0 and (${other} <= 0 or ${one} < ${other}) ? ${one} : ${other}`) : wso2(`${one}`),
+  );
 }
 
 export function waitOf(tag: Tag, asDuration: (timeout: number) => string): string | undefined {

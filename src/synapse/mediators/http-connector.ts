@@ -2,8 +2,9 @@
 import { parseDocument } from 'yaml';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { envelopeVersion } from '../../proxy/soap.js';
+import { ownVariable } from '../../wso2/runtime/names.js';
 import { connectionOf } from '../endpoints/connections.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { inlineTemplate, placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable } from '../lookups.js';
@@ -37,7 +38,7 @@ function marked(text: string, tag: Tag, flow: Flow): { text: string; expressions
   };
 }
 
-const asText = (expression = '') => placeholder(`= as(${formulaOf(expression)}, 'string')`);
+const asText = (expression = '') => placeholder(wso2(`as(${formulaOf(expression)}, 'string')`));
 const filled = (text: string, expressions: readonly string[], write = placeholder) =>
   plain(text).replace(MARK, (_mark, at: string) => write(expressions[Number(at)] ?? ''));
 
@@ -50,29 +51,33 @@ function confined(text: string, expressions: readonly string[]): string[] {
     const isSegment = before !== '' && !before.includes('?') && /^[^&]/.test(after);
     const [sign, at] = [isParameter ? '&' : isSegment ? '?' : undefined, Number(number)];
     if (sign)
-      guarded[at] =
-        `= replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`;
+      guarded[at] = wso2(
+        `replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`,
+      );
   }
   return guarded;
 }
 
 /** The base and the relative path have one slash between them. A value may hold slashes, or be encoded already. */
+const PATH = ownVariable('http_path');
+const partVariable = (index: number) => ownVariable(`http_part${index + 1}`);
+
 function urlOf(base: string, tag: Tag, end: End, flow: Flow): string {
   const relative = tag.child('relativePath');
   const { text, expressions: written } = marked(relative?.text ?? '', relative ?? tag, flow);
   const expressions = confined(text, written);
   if (text.startsWith('\ue000')) {
-    const path = '$var.http_path';
+    const path = `$var.${PATH}`;
     const joined = base.endsWith('/')
       ? `startsWith(${path}, '/') ? subString(${path}, 1) : ${path}`
       : `matches(${path}, '(?s)([/?].*)?') ? ${path} : '/' + ${path}`;
-    flow.emit(end, tag, { setVariable: { http_path: filled(text, expressions, asText) } });
-    flow.emit(end, tag, { setVariable: { http_path: placeholder(`= ${joined}`) } });
-    return `${base}{+http_path}`;
+    flow.emit(end, tag, { setVariable: { [PATH]: filled(text, expressions, asText) } });
+    flow.emit(end, tag, { setVariable: { [PATH]: placeholder(wso2(`${joined}`)) } });
+    return `${base}{+${PATH}}`;
   }
   for (const [at, expression] of expressions.entries())
-    flow.emit(end, tag, { setVariable: { [`http_part${at + 1}`]: asText(expression) } });
-  const path = text.replace(/[{}]/g, encodeURIComponent).replace(MARK, (_mark, at) => `{+http_part${Number(at) + 1}}`);
+    flow.emit(end, tag, { setVariable: { [partVariable(at)]: asText(expression) } });
+  const path = text.replace(/[{}]/g, encodeURIComponent).replace(MARK, (_mark, at) => `{+${partVariable(Number(at))}}`);
   return /^(\?|$)/.test(path) ? base + path : `${base.replace(/\/$/, '')}/${path.replace(/^\//, '')}`;
 }
 
@@ -117,7 +122,7 @@ function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined
   if (isKnownXml && contentType) change(end, { contentType });
   const inBody = () => ({ payload, contentType: 'application/xml', keepEnvelope: true });
   const unlessXml = (then: Step[], otherwise: Step[]): Step => ({
-    if: "= matches($message.contentType, '(?i)(text/|application/(soap[+])?)xml.*')",
+    if: wso2("matches($message.contentType, '(?i)(text/|application/(soap[+])?)xml.*')"),
     then: [...then, ...structuredClone(labelled)],
     else: otherwise,
   });
@@ -137,7 +142,7 @@ function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined
   const sole = /^\{\{ = (.*) \}\}$/s.exec(payload)?.[1];
   if (!sole || expressions.length > 1)
     return flow.emit(end, tag, envelopeVersion(Buffer.from(payload)) ? forEnvelope : forElement);
-  const isEnvelope = `= matches(${sole}, '(?s)<([^ :>]+:)?Envelope[^>]*soap.*')`;
+  const isEnvelope = wso2(`matches(${sole}, '(?s)<([^ :>]+:)?Envelope[^>]*soap.*')`);
   flow.emit(end, tag, { if: isEnvelope, then: [forEnvelope], else: [forElement] });
 }
 

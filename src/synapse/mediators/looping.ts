@@ -1,6 +1,7 @@
 // foreach, in both its forms, and scatter-gather. Each gathers its own copies.
 import { isJsonPath } from '../../mediation/expressions/compile.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { ownVariable } from '../../wso2/runtime/names.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, Split, type End, type Flow, type Mediator } from '../flow.js';
 import { nameOfVariable } from '../lookups.js';
@@ -13,7 +14,7 @@ import { duration } from './sending.js';
 import { MOST_AT_ONCE, requireArray } from './splitting.js';
 import { asElement, enrichStep, isOn } from './values.js';
 
-const RESULTS = 'foreach_results';
+const RESULTS = ownVariable('foreach_results');
 
 /** Gives the ends at which the copy itself has run through its sequence. */
 function runCopy(sequence: Tag, copy: End, flow: Flow): End[] {
@@ -65,7 +66,7 @@ function forEachInPlace(tag: Tag, end: End, flow: Flow): void {
   const step = { forEach: items, steps, counter, share: true, gather: inResults(isJson) };
   flow.emit(end, tag, step);
   const split = new Split('closed', step, end.state);
-  const stopped = `foreach_stopped_${split.chain.length}`;
+  const stopped = ownVariable(`foreach_stopped_${split.chain.length}`);
   let mayStop = false;
   // A dropped item is a result as it is. It ends the loop, and the items that are left have none.
   split.dropping = () => (goesOn ? ['done'] : ((mayStop = true), [{ setVariable: { [stopped]: true } }, 'done']));
@@ -108,7 +109,8 @@ const foreach: Mediator = (tag, end, flow) => {
   const isInPlace = !keepsNone && tag.attribute('update-original') !== 'false';
   const into = keepsNone || isInPlace ? undefined : nameOfVariable(tag.required('target-variable'), flow.translation);
   const gather: Mapping | false = into ? { ...resultFormat(tag), into } : isInPlace && inResults(isJson);
-  const counter = nameOfVariable(tag.attribute('counter-variable') ?? 'foreach_index', flow.translation);
+  const counting = tag.attribute('counter-variable');
+  const counter = counting === undefined ? ownVariable('foreach_index') : nameOfVariable(counting, flow.translation);
   if (isJson) requireArray(items, tag, end, flow);
   if (!isJsonPath(items)) keepType(tag, end, flow);
   const steps: Step[] = [];
@@ -142,7 +144,7 @@ const scatterGather: Mediator = (tag, end, flow) => {
     ...(into ? { into } : { from: 'last' }),
   };
   const written = aggregation.attribute('condition');
-  const condition = written && `= boolean(${formulaOf(translateExpression(written, aggregation, flow))})`;
+  const condition = written && wso2(`boolean(${formulaOf(translateExpression(written, aggregation, flow))})`);
   const parallel: Record<string, Step[]> = {};
   const step = { parallel, concurrency: concurrencyOf(tag), share: sharedIn(flow), gather };
   flow.emit(end, tag, step);

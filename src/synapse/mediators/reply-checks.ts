@@ -1,4 +1,5 @@
 // The replies that Synapse takes as a fault.
+import { wso2 } from '../expressions/formulas.js';
 import { placeholder } from '../expressions/index.js';
 import type { End, Flow } from '../flow.js';
 import { FAILED_STATUS, PROCESSOR_NAME } from '../lookups.js';
@@ -27,11 +28,11 @@ export function statusCheck(tag: Tag, end: End, flow: Flow): Step[] {
     { setVariable: { [FAILED_STATUS]: placeholder('$message.status') } },
     { fail: `the backend answered with status ${placeholder('$message.status')}`, kind: 'backend-error' },
   ];
-  const condition = ['= $message.status >= 300', ...accepted.map((status) => `$message.status != ${status}`)];
+  const condition = ['$message.status >= 300', ...accepted.map((status) => `$message.status != ${status}`)];
   const otherwise = accepted.length > 0 && !flow.isAwaited(end) ? ['accept'] : [];
   return [
     flow.translation.from(tag, {
-      if: condition.join(' and ') + (state.readsErrorPages ? ' or $message.isSoapFault' : ''),
+      if: wso2(condition.join(' and ') + (state.readsErrorPages ? ' or $message.isSoapFault' : '')),
       then,
       else: otherwise,
     }),

@@ -1,8 +1,9 @@
+import { ownVariable } from '../../wso2/runtime/names.js';
 import { mappingsIn } from '../endpoints/hosts.js';
 import { translateAddress, translateEndpoint } from '../endpoints/index.js';
 import { byComputedName } from '../endpoints/keys.js';
 import type { Endpoint, PlaceholderUse, Sending } from '../endpoints/sending.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { placeholder, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { FAILED_STATUS, PROCESSOR_NAME, propertyLookup, variableName } from '../lookups.js';
@@ -14,8 +15,9 @@ import { suffixStep } from './values.js';
 const SOAP_TYPES = "matches($message.contentType, '(?i)(text/xml|application/soap[+]xml).*')";
 
 /** Synapse adds the URL suffix only to REST: a step notes whether the request came as SOAP, and a later one asks. */
-export const SOAP_NOTE = `{{ = $request.method == 'POST' and ${SOAP_TYPES} }}`;
-export const IS_STILL_SOAP = `= $var.came_as_soap and ${SOAP_TYPES}`;
+export const SOAP_NOTE = placeholder(wso2(`$request.method == 'POST' and ${SOAP_TYPES}`));
+export const CAME_AS_SOAP = ownVariable('came_as_soap');
+export const IS_STILL_SOAP = wso2(`$var.${CAME_AS_SOAP} and ${SOAP_TYPES}`);
 
 /** The entry among a service's built-in properties for the address that a task gives its message. */
 export const TASK_ADDRESS = 'task address';
@@ -41,9 +43,18 @@ function prepare(
     tag.refuse('a second send after one that waits for a reply is not supported; use <call>, or set OUT_ONLY');
   const placeholderFor = (property: string, user: Tag, { isNamed, isDecoded }: PlaceholderUse) => {
     const found = propertyLookup('default', property, user, flow) ?? "''";
-    const value = isDecoded ? `= urlDecode(as(${formulaOf(found)}, 'string'))` : found;
-    const name = isNamed ? property : variableName(property).replace(/\W/g, '_') + (isDecoded ? '_decoded' : '');
-    if (value.startsWith('$path.') && !isNamed) return value.slice(6);
+    const value = isDecoded ? wso2(`urlDecode(as(${formulaOf(found)}, 'string'))`) : found;
+    const parameter = /^\$path\.(\w+)$/.exec(value)?.[1];
+    // A placeholder takes a variable before a path parameter of the same name.
+    if (parameter && !isNamed && !flow.translation.usage.maySet(parameter)) return parameter;
+    const variable = variableName(property);
+    const isWord =
+      /^\w+$/.test(variable) && !isDecoded && (value === `$var.${variable}` || property.startsWith('uri.var.'));
+    const name = isNamed
+      ? property
+      : isWord
+        ? variable
+        : flow.translation.ownVariableFor(isDecoded ? 'decoded' : 'url', property);
     if (value !== `$var.${name}`) flow.emit(end, tag, { setVariable: { [name]: placeholder(value) } });
     return name;
   };

@@ -1,6 +1,7 @@
 // iterate and clone.
 import { isJsonPath } from '../../mediation/expressions/compile.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { ownVariable } from '../../wso2/runtime/names.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import {
   attributeExpression,
   isJsonExpression,
@@ -95,13 +96,19 @@ const iterate: Mediator = (tag, end, flow) => {
   if (isJson && items !== '$' && items !== within) requireArray(items, tag, end, flow);
   keepType(tag, end, flow);
   const steps: Step[] = [];
-  const step = { forEach: items, steps, counter: 'iterate_index', within, keepEnvelope: !isJson || undefined };
+  const step = {
+    forEach: items,
+    steps,
+    counter: ownVariable('iterate_index'),
+    within,
+    keepEnvelope: !isJson || undefined,
+  };
   return splitting(tag, end, flow, step, (split) => runTarget(target, startCopy(split, steps, flow), flow));
 };
 
 export function requireArray(items: string, tag: Tag, end: End, flow: Flow): void {
   const fail = { fail: plain(`<${tag.name}> found no array to split`) };
-  flow.emit(end, tag, { if: `= isArray(${formulaOf(items)})`, else: [fail] });
+  flow.emit(end, tag, { if: wso2(`isArray(${formulaOf(items)})`), else: [fail] });
 }
 
 /** A template for how many copies a clone makes of its first target, if it says. */
@@ -126,11 +133,12 @@ const clone: Mediator = (tag, end, flow) => {
   const mayStop = usage.valuesOf(STOPS)?.some((value) => value.toLowerCase() === 'true') ?? usage.properties.has(STOPS);
   const stopsAtFault = isOn(tag, 'sequential') && mayStop;
   const parallel: Record<string, Step[]> = {};
-  const counter = times === undefined ? undefined : 'clone_index';
+  const counter = times === undefined ? undefined : ownVariable('clone_index');
   return splitting(tag, end, flow, { parallel, times, counter }, (split) =>
     targets.flatMap((target, at) => {
       const copy = startCopy(split, (parallel[`target${at + 1}`] = []), flow, !stopsAtFault);
-      if (counter) flow.emit(copy, tag, { setVariable: { CLONED_ITERATION_INDEX: `{{ = $var.${counter} + 1 }}` } });
+      if (counter)
+        flow.emit(copy, tag, { setVariable: { CLONED_ITERATION_INDEX: placeholder(wso2(`$var.${counter} + 1`)) } });
       return runTarget(target, copy, flow);
     }),
   );

@@ -1,11 +1,12 @@
 // call-template and throwError.
+import { ownVariable } from '../../wso2/runtime/names.js';
 import { attributeExpression, placeholder, plain, translateExpression } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';
 import { literal, type TemplateArgument } from '../lookups.js';
 import type { Tag } from '../tag.js';
 
 /** The variable that holds the ERROR_CODE of a fault which a mediator has raised. */
-export const THROWN = 'thrown_error';
+export const THROWN = ownVariable('thrown_error');
 
 const throwing = (code: string, message: string) => [
   { setVariable: { [THROWN]: plain(code) } },
@@ -49,7 +50,8 @@ const callTemplate: Mediator = (tag, end, flow) => {
     const [name, fallback] = [parameter.required('name'), parameter.raw('defaultValue')];
     const [argument, isMandatory] = [given.get(name), parameter.attribute('isMandatory') === 'true'];
     given.delete(name);
-    if (argument) values.set(name, argumentOf(argument, `${key}_${name}`.replace(/\W/g, '_'), end, flow));
+    if (argument)
+      values.set(name, argumentOf(argument, flow.translation.ownVariableFor('argument', key, name), end, flow));
     else if (isMandatory) tag.refuse(`the template "${key}" needs the parameter ${name}`);
     else if (fallback) values.set(name, { expression: literal(fallback) });
   }

@@ -1,5 +1,6 @@
 // xslt, validate and jsontransform.
 import { escapeXml } from '../../proxy/soap.js';
+import { wso2 } from '../expressions/formulas.js';
 import { isJsonExpression, patternOf, placeholder, templateOf, translateExpression } from '../expressions/index.js';
 import type { End, Flow, Mediator } from '../flow.js';
 import { resourceAt, sourceOf, stepByKey } from '../keys.js';
@@ -50,7 +51,7 @@ const xslt: Mediator = (tag, end, flow) => {
   ]);
   if (into) {
     const value = `$var.${into}`;
-    const isMarkup = `= matches(${value}, '(?s)\\\\s*<.*') ? as(${value}, 'xml') : ${value}`;
+    const isMarkup = wso2(`matches(${value}, '(?s)\\\\s*<.*') ? as(${value}, 'xml') : ${value}`);
     if (!flow.translation.usage.properties.has('transform.xslt.result.disableBuild'))
       steps.push({ setVariable: { [into]: placeholder(isMarkup) } });
   } else keepType(tag, end, flow);
@@ -97,7 +98,7 @@ const validate: Mediator = (tag, end, flow) => {
       keepsNodes: true,
     });
     // WSO2 checks an empty object where there is no JSON.
-    return isXsd ? select : select === '$' ? "= exists($) ? $ : object('{}')" : select;
+    return isXsd ? select : select === '$' ? wso2("exists($) ? $ : object('{}')") : select;
   };
   const onInvalid: Step[] = [
     { setVariable: { ERROR_MESSAGE: FIRST_VIOLATION, ERROR_DETAIL: '{{ $var.violations }}' } },

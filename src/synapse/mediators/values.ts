@@ -1,7 +1,7 @@
 // The value that a property, a variable or a header is given, by its type and its pattern.
 import { quoted } from '../../mediation/expressions/formula/tokens.js';
 import type { Assigned } from '../../mediation/expressions/template.js';
-import { formulaOf } from '../expressions/formulas.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
 import { patternOf, placeholder, plain, translateExpression } from '../expressions/index.js';
 import type { Flow } from '../flow.js';
 import { reference } from '../lookups.js';
@@ -21,7 +21,7 @@ const TYPES: Record<string, string> = {
 
 /** A path goes on from the element in a variable, and not from a document around it. */
 export const asElement = (variable: string): Step => ({
-  setVariable: { [variable]: placeholder(`= as(${formulaOf(reference('var', variable))}, 'xml')`) },
+  setVariable: { [variable]: placeholder(wso2(`as(${formulaOf(reference('var', variable))}, 'xml')`)) },
 });
 
 export const isOn = (tag: Tag, attribute: string): boolean => tag.attribute(attribute)?.toLowerCase() === 'true';
@@ -30,7 +30,7 @@ export const isOn = (tag: Tag, attribute: string): boolean => tag.attribute(attr
 export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undefined {
   const type = tag.attribute('type')?.toUpperCase();
   if (tag.attribute('action') === 'remove') return void [tag.raw('value'), tag.raw('expression')];
-  const converted = (formula: string, to: string) => placeholder(`= as(${formula}, '${to}')`);
+  const converted = (formula: string, to: string) => placeholder(wso2(`as(${formula}, '${to}')`));
   if (tag.children.length > 0) return converted(quoted(tag.innerXml()), 'xml');
   const [value, written] = [tag.raw('value'), tag.attribute('expression')];
   if (value === undefined && !written) tag.refuse(`<${tag.name}> needs a value or an expression`);
@@ -40,7 +40,7 @@ export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undef
 
   if (type === 'BOOLEAN') {
     if (!expression) return /^(true|1|yes)$/i.test(value?.trim() ?? '');
-    return placeholder(`= matches(as(${formula}, 'string'), '(?i)true|1|yes')`);
+    return placeholder(wso2(`matches(as(${formula}, 'string'), '(?i)true|1|yes')`));
   }
   if (type && Object.hasOwn(TYPES, type)) {
     const to = TYPES[type] as string;
@@ -55,7 +55,9 @@ export function valueOf(tag: Tag, flow: Flow): string | number | boolean | undef
   if (tag.attribute('pattern')) {
     const { pattern, groups } = patternOf(tag, 'pattern');
     const group = groups[Number(tag.attribute('group') ?? 0)];
-    return group === undefined ? '' : placeholder(`= group(as(${formula}, 'string'), ${quoted(pattern)}, ${group})`);
+    return group === undefined
+      ? ''
+      : placeholder(wso2(`group(as(${formula}, 'string'), ${quoted(pattern)}, ${group})`));
   }
   if (!expression) return plain(value ?? '');
   // Only a variable's type is seen by the expressions that read it.

@@ -18,7 +18,7 @@ import { Scene } from '../../scene.js';
 import { workload, type LogLevel } from '../../workers/workload.js';
 import { jsonTextOf, longNumbersFor } from '../plain-values.js';
 import type { Changes } from '../script-view.js';
-import { MESSAGE_TYPE, SETTLED, variableName } from './names.js';
+import { MESSAGE_TYPE, SETTLED, variableName, variableOfVariable } from '../../../wso2/runtime/names.js';
 
 export interface Surroundings {
   /** The values of properties and entries that are in no variable of their name. */
@@ -184,7 +184,7 @@ export class MessageContext {
 
   #variableFor(name: string): string {
     const { renamed } = this.#around;
-    return Object.hasOwn(renamed, name) ? (renamed[name] as string) : String(name);
+    return Object.hasOwn(renamed, name) ? (renamed[name] as string) : variableOfVariable(String(name), false);
   }
 
   #read(variable: string, otherwise?: Value): unknown {

@@ -10,25 +10,35 @@ import { anyAsJson, asXml, bodyText, content, jsonDocumentOf, looksLikeJson } fr
 import type { Scene } from '../../scene.js';
 import { jsonFragment, NodeFragment, nodesOf } from '../fragments.js';
 import { jsonIn } from '../variables.js';
-import { decimal, whole } from './numbers.js';
 import {
-  ifAny,
   isContainer,
   Markup,
-  nothing,
+  misfit,
   Numeral,
   spelled,
   termOfJson,
+  unlessMisfit,
+  whole,
   type Container,
   type Term,
 } from './terms.js';
 
+/** How a dialect reads numbers. Each throws a Misfit for a value that is none. */
+export interface NumberReaders {
+  /** For a place in a text. */
+  readonly integerOf: (term: Term) => number;
+  readonly toInteger: (term: Term) => Numeral;
+  readonly toFloat: (term: Term) => Numeral;
+  /** For a time, where the dialect is stricter about that than `toFloat`. */
+  readonly millisecondsOf?: (term: Term) => number;
+}
+
 const element = (node: Node | undefined, { run }: Scene, keepsTags = false) =>
-  new Markup(new NodeFragment([node ?? nothing()], run.maxBody, keepsTags));
+  node === undefined ? undefined : new Markup(new NodeFragment([node], run.maxBody, keepsTags));
 
 /** `$`: the payload as JSON. */
 export const payloadAsJson = (scene: Scene): Term =>
-  scene.run.message.body.length === 0 ? nothing() : termOfJson(scene.read(anyAsJson).exact);
+  scene.run.message.body.length === 0 ? undefined : termOfJson(scene.read(anyAsJson).exact);
 
 /** The payload as what it is: JSON, the XML in its envelope, or text. */
 export function body(scene: Scene): Term {
@@ -37,17 +47,6 @@ export function body(scene: Scene): Term {
   if (!mediaTypeOf(payload.contentType ?? '').isXml) return scene.read(bodyText);
   const document = scene.read(asXml);
   return element(contentRootOf(document), scene, true);
-}
-
-export function integer(term: Term): Numeral {
-  const text = spelled(term);
-  const numeral = /^[+-]?\d{1,40}$/.test(text) ? whole(BigInt(text)) : nothing();
-  return numeral.isWhole ? numeral : nothing();
-}
-
-export function float(term: Term): Numeral {
-  const text = spelled(term).trim();
-  return /^[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?$/.test(text) ? decimal(Number(text)) : nothing();
 }
 
 const asText = (container: Container) => new Markup(jsonFragment(container, true));
@@ -59,15 +58,15 @@ export function numeric(term: Term): Term {
   return typeof text === 'string' && JSON_NUMBER.test(text) ? new Numeral(text) : term;
 }
 
-const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
+const typesFor = ({ toInteger, toFloat }: NumberReaders): Record<string, (term: Term, scene: Scene) => Term> => ({
   string: (term) => (isContainer(term) ? asText(term) : term instanceof Markup ? term : spelled(term ?? '')),
-  integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(float(term).value)) : integer(term)),
-  float,
+  integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(toFloat(term).value)) : toInteger(term)),
+  float: toFloat,
   json(term, scene) {
     if (typeof term !== 'string' && !(term instanceof Markup)) return term;
     const text = spelled(term);
     const parsed = jsonIn(text, scene);
-    return parsed === undefined ? (/^\s*[[{]/.test(text) ? nothing() : text) : termOfJson(parsed);
+    return parsed === undefined ? (/^\s*[[{]/.test(text) ? misfit('it is not JSON') : text) : termOfJson(parsed);
   },
   xml(term, scene) {
     if (term instanceof Markup && nodesOf(term.fragment, scene)?.every(isElement)) return term;
@@ -81,14 +80,15 @@ const TYPES: Record<string, (term: Term, scene: Scene) => Term> = {
     const selected = term instanceof Markup ? nodesOf(term.fragment, scene)?.find(isElement) : undefined;
     return element(selected ?? childElement(scene.parse(spelled(term))), scene, true);
   },
-};
+});
 
 /** For `as(value, type)`, which fails the call where the value is not of that type. */
-export function converterTo(type: string): (compute: () => Term, scene: Scene) => Term {
-  const convert = Object.hasOwn(TYPES, type) ? TYPES[type] : undefined;
-  if (!convert) throw new Error(`as() takes one of the types ${Object.keys(TYPES).join(', ')}`);
-  return (compute, scene) => {
-    const converted = ifAny(() => convert(ifAny(compute) ?? null, scene));
+export function converterTo(type: string, numbers: NumberReaders): (scene: Scene, term: Term) => Term {
+  const types = typesFor(numbers);
+  const convert = Object.hasOwn(types, type) ? types[type] : undefined;
+  if (!convert) throw new Error(`as() takes one of the types ${Object.keys(types).join(', ')}`);
+  return (scene, term) => {
+    const converted = unlessMisfit(() => convert(term ?? null, scene));
     if (converted === undefined) throw malformed(`a value is missing, or is not of the type ${type}`);
     return converted;
   };

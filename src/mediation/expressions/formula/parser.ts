@@ -1,43 +1,39 @@
-// Turns the text of a formula into the function that computes it.
-import type { Expression, ExpressionOptions } from '../expression.js';
-import { jsonFragment } from '../fragments.js';
-import { compileLookup } from '../lookups.js';
-import { converterTo, payloadAsJson } from './conversions.js';
-import { FUNCTIONS, PATTERN_FUNCTIONS, type Implementation } from './functions.js';
-import { numeralOf } from './numbers.js';
-import { arithmetic, COMPARISONS, FILTER_COMPARISONS } from './operators.js';
-import { asTest, descent, everyChild, filter, follow, members, PATH_FUNCTIONS, slice, type PathStep } from './paths.js';
-import { ifAny, jsonOf, Markup, nothing, Numeral, termOf, truthOf, valueOf, type Formula, type Term } from './terms.js';
+// Reads the text of a formula into its tree.
+import { lookupNamed, type PathStep, type Tree } from '../tree.js';
+import { isDialect } from './dialects.js';
 import { isQuoted, tokensOf, unquoted } from './tokens.js';
 
-const CONSTANTS: Record<string, Term> = { true: true, false: false, null: null };
+const CONSTANTS = new Map([
+  ['true', true],
+  ['false', false],
+  ['null', null],
+]);
+const COMPARISONS = ['==', '!=', '<', '<=', '>', '>='];
+const FILTER_COMPARISONS = [...COMPARISONS, 'in', 'nin', 'subsetof', 'anyof', 'noneof', 'contains', 'size', 'empty'];
+const METHODS = ['length', 'size', 'keys', 'first', 'last', 'min', 'max', 'sum', 'avg', 'stddev'];
+const SYNONYMS: Record<string, string> = { '&&': 'and', '||': 'or' };
 
-const entry = <Entry>(table: Record<string, Entry>, name: string) =>
-  Object.hasOwn(table, name) ? table[name] : undefined;
+/** `parseInner` reads what `select()` is given. Throws with the reason if the text is no formula. */
+export function parseFormula(source: string, parseInner: (source: string) => Tree): Tree {
+  return { kind: 'formula', body: new Parser(source, parseInner).whole() };
+}
 
-const reading =
-  (expression: Expression): Formula =>
-  (scene) =>
-    termOf(expression(scene), scene);
-
+/** Each method reads one level of precedence, from the loosest to the tightest. */
 class Parser {
-  /** The other kinds of expression in it, which are compiled once it has been read. */
-  readonly inner: { readonly source: string; expression?: Expression }[] = [];
   readonly #tokens: string[];
-  readonly #literals = new Map<Formula, string>();
   #at = 0;
   #isInFilter = false;
 
   constructor(
     private readonly source: string,
-    private readonly isLogged: boolean,
+    private readonly parseInner: (source: string) => Tree,
   ) {
     this.#tokens = tokensOf(source);
   }
 
-  whole(): Formula {
-    const formula = this.#choice();
-    return this.#next === '' ? formula : this.#unexpected();
+  whole(): Tree {
+    const tree = this.#choice();
+    return this.#next === '' ? tree : this.#unexpected();
   }
 
   get #next(): string {
@@ -48,8 +44,11 @@ class Parser {
     return wanted.includes(this.#next) ? this.#tokens[this.#at++] : undefined;
   }
 
-  #unexpected(): never {
-    const what = this.#next === '' ? 'it ends too soon' : `${this.#next} is not expected`;
+  #unexpected(isOperandMissing = false): never {
+    const hint = this.#next === '=' ? '; to compare, write ==' : '';
+    const isAtEnd =
+      this.#next === '' || (this.#next === ')' && this.#at === this.#tokens.length - 1 && isOperandMissing);
+    const what = isAtEnd ? 'it ends too soon' : `${this.#next} is not expected${hint}`;
     throw new Error(`${this.source.trim()} is not a formula: ${what}`);
   }
 
@@ -57,8 +56,8 @@ class Parser {
     return this.#take(bracket) ? inside : this.#unexpected();
   }
 
-  #list(bracket: string): Formula[] {
-    const items: Formula[] = [];
+  #list(bracket: string): Tree[] {
+    const items: Tree[] = [];
     if (this.#next !== bracket) {
       do items.push(this.#choice());
       while (this.#take(','));
@@ -66,185 +65,108 @@ class Parser {
     return this.#closed(items, bracket);
   }
 
-  #choice(): Formula {
-    const condition = this.#logical(['or', '||'], () => this.#logical(['and', '&&'], () => this.#comparison()));
+  #choice(): Tree {
+    const condition = this.#chain(['or', '||'], () => this.#chain(['and', '&&'], () => this.#comparison()));
     if (!this.#take('?')) return condition;
-    const [then, otherwise] = [this.#closed(this.#choice(), ':'), this.#choice()];
-    return (scene, item) => (truthOf(condition(scene, item)) ? then : otherwise)(scene, item);
+    const then = this.#closed(this.#choice(), ':');
+    return { kind: 'choice', condition, then, otherwise: this.#choice() };
   }
 
-  #logical(words: readonly [string, string], operand: () => Formula): Formula {
-    const operands = [operand()];
-    while (this.#take(...words)) operands.push(operand());
-    if (operands.length === 1) return operands[0] as Formula;
-    const deciding = words[0] === 'or';
-    return (scene, item) => operands.map((one) => truthOf(one(scene, item))).includes(deciding) === deciding;
+  /** Operands with any of `operators` between them, grouped from the left. */
+  #chain(operators: string[], operand: () => Tree): Tree {
+    let left = operand();
+    for (let written; (written = this.#take(...operators));)
+      left = { kind: 'binary', operator: SYNONYMS[written] ?? written, left, right: operand() };
+    return left;
   }
 
-  #comparison(): Formula {
-    if (this.#take('!')) {
-      const negated = this.#comparison();
-      return (scene, item) => !truthOf(negated(scene, item));
-    }
-    const [isInFilter, start] = [this.#isInFilter, this.#next];
-    const left = this.#sum();
-    const operator = this.#next;
-    const compare = entry(isInFilter ? FILTER_COMPARISONS : COMPARISONS, operator);
-    if (!compare && isInFilter && start === '@') return asTest(left);
-    let test = left;
-    if (compare) {
-      this.#at++;
-      const right = this.#sum();
-      test = (scene, item) => compare(left(scene, item), right(scene, item));
-    }
-    // An item that lacks a member fails the test, and leaves the others to be tested.
-    return isInFilter ? (scene, item) => ifAny(() => test(scene, item)) ?? /^(!=|nin)$/.test(operator) : test;
+  #comparison(): Tree {
+    if (this.#take('!')) return { kind: 'unary', operator: '!', operand: this.#comparison() };
+    const left = this.#value();
+    const operator = this.#take(...(this.#isInFilter ? FILTER_COMPARISONS : COMPARISONS));
+    return operator ? { kind: 'binary', operator, left, right: this.#value() } : left;
   }
 
-  #sum(): Formula {
-    return this.#arithmetic(['+', '-'], () => this.#arithmetic(['*', '/', '%'], () => this.#signed()));
+  /** `??` binds more tightly than a comparison, so that `$.count ?? 0 > 5` compares the count or its default. */
+  #value(): Tree {
+    const product = () => this.#chain(['*', '/', '%'], () => this.#signed());
+    return this.#chain(['??'], () => this.#chain(['+', '-'], product));
   }
 
-  #arithmetic(operators: string[], operand: () => Formula): Formula {
-    let formula = operand();
-    for (let operator; (operator = this.#take(...operators));) {
-      const [left, right, taken] = [formula, operand(), operator];
-      formula = (scene, item) => arithmetic(taken, left(scene, item), right(scene, item));
-    }
-    return formula;
+  #signed(): Tree {
+    return this.#take('-') ? { kind: 'unary', operator: '-', operand: this.#signed() } : this.#path(this.#operand());
   }
 
-  #signed(): Formula {
-    if (!this.#take('-')) return this.#path(this.#operand());
-    const operand = this.#signed();
-    return (scene, item) => new Numeral(`-${numeralOf(operand(scene, item)).text}`.replace('--', ''));
-  }
-
-  #operand(): Formula {
+  #operand(): Tree {
     const token = this.#next;
-    if (!/^[\w'"$([@]/.test(token) || (token === '@' && !this.#isInFilter)) this.#unexpected();
-    this.#at++;
+    const isCall = /^[a-z]/i.test(token) && this.#tokens[this.#at + 1] === '(';
+    const isValue = /^[$([]|^\d+(\.\d+)?$/.test(token) || isQuoted(token) || CONSTANTS.has(token);
+    if (!isCall && !isValue && !(token === '@' && this.#isInFilter)) this.#unexpected(true);
+    this.#at += isCall ? 2 : 1;
+    if (isCall) return this.#call(token, this.#arguments(token));
     if (token === '(') return this.#closed(this.#choice(), ')');
-    if (token === '@') return (_, item) => item;
-    if (token === '$') return payloadAsJson;
-    if (token.startsWith('$')) return reading(compileLookup(token.slice(1), this.isLogged));
-    if (token === '[') {
-      const items = this.#list(']');
-      return (scene, item) => items.map((one) => jsonOf(one(scene, item)));
-    }
-    if (this.#take('(')) return this.#call(token, this.#arguments(token));
-    const constant = isQuoted(token)
-      ? unquoted(token)
-      : /^\d/.test(token)
-        ? numeralFor(token)
-        : entry(CONSTANTS, token);
-    if (constant === undefined) {
-      this.#at--;
-      this.#unexpected();
-    }
-    const formula = () => constant;
-    if (typeof constant === 'string') this.#literals.set(formula, constant);
-    return formula;
+    if (token === '[') return { kind: 'list', items: this.#list(']') };
+    if (token === '@') return { kind: 'item' };
+    if (token === '$') return { kind: 'payload' };
+    if (token.startsWith('$')) return lookupNamed(token.slice(1));
+    if (/^\d/.test(token)) return { kind: 'number', digits: token.replace(/^0+(?=\d)/, '') };
+    return { kind: 'literal', value: isQuoted(token) ? unquoted(token) : (CONSTANTS.get(token) ?? null) };
   }
 
   /** A function's arguments are values, even where the function stands in a filter. */
-  #arguments(name: string): Formula[] {
-    const given: Formula[] = [];
+  #arguments(name: string): Tree[] {
+    const given: Tree[] = [];
     while (this.#isInFilter && name !== 'not' && this.#next !== ')') {
-      given.push(this.#sum());
+      given.push(this.#value());
       if (!this.#take(',')) break;
     }
     return given.length > 0 ? this.#closed(given, ')') : this.#list(')');
   }
 
-  #call(name: string, given: readonly Formula[]): Formula {
-    const [first = nothing] = given;
-    const takes = (least: number, most = least) => {
-      if (given.length < least || given.length > most)
-        throw new Error(`${name}() does not take ${given.length} arguments`);
-    };
-    const literal = (at: number, count: number) => {
-      takes(count);
-      const text = this.#literals.get(given[at] as Formula);
-      if (text === undefined) throw new Error(`argument ${at + 1} of ${name}() must be text in quotes`);
-      return text;
-    };
-    const applying =
-      (implementation: Implementation): Formula =>
-      (scene, item) =>
-        implementation(scene, ...given.map((one) => one(scene, item) ?? nothing()));
-
-    if (name === 'lookup') return reading(compileLookup(literal(0, 1), this.isLogged));
-    if (name === 'select') {
-      const inner: Parser['inner'][number] = { source: literal(0, 1) };
-      this.inner.push(inner);
-      return reading((scene) => inner.expression?.(scene));
-    }
-    if (name === 'as') {
-      const convert = converterTo(literal(1, 2));
-      return (scene, item) => convert(() => first(scene, item), scene);
-    }
-    if (name === 'keepNull') {
-      takes(1);
-      return (scene, item) => first(scene, item) ?? new Markup(jsonFragment(null));
-    }
-    if (name === 'exists') {
-      takes(1);
-      return (scene, item) => (ifAny(() => first(scene, item)) ?? null) !== null;
-    }
-    const ofPattern = entry(PATTERN_FUNCTIONS, name);
-    if (ofPattern) return applying(ofPattern[1](literal(1, ofPattern[0])));
-    const known = entry(FUNCTIONS, name);
-    if (!known) throw new Error(`${name}() is not a known function`);
-    takes(known[0], known[1]);
-    return applying(known[2]);
+  #call(name: string, given: readonly Tree[]): Tree {
+    const [only] = given;
+    if (name !== 'lookup' && name !== 'select' && !isDialect(name)) return { kind: 'call', name, given };
+    if (!only || given.length > 1) throw new Error(`${name}() does not take ${given.length} arguments`);
+    if (isDialect(name)) return { kind: 'dialect', name, body: only };
+    if (only.kind !== 'literal' || typeof only.value !== 'string')
+      throw new Error(`argument 1 of ${name}() must be text in quotes`);
+    const source = only.value;
+    return name === 'lookup' ? lookupNamed(source) : { kind: 'select', source, inner: this.parseInner(source) };
   }
 
-  #path(start: Formula): Formula {
+  #path(start: Tree): Tree {
     const steps: PathStep[] = [];
+    const soFar = (): Tree => (steps.length > 0 ? { kind: 'path', start, steps } : start);
     for (let dots; (dots = this.#take('.', '..')) ?? this.#next === '[';) {
-      if (dots === '..') steps.push(descent);
-      if (this.#take('[')) steps.push(this.#closed(this.#selector(dots === '..'), ']'));
-      else if (this.#take('*')) steps.push(everyChild);
+      if (dots === '..') steps.push({ kind: 'descent' });
+      if (this.#take('[')) steps.push(this.#closed(this.#selector(), ']'));
+      else if (this.#take('*')) steps.push({ kind: 'every child' });
       else {
         const name = /^[\p{L}\d_]/u.test(this.#next) ? (this.#tokens[this.#at++] as string) : this.#unexpected();
-        const finish = entry(PATH_FUNCTIONS, name);
-        if (finish && this.#take('(')) {
-          const path = this.#closed(follow(start, steps), ')');
-          return this.#path((scene, item) => finish(path(scene, item)));
-        }
-        steps.push(members([() => name]));
+        if (METHODS.includes(name) && this.#take('('))
+          return this.#path(this.#closed({ kind: 'method', name, subject: soFar() }, ')'));
+        steps.push({ kind: 'members', keys: [{ kind: 'literal', value: name }] });
       }
     }
-    return follow(start, steps);
+    return soFar();
   }
 
-  #selector(isAfterDescent: boolean): PathStep {
-    if (this.#take('*')) return everyChild;
+  /** What stands between the brackets of a path. */
+  #selector(): PathStep {
+    if (this.#take('*')) return { kind: 'every child' };
     const wasInFilter = this.#isInFilter;
     this.#isInFilter = this.#take('?') !== undefined;
-    const bound = () => (this.#next === ':' || this.#next === ']' ? undefined : this.#choice());
-    const parts = [bound()];
-    const separator = this.#isInFilter ? '' : this.#next;
-    while ((separator === ':' || separator === ',') && this.#take(separator)) parts.push(bound());
-    const keys = separator === ':' ? undefined : parts.map((part) => part ?? this.#unexpected());
-    const step = !keys ? slice(parts) : this.#isInFilter ? filter(keys[0] as Formula, isAfterDescent) : members(keys);
+    const step: PathStep = this.#isInFilter ? { kind: 'filter', test: this.#choice() } : this.#keysOrSlice();
     this.#isInFilter = wasInFilter;
     return step;
   }
-}
 
-const numeralFor = (token: string) =>
-  /^\d+(\.\d+)?$/.test(token) ? new Numeral(token.replace(/^0+(?=\d)/, '')) : undefined;
-
-/** `compileInner` compiles what `select()` is given. */
-export async function compileFormula(
-  source: string,
-  options: ExpressionOptions,
-  compileInner: (source: string, options: ExpressionOptions) => Promise<Expression>,
-): Promise<Expression> {
-  const parser = new Parser(source, options.isLogged ?? false);
-  const formula = parser.whole();
-  for (const inner of parser.inner) inner.expression = await compileInner(inner.source, options);
-  return (scene) => ifAny(() => valueOf(formula(scene, null), scene));
+  #keysOrSlice(): PathStep {
+    const bound = () => (this.#next === ':' || this.#next === ']' ? undefined : this.#choice());
+    const parts = [bound()];
+    const separator = this.#next === ':' ? ':' : ',';
+    while (this.#take(separator)) parts.push(bound());
+    if (separator === ':') return { kind: 'slice', bounds: parts };
+    return { kind: 'members', keys: parts.map((part) => part ?? this.#unexpected()) };
+  }
 }

@@ -2,20 +2,9 @@
 import { isObject, type Json } from '../../formats/json.js';
 import type { Scene } from '../../scene.js';
 import { LIGHT, needWorkerIf } from '../../workers/workload.js';
-import { decimal, whole } from './numbers.js';
-import {
-  containerOf,
-  ifAny,
-  isContainer,
-  nothing,
-  Numeral,
-  spelled,
-  termOfJson,
-  type Formula,
-  type Term,
-} from './terms.js';
+import { containerOf, isContainer, isAbsent, spelled, termOfJson, type Formula, type Term } from './terms.js';
 
-export interface PathStep {
+export interface Selector {
   /** It can match several values, so the path gives an array. */
   readonly isPlural: boolean;
   select(parent: Json, scene: Scene, item: Term): Json[];
@@ -24,6 +13,7 @@ export interface PathStep {
 const childrenOf = (parent: Json): Json[] => (isContainer(parent) ? Object.values(parent) : []);
 
 function member(parent: Json, key: Term): Json[] {
+  if (isAbsent(key)) return [];
   const name = spelled(key);
   const found = Array.isArray(parent)
     ? /^-?\d+$/.test(name)
@@ -35,10 +25,10 @@ function member(parent: Json, key: Term): Json[] {
   return found === undefined ? [] : [found];
 }
 
-export const everyChild: PathStep = { isPlural: true, select: childrenOf };
+export const everyChild: Selector = { isPlural: true, select: childrenOf };
 
 /** A value and everything in it, for `..`. */
-export const descent: PathStep = {
+export const descent: Selector = {
   isPlural: true,
   select(parent) {
     const all: Json[] = [];
@@ -49,12 +39,12 @@ export const descent: PathStep = {
   },
 };
 
-export const members = (keys: readonly Formula[]): PathStep => ({
+export const members = (keys: readonly Formula[]): Selector => ({
   isPlural: keys.length > 1,
   select: (parent, scene, item) => keys.flatMap((key) => member(parent, key(scene, item))),
 });
 
-export const slice = (bounds: readonly (Formula | undefined)[]): PathStep => ({
+export const slice = (bounds: readonly (Formula | undefined)[]): Selector => ({
   isPlural: true,
   select(parent, scene, item) {
     const [from, to, stride = 1] = bounds.map((bound) => bound && Number(spelled(bound(scene, item))));
@@ -63,7 +53,7 @@ export const slice = (bounds: readonly (Formula | undefined)[]): PathStep => ({
 });
 
 /** Tests each item of an array, or else the value itself. After `..` the items come by themselves. */
-export const filter = (test: Formula, isAfterDescent: boolean): PathStep => ({
+export const filter = (test: Formula, isAfterDescent: boolean): Selector => ({
   isPlural: true,
   select: (parent, scene) =>
     (Array.isArray(parent) ? (isAfterDescent ? parent.filter((one) => !isContainer(one)) : parent) : [parent]).filter(
@@ -71,51 +61,16 @@ export const filter = (test: Formula, isAfterDescent: boolean): PathStep => ({
     ),
 });
 
-export function follow(start: Formula, steps: readonly PathStep[]): Formula {
-  if (steps.length === 0) return start;
+export function follow(start: Formula, steps: readonly Selector[]): Formula {
   const isPlural = steps.some((step) => step.isPlural);
   return (scene, item) => {
-    let found: Json[] = [containerOf(start(scene, item), scene) ?? nothing()];
+    const container = containerOf(start(scene, item), scene);
+    if (!container) return undefined;
+    let found: Json[] = [container];
     for (const step of steps) {
       found = found.flatMap((parent) => step.select(parent, scene, item));
       needWorkerIf(found.length > LIGHT.nodes);
     }
-    return isPlural ? found : found.length > 0 ? termOfJson(found[0] as Json) : nothing();
+    return isPlural ? found : found.length > 0 ? termOfJson(found[0] as Json) : undefined;
   };
 }
-
-const itemsOf = (term: Term) => (Array.isArray(term) && term.length > 0 ? term : nothing());
-
-function numbersIn(term: Term): number[] {
-  const numbers = itemsOf(term)
-    .map(termOfJson)
-    .flatMap((one) => (one instanceof Numeral ? one.value : []));
-  return numbers.length > 0 ? numbers : nothing();
-}
-
-const sum = (numbers: number[]) => numbers.reduce((total, one) => total + one);
-const mean = (numbers: number[]) => sum(numbers) / numbers.length;
-const count = (term: Term) => whole(Object.keys(isContainer(term) ? term : nothing()).length);
-
-/** What may end a path, as in `$.prices.sum()`. */
-export const PATH_FUNCTIONS: Record<string, (term: Term) => Term> = {
-  length: count,
-  size: count,
-  keys: (term) => Object.keys(isContainer(term) ? term : nothing()),
-  first: (term) => termOfJson(itemsOf(term)[0] as Json),
-  last: (term) => termOfJson(itemsOf(term).at(-1) as Json),
-  min: (term) => decimal(numbersIn(term).reduce((least, one) => Math.min(least, one))),
-  max: (term) => decimal(numbersIn(term).reduce((most, one) => Math.max(most, one))),
-  sum: (term) => decimal(sum(numbersIn(term))),
-  avg: (term) => decimal(mean(numbersIn(term))),
-  stddev(term) {
-    const numbers = numbersIn(term);
-    return decimal(Math.sqrt(mean(numbers.map((one) => one ** 2)) - mean(numbers) ** 2));
-  },
-};
-
-/** In a filter, a path by itself asks whether there is such a value. */
-export const asTest =
-  (formula: Formula): Formula =>
-  (scene, item) =>
-    ifAny(() => formula(scene, item)) !== undefined;

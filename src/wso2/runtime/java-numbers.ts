@@ -1,14 +1,11 @@
 // Arithmetic as Java does it in WSO2's expressions: exact on whole numbers, and decimal on the others.
-import { nothing, Numeral, type Term } from './terms.js';
+import { misfit, needs, Numeral, whole, type Term } from '../../mediation/expressions/formula/terms.js';
 
-export const numeralOf = (term: Term): Numeral => (term instanceof Numeral ? term : nothing());
-
-export const whole = (value: number | bigint): Numeral =>
-  Number.isFinite(Number(value)) ? new Numeral(String(BigInt(value))) : nothing();
+export const numeralOf = (term: Term): Numeral => (term instanceof Numeral ? term : needs('a number', term));
 
 /** A number that is not whole always has a point, and an exponent below 0.001 and from 10,000,000. */
 export function decimal(value: number): Numeral {
-  if (!Number.isFinite(value)) nothing();
+  if (!Number.isFinite(value)) misfit('the result is not a number');
   const isPlain = value === 0 || (Math.abs(value) >= 1e-3 && Math.abs(value) < 1e7);
   const [digits = '', exponent] = (isPlain ? String(value) : value.toExponential()).split('e');
   return new Numeral(`${digits}${digits.includes('.') ? '' : '.0'}${exponent ? `E${Number(exponent)}` : ''}`);
@@ -41,14 +38,16 @@ function exactly(operator: string, left: bigint, right: bigint): bigint {
 }
 
 export function calculate(operator: string, left: Numeral, right: Numeral): Numeral {
-  if ((operator === '/' || operator === '%') && right.value === 0) nothing();
+  if ((operator === '/' || operator === '%') && right.value === 0) misfit('it divides by zero');
   if (left.isWhole && right.isWhole) {
-    const [one, other] = [BigInt(left.text), BigInt(right.text)];
+    const one = BigInt(left.text);
+    const other = BigInt(right.text);
     if (operator !== '/') return whole(exactly(operator, one, other));
     const areSmall = [one, other].every((operand) => BigInt.asIntN(32, operand) === operand);
     return areSmall && one % other === 0n ? whole(one / other) : decimal(left.value / right.value);
   }
-  const [one, other] = [scaled(left.value), scaled(right.value)];
+  const one = scaled(left.value);
+  const other = scaled(right.value);
   if (operator === '*') return unscaled(one.units * other.units, one.scale + other.scale);
   // The quotient has as many decimal places as the dividend.
   if (operator === '/')
