@@ -17,11 +17,16 @@ export type Ending = 'respond' | 'drop' | 'loopback' | 'done' | { readonly repli
 export type Step = (run: Run) => Ending | void | Promise<Ending | void>;
 export type ListedStep = Listed<Step>;
 
+/** The one object that all forks and attempts of a call share, and so also how they are known to belong together. */
+interface CallScope {
+  readonly logins: Logins;
+}
+
 /** All that steps have made of a request so far. It never changes, and a fork or a checkpoint takes it whole. */
 export interface RunState {
   readonly current: states.MessageState;
   readonly variables: FrozenVariables;
-  readonly logins: Logins;
+  readonly call: CallScope;
 }
 
 /** A run as it was just after a call, from which a later attempt at the same message goes on. */
@@ -37,6 +42,7 @@ export interface Checkpoint {
 const OVERTIME = 2000;
 
 export class Run {
+  readonly call: CallScope;
   readonly variables: Variables;
   readonly cursor = new Cursor<Step>();
   readonly faults: FaultScope<Step>;
@@ -51,7 +57,6 @@ export class Run {
   /** Shared by the run of a batch and its forks, to learn whether any call may have changed something. */
   actions: { hasActed: boolean } | undefined;
   #current: states.MessageState;
-  readonly #logins: Logins;
   /** The latest body that a step made, which this run has counted in the memory budget. */
   #countedBody: Buffer | undefined;
 
@@ -62,7 +67,7 @@ export class Run {
     state?: RunState,
   ) {
     this.#current = state?.current ?? states.initialState(request);
-    this.#logins = state?.logins ?? new Logins();
+    this.call = state?.call ?? { logins: new Logins() };
     this.variables = new Variables(state?.variables ?? NO_VARIABLES, exchange.memory);
     this.faults = new FaultScope(faultHandler);
     this.isOneWay = exchange.oneWay;
@@ -76,7 +81,7 @@ export class Run {
   }
 
   get state(): RunState {
-    return { current: this.#current, variables: this.variables.freeze(), logins: this.#logins };
+    return { current: this.#current, variables: this.variables.freeze(), call: this.call };
   }
 
   get message(): Message {
@@ -161,7 +166,7 @@ export class Run {
 
   /** A reply for the caller, without any login that was set for a target. */
   withoutLogins(reply: Message): Message {
-    return this.#logins.removeFrom(reply);
+    return this.call.logins.removeFrom(reply);
   }
 
   /** Prepares for the fault steps. What they may park is the message that failed, and not a backend's error page. */
@@ -261,7 +266,7 @@ export class Run {
   /** A secret header is meant for a target if one can still be called, and otherwise for the caller. */
   #noteLogin(name: string, value: HeaderValue): void {
     this.exchange.secrets.add(String(value));
-    if (this.cursor.isCallAhead()) this.#logins.setForTarget(name, value);
-    else this.#logins.setForCaller(name, value);
+    if (this.cursor.isCallAhead()) this.call.logins.setForTarget(name, value);
+    else this.call.logins.setForCaller(name, value);
   }
 }

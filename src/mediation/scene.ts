@@ -1,3 +1,4 @@
+// What a step's work may read, and the parsed forms of a payload that steps in a row share.
 import { Fault, type DeliveryState } from '../proxy/fault.js';
 import type { HttpDetails, Message } from '../proxy/message.js';
 import { statusOf } from '../proxy/soap.js';

@@ -1,4 +1,4 @@
-// One budget for what calls hold: bodies in both directions, inflated bytes, variables and parsed trees.
+// One budget for what calls hold: bodies in both directions, inflated bytes, variables, parsed trees and workers.
 import { totalmem } from 'node:os';
 import { setTimeout as pause } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
@@ -24,19 +24,27 @@ export class Budget {
   held = 0;
   /** The part of `held` that is parsed trees. They go within moments, and so no reply is refused for them. */
   #inTrees = 0;
+  /** In a bridge's budget, what its workers take, busy or idle. It is apart from `held`, since no call owns it. */
+  inWorkers = 0;
 
   constructor(
     public limit: number,
     readonly bridge?: Budget,
   ) {}
 
+  /** The most that workers take from calls. The few that every bridge may have can need more, and still starve no call. */
+  get workersShare(): number {
+    return this.limit / 2;
+  }
+
   /** The budget that has no room for so many more bytes, if one has not. */
   lackingRoomFor(bytes: number): Budget | undefined {
     const { bridge } = this;
     if (this.held + bytes > this.limit) return this;
     if (!bridge || this.held + bytes <= RESERVED_FOR_EACH) return undefined;
+    const forCalls = bridge.limit - Math.min(bridge.inWorkers, bridge.workersShare);
     // However small the bridge's share is, the largest body must get its turn.
-    return bridge.held + Math.min(bytes, bridge.limit / 2) > bridge.limit ? bridge : undefined;
+    return bridge.held + Math.min(bytes, forCalls / 2) > forCalls ? bridge : undefined;
   }
 
   /** Whether the other calls are within the limit, so that one that holds `own` bytes may go past it to finish. */
@@ -123,7 +131,9 @@ export class Lease {
 
   full(bytes: number, delivery: DeliveryState): Fault {
     const { limit, bridge } = this.budget.lackingRoomFor(bytes) ?? this.budget;
-    const holder = bridge ? 'requests in progress' : "the bridge's proxies";
+    const holder = bridge
+      ? 'requests in progress'
+      : "the bridge's proxies" + (this.budget.bridge?.inWorkers ? ' and workers' : '');
     return new Fault('overloaded', delivery, `${holder} already hold the ${limit} bytes allowed`);
   }
 

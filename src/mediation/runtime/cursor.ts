@@ -25,6 +25,10 @@ export class Cursor<Step> {
   /** What follows the outermost list: a call, no call, or the rest of the run that this one is a fork of. */
   beyond: 'call' | 'no call' | Cursor<Step> = 'no call';
 
+  get isInBranch(): boolean {
+    return this.beyond instanceof Cursor;
+  }
+
   /** Where the step that is running is written. */
   get place(): string | undefined {
     const position = this.positions.at(-1);

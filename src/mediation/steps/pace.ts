@@ -1,4 +1,5 @@
-import { Fault } from '../../proxy/fault.js';
+// The `pace` step, which limits how fast messages go on.
+import { Pacer } from '../runtime/pacer.js';
 import { defineStep } from '../step-kind.js';
 
 export const pace = defineStep({
@@ -9,15 +10,7 @@ export const pace = defineStep({
     count: integer(1, 2000).optional().describe('1 by default.'),
   }),
   compile({ pace: period, count = 1 }) {
-    /** When the latest `count` messages went on, or will. */
-    const turns: number[] = [];
-    return async ({ exchange }) => {
-      const now = performance.now();
-      const turn = turns.length < count ? now : Math.max(now, (turns[0] as number) + period);
-      if (turn > exchange.deadline) throw new Fault('overloaded', 'not-sent', 'its turn would come after its deadline');
-      if (turns.push(turn) > count) turns.shift();
-      if (turn > now) await exchange.pause(turn - now);
-      if (exchange.aborted) throw exchange.abortFault('not-sent', 'reply');
-    };
+    const pacer = new Pacer(period, count);
+    return (run) => pacer.awaitTurn(run.exchange);
   },
 });

@@ -1,6 +1,9 @@
+// The `remember` and `recall` steps, which keep text from one call to the next.
 import { plainValue } from '../assignments.js';
 import { stringOf } from '../expressions/values.js';
 import { assigned, defineStep } from '../step-kind.js';
+
+const WARN_EVERY = 60_000;
 
 export const remember = defineStep({
   name: 'remember',
@@ -15,8 +18,19 @@ export const remember = defineStep({
   evaluates: (step) => ({ templates: [step.remember, step.value] }),
   work: plainValue,
   async compile({ remember: name, value }, tools) {
-    const [nameIn, valueIn] = [await tools.work(name), value === undefined ? undefined : await tools.work(value)];
-    return async (run) => tools.remembered.set(stringOf(await nameIn(run)), valueIn && stringOf(await valueIn(run)));
+    const { remembered, log } = tools;
+    const nameIn = await tools.work(name);
+    if (value === undefined) return async (run) => remembered.forget(stringOf(await nameIn(run)));
+    const valueIn = await tools.work(value);
+    let warnedAt = -Infinity;
+    return async (run) => {
+      const filled = stringOf(await nameIn(run));
+      const isFixed = filled === name;
+      const evicted = remembered.set(filled, stringOf(await valueIn(run)), isFixed ? undefined : run.call);
+      if (evicted === 0 || performance.now() - warnedAt < WARN_EVERY) return;
+      warnedAt = performance.now();
+      log.warn({ requestId: run.exchange.id }, 'remember is out of room, so values with computed names are evicted');
+    };
   },
 });
 

@@ -17,6 +17,13 @@ export interface Recipe {
   readonly xpath: XPathSettings;
 }
 
+/** How a job's variables differ from those that the worker has. The others stay the very same values there. */
+export interface VariableChanges {
+  /** Of all of them, in order. */
+  readonly names: readonly string[];
+  readonly changed: ReadonlyMap<string, Value>;
+}
+
 export interface Job {
   /** The digest by which a worker knows work that it has compiled. */
   readonly recipeId: string;
@@ -26,7 +33,7 @@ export interface Job {
   /** Its body and its variables are empty, since they are sent only when they change. */
   readonly run: Snapshot;
   readonly body: Uint8Array | undefined;
-  readonly variables: readonly (readonly [string, Value])[] | undefined;
+  readonly variables: VariableChanges | undefined;
   /** How far the XML library's memory may grow. */
   readonly mostXmlBytes: number;
 }
@@ -38,7 +45,7 @@ export interface Gathering {
 }
 
 /** `forget` frees what the jobs so far have left behind. */
-export type Request = Job | Gathering | 'forget';
+export type Request = Job | Gathering | 'forget payload' | 'forget all';
 
 /** `ready`: what the job needs has been loaded. `waiting`: the job waits for something, and uses no core. Or a line to log. */
 export type Progress = 'ready' | 'waiting' | readonly [level: LogLevel, line: string];
@@ -56,6 +63,8 @@ export interface Outcome {
   readonly fault?: SentFault;
   /** The worker has taken memory that it cannot give back, and should be ended once this run has done with it. */
   readonly isSpent: boolean;
+  /** The memory that the worker takes now. */
+  readonly bytes: number;
 }
 
 /** The kind of the one work that is no step's. */

@@ -1,19 +1,22 @@
+// Runs a step's work in a worker: waits for a turn, and sends only what the worker lacks.
 import { formatDuration } from '../../proxy/durations.js';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import { headerOf, type Message } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
-import { sizeOf, type Value } from '../expressions/values.js';
+import type { Value } from '../expressions/values.js';
 import type { Run } from '../run.js';
 import type { Snapshot } from '../scene.js';
 import type { Tools } from '../step-kind.js';
 import { awaitTurn, type Turn } from './pool.js';
 import type { Gathering, Job, Progress, Recipe } from './protocol.js';
-import { WorkerHandle } from './worker-handle.js';
+import { bytesOfNewWorker, WorkerHandle } from './worker-handle.js';
 import { LIGHT } from './workload.js';
 
-/** Memory for each byte of input: what an ordinary document's tree takes, and the most that one of libxml2's may take. */
-const [TREE_PER_BYTE, MOST_PER_BYTE] = [12, 40];
+/** The memory that an ordinary document's tree takes for each byte of input. */
+const TREE_PER_BYTE = 12;
+/** The most that a tree of libxml2's may take. */
+const MOST_PER_BYTE = 40;
 const LEAST_XML_BYTES = 64 * 2 ** 20;
 const LONGEST_GATHERING = 120_000;
 const NOTHING = { body: new Uint8Array() as Buffer, variables: new Map<string, Value>() };
@@ -28,32 +31,50 @@ export interface Task<Argument = never> {
   sizeOfArgument?(this: void, argument: Argument): number;
 }
 
-const sessions = new WeakMap<Run, Session>();
+/** The open sessions of each call. It has several while its branches work side by side. */
+const sessions = new WeakMap<object, Set<Session>>();
 
 /** Runs work in a worker. The steps in a row share the worker and its trees, which go when the run waits for anything else. */
 export async function performInWorker(run: Run, task: Task<unknown>, snapshot: Snapshot, argument: unknown) {
-  const size = inputSizeOf(snapshot) + (task.sizeOfArgument?.(argument) ?? 0);
+  const inputBytes = bodyBytesOf(snapshot) + run.variables.bytes;
+  const size = inputBytes + (task.sizeOfArgument?.(argument) ?? 0);
+  const treeBytes = size * (task.treePerByte ?? TREE_PER_BYTE);
+  const needsProcess = task.needsProcess ?? false;
   const exchange = run.isInOvertime ? run.exchange.child(run.timeLeft(), {}, true) : run.exchange;
   const inTime = <Result>(pending: Promise<Result>) => exchange.race(pending, 'not-sent', 'result of a step');
   try {
-    let session = sessions.get(run);
-    // Fault steps can start while the work that overran is still running.
-    if (session?.worker.isBusy || session?.worker.hasEnded) session.close();
-    if (task.needsProcess && !session?.worker.isProcess) session?.close();
-    if (!session?.isOpen) {
-      const line = awaitTurn(exchange.memory, size * (task.treePerByte ?? TREE_PER_BYTE));
-      const turn = await inTime(line.turn).catch((error: unknown) => {
-        line.cancel();
+    // A branch that is handed a worker waits for no turn, and so would not otherwise notice that it has been cancelled.
+    if (exchange.aborted) throw exchange.abortFault('not-sent', 'result of a step');
+    let session = openSessionFor(run, needsProcess, treeBytes);
+    if (!session) {
+      const { memory } = exchange;
+      const place = awaitTurn({ memory, treeBytes, workerBytes: bytesOfNewWorker(needsProcess) });
+      const turn = await inTime(place.turn).catch((error: unknown) => {
+        place.cancel();
         throw error;
       });
-      sessions.set(run, (session = new Session(turn, WorkerHandle.take(snapshot.maxBody, task.needsProcess ?? false))));
+      const user = { call: run.call, budget: memory?.budget.bridge };
+      session = new Session(run, turn, WorkerHandle.take(snapshot.maxBody, needsProcess, user));
     }
+    session.run = run;
+    session.holdsMuch ||= inputBytes > LIGHT.bytes;
     const job = session.jobFor(task, snapshot, argument, Math.max(LEAST_XML_BYTES, size * MOST_PER_BYTE));
     // A caller that leaves does not end the worker, which would cost the next call its start.
     return await inTime(session.perform(job, exchange, task));
   } finally {
     if (exchange !== run.exchange) exchange.finish();
   }
+}
+
+/** The run's own session, or else one that another branch of its call has just finished with. */
+function openSessionFor(run: Run, needsProcess: boolean, treeBytes: number): Session | undefined {
+  const open = [...(sessions.get(run.call) ?? [])];
+  const isUsable = ({ worker }: Session) => !worker.isBusy && !worker.hasEnded && (worker.isProcess || !needsProcess);
+  const own = open.find((session) => session.run === run);
+  if (own && isUsable(own)) return own;
+  // Its worker may be busy, since fault steps can start while the work that overran is still running.
+  own?.close();
+  return open.find((session) => session !== own && isUsable(session) && session.mayBeHandedOnFor(treeBytes));
 }
 
 /** Rejects with the reason if the documents are unsound. */
@@ -64,14 +85,13 @@ export async function gatherInWorker(gathering: Gathering): Promise<Documents> {
   } catch (error) {
     throw (error as Fault).cause ?? error;
   } finally {
-    worker.release(false);
+    worker.release();
   }
 }
 
 /** A compressed body does not show its size, and may have any that is allowed. */
-function inputSizeOf({ message, variables, maxBody }: Snapshot): number {
-  const body = headerOf(message.headers, 'Content-Encoding') === undefined ? message.body.length : maxBody;
-  return [...variables.values()].reduce<number>((sum, value) => sum + sizeOf(value), body);
+function bodyBytesOf({ message, maxBody }: Snapshot): number {
+  return headerOf(message.headers, 'Content-Encoding') === undefined ? message.body.length : maxBody;
 }
 
 const overran = (timeout: number) =>
@@ -84,36 +104,46 @@ function portable({ kind, contentType, status, headers, jms }: Message): Message
   return { body: NOTHING.body, kind, contentType, status, headers: texts, jms: details };
 }
 
-/** One run's hold on a worker. */
+/** One call's hold on a worker, for one turn. */
 class Session {
-  isOpen = true;
-  #sent: { readonly body: Buffer; readonly variables: ReadonlyMap<string, Value> } | undefined;
-  #holdsMuch = false;
+  /** The worker has been sent enough that it should free it at the end of the turn. */
+  holdsMuch = false;
+  /** The open sessions of the same call, with this one until it closes. */
+  readonly #siblings: Set<Session>;
+  #sentBody: Buffer | undefined;
 
   constructor(
+    /** The run or the branch that used it last. */
+    public run: Run,
     private readonly turn: Turn,
     readonly worker: WorkerHandle,
-  ) {}
+  ) {
+    turn.worker = worker;
+    this.#siblings = (sessions.get(run.call) ?? new Set<Session>()).add(this);
+    sessions.set(run.call, this.#siblings);
+  }
+
+  /** The turn has room counted for its first job's trees, so it is only for work of about that size. */
+  mayBeHandedOnFor(treeBytes: number): boolean {
+    return this.turn.mayBeHandedOn && treeBytes <= this.turn.treeBytes * 2;
+  }
 
   /** Leaves out what the worker has already. */
   jobFor({ id, recipe }: Task, snapshot: Snapshot, argument: unknown, mostXmlBytes: number): Job {
-    const [{ message, variables }, sent] = [snapshot, this.#sent];
-    const isNew = !this.worker.recipes.has(id);
-    if (isNew) this.worker.recipes.add(id);
+    const { message, variables } = snapshot;
+    const isNewRecipe = !this.worker.recipes.has(id);
+    if (isNewRecipe) this.worker.recipes.add(id);
     else this.turn.begin();
-    const haveChanged =
-      variables.size !== sent?.variables.size ||
-      [...variables].some(([name, value]) => !sent.variables.has(name) || sent.variables.get(name) !== value);
-    this.#sent = { body: message.body, variables: new Map(variables) };
-    this.#holdsMuch ||= inputSizeOf(snapshot) > LIGHT.bytes;
+    const isNewBody = message.body !== this.#sentBody;
+    this.#sentBody = message.body;
     return {
       recipeId: id,
-      recipe: isNew ? recipe : undefined,
+      recipe: isNewRecipe ? recipe : undefined,
       argument,
       run: { ...snapshot, message: portable(message), variables: NOTHING.variables },
       // A body may be a small part of a large buffer, all of which would be sent.
-      body: message.body === sent?.body ? undefined : new Uint8Array(message.body),
-      variables: haveChanged ? [...variables] : undefined,
+      body: isNewBody ? new Uint8Array(message.body) : undefined,
+      variables: this.worker.changesFor(variables),
       mostXmlBytes,
     };
   }
@@ -132,9 +162,10 @@ class Session {
   }
 
   close(): void {
-    if (!this.isOpen) return;
-    [this.isOpen, this.#sent] = [false, undefined];
-    this.worker.release(this.#holdsMuch);
+    if (!this.#siblings.delete(this)) return;
+    this.worker.release();
+    // The next item of a `forEach` is likely to need the same variables.
+    if (this.holdsMuch) this.worker.forget(this.run.cursor.isInBranch ? 'payload' : 'all');
     this.turn.end();
   }
 }

@@ -1,32 +1,68 @@
-// The workers themselves. `pool.ts` says who may have one.
+// The workers themselves, and the memory that they take. `pool.ts` says who may have one.
 import type { Fault } from '../../proxy/fault.js';
+import type { Budget } from '../../proxy/memory.js';
+import type { Value } from '../expressions/values.js';
 import { startProcess, startThread, workerFailure, type Channel } from './channels.js';
+import { LEAST_WORKERS } from './pool.js';
 import { asBuffer, bodyIn, fromSent, type Outcome, type Progress, type Request } from './protocol.js';
+import type { VariableChanges } from './protocol.js';
 
 const MiB = 2 ** 20;
 const IDLE_FOR = 30_000;
+/** How long an idle worker keeps a call's variables, and how long one lasts that the budget has no room for. */
+const BRIEFLY_IDLE = 1000;
 /** A worker's heap for each byte of `maxBody`. JSON that is all empty objects needs about this much. */
 const HEAP_PER_BYTE = 24;
 /** Reloads bring new recipes, and a worker forgets none. */
 const MOST_RECIPES = 2000;
 
+/** About what a worker takes once it has started. It reports the real figure with each result. */
+export const bytesOfNewWorker = (isProcess: boolean): number => (isProcess ? 72 : 24) * MiB;
+
+/** Who asks for a worker. */
+export interface User {
+  /** The same for all branches of one call. */
+  readonly call: object;
+  /** The bridge's budget, in which the worker counts until another bridge uses it or it ends. */
+  readonly budget: Budget | undefined;
+}
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(fault: Fault): void;
+  note(news: Progress): void;
+}
+
 const idle: WorkerHandle[] = [];
+let living = 0;
 
 /** A worker, which has one request at a time so that ending it fails no other. */
 export class WorkerHandle {
   /** The recipes that it has been sent. */
   readonly recipes = new Set<string>();
   hasEnded = false;
+  /** The memory that it takes. */
+  bytes: number;
   readonly #channel: Channel;
-  readonly #idleTimer = setTimeout(() => idle.includes(this) && this.end(), IDLE_FOR).unref();
+  readonly #idleTimer = setTimeout(() => this.#whileIdle(), BRIEFLY_IDLE).unref();
+  #idleSince = 0;
   #isSpent = false;
-  #pending: { resolve(result: unknown): void; reject(fault: Fault): void; note(news: Progress): void } | undefined;
+  #pending: Pending | undefined;
+  #budget: Budget | undefined;
+  /** The variables that the worker has, and the call that they are from. */
+  #variables: ReadonlyMap<string, Value> = new Map();
+  #call: object | undefined;
 
-  /** The one that was used last, so that the others come to their end. */
-  static take(maxBody: number, isProcess: boolean): WorkerHandle {
+  /** The one that has the call's variables, or else the one that was used last, so that the others come to their end. */
+  static take(maxBody: number, isProcess: boolean, user?: User): WorkerHandle {
     const heapMiB = Math.max(256, 2 ** Math.ceil(Math.log2((maxBody * HEAP_PER_BYTE) / MiB)));
-    const at = idle.findLastIndex((worker) => worker.heapMiB === heapMiB && worker.isProcess === isProcess);
-    return at < 0 ? new WorkerHandle(heapMiB, isProcess) : (idle.splice(at, 1)[0] as WorkerHandle);
+    const fitting = idle.filter((worker) => worker.heapMiB === heapMiB && worker.isProcess === isProcess);
+    const worker =
+      fitting.findLast((one) => one.#call === user?.call) ?? fitting.at(-1) ?? new WorkerHandle(heapMiB, isProcess);
+    worker.#leaveIdle();
+    worker.#call = user?.call;
+    if (user) worker.#countIn(user.budget, worker.bytes);
+    return worker;
   }
 
   static endIdle(): void {
@@ -37,46 +73,96 @@ export class WorkerHandle {
     private readonly heapMiB: number,
     readonly isProcess: boolean,
   ) {
+    this.bytes = bytesOfNewWorker(isProcess);
     this.#channel = (isProcess ? startProcess : startThread)(heapMiB, {
       onNews: (news) =>
         typeof news === 'object' && 'isSpent' in news ? this.#receive(news) : this.#pending?.note(news),
       onEnd: (fault) => this.end(fault),
     });
+    living++;
   }
 
   get isBusy(): boolean {
     return this.#pending !== undefined;
   }
 
-  /** Resolves with the result. After `timeout` milliseconds the worker is ended, and this rejects with `overran()`. */
-  ask(request: Request, timeout: number, overran: () => Fault, note: (news: Progress) => void = () => {}) {
-    this.#channel.send(request);
-    const watchdog = setTimeout(() => this.end(overran()), timeout);
-    return new Promise((resolve, reject) => (this.#pending = { resolve, reject, note })).finally(() =>
-      clearTimeout(watchdog),
-    );
+  /** What the next job must carry for the worker to have these variables. Undefined if it has just these. */
+  changesFor(variables: ReadonlyMap<string, Value>): VariableChanges | undefined {
+    const known = this.#variables;
+    const changed = [...variables].filter(([name, value]) => !known.has(name) || known.get(name) !== value);
+    if (changed.length === 0 && variables.size === known.size) return undefined;
+    this.#variables = new Map(variables);
+    return { names: [...variables.keys()], changed: new Map(changed) };
   }
 
-  /** Lets another run have it. `holdsMuch` has it free its last payload now, and not at its next job. */
-  release(holdsMuch: boolean): void {
+  /** Resolves with the result. After `timeout` milliseconds the worker is ended, and this rejects with `overran()`. */
+  ask(request: Request, timeout: number, overran: () => Fault, note: (news: Progress) => void = () => {}) {
+    const answer = new Promise((resolve, reject) => (this.#pending = { resolve, reject, note }));
+    const watchdog = setTimeout(() => this.end(overran()), timeout);
+    try {
+      this.#channel.send(request);
+    } catch (error) {
+      // The worker now lacks what it is thought to have, so no other job may use it.
+      this.end(workerFailure(error));
+    }
+    return answer.finally(() => clearTimeout(watchdog));
+  }
+
+  /** Has the worker free its payload now, and not at its next job. Another branch may still need the variables. */
+  forget(what: 'payload' | 'all'): void {
+    if (this.hasEnded) return;
+    this.#channel.send(`forget ${what}`);
+    if (what === 'payload') return;
+    this.#variables = new Map();
+    this.#call = undefined;
+  }
+
+  /** Lets another run have it. */
+  release(): void {
     if (this.hasEnded || this.#isSpent || this.isBusy || this.recipes.size > MOST_RECIPES) return this.end();
-    if (holdsMuch) this.#channel.send('forget');
     idle.push(this);
+    this.#idleSince = performance.now();
     this.#idleTimer.refresh();
   }
 
   end(fault = workerFailure('its worker was ended')): void {
+    if (this.hasEnded) return;
     this.hasEnded = true;
-    if (idle.includes(this)) idle.splice(idle.indexOf(this), 1);
+    living--;
+    this.#leaveIdle();
+    this.#countIn(undefined, 0);
     clearTimeout(this.#idleTimer);
     this.#channel.kill();
     this.#pending?.reject(fault);
     this.#pending = undefined;
   }
 
-  #receive({ result, fault, isSpent }: Outcome): void {
-    const [pending, body] = [this.#pending, bodyIn(result)];
-    [this.#pending, this.#isSpent] = [undefined, isSpent];
+  #whileIdle(): void {
+    if (!idle.includes(this)) return;
+    const budget = this.#budget;
+    const isSurplus = living > LEAST_WORKERS && budget !== undefined && budget.inWorkers > budget.workersShare;
+    if (isSurplus || performance.now() - this.#idleSince >= IDLE_FOR) return this.end();
+    if (this.#call) this.forget('all');
+    this.#idleTimer.refresh();
+  }
+
+  #leaveIdle(): void {
+    if (idle.includes(this)) idle.splice(idle.indexOf(this), 1);
+  }
+
+  #countIn(budget: Budget | undefined, bytes: number): void {
+    if (this.#budget) this.#budget.inWorkers -= this.bytes;
+    if (budget) budget.inWorkers += bytes;
+    this.#budget = budget;
+    this.bytes = bytes;
+  }
+
+  #receive({ result, fault, isSpent, bytes }: Outcome): void {
+    const pending = this.#pending;
+    const body = bodyIn(result);
+    this.#pending = undefined;
+    this.#isSpent = isSpent;
+    this.#countIn(this.#budget, bytes);
     if (fault) pending?.reject(fromSent(fault));
     else pending?.resolve(body ? { ...(result as object), body: asBuffer(body) } : result);
   }

@@ -1,4 +1,5 @@
 // The main file of a worker, which is a thread or a process.
+import { getHeapStatistics } from 'node:v8';
 import { parentPort, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
 import { noteGarbage } from '../../proxy/garbage.js';
@@ -16,10 +17,13 @@ import {
   type Outcome,
   type Progress,
   type Request,
+  type VariableChanges,
 } from './protocol.js';
 import { workload } from './workload.js';
 
 const SPENT_ABOVE = 48 * 2 ** 20;
+/** What a thread takes beside its heaps. */
+const THREAD_BYTES = 8 * 2 ** 20;
 /** A loop that logs would otherwise keep the main thread busy. */
 const MOST_LINES = 1000;
 
@@ -60,7 +64,7 @@ workload.leaveCore = () => send('waiting');
 async function perform(job: Job): Promise<unknown> {
   linesLeft = MOST_LINES;
   mostXmlBytes = job.mostXmlBytes;
-  if (job.variables) variables = new Map(job.variables);
+  if (job.variables) variables = variablesAfter(job.variables);
   if (job.body) {
     body = asBuffer(job.body);
     forgetReadings();
@@ -72,22 +76,35 @@ async function perform(job: Job): Promise<unknown> {
   return Scene.play(work, run, job.argument);
 }
 
-function forget(): void {
+function variablesAfter({ names, changed }: VariableChanges): Map<string, Value> {
+  return new Map(names.map((name) => [name, (changed.has(name) ? changed : variables).get(name)]));
+}
+
+function forgetPayload(): void {
   forgetReadings();
   // What was made of a body takes about as much again as the body.
   noteGarbage(body.length * 2, 1);
-  [body, variables] = [Buffer.alloc(0), new Map<string, Value>()];
+  body = Buffer.alloc(0);
 }
 
-function answer(outcome: Omit<Outcome, 'isSpent'>): void {
+/** A thread shares its process with the bridge, so it can only add up its own heaps. */
+function bytesInUse(): number {
+  return parentPort
+    ? THREAD_BYTES + getHeapStatistics().total_physical_size + libxml2Bytes()
+    : process.memoryUsage.rss();
+}
+
+function answer(outcome: Pick<Outcome, 'result' | 'fault'>): void {
   const built = bodyIn(outcome.result);
   const isOwn = built && built.length === built.buffer.byteLength && built.buffer !== body.buffer;
-  const isSpent = libxml2Bytes() > SPENT_ABOVE || (!parentPort && process.memoryUsage.rss() > heapBytes);
-  send({ ...outcome, isSpent }, isOwn ? [built.buffer as ArrayBuffer] : []);
+  const bytes = bytesInUse();
+  const isSpent = libxml2Bytes() > SPENT_ABOVE || (!parentPort && bytes > heapBytes);
+  send({ ...outcome, isSpent, bytes }, isOwn ? [built.buffer as ArrayBuffer] : []);
 }
 
 (parentPort ?? process).on('message', (request: Request) => {
-  if (request === 'forget') return forget();
+  if (request === 'forget all') variables = new Map();
+  if (typeof request === 'string') return forgetPayload();
   ('origin' in request ? gather(request) : perform(request)).then(
     (result) => answer({ result }),
     (error: unknown) => answer({ fault: toSent(Fault.from(error)) }),
