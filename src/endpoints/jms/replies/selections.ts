@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deferred } from '../../../proxy/deferred.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import type { Broker } from '../broker.js';
@@ -57,10 +58,11 @@ export class Selections {
     });
     this.#reserved.set(canonicalId(callersId), { subscription, onAdded });
     await exchange.race(subscription.attempt, 'not-sent', 'reply queue').catch(() => undefined);
+    // Over AMQP 1.0 the subscription's credit is yet to be written, and the request must not overtake it.
+    await nextTurn();
   }
 
   add(call: Call, callersId: string): void {
-    if (!this.isReserved(canonicalId(callersId))) void this.reserve(callersId, call.exchange, call.terms.count);
     const reservation = this.#reserved.get(canonicalId(callersId));
     if (!reservation) return;
     this.#reserved.delete(canonicalId(callersId));
