@@ -14,6 +14,7 @@ import { reasonOf } from '../proxy/fault.js';
 import type { StepDefinition } from '../mediation/step-kind.js';
 import { setHeader } from '../mediation/steps/set-header.js';
 import { set } from '../mediation/steps/set.js';
+import { checkBrokerSettings } from './doctor/broker-settings.js';
 import { checkBroker, checkSource, checkTarget } from './doctor/brokers.js';
 import { problem, unknown, type Finding } from './doctor/finding.js';
 import { checkScheduler } from './doctor/scheduler.js';
@@ -37,9 +38,9 @@ export async function doctor(file: string, options: LoadOptions): Promise<void> 
     for (const [name, settings] of Object.entries(config.brokers)) {
       const { broker, findings } = await checkBroker(name, settings);
       if (broker) brokers.set(name, broker);
-      report(`broker ${name}`, findings);
+      report(`broker ${name}`, [...findings, ...(broker ? await checkInTime(broker, checkBrokerSettings) : [])]);
     }
-    // One at a time, because on ActiveMQ a check of a queue counts as a consumer of it.
+    // One at a time, because on ActiveMQ a browser of a queue counts as a consumer of it.
     for (const [name, definition] of Object.entries(config.proxies)) {
       report(`proxy ${name}`, await checkProxy(name, definition, config, brokers));
     }
@@ -60,15 +61,20 @@ function format({ level, text, advice }: Finding): string {
   return `  ${label} ${oneLine(text.trim())}${advice ? `\n           → ${oneLine(advice)}` : ''}`;
 }
 
+/** A check that fails or never ends is a finding too. */
+async function checkInTime(broker: Broker, check: (broker: Broker) => Promise<Finding[]>): Promise<Finding[]> {
+  const advice = "see the broker's own log";
+  const checking = check(broker).catch((error) => [problem(`the check failed: ${reasonOf(error)}`, advice)]);
+  if ((await waitAtMost(CHECK_TIMEOUT, checking)) === 'done') return checking;
+  return [problem(`broker ${broker.name} gave no answer within ${formatDuration(CHECK_TIMEOUT)}`, advice)];
+}
+
 async function checkProxy(name: string, { from }: ProxyDefinition, config: Config, brokers: Map<string, Broker>) {
   const nameOf = (endpoint: { broker?: string }) => brokerNameIn(config, endpoint);
   const onBroker = async (endpoint: { broker?: string }, check: (broker: Broker) => Promise<Finding[]>) => {
     const broker = brokers.get(nameOf(endpoint));
     if (!broker) return [unknown(`not checked on broker ${nameOf(endpoint)}, which is not connected`)];
-    const advice = "see the broker's own log";
-    const checking = check(broker).catch((error) => [problem(`the check failed: ${reasonOf(error)}`, advice)]);
-    if ((await waitAtMost(CHECK_TIMEOUT, checking)) === 'done') return checking;
-    return [problem(`broker ${broker.name} gave no answer within ${formatDuration(CHECK_TIMEOUT)}`, advice)];
+    return checkInTime(broker, check);
   };
   const isServedHere = (to: JmsTarget) =>
     Object.values(config.proxies).some(

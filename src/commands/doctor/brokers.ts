@@ -5,6 +5,7 @@ import { findDeadLetter } from '../../dead-letters/list.js';
 import { describeSkew, type Broker } from '../../endpoints/jms/broker.js';
 import { IGNORING, type Connection, type Destination, type Subscription } from '../../endpoints/jms/connection.js';
 import {
+  attemptQueueOf,
   deadLetterQueueOf,
   describeDestination,
   destinationOf,
@@ -16,7 +17,9 @@ import { reasonOf } from '../../proxy/fault.js';
 import { consumersOf, noConsumerOn } from '../../telemetry/silent-queues.js';
 import { triedBroker } from '../chosen-broker.js';
 import { counted } from '../terminal.js';
+import { checkSourceInNetwork, checkTargetInNetwork } from './broker-settings.js';
 import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
+import { checkSourceSettings } from './source-settings.js';
 
 /** Tries each URL by itself, since a failover list hides a dead one until it is needed. */
 export async function checkBroker(name: string, settings: BrokerSettings) {
@@ -43,7 +46,7 @@ function clockOf({ clockSkew }: Connection): Finding {
 
 export async function checkSource(from: JmsSource, broker: Broker): Promise<Finding[]> {
   const source = destinationOf(from);
-  const findings = [await checkReading(source, broker, from.selector)];
+  const findings = [await checkReading(source, broker, from.selector), ...(await checkSourceInNetwork(from, broker))];
   const count = 'queue' in from && !hasWildcard(from.queue) ? await consumersOf(broker, from.queue) : undefined;
   if (count === 'missing' && source.declare === false) findings.push(missingQueue(source.name));
   else if (count === 'missing')
@@ -53,7 +56,20 @@ export async function checkSource(from: JmsSource, broker: Broker): Promise<Find
       ok(`queue ${source.name} has ${counted(count, 'consumer')}, with which a new instance would compete`),
     );
   else if (count === 0) findings.push(ok(`queue ${source.name} has no other consumer`));
-  return [...findings, ...(await checkDeadLetters(deadLetterQueueOf(from), broker))];
+  return [
+    ...findings,
+    ...checkSourceSettings(from, broker, count !== undefined),
+    ...(await checkAttemptQueue(attemptQueueOf(from), broker)),
+    ...(await checkDeadLetters(deadLetterQueueOf(from), broker)),
+  ];
+}
+
+async function checkAttemptQueue(name: string, broker: Broker): Promise<Finding[]> {
+  const { level, text } = await checkReading({ type: 'queue', name }, broker);
+  const advice =
+    'let this login create, write and read it, or restarts count against a message as if it had caused them';
+  if (level === 'ok') return [];
+  return [level === 'problem' ? warning(text, advice) : unknown(text, advice)];
 }
 
 /** `isServedHere` says that a proxy of the same configuration consumes the target. */
@@ -62,6 +78,7 @@ export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: b
     'queue' in to && placeholdersOf(to).length === 0
       ? consumersFinding(to, await consumersOf(broker, to.queue), isServedHere)
       : unknown(`who listens to ${describeDestination(destinationOf(to))} cannot be known without sending to it`),
+    ...(await checkTargetInNetwork(to, broker)),
   ];
   if (to.oneWay) return findings;
   const named = namedDestination(to.reply);

@@ -7,7 +7,7 @@ export interface Finding {
 }
 
 export const ok = (text: string): Finding => ({ level: 'ok', text });
-export const unknown = (text: string): Finding => ({ level: 'unknown', text });
+export const unknown = (text: string, advice?: string): Finding => ({ level: 'unknown', text, advice });
 export const warning = (text: string, advice: string): Finding => ({ level: 'warning', text, advice });
 export const problem = (text: string, advice: string): Finding => ({ level: 'problem', text, advice });
 
