@@ -57,7 +57,7 @@ for (const [setting, failAfter] of [
   );
 }
 
-describeOn([...OPENWIRE, ACTIVEMQ_STOMP], 'more full queues than there are lanes', (site) => {
+describeOn([...OPENWIRE, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'more full queues than there are lanes', (site) => {
   it('hold up no message to another queue', async () => {
     const [full, healthy] = [unique('FULL'), unique('healthy')];
     const { http, logs } = await bridgeOn(site, {
@@ -81,7 +81,7 @@ describeOn([ACTIVEMQ], 'full queues on every lane that may be opened', (site) =>
   });
 });
 
-describeOn([ACTIVEMQ_STOMP], 'the further connections for stored messages', (site) => {
+describeOn([ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'the further connections for stored messages', (site) => {
   const message = { body: Buffer.from('x'), kind: 'text', properties: {}, persistent: true };
 
   it('are bounded however many queues there are, and close with the first', async () => {

@@ -14,7 +14,7 @@ describeOnNetwork(
   'a network with auditNetworkProducers',
   ({ address }, west) => {
     const east = siteAt(address, 'openwire');
-    const protocols = ['openwire', 'stomp'];
+    const protocols = ['openwire', 'stomp', 'amqp10'];
 
     /** The texts that reach the other broker, once the first has forwarded `count`. */
     async function forwarded(queue, count) {

@@ -4,7 +4,7 @@ import { backend, bridgeFor, bridgeOn, configWith, latch, times } from '../suppo
 import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
 import { front, losses, post } from '../support/sending.js';
-import { ACTIVEMQ, ACTIVEMQ_STOMP, describeOn, linkTo, OPENWIRE, unique } from '../support/sites.js';
+import { ACTIVEMQ, ACTIVEMQ_AMQP, ACTIVEMQ_STOMP, describeOn, linkTo, OPENWIRE, unique } from '../support/sites.js';
 
 describeOn(OPENWIRE, "a message over the broker's frame limit", (site) => {
   it('gets 413 and fails no other call, while the largest that fits is taken', async () => {
@@ -38,7 +38,7 @@ describeOn(OPENWIRE, "a message over the broker's frame limit", (site) => {
   });
 });
 
-describeOn([...OPENWIRE, ACTIVEMQ_STOMP], 'a full queue', (site) => {
+describeOn([...OPENWIRE, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'a full queue', (site) => {
   it.each([
     ['its memory', 'TINY'],
     ['its store', 'FULL'],

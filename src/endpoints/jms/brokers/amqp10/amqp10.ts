@@ -34,6 +34,7 @@ import {
 import { CLOSE_TIMEOUT, connectionLost, Lifetime, openSocket } from '../adapter-parts.js';
 import { countByAdvisories } from '../advisories.js';
 import { Outbox } from '../outbox.js';
+import { SideSenders } from '../side-senders.js';
 import { destinationOf, sourceAddressOf, type Flavour } from './addresses.js';
 import { decodeMessage } from './decode.js';
 import { countByManagement } from './management.js';
@@ -41,7 +42,7 @@ import { refusalOf } from './refusals.js';
 import { Senders } from './senders.js';
 import { Sessions } from './sessions.js';
 
-export const connect: Connector = (options) => new Amqp10Connection(options).open();
+export const connect: Connector = (options) => new Amqp10Connection(options, 'main').open();
 
 interface Held {
   readonly delivery: RheaDelivery;
@@ -87,13 +88,18 @@ class Amqp10Connection implements Connection {
     // This stops rhea's heartbeat timers. It sets them again after the frame that it may be reading now.
     setImmediate(() => (this.#connection as unknown as { eof(): void }).eof());
     this.#senders?.failAll();
+    void this.#sideSenders?.close();
     for (const listener of this.#whenLost) listener();
   });
   readonly lost = this.#lifetime.lost;
   #flavour: Flavour = 'other';
   #senders: Senders | undefined;
+  #sideSenders: SideSenders | undefined;
 
-  constructor(private readonly options: ConnectOptions) {
+  constructor(
+    private readonly options: ConnectOptions,
+    private readonly role: 'main' | 'side',
+  ) {
     const { url, host, port, tls, username = 'anonymous', password, heartbeat, clientId } = options;
     const socket = (this.#socket = openSocket(options));
     const outbox = (this.#outbox = new Outbox(socket, socket.write.bind(socket)));
@@ -153,12 +159,24 @@ class Amqp10Connection implements Connection {
       this.#senders = new Senders(this.#sessions, this.#flavour);
       if (this.#flavour !== 'activemq') return;
       this.#outbox.acknowledgeReadsWith(EMPTY_FRAME);
+      if (this.role === 'side') return;
+      this.#sideSenders = new SideSenders({
+        options: this.options,
+        connect: (forSide) => new Amqp10Connection(forSide, 'side').open(),
+        sendOnMain: (destination, message) => this.#sendHere(destination, message).confirmed,
+        onLost: end,
+      });
       if (!this.options.amqpPeersOnly) await this.#assertConvertsToJms();
     });
     return this;
   }
 
   send(destination: Destination, message: BrokerMessage): Sending {
+    const sides = this.#sideSenders;
+    return sides?.takes(destination, message) ? sides.send(destination, message) : this.#sendHere(destination, message);
+  }
+
+  #sendHere(destination: Destination, message: BrokerMessage): Sending {
     if (!this.isOpen || !this.#senders) return refusedSending(connectionLost('not-sent'));
     const messageId = this.#ids.next();
     return { messageId, confirmed: this.#senders.send(destination, message, messageId) };
@@ -255,7 +273,7 @@ class Amqp10Connection implements Connection {
     // rhea writes the close before the acknowledgements of the same turn.
     await nextTurn();
     if (this.isOpen) this.#connection.close();
-    await waitAtMost(CLOSE_TIMEOUT, this.lost);
+    await Promise.all([waitAtMost(CLOSE_TIMEOUT, this.lost), this.#sideSenders?.close()]);
     this.#lifetime.end(new Error('closed'));
   }
 
