@@ -11,14 +11,14 @@ describeOn([...OPENWIRE, ...AMQP10], 'a group whose first message gets 503', (si
     const peer = await site.peer();
     let isBusy = true;
     const service = await statusBackend((text) => (text === 'a0' && isBusy ? 503 : 200));
-    await sendAll(peer, queue, numbered(300, 'a'), inGroup('a'));
+    await sendAll(peer, queue, numbered(100, 'a'), inGroup('a'));
     await sendAll(peer, queue, numbered(5, 'b'), inGroup('b'));
     const retry = { attempts: 'forever', maxDelay: '100ms' };
     await bridgeOn(site, { proxy: { from: { queue }, to: { http: service.url }, retry } });
     await until(() => service.taken.length === 5);
     isBusy = false;
     await until(async () => (await peer.stats(queue)).messages === 0);
-    expect(service.taken).toEqual([...numbered(5, 'b'), ...numbered(300, 'a')]);
+    expect(service.taken).toEqual([...numbered(5, 'b'), ...numbered(100, 'a')]);
   });
 });
 

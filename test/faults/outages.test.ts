@@ -69,6 +69,18 @@ describeOn([ACTIVEMQ], 'a one-way message', (site) => {
     expect(taken()).toEqual(['order']);
   });
 
+  it('is not parked while its full target queue keeps it waiting', async () => {
+    const [queue, target] = ['in', 'TINY'].map(unique);
+    const peer = await site.peer();
+    const proxy = { from: { queue, concurrency: 1 }, to: { queue: target }, timeout: '200ms' };
+    const { seen } = await bridgeOn(site, { proxy: { ...proxy, retry: { ...QUICKLY, attempts: 2 } } });
+    for (const text of times(8, String)) await peer.send(queue, { text: text.padEnd(4000), persistent: true });
+    await until(() => seen.retry.length >= 4 || seen.deadLetter.length > 0);
+    const { messages } = await peer.collect(target);
+    await until(() => new Set(messages.map(({ text }) => text)).size === 8);
+    expect(seen.deadLetter).toEqual([]);
+  });
+
   it('is parked once though listeners throw', async () => {
     const { send, events, peer, queue, logs, close } = await oneWay(site, () => 400);
     for (const name of ['started', 'ended', 'deadLetter']) {

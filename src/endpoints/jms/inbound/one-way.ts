@@ -7,12 +7,16 @@ function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: Co
   return on && backendStatus !== undefined ? on.includes(backendStatus) : retry !== undefined;
 }
 
+/** A broker that is full may keep a sender waiting, which says nothing against the message. */
+const isUnconfirmed = ({ kind, message }: Fault): boolean =>
+  kind === 'timeout' && message.includes('no confirmation from the broker');
+
 /**
  * Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends.
  *
  * An attempt is not counted while the target may be to blame. That is so whenever it cannot be reached. For at most
  * `retry.outage`, it is also so while other messages fail too, and while it says that it is busy and has taken no
- * other message since.
+ * other message since, and while a broker leaves a send unconfirmed.
  */
 export async function forward(job: Job, session: Session): Promise<Result> {
   const { request, requestId, expiresAt, markTried, markWaiting, memory } = job;
@@ -49,13 +53,14 @@ export async function forward(job: Job, session: Session): Promise<Result> {
       const fault: Fault = own.after(reached);
       reached = further(reached, fault.delivery);
       if (fault.health) gate.failed(request, fault, fault.health === 'down');
-      else if (own.delivery === 'sent') gate.answered(exchange.startedAt);
+      else if (own.delivery === 'sent' || own.facts.backendStatus !== undefined) gate.answered(exchange.startedAt);
       if (!isWorthRepeating(fault, plan.retry)) return { fault, attempts };
 
       // The answer to this message's own earlier attempt does not show that others are being served.
       ailingSince = fault.health ? Math.min(ailingSince, performance.now()) : Infinity;
       const isBusyForAll = fault.kind === 'backend-busy' && !gate.hasAnsweredSince(ailingSince);
-      const mayBeOutage = (isProbe || isBusyForAll) && performance.now() - startedAt < plan.retry.outage;
+      const mayBeOutage =
+        (isProbe || isBusyForAll || isUnconfirmed(fault)) && performance.now() - startedAt < plan.retry.outage;
       const isExcused = fault.health === 'down' || (fault.health === 'suspect' && mayBeOutage);
       if (!isExcused && ++counted >= plan.retry.attempts) return { fault, attempts };
 

@@ -225,8 +225,8 @@ class Amqp10Connection implements Connection {
       throw new Fault('refused', 'not-sent', `${this.server} has no ${ignored}, and would hand over every message`);
     }
     link.add_credit(prefetch);
-    // Until the credit has been written, a topic's messages pile up at the broker, which may drop them.
-    if (isPlainTopic) await nextTurn().then(() => this.#outbox.flush());
+    // Until the credit has been written, the broker takes this consumer for full, and may drop or forward its messages.
+    await nextTurn().then(() => this.#outbox.flush());
     const close = async () => {
       if (!isTaking) return;
       isTaking = false;
