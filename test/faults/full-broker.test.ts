@@ -234,3 +234,22 @@ describeOnOwn(
   },
   { setups: ['Cramped'], properties: { memory: 48, temporaryStore: 16 } },
 );
+
+describeOnOwn(
+  ACTIVEMQ,
+  'a broker that refuses messages while its temporary store is full',
+  (site) => {
+    it('refuses one call, and is sent the next as persistent messages', async () => {
+      const [service, other] = [unique('service'), await connectTo(site.url)];
+      await (await site.peer()).echo(service);
+      const junk = { type: 'queue', name: unique('junk') };
+      const message = { body: Buffer.from(MEBIBYTE), kind: 'bytes', properties: {}, persistent: false };
+      await until(() => other.send(junk, message).confirmed.catch(({ cause }) => /Temp Store/.test(cause)));
+      const { http } = await bridgeOn(site, { call: front('/', service) });
+      expect(outcomeOf(await post(http, '/', 'first'))).toBe('503 overloaded not-sent');
+      const answers = await Promise.all(times(10, (n) => post(http, '/', `${n}`)));
+      expect(answers.map(({ text }) => text)).toEqual(times(10, String));
+    });
+  },
+  { setups: ['Cramped'], properties: { memory: 48, temporaryStore: 16, failAfter: 200 } },
+);

@@ -117,18 +117,22 @@ class OpenWireConnection implements Connection {
       return refusedSending(Fault.from(error));
     }
     const way = wayFor(destination, message);
-    const { blockedAt } = this.#transientLane;
-    if (way === 'transient' && blockedAt !== undefined) {
+    if (way === 'transient' && this.#transientLane.isStoreFull) {
       // The store for persistent messages is another, so requests and replies can go round.
       const isPartOfCall = message.replyTo !== undefined || message.correlationId !== undefined;
       if (isPartOfCall) return this.send(destination, { ...message, persistent: true });
+      const { blockedAt = Infinity } = this.#transientLane;
       if (performance.now() - blockedAt > REFUSE_WHEN_BLOCKED_FOR) {
         return refusedSending(new Fault('overloaded', 'not-sent', TEMPORARY_STORE_FULL));
       }
     }
     let settle!: OnAnswer;
     const confirmed = new Promise<void>((resolve, reject) => {
-      settle = (refusal) => (refusal ? reject(refusalAt(destination, refusal)) : resolve());
+      settle = (refusal) => {
+        if (!refusal) return resolve();
+        this.#transientLane.noteRefusal(refusal);
+        reject(refusalAt(destination, refusal));
+      };
     });
     const producer = this.#producers.of(destination, message);
     const sequence = ++this.#sequence;

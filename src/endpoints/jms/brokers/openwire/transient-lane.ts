@@ -1,6 +1,7 @@
 // Sends the messages to queues that are not persistent, and notices when the broker stops taking them.
 import { setTimeout as pause } from 'node:timers/promises';
 import { waitAtMost } from '../../../../proxy/durations.js';
+import type { Fault } from '../../../../proxy/fault.js';
 import type { Link } from './link.js';
 import { sendConfirmed, type Outgoing } from './outgoing.js';
 
@@ -8,6 +9,8 @@ import { sendConfirmed, type Outgoing } from './outgoing.js';
 const SUSPECT_AFTER = 200;
 /** How much longer than another link it may take to answer a ping. */
 const PING_GRACE = 300;
+/** How long the temporary store is taken to be full after a broker with `sendFailIfNoSpace` has said so. */
+const REFUSAL_LASTS = 30_000;
 
 /**
  * While ActiveMQ's temporary store is full, it stops reading any socket on which such a message arrives, whichever queue
@@ -16,6 +19,7 @@ const PING_GRACE = 300;
 export class TransientLane {
   /** When the broker was found to have stopped reading, on the monotonic clock. Undefined while it reads. */
   blockedAt: number | undefined;
+  #refusedUntil: number | undefined;
   #isWatching = false;
 
   constructor(
@@ -23,6 +27,17 @@ export class TransientLane {
     /** A link that the broker always reads. */
     private readonly otherLink: Link,
   ) {}
+
+  get isStoreFull(): boolean {
+    if (this.#refusedUntil !== undefined && performance.now() > this.#refusedUntil) this.#refusedUntil = undefined;
+    return this.blockedAt !== undefined || this.#refusedUntil !== undefined;
+  }
+
+  /** Only the broker's words tell a full temporary store from one full queue. */
+  noteRefusal({ kind, cause }: Fault): void {
+    if (kind !== 'overloaded' || !/temp store/i.test(String(cause))) return;
+    this.#refusedUntil = performance.now() + REFUSAL_LASTS;
+  }
 
   send(outgoing: Outgoing): void {
     sendConfirmed(this.link, outgoing);
