@@ -1,19 +1,31 @@
+// Tunes V8's heap for `replyway run`. This is the only file that sets V8's flags, so an application that embeds the
+// bridge keeps its own.
 import { constants, PerformanceObserver, type NodeGCPerformanceDetail, type PerformanceEntry } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
-import { collectGarbage } from '../proxy/garbage.js';
+import { runInNewContext } from 'node:vm';
+import { useCollector } from '../proxy/garbage.js';
 
 const LARGE_HEAP = 64 * 2 ** 20;
-/** V8 applies a new growth only at its next full collection. A heap of this size no longer waits for that. */
+/** V8 applies a new growth only at its next full collection. Above this size, that collection is forced. */
 const OVERDUE_HEAP = 160 * 2 ** 20;
-/** Small messages leave up to 32 MiB of dead buffers between two collections, so more than this is large bodies, if the heap is far smaller. */
+/** More bytes of buffers than this, beside a small heap, mean large bodies. Small messages leave up to 32 MiB. */
 const MANY_BUFFERS = 44 * 2 ** 20;
 const CHECK_EVERY = 250;
-/** Small messages cause none for many seconds. Bodies of middling size cause this many before their buffers pile up. */
+/** So many full collections between two checks also mean large bodies. Small messages cause none for many seconds. */
 const MANY_FULL_COLLECTIONS = 2;
 const LARGE_BODIES_REMEMBERED_FOR = 3000;
 
-/** Percentages. 0 leaves the choice to V8. */
+/** How far the heap may grow before the next full collection, in percent. 0 leaves the choice to V8. */
 const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
+
+/** Call it once the bridge has started. After any flag has changed, Node compiles its own modules without their cache. */
+export function tuneHeap(): void {
+  setFlagsFromString('--expose-gc');
+  // The flag gives `gc` only to contexts that are made later, which include those of worker threads.
+  const collectGarbage = runInNewContext('gc') as () => void;
+  useCollector(collectGarbage);
+  steerHeapGrowth(collectGarbage);
+}
 
 /**
  * Tells V8 how far memory may grow before the next full collection.
@@ -22,7 +34,7 @@ const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
  * process, so a large heap may grow by only a third. With a small heap and large bodies it is too little: buffers count
  * too, and every few requests would cost a full collection.
  */
-export function steerHeapGrowth(): void {
+function steerHeapGrowth(collectGarbage: () => void): void {
   let growth = GROWTH.usual;
   let largeBodiesUntil = 0;
   let fullCollections = 0;
@@ -39,7 +51,8 @@ export function steerHeapGrowth(): void {
     const hasLargeBodies = performance.now() < largeBodiesUntil;
     const wanted = heap > LARGE_HEAP ? GROWTH.largeHeap : hasLargeBodies ? GROWTH.largeBodies : GROWTH.usual;
     if (wanted !== growth) {
-      setFlagsFromString(`--heap-growing-percent=${(growth = wanted)}`);
+      growth = wanted;
+      setFlagsFromString(`--heap-growing-percent=${growth}`);
       isApplied = false;
     }
     if (!isApplied && heap > OVERDUE_HEAP) collectGarbage();

@@ -2,7 +2,7 @@ import type { LoadOptions } from '../load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { exitDespiteUnreadLog } from '../log-output.js';
 import { reasonOf } from '../proxy/fault.js';
-import { steerHeapGrowth } from './heap.js';
+import { tuneHeap } from './heap.js';
 import { Watcher } from './watcher.js';
 
 /** Serves until SIGTERM or SIGINT, and reloads on SIGHUP. */
@@ -31,7 +31,7 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
   const { url, adminUrl, log } = bridge;
   log.info({ url, adminUrl }, url ? `listening on ${url}` : 'started');
   watcher?.start(reloadSoon);
-  steerHeapGrowth();
+  tuneHeap();
 
   log.info(`${await stopSignal}: finishing the calls in progress`);
   watcher?.stop();
