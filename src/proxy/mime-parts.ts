@@ -14,13 +14,21 @@ export interface Part {
 }
 
 const MOST_PARTS = 10_000;
+const LONGEST_HEAD = 16_384;
 
+/** A pattern for one header of a part, with the lines that continue it. */
 export const headerLine = (name: string): RegExp =>
   new RegExp(`^${name}:[ \\t]*(.*(?:\\r?\\n[ \\t].*)*)(\\r?\\n)?`, 'im');
-export const valueIn = (head: string, line: RegExp): string | undefined =>
-  line.exec(head)?.[1]?.replace(/\s+/g, ' ').trim();
 
-export const [TYPE, ENCODING] = [headerLine('Content-Type'), headerLine('Content-Transfer-Encoding')];
+/** The value of the header that `line` finds, on one line. */
+export const valueIn = (head: string, line: RegExp): string | undefined =>
+  line
+    .exec(head)?.[1]
+    ?.replace(/\r?\n[ \t]+/g, ' ')
+    .trim();
+
+export const TYPE = headerLine('Content-Type');
+export const ENCODING = headerLine('Content-Transfer-Encoding');
 const ID = headerLine('Content-ID');
 
 const malformed = (what: string) => new Fault('bad-request', 'not-sent', `the multipart body ${what}`);
@@ -79,8 +87,8 @@ function boundaryLine(body: Buffer, delimiter: string, from: number) {
 
 function partAt(body: Buffer, start: number, end: number): Part {
   const bytes = body.subarray(start, end);
-  const blank = /(?<=^|\n)\r?\n/.exec(bytes.toString('latin1', 0, 16_384));
-  const head = bytes.toString('utf8', 0, blank?.index ?? 16_384);
+  const blank = /(?<=^|\n)\r?\n/.exec(bytes.toString('latin1', 0, LONGEST_HEAD));
+  const head = bytes.toString('utf8', 0, blank?.index ?? LONGEST_HEAD);
   const content = bytes.subarray(blank ? blank.index + blank[0].length : bytes.length);
   return {
     head,

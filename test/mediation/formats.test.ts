@@ -262,3 +262,16 @@ it("gives operators a failing step's file and line, and the caller neither", asy
   expect(logs.find(({ kind }) => kind).step).toBe(`${file}:9`);
   expect((await admin.get('/api/status')).body.failures[0].step).toBe(`${file}:9`);
 });
+
+it.each([
+  ['filename="q1; name=draft.txt"; name="report"', 'q1; name=draft.txt'],
+  ['name=report; filename="say \\"hi\\"; name=x.txt"', 'say "hi"; name=x.txt'],
+  ['name="report"; filename="say %22hi%22  twice.txt"', 'say "hi"  twice.txt'],
+  ['name="report"; filename="C:\\reports\\q1.txt"', 'C:\\reports\\q1.txt'],
+  ["name*=utf-8''other; name=report;\r\n filename=q.txt; filename*=utf-8''%E2%82%AC.txt", '€.txt'],
+])('reads the field and the file name of a part with %j', async (parameters, filename) => {
+  const { post } = await proxyWith({ request: [{ transform: 'report.filename' }, 'respond'] });
+  const body = `--b\r\nContent-Disposition: form-data; ${parameters}\r\n\r\nfigures\r\n--b--\r\n`;
+  const { text } = await post('multipart/form-data; boundary=b', Buffer.from(body)).expect(200);
+  expect(JSON.parse(text)).toBe(filename);
+});

@@ -1,3 +1,4 @@
+// Reads the fields of a form, whether it is URL-encoded or multipart.
 import { parse } from 'node:querystring';
 import { emptyRecord, type Payload } from '../../proxy/message.js';
 import { mediaTypeOf, textOf } from '../../proxy/text.js';
@@ -33,14 +34,16 @@ export function fieldsOfParts({ parts }: Multipart, read = valueOf): Fields {
 /** The fields as Synapse shows them in XML: a file is base64, with its name and type as attributes. */
 export const partsAsElements = (multipart: Multipart): Fields =>
   fieldsOfParts(multipart, (part): Json => {
-    const [{ payload }, filename] = [part, dispositionOf(part, 'filename')];
+    const { payload } = part;
+    const filename = dispositionOf(part, 'filename');
     if (filename === undefined) return textOf(payload);
     const type = payload.contentType ?? 'text/plain';
     return { '@filename': filename, '@content-type': type, $: payload.body.toString('base64') };
   });
 
 function valueOf(part: Part): Json {
-  const [{ payload }, filename] = [part, dispositionOf(part, 'filename')];
+  const { payload } = part;
+  const filename = dispositionOf(part, 'filename');
   const { contentType = 'text/plain', body } = payload;
   if (filename === undefined && mediaTypeOf(contentType).isText) return textOf(payload);
   return { filename: filename ?? null, contentType, base64: body.toString('base64') };

@@ -1,4 +1,6 @@
+// Reads a multipart body for steps, and replaces one of its parts.
 import { MIMEType } from 'node:util';
+import { parse as parseDisposition } from 'content-disposition';
 import type { Payload } from '../../proxy/message.js';
 import { ENCODING, headerLine, partsOf, rootAmong, TYPE, valueIn, type Part } from '../../proxy/mime-parts.js';
 import { mediaTypeOf } from '../../proxy/text.js';
@@ -7,13 +9,17 @@ import { malformed } from './limits.js';
 export type { Part };
 
 const XOP = 'application/xop+xml';
-const [DISPOSITION, LENGTH] = [headerLine('Content-Disposition'), headerLine('Content-Length')];
+const DISPOSITION = headerLine('Content-Disposition');
+const LENGTH = headerLine('Content-Length');
 
-/** A parameter of a part's Content-Disposition, such as `name` or `filename`. */
-export function dispositionOf({ head }: Part, parameter: string): string | undefined {
-  const [, quoted, bare] =
-    new RegExp(`;\\s*${parameter}=(?:"([^"]*)"|([^;\\s]*))`, 'i').exec(valueIn(head, DISPOSITION) ?? '') ?? [];
-  return quoted ?? bare;
+/** The field name or the file name in a part's Content-Disposition. */
+export function dispositionOf({ head }: Part, parameter: 'name' | 'filename'): string | undefined {
+  const header = valueIn(head, DISPOSITION) ?? '';
+  // Browsers write a quote as %22, and a backslash as it is. Many libraries put a backslash before either.
+  const hasEscapedQuote = /\\"(?!$)/.test(header);
+  // `filename*` is in wide use. `name*` is not read, since a backend could then see another field than was checked.
+  const options = { multipart: !hasEscapedQuote, extended: parameter === 'filename' };
+  return parseDisposition(header, options).parameters[parameter];
 }
 
 /** A multipart body. Its parts are read where they lie, so that one can be replaced and the others stay byte for byte. */
