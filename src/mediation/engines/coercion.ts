@@ -1,14 +1,15 @@
 // Gives JSON values the types that a schema names, where their text allows it. What does not fit is left to the validator.
-import { cautiously } from '../expressions/patterns.js';
 import { parse } from 'yaml';
 import type { Payload } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
+import { cautiously } from '../expressions/patterns.js';
 import { digitsOf, isObject, JsonDocument, memberOf, writeJson, type Json } from '../formats/json.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { textPayload } from '../payloads.js';
 import { anyAsJson, withContent } from '../readings.js';
 import type { Scene } from '../scene.js';
-import { expressionOf, keysOf } from './json-schema.js';
+import { keysOf } from './json-paths.js';
+import { expressionOf } from './schema-cost.js';
 
 interface Schema {
   readonly $ref?: string;
@@ -32,7 +33,7 @@ export async function compileCoercion({ texts, main }: Documents): Promise<(scen
 }
 
 /** A schema that only refers to another in the same document stands for that one. */
-function followed(start: Schema | undefined, root: Schema): Schema | undefined {
+function withReferencesFollowed(start: Schema | undefined, root: Schema): Schema | undefined {
   const passed = new Set<Schema>();
   let schema = start;
   while (schema?.$ref?.startsWith('#') && !schema.type && !passed.has(schema)) {
@@ -45,7 +46,7 @@ function followed(start: Schema | undefined, root: Schema): Schema | undefined {
 }
 
 function coerced(value: Json, written: Schema | undefined, root: Schema): Json {
-  const schema = followed(written, root);
+  const schema = withReferencesFollowed(written, root);
   const types = [schema?.type ?? []].flat();
   if (!schema || types.length === 0) return value;
   if (isObject(value) && types.includes('object')) {
@@ -55,7 +56,7 @@ function coerced(value: Json, written: Schema | undefined, root: Schema): Json {
     ]);
     return Object.fromEntries(members) as Json;
   }
-  // XML has no array of one.
+  // A lone value becomes an array, because XML cannot tell an array of one from a single element.
   if (types.includes('array') && (types.length === 1 || (typeof value === 'object' && value !== null))) {
     const { items, additionalItems } = schema;
     return (Array.isArray(value) ? value : [value]).map((item, at) =>

@@ -1,3 +1,4 @@
+// Compiles a JSONata expression, gives it the payload and the look-ups that it reads, and words its errors.
 import type published from 'jsonata';
 import { lineAt, placeIn, type Documents } from '../documents.js';
 import type { Expression } from '../expressions/expression.js';
@@ -7,10 +8,12 @@ import { abridged, unfit } from '../formats/limits.js';
 import type { LongNumbers } from '../formats/long-numbers.js';
 import { anyAsJson } from '../readings.js';
 import type { Scene } from '../scene.js';
-import { LIGHT, NEEDS_WORKER, needWorkerIf, workload } from '../workers/workload.js';
+import { LIGHT, needWorkerIf, workload } from '../workers/workload.js';
 import { jsonata, type Compiled } from './jsonata-library.js';
 import { plainValueOf } from './plain-values.js';
+import type { Cost } from './schema-cost.js';
 
+/** A node of JSONata's syntax tree. */
 interface Node {
   readonly type?: string;
   readonly value?: unknown;
@@ -26,21 +29,22 @@ interface Node {
 type JsonataError = published.JsonataError & { value?: unknown; value2?: unknown; error?: JsonataError };
 
 /** Functions whose time and result grow no faster than their arguments. */
-const BRIEF_FUNCTIONS =
+const LINEAR_FUNCTIONS =
   /^(sum|count|max|min|average|string|substring(Before|After)?|(lower|upper)case|length|trim|contains|split|join|number|floor|ceil|round|abs|sqrt|power|random|boolean|not|exists|keys|lookup|append|merge|spread|reverse|type|error|assert|now|millis|base64(en|de)code|(en|de)codeUrl(Component)?)$/;
-/** JSONata looks at the clock only between operations, and one of these could take any time or memory. */
+/** True for an operation that could take any time or memory. JSONata looks at the clock only between operations. */
 const isUnbounded = ({ type, value, procedure }: Node) =>
   /^(lambda|regexp?|transform|partial|apply)$/.test(type ?? '') ||
   (type === 'binary' && value === '..') ||
-  (type === 'function' && !BRIEF_FUNCTIONS.test(String(procedure?.value)));
+  (type === 'function' && !LINEAR_FUNCTIONS.test(String(procedure?.value)));
 
 /** On the main thread an expression gives up at these, and is started again in a worker. */
 const ON_MAIN_THREAD = { timeout: 50, sequence: LIGHT.nodes };
+/** The codes for passing those two limits. */
 const GAVE_UP = /^D(1012|2015)$/;
 /** Deeper recursion could fill the stack. It is left to the library as it is published, which recurses on the heap. */
 const IN_WORKER = { stack: 500 };
 const isTooDeep = ({ code, error }: JsonataError): boolean => (error ? isTooDeep(error) : code === 'D1011');
-/** `$error` and `$assert`, whose message is the expression's own. */
+/** The codes of `$error` and `$assert`, whose message is the expression's own. */
 const DELIBERATE = /^D31(37|41)$/;
 
 function nodesIn(part: unknown, found = new Set<Node>()): Set<Node> {
@@ -50,8 +54,14 @@ function nodesIn(part: unknown, found = new Set<Node>()): Set<Node> {
   return found;
 }
 
-/** Gives the function that evaluates the expression on a scene's payload. Throws with the place of a mistake. */
-export function compileJsonata(documents: Documents) {
+export interface CompiledJsonata {
+  readonly cost: Cost;
+  /** Evaluates the expression on a scene's payload. */
+  evaluate(this: void, scene: Scene, numbers: LongNumbers): Promise<unknown>;
+}
+
+/** Throws with the place of a mistake. */
+export function compileJsonata(documents: Documents): CompiledJsonata {
   const source = documents.texts[documents.main] as string;
   const placeOf = (position = 0) => placeIn(documents, documents.main, lineAt(source, Math.max(0, position - 1)));
   let expression: Compiled;
@@ -61,9 +71,10 @@ export function compileJsonata(documents: Documents) {
     throw new Error(`${placeOf((error as JsonataError).position)}: ${(error as JsonataError).message}`);
   }
   const nodes = [...nodesIn(expression.ast())];
-  const [lookups, needsWorker] = [lookupsIn(nodes, placeOf), nodes.some(isUnbounded)];
+  const lookups = lookupsIn(nodes, placeOf);
+  const cost = nodes.some(isUnbounded) ? 'unbounded' : 'linear';
 
-  async function evaluate(input: unknown, bindings: object): Promise<unknown> {
+  async function evaluateAtAnyDepth(input: unknown, bindings: object): Promise<unknown> {
     try {
       return expression.evaluate(input, bindings);
     } catch (error) {
@@ -72,29 +83,32 @@ export function compileJsonata(documents: Documents) {
     }
   }
 
-  return async (scene: Scene, numbers: LongNumbers): Promise<unknown> => {
-    needWorkerIf(needsWorker);
+  async function evaluate(scene: Scene, numbers: LongNumbers): Promise<unknown> {
+    needWorkerIf(cost === 'unbounded');
     const input = scene.run.message.body.length > 0 ? numbers.valueOf(scene.read(anyAsJson)) : undefined;
     const bindings = {};
     for (const [names, lookup] of lookups) bind(bindings, names, plainValueOf(lookup(scene), scene, numbers));
     try {
-      return await evaluate(input, bindings);
+      return await evaluateAtAnyDepth(input, bindings);
     } catch (thrown) {
-      if (thrown instanceof RangeError || thrown === NEEDS_WORKER) throw thrown;
+      if (thrown instanceof RangeError) throw thrown;
       const error = thrown as JsonataError;
       needWorkerIf(GAVE_UP.test(error.code));
       if (DELIBERATE.test(error.code)) throw unfit(abridged(error.message));
       throw unfit(`the transform failed at line ${lineAt(source, (error.position ?? 1) - 1)}: ${withoutValues(error)}`);
     }
-  };
+  }
+
+  return { cost, evaluate };
 }
 
-/** The message would quote the payload, and is logged. */
+/** An error's message without the values that it quotes, since those come from the payload and would be logged. */
 function withoutValues({ message, value, value2 }: JsonataError): string {
   const quoted = [value, value2].flatMap((one) => (one === undefined ? [] : JSON.stringify(one)));
   return abridged(quoted.reduce((text, one) => text.replace(one, '…'), String(message)));
 }
 
+/** Sets a value at a path of names, and makes the objects on the way. */
 function bind(parent: Record<string, unknown>, [name = '', ...below]: readonly string[], value: unknown): void {
   if (below.length === 0) return setMember(parent, name, value);
   if (!Object.hasOwn(parent, name)) setMember(parent, name, {});
@@ -103,6 +117,7 @@ function bind(parent: Record<string, unknown>, [name = '', ...below]: readonly s
 
 /** The look-ups that the expression reads, such as `$header.Id`, each with the names that lead to it. */
 function lookupsIn(nodes: readonly Node[], placeOf: (position?: number) => string) {
+  // The variables that the expression declares itself.
   const own = new Set<unknown>(['', '$']);
   for (const { type, lhs, arguments: parameters = [], focus, index, value } of nodes) {
     const declared = type === 'bind' ? [lhs] : type === 'lambda' ? parameters : [];

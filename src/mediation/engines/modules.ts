@@ -7,7 +7,7 @@ import { reasonOf } from '../../proxy/fault.js';
 import { lineAt, placeIn, type Documents } from '../documents.js';
 
 /** A script's own modules. Packages, and CommonJS, are loaded by Node. */
-const OWN = /^\.\.?\/.*\.(m?js|json)$/;
+const OWN_MODULE = /^\.\.?\/.*\.(m?js|json)$/;
 
 function moduleOf(exports: Record<string, unknown>, identifier: string): Module {
   const module = new SyntheticModule(
@@ -18,7 +18,7 @@ function moduleOf(exports: Record<string, unknown>, identifier: string): Module 
   return module;
 }
 
-/** V8's error has no line, but Node prints one. */
+/** The line of a syntax error. V8's error has none, but `node --check` prints it. */
 function lineOfMistake(source: string): string | undefined {
   const options = { input: source, encoding: 'utf8', env: {} } as const;
   return /^\[stdin\]:(\d+)/m.exec(spawnSync(process.execPath, ['--input-type=module', '--check'], options).stderr)?.[1];
@@ -43,7 +43,7 @@ export async function linkScript(documents: Documents, read: (url: string) => st
     }
   }
 
-  function own(url: string): Module {
+  function ownModule(url: string): Module {
     const module = modules.get(url) ?? compile(url);
     modules.set(url, module);
     return module;
@@ -52,9 +52,9 @@ export async function linkScript(documents: Documents, read: (url: string) => st
   const placeOfImport = (specifier: string, url: string) =>
     placeIn(documents, url, lineAt(read(url), read(url).indexOf(specifier)));
 
-  const main = own(documents.main);
+  const main = ownModule(documents.main);
   await main.link(async (specifier, { identifier: parent }) => {
-    if (OWN.test(specifier)) return own(new URL(specifier, parent).href);
+    if (OWN_MODULE.test(specifier)) return ownModule(new URL(specifier, parent).href);
     try {
       const url = import.meta.resolve(specifier, parent);
       return moduleOf((await import(url)) as Record<string, unknown>, url);

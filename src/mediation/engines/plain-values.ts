@@ -18,14 +18,14 @@ export function longNumbersFor(scene: Scene): LongNumbers {
   ]);
 }
 
-/** JSON is parsed, and XML is its text. */
+/** A value for JavaScript: JSON is parsed, and XML is its text. */
 export function plainValueOf(value: Value, scene: Scene, numbers: LongNumbers): Json | undefined {
   if (typeof value !== 'object') return value;
   const { json, text } = value.format ? opened(value, scene) : value;
   return json === undefined ? text : numbers.valueOf(jsonDocumentOf(json));
 }
 
-/** Measures before it writes, since a value may hold one part many times and so be far larger as text. */
+/** Writes a result as JSON. It is measured first, since a value may hold one part many times and so be far larger as text. */
 export function jsonTextOf(value: unknown, limit: number, numbers: LongNumbers): string {
   let size = 0;
   const measure = (part: unknown, depth: number): void => {

@@ -1,8 +1,9 @@
-// Parsers differ on which value of a repeated key counts, so no schema can vouch for JSON that has one.
+// Finds a key that a JSON object repeats. Parsers differ on which value counts, so no schema can vouch for such JSON.
 import type { Json, JsonDocument } from '../formats/json.js';
-import { memberPath } from './json-schema.js';
+import { memberPath } from './json-paths.js';
 import type { Verdict } from './violations.js';
 
+/** A string, or a mark of JSON's structure. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}:,]/g;
 
 function membersIn(value: Json | undefined): number {
@@ -17,6 +18,7 @@ function membersIn(value: Json | undefined): number {
 export function repeatedKeyIn({ text, value, members }: JsonDocument): Verdict | undefined {
   // Parsing keeps one member for each name, so the text is searched only if some were lost.
   if (membersIn(value) === members) return undefined;
+  // The objects and arrays around the current token, each with the key or the index that is being read.
   const open: { keys: Set<string>; at: string | number }[] = [];
   let previous = '';
   for (const [token] of text.matchAll(TOKEN)) {

@@ -1,31 +1,56 @@
-// SaxonJS and its command-line compiler. Neither has a setting that limits what a stylesheet reads or writes, so both
-// are loaded with a file system that holds only the step's documents, and with no HTTP client.
+// Loads SaxonJS and its command-line compiler. All that is known of their internals stands here, the packages are
+// pinned for it, and `checkInternals` tries it out at load.
+//
+// Neither has a setting that limits what a stylesheet reads or writes, so both are loaded with a file system that holds
+// only the step's documents, and with no HTTP client.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { compileFunction } from 'node:vm';
 import type { Shelf } from '../documents.js';
-import type { SaxonDocument } from './saxon-tree.js';
 
+/** What a transformation throws. */
 export interface SaxonError extends Error {
   readonly code?: string;
   readonly xsltLineNr?: string;
   readonly xsltModule?: string;
 }
 
+interface ParentNode {
+  appendChild(child: object): void;
+}
+
+/** A document in SaxonJS's own DOM. */
+export interface SaxonDocument extends ParentNode {
+  createElementNS(namespace: string, name: string): ParentNode & { setAttributeNode(attribute: object): void };
+  createAttributeNS(namespace: string, name: string): { value: string; nodeValue: string };
+  createTextNode(text: string): object;
+  createComment(text: string): object;
+  createProcessingInstruction(target: string, text: string): object;
+}
+
 interface Saxon {
   transform(options: object, mode: 'sync'): { principalResult: string | null };
+  serialize(node: object, options: object): string;
   getPlatform(): { createDocument(): SaxonDocument };
   readonly XS: { readonly untypedAtomic: { fromString(text: string): unknown } };
 }
 
+/** A node of a compiled stylesheet: `N` is its kind, and `C` its children. */
+interface CompiledNode {
+  readonly N: string;
+  readonly name?: string;
+  readonly value?: string;
+  readonly C?: readonly CompiledNode[];
+}
+
 const require = createRequire(import.meta.url);
 
-/** What may be read now. A worker has one job at a time. */
-let open: Shelf | undefined;
+/** The documents that may be read now. A worker has one job at a time. */
+let readable: Shelf | undefined;
 /** Takes what the compiler writes. A stylesheet can write nothing. */
 let onWritten: ((text: string) => void) | undefined;
-/** What SaxonJS has printed since it was last lent. */
+/** What SaxonJS has printed since `allowReading` was last called. */
 let printed: string[] = [];
 
 function refuse(): never {
@@ -33,10 +58,12 @@ function refuse(): never {
 }
 
 function read(place: string | URL, encoding?: unknown): string | Buffer {
-  const text = open?.read(/^file:/.test(String(place)) ? String(place) : pathToFileURL(String(place)).href) ?? refuse();
+  const text =
+    readable?.read(/^file:/.test(String(place)) ? String(place) : pathToFileURL(String(place)).href) ?? refuse();
   return encoding ? text : Buffer.from(text);
 }
 
+/** A stand-in for a module, of which every other function refuses. */
 const refusingAllBut = (allowed: Record<string | symbol, unknown>) =>
   new Proxy(refuse, { get: (_, name) => allowed[name] ?? refuse });
 
@@ -55,7 +82,8 @@ const fileSystem = refusingAllBut({
   }),
 });
 
-function load(name: string, ownProcess: object = process): unknown {
+/** Runs a package's file with its own `require`, `console` and `process`. */
+function loadConfined(name: string, ownProcess: object = process): unknown {
   let file: string;
   try {
     file = require.resolve(name);
@@ -71,34 +99,110 @@ function load(name: string, ownProcess: object = process): unknown {
     console: { ...console, log: print, warn: print, error: print },
     require: (wanted: string): unknown => {
       if (wanted === 'saxon-js') return saxon();
-      return /^(path|url|util|stream)$/.test(wanted)
-        ? require(wanted)
-        : wanted === 'fs'
-          ? fileSystem
-          : refusingAllBut({});
+      if (wanted === 'fs') return fileSystem;
+      return /^(path|url|util|stream)$/.test(wanted) ? require(wanted) : refusingAllBut({});
     },
   };
+  // The compiler starts with `#!`, which a function may not.
   const source = readFileSync(file, 'utf8').replace(/^#!/, '//');
   Reflect.apply(compileFunction(source, Object.keys(given), { filename: file }), undefined, Object.values(given));
   return module.exports;
 }
 
+const notPinned = (cause: unknown) =>
+  new Error('the installed saxon-js and xslt3 are not the versions that Replyway is pinned to', { cause });
+
+/** Throws unless a document that is built by hand comes out whole, and untyped values can be made. */
+function checkInternals(engine: Saxon): void {
+  try {
+    const document = engine.getPlatform().createDocument();
+    const element = document.createElementNS('', 'a');
+    element.setAttributeNode(newAttribute(document, '', 'b', 'c'));
+    element.appendChild(document.createTextNode('d'));
+    element.appendChild(document.createComment('e'));
+    element.appendChild(document.createProcessingInstruction('f', 'g'));
+    document.appendChild(element);
+    const written = engine.serialize(document, { method: 'xml', 'omit-xml-declaration': true });
+    if (written !== '<a b="c">d<!--e--><?f g?></a>') throw new Error(`a sample document came out as ${written}`);
+    if (String(engine.XS.untypedAtomic.fromString('h')) !== 'h') throw new Error('an untyped value lost its text');
+  } catch (error) {
+    throw notPinned(error);
+  }
+}
+
 let loaded: Saxon | undefined;
-export const saxon = (): Saxon => (loaded ??= load('saxon-js') as Saxon);
+
+function saxon(): Saxon {
+  if (loaded) return loaded;
+  const engine = loadConfined('saxon-js') as Saxon;
+  checkInternals(engine);
+  loaded = engine;
+  return engine;
+}
 
 /** Lets SaxonJS read a step's documents, and no others, until this is called again. */
-export function lend(shelf: Shelf): void {
-  [open, printed] = [shelf, []];
+function allowReading(shelf: Shelf): void {
+  readable = shelf;
+  printed = [];
+}
+
+export const newDocument = (): SaxonDocument => saxon().getPlatform().createDocument();
+
+export function newAttribute(document: SaxonDocument, namespace: string, name: string, value: string): object {
+  const attribute = document.createAttributeNS(namespace, name);
+  // In this DOM the two are separate fields, and SaxonJS reads both.
+  attribute.value = value;
+  attribute.nodeValue = value;
+  return attribute;
+}
+
+export type StylesheetParameters = Readonly<Record<string, string | number | boolean>>;
+
+/** A compiled stylesheet. */
+export class Stylesheet {
+  /** The attributes of `xsl:output`. */
+  readonly output: ReadonlyMap<string | undefined, string | undefined>;
+  readonly #engine = saxon();
+  readonly #compiled: CompiledNode;
+
+  /** `json` is what `runCompiler` gave. `shelf` holds all that the stylesheet may read. */
+  constructor(
+    json: string,
+    private readonly shelf: Shelf,
+  ) {
+    this.#compiled = JSON.parse(json) as CompiledNode;
+    // The compiler writes this node even for a stylesheet with no `xsl:output`.
+    const output = this.#compiled.C?.find(({ N, name }) => N === 'output' && name === undefined);
+    if (!output) throw notPinned(new Error('a compiled stylesheet has no output settings'));
+    this.output = new Map(output.C?.map(({ name, value }) => [name, value]));
+  }
+
+  /** Throws a SaxonError if the stylesheet fails. */
+  transform(source: SaxonDocument, parameters: StylesheetParameters, onMessage: (text: string) => void): string {
+    // Untyped text becomes whatever type the parameter is declared with.
+    const typed = (value: unknown) =>
+      typeof value === 'string' ? this.#engine.XS.untypedAtomic.fromString(value) : value;
+    const options = {
+      stylesheetInternal: this.#compiled,
+      stylesheetParams: Object.fromEntries(Object.entries(parameters).map(([name, value]) => [name, typed(value)])),
+      deliverMessage: ({ textContent }: { textContent: string }) => onMessage(textContent),
+      destination: 'serialized',
+    };
+    // SaxonJS writes out each enumerable option for a log line, whether or not it logs, and this is a whole document.
+    Object.defineProperty(options, 'sourceNode', { value: source });
+    allowReading(this.shelf);
+    return this.#engine.transform(options, 'sync').principalResult ?? '';
+  }
 }
 
 /** Resolves with the compiled stylesheet as JSON, or rejects with what the compiler printed. */
 export function runCompiler(shelf: Shelf, path: string): Promise<string> {
-  lend(shelf);
+  allowReading(shelf);
   return new Promise<string>((resolve, reject) => {
     onWritten = resolve;
     const exit = (status: unknown) => void (status && reject(new Error(printed.join('\n'))));
     const argv = ['node', 'xslt3', `-xsl:${path}`, `-export:${path}.sef.json`, '-nogo'];
     const exitCode = { set: exit, get: () => 0 };
-    load('xslt3', Object.create(process, { argv: { value: argv }, exit: { value: exit }, exitCode }) as object);
+    loadConfined('xslt3', Object.create(process, { argv: { value: argv }, exit: { value: exit }, exitCode }) as object);
   }).finally(() => (onWritten = undefined));
 }

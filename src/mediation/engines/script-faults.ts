@@ -1,3 +1,4 @@
+// Turns what a script throws into a fault, with its place in the script.
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, type Documents } from '../documents.js';
 import { abridged } from '../formats/limits.js';
@@ -13,7 +14,7 @@ export function causeOf(error: unknown, documents: Documents): string {
   return `${placeIn(documents, url, line)}: ${abridged(reasonOf(error))}`;
 }
 
-/** The caller is not told what a script threw. */
+/** The fault for what a script threw. Unless it is a Fault meant for the caller, only the log gives the reason. */
 export const scriptFault = (error: unknown, documents: Documents): Fault =>
   error instanceof Fault && !isScriptsMistake(error)
     ? error

@@ -16,12 +16,12 @@ import { ScriptView, type Changes } from './script-view.js';
 
 const MOST_EXPRESSIONS = 1000;
 
-/** How to fail the call whose script started what is running now. */
-const failing = new AsyncLocalStorage<(error: Error) => void>();
+/** Holds the function that fails the current call. It follows a script into its callbacks and timers. */
+const failCurrentCall = new AsyncLocalStorage<(error: Error) => void>();
 
 // An error in a callback would end the worker, which by then may be serving another call.
 for (const event of ['uncaughtException', 'unhandledRejection']) {
-  process.on(event, (error: Error) => (failing.getStore() ?? console.error)(error));
+  process.on(event, (error: Error) => (failCurrentCall.getStore() ?? console.error)(error));
 }
 
 export async function gatherScript(reader: DocumentReader): Promise<void> {
@@ -71,7 +71,7 @@ export async function loadScript(documents: Documents, xpath: XPathSettings) {
     new Promise<Changes>((resolve, reject) => {
       let hasEnded = false;
       const fail = (error: Error) => (hasEnded ? console.error(causeOf(error, documents)) : reject(error));
-      void failing.run(fail, () =>
+      void failCurrentCall.run(fail, () =>
         call(scene)
           .then(resolve, reject)
           .finally(() => (hasEnded = true)),

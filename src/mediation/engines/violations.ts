@@ -1,8 +1,10 @@
+// The outcome of checking a value against a schema, and the fault that reports it.
 import type { Fault, Violation } from '../../proxy/fault.js';
 import { abridged, unfit } from '../formats/limits.js';
+import type { Cost } from './schema-cost.js';
 
 export const MOST_VIOLATIONS = 100;
-/** A path holds the sender's own names, and a message may list a schema's values. */
+/** Both can be long: a path holds the sender's own names, and a message may list a schema's values. */
 const LONGEST_TEXT = 400;
 
 /** What a schema says of a payload: its first violations, and how many it has in all. */
@@ -11,6 +13,13 @@ export interface Verdict {
   readonly count: number;
 }
 
+/** A JSON Schema or an XML Schema, ready to check values. */
+export interface CompiledSchema<Value> {
+  readonly cost: Cost;
+  judge(this: void, value: Value): Verdict;
+}
+
+/** Several verdicts as one, cut to a size that fits a reply. */
 export const together = (verdicts: readonly Verdict[]): Verdict => ({
   violations: verdicts
     .flatMap(({ violations }) => violations)
@@ -19,7 +28,7 @@ export const together = (verdicts: readonly Verdict[]): Verdict => ({
   count: verdicts.reduce((sum, { count }) => sum + count, 0),
 });
 
-/** Its message lists the violations too, since that is what a log line and a dead letter hold. */
+/** The fault for a verdict. Its message lists the violations too, since that is what a log line and a dead letter hold. */
 export function invalid({ violations, count }: Verdict, subject = 'the payload does not fit its schema'): Fault {
   const listed = violations.map(({ path, message }) => `${path} ${message}`);
   if (count > listed.length) listed.push(`and ${count - listed.length} more`);

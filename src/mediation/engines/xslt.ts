@@ -1,26 +1,19 @@
-// XSLT 1.0 to 3.0. Only workers load this.
+// Compiles and runs stylesheets in XSLT 1.0 to 3.0, and words their errors. Only workers load this.
 import { fileURLToPath } from 'node:url';
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, shelfOf, type DocumentReader, type Documents } from '../documents.js';
 import { abridged, unfit } from '../formats/limits.js';
 import type { Node } from '../formats/xml/nodes.js';
 import { workload } from '../workers/workload.js';
-import { fillDocument } from './saxon-tree.js';
-import { lend, runCompiler, saxon, type SaxonError } from './saxon.js';
+import { copyForSaxon } from './saxon-tree.js';
+import { runCompiler, Stylesheet, type SaxonError, type StylesheetParameters } from './saxon.js';
 
 /** Where the compiled stylesheet is kept among the documents. */
 const COMPILED = 'compiled:';
 /** Quoted text that could be a file's name, as in `document('codes.xml')` or `href="codes.xml"`. */
 const FILE_NAME = /(?<=['"]|&quot;|&apos;)[^'"<>&:{}()$*\n]+\.\w+(?=['"]|&quot;|&apos;)/g;
 
-const deliverMessage = ({ textContent }: { textContent: string }) => workload.log('info', textContent);
-
-interface CompiledPart {
-  readonly N: string;
-  readonly name?: string;
-  readonly value?: string;
-  readonly C?: readonly CompiledPart[];
-}
+const logMessage = (text: string) => workload.log('info', text);
 
 /** The place of a line in the document whose URL ends as SaxonJS names it. */
 function placeOf(documents: Documents, ending = '', line?: string): string {
@@ -54,29 +47,20 @@ export async function gatherStylesheet(reader: DocumentReader): Promise<void> {
   documents.texts[COMPILED] = compiled;
 }
 
+/** Takes the documents that `gatherStylesheet` left. */
 export function loadStylesheet(documents: Documents) {
-  const [engine, shelf] = [saxon(), shelfOf(documents)];
-  const stylesheetInternal = JSON.parse(shelf.read(COMPILED)) as CompiledPart;
-  const declared = stylesheetInternal.C?.find(({ N, name }) => N === 'output' && name === undefined)?.C ?? [];
-  /** The attributes of `xsl:output`. */
-  const output = new Map(declared.map(({ name, value }) => [name, value]));
+  const shelf = shelfOf(documents);
+  const stylesheet = new Stylesheet(shelf.read(COMPILED), shelf);
 
-  function transform(root: Node, parameters: Readonly<Record<string, string | number | boolean>>): string {
-    // Untyped text becomes whatever type the parameter is declared with.
-    const typed = (value: unknown) => (typeof value === 'string' ? engine.XS.untypedAtomic.fromString(value) : value);
-    const stylesheetParams = Object.fromEntries(Object.entries(parameters).map(([name, one]) => [name, typed(one)]));
-    const sourceNode = fillDocument(engine.getPlatform().createDocument(), root);
-    lend(shelf);
+  function transform(root: Node, parameters: StylesheetParameters): string {
+    const source = copyForSaxon(root);
     try {
-      const options = { stylesheetInternal, stylesheetParams, deliverMessage, destination: 'serialized' };
-      // SaxonJS writes out each enumerable option for a log line, whether or not it logs, and this is a whole document.
-      Object.defineProperty(options, 'sourceNode', { value: sourceNode });
-      return engine.transform(options, 'sync').principalResult ?? '';
+      return stylesheet.transform(source, parameters, logMessage);
     } catch (error) {
       throw error instanceof RangeError ? error : faultOf(error as SaxonError, documents);
     }
   }
-  return { output, transform };
+  return { output: stylesheet.output, transform };
 }
 
 /** SaxonJS's words may quote the payload or a path, so only those of `xsl:message terminate` reach the caller. */

@@ -30,7 +30,7 @@ const SIGNED_DIGITS = /^\s*[-+][\d .,-]*(\de[-+]?\d+|%)?$/i;
 export const asInertCell = (text: string): string =>
   FORMULA_START.test(text) && !SIGNED_DIGITS.test(text) ? `'${text}` : text;
 
-function isSpaced(text: string, delimiter: string): boolean {
+function hasSpaceAfterSeparators(text: string, delimiter: string): boolean {
   const [, ...later] = (/[^\r\n]*/.exec(text)?.[0] ?? '').replace(/"[^"]*"/g, 'x').split(delimiter);
   return delimiter !== '\t' && later.length > 0 && later.every((cell) => cell.startsWith(' '));
 }
@@ -44,7 +44,7 @@ function rowsIn(text: string, delimiter: string): string[][] {
     skip_records_with_empty_values: true,
     relax_quotes: true,
     // Where the first line has a space after each separator, such a space belongs to no cell.
-    ltrim: isSpaced(text, delimiter),
+    ltrim: hasSpaceAfterSeparators(text, delimiter),
     // The parser would count the cells of a line of spaces before it skips that.
     relax_column_count: true,
   };
@@ -65,7 +65,7 @@ function rowsIn(text: string, delimiter: string): string[][] {
   }
 }
 
-/** By the one separator that gives every line the same number of cells. */
+/** Reads the rows by the one separator that gives every line the same number of cells. */
 function rowsByTheirSeparator(text: string): string[][] {
   const [first = '', second = ''] = text
     .slice(0, 65_536)
@@ -93,10 +93,11 @@ export function csvAsJson(payload: Payload, options: CsvOptions, limit: number):
   parser();
   const type = payload.contentType ?? '';
   const whole = textOf(payload).replace(/^\ufeff/, '');
-  // Excel names its separator so.
+  // Excel may name its separator in a first line such as `sep=;`.
   const [hint = '', hinted] = /^sep=(.)\r?\n/.exec(whole) ?? [];
   const isTabbed = mediaTypeOf(type).essence === 'text/tab-separated-values';
-  const [text, separator] = [whole.slice(hint.length), options.separator ?? hinted ?? (isTabbed ? '\t' : undefined)];
+  const text = whole.slice(hint.length);
+  const separator = options.separator ?? hinted ?? (isTabbed ? '\t' : undefined);
   const rows = separator === undefined ? rowsByTheirSeparator(text) : rowsIn(text, separator);
   const hasHeader = options.header ?? !/;\s*header="?absent/i.test(type);
   const names = hasHeader ? rows.shift()?.map((name) => name.trim()) : options.columns;
@@ -127,9 +128,10 @@ function rowsOf(value: Json): Json[] {
   return typeof only === 'object' && only !== null && others.length === 0 ? rowsOf(only) : [value];
 }
 
-/** RFC 4180. A cell that is an object or an array is written as JSON. */
+/** Writes CSV as in RFC 4180. A cell that is an object or an array is written as JSON. */
 export function jsonAsCsv(exact: Json, options: CsvOptions, limit: number): string {
-  const [{ stringify }, rows] = [writer(), rowsOf(exact)];
+  const { stringify } = writer();
+  const rows = rowsOf(exact);
   const { separator = ',', header = true, escapeFormulas = true } = options;
   const isNamed = rows.every(isObject);
   if (!isNamed && rows.some(isObject)) throw malformed('for CSV, either all rows are objects or none is');

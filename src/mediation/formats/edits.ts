@@ -1,3 +1,4 @@
+// The actions of the `enrich` step, which XML and JSON share.
 export const ACTIONS = ['replace', 'child', 'sibling', 'remove', 'rename'] as const;
 
 /** What `enrich` does at each place that it is pointed to. */

@@ -1,7 +1,6 @@
 // The parts of a parsed SOAP envelope, and what it takes to move them to another.
 import { escapeXml, faultElement, SOAP_NAMESPACES, type SoapVersion } from '../../proxy/soap.js';
 import { joinWithin } from './limits.js';
-import { libxml2, withString } from './xml/libxml2.js';
 import {
   attributesOf,
   childElement,
@@ -19,6 +18,8 @@ import {
 } from './xml/nodes.js';
 import { writeXml } from './xml/write.js';
 
+export { wrapInEnvelope } from './xml/edits.js';
+
 export function versionOf(document: Node): SoapVersion | undefined {
   const root = childElement(document, 'Envelope');
   return root === undefined
@@ -32,25 +33,11 @@ export const partOf = (document: Node, name: 'Header' | 'Body'): Node | undefine
 /** The elements in the SOAP Body, or the root of a document that is no envelope. */
 export const contentElementsOf = (document: Node): Node[] => childElements(partOf(document, 'Body') ?? document);
 
-/** The first of those. */
+/** The first element in the SOAP Body, or the root of a document that is no envelope. */
 export const contentRootOf = (document: Node): Node | undefined => childElement(partOf(document, 'Body') ?? document);
 
 export const isFault = (element: Node | undefined): element is Node =>
   element !== undefined && localNameOf(element) === 'Fault' && namespaceOf(element) === namespaceOf(parentOf(element));
-
-/** Puts a document's root into a SOAP 1.1 envelope, in place. */
-export function wrapInEnvelope(document: Node): void {
-  const library = libxml2();
-  const element = (name: string) => withString(name, (text) => library._xmlNewDocNode(document, 0, text, 0));
-  const [root, envelope, body] = [childElement(document) as Node, element('Envelope'), element('Body')];
-  const namespace = withString(SOAP_NAMESPACES['1.1'], (uri) =>
-    withString('soapenv', (prefix) => library._xmlNewNs(envelope, uri, prefix)),
-  );
-  for (const one of [envelope, body]) library._xmlSetNs(one, namespace);
-  library._xmlDocSetRootElement(document, envelope);
-  library._xmlAddChild(envelope, body);
-  library._xmlAddChild(body, root);
-}
 
 /** The blocks of the SOAP header, for an envelope of `version`. */
 export function headerBlocksOf(document: Node, version: SoapVersion, limit: number): string {
@@ -89,10 +76,12 @@ export function convertBody(document: Node, version: SoapVersion, limit: number)
 }
 
 function convertFault(fault: Node, version: SoapVersion, limit: number): string {
+  // A part of the fault, by its name in SOAP 1.1 or its names in SOAP 1.2.
   const either = (old: string, name: string, inner?: string) =>
     childElement(fault, old) ?? (inner ? childElement(childElement(fault, name), inner) : childElement(fault, name));
   const text = (node: Node | undefined) => (node === undefined ? undefined : textIn(node));
-  const [code, detail] = [either('faultcode', 'Code', 'Value'), either('detail', 'Detail')];
+  const code = either('faultcode', 'Code', 'Value');
+  const detail = either('detail', 'Detail');
   const [localName = '', prefix] = (text(code) ?? 'Server').trim().split(':').reverse();
   const namespace = code && prefix && namespacesInScope(code).get(prefix);
   const parts = detail === undefined ? undefined : childrenOf(detail).filter((node) => typeOf(node) !== TYPE.comment);

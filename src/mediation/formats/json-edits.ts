@@ -64,8 +64,9 @@ export function compileJsonEdit(path: string, action: JsonAction) {
   }
 
   return (document: JsonDocument, added: string, limit: number): string => {
-    // Other steps share the document's own values.
-    const [holder, value] = [[new JsonDocument(document.text).exact], new JsonDocument(added).exact];
+    // A copy is edited, since other steps share the document's values. The array gives the root a parent.
+    const holder = [new JsonDocument(document.text).exact];
+    const value = new JsonDocument(added).exact;
     const places = new Map<Parent, Set<Key>>();
     let size = 0;
     for (const { location } of query.lazyQuery(document.value)) {

@@ -1,17 +1,19 @@
+// Converts JSON to XML text. A key that starts with `@` is an attribute, and `$` is an element's text.
 import { memoize } from '../../proxy/memoize.js';
 import { escapeXml } from '../../proxy/soap.js';
 import { digitsOf, isObject, type Json } from './json.js';
 import { Output } from './limits.js';
 import { nameFor, WRAPPER } from './xml-names.js';
 
-const AT = 0x40;
+const AT_SIGN = 0x40;
 
 type Primitive = string | number | boolean | null;
 
 const isPrimitive = (value: Json): value is Primitive => typeof value !== 'object' || value === null;
 const textFor = (value: Primitive) =>
   typeof value === 'string' ? (digitsOf(value) ?? escapeXml(value)) : String(value);
-const isAttribute = (key: string, value: Json): value is Primitive => key.charCodeAt(0) === AT && isPrimitive(value);
+const isAttribute = (key: string, value: Json): value is Primitive =>
+  key.charCodeAt(0) === AT_SIGN && isPrimitive(value);
 
 interface Tags {
   readonly open: string;
@@ -60,7 +62,7 @@ export function jsonAsXml(
   return output.text;
 }
 
-/** The same, but an object with one member needs no element around it. */
+/** As `jsonAsXml`, but an object with one member needs no element around it. */
 export function jsonAsDocument(exact: Json, limit: number): string {
   const [only, ...others] = isObject(exact) ? Object.entries(exact) : [];
   const isRoot = only && others.length === 0 && !Array.isArray(only[1]) && !/^(@|\$$)/.test(only[0]);

@@ -1,14 +1,15 @@
+// The limits on what steps read and build, and the faults for a payload that passes them.
 import { Fault } from '../../proxy/fault.js';
 
 export const MAX_DEPTH = 200;
 
-/** A namespace or a key may be written once and then copied to each of many elements. */
+/** Names are bounded because a namespace or a key, written once, may be copied to each of many elements. */
 export const MAX_NAME_LENGTH = 512;
 export const MAX_NAMESPACES = 256;
 
 export const malformed = (what: string): Fault => new Fault('bad-request', 'not-sent', what);
 
-/** A payload that a step read and cannot use. It is the caller's mistake in a request, and the backend's in a reply. */
+/** The fault for a payload that a step read and cannot use. It is the caller's mistake in a request, and the backend's in a reply. */
 export const unfit = (what: string): Fault => malformed(what).with({ isUnreadable: true });
 
 /** Undefined where `read` finds its text malformed. */
@@ -41,6 +42,7 @@ const FLATTEN_AFTER = 4096;
 
 /** Text that a step builds. It throws as soon as it passes its limit, and so never takes much more memory. */
 export class Output {
+  /** Nothing reads this. Storing it keeps V8 from optimising away the read that flattens the text. */
   lastCode = 0;
   #done = '';
   #tail = '';
@@ -57,7 +59,8 @@ export class Output {
     if (tail.length < FLATTEN_AFTER) return;
     // Reading a character makes V8 join the pieces, which can then be collected while they are young.
     this.lastCode = tail.charCodeAt(tail.length - 1);
-    [this.#done, this.#tail] = [this.#done + tail, ''];
+    this.#done += tail;
+    this.#tail = '';
   }
 }
 

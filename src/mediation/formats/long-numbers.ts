@@ -1,15 +1,16 @@
 // Lets JavaScript calculate with JSON whose numbers it would round, and still pass those numbers on whole.
 import type { Json, JsonDocument } from './json.js';
 
-/** A spelling too long to come about by chance. */
+/** A number with so many digits that no calculation gives a particular one by chance. */
 const LONG = /\d[\d.]{15,}(?:e[+-]\d+)?/g;
 const SHORTEST_LONG = 16;
 
-const significant = (digits: string) => digits.replace(/e.*|\D/gi, '').replace(/^0+|(?<=[1-9])0+$/g, '');
+const significantDigits = (digits: string) => digits.replace(/e.*|\D/gi, '').replace(/^0+|(?<=[1-9])0+$/g, '');
 
-/** Whether a number is another once it has been a double. 4.50 and 1e2 are only respelled. */
+/** True if a double cannot hold the number exactly. 4.50 and 1e2 are only respelled. */
 const isRounded = (digits: string) =>
-  (digits.length >= SHORTEST_LONG || /e/i.test(digits)) && significant(digits) !== significant(String(Number(digits)));
+  (digits.length >= SHORTEST_LONG || /e/i.test(digits)) &&
+  significantDigits(digits) !== significantDigits(String(Number(digits)));
 
 const unsigned = (digits: string) => digits.replace('-', '');
 
@@ -42,7 +43,11 @@ export class LongNumbers {
   #choose(numbers: readonly string[]): void {
     const taken = (this.#taken ??= new Set(this.inputs().flatMap((text) => text.match(LONG) ?? [])));
     const ascending = numbers
-      .map((digits) => ({ digits, key: significant(digits), size: Math.min(1e300, Math.max(1e-300, Number(digits))) }))
+      .map((digits) => ({
+        digits,
+        key: significantDigits(digits),
+        size: Math.min(1e300, Math.max(1e-300, Number(digits))),
+      }))
       .sort((one, other) => one.size - other.size || (one.key < other.key ? -1 : 1));
     let standIn = 0;
     for (const { digits, size } of ascending) {

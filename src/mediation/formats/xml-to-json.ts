@@ -1,30 +1,37 @@
+// Converts a parsed XML tree to JSON text.
 import { primitiveIn, type JsonStyle } from './json-style.js';
 import { Output } from './limits.js';
 import { keyFor, WRAPPER } from './xml-names.js';
-import { field, stringAt, type Pointer } from './xml/libxml2.js';
 import {
   attributesOf,
   childElements,
   declarationsOn,
+  firstChildOf,
+  hasAttributes,
+  localNameOf,
+  nameIdOf,
   namespaceOf,
-  NODE,
+  nextSiblingOf,
+  ownTextOf,
   qualifiedNameOf,
   textIn,
   TYPE,
+  typeOf,
   type Node,
 } from './xml/nodes.js';
 
 export const isNil = (attribute: Node): boolean =>
   namespaceOf(attribute) === 'http://www.w3.org/2001/XMLSchema-instance' &&
-  stringAt(field(attribute, NODE.name)) === 'nil' &&
+  localNameOf(attribute) === 'nil' &&
   textIn(attribute) === 'true';
 
+/** What is worked out once for each name of an element or an attribute. */
 interface Name {
   readonly local: string;
   readonly key: string;
   /** The key as JSON, with its colon. */
   readonly label: string;
-  /** It is an array wherever it stands. */
+  /** True if it is an array wherever it stands. */
   readonly isArray: boolean;
   /** The keys of the arrays that an element of this name always has. */
   readonly arrays: readonly string[];
@@ -37,8 +44,8 @@ interface Name {
 export class XmlToJson {
   readonly #output: Output;
   readonly #primitive: (text: string) => string;
-  /** libxml2 keeps one copy of each name, so its address stands for it. */
-  readonly #names = new Map<Pointer | string, Name>();
+  /** By a name's id, or by its qualified name where the style keeps prefixes. */
+  readonly #names = new Map<number | string, Name>();
 
   constructor(
     limit: number,
@@ -69,12 +76,11 @@ export class XmlToJson {
   }
 
   #nameOf(node: Node): Name {
-    const address = field(node, NODE.name);
     const { prefixes } = this.style;
-    const identity = prefixes === undefined ? address : qualifiedNameOf(node);
+    const identity = prefixes === undefined ? nameIdOf(node) : qualifiedNameOf(node);
     let name = this.#names.get(identity);
     if (!name) {
-      const local = stringAt(address);
+      const local = localNameOf(node);
       const key =
         prefixes === undefined
           ? keyFor(local)
@@ -90,12 +96,12 @@ export class XmlToJson {
 
   /** `<?xml-multiple jar?>` says that `jar` is an array. With no name, it says so of the next element. */
   #announcedBy(instruction: Node): string | undefined {
-    if (stringAt(field(instruction, NODE.name)) !== 'xml-multiple') return undefined;
+    if (localNameOf(instruction) !== 'xml-multiple') return undefined;
     const name = textIn(instruction).trim();
     if (name) return keyFor(name.slice(name.indexOf(':') + 1));
-    let next = field(instruction, NODE.next);
-    while (next && field(next, NODE.type) === TYPE.text) next = field(next, NODE.next);
-    return next && field(next, NODE.type) === TYPE.element ? this.#nameOf(next).key : undefined;
+    let next = nextSiblingOf(instruction);
+    while (next && typeOf(next) === TYPE.text) next = nextSiblingOf(next);
+    return next && typeOf(next) === TYPE.element ? this.#nameOf(next).key : undefined;
   }
 
   #writeArray(elements: readonly Node[]): void {
@@ -112,9 +118,9 @@ export class XmlToJson {
     let text = '';
     let { arrays } = this.#nameOf(element);
     let announced: Set<string> | undefined;
-    for (let child = field(element, NODE.first); child; child = field(child, NODE.next)) {
-      const type = field(child, NODE.type);
-      if (type === TYPE.text || type === TYPE.cdata) text += stringAt(field(child, NODE.content));
+    for (let child = firstChildOf(element); child; child = nextSiblingOf(child)) {
+      const type = typeOf(child);
+      if (type === TYPE.text || type === TYPE.cdata) text += ownTextOf(child);
       const multiple = type === TYPE.instruction ? this.#announcedBy(child) : undefined;
       if (multiple) (announced ??= new Set(arrays)).add(multiple);
       if (type !== TYPE.element) continue;
@@ -126,13 +132,13 @@ export class XmlToJson {
     if (announced) arrays = [...announced];
     if (this.style.nil && attributesOf(element).some(isNil)) return this.#output.add('null');
     const declared = this.style.declarations ? declarationsOn(element) : undefined;
-    const hasAttributes = field(element, NODE.attributes) !== 0 || Boolean(declared?.length);
-    if (!members && !hasAttributes && arrays.length === 0)
+    const writesAttributes = hasAttributes(element) || Boolean(declared?.length);
+    if (!members && !writesAttributes && arrays.length === 0)
       return this.#output.add(text ? this.#primitive(text) : whenEmpty);
-    const [first] = members?.size === 1 && !hasAttributes ? members : [];
+    const [first] = members?.size === 1 && !writesAttributes ? members : [];
     if (first?.[0].local === WRAPPER.item) return this.#writeArray(first[1]);
     this.#writeObject(
-      hasAttributes ? attributesOf(element) : [],
+      writesAttributes ? attributesOf(element) : [],
       members ?? new Map<Name, Node[]>(),
       arrays,
       text,

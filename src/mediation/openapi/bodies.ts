@@ -1,7 +1,8 @@
+// Checks a request's body against an OpenAPI operation: JSON, plain text, a form or multipart form data.
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
 import { mediaTypeOf, textOf } from '../../proxy/text.js';
-import { memberPath } from '../engines/json-schema.js';
+import { memberPath } from '../engines/json-paths.js';
 import { repeatedKeyIn } from '../engines/repeated-keys.js';
 import type { Verdict } from '../engines/violations.js';
 import { fieldsOfForm } from '../formats/form.js';
@@ -10,7 +11,7 @@ import { dispositionOf, Multipart } from '../formats/multipart.js';
 import { asJson, bodyText, plainBody } from '../readings.js';
 import type { Scene } from '../scene.js';
 import type { Encoding, Media, RequestTerms } from './contract.js';
-import { SOUND, unlessMiswritten, violation, type Judge, type Judges } from './judges.js';
+import { VALID, unlessMiswritten, violation, type Judge, type Judges } from './judges.js';
 import type { Shape } from './shape.js';
 import { Fields, grouped, jsonIn, Miswritten, only } from './styles.js';
 
@@ -39,7 +40,8 @@ export function judgeBody({ body: terms }: RequestTerms, scene: Scene, judges: J
 }
 
 function judgeContent(scene: Scene, { encodings }: Media, schema: Judge): Verdict[] {
-  const [{ isJson, isForm, essence }, { shape }] = [mediaTypeOf(scene.run.message.contentType ?? ''), schema];
+  const { isJson, isForm, essence } = mediaTypeOf(scene.run.message.contentType ?? '');
+  const { shape } = schema;
   if (isJson && shape.isBytes && shape.allows('string')) return [];
   if (isJson) return [repeatedKeyIn(scene.read(asJson)) ?? schema.judge(scene.read(asJson).value, '$')];
   if (essence === 'text/plain') return [schema.judge(shape.valueOf(scene.read(bodyText)), '$')];
@@ -51,9 +53,9 @@ function judgeContent(scene: Scene, { encodings }: Media, schema: Judge): Verdic
     const verdict = unlessMiswritten(path, () => {
       const value = read();
       if (value !== undefined) members.set(name, value);
-      return SOUND;
+      return VALID;
     });
-    if (verdict !== SOUND) unread.set(path, verdict);
+    if (verdict !== VALID) unread.set(path, verdict);
   }
   // A field that could not be read is not also missing.
   const { violations, count } = schema.judge(Object.fromEntries(members), '$');
@@ -61,7 +63,7 @@ function judgeContent(scene: Scene, { encodings }: Media, schema: Judge): Verdic
   return [...unread.values(), { violations: others, count: count - violations.length + others.length }];
 }
 
-/** Each field, with what reads its value. One is read before the next is asked for. */
+/** Each field's name, with the function that reads its value. Call it before taking the next field. */
 type Members = Iterable<[name: string, read: () => Json | undefined]>;
 
 const asItIs = (text: string) => text;
@@ -83,7 +85,8 @@ function* membersOfForm(payload: Payload, shape: Shape, encodings: Media['encodi
 function* membersOfParts(payload: Payload, shape: Shape, encodings: Media['encodings']): Members {
   const { parts } = new Multipart(payload);
   for (const [name, payloads] of grouped(parts.map((part) => [dispositionOf(part, 'name') ?? '', part.payload]))) {
-    const [member, { serialization, mediaRanges }] = [shape.member(name), encodings.get(name) ?? {}];
+    const member = shape.member(name);
+    const { serialization, mediaRanges } = encodings.get(name) ?? {};
     if (serialization && !serialization.explode) {
       const fields = new Fields(new Map([[name, payloads.map(textOf)]]), asItIs);
       yield [name, () => fields.read(name, serialization, member, shape.names)];

@@ -1,3 +1,4 @@
+// The compiled schemas of an OpenAPI document, and the small verdicts that its checks share.
 import { schemaSet } from '../engines/json-schema.js';
 import type { Verdict } from '../engines/violations.js';
 import type { Json } from '../formats/json.js';
@@ -5,32 +6,34 @@ import type { Contract } from './contract.js';
 import { Shape } from './shape.js';
 import { Miswritten } from './styles.js';
 
+/** One compiled schema. */
 export interface Judge {
   readonly shape: Shape;
-  /** `root` starts the path of each violation. */
-  judge(value: Json, root: string): Verdict;
+  /** `rootPath` starts the path of each violation. */
+  judge(value: Json, rootPath: string): Verdict;
 }
 
-/** Compiles a schema of a contract when it is first asked for. */
-export type Judges = (schema: string) => Judge;
+/** Gives the schema of a contract that has this key. It is compiled when it is first asked for. */
+export type Judges = (key: string) => Judge;
 
 const compiled = new WeakMap<Contract['schemas'], Promise<Judges>>();
 
-/** The same for the check of a configuration and for its start, so that no schema is compiled twice. */
+/** The check of a configuration and its start get the same judges, so that no schema is compiled twice. */
 export function judgesOf(schemas: Contract['schemas']): Promise<Judges> {
   if (!compiled.has(schemas)) compiled.set(schemas, compile(schemas));
   return compiled.get(schemas) as Promise<Judges>;
 }
 
 async function compile(schemas: Contract['schemas']): Promise<Judges> {
-  const [judgeFor, judges] = [await schemaSet(schemas), new Map<string, Judge>()];
+  const compileSchema = await schemaSet(schemas);
+  const judges = new Map<string, Judge>();
   return (key) => {
-    if (!judges.has(key)) judges.set(key, { shape: new Shape([schemas[key]], schemas), judge: judgeFor(key) });
+    if (!judges.has(key)) judges.set(key, { shape: new Shape([schemas[key]], schemas), judge: compileSchema(key) });
     return judges.get(key) as Judge;
   };
 }
 
-export const SOUND: Verdict = { violations: [], count: 0 };
+export const VALID: Verdict = { violations: [], count: 0 };
 
 export const violation = (path: string, message: string): Verdict => ({ violations: [{ path, message }], count: 1 });
 

@@ -1,3 +1,4 @@
+// Checks a request's path, query, header and cookie parameters against an OpenAPI operation.
 import { unescape } from 'node:querystring';
 import { headerOf } from '../../proxy/message.js';
 import { mediaTypeOf } from '../../proxy/text.js';
@@ -5,7 +6,7 @@ import type { Verdict } from '../engines/violations.js';
 import type { Json } from '../formats/json.js';
 import type { Snapshot } from '../scene.js';
 import type { Asked, Parameter } from './contract.js';
-import { SOUND, unlessMiswritten, violation, type Judges } from './judges.js';
+import { VALID, unlessMiswritten, violation, type Judges } from './judges.js';
 import type { Shape } from './shape.js';
 import { Fields, grouped, jsonIn, pairOf, readText } from './styles.js';
 
@@ -28,7 +29,8 @@ export function judgeParameters(parameters: readonly Parameter[], run: Snapshot,
     const asContent = (text: string | undefined) =>
       text === undefined ? text : mediaTypeOf(mediaType ?? '').isJson ? jsonIn(text) : shape.valueOf(text);
     if (place === 'path' || place === 'header') {
-      const [text, decode] = place === 'path' ? [asked.path[name], unescape] : [headerOf(headers, name), trimmed];
+      const text = place === 'path' ? asked.path[name] : headerOf(headers, name);
+      const decode = place === 'path' ? unescape : trimmed;
       if (text === undefined) return undefined;
       return mediaType ? asContent(decode(text)) : readText(text, name, parameter, shape, decode);
     }
@@ -43,14 +45,15 @@ export function judgeParameters(parameters: readonly Parameter[], run: Snapshot,
   }
 
   return parameters.map((parameter): Verdict => {
-    const [path, schema] = [`${parameter.in}.${parameter.name}`, judges(parameter.schema)];
+    const path = `${parameter.in}.${parameter.name}`;
+    const schema = judges(parameter.schema);
     return unlessMiswritten(path, () => {
       const value = read(parameter, schema.shape);
-      if (value === undefined) return parameter.required ? violation(path, 'is required') : SOUND;
+      if (value === undefined) return parameter.required ? violation(path, 'is required') : VALID;
       const verdict = schema.judge(value, path);
       // Digits may be meant as text where a schema takes both.
       const mayBeText = verdict.count > 0 && typeof value === 'number' && schema.shape.allows('string');
-      return mayBeText && schema.judge(String(value), path).count === 0 ? SOUND : verdict;
+      return mayBeText && schema.judge(String(value), path).count === 0 ? VALID : verdict;
     });
   });
 }

@@ -1,3 +1,5 @@
+// Reads from schemas what type a value should have. Parameters and form fields are all text, so only this tells
+// whether `5` is a number, a string or a list of one.
 import { isObject, type Json } from '../formats/json.js';
 import type { Contract, Schema } from './contract.js';
 
@@ -5,7 +7,7 @@ type Keywords = Record<string, Json>;
 
 const NUMBER = /^-?\d+(\.\d+)?([eE][+-]?\d+)?$/;
 
-/** What some schemas say of a value's type. Parameters and forms are all text, and this tells what it stands for. */
+/** The types, members and items that some schemas allow a value to have. */
 export class Shape {
   /** The schemas, and all that they are composed of. */
   readonly #parts = new Set<Keywords>();
@@ -32,17 +34,17 @@ export class Shape {
     return this.#types.has(type);
   }
 
-  /** Text of any kind, which may hold a comma. */
+  /** True for text of any kind, which may hold a comma. */
   get isFreeText(): boolean {
     return this.#types.size === 0 || (this.allows('string') && this.#all('enum').length === 0);
   }
 
-  /** A file's content. */
+  /** True where the value may be a file's content. */
   get isBytes(): boolean {
     return this.#types.size === 0 || this.#all('format').includes('binary');
   }
 
-  /** An object that has members of any name. */
+  /** True for an object that may have members of any name. */
   get isOpen(): boolean {
     return this.names.size === 0 || this.#all('additionalProperties').some(Boolean);
   }

@@ -7,7 +7,7 @@ import { jsonDocumentOf } from '../readings.js';
 import type { Serialization } from './contract.js';
 import type { Shape } from './shape.js';
 
-/** Why some text is no value in its style. */
+/** Thrown for text that cannot be read in its style. Its message becomes a violation. */
 export class Miswritten extends Error {}
 
 type Decode = (text: string) => string;
@@ -24,7 +24,7 @@ export function grouped<Value>(pairs: Iterable<readonly [string, Value]>): Map<s
   return groups;
 }
 
-/** Backends differ in which of several values they take, so one that was not checked could be the one. */
+/** The one value of a field. Several are refused, because a backend might take one that was not checked. */
 export function only<Value>(values: readonly Value[]): Value {
   if (values.length > 1) throw new Miswritten('must be given only once');
   return values[0] as Value;

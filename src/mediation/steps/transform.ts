@@ -1,3 +1,4 @@
+// The `transform` step, which replaces the body with the result of a JSONata expression.
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
 import { mediaTypeOf } from '../../proxy/text.js';
@@ -38,7 +39,8 @@ export const transform = defineStep({
   readsAnything: (step) => 'file' in step.transform,
   needsProcess: true,
   async work({ documents, contentType, into }: Spec): Promise<Work<void, Payload>> {
-    const evaluate = (await import('../engines/jsonata.js')).compileJsonata(documents);
+    const { compileJsonata } = await import('../engines/jsonata.js');
+    const { evaluate } = compileJsonata(documents);
     const { isJson } = mediaTypeOf(contentType);
     return async (scene) => {
       const numbers = longNumbersFor(scene);

@@ -1,7 +1,9 @@
+// The `validate` step, which checks a payload against a JSON Schema or an XML Schema.
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
 import { shelfOf, type Documents, type Shelf } from '../documents.js';
-import type { Draft } from '../engines/json-schema.js';
+import type { Draft } from '../engines/ajv.js';
+import type { Cost } from '../engines/schema-cost.js';
 import { invalid, together, type Verdict } from '../engines/violations.js';
 import { compileExpression } from '../expressions/compile.js';
 import type { Expression } from '../expressions/expression.js';
@@ -13,12 +15,13 @@ import { ifValid } from '../formats/limits.js';
 import { anyAsJson, asJson, asXml, jsonDocumentOf } from '../readings.js';
 import type { Scene, Work } from '../scene.js';
 import { defineStep, imports, source } from '../step-kind.js';
+import { needWorkerIf } from '../workers/workload.js';
 
 interface Spec {
   readonly documents: Documents;
   readonly select: string | undefined;
   readonly draft: Draft | undefined;
-  /** This work gives the payload with the schema's types, and no verdict. */
+  /** True for the work of `coerce`, which gives the payload with the schema's types in place of a verdict. */
   readonly coerces?: boolean;
 }
 
@@ -54,17 +57,19 @@ export const validate = defineStep({
   gather: (reader, step) => compileSchema(reader, step.draft),
   async work({ documents, select, draft, coerces }: Spec, xpath): Promise<Work<void, Verdict | Payload>> {
     if (coerces) return (await import('../engines/coercion.js')).compileCoercion(documents);
-    const judge = await compileSchema(shelfOf(documents), draft);
+    const { cost, judge } = await compileSchema(shelfOf(documents), draft);
     const selected = select === undefined ? undefined : await compileExpression(select, xpath);
     const nothing = { violations: [{ path: select ?? '/', message: 'is missing' }], count: 1 };
     return (scene) => {
+      needWorkerIf(cost === 'unbounded');
       const verdicts = judge(scene, selected);
       return together(verdicts.length > 0 ? verdicts : [nothing]);
     };
   },
   async compile({ validate: schema, imports, select, draft, coerce, onInvalid }, tools) {
     const spec = { documents: await tools.documents(schema, imports), select, draft };
-    const [judge, coerced] = [await tools.work(spec), coerce && (await tools.work({ ...spec, coerces: true }))];
+    const judge = await tools.work(spec);
+    const coerced = coerce && (await tools.work({ ...spec, coerces: true }));
     const otherwise = onInvalid && (await tools.steps(onInvalid, 'onInvalid'));
     return async (run) => {
       if (coerced) run.setPayload((await coerced(run)) as Payload);
@@ -78,23 +83,44 @@ export const validate = defineStep({
   },
 });
 
-/** Gives a verdict for each thing that is checked. */
-async function compileSchema(shelf: Shelf, draft?: Draft): Promise<(scene: Scene, selected?: Expression) => Verdict[]> {
-  if (/^\s*</.test(shelf.read(shelf.documents.main))) {
-    const judge = await (await import('../engines/xsd.js')).compileXsd(shelf);
-    return (scene, selected) =>
-      (selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml))).map(judge);
-  }
-  const judge = await (await import('../engines/json-schema.js')).compileJsonSchema(shelf, draft);
+interface PayloadCheck {
+  readonly cost: Cost;
+  /** A verdict on each value that `selected` finds, or on the body. There are none if there is nothing to check. */
+  judge(this: void, scene: Scene, selected?: Expression): Verdict[];
+}
+
+function compileSchema(shelf: Shelf, draft?: Draft): Promise<PayloadCheck> {
+  const isXml = /^\s*</.test(shelf.read(shelf.documents.main));
+  return isXml ? compileXmlCheck(shelf) : compileJsonCheck(shelf, draft);
+}
+
+async function compileXmlCheck(shelf: Shelf): Promise<PayloadCheck> {
+  const { compileXsd } = await import('../engines/xsd.js');
+  const schema = await compileXsd(shelf);
+  return {
+    cost: schema.cost,
+    judge(scene, selected) {
+      const elements = selected ? elementsOf(selected(scene), scene) : contentElementsOf(scene.read(asXml));
+      return elements.map(schema.judge);
+    },
+  };
+}
+
+async function compileJsonCheck(shelf: Shelf, draft?: Draft): Promise<PayloadCheck> {
+  const { compileJsonSchema } = await import('../engines/json-schema.js');
   const { repeatedKeyIn } = await import('../engines/repeated-keys.js');
-  const verdictOn = (document: JsonDocument) => repeatedKeyIn(document) ?? judge(document.value);
-  return (scene, selected) => {
-    if (!selected) return scene.run.message.body.length > 0 ? [verdictOn(scene.read(anyAsJson))] : [];
-    const value = selected(scene);
-    if (value === undefined) return [];
-    // What was selected no longer shows that its key, or one within it, was repeated in the body.
-    const repeated = ifValid(() => repeatedKeyIn(scene.read(asJson)));
-    if (repeated || typeof value !== 'object') return [repeated ?? judge(value as Json)];
-    return [value.json === undefined ? judge(stringOf(value)) : verdictOn(jsonDocumentOf(value.json))];
+  const schema = await compileJsonSchema(shelf, draft);
+  const verdictOn = (document: JsonDocument) => repeatedKeyIn(document) ?? schema.judge(document.value);
+  return {
+    cost: schema.cost,
+    judge(scene, selected) {
+      if (!selected) return scene.run.message.body.length > 0 ? [verdictOn(scene.read(anyAsJson))] : [];
+      const value = selected(scene);
+      if (value === undefined) return [];
+      // The selected value no longer shows that its key, or one within it, was repeated in the body.
+      const repeated = ifValid(() => repeatedKeyIn(scene.read(asJson)));
+      if (repeated || typeof value !== 'object') return [repeated ?? schema.judge(value as Json)];
+      return [value.json === undefined ? schema.judge(stringOf(value)) : verdictOn(jsonDocumentOf(value.json))];
+    },
   };
 }

@@ -1,3 +1,4 @@
+// The `xslt` step, which replaces the body, or one element of it, with the result of a stylesheet.
 import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
 import { envelopeType } from '../../proxy/soap.js';
@@ -85,7 +86,10 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
   };
 }
 
-/** Text goes into the element in which XPath sees plain text. A SOAP Body or Header takes the children of the result. */
+/**
+ * Gives the function that puts a result in the place of the selected element, for `inPlace`. A text result is wrapped
+ * in the element that XPath sees around plain text. A SOAP Body or Header stays, and takes the result's children.
+ */
 async function compilePlacing(select: string, xpath: XPathSettings) {
   const selected = await compileExpression(select, xpath);
   const options = { first: true, keepXml: true };

@@ -1,7 +1,7 @@
 // Changes a tree at some of its nodes. New content is put in as text, where a comment has marked its place, because the
 // library cannot copy nodes from one document to another.
 import { randomBytes } from 'node:crypto';
-import { escapeXml, xmlCharacters } from '../../../proxy/soap.js';
+import { escapeXml, SOAP_NAMESPACES, xmlCharacters } from '../../../proxy/soap.js';
 import type { Action } from '../edits.js';
 import { outOfMemory, tooMuchOutput, unfit } from '../limits.js';
 import { libxml2, withString } from './libxml2.js';
@@ -19,11 +19,11 @@ import {
 } from './nodes.js';
 import { writeXml } from './write.js';
 
-/** No sender can know it. */
+/** The text of the comments that mark places. It is random, so that no sender can write one. */
 const MARK = randomBytes(9).toString('hex');
 const MARKS = new RegExp(`<!--${MARK}([01])-->`, 'g');
 
-/** Elements, or text. */
+/** What an edit puts in: elements, or text. */
 export interface Addition {
   readonly text: string;
   /** As XML, where no default namespace is in scope and where one is. */
@@ -38,7 +38,9 @@ export const textAddition = (text: string): Addition => ({
 });
 
 export function nodesAddition(nodes: readonly Node[], limit: number): Addition {
-  let [plain, guarded] = ['', ''];
+  let plain = '';
+  // The same XML, with `xmlns=""` where an element would otherwise take on the default namespace of its new place.
+  let guarded = '';
   for (const node of nodes) {
     const xml = writeXml(node);
     const needsGuard =
@@ -51,7 +53,7 @@ export function nodesAddition(nodes: readonly Node[], limit: number): Addition {
   return { text: nodes.map(textIn).join(''), xml: [plain, guarded], elements };
 }
 
-/** What would end a node of a type that has no escapes. */
+/** Comments and instructions have no escapes, so their text must not hold what ends them. */
 const ENDINGS = new Map([
   [TYPE.comment, /--|-$/],
   [TYPE.instruction, /\?>/],
@@ -76,7 +78,8 @@ function markerUnder(parent: Node): Node {
 
 /** The document's text after the edit. The tree itself is spoilt, and must not be read again. */
 export function editXml(targets: readonly Node[], action: Action, added: Addition, limit: number): string {
-  const [library, document] = [libxml2(), documentAbove(targets[0] as Node)];
+  const library = libxml2();
+  const document = documentAbove(targets[0] as Node);
   const root = childElement(document) as Node;
   const nodes = targets.map((node) => (node === document ? root : node));
   if (nodes.length * added.xml[0].length > limit) throw tooMuchOutput(limit);
@@ -103,4 +106,21 @@ export function editXml(targets: readonly Node[], action: Action, added: Additio
     library._xmlFreeNode(node);
   }
   return writeXml(document).replace(MARKS, (_, kind) => added.xml[kind as 0 | 1]);
+}
+
+/** Puts a document's root into a SOAP 1.1 envelope, in place. */
+export function wrapInEnvelope(document: Node): void {
+  const library = libxml2();
+  const newElement = (name: string) => withString(name, (text) => library._xmlNewDocNode(document, 0, text, 0));
+  const root = childElement(document) as Node;
+  const envelope = newElement('Envelope');
+  const body = newElement('Body');
+  const namespace = withString(SOAP_NAMESPACES['1.1'], (uri) =>
+    withString('soapenv', (prefix) => library._xmlNewNs(envelope, uri, prefix)),
+  );
+  library._xmlSetNs(envelope, namespace);
+  library._xmlSetNs(body, namespace);
+  library._xmlDocSetRootElement(document, envelope);
+  library._xmlAddChild(envelope, body);
+  library._xmlAddChild(body, root);
 }

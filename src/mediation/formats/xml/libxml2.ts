@@ -1,8 +1,9 @@
-// libxml2, compiled to WebAssembly. The package's own classes have no XPath variables or functions, and cost an object
-// for each node, so its C interface is used. The offsets are those of libxml2 2.15, and the package is pinned for them.
+// Loads libxml2, which is compiled to WebAssembly, and reaches its memory and its errors. The package's own classes
+// have no XPath variables or functions, and cost an object for each node, so its C interface is used.
 import type { LibXml2 } from 'libxml2-wasm/lib/libxml2raw.mjs';
 import { NeedsLibrary } from '../../workers/workload.js';
 import { outOfMemory } from '../limits.js';
+import { checkStructures, ERROR, ERROR_CODE, ERROR_LEVEL } from './structures.js';
 
 /** An address in the library's memory. 0 is none. */
 export type Pointer = number;
@@ -14,6 +15,12 @@ export function loadLibxml2(): Promise<void> {
   return (loading ??= import('libxml2-wasm/lib/libxml2raw.mjs').then(async ({ default: instantiate }) => {
     loaded = await instantiate();
     loaded._xmlInitParser();
+    try {
+      checkStructures({ library: loaded, field, setField, stringAt, withString });
+    } catch (error) {
+      loaded = undefined;
+      throw error;
+    }
   }));
 }
 
@@ -41,14 +48,15 @@ export function memory(): Buffer {
   return view;
 }
 
-const SHORT = 12;
+const SHORT_STRING = 12;
 
+/** The text that starts at `pointer` and ends with NUL. */
 export function stringAt(pointer: Pointer): string {
   if (!pointer) return '';
   const bytes = memory();
   let text = '';
   // Most values are short and ASCII, and for those this is quicker than a call into Node.
-  for (let at = pointer; at < pointer + SHORT; at++) {
+  for (let at = pointer; at < pointer + SHORT_STRING; at++) {
     const byte = bytes[at] as number;
     if (byte === 0) return text;
     if (byte > 127) break;
@@ -73,6 +81,7 @@ export function allocateString(text: string | Buffer): Pointer {
   return pointer;
 }
 
+/** Lends `use` a copy of the text in the library's memory. */
 export function withString<Result>(text: string | Buffer, use: (pointer: Pointer) => Result): Result {
   const pointer = allocateString(text);
   try {
@@ -98,20 +107,24 @@ export interface LibraryError {
   readonly node: Pointer;
 }
 
-const ERROR = { domain: 0, code: 4, message: 8, level: 12, file: 16, line: 20, node: 48 };
-const [WARNING, NO_MEMORY] = [1, 2];
 let errors: LibraryError[] = [];
 
 /** The handler to give a context, so that its errors go to `collectingErrors` and not to the terminal. */
 export const errorHandler = callback('vii', (_data: Pointer, error: Pointer) => {
-  if (field(error, ERROR.level) <= WARNING) return;
-  const [domain, code] = [field(error, ERROR.domain), field(error, ERROR.code)];
-  const [message, file] = [stringAt(field(error, ERROR.message)), stringAt(field(error, ERROR.file))];
-  errors.push({ domain, code, message, file, line: field(error, ERROR.line), node: field(error, ERROR.node) });
+  if (field(error, ERROR.level) <= ERROR_LEVEL.warning) return;
+  errors.push({
+    domain: field(error, ERROR.domain),
+    code: field(error, ERROR.code),
+    message: stringAt(field(error, ERROR.message)),
+    file: stringAt(field(error, ERROR.file)),
+    line: field(error, ERROR.line),
+    node: field(error, ERROR.node),
+  });
 });
 
-export const isOutOfMemory = ({ code }: LibraryError): boolean => code === NO_MEMORY;
+export const isOutOfMemory = ({ code }: LibraryError): boolean => code === ERROR_CODE.noMemory;
 
+/** The result of a call into the library, with the errors that it reported meanwhile. */
 export function collectingErrors<Result>(call: () => Result): [Result, LibraryError[]] {
   const outer = errors;
   const own = (errors = []);

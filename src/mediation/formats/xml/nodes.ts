@@ -1,68 +1,57 @@
 // Reads a parsed tree where it lies. A node is valid until its document is freed.
 import { field, libxml2, stringAt, type Pointer } from './libxml2.js';
+import { DECLARATION, NODE, TYPE } from './structures.js';
 
+export { TYPE };
+
+/** A handle on a node. Code outside this folder only passes it to the functions here. 0 is none. */
 export type Node = Pointer;
-
-export const NODE = {
-  type: 4,
-  name: 8,
-  first: 12,
-  parent: 20,
-  next: 24,
-  document: 32,
-  namespace: 36,
-  content: 40,
-  attributes: 44,
-  declarations: 48,
-};
-const DECLARATION = { next: 0, uri: 8, prefix: 12 };
-export const TYPE = {
-  element: 1,
-  attribute: 2,
-  text: 3,
-  cdata: 4,
-  instruction: 7,
-  comment: 8,
-  document: 9,
-  namespace: 18,
-};
 
 export const typeOf = (node: Node): number => field(node, NODE.type);
 export const isElement = (node: Node): boolean => typeOf(node) === TYPE.element;
 export const localNameOf = (node: Node): string => stringAt(field(node, NODE.name));
 export const documentAbove = (node: Node): Node => field(node, NODE.document);
 export const parentOf = (node: Node): Node => field(node, NODE.parent);
+export const firstChildOf = (parent: Node): Node => field(parent, NODE.firstChild);
+export const nextSiblingOf = (node: Node): Node => field(node, NODE.nextSibling);
+export const hasAttributes = (element: Node): boolean => field(element, NODE.firstAttribute) !== 0;
 
-function ofNamespace(node: Node, offset: number): string {
+/** A number that is the same for all nodes of one document with this local name. libxml2 keeps one copy of each name. */
+export const nameIdOf = (node: Node): number => field(node, NODE.name);
+
+/** The text of a text or CDATA node. It is quicker than `textIn`, which takes any node. */
+export const ownTextOf = (node: Node): string => stringAt(field(node, NODE.content));
+
+function namespaceField(node: Node, offset: number): string {
   const namespace = field(node, NODE.namespace);
   return namespace ? stringAt(field(namespace, offset)) : '';
 }
 
-export const namespaceOf = (node: Node): string => ofNamespace(node, DECLARATION.uri);
+export const namespaceOf = (node: Node): string => namespaceField(node, DECLARATION.uri);
 
 export function qualifiedNameOf(node: Node): string {
-  const prefix = ofNamespace(node, DECLARATION.prefix);
+  const prefix = namespaceField(node, DECLARATION.prefix);
   return prefix ? `${prefix}:${localNameOf(node)}` : localNameOf(node);
 }
 
 function listFrom(first: Node): Node[] {
   const nodes: Node[] = [];
-  for (let node = first; node; node = field(node, NODE.next)) nodes.push(node);
+  for (let node = first; node; node = field(node, NODE.nextSibling)) nodes.push(node);
   return nodes;
 }
 
-export const childrenOf = (parent: Node): Node[] => listFrom(field(parent, NODE.first));
-export const attributesOf = (element: Node): Node[] => listFrom(field(element, NODE.attributes));
+export const childrenOf = (parent: Node): Node[] => listFrom(field(parent, NODE.firstChild));
+export const attributesOf = (element: Node): Node[] => listFrom(field(element, NODE.firstAttribute));
 export const childElements = (parent: Node | undefined): Node[] => (parent ? childrenOf(parent).filter(isElement) : []);
 
-/** An element and its siblings of the same local name. libxml2 keeps one copy of each name. */
+/** An element and its siblings of the same local name. */
 export const namesakesOf = (element: Node): Node[] =>
-  childElements(parentOf(element)).filter((other) => field(other, NODE.name) === field(element, NODE.name));
+  childElements(parentOf(element)).filter((other) => nameIdOf(other) === nameIdOf(element));
 
 /** The first child element, or the first with this local name. */
 export function childElement(parent: Node | undefined, localName?: string): Node | undefined {
   if (!parent || !(isElement(parent) || typeOf(parent) === TYPE.document)) return undefined;
-  for (let child = field(parent, NODE.first); child; child = field(child, NODE.next)) {
+  for (let child = field(parent, NODE.firstChild); child; child = field(child, NODE.nextSibling)) {
     if (isElement(child) && (localName === undefined || localNameOf(child) === localName)) return child;
   }
   return undefined;
@@ -79,12 +68,13 @@ export function textIn(node: Node): string {
 /** The namespaces that an element itself declares, by prefix. The default one has the empty prefix. */
 export function declarationsOn(element: Node): [prefix: string, uri: string][] {
   const declared: [string, string][] = [];
-  for (let one = field(element, NODE.declarations); one; one = field(one, DECLARATION.next)) {
+  for (let one = field(element, NODE.firstDeclaration); one; one = field(one, DECLARATION.next)) {
     declared.push([stringAt(field(one, DECLARATION.prefix)), stringAt(field(one, DECLARATION.uri))]);
   }
   return declared;
 }
 
+/** The namespaces that an element or its ancestors declare, by prefix. */
 export function namespacesInScope(node: Node): Map<string, string> {
   const inScope = new Map<string, string>();
   for (let element = node; element && isElement(element); element = parentOf(element)) {

@@ -1,3 +1,4 @@
+// Parses XML with libxml2, within the limits that keep a hostile document harmless.
 import { LIGHT, needWorkerIf } from '../../workers/workload.js';
 import {
   doctypeRefusal,
@@ -20,17 +21,30 @@ import {
   withString,
   type LibraryError,
 } from './libxml2.js';
-import { declarationsOn, NODE, TYPE, type Node } from './nodes.js';
+import { declarationsOn, firstChildOf, isElement, nextSiblingOf, type Node } from './nodes.js';
+import { ERROR_CODE, ERROR_DOMAIN, NODE } from './structures.js';
 
-/** No network, no external entity, small texts inside their nodes, our limits and not its own, and UTF-8 whatever is declared. */
-const OPTIONS = (1 << 11) | (1 << 23) | (1 << 16) | (1 << 19) | (1 << 21);
-const [PARSER, NAMESPACES] = [1, 3];
-/** Java accepts a namespace that is no URI, and an `xml:id` that is repeated or no name. */
-const TOLERATED = [99, 100, 513, 539];
+const NO_NETWORK = 1 << 11;
+const SHORT_TEXT_INSIDE_NODES = 1 << 16;
+/** The limits in `limits.ts` apply in their place. */
+const NO_SIZE_LIMITS = 1 << 19;
+/** The bytes are UTF-8 by now, whatever the document declares. */
+const IGNORE_DECLARED_ENCODING = 1 << 21;
+const NO_EXTERNAL_ENTITIES = 1 << 23;
+const OPTIONS = NO_NETWORK | SHORT_TEXT_INSIDE_NODES | NO_SIZE_LIMITS | IGNORE_DECLARED_ENCODING | NO_EXTERNAL_ENTITIES;
+
+/** Java's parsers accept these, so senders rely on it. */
+const TOLERATED: readonly number[] = [
+  ERROR_CODE.namespaceIsNoUri,
+  ERROR_CODE.namespaceIsRelative,
+  ERROR_CODE.repeatedId,
+  ERROR_CODE.idIsNoName,
+];
 
 const isFlaw = ({ domain, code }: LibraryError) =>
-  (domain === PARSER || domain === NAMESPACES) && !TOLERATED.includes(code);
+  (domain === ERROR_DOMAIN.parser || domain === ERROR_DOMAIN.namespaces) && !TOLERATED.includes(code);
 
+/** What may stand before the root element, each with its opening and its closing. */
 const SKIPPED = [
   ['<?', '?>'],
   ['<!--', '-->'],
@@ -66,7 +80,7 @@ export function parseXml(utf8: Buffer, needsWorkerIf = needWorkerIf): Node {
     if (errors.some(isOutOfMemory)) throw outOfMemory();
     const flaw = errors.find(isFlaw);
     if (flaw || !document) throw notWellFormed(flaw?.message ?? '');
-    const { nodes, deepest } = survey(document);
+    const { nodes, deepest } = checkLimitsAndNumber(document);
     needsWorkerIf(nodes > LIGHT.nodes || deepest > LIGHT.depth);
     return document;
   } catch (error) {
@@ -86,16 +100,18 @@ function notWellFormed(message: string): Error {
   return malformed(`the XML is not well-formed: ${message.replace(/(\n|:? ?<!--).*/s, '').slice(0, 160)}`);
 }
 
-/** Holds a tree to the limits. It also numbers the elements, without which libxml2 orders a node set in square time. */
-function survey(document: Node): { nodes: number; deepest: number } {
-  let [nodes, deepest] = [0, 0];
+/** Throws a Fault for a tree past a limit. Numbers the elements, without which libxml2 sorts nodes in quadratic time. */
+function checkLimitsAndNumber(document: Node): { nodes: number; deepest: number } {
+  let nodes = 0;
+  let deepest = 0;
   const visit = (parent: Node, depth: number, inScope: number) => {
-    for (let node = field(parent, NODE.first); node; node = field(node, NODE.next)) {
+    for (let node = firstChildOf(parent); node; node = nextSiblingOf(node)) {
       nodes++;
-      if (field(node, NODE.type) !== TYPE.element) continue;
-      if (depth > deepest && (deepest = depth) > MAX_DEPTH) throw tooDeep('XML');
+      if (!isElement(node)) continue;
+      deepest = Math.max(deepest, depth);
+      if (depth > MAX_DEPTH) throw tooDeep('XML');
       setField(node, NODE.content, -nodes);
-      visit(node, depth + 1, field(node, NODE.declarations) ? countNamespaces(node, inScope) : inScope);
+      visit(node, depth + 1, field(node, NODE.firstDeclaration) ? countNamespaces(node, inScope) : inScope);
     }
   };
   visit(document, 1, 0);

@@ -1,3 +1,4 @@
+// Writes a node of a parsed tree as XML text.
 import { memoize } from '../../../proxy/memoize.js';
 import { escapeXml } from '../../../proxy/soap.js';
 import { outOfMemory } from '../limits.js';
@@ -14,11 +15,14 @@ import {
   type Node,
 } from './nodes.js';
 
-/** No declaration, and no special rules for XHTML. */
-const OPTIONS = 2 | 8 | 32;
+const NO_DECLARATION = 1 << 1;
+const NO_XHTML_RULES = 1 << 3;
+const AS_XML = 1 << 5;
+const OPTIONS = NO_DECLARATION | NO_XHTML_RULES | AS_XML;
 
 let chunks: Buffer[] = [];
-let utf8 = 0;
+/** The name of the encoding, in the library's memory. It is allocated once. */
+let encodingName = 0;
 
 const onChunk = callback('iiii', (_context: Pointer, start: Pointer, length: number) => {
   chunks.push(Buffer.from(memory().subarray(start, start + length)));
@@ -27,7 +31,8 @@ const onChunk = callback('iiii', (_context: Pointer, start: Pointer, length: num
 
 function serialize(element: Node): string {
   const library = libxml2();
-  const saver = library._xmlSaveToIO(onChunk(), 0, 0, (utf8 ||= allocateString('UTF-8')), OPTIONS);
+  encodingName ||= allocateString('UTF-8');
+  const saver = library._xmlSaveToIO(onChunk(), 0, 0, encodingName, OPTIONS);
   if (!saver) throw outOfMemory();
   library._xmlSaveTree(saver, element);
   const isWhole = (library._xmlSaveClose(saver) as unknown as number) >= 0;
@@ -37,7 +42,8 @@ function serialize(element: Node): string {
   return written.toString();
 }
 
-const useOf = memoize((prefix) => new RegExp(`[<>"\\s/(]${prefix.replaceAll('.', '\\.')}:`));
+/** A pattern that finds a prefix in a name or in a value. */
+const patternForPrefix = memoize((prefix) => new RegExp(`[<>"\\s/(]${prefix.replaceAll('.', '\\.')}:`));
 
 /** XML that stands alone. An element takes along the prefixes that it uses, also in values such as `xsi:type="tns:Order"`. */
 export function writeXml(node: Node): string {
@@ -48,7 +54,7 @@ export function writeXml(node: Node): string {
   for (const [prefix] of declarationsOn(node)) inherited.delete(prefix);
   let declarations = '';
   for (const [prefix, uri] of inherited) {
-    const isUsed = prefix ? useOf(prefix).test(xml) : uri !== '';
+    const isUsed = prefix ? patternForPrefix(prefix).test(xml) : uri !== '';
     if (isUsed) declarations += ` xmlns${prefix && ':'}${prefix}="${escapeXml(uri)}"`;
   }
   const afterName = xml.search(/[ />]/);

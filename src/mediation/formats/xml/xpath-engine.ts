@@ -17,37 +17,30 @@ import {
   type Pointer,
 } from './libxml2.js';
 import type { Node } from './nodes.js';
+import {
+  NODE_SET,
+  POINTER_SIZE,
+  XPATH_CONTEXT,
+  XPATH_EVALUATION,
+  XPATH_EXPRESSION_ERROR,
+  XPATH_TYPE,
+  XPATH_VALUE,
+} from './structures.js';
 
 /** A node set is in document order. */
 export type XPathValue = string | number | boolean | readonly Node[];
 
+/** Answers an expression's call of `host`. `index` says which of our values or functions it wants. */
 export type Host = (index: number, values: XPathValue[]) => XPathValue;
 
-const CONTEXT = {
-  document: 0,
-  node: 4,
-  size: 68,
-  position: 72,
-  findFunction: 112,
-  onError: 132,
-  mostOperations: 204,
-  operations: 208,
-  depth: 212,
-};
-const EVALUATION = { error: 8, top: 16, height: 20, stack: 28 };
-const VALUE = { type: 0, nodes: 4, boolean: 8, number: 16, string: 24, size: 48 };
-const NODE_SET = { length: 0, capacity: 4, table: 8, size: 12 };
-const [NODES, BOOLEAN, NUMBER, STRING] = [1, 2, 3, 4];
-const EXPRESSION_ERROR = 7;
-
 function readValue(value: Pointer): XPathValue {
-  const type = field(value, VALUE.type);
-  if (type === STRING) return stringAt(field(value, VALUE.string));
-  if (type === NUMBER) return memory().readDoubleLE(value + VALUE.number);
-  if (type === BOOLEAN) return field(value, VALUE.boolean) !== 0;
-  const set = field(value, VALUE.nodes);
+  const type = field(value, XPATH_VALUE.type);
+  if (type === XPATH_TYPE.string) return stringAt(field(value, XPATH_VALUE.string));
+  if (type === XPATH_TYPE.number) return memory().readDoubleLE(value + XPATH_VALUE.number);
+  if (type === XPATH_TYPE.boolean) return field(value, XPATH_VALUE.boolean) !== 0;
+  const set = field(value, XPATH_VALUE.nodes);
   const table = set && field(set, NODE_SET.table);
-  return Array.from({ length: set && field(set, NODE_SET.length) }, (_, at) => field(table, at * 4));
+  return Array.from({ length: set && field(set, NODE_SET.length) }, (_, at) => field(table, at * POINTER_SIZE));
 }
 
 /** libxml2 reads 1.14 as 1 + 14 / 100, which is not quite 1.14. A number of ours must equal the same digits in a document. */
@@ -57,24 +50,26 @@ function asLibxml2Reads(number: number): number {
 }
 
 function newValue(content: XPathValue): Pointer {
-  const value = allocate(VALUE.size);
+  const value = allocate(XPATH_VALUE.byteLength);
   if (typeof content === 'string') {
-    setField(value, VALUE.type, STRING);
-    setField(value, VALUE.string, allocateString(content.replaceAll('\0', '\ufffd')));
+    setField(value, XPATH_VALUE.type, XPATH_TYPE.string);
+    setField(value, XPATH_VALUE.string, allocateString(content.replaceAll('\0', '\ufffd')));
   } else if (typeof content === 'number') {
-    setField(value, VALUE.type, NUMBER);
-    memory().writeDoubleLE(asLibxml2Reads(content), value + VALUE.number);
+    setField(value, XPATH_VALUE.type, XPATH_TYPE.number);
+    memory().writeDoubleLE(asLibxml2Reads(content), value + XPATH_VALUE.number);
   } else if (typeof content === 'boolean') {
-    setField(value, VALUE.type, BOOLEAN);
-    setField(value, VALUE.boolean, Number(content));
+    setField(value, XPATH_VALUE.type, XPATH_TYPE.boolean);
+    setField(value, XPATH_VALUE.boolean, Number(content));
   } else {
-    const [set, table] = [allocate(NODE_SET.size), allocate(content.length * 4 + 4)];
-    content.forEach((node, at) => setField(table, at * 4, node));
+    const capacity = content.length + 1;
+    const set = allocate(NODE_SET.byteLength);
+    const table = allocate(capacity * POINTER_SIZE);
+    content.forEach((node, at) => setField(table, at * POINTER_SIZE, node));
     setField(set, NODE_SET.length, content.length);
-    setField(set, NODE_SET.capacity, content.length + 1);
+    setField(set, NODE_SET.capacity, capacity);
     setField(set, NODE_SET.table, table);
-    setField(value, VALUE.type, NODES);
-    setField(value, VALUE.nodes, set);
+    setField(value, XPATH_VALUE.type, XPATH_TYPE.nodes);
+    setField(value, XPATH_VALUE.nodes, set);
   }
   return value;
 }
@@ -82,26 +77,28 @@ function newValue(content: XPathValue): Pointer {
 /** The evaluation in progress. What its host throws is kept here, since it must not unwind the library's own stack. */
 let running: { readonly host: Host; thrown?: Error };
 
+/** The XPath function `host`. It replaces its arguments on the evaluation's stack with its result. */
 const callHost = callback('vii', (evaluation: Pointer, count: number) => {
-  const first = field(evaluation, EVALUATION.height) - count;
-  const stack = field(evaluation, EVALUATION.stack);
-  const given = Array.from({ length: count }, (_, at) => field(stack, (first + at) * 4));
+  const first = field(evaluation, XPATH_EVALUATION.height) - count;
+  const stack = field(evaluation, XPATH_EVALUATION.stack);
+  const given = Array.from({ length: count }, (_, at) => field(stack, (first + at) * POINTER_SIZE));
   try {
     const [index, ...values] = given.map(readValue);
     const result = newValue(running.host(index as number, values));
     for (const value of given) libxml2()._xmlXPathFreeObject(value);
-    setField(stack, first * 4, result);
-    setField(evaluation, EVALUATION.top, result);
-    setField(evaluation, EVALUATION.height, first + 1);
+    setField(stack, first * POINTER_SIZE, result);
+    setField(evaluation, XPATH_EVALUATION.top, result);
+    setField(evaluation, XPATH_EVALUATION.height, first + 1);
   } catch (error) {
     running.thrown = error as Error;
-    setField(evaluation, EVALUATION.error, EXPRESSION_ERROR);
+    setField(evaluation, XPATH_EVALUATION.error, XPATH_EXPRESSION_ERROR);
   }
 });
 
+/** libxml2 asks this for any function that it lacks. */
 const findFunction = callback('iiii', () => callHost());
 
-const unused = new FinalizationRegistry<[context: Pointer, compiled: Pointer]>(([context, compiled]) => {
+const freeWhenUnused = new FinalizationRegistry<[context: Pointer, compiled: Pointer]>(([context, compiled]) => {
   libxml2()._xmlXPathFreeCompExpr(compiled);
   libxml2()._xmlXPathFreeContext(context);
 });
@@ -111,16 +108,17 @@ export class CompiledXPath {
   readonly #compiled: Pointer;
 
   constructor(source: string, namespaces: Readonly<Record<string, string>>) {
-    const [library, context] = [libxml2(), this.#context];
-    setField(context, CONTEXT.onError, errorHandler());
-    setField(context, CONTEXT.findFunction, findFunction());
+    const library = libxml2();
+    const context = this.#context;
+    setField(context, XPATH_CONTEXT.onError, errorHandler());
+    setField(context, XPATH_CONTEXT.findFunction, findFunction());
     for (const [prefix, uri] of Object.entries(namespaces)) {
       withString(prefix, (name) => withString(uri, (value) => library._xmlXPathRegisterNs(context, name, value)));
     }
     [this.#compiled] = collectingErrors(() =>
       withString(source, (text) => library._xmlXPathCtxtCompile(context, text)),
     );
-    unused.register(this, [context, this.#compiled]);
+    freeWhenUnused.register(this, [context, this.#compiled]);
   }
 
   get isValid(): boolean {
@@ -129,14 +127,15 @@ export class CompiledXPath {
 
   /** Passes the result to `use`, since a namespace node in it lasts only that long. */
   evaluate<Result>(document: Node, node: Node, host: Host, use: (value: XPathValue) => Result): Result {
-    const [library, context] = [libxml2(), this.#context];
-    setField(context, CONTEXT.document, document);
-    setField(context, CONTEXT.node, node);
-    setField(context, CONTEXT.size, 1);
-    setField(context, CONTEXT.position, 1);
-    setField(context, CONTEXT.depth, 0);
-    setField(context, CONTEXT.operations, 0);
-    setField(context, CONTEXT.mostOperations, workload.isInWorker ? 0 : LIGHT.xpathOperations);
+    const library = libxml2();
+    const context = this.#context;
+    setField(context, XPATH_CONTEXT.document, document);
+    setField(context, XPATH_CONTEXT.node, node);
+    setField(context, XPATH_CONTEXT.size, 1);
+    setField(context, XPATH_CONTEXT.position, 1);
+    setField(context, XPATH_CONTEXT.depth, 0);
+    setField(context, XPATH_CONTEXT.operations, 0);
+    setField(context, XPATH_CONTEXT.mostOperations, workload.isInWorker ? 0 : LIGHT.xpathOperations);
     const own: typeof running = (running = { host });
     const [value, errors] = collectingErrors(() => library._xmlXPathCompiledEval(this.#compiled, context));
     try {
