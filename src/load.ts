@@ -7,6 +7,7 @@ import { ConfigError, type ConfigSource, type Problem } from './config/problems.
 import { notesOnBrokers } from './config/rules/brokers.js';
 import type { Config, ConfigInput } from './config/schema/index.js';
 import { suggestion } from './config/suggest.js';
+import { hasSteps } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
 
@@ -68,7 +69,13 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
 /** Throws a ConfigError. */
 export async function checkSource(source: ConfigSource, options: LoadOptions): Promise<LoadedConfig> {
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
-  const notes = notesOnBrokers(config).map(({ path, message }) => ({ location: source.locate(path), message }));
+  const ofFormulas = Object.values(config.proxies).some(hasSteps)
+    ? (await import('./synapse/earlier-imports.js')).notesOnEarlierImport(config)
+    : [];
+  const notes = [...notesOnBrokers(config), ...ofFormulas].map(({ path, message }) => ({
+    location: config.locate(path),
+    message,
+  }));
   const isSecured = config.http.tls !== undefined || options.tlsEndsInFront;
   const obstacles = isSecured ? [] : (source.needingTls ?? []).map((location) => ({ location, message: NEEDS_TLS }));
   return { config, files: [...source.files, ...config.files], notes: [...(source.notes ?? []), ...notes], obstacles };

@@ -2,23 +2,18 @@
 import { stepsOf, targetOf } from '../config/targets.js';
 import type { PlacedStep } from '../mediation/definitions.js';
 import type { Step } from '../mediation/run.js';
+import { analyseStep } from '../mediation/step-reads.js';
 import type { Handler } from '../proxy/handler.js';
 import { headerOf, withHeaders } from '../proxy/message.js';
 import type { ProxyContext } from './context.js';
 
-const NEVER_READING = /^(removeHeader|keepHeaders|removeVariable|respond|drop|accept|sequence)$/;
-const READING_BY_TEMPLATE = /^(setHeader|setVariable|set|log|fail)$/;
-const READING_BY_EXPRESSION = /^(if|switch)$/;
-const BODILESS_LOOKUP = /^\s*\$((header|path|query|request|auth|system|var)\.[\w-]+|message\.(status|contentType))\s*$/;
+/** These steps use the body only if one of their expressions reads it. */
+const LEAVES_BODY =
+  /^(removeHeader|keepHeaders|removeVariable|respond|drop|accept|sequence|setHeader|setVariable|set|log|fail|if|switch)$/;
 
 /** False only where that is certain. */
-function mayUseBody({ step, kind: { name } }: PlacedStep): boolean {
-  const own = typeof step === 'string' ? '' : step[name];
-  if (READING_BY_EXPRESSION.test(name)) return !BODILESS_LOOKUP.test(own as string);
-  if (!READING_BY_TEMPLATE.test(name)) return !NEVER_READING.test(name);
-  const [, ...templated] = JSON.stringify(step).split('{{');
-  return templated.some((text) => !BODILESS_LOOKUP.test(text.split('}}')[0] ?? ''));
-}
+const mayUseBody = (placed: PlacedStep): boolean =>
+  !LEAVES_BODY.test(placed.kind.name) || analyseStep(placed).readsPayload;
 
 export function needsWholeReplies({ name, config }: ProxyContext): boolean {
   const goesOnWithReply = (step: PlacedStep) => targetOf(step) !== undefined && !step.kind.ends;

@@ -3,11 +3,13 @@ import { digestOfParts } from '../proxy/digest.js';
 import { isCredential, isIncidental } from '../proxy/end-to-end.js';
 import { headerOf, type JmsDetails } from '../proxy/message.js';
 import { TRAVELLING_HEADERS, type Callee } from './calls.js';
+import { analyse } from './expressions/analyse.js';
 import { compileLookup } from './expressions/lookups.js';
 import { stringOf } from './expressions/values.js';
 import type { Run } from './run.js';
 import type { Scene } from './scene.js';
 import type { ReachedStep } from './step-kind.js';
+import { treesIn, treesOf } from './step-reads.js';
 
 /** What the steps of a batch read of its calls, apart from their payloads. It is plain data. */
 export interface Reads {
@@ -17,41 +19,23 @@ export interface Reads {
   readonly readsAnything: boolean;
 }
 
-const LOOKUP = /(?:\$|lookup\(\s*['"])((?:header|path|query|var|auth|request|message)\.)(?:`([^`]+)`|([\w.-]*\w))/g;
-const QUOTED_LOOKUP = /lookup\(\s*(['"])((?:header|path|query|var|auth)\.[^'"]+)\1\s*\)/g;
-const COMPUTED_LOOKUP = /lookup\((?!\s*(['"])[^'"]*\1\s*\))|\$(header|path|query|var|auth)\b(?!\.[\w`])/;
 /** These are of the batch itself, or differ for every call and say nothing of its caller. */
 const OF_NO_CALL =
-  /^(message\.(body|preview|contentType|status|isSoapFault|messageId|deliveryCount)|request\.id|var\.gathered)$/;
+  /^((system|form|fault|env)\..*|message\.(body|preview|contentType|status|isSoapFault|messageId|deliveryCount)|request\.id|var\.gathered)$/;
 
-export function readsOf(placed: readonly ReachedStep[], templates: readonly unknown[]): Reads {
-  const texts = [...textsIn([templates, placed.map(({ step }) => step)])];
-  const lookups = texts.flatMap((text) => [
-    ...Array.from(text.matchAll(LOOKUP), ([, scope, quoted, plain]) => `${scope}${quoted ?? plain}`),
-    ...Array.from(text.matchAll(QUOTED_LOOKUP), ([, , reference = '']) => reference),
-  ]);
+/** `templates` are those that shape the batch itself. */
+export function readsOf(placed: readonly ReachedStep[], templates: readonly (string | undefined)[]): Reads {
+  const { lookups, computedScopes } = analyse([...treesIn({ templates }), ...placed.flatMap(treesOf)]);
+  const references = lookups.map(({ scope, name }) => `${scope}.${name}`);
   return {
-    lookups: [...new Set(lookups)].filter((reference) => !OF_NO_CALL.test(reference)),
-    readsAnything:
-      placed.some(({ step, kind }) => kind.readsAnything?.(step)) || texts.some((text) => COMPUTED_LOOKUP.test(text)),
+    lookups: [...new Set(references)].filter((reference) => !OF_NO_CALL.test(reference)),
+    readsAnything: computedScopes.length > 0 || placed.some(({ step, kind }) => kind.readsAnything?.(step)),
   };
-}
-
-function* textsIn(value: unknown): Generator<string> {
-  if (typeof value === 'string') yield value;
-  else if (typeof value === 'object' && value !== null) for (const part of Object.values(value)) yield* textsIn(part);
 }
 
 /** Work that gives the same text for two calls only if they agree on what is read. */
 export function compileAgreement({ lookups, readsAnything }: Reads): (scene: Scene) => string {
-  const readers = lookups.flatMap((reference) => {
-    try {
-      return [compileLookup(reference, false)];
-    } catch {
-      // It is text that only looks like a look-up.
-      return [];
-    }
-  });
+  const readers = lookups.map((reference) => compileLookup(reference, false));
   return (scene) => {
     const values = readers.map((read) => read(scene)).map((value) => (value === undefined ? null : stringOf(value)));
     return digestOfParts(readsAnything ? [values, allOf(scene)] : values);

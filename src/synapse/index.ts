@@ -2,6 +2,7 @@ import type { Environment } from '../config/environment.js';
 import type { Follow } from '../config/files/index.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../config/problems.js';
 import { suggestion } from '../config/suggest.js';
+import { loadStepKinds } from '../mediation/definitions.js';
 import { translateApi } from './apis.js';
 import { allowHosts } from './endpoints/hosts.js';
 import { translateEndpoint } from './endpoints/index.js';
@@ -20,6 +21,7 @@ import type { Tag } from './tag.js';
 import { translateTask } from './tasks.js';
 import { tidy } from './tidy.js';
 import { Translation, type Mapping, type Step } from './translation.js';
+import { declareUnsetVariables } from './unset-reads.js';
 import { Usage } from './usage.js';
 
 export interface SynapseSource extends ConfigSource {
@@ -67,6 +69,7 @@ const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> 
 export async function readSynapse(path: string, options: SynapseOptions, given?: Project): Promise<SynapseSource> {
   const [project, serverReport] = [given ?? (await Project.open(path, options.follow)), new Report()];
   const server = await readServer(project, serverReport);
+  await loadStepKinds();
   const opened = { path, project, server, serverReport, usage: new Usage(project, options.class), options };
   return translate(opened, options.only && chosen(opened, options.only));
 }
@@ -128,6 +131,7 @@ function translate(opened: Opened, only?: readonly Tag[], masks?: Masks): Synaps
 
   echoConfirmed(translation);
   allowHosts(translation);
+  if (report.errors.length === 0) declareUnsetVariables(translation);
   const data = assemble(translation);
   const locate = (wanted: Path): Location => {
     let [part, location]: [unknown, Location] = [data, start];

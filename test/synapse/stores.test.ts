@@ -208,10 +208,10 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
         sequence('s', show + telling(told.url)) +
         processor('sampling', name, { sequence: 's', interval: 1 }),
     );
-    for (const body of ['{"format":2}\n', 'plain', FORMAT_1]) await peer.send(name, { bytes: Buffer.from(body) });
+    for (const body of ['{"format":3}\n', 'plain', FORMAT_1]) await peer.send(name, { bytes: Buffer.from(body) });
     expect((await until(() => told.requests[0])).text).toBe('7 3.0 true 3 é fern');
     expect(bridge.seen.deadLetter.map(({ fault }) => fault.message)).toEqual([
-      expect.stringContaining('format 2, which only a later release reads'),
+      expect.stringContaining('format 3, which only a later release reads'),
       expect.stringContaining('no stored message'),
     ]);
   });
@@ -242,7 +242,7 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
     await until(() => bridge.problems().length === 1);
     await bridge.post('text/plain', 'fern').expect(202);
     expect(String((await kept.next()).bytes)).toBe(
-      '{"format":1,"kind":"bytes","contentType":"text/plain","variables":[]}\nfern',
+      '{"format":2,"kind":"bytes","contentType":"text/plain","variables":[]}\nfern',
     );
   });
 });

@@ -27,6 +27,7 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
     }
   }
   findings.push(...checkCycles(config), ...checkPhases(config), ...checkForks(config));
+  findings.push(...(await import('./names.js')).checkNames(config));
 
   // Each list is compiled alone, with no sequence followed and nothing connected.
   const { StepCompiler } = await import('../../mediation/compiler.js');

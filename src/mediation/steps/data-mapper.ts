@@ -30,6 +30,9 @@ export const dataMapper = defineStep({
       .describe("An expression for each member of the mapping function's second argument."),
     into: intoKey({ name }),
   }),
+  evaluates: (step) => ({
+    expressions: [...Object.values(step.properties ?? {}), ...Object.values(step.variables ?? {})],
+  }),
   variables: variablesInto,
   needsProcess: true,
   gather: async (reader) => (await import('../engines/wso2/data-mapper.js')).gatherMapping(reader),

@@ -73,6 +73,15 @@ export const enrich = defineStep({
       .describe('Changes a part of the body or of a variable, and keeps the rest.'),
   }),
   variables: (step) => [placeOf(step.enrich.to).variable ?? []].flat(),
+  evaluates({ enrich: { from, value, to, removing } }) {
+    const { variable } = placeOf(to);
+    // A JSONPath in `to` is a template, and any other path an expression.
+    const isTemplate = to.includes('{{');
+    return {
+      expressions: [from, removing, isTemplate || variable !== undefined ? undefined : to],
+      templates: [value, isTemplate ? to : undefined],
+    };
+  },
   work: compileEdit,
   async compile({ enrich: spec }, tools) {
     const [edit, { variable }] = [await tools.work(spec), placeOf(spec.to)];

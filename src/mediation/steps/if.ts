@@ -21,6 +21,7 @@ export const ifStep = defineStep({
   }),
   holds: 'choices',
   branches: (step) => (['then', 'else'] as const).map((key) => [[key], step[key] ?? []]),
+  evaluates: (step) => ({ expressions: [step.if] }),
   async work({ source, matches }: { source: string; matches?: string }, xpath) {
     const condition = await (matches === undefined ? compileExpression : compileOneValue)(source, xpath);
     const pattern = matches === undefined ? undefined : wholePattern(matches);

@@ -9,6 +9,7 @@ export const log = defineStep({
     log: z.string().describe('A template for a line in the log.'),
     level: z.enum(['debug', 'info', 'warn', 'error']).optional().describe('The level, if not `info`.'),
   }),
+  evaluates: (step) => ({ templates: [step.log] }),
   work: (template: string, xpath) => compileMessage(template, { ...xpath, isLogged: true }),
   async compile({ log: template, level = 'info' }, tools) {
     const line = await tools.work(template);

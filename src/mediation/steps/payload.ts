@@ -37,6 +37,7 @@ export const payload = defineStep({
     into: intoKey({ name }),
   }),
   variables: variablesInto,
+  evaluates: (step) => ({ templates: [step.payload] }),
   work: compileBuilder,
   async compile({ payload: template, contentType: given, keepEnvelope, keepParts, unchecked, into }, tools) {
     if (template === '' && !given && into === undefined)

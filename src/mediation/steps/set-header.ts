@@ -17,6 +17,7 @@ export const setHeader = defineStep({
   schema: ({ headerName }) => ({
     setHeader: z.record(headerName, assigned).describe('Headers or JMS properties, each with a template.'),
   }),
+  evaluates: (step) => ({ templates: Object.values(step.setHeader) }),
   work: ({ name, assigned }: Assignment, xpath) => plainValue(assigned, xpath, inHeader(name)),
   compile: (step, tools) => assignEach(step.setHeader, tools, headerSetter),
 });

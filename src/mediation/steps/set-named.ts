@@ -20,6 +20,7 @@ export const setNamed = defineStep({
     value: assigned.optional().describe('A template for its value. Without one, it is removed.'),
   }),
   setsAnyVariable: true,
+  evaluates: (step) => ({ templates: [step.setNamed, step.value] }),
   work: storedValue,
   async compile({ setNamed: template, as, value }, tools) {
     const [nameIn, valueIn] = [await tools.work(template), value === undefined ? undefined : await tools.work(value)];

@@ -30,6 +30,10 @@ export const wso2Script = defineStep({
     [['onFalse'], step.onFalse ?? []],
     [[], []],
   ],
+  evaluates: (step) => ({
+    expressions: Object.values(step.properties ?? {}),
+    templates: [...(step.arguments ?? []), ...Object.values(step.settings ?? {})],
+  }),
   readsAnything: () => true,
   setsAnyVariable: true,
   needsProcess: true,
