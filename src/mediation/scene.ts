@@ -62,14 +62,34 @@ export class Scene {
     run: Snapshot,
     argument: Argument,
   ): Promise<Result> {
+    return Scene.attempt(work, run, argument);
+  }
+
+  /** The same, but it gives a promise only if the work has to wait. Most work does not, and each promise costs time. */
+  static attempt<Argument, Result>(
+    work: Work<Argument, Result>,
+    run: Snapshot,
+    argument: Argument,
+  ): Result | Promise<Result> {
     try {
       const result = Scene.#start(work, run, argument);
-      return result instanceof Promise ? await result : result;
+      if (!(result instanceof Promise)) return result;
+      return result.catch((error: unknown) => Scene.#afterFailure(error, work, run, argument));
     } catch (error) {
-      if (error instanceof NeedsLibrary) return error.loading.then(() => Scene.play(work, run, argument));
-      // V8 says so when a string or a buffer cannot be had.
-      throw error instanceof RangeError ? outOfMemory() : error;
+      return Scene.#afterFailure(error, work, run, argument);
     }
+  }
+
+  /** Starts the work again once a library that it lacked has loaded, and throws any other failure on. */
+  static #afterFailure<Argument, Result>(
+    error: unknown,
+    work: Work<Argument, Result>,
+    run: Snapshot,
+    argument: Argument,
+  ): Promise<Result> {
+    if (error instanceof NeedsLibrary) return error.loading.then(() => Scene.attempt(work, run, argument));
+    // V8 says so when a string or a buffer cannot be had.
+    throw error instanceof RangeError ? outOfMemory() : error;
   }
 
   /** Runs work that cannot wait, from within other work. */

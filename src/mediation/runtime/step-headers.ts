@@ -1,5 +1,6 @@
 // The headers that steps have set, and whom each was set for.
 import { emptyRecord, type Headers, type HeaderValue } from '../../proxy/message.js';
+import { copyOfMap } from './copy-of-map.js';
 
 export type HeaderChanges = Readonly<Record<string, HeaderValue | undefined>>;
 
@@ -26,7 +27,7 @@ export class StepHeaders {
   }
 
   with(changes: HeaderChanges): StepHeaders {
-    const headers = new Map(this.byLowerCaseName);
+    const headers = copyOfMap(this.byLowerCaseName);
     for (const name in changes) {
       const value = changes[name];
       const key = name.toLowerCase();

@@ -1,6 +1,7 @@
 // The variables of a run, counted in its memory budget. Forks share one map until one of them writes.
 import type { Lease } from '../../proxy/memory.js';
 import { sizeOf, type Value } from '../expressions/values.js';
+import { copyOfMap } from './copy-of-map.js';
 
 /** Variables as they were at one moment. */
 export interface FrozenVariables {
@@ -61,7 +62,7 @@ export class Variables {
   }
 
   #writable(): Map<string, Value> {
-    this.#unshared ??= new Map(this.#values);
+    this.#unshared ??= copyOfMap(this.#values);
     this.#values = this.#unshared;
     return this.#unshared;
   }

@@ -43,7 +43,8 @@ export function startThread(heapMiB: number, { onNews, onEnd }: Listener): Chann
 }
 
 export function startProcess(heapMiB: number, { onNews, onEnd }: Listener): Channel {
-  const execArgv = [...FOR_SCRIPTS, `--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${SEMI_SPACE_MIB}`];
+  const heapFlags = [`--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${SEMI_SPACE_MIB}`, '--expose-gc'];
+  const execArgv = [...FOR_SCRIPTS, ...heapFlags];
   // What a script prints goes to standard error, since standard output is the log.
   const child = fork(fileURLToPath(WORKER), [String(heapMiB)], {
     execArgv,

@@ -54,8 +54,10 @@ export async function dispatcherFor(
     const snapshot = snapshotOf(run, Math.max(maxBody, LEAST_LIMIT));
     let result: unknown;
     try {
-      result = await Scene.play(work, snapshot, argument);
+      result = Scene.attempt(work, snapshot, argument);
+      if (result instanceof Promise) result = await result;
     } catch (error) {
+      // Only here does work move to a worker. The pool and the sessions do not know why it was sent to them.
       if (error !== NEEDS_WORKER) throw Fault.from(error);
       result = await (workers ?? (await loadWorkers())).performInWorker(run, task, snapshot, argument);
     } finally {
