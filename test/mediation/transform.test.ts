@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { scanLookups } from '../../src/mediation/engines/jsonata-scan.ts';
 import { problemOf, proxyWith, stepsBeside } from './support.js';
 
 const transforming = (transform, more?) => proxyWith({ request: [{ transform, ...more }] });
@@ -87,4 +88,28 @@ it.each([
   ['$request.colour', 'expected one of $request.id'],
 ])('refuses %j at load', async (transform, reason) => {
   expect(await problemOf({ transform }, { 'a.jsonata': '{\n"a": 1 "b": 2}' })).toContain(reason);
+});
+
+it.each([
+  ['$header.`X-Shop` & $header . "X-Till" & $var.customer.name', ['header.X-Shop', 'header.X-Till', 'var.customer']],
+  ['$auth.claims.tenant.id & $auth.user', ['auth.claims.tenant', 'auth.user']],
+  ['"$var.a" /* it\'s $var.b */ & `$var.c` & $sum(lines.price) / $path.count', ['path.count']],
+  ['($query := a; $query.b & $map(c, function($i, $var) { $var.d }) & e@$header.$header.f & $$.g)', []],
+  ['$match(name, /a+/)', []],
+])('finds the look-ups of %s in its text', (expression, lookups) => {
+  expect(scanLookups(expression)).toEqual({ lookups, isComplete: true });
+});
+
+it.each(["$split(a, /'/) & $header.Id & 'b'", "«it's {$header.Id}» & 'b'", '$header[0].Id'])(
+  'says that %s may read any look-up',
+  (expression) => expect(scanLookups(expression).isComplete).toBe(false),
+);
+
+it.each([
+  { transform: '$var.missing.id' },
+  { validate: { text: '{}' }, select: '$var.missing' },
+  { xslt: 's.xsl', parameters: { id: '{{ $var.missing }}' } },
+])('is refused by check for a variable that nothing sets: %j', async (step) => {
+  const stylesheet = '<stylesheet xmlns="http://www.w3.org/1999/XSL/Transform" version="3.0"/>';
+  expect(await problemOf(step, { 's.xsl': stylesheet })).toMatch(/missing/);
 });

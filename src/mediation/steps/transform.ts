@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Payload } from '../../proxy/message.js';
 import { mediaTypeOf } from '../../proxy/text.js';
 import type { Documents, Source } from '../documents.js';
+import { scanLookups, type ScannedLookups } from '../engines/jsonata-scan.js';
 import { jsonTextOf, longNumbersFor } from '../engines/plain-values.js';
 import { unfit } from '../formats/limits.js';
 import { payloadInCharset } from '../payloads.js';
@@ -15,6 +16,12 @@ interface Spec {
   readonly documents: Documents;
   readonly contentType: string;
   readonly into: string | undefined;
+}
+
+/** A step that has not been through the schema yet holds its expression as a plain string. */
+function lookupsOf(expression: Source | string): ScannedLookups {
+  if (typeof expression === 'string') return scanLookups(expression);
+  return 'text' in expression ? scanLookups(expression.text) : { lookups: [], isComplete: false };
 }
 
 export const transform = defineStep({
@@ -36,7 +43,8 @@ export const transform = defineStep({
     into: intoKey(vocabulary),
   }),
   variables: variablesInto,
-  readsAnything: (step) => 'file' in step.transform,
+  evaluates: (step) => ({ lookups: lookupsOf(step.transform).lookups }),
+  readsAnything: (step) => !lookupsOf(step.transform).isComplete,
   needsProcess: true,
   async work({ documents, contentType, into }: Spec): Promise<Work<void, Payload>> {
     const { compileJsonata } = await import('../engines/jsonata.js');

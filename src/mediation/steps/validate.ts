@@ -54,6 +54,7 @@ export const validate = defineStep({
     [[], []],
   ],
   variables: (step) => (step.onInvalid ? ['violations'] : []),
+  evaluates: (step) => ({ expressions: [step.select] }),
   gather: (reader, step) => compileSchema(reader, step.draft),
   async work({ documents, select, draft, coerces }: Spec, xpath): Promise<Work<void, Verdict | Payload>> {
     if (coerces) return (await import('../engines/coercion.js')).compileCoercion(documents);

@@ -55,6 +55,7 @@ export const xslt = defineStep({
     into: intoKey(vocabulary),
   }),
   variables: variablesInto,
+  evaluates: (step) => ({ expressions: [step.select], templates: Object.values(step.parameters ?? {}) }),
   treePerByte: 40,
   needsProcess: true,
   gather: async (reader) => (await import('../engines/xslt.js')).gatherStylesheet(reader),
