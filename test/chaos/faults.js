@@ -14,7 +14,7 @@ export const FAULTS = {
     await forAWhile(random);
     link.up();
   },
-  async 'kill the broker'({ broker }) {
+  async 'kill the broker'(_rig, { broker }) {
     await broker.kill();
     await broker.relaunch();
   },

@@ -1,6 +1,12 @@
 /** The service answers these with 400, so that there are dead letters to list. */
 export const isRefused = (token) => /^send-\d*00$/.test(token);
 
+/** Each subscriber is owed its own copy of a topic's message. */
+export const copyFor = (subscriber, token) => `${token} for ${subscriber}`;
+
+/** The flows whose messages await no reply. */
+const ONE_WAY = /^(send|hold|spill|news|group)/;
+
 /** Everything that was seen of each request, by its unique token, and the verdict on it. */
 export class Ledger {
   requests = 0;
@@ -14,7 +20,12 @@ export class Ledger {
   #completed = new Set();
   #crossed = [];
   #completedTwice = [];
+  #parkedThoughGood = [];
+  #stalls = [];
+  /** For each group, its tokens in the order in which they were confirmed. */
+  #groups = new Map();
   runsRepeated = 0;
+  scrapes = 0;
   listings = 0;
   deadLetters = {};
 
@@ -30,16 +41,35 @@ export class Ledger {
     this.#owed.add(token);
   }
 
+  /** The message of `token` was confirmed before the next of its group was sent. */
+  confirmedInGroup(token, group) {
+    if (!this.#groups.has(group)) this.#groups.set(group, []);
+    this.#groups.get(group).push(token);
+  }
+
+  hasRun(token) {
+    return this.#ran.has(token);
+  }
+
   ran(token) {
     if (this.#ran.has(token)) this.runsRepeated++;
     this.#ran.add(token);
     // A request that awaits a reply is settled by the reply, and one that is refused by its dead letter.
-    if (token.startsWith('send') && !isRefused(token)) this.#settled.add(token);
+    if (ONE_WAY.test(token) && !isRefused(token)) this.#settled.add(token);
   }
 
-  deadLettered(token, kind) {
+  /** A request on CALLS is rightly parked once the caller who waited for it has gone or given up. */
+  deadLettered(token, kind, queue) {
     this.deadLetters[kind] = (this.deadLetters[kind] ?? 0) + 1;
     this.#settled.add(token);
+    const hasLostItsCaller =
+      queue === 'CALLS.DLQ' && ['reply-undeliverable', 'expired'].includes(kind) && !token.startsWith('async');
+    if (!isRefused(token) && !hasLostItsCaller) this.#parkedThoughGood.push(`${token} (${kind})`);
+  }
+
+  /** A call failed although nothing that it needs was broken. */
+  stalled(description) {
+    this.#stalls.push(description);
   }
 
   /** `body` is the service's answer or an error, and either must name the token that it came for. */
@@ -68,6 +98,16 @@ export class Ledger {
       crossed: this.#crossed,
       completedTwice: this.#completedTwice,
       notSentButRan: [...this.#notSent].filter((token) => this.#ran.has(token)),
+      parkedThoughGood: this.#parkedThoughGood,
+      stalled: this.#stalls,
+      outOfOrder: this.#overtakers(),
     };
+  }
+
+  /** The messages that first ran before the one ahead of them in their group had. */
+  #overtakers() {
+    const places = new Map([...this.#ran].map((token, place) => [token, place]));
+    const overtakes = (token, index, tokens) => places.get(token) < places.get(tokens[index - 1]);
+    return [...this.#groups.values()].flatMap((tokens) => tokens.filter(overtakes));
   }
 }

@@ -5,26 +5,22 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
+import { setTimeout as pause } from 'node:timers/promises';
 import { spawnBridge } from '../support/bridge-process.js';
-import { SCHEMES, startBroker } from '../support/brokers.js';
+import { SCHEMES } from '../support/brokers.js';
 import { openLink } from '../support/link.js';
 import { freePorts } from '../support/processes.js';
 import { startRedis } from '../support/redis.js';
-import { isRefused } from './ledger.js';
+import { SPILL_TARGET } from './fills.js';
+import { copyFor, isRefused } from './ledger.js';
 
-/** The protocol by which each broker is reached. */
-export const PROTOCOLS = {
-  activemq: 'openwire',
-  activemq5: 'openwire',
-  'activemq-all': 'stomp',
-  artemis: 'amqp10',
-  rabbitmq: 'amqp091',
-  rabbitmq4: 'amqp091',
-};
-export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED'];
+export const QUEUES = ['CALLS', 'ASKS', 'ORDERS', 'RELAYED', 'GROUPED', 'SPILL'];
+/** Each bridge has a durable subscription to the topic NEWS. */
+export const SUBSCRIBERS = ['news0', 'news1'];
+export const DEAD_LETTER_QUEUES = [...QUEUES, ...SUBSCRIBERS].map((name) => `${name}.DLQ`);
 /** Those that a bridge creates only when it first needs them. */
 export const PARKING_QUEUES = [
-  ...QUEUES.map((queue) => `${queue}.DLQ`),
+  ...DEAD_LETTER_QUEUES,
   ...['REPLIES.0', 'REPLIES.1', 'RESULTS.0', 'RESULTS.1'].map((queue) => `${queue}.LATE`),
 ];
 const HTTP_PROXIES = ['call', 'named', 'send', 'steps'];
@@ -33,8 +29,12 @@ function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
   const isRabbit = protocol === 'amqp091';
   const replyOn = (queue) => (isRabbit ? { queue: `${queue}.${index}`, exclusive: true } : { queue });
   // A change of concurrency makes a reload replace the subscription.
-  const from = (queue) => ({ queue, concurrency: 32 + (reloads % 2) });
+  const concurrency = 32 + (reloads % 2);
+  const from = (queue) => ({ queue, concurrency });
+  const durable = SUBSCRIBERS[index];
   const proxies = {
+    // Nobody consumes this queue until the end, so only looking at it could move its messages.
+    hold: { from: { http: '/hold' }, to: { queue: 'HELD', oneWay: true } },
     call: { from: { http: '/call' }, to: { queue: 'CALLS' } },
     named: {
       from: { http: '/named' },
@@ -50,23 +50,47 @@ function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
     ask: { from: from('ASKS'), to: { queue: 'CALLS' } },
     relay: { from: from('ORDERS'), request: [{ setHeader: { 'X-Relayed': 'yes' } }], to: { queue: 'RELAYED' } },
     deliver: { from: from('RELAYED'), to: { http: serviceUrl } },
+    publish: { from: { http: '/news' }, to: { topic: 'NEWS', oneWay: true } },
+    subscribe: {
+      from: { topic: 'NEWS', durable, concurrency, deadLetter: `${durable}.DLQ` },
+      to: { http: `${serviceUrl}/${durable}` },
+    },
+    group: {
+      from: { http: '/group' },
+      to: { queue: 'GROUPED', oneWay: true, group: isRabbit ? undefined : { header: 'X-Group' } },
+    },
+    inOrder: { from: from('GROUPED'), to: { http: serviceUrl } },
+    spill: { from: from('SPILL'), to: { queue: SPILL_TARGET }, retry: { attempts: 2, delay: '100ms' } },
   };
   for (const proxy of Object.values(proxies)) proxy.timeout = '4s';
   // Its requests outlive every fault, so each 202 is owed a result.
   proxies.async = { from: { http: '/async' }, to: { queue: 'CALLS', reply: replyOn('RESULTS') }, timeout: '30m' };
+  // These wait so long that a busy machine is not taken for a stall.
+  proxies.bystander = { from: { http: '/bystander' }, to: { queue: 'CALLS' }, timeout: '20s' };
+  const into = (http, queue) => ({ from: { http }, to: { queue, oneWay: true }, timeout: '20s' });
+  proxies.tiny = into('/TINY/{number}', 'TINY.{number}');
+  proxies.roomy = into('/ROOMY/{number}', 'ROOMY.{number}');
+  proxies.toSpill = into('/SPILL', 'SPILL');
+  proxies.unanswered = { from: { http: '/unanswered' }, to: { queue: 'UNANSWERED' }, timeout: '2s' };
   const url = `${SCHEMES[protocol]}://127.0.0.1:${link.port}`;
   const brokers = { default: { url, heartbeat: '1s' } };
   return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, redis, proxies });
 }
 
-/** A broker, Redis, a service, and two bridge processes that each reach the broker over a link of their own. */
-export async function startRig(brokerName, ledger, nodeOptions) {
-  const [protocol, broker] = [PROTOCOLS[brokerName], await startBroker(brokerName)];
+/**
+ * Brokers, Redis, a service, and two bridge processes that each reach a broker over a link of their own. In a network,
+ * each has its own broker. `command` starts a bridge.
+ */
+export async function startRig({ protocol, start }, ledger, command) {
+  const brokers = await start();
   const [folder, [servicePort, ...ports]] = [await mkdtemp(join(tmpdir(), 'replyway-chaos-')), await freePorts(3)];
   const redis = await startRedis(folder);
   const server = createServer(async (request, response) => {
     const token = await text(request).catch(() => undefined);
-    if (token) ledger.ran(token);
+    // Messages of one group that ran side by side would then be recorded in any order.
+    if (token?.startsWith('group')) await pause(Math.random() * 5);
+    const subscriber = request.url.slice(1);
+    if (token) ledger.ran(subscriber ? copyFor(subscriber, token) : token);
     if (isRefused(token)) response.statusCode = 400;
     response.setHeader('Content-Type', 'text/plain').end(`re ${token}`);
   });
@@ -85,7 +109,9 @@ export async function startRig(brokerName, ledger, nodeOptions) {
       const file = join(folder, `${index}.json`);
       const write = () =>
         writeFile(file, configOf(bridge, protocol, `http://127.0.0.1:${servicePort}`, { url: redis.url }));
+      const broker = brokers[index % brokers.length];
       const bridge = {
+        broker,
         index,
         port,
         link: await openLink(broker.address[protocol]),
@@ -93,7 +119,7 @@ export async function startRig(brokerName, ledger, nodeOptions) {
         async start() {
           await write();
           const onStart = ({ child }) => createInterface(child.stdout).on('line', onLogLine);
-          bridge.process = await spawnBridge(file, { node: nodeOptions, waitUntilReady: false, onStart });
+          bridge.process = await spawnBridge(file, { command, waitUntilReady: false, onStart });
         },
         async reload() {
           bridge.reloads++;
@@ -108,8 +134,8 @@ export async function startRig(brokerName, ledger, nodeOptions) {
   const stop = async () => {
     for (const { process, link } of bridges) await process.stop().then(link.close);
     service.stop();
-    await Promise.all([broker.stop(), redis.stop(), rm(folder, { recursive: true })]);
+    await Promise.all([...brokers.map((broker) => broker.stop()), redis.stop(), rm(folder, { recursive: true })]);
   };
   const ready = () => Promise.all(bridges.map(({ process }) => process.ready()));
-  return { broker, service, bridges, ready, stop };
+  return { brokers, service, bridges, ready, stop };
 }

@@ -1,12 +1,22 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { capabilitiesOf } from '../../src/config/messaging/protocols.js';
 import { canonicalId } from '../../src/endpoints/jms/replies/call.js';
+import { QueueGauge } from '../../src/telemetry/queue-gauge.js';
 import { times } from '../support/bridges.js';
-import { connectTo } from '../support/connections.js';
+import { brokerAt, connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
-import { ALL, ARTEMIS, describeOn, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ_STOMP,
+  ALL,
+  ARTEMIS,
+  describeOn,
+  describeOnNetwork,
+  describeOnOwn,
+  siteAt,
+  unique,
+} from '../support/sites.js';
 
-const queueNamed = (name) => ({ type: 'queue', name: unique(name), declare: true });
+const unmeasuredQueue = (name) => ({ type: 'queue', name: unique(name), declare: true });
 const text = (content, more) => ({
   body: Buffer.from(content),
   kind: 'text',
@@ -27,18 +37,44 @@ async function consume(connection, source, options) {
   return { ...box, ...(await connection.consume({ source, prefetch: 100, ...options }, box.receiver)) };
 }
 
-/** What every adapter promises, whatever its broker. */
-function contract({ url, name }) {
+/** Measures a queue as the metrics do, again and again until the test ends. Resolves after the first time. */
+async function keepMeasuring(url, queue) {
+  const gauge = new QueueGauge(await brokerAt(url));
+  let isOver = false;
+  const measure = () => (gauge.outdate(), gauge.read([queue]));
+  await measure();
+  const measuring = until(async () => (await measure(), isOver), 'the test to end', Infinity);
+  onTestFinished(() => ((isOver = true), measuring));
+}
+
+/**
+ * What every adapter promises, whatever its broker. `otherUrl` is another broker of the same network. With
+ * `isMeasured`, the metrics look at each queue from there.
+ */
+function contract({ url, name }, { otherUrl = url, isMeasured = false } = {}) {
   const can = capabilitiesOf({ url: [url] });
   const connect = (clientId) => connectTo(url, clientId);
+  const connectElsewhere = () => connectTo(otherUrl);
+
+  async function queueNamed(prefix) {
+    const queue = unmeasuredQueue(prefix);
+    if (isMeasured) await keepMeasuring(otherUrl, queue.name);
+    return queue;
+  }
 
   it('carries bytes exactly, with every field', async () => {
-    const [connection, queue, replyTo] = [await connect(), queueNamed('fields'), { type: 'queue', name: unique('r') }];
+    const [connection, queue, replyTo] = [
+      await connect(),
+      await queueNamed('fields'),
+      { type: 'queue', name: unique('r') },
+    ];
     const body = Buffer.from(times(70_000, (index) => index % 256));
     const fields = { correlationId: 'a:b\\c', persistent: true, priority: 7, type: 'order', replyTo };
-    const properties = { note: 'line one\nline: two\r é😀', empty: '', hasOwnProperty: 'x' };
+    // A broker that forwards a message of another protocol writes an emoji in a property in a form that it cannot read.
+    const emoji = otherUrl === url || url.startsWith('tcp:') ? '😀' : '';
+    const properties = { note: `line one\nline: two\r é${emoji}`, empty: '', hasOwnProperty: 'x' };
     await connection.send(queue, { body, kind: 'bytes', properties, timeToLive: 600_000, ...fields }).confirmed;
-    const { got, has } = await consume(connection, queue);
+    const { got, has } = await consume(await connectElsewhere(), queue);
     await has(1);
     expect(got[0]).toMatchObject({ ...fields, properties, redelivered: false });
     expect(got[0].body.equals(body)).toBe(true);
@@ -47,9 +83,9 @@ function contract({ url, name }) {
   });
 
   it('carries text in any script, empty text, and text that looks like a frame', async () => {
-    const [connection, queue] = [await connect(), queueNamed('text')];
+    const [connection, queue] = [await connect(), await queueNamed('text')];
     const sent = ['ä ü ö 株価 😀', '', `a\0\nSEND\ndestination:/queue/${queue.name}\n\ninjected\0`, 'last'];
-    const { got, has } = await consume(connection, queue);
+    const { got, has } = await consume(await connectElsewhere(), queue);
     for (const content of sent) await connection.send(queue, text(content)).confirmed;
     await has(sent.length);
     expect(bodies(got)).toEqual(sent);
@@ -57,8 +93,8 @@ function contract({ url, name }) {
   });
 
   it('knows the id that each consumer will see, across refusals', async () => {
-    const [connection, queue] = [await connect(), queueNamed('ids')];
-    const { got, has } = await consume(connection, queue, { prefetch: 500 });
+    const [connection, queue] = [await connect(), await queueNamed('ids')];
+    const { got, has } = await consume(await connectElsewhere(), queue, { prefetch: 500 });
     const gone = { type: 'temporary-queue', name: 'ID:gone-1-1-1:1:1' };
     const sendings = times(200, (index) => {
       if (index % 20 === 0) connection.send(gone, text('lost')).confirmed.catch(() => undefined);
@@ -71,7 +107,7 @@ function contract({ url, name }) {
   });
 
   it('delivers no more than the prefetch, and redelivers what was not acknowledged', async () => {
-    const [first, queue] = [await connect(), queueNamed('prefetch')];
+    const [first, queue] = [await connect(), await queueNamed('prefetch')];
     for (const content of 'abcde') await first.send(queue, text(content, { persistent: true })).confirmed;
     const { got, has } = await consume(first, queue, { prefetch: 2 });
     await has(2);
@@ -88,7 +124,7 @@ function contract({ url, name }) {
   });
 
   it('gives unacknowledged messages back when a subscription closes, and keeps acknowledgements made just before', async () => {
-    const [connection, queue] = [await connect(), queueNamed('close')];
+    const [connection, queue] = [await connect(), await queueNamed('close')];
     for (const content of 'abc') await connection.send(queue, text(content)).confirmed;
     const first = await consume(connection, queue);
     await first.has(3);
@@ -101,7 +137,7 @@ function contract({ url, name }) {
   });
 
   it('browses without taking', async () => {
-    const [connection, queue] = [await connect(), queueNamed('browse')];
+    const [connection, queue] = [await connect(), await queueNamed('browse')];
     for (const content of times(30, String)) await connection.send(queue, text(content)).confirmed;
     const browser = await consume(connection, queue, { browse: true, prefetch: 30 });
     await browser.has(30);
@@ -113,7 +149,7 @@ function contract({ url, name }) {
   });
 
   it('lets another connection reply to a temporary queue, and refuses once its owner has gone', async () => {
-    const [requester, replier, queue] = [await connect(), await connect(), queueNamed('temporary')];
+    const [requester, replier, queue] = [await connect(), await connectElsewhere(), await queueNamed('temporary')];
     const replies = inbox();
     const { address } = await requester.openTemporaryQueue(replies.receiver);
     const requests = await consume(replier, queue);
@@ -135,7 +171,7 @@ function contract({ url, name }) {
   });
 
   it('drops a message whose time to live has run out', async () => {
-    const [connection, queue] = [await connect(), queueNamed('expiry')];
+    const [connection, queue] = [await connect(), await queueNamed('expiry')];
     await connection
       .send(queue, text('stale', { timeToLive: 1 }))
       .confirmed.catch(({ kind }) => expect(kind).toBe('expired'));
@@ -162,9 +198,26 @@ function contract({ url, name }) {
     expect(bodies(got)).toEqual(['second']);
   });
 
+  if (can.groups) {
+    it('gives all of a group to one consumer, in order', async () => {
+      const [connection, sender, queue] = [await connect(), await connectElsewhere(), await queueNamed('groups')];
+      const consumers = [await consume(connection, queue), await consume(connection, queue)];
+      const groups = ['a', 'b', 'c'];
+      for (const content of times(10, String)) {
+        for (const group of groups)
+          await sender.send(queue, text(group + content, { group, persistent: true })).confirmed;
+      }
+      await until(() => consumers.flatMap(({ got }) => got).length === 30);
+      for (const group of groups) {
+        const shares = consumers.map(({ got }) => bodies(got).filter((body) => body.startsWith(group)));
+        expect(shares).toContainEqual(times(10, (index) => group + index));
+      }
+    });
+  }
+
   if (can.selectors) {
     it('selects, and refuses a malformed selector without harm', async () => {
-      const [connection, queue] = [await connect(), queueNamed('selector')];
+      const [connection, queue] = [await connect(), await queueNamed('selector')];
       await expect(consume(connection, queue, { selector: 'colour = = ' })).rejects.toMatchObject({ kind: 'refused' });
       const { got, has } = await consume(connection, queue, { selector: "colour = 'red'" });
       for (const colour of ['blue', 'red'])
@@ -175,7 +228,7 @@ function contract({ url, name }) {
   }
 
   it('survives properties that are broker commands, or too large', async () => {
-    const [connection, queue] = [await connect(), queueNamed('commands')];
+    const [connection, queue] = [await connect(), await queueNamed('commands')];
     const { got, has } = await consume(connection, queue);
     const names = [
       'destination',
@@ -203,7 +256,7 @@ function contract({ url, name }) {
   });
 
   it('counts consumers, or says that it cannot', async () => {
-    const [connection, queue] = [await connect(), queueNamed('count')];
+    const [connection, queue] = [await connect(), unmeasuredQueue('count')];
     const first = await consume(connection, queue);
     const second = await consume(connection, queue);
     const counts = [await (await connect()).countConsumers(queue.name)];
@@ -216,7 +269,7 @@ function contract({ url, name }) {
     const connection = await connect();
     await connection.close();
     await connection.lost;
-    await expect(connection.send(queueNamed('closed'), text('x')).confirmed).rejects.toMatchObject({
+    await expect(connection.send(unmeasuredQueue('closed'), text('x')).confirmed).rejects.toMatchObject({
       kind: 'broker-down',
       delivery: 'not-sent',
     });
@@ -224,4 +277,22 @@ function contract({ url, name }) {
 }
 
 describeOn(ALL, 'the broker contract', contract);
+
+const PROTOCOLS = ['openwire', 'stomp', 'amqp10'];
+
+describeOnNetwork(ACTIVEMQ_STOMP, 'the broker contract in a network', (east, west) => {
+  describe.each(PROTOCOLS)('over %s', (protocol) =>
+    contract(siteAt(east.address, protocol), { otherUrl: siteAt(west.address, protocol).url, isMeasured: true }),
+  );
+});
+
+describeOnOwn(
+  ACTIVEMQ_STOMP,
+  'the broker contract on a JDBC store',
+  ({ address }) => {
+    describe.each(PROTOCOLS)('over %s', (protocol) => contract(siteAt(address, protocol), { isMeasured: true }));
+  },
+  { setups: ['JdbcStore'] },
+);
+
 describe('the broker contract: in process', () => contract({ url: 'memory:' }));

@@ -4,10 +4,13 @@ import { connectByScheme } from '../../src/bridge/adapters.js';
 import { broker as brokerSchema } from '../../src/config/schema/brokers.js';
 import { Broker } from '../../src/endpoints/jms/broker.js';
 
-/** One of our own connections, closed when the test ends. */
-export async function connectTo(url, clientId) {
+/** One of our own brokers, once it has tried to connect. It is closed when the test ends. */
+export async function brokerAt(url, clientId) {
   const broker = new Broker('test', brokerSchema.parse({ url }), connectByScheme, pino({ level: 'silent' }), clientId);
   onTestFinished(() => broker.close());
   await broker.firstAttempt;
-  return broker.connected();
+  return broker;
 }
+
+/** One of our own connections, closed when the test ends. */
+export const connectTo = async (url, clientId) => (await brokerAt(url, clientId)).connected();

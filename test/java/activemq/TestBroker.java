@@ -89,6 +89,7 @@ public final class TestBroker {
           "messages", queue == null ? 0 : queue.getDestinationStatistics().getMessages().getCount(),
           "bytes", queue == null ? 0 : queue.getDestinationStatistics().getMessageSize().getTotalSize(),
           "consumers", queue == null ? 0 : queue.getConsumers().size(),
+          "isTemporaryStoreFull", broker.getSystemUsage().getTempUsage().isFull(),
           "bridges", broker.getNetworkConnectors().stream().flatMap(connector -> connector.activeBridges().stream()).filter(bridge -> bridge.getRemoteBrokerName() != null).count(),
           "temporaryQueues", regions.getTempQueueRegion().getDestinationMap().keySet().stream().map(ActiveMQDestination::getPhysicalName).toList());
     });
