@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { deferred } from '../../../proxy/deferred.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import type { Broker } from '../broker.js';
@@ -58,8 +57,6 @@ export class Selections {
     });
     this.#reserved.set(canonicalId(callersId), { subscription, onAdded });
     await exchange.race(subscription.attempt, 'not-sent', 'reply queue').catch(() => undefined);
-    // Over AMQP 1.0 the subscription's credit is yet to be written, and the request must not overtake it.
-    await nextTurn();
   }
 
   add(call: Call, callersId: string): void {
