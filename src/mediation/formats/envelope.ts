@@ -51,7 +51,8 @@ function convertBlock(block: Node, from: SoapVersion, to: SoapVersion): string {
   // libxml2 escapes every quote and angle bracket in an attribute's value.
   const end = xml.search(/\/?>/);
   const prefix = `soap${to.replace('.', '')}`;
-  let [tag, added] = [xml.slice(0, end), ''];
+  let tag = xml.slice(0, end);
+  let added = '';
   for (const attribute of attributesOf(block).filter((one) => namespaceOf(one) === SOAP_NAMESPACES[from])) {
     tag = tag.replace(/ ([^\s=]+)="[^"]*"/g, (whole, name) => (name === qualifiedNameOf(attribute) ? '' : whole));
     const [name, value] = convertAttribute(localNameOf(attribute), textIn(attribute), to) ?? [];
