@@ -84,15 +84,20 @@ describe('fault steps that fail too', () => {
 });
 
 describe('a saved message', () => {
-  const saving = [{ payload: 'saved' }, { saveMessage: 'order' }, { payload: 'later' }];
+  const saving = [
+    { setVariable: { order: 'kept' } },
+    { payload: 'saved' },
+    { saveMessage: 'order' },
+    { payload: 'later' },
+  ];
   const showing = [{ restoreMessage: 'order' }, { payload: '{{ $message.body }} {{ $var.order }}' }];
 
   it.each([
-    ['beside a variable of its name', [{ setVariable: { order: 'kept' } }, ...saving, ...showing], 'saved kept'],
+    ['beside a variable of its name', [...saving, ...showing], 'saved kept'],
     ['when such a variable is set later', [...saving, { setVariable: { order: 'new' } }, ...showing], 'saved new'],
     ['when such a variable is removed', [...saving, { removeVariable: 'order' }, ...showing], 'saved '],
-    ['inside a branch', [...saving, { parallel: { a: showing } }, { payload: '{{ $var.a }}' }], 'saved '],
-    ['after an item that shares all', [{ forEach: '$', share: true, steps: saving }, ...showing], 'saved '],
+    ['inside a branch', [...saving, { parallel: { a: showing } }, { payload: '{{ $var.a }}' }], 'saved kept'],
+    ['after an item that shares all', [{ forEach: '$', share: true, steps: saving }, ...showing], 'saved kept'],
   ])('is restored %s', async (_when, request, expected) => {
     const { post } = await proxyWith({ request });
     await post('json', [1]).expect(200, expected);
