@@ -73,16 +73,17 @@ const FILLS = {
   /** Another client fills the temporary store. */
   async store(rig, ledger, peer) {
     const filler = await connectPeer(rig.brokers[0].address);
-    let isFull = false;
+    let isChecked = false;
     const filling = (async () => {
-      while (!isFull) await filler.send('JUNK', { text: MEBIBYTE });
+      while (!isChecked) await filler.send('JUNK', { text: MEBIBYTE });
     })();
-    isFull = await until(async () => (await peer.stats()).isTemporaryStoreFull, 'the store to fill', 120_000);
+    await until(async () => (await peer.stats()).isTemporaryStoreFull, 'the store to fill', 120_000);
     // A bridge takes about half a second to notice, and the calls that it sends until then wait for room.
     const hasNoticed = async (bridge) => (await post(bridge, '/bystander', 'bystander', HURRIED)) === 200;
     const noticing = rig.bridges.map((bridge) => until(() => hasNoticed(bridge), 'a call to succeed', 15_000));
     await Promise.allSettled(noticing);
     await checkBystanders(rig, ledger, 'the temporary store was full');
+    isChecked = true;
     await peer.listen('JUNK', () => undefined);
     await filling;
     await until(async () => (await peer.stats('JUNK')).messages === 0, 'the store to empty', 120_000);
