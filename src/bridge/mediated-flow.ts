@@ -1,6 +1,7 @@
 // Builds the handler of a proxy with steps from its definition.
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
+import { templatesOf } from '../config/target-templates.js';
 import { finalTargetsOf, isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
 import { statusFault } from '../endpoints/http/backend.js';
 import { sendingTo, type Callee } from '../mediation/calls.js';
@@ -9,6 +10,7 @@ import { StepCompiler } from '../mediation/compiler.js';
 import { mediate } from '../mediation/mediate.js';
 import type { Run, Step } from '../mediation/run.js';
 import type { Flow, ProxyContext } from './context.js';
+import { templateFiller } from './target-templates.js';
 import { readingTest, targetHandler } from './targets.js';
 import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-replies.js';
 
@@ -20,6 +22,10 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     handler: await targetHandler(target, context, use),
     placeholders: membersOf(target).flatMap(placeholdersOf),
     isOnBroker: membersOf(target).some((member) => !('http' in member)),
+    templates: membersOf(target)
+      .flatMap(templatesOf)
+      .map(([, template]) => template),
+    fillTemplates: await templateFiller(membersOf(target), context),
     onlyReads: readingTest(membersOf(target)),
     faultFor: statusFault,
   });

@@ -4,12 +4,13 @@ import { membersOf } from '../config/targets.js';
 import { jmsOutbound } from '../endpoints/jms/outbound.js';
 import { choice } from '../proxy/choice.js';
 import { group } from '../proxy/group.js';
-import type { Handler, Layer } from '../proxy/handler.js';
+import { compose, type Handler, type Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import { withoutBody, type Message } from '../proxy/message.js';
 import type { ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
 import { brokerStandIns } from './stand-ins.js';
+import { withOwnValues } from './target-templates.js';
 
 export function retryLayer({ name, definition, events }: ProxyContext): Layer {
   return retry(name, definition.retry, definition.idempotent, events);
@@ -25,7 +26,7 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
   const members: Handler[] = [];
   for (const member of membersOf(target)) {
     const called = await endpointHandler(member, context);
-    const handler = context.config.redis ? announcing(member, called) : called;
+    const handler = compose([withOwnValues(member)], context.config.redis ? announcing(member, called) : called);
     members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
   }
   const [only] = members.length === 1 ? members : [];

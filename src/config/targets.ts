@@ -5,11 +5,15 @@ import type { Path } from './problems.js';
 import type { Config } from './schema/index.js';
 import type { ProxyDefinition } from './schema/proxies.js';
 import type { Target, TargetOrGroup } from './schema/targets.js';
+import { templatesOf } from './target-templates.js';
 import { variablesIn } from './url-template.js';
 
 export const PHASES = ['request', 'response', 'fault'] as const;
 
-export const hasSteps = (proxy: ProxyDefinition): boolean => PHASES.some((phase) => proxy[phase]?.length);
+/** Whether it works on each message: with steps, or with templates in its target, which are filled in as a step's are. */
+export const hasSteps = (proxy: ProxyDefinition): boolean =>
+  PHASES.some((phase) => proxy[phase]?.length) ||
+  (proxy.to !== undefined && membersOf(proxy.to).some((member) => templatesOf(member).length > 0));
 
 export interface PlacedTarget {
   readonly proxy: string;
@@ -83,4 +87,16 @@ export function finalTargetsOf(config: Config, proxy: string): Target[] {
   const { to } = config.proxies[proxy] ?? {};
   const sends = stepsOf(config, proxy, ['request']).flatMap((step) => (step.kind.ends && targetOf(step)) ?? []);
   return [...sends, ...(to ? [to] : [])].flatMap(membersOf);
+}
+
+/** Each header or property of a target that is a template. */
+export function targetTemplatesOf(config: Config): { proxy: string; path: Path; name: string; template: string }[] {
+  return targetsOf(config).flatMap(({ proxy, path, target }) =>
+    templatesOf(target).map(([name, template]) => ({
+      proxy,
+      name,
+      template,
+      path: [...path, 'http' in target ? 'headers' : 'properties', name],
+    })),
+  );
 }

@@ -25,7 +25,10 @@ const OF_NO_CALL =
 
 /** `templates` are those that shape the batch itself. */
 export function readsOf(placed: readonly ReachedStep[], templates: readonly (string | undefined)[]): Reads {
-  const { lookups, computedScopes } = analyse([...treesIn({ templates }), ...placed.flatMap(treesOf)]);
+  const { lookups, computedScopes } = analyse([
+    ...treesIn({ templates: [...templates, ...placed.flatMap(({ callee }) => callee?.templates ?? [])] }),
+    ...placed.flatMap(treesOf),
+  ]);
   const references = lookups.map(({ scope, name }) => `${scope}.${name}`);
   return {
     lookups: [...new Set(references)].filter((reference) => !OF_NO_CALL.test(reference)),

@@ -1,5 +1,5 @@
 // How steps call a target: what is sent, and what the run learns from the outcome.
-import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
+import { REQUEST_ID_HEADER, type Exchange } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import type { Handler } from '../proxy/handler.js';
 import {
@@ -9,6 +9,7 @@ import {
   withHeaders,
   type HeaderValue,
   type Message,
+  type TargetValues,
   type UrlValue,
 } from '../proxy/message.js';
 import { statusOf } from '../proxy/soap.js';
@@ -23,6 +24,10 @@ export interface Callee {
   readonly placeholders: readonly string[];
   /** It is, or may be, a queue, a topic or an exchange. */
   readonly isOnBroker: boolean;
+  /** Those among its headers or properties. */
+  readonly templates: readonly string[];
+  /** Set where it has any. Gives their values for one call. */
+  readonly fillTemplates?: (run: Run) => Promise<TargetValues>;
   /** Whether this request would reach it as a GET or a HEAD, and so would only read. */
   onlyReads(request: Message): boolean;
   /** What a status means to a message whose sender waits for no reply. */
@@ -68,7 +73,7 @@ function headersToSend(run: Run, message: Message): Message['headers'] {
 }
 
 /** A placeholder takes the variable of its name, or else the request's path parameter. */
-function outgoing(run: Run, { placeholders }: Callee, message = run.message): Message {
+function outgoing(run: Run, { placeholders }: Callee, message: Message): Message {
   const { request, variables } = run;
   const sent = { ...message, headers: headersToSend(run, message), status: undefined };
   if (placeholders.length === 0) return sent;
@@ -82,6 +87,12 @@ function outgoing(run: Run, { placeholders }: Callee, message = run.message): Me
     if (items) structured[name] = items;
   }
   return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params, structured } };
+}
+
+function send(run: Run, callee: Callee, message: Message, exchange: Exchange): Promise<readonly Message[]> {
+  const request = outgoing(run, callee, message);
+  if (!callee.fillTemplates) return callee.handler(request, exchange);
+  return callee.fillTemplates(run).then((targetValues) => callee.handler({ ...request, targetValues }, exchange));
 }
 
 /** A JSON array or object as a URL template's list or map. Text that only looks like JSON stays text. */
@@ -120,7 +131,7 @@ export async function callApart(run: Run, callee: Callee, options: CallOptions):
   if (!run.fault) run.exchange.errorReply = undefined;
   const message = options.message ?? run.message;
   try {
-    const replies = await callee.handler(outgoing(run, callee, message), exchange);
+    const replies = await send(run, callee, message, exchange);
     if (run.actions && !isRefusal(replies[0] && callee.faultFor(statusOf(replies[0]))))
       noteAction(run, callee, message);
     if (options.isFinal) run.exchange.expectedReplies = exchange.expectedReplies;
@@ -164,7 +175,7 @@ export function sendingTo(callee: Callee, timeout: number | undefined, needsRepl
     if (!run.fault) exchange.errorReply = undefined;
     const replies =
       timeout === undefined && !(needsReply && exchange.oneWay)
-        ? await callee.handler(outgoing(run, callee), exchange)
+        ? await send(run, callee, run.message, exchange)
         : await callApart(run, callee, {
             timeout,
             oneWay: exchange.oneWay && !needsReply,

@@ -70,7 +70,7 @@ function keyOf(request: Message, { placeholders }: Callee, counts: (header: stri
     .filter(([name]) => counts(name))
     .sort(([one], [other]) => (one < other ? -1 : 1));
   const values = placeholders.map((name) => [http?.params[name], http?.structured?.[name]]);
-  return digestOfParts([http?.method, values, contentType, headers], body);
+  return digestOfParts([http?.method, values, contentType, headers, request.targetValues], body);
 }
 
 /** Milliseconds for which a reply may answer other look-ups. What the backend says can only shorten `longest`. */

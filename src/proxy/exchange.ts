@@ -186,7 +186,9 @@ export class Exchange {
   /** The fault for an aborted exchange, given what it was waiting for. */
   abortFault(delivery: DeliveryState, awaited: string, cause?: unknown): Fault {
     if (this.aborted === 'deadline') {
-      return new Fault('timeout', delivery, `no ${awaited} within ${formatDuration(this.timeout)}`, cause);
+      return new Fault('timeout', delivery, `no ${awaited} within ${formatDuration(this.timeout)}`, cause, undefined, {
+        awaited,
+      });
     }
     return new Fault('cancelled', delivery, `${CANCELLATIONS[this.aborted ?? 'caller-left']} with no ${awaited} yet`);
   }

@@ -58,6 +58,8 @@ export interface FaultFacts {
   readonly backendStatus?: number;
   /** Milliseconds for which the backend asked to be left alone. */
   readonly retryAfter?: number;
+  /** What was being waited for when the time ran out. */
+  readonly awaited?: string;
   /** The queue from which no reply came. */
   readonly silentQueue?: string;
   /** Where the step that failed is written. Only operators see it. */
@@ -149,3 +151,6 @@ export function reasonOf(thrown: unknown): string {
   if (thrown instanceof AggregateError) return thrown.errors.map(reasonOf).join('; ');
   return thrown instanceof Error ? thrown.message : String(thrown);
 }
+
+/** The `awaited` of a send that its broker has not answered. */
+export const BROKER_CONFIRMATION = 'confirmation from the broker';

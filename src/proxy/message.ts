@@ -105,6 +105,9 @@ export interface JmsDetails {
   readonly spellings?: ReadonlyMap<string, string>;
 }
 
+/** The value of each template of a target, by `name: template`. The members of a group may each have their own. */
+export type TargetValues = Readonly<Record<string, string | number | boolean | undefined>>;
+
 /** A request or a reply, whatever carried it. Never mutated. */
 export interface Message {
   /** UTF-8 when `kind` is `text`; otherwise exactly the bytes that were sent. */
@@ -117,6 +120,8 @@ export interface Message {
   readonly status?: number;
   readonly http?: HttpDetails;
   readonly jms?: JmsDetails;
+  /** Set on its way to a target whose headers or properties are templates. */
+  readonly targetValues?: TargetValues;
 }
 
 export type Payload = Pick<Message, 'body' | 'kind' | 'contentType'>;

@@ -269,9 +269,12 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): string | undefin
   return variable;
 }
 
-/** Undefined for a pattern with a letter that is not known. In SimpleDateFormat, `S` is milliseconds however many. */
+/** What a run of each letter means in SimpleDateFormat, however long it is. */
+const SIMPLE_DATE_RUNS: Record<string, string> = { S: 'SSS', Z: 'Z', G: 'G', M: 'MMMM', E: 'EEEE' };
+
+/** Undefined for a pattern with a letter that is not known. */
 function formattedDate(written: string): string | undefined {
-  const pattern = written.replace(/'[^']*'|S+/g, (part) => (part.startsWith('S') ? 'SSS' : part));
+  const pattern = written.replace(/'[^']*'|S+|Z+|G+|M{5,}|E{5,}/g, (part) => SIMPLE_DATE_RUNS[part.charAt(0)] ?? part);
   const isKnown = formatDate(0, pattern) !== undefined && !pattern.replace(/'[^']*'/g, '').includes('u');
   return isKnown ? `format-date($system.millis, ${literal(pattern)})` : undefined;
 }

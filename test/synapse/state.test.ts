@@ -143,6 +143,10 @@ it('keeps a value that it has only read out of a stored message', async () => {
 
 it('remembers only so much, also over a reload, and makes room when a name is forgotten', async () => {
   const request = [
+    {
+      if: '$query.recall',
+      then: [{ recall: '{{ $query.name }}', into: 'v' }, { payload: '{{ string-length($var.v) }}' }, 'respond'],
+    },
     { if: '$query.forget', then: [{ remember: '{{ $query.name }}' }, 'respond'] },
     { remember: '{{ $query.name }}', value: '{{ $message.body }}' },
     { payload: 'kept' },
@@ -158,9 +162,11 @@ it('remembers only so much, also over a reload, and makes room when a name is fo
       .send('x'.repeat(6 * 2 ** 20));
   for (const name of ['a', 'b', 'b']) await keep(name).expect(200);
   await bridge.reload(`${folder}/a.yaml`);
-  await keep('c').expect(500, /no room/);
-  await http.post('/?name=a&forget=1');
+  const lengthOf = async (name) => (await http.post(`/?name=${name}&recall=1`)).text;
   await keep('c').expect(200);
+  expect([await lengthOf('a'), await lengthOf('b')]).toEqual(['0', String(6 * 2 ** 20)]);
+  await http.post('/?name=b&forget=1');
+  expect(await lengthOf('b')).toBe('0');
 });
 
 it.each([

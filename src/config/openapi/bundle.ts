@@ -1,4 +1,4 @@
-import { keysOf } from '../../mediation/engines/json-schema.js';
+import { keysOf } from '../../mediation/engines/json-paths.js';
 import { isObject, memberOf, setMember, type Json } from '../../mediation/formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type Location, type Problem } from '../problems.js';

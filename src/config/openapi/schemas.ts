@@ -1,4 +1,4 @@
-import { expressionOf } from '../../mediation/engines/json-schema.js';
+import { expressionOf } from '../../mediation/engines/schema-cost.js';
 import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
 import type { Schema } from '../../mediation/openapi/contract.js';
 import { reasonOf } from '../../proxy/fault.js';

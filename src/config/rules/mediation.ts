@@ -1,9 +1,12 @@
 import type { Callee } from '../../mediation/calls.js';
-import { allSteps } from '../../mediation/definitions.js';
+import { allSteps, loadStepKinds } from '../../mediation/definitions.js';
+import { isHopByHop } from '../../proxy/end-to-end.js';
+import { reasonOf } from '../../proxy/fault.js';
+import { isForBroker } from '../../proxy/message.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
-import { membersOf, PHASES, stepsOf, targetOf } from '../targets.js';
+import { membersOf, PHASES, stepsOf, targetOf, targetTemplatesOf } from '../targets.js';
 
 export async function checkMediation(config: Config): Promise<Finding[]> {
   const lists = [
@@ -13,7 +16,9 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
     ),
   ].filter(({ steps }) => steps.length > 0);
   const findings = [...checkWsdlRoutes(config)];
-  if (lists.length === 0) return findings;
+  const templates = targetTemplatesOf(config);
+  if (lists.length === 0 && templates.length === 0) return findings;
+  await loadStepKinds();
 
   const names = Object.keys(config.sequences);
   for (const placed of lists.flatMap((list) => [...allSteps(list.steps, list.path, {})])) {
@@ -44,7 +49,24 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
     report: (path, reason) => findings.push({ path, message: `cannot be used: ${reason}` }),
   });
   for (const { steps, path } of lists) await compiler.compile(steps, path);
+  for (const { path, name, template } of templates) {
+    const problem = await problemOfTemplate(name, template, config);
+    if (problem) findings.push({ path, message: `cannot be used: ${problem}` });
+  }
   return findings;
+}
+
+async function problemOfTemplate(name: string, assigned: string, { xpath }: Config): Promise<string | undefined> {
+  // These are no headers of a message, and a caller's text must not instruct a broker unchecked.
+  if (isHopByHop(name.toLowerCase()) || isForBroker(name))
+    return `${name} takes no template here; set it with a setHeader step`;
+  const { setHeader } = await import('../../mediation/steps/set-header.js');
+  try {
+    await setHeader.work?.({ name, assigned }, xpath);
+    return undefined;
+  } catch (error) {
+    return reasonOf(error);
+  }
 }
 
 function* checkCycles({ sequences }: Config): Generator<Finding> {

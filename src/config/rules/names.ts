@@ -1,12 +1,15 @@
 // Finds the names that steps read and that nothing can have given a value.
 import { ifNamed, type PlacedStep } from '../../mediation/definitions.js';
-import { analyseStep, isUnsetVariable, variablesSetBy } from '../../mediation/step-reads.js';
+import { analyse } from '../../mediation/expressions/analyse.js';
+import type { Lookup } from '../../mediation/expressions/tree.js';
+import { analyseStep, isUnsetVariable, treesIn, variablesSetBy } from '../../mediation/step-reads.js';
 import type { restoreMessage, saveMessage } from '../../mediation/steps/save-message.js';
 import type { Finding, Path } from '../problems.js';
 import { parameterNames } from '../route-patterns.js';
 import type { Config } from '../schema/index.js';
+import type { ProxyDefinition } from '../schema/proxies.js';
 import { suggestion } from '../suggest.js';
-import { stepsOf } from '../targets.js';
+import { stepsOf, targetTemplatesOf } from '../targets.js';
 
 /** One name that a step of one proxy reads. */
 interface Use {
@@ -39,24 +42,29 @@ function usesIn(config: Config, proxy: string): Use[] {
   const parameters = parametersOf(config, proxy);
   const saved = steps.flatMap((placed) => ifNamed<typeof saveMessage>(placed, 'saveMessage')?.saveMessage ?? []);
 
-  return steps.flatMap((placed): Use[] => {
+  function useOf(lookup: Lookup, path: Path): Use {
+    const { scope, name } = lookup;
+    const written = `$${scope}.${name}`;
+    let problem: string | undefined;
+    if (variables && isUnsetVariable(lookup, variables))
+      problem = `reads ${written}, which no step sets${suggestion(name.replace(/\..*/s, ''), variables)}`;
+    else if (parameters && scope === 'path' && !parameters.includes(name))
+      problem = `reads ${written}, which the route lacks${suggestion(name, parameters)}`;
+    return { path, name: written, problem };
+  }
+
+  const ofSteps = steps.flatMap((placed): Use[] => {
     const path = [...placed.path, placed.kind.name];
     const restored = ifNamed<typeof restoreMessage>(placed, 'restoreMessage')?.restoreMessage;
-    if (restored !== undefined) {
-      const problem = `names "${restored}", which no step saves${suggestion(restored, saved)}`;
-      return [{ path, name: restored, problem: saved.includes(restored) ? undefined : problem }];
-    }
-    return analyseStep(placed).lookups.map((lookup) => {
-      const { scope, name } = lookup;
-      const written = `$${scope}.${name}`;
-      let problem: string | undefined;
-      if (variables && isUnsetVariable(lookup, variables))
-        problem = `reads ${written}, which no step sets${suggestion(name.replace(/\..*/s, ''), variables)}`;
-      else if (parameters && scope === 'path' && !parameters.includes(name))
-        problem = `reads ${written}, which the route lacks${suggestion(name, parameters)}`;
-      return { path, name: written, problem };
-    });
+    if (restored === undefined) return analyseStep(placed).lookups.map((lookup) => useOf(lookup, path));
+    const problem = `names "${restored}", which no step saves${suggestion(restored, saved)}`;
+    return [{ path, name: restored, problem: saved.includes(restored) ? undefined : problem }];
   });
+  const own = { ...config, proxies: { [proxy]: config.proxies[proxy] as ProxyDefinition } };
+  const ofTargets = targetTemplatesOf(own).flatMap(({ path, template }) =>
+    analyse(treesIn({ templates: [template] })).lookups.map((lookup) => useOf(lookup, path)),
+  );
+  return [...ofSteps, ...ofTargets];
 }
 
 /** Undefined for a proxy on a broker, whose messages may bring parameters of any name. */

@@ -66,7 +66,10 @@ export const httpTarget = z
       .optional()
       .describe('Where a URL whose host is a variable may lead: to these URLs, or below them.'),
     method: httpMethod.optional().describe("Replaces the request's own method, which from a queue defaults to POST."),
-    headers: z.record(headerName, secret).default({}).describe("Fixed headers. They replace the caller's."),
+    headers: z
+      .record(headerName, secret)
+      .default({})
+      .describe("Headers, each with a template. They replace the caller's."),
     auth: backendAuth.optional(),
     tls: clientTls.optional(),
     proxy: outboundProxy

@@ -65,7 +65,7 @@ const messageFormat = {
   properties: z
     .record(propertyName, z.union([z.string(), z.number(), z.boolean()]))
     .default({})
-    .describe('Fixed properties. They replace any header of the same name.'),
+    .describe('Properties, which replace any header of the same name. Those of a target may be templates.'),
   persistent: flag.optional().describe('Overrides the delivery mode.'),
   priority: integer(0, 9).optional().describe('JMSPriority.'),
   type: plainName.optional().describe('JMSType.'),

@@ -1,4 +1,5 @@
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
+import { isTemplate } from '../../config/target-templates.js';
 import { hostVariablesOf, splitUrl } from '../../config/url-template.js';
 import { Fault, RepeatableFault } from '../../proxy/fault.js';
 import { backendContentType, type HttpDetails, type Message } from '../../proxy/message.js';
@@ -63,8 +64,9 @@ export class Backend {
       if (!/[%;]/.test(path)) this.#fixedPlace = { origin, path: path + search };
     }
     const authorization = auth ? authorizationOf(auth) : loginOf(new URL(`http://${login}@host`));
+    // A header that is a template has been filled in on the message.
     const fixed = Object.entries(headers).filter(
-      ([name]) => !(auth ?? authorization) || !/^authorization$/i.test(name),
+      ([name, value]) => !isTemplate(value) && (!(auth ?? authorization) || !/^authorization$/i.test(name)),
     );
     if (authorization) fixed.push(['Authorization', authorization]);
     this.#fixedHeaders = fixed.flatMap(([name, value]) => [name, encodeValue(value)]);

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
+import { isTemplate } from '../../config/target-templates.js';
 import { isCredential, REPEATED_HEADERS } from '../../proxy/end-to-end.js';
 import { Fault } from '../../proxy/fault.js';
 import {
@@ -166,7 +167,10 @@ export function writeMessage(message: Message, format: MessageFormat, defaultTyp
     for (const other in properties) {
       if (headerNameOf(other).toLowerCase() === name.toLowerCase()) Reflect.deleteProperty(properties, other);
     }
-    properties[name] = format.properties[name] as PropertyValue;
+    const written = format.properties[name];
+    // A property that is a template has been filled in on the message.
+    const value = isTemplate(written) ? (headers[name] as PropertyValue | undefined) : written;
+    if (value !== undefined) properties[name] = value;
   }
   const received = jms?.received?.body === body ? jms.received : undefined;
   const isAsReceived = format.body === 'auto' || (format.body === 'map' && received?.isMap);

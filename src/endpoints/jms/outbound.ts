@@ -2,7 +2,7 @@ import type { JmsTarget } from '../../config/schema/jms-endpoints.js';
 import type { Limits } from '../../config/schema/proxies.js';
 import { placeholdersOf } from '../../config/targets.js';
 import type { Exchange } from '../../proxy/exchange.js';
-import { Fault } from '../../proxy/fault.js';
+import { BROKER_CONFIRMATION, Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
 import { headerOf, type Message } from '../../proxy/message.js';
 import type { Broker } from './broker.js';
@@ -86,7 +86,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       request.jms?.timeToLive,
       message.delay,
     );
-    await exchange.race(send(broker.connected(), to, message).confirmed, 'unknown', 'confirmation from the broker');
+    await exchange.race(send(broker.connected(), to, message).confirmed, 'unknown', BROKER_CONFIRMATION);
     return [];
   }
 

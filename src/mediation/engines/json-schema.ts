@@ -9,9 +9,6 @@ import { keysOf, memberPath } from './json-paths.js';
 import { jsonSchemaCosts, resolverAmong } from './schema-cost.js';
 import { MOST_VIOLATIONS, type CompiledSchema, type Verdict } from './violations.js';
 
-export { keysOf } from './json-paths.js';
-export { expressionOf } from './schema-cost.js';
-
 /** By the number in a `$schema`. Draft 7 only adds to draft 6. */
 const DRAFTS: Record<string, Draft> = { '04': '4', '06': '7', '07': '7', '2019': '2019-09', '2020': '2020-12' };
 

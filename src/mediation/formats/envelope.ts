@@ -18,8 +18,6 @@ import {
 } from './xml/nodes.js';
 import { writeXml } from './xml/write.js';
 
-export { wrapInEnvelope } from './xml/edits.js';
-
 export function versionOf(document: Node): SoapVersion | undefined {
   const root = childElement(document, 'Envelope');
   return root === undefined

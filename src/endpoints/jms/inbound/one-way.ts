@@ -1,6 +1,6 @@
 import { backoffDelay } from '../../../proxy/durations.js';
 import { Exchange, type Progress } from '../../../proxy/exchange.js';
-import { Fault, further } from '../../../proxy/fault.js';
+import { BROKER_CONFIRMATION, Fault, further } from '../../../proxy/fault.js';
 import { expired, type ConsumerPlan, type Job, type Result, type Session } from './session.js';
 
 function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: ConsumerPlan['retry']): boolean {
@@ -8,8 +8,7 @@ function isWorthRepeating({ retry, facts: { backendStatus } }: Fault, { on }: Co
 }
 
 /** A broker that is full may keep a sender waiting, which says nothing against the message. */
-const isUnconfirmed = ({ kind, message }: Fault): boolean =>
-  kind === 'timeout' && message.includes('no confirmation from the broker');
+const isUnconfirmed = ({ facts }: Fault): boolean => facts.awaited === BROKER_CONFIRMATION;
 
 /**
  * Tries a one-way message until its target takes it, its attempts are used up, it expires or the session ends.
