@@ -1,9 +1,15 @@
+/** What even the formats need of proxy/: a message, a fault and the memory budget. */
+const BASICS = 'proxy/(fault\\.|message\\.|memoize\\.|memory/)';
+
 /** The parts of src/, lowest first. Each may import only those before it, types and dynamic imports included. */
 const LAYERS = [
-  'proxy/',
-  'mediation/',
+  BASICS,
+  'formats/',
+  `(?!${BASICS})proxy/`,
+  'expressions/',
+  '(mediation|wso2/runtime)/',
   'config/',
-  'synapse/',
+  'wso2/(?!runtime/)',
   'endpoints/',
   '(async|dead-letters)/',
   '(telemetry/|log)',
@@ -21,6 +27,11 @@ module.exports = {
     forbid('no-cycle', {}, { circular: true }),
     ...LAYERS.slice(0, -1).map((layer, index) =>
       forbid('imports-run-one-way', { path: `^src/${layer}` }, { path: `^src/(${LAYERS.slice(index + 1).join('|')})` }),
+    ),
+    forbid(
+      'few-ways-into-wso2',
+      { pathNot: '^src/(wso2/|testing/|load|commands/import|mediation/steps/index)' },
+      { path: '^src/wso2/' },
     ),
     forbid('http-knows-no-jms', { path: '^src/endpoints/http/' }, { path: '^src/endpoints/jms/' }),
     forbid('jms-knows-no-http', { path: '^src/endpoints/jms/' }, { path: '^src/endpoints/http/' }),

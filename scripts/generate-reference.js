@@ -3,6 +3,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { format } from 'prettier';
 import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js';
 import { loadStepKinds, stepKinds } from '../dist/mediation/definitions.js';
+import { WSO2_STEPS } from '../dist/wso2/runtime/steps/index.js';
 import { testJsonSchema } from '../dist/testing/yaml/suite.js';
 
 await loadStepKinds();
@@ -96,16 +97,20 @@ const steps = typeOf(alternativesOf(schema.properties.sequences.additionalProper
 reference += `\n## Steps\n\nA [step](mediation.md#steps) is one of these words or mappings: ${steps.replaceAll(' or ', ', ')}.\n`;
 describePending();
 
-const stepRows = stepKinds()
-  .map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`)
-  .join('');
-const guide = await readFile(new URL('../docs/mediation.md', import.meta.url), 'utf8');
+/** A page whose table of steps lists these kinds. */
+async function withStepTable(page, kinds) {
+  const rows = kinds.map(({ reference: [form, effect] }) => `| ${form} | ${effect} |\n`).join('');
+  const text = await readFile(new URL(`../${page}`, import.meta.url), 'utf8');
+  return text.replace(/(?<=\| step \| does \|\n.*\n)(\|.*\n)+/, () => rows);
+}
+const generalSteps = stepKinds().filter((kind) => !WSO2_STEPS.includes(kind));
 
 const outputs = {
   'config/replyway.schema.json': JSON.stringify(schema),
   'config/replyway.test.schema.json': JSON.stringify(testJsonSchema()),
   'docs/configuration.md': reference,
-  'docs/mediation.md': guide.replace(/(?<=\| step \| does \|\n.*\n)(\|.*\n)+/, () => stepRows),
+  'docs/mediation.md': await withStepTable('docs/mediation.md', generalSteps),
+  'docs/migrating-from-wso2.md': await withStepTable('docs/migrating-from-wso2.md', WSO2_STEPS),
 };
 for (const [name, content] of Object.entries(outputs)) {
   const file = new URL(`../${name}`, import.meta.url);

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { loadConfig, readSource } from '../dist/load.js';
 import { ConfigError, formatProblem } from '../dist/config/problems.js';
-import { printYaml } from '../dist/synapse/print.js';
+import { printYaml } from '../dist/wso2/import/print.js';
 
 const [folder, broker] = process.argv.slice(2);
 if (!folder) {

@@ -11,6 +11,8 @@ import { hasSteps } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
 
+export type { SynapseSource } from './wso2/translate/index.js';
+
 export interface LoadOptions extends Omit<ReadingOptions, 'environment'> {
   /** Replaces `http.host`. */
   readonly host?: string;
@@ -70,7 +72,7 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
 export async function checkSource(source: ConfigSource, options: LoadOptions): Promise<LoadedConfig> {
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
   const ofFormulas = Object.values(config.proxies).some(hasSteps)
-    ? (await import('./synapse/earlier-imports.js')).notesOnEarlierImport(config)
+    ? (await import('./wso2/import/earlier-imports.js')).notesOnEarlierImport(config)
     : [];
   const notes = [...notesOnBrokers(config), ...ofFormulas].map(({ path, message }) => ({
     location: config.locate(path),
@@ -90,7 +92,7 @@ export async function readSource(input: string | ConfigInput, options: LoadOptio
   const text = found && (found.isDirectory() || /\.car$/i.test(input)) ? undefined : await readText(input);
   if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(input))
     return narrowed(await readConfigFiles({ file: input, text }, reading), options);
-  return (await import('./synapse/index.js')).readSynapse(input, reading);
+  return (await import('./wso2/translate/index.js')).readSynapse(input, reading);
 }
 
 /** YAML with only the chosen proxies, and without the problems that the options excuse. */

@@ -2,7 +2,7 @@ import type { RequestListener } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler } from 'express';
 import type { Registry } from 'prom-client';
-import { respondWithFault } from '../endpoints/http/respond.js';
+import { respondWithFault } from '../endpoints/http/inbound/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import { isCrossSite } from './access.js';

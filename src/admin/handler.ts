@@ -1,5 +1,5 @@
 import type { RequestListener, ServerResponse } from 'node:http';
-import { respondWithFault } from '../endpoints/http/respond.js';
+import { respondWithFault } from '../endpoints/http/inbound/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import { refusalOf } from './access.js';

@@ -4,13 +4,13 @@ import { parameterNames } from '../config/route-patterns.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { headerName, httpMethod } from '../config/schema/values.js';
 import { credentialHeaders } from '../endpoints/http/guards/authentication.js';
-import { replySet } from '../endpoints/http/reply-sets.js';
+import { replySet } from '../endpoints/http/inbound/reply-sets.js';
 import { Routes } from '../endpoints/http/routes.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';
 import { problemDetails } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type HttpDetails, type Message, type Payload } from '../proxy/message.js';
-import { asDeclared, asText, mediaTypeOf } from '../proxy/text.js';
+import { asDeclared, asText, mediaTypeOf } from '../formats/text.js';
 import type { ProxyView } from './view.js';
 
 export const testRequest = z.strictObject({

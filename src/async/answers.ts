@@ -1,6 +1,6 @@
-import { mountOf } from '../endpoints/http/caller-address.js';
-import type { HttpCall } from '../endpoints/http/http-call.js';
-import { respond, respondAccepted } from '../endpoints/http/respond.js';
+import { mountOf } from '../endpoints/http/inbound/caller-address.js';
+import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
+import { respond, respondAccepted } from '../endpoints/http/inbound/respond.js';
 import { replyOf, type CallRecord } from './record.js';
 
 /** Tells a call that is still pending from a service's own 202. */

@@ -2,7 +2,7 @@ import { digestOfParts } from '../proxy/digest.js';
 import { faultReply } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { isSeveral, type Message } from '../proxy/message.js';
-import { SOAP_CONTENT_TYPES, statusOf, type SoapVersion } from '../proxy/soap.js';
+import { SOAP_CONTENT_TYPES, statusOf, type SoapVersion } from '../formats/soap.js';
 
 /** Records outlive a release, so every later one must still open this format. docs/async.md describes it. */
 export const RECORD_FORMAT = 1;

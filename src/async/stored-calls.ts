@@ -1,14 +1,14 @@
 import type { ResultSettings } from '../config/schema/operations.js';
 import { digestOf } from '../proxy/digest.js';
-import type { HttpCall } from '../endpoints/http/http-call.js';
-import type { CallServer } from '../endpoints/http/inbound.js';
-import { preferencesOf, type Preferences } from '../endpoints/http/preferences.js';
-import { respond } from '../endpoints/http/respond.js';
+import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
+import type { CallServer } from '../endpoints/http/inbound/http-inbound.js';
+import { preferencesOf, type Preferences } from '../endpoints/http/inbound/preferences.js';
+import { respond } from '../endpoints/http/inbound/respond.js';
 import { waitAtMost } from '../proxy/durations.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { Fault } from '../proxy/fault.js';
 import type { Message } from '../proxy/message.js';
-import { soapVersionOf } from '../proxy/soap.js';
+import { soapVersionOf } from '../formats/soap.js';
 import { answerDone, answerPending, REPLAYED_HEADER, RESULT_HEADER } from './answers.js';
 import { headerDigest, RECORD_FORMAT, type CallRecord } from './record.js';
 import {

@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema/index.js';
-import { Dispatcher } from '../endpoints/http/dispatcher.js';
+import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { logEvents } from '../log.js';
-import { Remembered } from '../mediation/remembered.js';
+import { Remembered } from '../mediation/runtime/remembered.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
-import { Budget, defaultAllowance } from '../proxy/memory.js';
+import { Budget, defaultAllowance } from '../proxy/memory/budget.js';
 import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';

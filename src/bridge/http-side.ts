@@ -1,15 +1,15 @@
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import { anyLoginOf } from '../config/logins.js';
 import type { CallerAuth } from '../config/schema/security.js';
-import type { Guard } from '../endpoints/http/http-call.js';
+import type { Guard } from '../endpoints/http/inbound/http-call.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { hasSteps, targetsOf } from '../config/targets.js';
-import { Capacity } from '../endpoints/http/capacity.js';
-import type { HttpProxy } from '../endpoints/http/dispatcher.js';
+import { Capacity } from '../endpoints/http/inbound/capacity.js';
+import type { HttpProxy } from '../endpoints/http/inbound/dispatcher.js';
 import { authentication, credentialHeaders, verifiersOf } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
 import { rateLimit } from '../endpoints/http/guards/rate-limit.js';
-import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound.js';
+import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound/http-inbound.js';
 import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
@@ -86,7 +86,7 @@ export async function buildHttpSide(
     });
   }
   if (flow.streamsTo) {
-    const { passThrough } = await import('../endpoints/http/pass-through.js');
+    const { passThrough } = await import('../endpoints/http/outbound/pass-through.js');
     const layers = [outer, ...(flow.streamLayer ? [flow.streamLayer] : []), retryLayer(context)];
     const layer: Layer = (stream) => compose(layers, stream);
     const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });

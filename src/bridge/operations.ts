@@ -3,7 +3,7 @@ import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import { notingSecrets } from '../proxy/layers/secrets.js';
-import type { Budget } from '../proxy/memory.js';
+import type { Budget } from '../proxy/memory/budget.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { Statistics } from '../telemetry/statistics.js';

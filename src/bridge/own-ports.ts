@@ -1,5 +1,5 @@
 import type { Config } from '../config/schema/index.js';
-import { Dispatcher } from '../endpoints/http/dispatcher.js';
+import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';
 import { Port, type PreparedListener } from './port.js';
 import type { RunningProxy } from './running-proxy.js';
 

@@ -1,5 +1,5 @@
 import type { RequestListener } from 'node:http';
-import { Listener, type ListenerSettings } from '../endpoints/http/listener.js';
+import { Listener, type ListenerSettings } from '../endpoints/http/inbound/listener.js';
 
 export interface PreparedListener {
   commit(): void;

@@ -10,7 +10,7 @@ import { brokerSourceOf } from '../config/endpoint-summary.js';
 import type { BatchPlan } from '../endpoints/schedule/batches.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Handler, Layer } from '../proxy/handler.js';
-import { Budget } from '../proxy/memory.js';
+import { Budget } from '../proxy/memory/budget.js';
 import { InProgress } from '../proxy/in-progress.js';
 import { observe } from '../proxy/layers/observe.js';
 import type { Flow, ProxyContext, Services } from './context.js';

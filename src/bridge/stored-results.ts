@@ -15,7 +15,7 @@ import { finalTargetsOf, targetsOf } from '../config/targets.js';
 import { Adoption, type Adopter } from '../endpoints/jms/replies/adoption.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
-import type { Budget } from '../proxy/memory.js';
+import type { Budget } from '../proxy/memory/budget.js';
 import type { ProxyContext } from './context.js';
 import { UsagePool } from '../proxy/usage-pool.js';
 

@@ -1,7 +1,7 @@
 // Fills in the `{{ }}` in a target's `headers` or `properties`, as `setHeader` would for that target alone.
 import type { Target } from '../config/schema/targets.js';
 import { templatesOf } from '../config/target-templates.js';
-import type { Callee } from '../mediation/calls.js';
+import type { Callee } from '../mediation/runtime/calls.js';
 import type { Layer } from '../proxy/handler.js';
 import { withHeaders, type TargetValues } from '../proxy/message.js';
 import { isSecretName } from '../proxy/secrets.js';
@@ -18,7 +18,7 @@ export async function templateFiller(
   if (templates.length === 0) return undefined;
   const [{ dispatcherFor }, { setHeader }] = await Promise.all([
     import('../mediation/workers/dispatch.js'),
-    import('../mediation/steps/set-header.js'),
+    import('../mediation/steps/message/set-header.js'),
   ]);
   const fillers = await Promise.all(
     templates.map(async ([name, assigned]) => {

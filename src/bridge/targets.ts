@@ -1,7 +1,7 @@
 // Builds the handlers that call a proxy's targets.
 import type { Target, TargetOrGroup } from '../config/schema/targets.js';
 import { membersOf } from '../config/targets.js';
-import { jmsOutbound } from '../endpoints/jms/outbound.js';
+import { jmsOutbound } from '../endpoints/jms/outbound/jms-outbound.js';
 import { choice } from '../proxy/choice.js';
 import { group } from '../proxy/group.js';
 import { compose, type Handler, type Layer } from '../proxy/handler.js';
@@ -59,7 +59,7 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
   const { name, definition, config, brokers, holdings, uses } = context;
   const { limits, timeout } = definition;
   if ('http' in target) {
-    const { httpOutbound } = await import('../endpoints/http/outbound.js');
+    const { httpOutbound } = await import('../endpoints/http/outbound/http-outbound.js');
     const { handler, close } = httpOutbound(await linkTo(target, context), limits.maxBody);
     holdings.add(close);
     return handler;

@@ -1,7 +1,7 @@
 // Steps that work on a reply's body need all of it, so they cannot be given the answer to a HEAD or to a Range.
 import { stepsOf, targetOf } from '../config/targets.js';
 import type { PlacedStep } from '../mediation/definitions.js';
-import type { Step } from '../mediation/run.js';
+import type { Step } from '../mediation/runtime/run.js';
 import { analyseStep } from '../mediation/step-reads.js';
 import type { Handler } from '../proxy/handler.js';
 import { headerOf, withHeaders } from '../proxy/message.js';

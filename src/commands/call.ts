@@ -11,7 +11,7 @@ import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import { headerOf, withHeaders, type Message } from '../proxy/message.js';
-import { statusOf } from '../proxy/soap.js';
+import { statusOf } from '../formats/soap.js';
 import { consumersOf, noConsumerOn } from '../telemetry/silent-queues.js';
 import { chosenBroker, silentLog, type BrokerChoice } from './chosen-broker.js';
 import { oneLine, printable } from './terminal.js';

@@ -1,7 +1,6 @@
-import { checkSource, readSource, type LoadOptions } from '../load.js';
+import { checkSource, readSource, type LoadOptions, type SynapseSource } from '../load.js';
 import { ConfigError, formatNote, formatProblem, isWithin, type ConfigSource } from '../config/problems.js';
 import { valueAt } from '../config/schema-findings.js';
-import type { SynapseSource } from '../synapse/index.js';
 import { oneLine } from './terminal.js';
 
 /** Rejects with a ConfigError that lists every problem. Of several Synapse services, it says which would run. */

@@ -3,7 +3,7 @@
 import { constants, PerformanceObserver, type NodeGCPerformanceDetail, type PerformanceEntry } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { useCollector } from '../proxy/garbage.js';
+import { useCollector } from '../proxy/memory/garbage.js';
 
 const LARGE_HEAP = 64 * 2 ** 20;
 /** V8 applies a new growth only at its next full collection. Above this size, that collection is forced. */

@@ -1,8 +1,8 @@
 import { readSource, type LoadOptions } from '../load.js';
 import { ConfigError, formatNote } from '../config/problems.js';
-import type { SynapseSource } from '../synapse/index.js';
-import { printYaml } from '../synapse/print.js';
-import { withoutValues } from '../synapse/references.js';
+import type { SynapseSource } from '../wso2/translate/index.js';
+import { printYaml } from '../wso2/import/print.js';
+import { withoutValues } from '../wso2/import/references.js';
 import { validate } from '../config/validate.js';
 
 /** Prints the YAML on standard output and the notes on standard error. With any problem it prints no YAML. */

@@ -1,5 +1,5 @@
 import { ifNamed } from '../mediation/definitions.js';
-import type { setVariable } from '../mediation/steps/set-variable.js';
+import type { setVariable } from '../mediation/steps/message/set-variable.js';
 import type { Config } from './schema/index.js';
 import { stepsOf } from './targets.js';
 

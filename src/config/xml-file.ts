@@ -1,7 +1,7 @@
 // XML for a configuration or a WSDL, whose nodes must know their line and column. Payloads are parsed by libxml2.
 import { DOMParser, ParseError, XMLSerializer, type Document, type Element, type Node } from '@xmldom/xmldom';
 import { Fault } from '../proxy/fault.js';
-import { escapeXml } from '../proxy/soap.js';
+import { escapeXml } from '../formats/soap.js';
 import {
   doctypeRefusal,
   malformed,
@@ -11,7 +11,7 @@ import {
   namespaceTooLong,
   tooDeep,
   tooManyNamespaces,
-} from '../mediation/formats/limits.js';
+} from '../formats/limits.js';
 
 /** Why a text was not parsed, and where. */
 export class XmlError extends Fault {

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { mapEntriesOf } from '../endpoints/jms/body-values.js';
 import type { BrokerMessage } from '../endpoints/jms/connection.js';
 import { isBrokerCommand } from '../config/messaging/property-names.js';
-import { encodeText, encodingOf } from '../proxy/text.js';
+import { encodeText, encodingOf } from '../formats/text.js';
 import type { Letter } from './letter.js';
 
 /** What an operator changes in a letter before it is sent back. */

@@ -6,7 +6,7 @@ import { PARKED_FORMAT, readParked, type Parked } from '../endpoints/jms/parking
 import { digestOf } from '../proxy/digest.js';
 import { faultKinds } from '../proxy/fault.js';
 import { HIDDEN, isSecretName } from '../proxy/secrets.js';
-import { textOf } from '../proxy/text.js';
+import { textOf } from '../formats/text.js';
 
 /** The property that names the replay in which a message was sent back. It stays if the message is parked again. */
 export const REPLAY_MARK = 'replywayReplay';

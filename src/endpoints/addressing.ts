@@ -1,7 +1,7 @@
 // WS-Addressing. A caller that gives its request a MessageID takes only a reply whose RelatesTo repeats it.
-import { Multipart } from '../mediation/formats/multipart.js';
+import { Multipart } from '../formats/multipart.js';
 import type { Message, Payload } from '../proxy/message.js';
-import { isRelated, rootOf } from '../proxy/mime-parts.js';
+import { isRelated, rootOf } from '../formats/mime-parts.js';
 import {
   envelopeVersion,
   escapeXml,
@@ -10,8 +10,8 @@ import {
   mayMention,
   startTags,
   type StartTag,
-} from '../proxy/soap.js';
-import { asText } from '../proxy/text.js';
+} from '../formats/soap.js';
+import { asText } from '../formats/text.js';
 
 /** Each version's namespace, with its action for a fault. */
 const FAULT_ACTIONS = new Map([

@@ -2,7 +2,7 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { asText } from '../proxy/text.js';
+import { asText } from '../formats/text.js';
 
 export type Source = { readonly file: string } | { readonly text: string };
 /** By the location that a document is referred to with. */

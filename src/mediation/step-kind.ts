@@ -1,12 +1,12 @@
 // What a step's file declares. The schema, the checks and the reference table are all derived from it.
 import { z } from 'zod';
-import type { Callee } from './calls.js';
+import type { Callee } from './runtime/calls.js';
 import type { DocumentReader, Documents, Imports, Source } from './documents.js';
-import type { XPathSettings } from './expressions/expression.js';
-import type { Remembered } from './remembered.js';
-import type { Run, Step } from './run.js';
-import type { Work } from './scene.js';
-import type { LogLevel } from './workers/workload.js';
+import type { XPathSettings } from '../expressions/expression.js';
+import type { Remembered } from './runtime/remembered.js';
+import type { Run, Step } from './runtime/run.js';
+import type { Work } from '../expressions/scene.js';
+import type { LogLevel } from '../formats/workload.js';
 
 /** A step as it is written: a word, or a mapping whose first key names it. */
 export type StepDefinition = string | Readonly<Record<string, unknown>>;

@@ -1,8 +1,8 @@
 // Asks the trees of a step's expressions what the step reads.
-import { analyse, type Analysis } from './expressions/analyse.js';
-import { parse } from './expressions/parse.js';
-import { expressionsIn } from './expressions/template.js';
-import { lookupNamed, type Tree } from './expressions/tree.js';
+import { analyse, type Analysis } from '../expressions/analyse.js';
+import { parse } from '../expressions/parse.js';
+import { expressionsIn } from '../expressions/template.js';
+import { lookupNamed, type Tree } from '../expressions/tree.js';
 import type { Evaluated, StepDefinition, StepKind } from './step-kind.js';
 
 interface KnownStep {

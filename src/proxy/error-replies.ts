@@ -1,8 +1,8 @@
 import { brotliDecompressSync, constants, unzipSync } from 'node:zlib';
 import type { CallSecrets } from './call-secrets.js';
 import { headerOf, type Message } from './message.js';
-import { statusOf } from './soap.js';
-import { textOf } from './text.js';
+import { statusOf } from '../formats/soap.js';
+import { textOf } from '../formats/text.js';
 
 /** A target's answer with an error status. It is kept as it came, and read only if its call is reported as failed. */
 export interface ErrorReply {

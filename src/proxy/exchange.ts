@@ -4,7 +4,7 @@ import { formatDuration } from './durations.js';
 import type { ErrorReply } from './error-replies.js';
 import { Fault, type DeliveryState } from './fault.js';
 import { IdSequence } from './ids.js';
-import type { Lease } from './memory.js';
+import type { Lease } from './memory/budget.js';
 import { headerOf, type Headers, type Message } from './message.js';
 
 export const REQUEST_ID_HEADER = 'X-Request-Id';
@@ -31,7 +31,7 @@ export interface ExchangeOptions {
   /** The caller is told 202 and comes back later, so the request must outlast a restart of the broker. */
   readonly isAsync?: boolean;
   /** The caller asked for less time than the configuration allows. */
-  readonly isHurried?: boolean;
+  readonly hasCallerDeadline?: boolean;
   /** Shared by the attempts at one message, so that each can go on from where the last one failed. */
   readonly progress?: Progress;
   /** Takes several replies as they arrive. The handler still resolves with all of them. */
@@ -124,8 +124,8 @@ export class Exchange {
 
   /** The same call with the same deadline, which goes on when this one's caller leaves. */
   detached(options: ExchangeOptions): Exchange {
-    const { oneWay, isHurried } = this.options;
-    return new Exchange(this.id, this.timeout, { oneWay, isHurried, startedAt: this.startedAt, ...options });
+    const { oneWay, hasCallerDeadline } = this.options;
+    return new Exchange(this.id, this.timeout, { oneWay, hasCallerDeadline, startedAt: this.startedAt, ...options });
   }
 
   /** A part of this call that is aborted with it, or sooner at its own `timeout`. It may be let outlast the deadline. */
@@ -135,13 +135,13 @@ export class Exchange {
     outlastsDeadline = false,
   ): Exchange {
     const sharesDeadline = timeout >= this.remaining();
-    const isHurried = this.options.isHurried && sharesDeadline;
+    const hasCallerDeadline = this.options.hasCallerDeadline && sharesDeadline;
     const timedBy = sharesDeadline && !outlastsDeadline && !this.#isFinished ? this : undefined;
     const { isAsync } = this.options;
     const child = new Exchange(
       this.id,
       timeout,
-      { oneWay, onConfirmed, onFinalRequest, replyKept, isHurried, isAsync, memory },
+      { oneWay, onConfirmed, onFinalRequest, replyKept, hasCallerDeadline, isAsync, memory },
       timedBy,
     );
     child.traceId = this.traceId;

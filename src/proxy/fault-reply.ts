@@ -1,6 +1,6 @@
 import type { Fault } from './fault.js';
 import type { Message } from './message.js';
-import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type SoapVersion } from './soap.js';
+import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type SoapVersion } from '../formats/soap.js';
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, unknown> {

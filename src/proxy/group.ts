@@ -26,7 +26,11 @@ export function group(handlers: readonly Handler[], rotates: boolean, idempotent
         fault = Fault.from(error);
         exchange.reached = further(exchange.reached, fault.delivery);
         // An error status is an answer, and a deadline that the caller shortened says nothing of the member.
-        if (!fault.health || fault.facts.backendStatus || (fault.kind === 'timeout' && exchange.options.isHurried))
+        if (
+          !fault.health ||
+          fault.facts.backendStatus ||
+          (fault.kind === 'timeout' && exchange.options.hasCallerDeadline)
+        )
           break;
         member.restsUntil = performance.now() + REST;
         if (exchange.aborted || !(fault.delivery === 'not-sent' || idempotent)) break;

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { normalize } from 'node:path';
 import { decodeBuffer } from 'encoding-sniffer';
-import { MAX_FILE_BYTES } from '../synapse/project/archive.js';
-import { listFiles } from '../synapse/project/files.js';
+import { MAX_FILE_BYTES } from '../wso2/project/archive.js';
+import { listFiles } from '../wso2/project/files.js';
 import type { Suite, SuiteOptions } from './suite.js';
 
 const YAML_TEST = /\.test\.ya?ml$/i;

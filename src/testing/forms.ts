@@ -2,10 +2,10 @@
 import { isUtf8 } from 'node:buffer';
 import type { Element } from '@xmldom/xmldom';
 import { childElements, isElement, parseXml } from '../config/xml-file.js';
-import { digitsOf, isObject, JsonDocument, type Json } from '../mediation/formats/json.js';
+import { digitsOf, isObject, JsonDocument, type Json } from '../formats/json.js';
 import { Fault } from '../proxy/fault.js';
-import { envelopeVersion, escapeXml, SOAP_CONTENT_TYPES } from '../proxy/soap.js';
-import { textOf } from '../proxy/text.js';
+import { envelopeVersion, escapeXml, SOAP_CONTENT_TYPES } from '../formats/soap.js';
+import { textOf } from '../formats/text.js';
 import type { Observed } from './suite.js';
 
 function ifSound<Result>(read: () => Result): Result | undefined {

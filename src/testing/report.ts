@@ -1,7 +1,7 @@
 // Verdicts as text and as JUnit XML.
 import { createRequire } from 'node:module';
 import { formatProblem } from '../config/problems.js';
-import { escapeXml } from '../proxy/soap.js';
+import { escapeXml } from '../formats/soap.js';
 import type { Verdict } from './runner.js';
 
 type Patch = { readonly hunks: readonly { readonly lines: readonly string[] }[] } | undefined;

@@ -4,7 +4,7 @@ import { WorkerHandle } from '../mediation/workers/worker-handle.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
 import { HIDDEN, hideKnownSecrets, SHORTEST_SECRET } from '../proxy/secrets.js';
-import { escapeXml } from '../proxy/soap.js';
+import { escapeXml } from '../formats/soap.js';
 import { FENCE_OPTION } from './fence.js';
 import { BridgeStage } from './stage/index.js';
 import { TestMistake, type Call, type Failure, type Prepared, type Suite, type TestCase } from './suite.js';

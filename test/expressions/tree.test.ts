@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parse } from '../../src/mediation/expressions/parse.js';
-import { print } from '../../src/mediation/expressions/print.js';
+import { parse } from '../../src/expressions/parse.js';
+import { print } from '../../src/expressions/print.js';
 
 const { formula } = fc.letrec((inner) => {
   const part = inner('formula');

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { formatDate, reformatDate } from '../../src/mediation/expressions/dates.ts';
+import { formatDate, reformatDate } from '../../src/expressions/dates/index.ts';
 
 afterEach(() => vi.unstubAllEnvs());
 

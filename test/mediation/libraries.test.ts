@@ -7,8 +7,8 @@ import fc from 'fast-check';
 import published from 'jsonata';
 import { describe, expect, it } from 'vitest';
 import { editedSource, jsonata } from '../../src/mediation/engines/jsonata-library.ts';
-import * as memory from '../../src/mediation/formats/xml/libxml2.ts';
-import * as structures from '../../src/mediation/formats/xml/structures.ts';
+import * as memory from '../../src/formats/xml/libxml2.ts';
+import * as structures from '../../src/formats/xml/structures.ts';
 
 describe('JSONata', () => {
   const source = readFileSync(createRequire(import.meta.url).resolve('jsonata'), 'utf8');
@@ -133,7 +133,7 @@ describe('libxml2', () => {
 it('collects garbage for an application that embeds the bridge, and leaves its flags alone', async () => {
   const application = `
     import { runInNewContext } from 'node:vm';
-    import { noteGarbage } from '${new URL('../../dist/proxy/garbage.js', import.meta.url).href}';
+    import { noteGarbage } from '${new URL('../../dist/proxy/memory/garbage.js', import.meta.url).href}';
     const keepAlive = setInterval(() => {}, 60_000);
     globalThis.registry = new FinalizationRegistry(() => {
       console.log(runInNewContext('typeof gc'));

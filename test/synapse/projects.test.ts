@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { importSynapse } from '../../src/commands/import.ts';
 import { readSource } from '../../src/load.ts';
-import { printYaml } from '../../src/synapse/print.ts';
+import { printYaml } from '../../src/wso2/import/print.ts';
 import { CLOSED } from '../mediation/support.js';
 import { replyway } from '../support/bridge-process.js';
 import { backend, bridgeProcess } from '../support/bridges.js';

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { loadConfig, readSource } from '../../src/load.ts';
 import { formatProblem } from '../../src/config/problems.ts';
-import { printYaml } from '../../src/synapse/print.ts';
+import { printYaml } from '../../src/wso2/import/print.ts';
 import { bridgeFor, folderWith } from '../support/bridges.js';
 
 export const definitions = (xml) => `<definitions xmlns="http://ws.apache.org/ns/synapse">\n${xml}\n</definitions>`;

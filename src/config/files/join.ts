@@ -1,5 +1,5 @@
 // Makes one configuration of a main file and those that it includes.
-import { setMember } from '../../mediation/formats/json.js';
+import { setMember } from '../../formats/json.js';
 import type { ConfigSource, Path, ReadProblem } from '../problems.js';
 import { valueAt } from '../schema-findings.js';
 import { applyDefaults } from './defaults.js';

@@ -1,5 +1,5 @@
 import { schemaMistakes } from '../../mediation/engines/json-schema.js';
-import { isObject, memberOf } from '../../mediation/formats/json.js';
+import { isObject, memberOf } from '../../formats/json.js';
 import type { Contract } from '../../mediation/openapi/contract.js';
 import { judgesOf } from '../../mediation/openapi/judges.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';

@@ -1,5 +1,5 @@
 import { keysOf } from '../../mediation/engines/json-paths.js';
-import { isObject, memberOf, setMember, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, setMember, type Json } from '../../formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type Location, type Problem } from '../problems.js';
 import { below, type OpenApiFiles, type Spot } from './files.js';

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { DocumentReader, type Origin } from '../../mediation/documents.js';
 import { keysOf } from '../../mediation/engines/json-paths.js';
-import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
-import { MAX_DEPTH } from '../../mediation/formats/limits.js';
+import { isObject, memberOf, type Json } from '../../formats/json.js';
+import { MAX_DEPTH } from '../../formats/limits.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ConfigError, type Location } from '../problems.js';
 

@@ -1,4 +1,4 @@
-import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../formats/json.js';
 import {
   STYLES,
   type Encoding,

@@ -1,5 +1,5 @@
 // The document that callers get. It says nothing of what stands behind the facade.
-import { isObject, JsonDocument, writeJson, type Json } from '../../mediation/formats/json.js';
+import { isObject, JsonDocument, writeJson, type Json } from '../../formats/json.js';
 import { roleBelow, type Bundle, type Node, type Role } from './bundle.js';
 import type { Operation } from './operations.js';
 

@@ -1,5 +1,5 @@
 import { expressionOf } from '../../mediation/engines/schema-cost.js';
-import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../formats/json.js';
 import type { Schema } from '../../mediation/openapi/contract.js';
 import { reasonOf } from '../../proxy/fault.js';
 import type { Bundle, Node } from './bundle.js';

@@ -1,5 +1,5 @@
 // Turns the `security` of an OpenAPI operation into the logins that the proxy's `auth` enforces.
-import { isObject, memberOf, type Json } from '../../mediation/formats/json.js';
+import { isObject, memberOf, type Json } from '../../formats/json.js';
 import { loginBy, type AuthMethod, type Login } from '../logins.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
 import type { CallerAuth } from '../schema/security.js';

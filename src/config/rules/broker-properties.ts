@@ -1,8 +1,8 @@
 import { INSTRUCTIONS, NEEDS_DELAYS } from '../messaging/instructions.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { ifNamed } from '../../mediation/definitions.js';
-import type { setHeader } from '../../mediation/steps/set-header.js';
-import type { set } from '../../mediation/steps/set.js';
+import type { setHeader } from '../../mediation/steps/message/set-header.js';
+import type { set } from '../../mediation/steps/message/set.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { isForBroker } from '../../proxy/message.js';
 import { brokerNameIn } from '../broker-name.js';

@@ -1,4 +1,4 @@
-import type { Callee } from '../../mediation/calls.js';
+import type { Callee } from '../../mediation/runtime/calls.js';
 import { allSteps, loadStepKinds } from '../../mediation/definitions.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { reasonOf } from '../../proxy/fault.js';
@@ -35,7 +35,7 @@ export async function checkMediation(config: Config): Promise<Finding[]> {
   findings.push(...(await import('./names.js')).checkNames(config));
 
   // Each list is compiled alone, with no sequence followed and nothing connected.
-  const { StepCompiler } = await import('../../mediation/compiler.js');
+  const { StepCompiler } = await import('../../mediation/runtime/compiler.js');
   const compiler = new StepCompiler({
     sequences: {},
     xpath: config.xpath,
@@ -60,7 +60,7 @@ async function problemOfTemplate(name: string, assigned: string, { xpath }: Conf
   // These are no headers of a message, and a caller's text must not instruct a broker unchecked.
   if (isHopByHop(name.toLowerCase()) || isForBroker(name))
     return `${name} takes no template here; set it with a setHeader step`;
-  const { setHeader } = await import('../../mediation/steps/set-header.js');
+  const { setHeader } = await import('../../mediation/steps/message/set-header.js');
   try {
     await setHeader.work?.({ name, assigned }, xpath);
     return undefined;

@@ -1,9 +1,9 @@
 // Finds the names that steps read and that nothing can have given a value.
 import { ifNamed, type PlacedStep } from '../../mediation/definitions.js';
-import { analyse } from '../../mediation/expressions/analyse.js';
-import type { Lookup } from '../../mediation/expressions/tree.js';
+import { analyse } from '../../expressions/analyse.js';
+import type { Lookup } from '../../expressions/tree.js';
 import { analyseStep, isUnsetVariable, treesIn, variablesSetBy } from '../../mediation/step-reads.js';
-import type { restoreMessage, saveMessage } from '../../mediation/steps/save-message.js';
+import type { restoreMessage, saveMessage } from '../../mediation/steps/message/save-message.js';
 import type { Finding, Path } from '../problems.js';
 import { parameterNames } from '../route-patterns.js';
 import type { Config } from '../schema/index.js';

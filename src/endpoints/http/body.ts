@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault, tooLarge } from '../../proxy/fault.js';
-import type { Lease } from '../../proxy/memory.js';
+import type { Lease } from '../../proxy/memory/budget.js';
 
 const EMPTY = Buffer.alloc(0);
 /** A sender that has come this far is believed about the rest. Smaller bodies are joined faster at their end. */

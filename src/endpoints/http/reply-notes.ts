@@ -3,7 +3,7 @@
 import type { IncomingMessage } from 'node:http';
 import { REPEATED_HEADERS } from '../../proxy/end-to-end.js';
 import { headerOf, type Headers } from '../../proxy/message.js';
-import { mountOf, originOf } from './caller-address.js';
+import { mountOf, originOf } from './inbound/caller-address.js';
 
 /** The length of the body that a reply to HEAD stands for. */
 export const HEAD_LENGTH = 'Replyway-Content-Length';

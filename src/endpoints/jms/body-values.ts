@@ -1,5 +1,5 @@
 import { Fault } from '../../proxy/fault.js';
-import { digitsOf, isObject, JsonDocument, type Json } from '../../mediation/formats/json.js';
+import { digitsOf, isObject, JsonDocument, type Json } from '../../formats/json.js';
 import { TypedNumber } from '../../proxy/message.js';
 
 /** A value costs far more memory than its bytes, so a body within its own limit could still exhaust that. */

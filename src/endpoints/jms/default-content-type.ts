@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { getEncoding } from 'encoding-sniffer/sniffer';
 import type { JmsSource } from '../../config/schema/jms-endpoints.js';
 import type { Message } from '../../proxy/message.js';
-import { envelopeVersion, SOAP_CONTENT_TYPES } from '../../proxy/soap.js';
-import { mediaTypeOf } from '../../proxy/text.js';
+import { envelopeVersion, SOAP_CONTENT_TYPES } from '../../formats/soap.js';
+import { mediaTypeOf } from '../../formats/text.js';
 import type { ReceivedMessage } from './connection.js';
 
 /** For a request that names no content type, as Java clients seldom do. */

@@ -14,7 +14,7 @@ import {
   type Payload,
 } from '../../proxy/message.js';
 import { memoize } from '../../proxy/memoize.js';
-import { asDeclared, asText } from '../../proxy/text.js';
+import { asDeclared, asText } from '../../formats/text.js';
 import { opened, type BrokerMessage, type ReceivedMessage, type Draft, type PropertyValue } from './connection.js';
 import { INSTRUCTIONS } from '../../config/messaging/instructions.js';
 import { headerNameOf, propertyNameOf } from '../../config/messaging/property-names.js';

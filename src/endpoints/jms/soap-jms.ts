@@ -2,8 +2,8 @@
 import { CONTENT_ENCODING } from '../../config/messaging/property-names.js';
 import { Fault } from '../../proxy/fault.js';
 import { withHeaders, type Headers, type Message } from '../../proxy/message.js';
-import { isRelated, rootOf } from '../../proxy/mime-parts.js';
-import { envelopeVersion, isSoapFault, soapActionOf, soapVersionOf, withSoapAction } from '../../proxy/soap.js';
+import { isRelated, rootOf } from '../../formats/mime-parts.js';
+import { envelopeVersion, isSoapFault, soapActionOf, soapVersionOf, withSoapAction } from '../../formats/soap.js';
 import type { BrokerMessage, Destination, Draft, PropertyValue } from './connection.js';
 
 export const SOAP_JMS_CONTENT_TYPE = 'SOAPJMS_contentType';

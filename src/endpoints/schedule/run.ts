@@ -6,7 +6,7 @@ import type { BridgeEvents } from '../../proxy/events.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
-import { Lease, type Budget } from '../../proxy/memory.js';
+import { Lease, type Budget } from '../../proxy/memory/budget.js';
 import { withHeaders, type Message } from '../../proxy/message.js';
 
 export interface RunParts {

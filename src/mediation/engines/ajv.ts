@@ -2,7 +2,7 @@
 // own interface. This is the only file that knows anything of its internals, and the package is pinned for that.
 import { _, Ajv, Name, str, type CodeKeywordDefinition, type FuncKeywordDefinition, type Options } from 'ajv';
 import addFormats from 'ajv-formats';
-import { isObject, type Json } from '../formats/json.js';
+import { isObject, type Json } from '../../formats/json.js';
 import { expressionOf } from './schema-cost.js';
 
 export type Draft = '4' | '7' | '2019-09' | '2020-12';

@@ -2,12 +2,12 @@
 import { parse } from 'yaml';
 import type { Payload } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
-import { cautiously } from '../expressions/patterns.js';
-import { digitsOf, isObject, JsonDocument, memberOf, writeJson, type Json } from '../formats/json.js';
-import { loadLibxml2 } from '../formats/xml/libxml2.js';
-import { textPayload } from '../payloads.js';
-import { anyAsJson, withContent } from '../readings.js';
-import type { Scene } from '../scene.js';
+import { cautiously } from '../../formats/patterns.js';
+import { digitsOf, isObject, JsonDocument, memberOf, writeJson, type Json } from '../../formats/json.js';
+import { loadLibxml2 } from '../../formats/xml/libxml2.js';
+import { textPayload } from '../runtime/payloads.js';
+import { anyAsJson, withContent } from '../../expressions/readings.js';
+import type { Scene } from '../../expressions/scene.js';
 import { keysOf } from './json-paths.js';
 import { expressionOf } from './schema-cost.js';
 

@@ -3,7 +3,7 @@ import type { AnySchema, AnySchemaObject, ErrorObject, ValidateFunction } from '
 import { isNode, parseDocument } from 'yaml';
 import { reasonOf, type Violation } from '../../proxy/fault.js';
 import { lineAt, placeIn, type Shelf } from '../documents.js';
-import type { Json } from '../formats/json.js';
+import type { Json } from '../../formats/json.js';
 import { addFormatsTo, validatorFor, type Draft } from './ajv.js';
 import { keysOf, memberPath } from './json-paths.js';
 import { jsonSchemaCosts, resolverAmong } from './schema-cost.js';

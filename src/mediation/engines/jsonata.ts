@@ -1,14 +1,14 @@
 // Compiles a JSONata expression, gives it the payload and the look-ups that it reads, and words its errors.
 import type published from 'jsonata';
 import { lineAt, placeIn, type Documents } from '../documents.js';
-import type { Expression } from '../expressions/expression.js';
-import { compileLookup } from '../expressions/lookups.js';
-import { setMember } from '../formats/json.js';
-import { abridged, unfit } from '../formats/limits.js';
-import type { LongNumbers } from '../formats/long-numbers.js';
-import { anyAsJson } from '../readings.js';
-import type { Scene } from '../scene.js';
-import { LIGHT, needWorkerIf, workload } from '../workers/workload.js';
+import type { Expression } from '../../expressions/expression.js';
+import { compileLookup } from '../../expressions/lookups.js';
+import { setMember } from '../../formats/json.js';
+import { abridged, unfit } from '../../formats/limits.js';
+import type { LongNumbers } from '../../formats/long-numbers.js';
+import { anyAsJson } from '../../expressions/readings.js';
+import type { Scene } from '../../expressions/scene.js';
+import { LIGHT, needWorkerIf, workload } from '../../formats/workload.js';
 import { jsonata, type Compiled } from './jsonata-library.js';
 import { plainValueOf } from './plain-values.js';
 import type { Cost } from './schema-cost.js';

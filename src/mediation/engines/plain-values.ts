@@ -1,12 +1,12 @@
 // Values as JSONata and scripts see them: plain JavaScript, with stand-ins for long numbers.
-import { stringOf, type Value } from '../expressions/values.js';
-import { opened } from '../expressions/variables.js';
-import type { Json } from '../formats/json.js';
-import { MAX_DEPTH, tooDeep, tooMuchOutput } from '../formats/limits.js';
-import { LongNumbers } from '../formats/long-numbers.js';
-import { bodyText, content, jsonDocumentOf } from '../readings.js';
-import type { Scene } from '../scene.js';
-import { LIGHT, needWorkerIf } from '../workers/workload.js';
+import { stringOf, type Value } from '../../expressions/values.js';
+import { opened } from '../../expressions/variables.js';
+import type { Json } from '../../formats/json.js';
+import { MAX_DEPTH, tooDeep, tooMuchOutput } from '../../formats/limits.js';
+import { LongNumbers } from '../../formats/long-numbers.js';
+import { bodyText, content, jsonDocumentOf } from '../../expressions/readings.js';
+import type { Scene } from '../../expressions/scene.js';
+import { LIGHT, needWorkerIf } from '../../formats/workload.js';
 
 export function longNumbersFor(scene: Scene): LongNumbers {
   const { message, variables, http } = scene.run;

@@ -1,5 +1,5 @@
 // Finds a key that a JSON object repeats. Parsers differ on which value counts, so no schema can vouch for such JSON.
-import type { Json, JsonDocument } from '../formats/json.js';
+import type { Json, JsonDocument } from '../../formats/json.js';
 import { memberPath } from './json-paths.js';
 import type { Verdict } from './violations.js';
 

@@ -12,7 +12,7 @@ import {
   TYPE,
   typeOf,
   type Node,
-} from '../formats/xml/nodes.js';
+} from '../../formats/xml/nodes.js';
 import { newAttribute, newDocument, type SaxonDocument } from './saxon.js';
 
 const XMLNS = 'http://www.w3.org/2000/xmlns/';

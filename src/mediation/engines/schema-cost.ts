@@ -1,7 +1,7 @@
 // Decides, from a schema alone, whether checking a value against it can take more than linear time.
 import { unescape } from 'node:querystring';
 import { memoize } from '../../proxy/memoize.js';
-import { isObject, memberOf, type Json } from '../formats/json.js';
+import { isObject, memberOf, type Json } from '../../formats/json.js';
 import { keysOf } from './json-paths.js';
 import { isLinearPattern } from './pattern-cost.js';
 

@@ -1,7 +1,7 @@
 // Turns what a script throws into a fault, with its place in the script.
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, type Documents } from '../documents.js';
-import { abridged } from '../formats/limits.js';
+import { abridged } from '../../formats/limits.js';
 
 /** A status or a value that the script made and that cannot be used is not the caller's mistake. */
 const isScriptsMistake = ({ kind, facts }: Fault) =>

@@ -1,14 +1,14 @@
 // The message and the variables as a script sees them, and what it has changed in them.
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import type { Payload } from '../../proxy/message.js';
-import { mediaTypeOf } from '../../proxy/text.js';
+import { mediaTypeOf } from '../../formats/text.js';
 import { wholeNumber } from '../../proxy/whole-number.js';
-import type { Assigned } from '../expressions/template.js';
-import type { Value } from '../expressions/values.js';
-import { tooMuchOutput } from '../formats/limits.js';
-import { contentTypeByLook, payloadInCharset } from '../payloads.js';
-import { bodyText, jsonDocumentOf, plainBody } from '../readings.js';
-import type { Scene } from '../scene.js';
+import type { Assigned } from '../../expressions/template.js';
+import type { Value } from '../../expressions/values.js';
+import { tooMuchOutput } from '../../formats/limits.js';
+import { contentTypeByLook, payloadInCharset } from '../runtime/payloads.js';
+import { bodyText, jsonDocumentOf, plainBody } from '../../expressions/readings.js';
+import type { Scene } from '../../expressions/scene.js';
 import { jsonTextOf, longNumbersFor, plainValueOf } from './plain-values.js';
 import type { ScriptMessage } from './script-types.js';
 

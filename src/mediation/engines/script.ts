@@ -3,11 +3,11 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { fileURLToPath } from 'node:url';
 import { Fault, faultKinds } from '../../proxy/fault.js';
 import { shelfOf, type DocumentReader, type Documents } from '../documents.js';
-import { compileExpression } from '../expressions/compile.js';
-import type { Expression, XPathSettings } from '../expressions/expression.js';
-import { abridged } from '../formats/limits.js';
-import { Scene } from '../scene.js';
-import { workload, type LogLevel } from '../workers/workload.js';
+import { compileExpression } from '../../expressions/compile.js';
+import type { Expression, XPathSettings } from '../../expressions/expression.js';
+import { abridged } from '../../formats/limits.js';
+import { Scene } from '../../expressions/scene.js';
+import { workload, type LogLevel } from '../../formats/workload.js';
 import { linkScript } from './modules.js';
 import { plainValueOf } from './plain-values.js';
 import { causeOf, scriptFault } from './script-faults.js';
@@ -44,7 +44,7 @@ export async function loadScript(documents: Documents, xpath: XPathSettings) {
         if (expressions.size > MOST_EXPRESSIONS) expressions.clear();
         if (!expressions.has(source)) expressions.set(source, compileExpression(source, xpath));
         const expression = await (expressions.get(source) as Promise<Expression>);
-        return Scene.play((own) => plainValueOf(expression(own), own, view.numbers), scene.run, undefined);
+        return Scene.run((own) => plainValueOf(expression(own), own, view.numbers), scene.run, undefined);
       },
       fail(detail, kind = 'bad-request') {
         if (!faultKinds.includes(kind)) throw new Error(`${kind} is not a kind of fault`);

@@ -1,6 +1,6 @@
 // The outcome of checking a value against a schema, and the fault that reports it.
 import type { Fault, Violation } from '../../proxy/fault.js';
-import { abridged, unfit } from '../formats/limits.js';
+import { abridged, unfit } from '../../formats/limits.js';
 import type { Cost } from './schema-cost.js';
 
 export const MOST_VIOLATIONS = 100;

@@ -1,9 +1,9 @@
 // Compiles an XML Schema 1.0 into a check, places a schema's mistakes in its file, and words an element's violations.
 import type { Violation } from '../../proxy/fault.js';
 import { placeIn, type Shelf } from '../documents.js';
-import { loadLibxml2 } from '../formats/xml/libxml2.js';
-import { isElement, localNameOf, namesakesOf, parentOf, TYPE, typeOf, type Node } from '../formats/xml/nodes.js';
-import { XmlSchema, type LibraryError } from '../formats/xml/schema.js';
+import { loadLibxml2 } from '../../formats/xml/libxml2.js';
+import { isElement, localNameOf, namesakesOf, parentOf, TYPE, typeOf, type Node } from '../../formats/xml/nodes.js';
+import { XmlSchema, type LibraryError } from '../../formats/xml/schema.js';
 import { xsdCost } from './schema-cost.js';
 import { MOST_VIOLATIONS, type CompiledSchema } from './violations.js';
 

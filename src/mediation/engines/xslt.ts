@@ -2,9 +2,9 @@
 import { fileURLToPath } from 'node:url';
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { placeIn, shelfOf, type DocumentReader, type Documents } from '../documents.js';
-import { abridged, unfit } from '../formats/limits.js';
-import type { Node } from '../formats/xml/nodes.js';
-import { workload } from '../workers/workload.js';
+import { abridged, unfit } from '../../formats/limits.js';
+import type { Node } from '../../formats/xml/nodes.js';
+import { workload } from '../../formats/workload.js';
 import { copyForSaxon } from './saxon-tree.js';
 import { runCompiler, Stylesheet, type SaxonError, type StylesheetParameters } from './saxon.js';
 

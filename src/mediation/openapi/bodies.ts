@@ -1,15 +1,15 @@
 // Checks a request's body against an OpenAPI operation: JSON, plain text, a form or multipart form data.
 import { Fault } from '../../proxy/fault.js';
 import type { Payload } from '../../proxy/message.js';
-import { mediaTypeOf, textOf } from '../../proxy/text.js';
+import { mediaTypeOf, textOf } from '../../formats/text.js';
 import { memberPath } from '../engines/json-paths.js';
 import { repeatedKeyIn } from '../engines/repeated-keys.js';
 import type { Verdict } from '../engines/violations.js';
-import { fieldsOfForm } from '../formats/form.js';
-import type { Json } from '../formats/json.js';
-import { dispositionOf, Multipart } from '../formats/multipart.js';
-import { asJson, bodyText, plainBody } from '../readings.js';
-import type { Scene } from '../scene.js';
+import { fieldsOfForm } from '../../formats/form.js';
+import type { Json } from '../../formats/json.js';
+import { dispositionOf, Multipart } from '../../formats/multipart.js';
+import { asJson, bodyText, plainBody } from '../../expressions/readings.js';
+import type { Scene } from '../../expressions/scene.js';
 import type { Encoding, Media, RequestTerms } from './contract.js';
 import { VALID, unlessMiswritten, violation, type Judge, type Judges } from './judges.js';
 import type { Shape } from './shape.js';

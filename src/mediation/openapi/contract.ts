@@ -1,5 +1,5 @@
 // What an OpenAPI document asks of requests. It is plain data, so that it can be sent to a worker.
-import type { Json } from '../formats/json.js';
+import type { Json } from '../../formats/json.js';
 
 /** JSON Schema 2020-12, in which each `$ref` is a key of the contract's `schemas`. */
 export type Schema = boolean | Record<string, Json>;

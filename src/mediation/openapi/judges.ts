@@ -1,7 +1,7 @@
 // The compiled schemas of an OpenAPI document, and the small verdicts that its checks share.
 import { schemaSet } from '../engines/json-schema.js';
 import type { Verdict } from '../engines/violations.js';
-import type { Json } from '../formats/json.js';
+import type { Json } from '../../formats/json.js';
 import type { Contract } from './contract.js';
 import { Shape } from './shape.js';
 import { Miswritten } from './styles.js';

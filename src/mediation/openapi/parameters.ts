@@ -1,10 +1,10 @@
 // Checks a request's path, query, header and cookie parameters against an OpenAPI operation.
 import { unescape } from 'node:querystring';
 import { headerOf } from '../../proxy/message.js';
-import { mediaTypeOf } from '../../proxy/text.js';
+import { mediaTypeOf } from '../../formats/text.js';
 import type { Verdict } from '../engines/violations.js';
-import type { Json } from '../formats/json.js';
-import type { Snapshot } from '../scene.js';
+import type { Json } from '../../formats/json.js';
+import type { Snapshot } from '../../expressions/scene.js';
 import type { Asked, Parameter } from './contract.js';
 import { VALID, unlessMiswritten, violation, type Judges } from './judges.js';
 import type { Shape } from './shape.js';

@@ -1,8 +1,8 @@
 // Checks a request against the OpenAPI operation that it is for.
 import { jsonSchemaCosts, type Cost } from '../engines/schema-cost.js';
 import { together, type Verdict } from '../engines/violations.js';
-import type { Work } from '../scene.js';
-import { needWorkerIf } from '../workers/workload.js';
+import type { Work } from '../../expressions/scene.js';
+import { needWorkerIf } from '../../formats/workload.js';
 import { judgeBody } from './bodies.js';
 import type { Asked, Contract, RequestTerms } from './contract.js';
 import { judgesOf } from './judges.js';

@@ -1,6 +1,6 @@
 // Reads from schemas what type a value should have. Parameters and form fields are all text, so only this tells
 // whether `5` is a number, a string or a list of one.
-import { isObject, type Json } from '../formats/json.js';
+import { isObject, type Json } from '../../formats/json.js';
 import type { Contract, Schema } from './contract.js';
 
 type Keywords = Record<string, Json>;

@@ -1,9 +1,9 @@
 // Reads values in OpenAPI's styles, most of which are those of RFC 6570.
 import { Fault } from '../../proxy/fault.js';
 import { repeatedKeyIn } from '../engines/repeated-keys.js';
-import type { Json } from '../formats/json.js';
-import { MAX_DEPTH } from '../formats/limits.js';
-import { jsonDocumentOf } from '../readings.js';
+import type { Json } from '../../formats/json.js';
+import { MAX_DEPTH } from '../../formats/limits.js';
+import { jsonDocumentOf } from '../../expressions/readings.js';
 import type { Serialization } from './contract.js';
 import type { Shape } from './shape.js';
 

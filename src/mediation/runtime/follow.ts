@@ -1,6 +1,6 @@
 // Takes a run through a list of steps.
 import { Fault } from '../../proxy/fault.js';
-import type { Ending, ListedStep, Run, Step } from '../run.js';
+import type { Ending, ListedStep, Run, Step } from './run.js';
 import type { Position } from './cursor.js';
 
 /** Runs the steps of a list from the index `next` on. */

@@ -1,6 +1,6 @@
 // The current message of a run, with what is known of where it came from. Each change gives a new value.
 import { headerOf, withHeaders, type Message, type Payload } from '../../proxy/message.js';
-import { statusOf } from '../../proxy/soap.js';
+import { statusOf } from '../../formats/soap.js';
 import { StepHeaders, type HeaderChanges } from './step-headers.js';
 
 export interface MessageState {

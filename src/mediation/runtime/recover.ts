@@ -1,6 +1,6 @@
 // Runs fault steps, for a whole call and for a branch alike.
 import { Fault, reasonOf } from '../../proxy/fault.js';
-import type { Ending, Run } from '../run.js';
+import type { Ending, Run } from './run.js';
 
 /** How fault steps ended, or the fault that still stands after them. */
 export type Recovery = Ending | Fault;

@@ -1,6 +1,6 @@
 // The variables of a run, counted in its memory budget. Forks share one map until one of them writes.
-import type { Lease } from '../../proxy/memory.js';
-import { sizeOf, type Value } from '../expressions/values.js';
+import type { Lease } from '../../proxy/memory/budget.js';
+import { sizeOf, type Value } from '../../expressions/values.js';
 import { copyOfMap } from './copy-of-map.js';
 
 /** Variables as they were at one moment. */

@@ -1,47 +1,39 @@
 // The list of steps.
-import '../../wso2/runtime/register.js';
+import { WSO2_STEPS } from '../../wso2/runtime/steps/index.js';
 import type { StepKind } from '../step-kind.js';
-import { accept } from './accept.js';
-import { addSoapHeader } from './add-soap-header.js';
-import { batch } from './batch.js';
-import { call } from './call.js';
-import { convert } from './convert.js';
-import { dataMapper } from './data-mapper.js';
-import { describeMessage } from './describe-message.js';
-import { done } from './done.js';
-import { drop } from './drop.js';
-import { enrich } from './enrich.js';
-import { fail, failAgain } from './fail.js';
-import { forEach } from './for-each.js';
-import { ifStep } from './if.js';
-import { keepHeaders } from './keep-headers.js';
-import { log } from './log.js';
-import { loopback } from './loopback.js';
-import { onFault } from './on-fault.js';
-import { pace } from './pace.js';
-import { parallel } from './parallel.js';
-import { payload } from './payload.js';
-import { recall, remember } from './remember.js';
-import { removeHeader } from './remove-header.js';
-import { removeSoapHeader } from './remove-soap-header.js';
-import { removeVariable } from './remove-variable.js';
-import { respond } from './respond.js';
-import { restoreMessage, saveMessage } from './save-message.js';
-import { script } from './script.js';
-import { send } from './send.js';
-import { sequence } from './sequence.js';
-import { set } from './set.js';
-import { setHeader } from './set-header.js';
-import { setNamed } from './set-named.js';
-import { setVariable } from './set-variable.js';
-import { soapFault } from './soap-fault.js';
-import { openStored, store } from './store.js';
-import { switchStep } from './switch.js';
-import { transform } from './transform.js';
-import { validate } from './validate.js';
-import { wsdlPort } from './wsdl-port.js';
-import { wso2Script } from './wso2-script.js';
-import { xslt } from './xslt.js';
+import { accept } from './flow/accept.js';
+import { addSoapHeader } from './message/add-soap-header.js';
+import { batch } from './split/batch.js';
+import { call } from './calls/call.js';
+import { convert } from './transform/convert.js';
+import { done } from './flow/done.js';
+import { drop } from './flow/drop.js';
+import { enrich } from './transform/enrich.js';
+import { fail, failAgain } from './flow/fail.js';
+import { forEach } from './split/for-each.js';
+import { ifStep } from './flow/if.js';
+import { keepHeaders } from './message/keep-headers.js';
+import { log } from './message/log.js';
+import { loopback } from './flow/loopback.js';
+import { onFault } from './flow/on-fault.js';
+import { parallel } from './split/parallel.js';
+import { payload } from './message/payload.js';
+import { removeHeader } from './message/remove-header.js';
+import { removeSoapHeader } from './message/remove-soap-header.js';
+import { removeVariable } from './message/remove-variable.js';
+import { respond } from './flow/respond.js';
+import { restoreMessage, saveMessage } from './message/save-message.js';
+import { script } from './transform/script.js';
+import { send } from './calls/send.js';
+import { sequence } from './flow/sequence.js';
+import { set } from './message/set.js';
+import { setHeader } from './message/set-header.js';
+import { setVariable } from './message/set-variable.js';
+import { soapFault } from './message/soap-fault.js';
+import { switchStep } from './flow/switch.js';
+import { transform } from './transform/transform.js';
+import { validate } from './transform/validate.js';
+import { xslt } from './transform/xslt.js';
 
 /** Every step, in the order of the reference. */
 export const STEP_KINDS: readonly StepKind[] = [
@@ -50,9 +42,6 @@ export const STEP_KINDS: readonly StepKind[] = [
   keepHeaders,
   setVariable,
   removeVariable,
-  setNamed,
-  remember,
-  recall,
   set,
   log,
   ifStep,
@@ -63,8 +52,6 @@ export const STEP_KINDS: readonly StepKind[] = [
   transform,
   xslt,
   script,
-  wso2Script,
-  dataMapper,
   enrich,
   soapFault,
   addSoapHeader,
@@ -73,11 +60,6 @@ export const STEP_KINDS: readonly StepKind[] = [
   send,
   saveMessage,
   restoreMessage,
-  describeMessage,
-  wsdlPort,
-  store,
-  openStored,
-  pace,
   parallel,
   forEach,
   batch,
@@ -90,4 +72,5 @@ export const STEP_KINDS: readonly StepKind[] = [
   failAgain,
   onFault,
   sequence,
+  ...WSO2_STEPS,
 ];

@@ -4,7 +4,7 @@ import { fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
-import { outOfMemory } from '../formats/limits.js';
+import { outOfMemory } from '../../formats/limits.js';
 import { bodyIn, type Outcome, type Progress, type Request } from './protocol.js';
 
 /** The same file from `src/` as from `dist/`, since a worker can run only JavaScript. */

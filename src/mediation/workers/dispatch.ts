@@ -2,13 +2,13 @@
 import { digestOf } from '../../proxy/digest.js';
 import { Fault } from '../../proxy/fault.js';
 import type { Documents } from '../documents.js';
-import { tooMuchOutput } from '../formats/limits.js';
-import type { Run } from '../run.js';
-import { forgetReadings, hasReadings, Scene, type Snapshot } from '../scene.js';
+import { tooMuchOutput } from '../../formats/limits.js';
+import type { Run } from '../runtime/run.js';
+import { forgetReadings, hasReadings, Scene, type Snapshot } from '../../expressions/scene.js';
 import type { StepKind } from '../step-kind.js';
 import { bodyIn, compileRecipe, gather, type Gathering, type Recipe } from './protocol.js';
 import type { Task } from './session.js';
-import { NEEDS_WORKER } from './workload.js';
+import { NEEDS_WORKER } from '../../formats/workload.js';
 
 /** A small `maxBody` bounds bodies, and not the headers and variables that steps make. */
 const LEAST_LIMIT = 65_536;

@@ -1,6 +1,6 @@
 // Decides which of the runs that need a worker get one now. Each proxy has a line of its own, and the lines take turns.
 import { availableParallelism } from 'node:os';
-import type { Budget, Lease } from '../../proxy/memory.js';
+import type { Budget, Lease } from '../../proxy/memory/budget.js';
 
 /** Two for one proxy, so that one slow call does not hold up its others, and one for the other proxies. */
 export const LEAST_WORKERS = 3;

@@ -2,13 +2,13 @@
 import { Fault, type DeliveryState, type FaultFacts, type FaultKind } from '../../proxy/fault.js';
 import { kindOf, loadStepKinds } from '../definitions.js';
 import { DocumentReader, type Documents, type Origin } from '../documents.js';
-import type { XPathSettings } from '../expressions/expression.js';
-import type { Value } from '../expressions/values.js';
+import type { XPathSettings } from '../../expressions/expression.js';
+import type { Value } from '../../expressions/values.js';
 import type { Contract } from '../openapi/contract.js';
-import type { Snapshot, Work } from '../scene.js';
+import type { Snapshot, Work } from '../../expressions/scene.js';
 import type { StepDefinition } from '../step-kind.js';
 import { STEP_KINDS } from '../steps/index.js';
-import type { LogLevel } from './workload.js';
+import type { LogLevel } from '../../formats/workload.js';
 
 /** All that it takes to compile a step's work on any thread. */
 export interface Recipe {

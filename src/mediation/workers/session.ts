@@ -4,14 +4,14 @@ import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import { headerOf, type Message } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
-import type { Value } from '../expressions/values.js';
-import type { Run } from '../run.js';
-import type { Snapshot } from '../scene.js';
+import type { Value } from '../../expressions/values.js';
+import type { Run } from '../runtime/run.js';
+import type { Snapshot } from '../../expressions/scene.js';
 import type { Tools } from '../step-kind.js';
 import { awaitTurn, type Turn } from './pool.js';
 import type { Gathering, Job, Progress, Recipe } from './protocol.js';
 import { bytesOfNewWorker, WorkerHandle } from './worker-handle.js';
-import { LIGHT } from './workload.js';
+import { LIGHT } from '../../formats/workload.js';
 
 /** The memory that an ordinary document's tree takes for each byte of input. */
 const TREE_PER_BYTE = 12;

@@ -1,7 +1,7 @@
 // The workers themselves, and the memory that they take. `pool.ts` says who may have one.
 import type { Fault } from '../../proxy/fault.js';
-import type { Budget } from '../../proxy/memory.js';
-import type { Value } from '../expressions/values.js';
+import type { Budget } from '../../proxy/memory/budget.js';
+import type { Value } from '../../expressions/values.js';
 import { startProcess, startThread, workerFailure, type Channel } from './channels.js';
 import { LEAST_WORKERS } from './pool.js';
 import { asBuffer, bodyIn, fromSent, type Outcome, type Progress, type Request } from './protocol.js';

@@ -2,11 +2,11 @@
 import { getHeapStatistics } from 'node:v8';
 import { parentPort, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
-import { noteGarbage } from '../../proxy/garbage.js';
-import type { Value } from '../expressions/values.js';
-import { abridged } from '../formats/limits.js';
-import { libxml2Bytes } from '../formats/xml/libxml2.js';
-import { forgetReadings, Scene, type Work } from '../scene.js';
+import { noteGarbage } from '../../proxy/memory/garbage.js';
+import type { Value } from '../../expressions/values.js';
+import { abridged } from '../../formats/limits.js';
+import { libxml2Bytes } from '../../formats/xml/libxml2.js';
+import { forgetReadings, Scene, type Work } from '../../expressions/scene.js';
 import {
   asBuffer,
   bodyIn,
@@ -19,7 +19,7 @@ import {
   type Request,
   type VariableChanges,
 } from './protocol.js';
-import { workload } from './workload.js';
+import { workload } from '../../formats/workload.js';
 
 const SPENT_ABOVE = 48 * 2 ** 20;
 /** What a thread takes beside its heaps. */
@@ -73,7 +73,7 @@ async function perform(job: Job): Promise<unknown> {
   const work = await (compiled.get(job.recipeId) as Promise<Work<unknown, unknown>>);
   if (job.recipe) send('ready');
   const run = { ...job.run, message: { ...job.run.message, body }, variables };
-  return Scene.play(work, run, job.argument);
+  return Scene.run(work, run, job.argument);
 }
 
 function variablesAfter({ names, changed }: VariableChanges): Map<string, Value> {

@@ -6,7 +6,7 @@ import { Fault } from '../fault.js';
 import type { Layer } from '../handler.js';
 import type { InProgress } from '../in-progress.js';
 import type { Message } from '../message.js';
-import { statusOf } from '../soap.js';
+import { statusOf } from '../../formats/soap.js';
 
 /**
  * The outermost layer: it reports each call, and lets nothing out but a Fault with a truthful `delivery` and no

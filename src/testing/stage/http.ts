@@ -1,6 +1,6 @@
 // Stands in for HTTP backends.
 import type { HttpTarget } from '../../config/schema/http-endpoints.js';
-import { connectionFault } from '../../endpoints/http/backend.js';
+import { connectionFault } from '../../endpoints/http/outbound/backend.js';
 import type { StandIn, WholeAnswer } from '../../endpoints/http/egress/stand-in.js';
 import { encodeValue, headerIn, readHeaders } from '../../endpoints/http/headers.js';
 import type { Call, Written } from '../suite.js';

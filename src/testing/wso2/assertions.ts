@@ -1,8 +1,8 @@
 // Judges a reply as WSO2's unit tests do: XML and JSON by their content, and with no regard to white space.
 import { childElements } from '../../config/xml-file.js';
-import { SOAP_NAMESPACES } from '../../proxy/soap.js';
-import { canProbe, FINISHED, isContentType, probedValue } from '../../synapse/unit-tests/harness.js';
-import type { Assertion } from '../../synapse/unit-tests/read.js';
+import { SOAP_NAMESPACES } from '../../formats/soap.js';
+import { canProbe, FINISHED, isContentType, probedValue } from '../../wso2/suites/harness.js';
+import type { Assertion } from '../../wso2/suites/read.js';
 import { fixedForm, textIn, xmlForm, xmlIn } from '../forms.js';
 import type { Failure, Observed, Result } from '../suite.js';
 

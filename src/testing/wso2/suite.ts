@@ -1,11 +1,11 @@
 // Runs a WSO2 `<unit-test>` suite on the same stage as a YAML one.
 import { ConfigError } from '../../config/problems.js';
 import { checkSource } from '../../load.js';
-import { readSynapse } from '../../synapse/index.js';
-import { nameOf, Project } from '../../synapse/project/index.js';
-import { Unsupported } from '../../synapse/report.js';
-import { HARNESS, harnessFor } from '../../synapse/unit-tests/harness.js';
-import { readUnitSuite, type UnitCase, type UnitSuite } from '../../synapse/unit-tests/read.js';
+import { readSynapse } from '../../wso2/translate/index.js';
+import { nameOf, Project } from '../../wso2/project/index.js';
+import { Unsupported } from '../../wso2/project/report.js';
+import { HARNESS, harnessFor } from '../../wso2/suites/harness.js';
+import { readUnitSuite, type UnitCase, type UnitSuite } from '../../wso2/suites/read.js';
 import { guessedType } from '../forms.js';
 import type { Call, HttpRequest, Prepared, Suite, SuiteOptions } from '../suite.js';
 import { flawOf, judge } from './assertions.js';

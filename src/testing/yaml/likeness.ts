@@ -1,7 +1,7 @@
 // Compares a message with what a test says of it.
 import { isUtf8 } from 'node:buffer';
 import type { Path } from '../../config/problems.js';
-import { isObject, type Json } from '../../mediation/formats/json.js';
+import { isObject, type Json } from '../../formats/json.js';
 import { fixedForm, hexForm, jsonForm, jsonIn, textIn } from '../forms.js';
 import type { Observed } from '../suite.js';
 import type { Likeness } from './schema.js';

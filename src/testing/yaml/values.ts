@@ -1,6 +1,6 @@
-import { StepCompiler } from '../../mediation/compiler.js';
-import { stringOf } from '../../mediation/expressions/values.js';
-import { Run } from '../../mediation/run.js';
+import { StepCompiler } from '../../mediation/runtime/compiler.js';
+import { stringOf } from '../../expressions/values.js';
+import { Run } from '../../mediation/runtime/run.js';
 import { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';
 import { TestMistake, type Observed } from '../suite.js';

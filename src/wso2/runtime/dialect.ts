@@ -1,12 +1,12 @@
 // The rules of WSO2's `${…}` expressions, which hold inside `wso2(…)`.
-import type { Dialect, Operator } from '../../mediation/expressions/formula/dialects.js';
+import type { Dialect, Operator } from '../../expressions/formula/dialects.js';
 import {
   commonFunctions,
   COMMON_METHODS,
   type Implementation,
   type Method,
-} from '../../mediation/expressions/formula/functions.js';
-import { listOperators, orderings } from '../../mediation/expressions/formula/operators.js';
+} from '../../expressions/formula/functions.js';
+import { listOperators, orderings } from '../../expressions/formula/operators.js';
 import {
   misfit,
   needs,
@@ -16,7 +16,7 @@ import {
   textOf,
   whole,
   type Term,
-} from '../../mediation/expressions/formula/terms.js';
+} from '../../expressions/formula/terms.js';
 import { calculate, compare, decimal, numeralOf, roundTo } from './java-numbers.js';
 
 const canonical = (term: Term) => (term instanceof Numeral && !term.isWhole ? decimal(term.value).text : spelled(term));

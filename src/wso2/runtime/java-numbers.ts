@@ -1,5 +1,5 @@
 // Arithmetic as Java does it in WSO2's expressions: exact on whole numbers, and decimal on the others.
-import { misfit, needs, Numeral, whole, type Term } from '../../mediation/expressions/formula/terms.js';
+import { misfit, needs, Numeral, whole, type Term } from '../../expressions/formula/terms.js';
 
 export const numeralOf = (term: Term): Numeral => (term instanceof Numeral ? term : needs('a number', term));
 

@@ -1,6 +1,6 @@
 // Adds to the expression language what translated WSO2 projects need.
-import { registerDialect } from '../../mediation/expressions/formula/dialects.js';
-import { TEXT_FUNCTIONS } from '../../mediation/expressions/xpath-functions.js';
+import { registerDialect } from '../../expressions/formula/dialects.js';
+import { TEXT_FUNCTIONS } from '../../expressions/xpath/functions.js';
 import { variableName } from './names.js';
 
 registerDialect('wso2', async () => (await import('./dialect.js')).WSO2);

@@ -8,7 +8,7 @@ import tls from 'node:tls';
 import type { ClientTls } from '../../../config/schema/security.js';
 import { bareHost } from '../../bare-host.js';
 import { tlsOptionsFor } from '../../tls-options.js';
-import { CONNECT_TIMEOUT } from '../backend.js';
+import { CONNECT_TIMEOUT } from '../outbound/backend.js';
 import { portOf, type Via } from './proxy-choice.js';
 
 /** Whether requests name their whole URL, and carry the proxy's login. */

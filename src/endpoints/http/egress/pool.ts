@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { buildConnector, Pool } from 'undici';
 import type { ClientTls } from '../../../config/schema/security.js';
 import { tlsOptionsFor } from '../../tls-options.js';
-import { CONNECT_TIMEOUT, IDLE_CONNECTION_TIMEOUT } from '../backend.js';
+import { CONNECT_TIMEOUT, IDLE_CONNECTION_TIMEOUT } from '../outbound/backend.js';
 import { connectTo, isForwarded } from './connect.js';
 import type { Via } from './proxy-choice.js';
 

@@ -5,7 +5,7 @@ import type { OutboundProxy } from '../../../config/schema/egress.js';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { digestOf } from '../../../proxy/digest.js';
 import { Fault } from '../../../proxy/fault.js';
-import type { Guard, HttpCall, Proof } from '../http-call.js';
+import type { Guard, HttpCall, Proof } from '../inbound/http-call.js';
 
 /** One method of `auth`, ready for use. */
 interface Verifier {

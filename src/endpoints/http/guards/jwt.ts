@@ -5,7 +5,7 @@ import type { CallerAuth } from '../../../config/schema/security.js';
 import { Fault } from '../../../proxy/fault.js';
 import { digestOf } from '../../../proxy/digest.js';
 import { fetchDocument } from '../egress/fetch.js';
-import type { Proof } from '../http-call.js';
+import type { Proof } from '../inbound/http-call.js';
 
 const CLOCK_TOLERANCE_SECONDS = 5;
 

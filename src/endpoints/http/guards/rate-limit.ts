@@ -1,7 +1,7 @@
 import type { RateLimit } from '../../../config/schema/security.js';
 import { formatDuration } from '../../../proxy/durations.js';
 import { Fault } from '../../../proxy/fault.js';
-import type { Guard } from '../http-call.js';
+import type { Guard } from '../inbound/http-call.js';
 
 /** Callers beyond this many in one period share one allowance, so that changing address cannot fill the memory. */
 const MOST_CALLERS = 100_000;

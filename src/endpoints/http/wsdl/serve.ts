@@ -2,9 +2,9 @@ import type { IncomingMessage } from 'node:http';
 import type { Logger } from 'pino';
 import type { Config } from '../../../config/schema/index.js';
 import type { ProxyDefinition } from '../../../config/schema/proxies.js';
-import { originOf } from '../caller-address.js';
-import type { CallServer } from '../inbound.js';
-import { respond } from '../respond.js';
+import { originOf } from '../inbound/caller-address.js';
+import type { CallServer } from '../inbound/http-inbound.js';
+import { respond } from '../inbound/respond.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import type { Holdings } from '../../../proxy/usage-pool.js';
 

@@ -1,8 +1,8 @@
 // The life of one proxy's subscription: taking messages, pausing, resizing and handing over.
 import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
-import { noteGarbage } from '../../../proxy/garbage.js';
-import { Lease } from '../../../proxy/memory.js';
+import { noteGarbage } from '../../../proxy/memory/garbage.js';
+import { Lease } from '../../../proxy/memory/budget.js';
 import { Batches, type BatchPlan } from '../../schedule/batches.js';
 import { Roster } from '../../../proxy/roster.js';
 import type { Broker } from '../broker.js';

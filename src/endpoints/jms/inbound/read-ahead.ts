@@ -1,5 +1,5 @@
 // Asks a broker for more messages while some of those that it has sent only wait.
-import type { Budget } from '../../../proxy/memory.js';
+import type { Budget } from '../../../proxy/memory/budget.js';
 import type { Subscription } from '../connection.js';
 
 const MOST_BEHIND_GROUPS = 10_000;

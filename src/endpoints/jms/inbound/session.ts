@@ -8,7 +8,7 @@ import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault, type DeliveryState } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { InProgress } from '../../../proxy/in-progress.js';
-import type { Budget, Lease } from '../../../proxy/memory.js';
+import type { Budget, Lease } from '../../../proxy/memory/budget.js';
 import type { Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
 import type { Connection, ReceivedMessage } from '../connection.js';

@@ -2,7 +2,7 @@ import { backoffDelay } from '../../../proxy/durations.js';
 import { REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
-import type { Lease } from '../../../proxy/memory.js';
+import type { Lease } from '../../../proxy/memory/budget.js';
 import { withHeaders, type Message } from '../../../proxy/message.js';
 import { RECONNECT_BACKOFF } from '../broker.js';
 import type { ReceivedMessage } from '../connection.js';

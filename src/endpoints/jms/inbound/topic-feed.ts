@@ -1,7 +1,7 @@
 // A plain topic subscription on a broker that drops what waits for a slow subscriber.
 import { Fault } from '../../../proxy/fault.js';
-import { noteGarbage } from '../../../proxy/garbage.js';
-import type { Budget } from '../../../proxy/memory.js';
+import { noteGarbage } from '../../../proxy/memory/garbage.js';
+import type { Budget } from '../../../proxy/memory/budget.js';
 import type { Connection, ConsumeOptions, ReceivedMessage, Receiver, Subscription } from '../connection.js';
 import { whenLost } from '../standing-subscription.js';
 import { hasRoomToWait } from './read-ahead.js';

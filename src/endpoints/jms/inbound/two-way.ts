@@ -39,8 +39,12 @@ async function attempt(
     confirmed.catch(() => undefined);
     sent.push(confirmed);
   };
-  const isHurried = timeLeft < plan.timeout;
-  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft), { isHurried, onReply: send, memory });
+  const hasCallerDeadline = timeLeft < plan.timeout;
+  const exchange = new Exchange(requestId, Math.min(plan.timeout, timeLeft), {
+    hasCallerDeadline,
+    onReply: send,
+    memory,
+  });
   exchange.reached = reached;
   markTried(true);
   let replies: readonly Message[];
@@ -61,7 +65,7 @@ async function attempt(
       await session.pause(wait);
       return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
     }
-    return tell(fault.kind === 'timeout' && isHurried ? expired(fault.delivery) : fault, replier);
+    return tell(fault.kind === 'timeout' && hasCallerDeadline ? expired(fault.delivery) : fault, replier);
   }
   if (exchange.expectedReplies === 1 && replies.length === 1) await replier.reply(replies[0] as Message);
   else {

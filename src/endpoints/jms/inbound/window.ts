@@ -1,4 +1,4 @@
-import { aMoment, Lease, type Budget } from '../../../proxy/memory.js';
+import { aMoment, Lease, type Budget } from '../../../proxy/memory/budget.js';
 
 const GROW_AFTER = 10_000;
 const RESERVED_FOR = 1000;

@@ -1,5 +1,5 @@
 import type { Message as AmqpMessage, Options } from 'amqplib';
-import { isCompression } from '../../../../proxy/compression.js';
+import { isCompression } from '../../../../formats/compression.js';
 import { Fault } from '../../../../proxy/fault.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
 import type { BrokerMessage, ReceivedMessage, Destination, PropertyValue } from '../../connection.js';

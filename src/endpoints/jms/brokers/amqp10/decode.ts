@@ -1,5 +1,5 @@
 import { CONTENT_ENCODING } from '../../../../config/messaging/property-names.js';
-import { isCompression } from '../../../../proxy/compression.js';
+import { isCompression } from '../../../../formats/compression.js';
 import { reasonOf } from '../../../../proxy/fault.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import { jsonOf, SERIALIZED_OBJECT } from '../../body-values.js';

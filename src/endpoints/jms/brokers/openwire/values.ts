@@ -1,4 +1,4 @@
-import { MAX_DEPTH } from '../../../../mediation/formats/limits.js';
+import { MAX_DEPTH } from '../../../../formats/limits.js';
 import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
 import { MOST_VALUES, floatingNumber, jsonOf, typedNumber, type BodyValue } from '../../body-values.js';
 import type { PropertyValue } from '../../connection.js';

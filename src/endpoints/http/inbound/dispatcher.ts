@@ -1,0 +1,50 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { requestIdOf } from '../../../proxy/exchange.js';
+import { Fault } from '../../../proxy/fault.js';
+import type { Headers, Message } from '../../../proxy/message.js';
+import type { CorsPolicy } from '../guards/cors.js';
+import type { HttpInbound } from './http-inbound.js';
+import { respondWithFault } from './respond.js';
+import { Routes, type Route } from '../routes.js';
+
+export interface HttpProxy {
+  readonly inbound: HttpInbound;
+  readonly cors?: CorsPolicy;
+}
+
+/** Sends each request to its proxy. A reload swaps the routes between two requests. */
+export class Dispatcher {
+  #routes = new Routes<HttpProxy>([]);
+  isStopping = false;
+
+  setRoutes(routes: readonly Route<HttpProxy>[]): void {
+    this.#routes = new Routes(routes);
+  }
+
+  /** Express middleware. With no `next`, a path that no proxy serves gets 404. */
+  readonly handle = (request: IncomingMessage, response: ServerResponse, next?: () => void): void => {
+    const { method = 'GET', url = '/' } = request;
+    try {
+      const asked = method === 'OPTIONS' ? request.headers['access-control-request-method'] : undefined;
+      const preflighted = asked === undefined ? undefined : this.#routes.match(asked, url);
+      if (preflighted && 'served' in preflighted && preflighted.served.cors) {
+        return preflighted.served.cors.answerPreflight(request, response);
+      }
+      const match = this.#routes.match(method, url);
+      if (match && 'served' in match) {
+        if (this.isStopping) throw new Fault('cancelled', 'not-sent', 'the bridge is stopping');
+        match.served.cors?.allow(request, response);
+        return void match.served.inbound.handle(request, response, match.http);
+      }
+      if (next) return next();
+      if (!match) throw new Fault('not-found', 'not-sent', 'no proxy serves this path');
+      response.setHeader('Allow', match.allowed.join(', '));
+      throw new Fault('method-not-allowed', 'not-sent', `this path takes ${match.allowed.join(', ')}`);
+    } catch (error) {
+      // The head alone shows whether the caller needs a SOAP fault.
+      const [headers, contentType] = [request.headers as Headers, request.headers['content-type']];
+      const head: Message = { body: Buffer.alloc(0), kind: 'bytes', contentType, headers };
+      respondWithFault(response, Fault.from(error), requestIdOf(headers), head);
+    }
+  };
+}

@@ -1,0 +1,25 @@
+import { waitAtMost } from '../../../proxy/durations.js';
+import type { Excerpt } from '../../../proxy/error-replies.js';
+import type { Message } from '../../../proxy/message.js';
+import { headerIn, readHeaders } from '../headers.js';
+
+/** The head of a backend's error response, and the start of its body. */
+export interface ErrorStart {
+  readonly status: number;
+  readonly rawHeaders: string[];
+  readonly excerpt: Excerpt;
+}
+
+/** How long the report of a failure waits for the error's text. The caller gets the response meanwhile. */
+const TEXT_PATIENCE = 500;
+
+export function replyFrom({ status, rawHeaders }: Omit<ErrorStart, 'excerpt'>, { body }: Excerpt): Message {
+  const headers = readHeaders(rawHeaders, (name) => name !== 'content-encoding');
+  return { body, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
+}
+
+/** The start of an error that is being streamed to its caller. `whole` settles at its end. */
+export async function streamedError(error: ErrorStart, whole: Promise<void>): Promise<Message> {
+  await waitAtMost(TEXT_PATIENCE, Promise.race([error.excerpt.full, whole.catch(() => undefined)]));
+  return replyFrom(error, error.excerpt);
+}

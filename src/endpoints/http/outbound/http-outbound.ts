@@ -1,0 +1,114 @@
+import { decompress } from '../../../formats/compression.js';
+import { REPEATED_HEADERS } from '../../../proxy/end-to-end.js';
+import { Excerpt } from '../../../proxy/error-replies.js';
+import type { Exchange } from '../../../proxy/exchange.js';
+import { Fault } from '../../../proxy/fault.js';
+import type { Handler } from '../../../proxy/handler.js';
+import { aMoment, type Lease } from '../../../proxy/memory/budget.js';
+import type { Message } from '../../../proxy/message.js';
+import { BackendPool, type ResponseSink, type Tap } from './backend-pool.js';
+import { statusFault, type HttpLink } from './backend.js';
+import { BodyBuffer } from '../body.js';
+import { replyFrom } from './error-start.js';
+import { headerIn, readHeaders, statedLength } from '../headers.js';
+import { HEAD_LENGTH, NOTE_NAMES, repeatedIn } from '../reply-notes.js';
+
+/** How long a reply waits at its backend for room in the memory budget. */
+const ROOM_PATIENCE = 2000;
+
+/** The reply may go onto a queue as text, so it is not asked for compressed. Notes are an earlier reply's. */
+const isLeftOut = (name: string) => name === 'accept-encoding' || NOTE_NAMES.has(name);
+
+/** Calls an HTTP backend with the whole request, and returns its whole response. */
+export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handler; close: () => Promise<void> } {
+  const { target, tokens } = link;
+  const pool = new BackendPool(link);
+  const send: Handler = async (request, exchange) => {
+    const isOneWay = target.oneWay || exchange.oneWay;
+    const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
+    await pool.call(request, pool.backend.headersFor(request, isLeftOut), exchange, response);
+    if (!isOneWay) {
+      response.rawHeaders = pool.backend.relocated(response.rawHeaders, request);
+      const reply = await response.asReply(maxBody, request);
+      exchange.errorReply = response.status < 400 ? undefined : { reply, request };
+      return [reply];
+    }
+    if (response.excerpt) exchange.errorReply = { reply: replyFrom(response, response.excerpt), request };
+    const fault = statusFault(response.status, headerIn(response.rawHeaders, 'retry-after'));
+    if (fault) throw fault;
+    return [];
+  };
+  const handler: Handler = tokens
+    ? (request, exchange) => tokens.authorize(request, exchange, (bearing) => send(bearing, exchange))
+    : send;
+  return { handler, close: pool.close };
+}
+
+/** Gathers a response within the memory budget. With no `maxBody`, its body is read and thrown away. */
+class WholeResponse implements ResponseSink {
+  status = 0;
+  rawHeaders: string[] = [];
+  /** The start of an error's body that is thrown away. */
+  excerpt: Excerpt | undefined;
+  #body!: BodyBuffer;
+  #tap!: Tap;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly maxBody: number | undefined,
+  ) {}
+
+  start(status: number, rawHeaders: string[], tap: Tap): void {
+    [this.status, this.rawHeaders, this.#tap] = [status, rawHeaders, tap];
+    if (status >= 300 && this.maxBody === undefined) this.excerpt = new Excerpt();
+    this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0));
+  }
+
+  write(chunk: Buffer): boolean {
+    const [{ maxBody, exchange }, room] = [this, this.#body.roomFor(chunk)];
+    this.excerpt?.add(chunk);
+    if (maxBody === undefined) return true;
+    if (this.#body.length + Math.max(room, chunk.length) > maxBody) {
+      this.#tap.fail(new Fault('bad-reply', 'sent', `the reply is over the limit of ${maxBody} bytes`));
+      return true;
+    }
+    const { memory } = exchange;
+    const wasRoom = room === 0 || !memory || memory.hasRoomForReply(room);
+    // The buffer takes memory only as it is filled, so it may be made before there is room.
+    this.#body.add(chunk);
+    if (wasRoom) memory?.add(room);
+    else void this.#waitForRoom(memory, room);
+    return wasRoom;
+  }
+
+  async #waitForRoom(memory: Lease, bytes: number): Promise<void> {
+    const giveUpAt = performance.now() + ROOM_PATIENCE;
+    while (!memory.hasRoomForReply(bytes)) {
+      if (this.exchange.aborted || performance.now() > giveUpAt) return this.#tap.fail(memory.full(bytes, 'sent'));
+      await aMoment();
+    }
+    memory.add(bytes);
+    this.#tap.resume();
+  }
+
+  async asReply(maxBody: number, request: Message): Promise<Message> {
+    const { status, rawHeaders } = this;
+    const body = this.#body.take();
+    // A range of a compressed body cannot be decompressed, so it keeps its label.
+    const encoding = headerIn(rawHeaders, 'content-encoding');
+    const contentEncoding = status === 206 ? undefined : encoding;
+    const headers = readHeaders(rawHeaders, (name) => name === 'content-encoding' && status !== 206);
+    const length = request.http?.method === 'HEAD' && encoding === undefined && statedLength(status, rawHeaders);
+    if (length) headers[HEAD_LENGTH] = length;
+    const repeated = request.jms?.received && request.http?.path && repeatedIn(headers, request.headers);
+    if (repeated) headers[REPEATED_HEADERS] = repeated;
+    try {
+      const plain =
+        contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody, this.exchange.memory);
+      return { body: plain, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
+    } catch (error) {
+      const fault = Fault.from(error);
+      throw fault.kind === 'overloaded' ? fault.after('sent') : new Fault('bad-reply', 'sent', fault.message);
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import { headerOf, type Message } from '../../../proxy/message.js';
+import { headerIn } from '../headers.js';
+import { ADDRESS_NOTES } from '../reply-notes.js';
+
+/** The origin of a backend, and the path and query that it was asked for. */
+export interface Place {
+  readonly origin: string;
+  readonly path: string;
+}
+
+/** A backend's flat list of headers, in which each address of its own has become the path at which we serve it. */
+export function withOurLocations(raw: string[], request: Message, place: () => Place): string[] {
+  let headers = raw;
+  for (const { header, url, path } of ADDRESS_NOTES) {
+    const written = headerIn(raw, header);
+    const ours = written && ourPathFor(written, request, place());
+    if (!ours) continue;
+    headers = headers.map((part, at) => (at % 2 === 1 && raw[at - 1]?.toLowerCase() === header ? ours : part));
+    headers.push(PATH.test(written) ? path : url, ours);
+  }
+  return headers;
+}
+
+const PATH = /^\/(?![/\\])/;
+const WHOLE_URL = /^(?:https?:)?\/\/[^/\\?#]*/i;
+
+const isBelow = (path: string, base: string) => path.startsWith(base) && /^([/?#;]|$)/.test(path.slice(base.length));
+
+/** Undefined for an address that is right as it is: another host's, or one relative to the request's own path. */
+function ourPathFor(location: string, request: Message, place: Place): string | undefined {
+  const head = PATH.test(location) ? '' : WHOLE_URL.exec(location)?.[0];
+  if (head === undefined) return undefined;
+  const named = URL.parse(head, place.origin);
+  // A backend that heeds X-Forwarded-Proto gives its own host with the caller's scheme.
+  const isBackends = named?.host === new URL(place.origin).host;
+  if (!isBackends && named?.host !== headerOf(request.headers, 'X-Forwarded-Host')) return undefined;
+  const [theirs, asked] = [location.slice(head.length), place.path.replace(/\?.*/s, '')];
+  const [front, back] = basesOf(request.http?.path || asked, asked);
+  const knowsOurPaths = front !== '' && isBelow(theirs, front) && !isBelow(asked, front);
+  const isMapped = isBelow(theirs, back) && !knowsOurPaths;
+  if (!isMapped && !(head && isBackends)) return undefined;
+  // Two slashes at the start would name another host.
+  return (isMapped ? front + theirs.slice(back.length) : theirs).replace(/^(?:[/\\]+|(?=[?#]|$))/, '/');
+}
+
+/** What is left of the caller's path and the backend's, without the segments in which both end. */
+function basesOf(...paths: [string, string]): [string, string] {
+  const [front = [], back = []] = paths.map((path) => path.split('/').filter(Boolean));
+  while (front.length > 0 && front.at(-1) === back.at(-1)) {
+    front.pop();
+    back.pop();
+  }
+  return [['', ...front].join('/'), ['', ...back].join('/')];
+}

@@ -1,0 +1,138 @@
+import http, { type ClientRequest, type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { createRequire } from 'node:module';
+import { PassThrough } from 'node:stream';
+import type { TLSSocket } from 'node:tls';
+import type HttpProxy from 'http-proxy';
+import type { HttpTarget } from '../../../config/schema/http-endpoints.js';
+import { Fault, tooLarge } from '../../../proxy/fault.js';
+import { emptyRecord } from '../../../proxy/message.js';
+import { bareHost } from '../../bare-host.js';
+import { tlsOptionsFor } from '../../tls-options.js';
+import type { ResponseSink } from './backend-pool.js';
+import { connectionFault, IDLE_CONNECTION_TIMEOUT, proxyLoginFault } from './backend.js';
+import { agentVia, isForwarded } from '../egress/connect.js';
+import { proxyFor } from '../egress/proxy-choice.js';
+import type { HttpCall } from '../inbound/http-call.js';
+
+/** http-proxy takes `util._extend` as it loads, for which Node 22 and later would print a warning into the log. */
+function loadHttpProxy(): typeof HttpProxy {
+  const require = createRequire(import.meta.url);
+  const util = require('node:util') as { _extend: unknown };
+  const original = util._extend;
+  util._extend = Object.assign;
+  try {
+    return require('http-proxy') as typeof HttpProxy;
+  } finally {
+    util._extend = original;
+  }
+}
+
+/** Streams a caller's body to the backend. `headers` is a flat list. Resolves once `sink` has had the whole response. */
+export type Upload = (call: HttpCall, path: string, headers: readonly string[], sink: ResponseSink) => Promise<void>;
+
+/**
+ * The one use of http-proxy. Its faults are closed here: it leaks the upstream socket when the caller leaves, leaves
+ * the caller waiting when the backend breaks off, and sends the chunked body of a DELETE or OPTIONS unframed, for the
+ * backend to run as another request.
+ */
+export function uploaderFor(target: HttpTarget, origin: URL, maxBody: number): { upload: Upload; close(): void } {
+  const { protocol, hostname, host, port } = origin;
+  const via = proxyFor(origin, target.proxy);
+  const agentOptions = { keepAlive: true, timeout: IDLE_CONNECTION_TIMEOUT, noDelay: true };
+  const isSecure = protocol === 'https:';
+  const agent = via
+    ? agentVia(origin, target.tls, via, agentOptions)
+    : isSecure
+      ? new https.Agent({ ...agentOptions, ...tlsOptionsFor(hostname, target.tls) })
+      : new http.Agent(agentOptions);
+  const proxy = loadHttpProxy().createProxyServer({
+    agent,
+    ignorePath: true,
+    selfHandleResponse: true,
+    method: target.method,
+  });
+  const attempts = new WeakMap<
+    IncomingMessage,
+    { onRequest(upstream: ClientRequest): void; onResponse(answer: IncomingMessage): void }
+  >();
+  proxy.on('proxyReq', (upstream, request) => attempts.get(request)?.onRequest(upstream));
+  proxy.on('proxyRes', (answer, request) => attempts.get(request)?.onResponse(answer));
+
+  const upload: Upload = ({ request, response, exchange, http: details }, path, headers, sink) =>
+    new Promise((resolve, reject) => {
+      const callersHeaders = request.headers;
+      let upstream: ClientRequest | undefined;
+      let isConnected = false;
+      let isOver = false;
+      const fail = (fault: Fault) => {
+        isOver = true;
+        reject(fault);
+        upstream?.destroy();
+      };
+      const onError = (error: unknown) => fail(connectionFault(error, isConnected, target.method ?? details.method));
+      const abandon = () => {
+        // A backend that does not read pauses the request. Otherwise the rest of the body is the caller's to send.
+        const isCallerLate = exchange.aborted === 'deadline' && isConnected && !request.complete && !request.isPaused();
+        const awaited = isCallerLate ? 'whole request' : 'reply from the backend';
+        const fault = exchange.abortFault(isConnected ? 'unknown' : 'not-sent', awaited);
+        fail(isCallerLate ? new Fault('slow-request', fault.delivery, fault.message) : fault);
+      };
+      if (exchange.aborted) return abandon();
+      exchange.onAbort(abandon);
+      // The body is taken from the caller only once there is a connection, so that until then the call can be repeated.
+      const feed = new PassThrough();
+      const onConnected = () => {
+        isConnected = true;
+        let length = 0;
+        request.on(
+          'data',
+          (chunk: Buffer) => (length += chunk.length) > maxBody && fail(tooLarge(maxBody).after('unknown')),
+        );
+        request.pipe(feed);
+      };
+      attempts.set(request, {
+        onRequest: (made) => {
+          upstream = made;
+          // http-proxy squeezes repeated slashes, even in a query.
+          made.path = isForwarded(origin, via) ? origin.origin + path : path;
+          for (const [name, values] of Object.entries(byName(headers))) made.setHeader(name, values);
+          const { 'transfer-encoding': chunking, 'content-length': declared = 0 } = callersHeaders;
+          if (chunking) made.setHeader('transfer-encoding', chunking).removeHeader('content-length');
+          else made.setHeader('content-length', declared);
+          if (isOver) made.destroy();
+          // The agent of a proxy hands over only sockets that are connected.
+          else if (made.reusedSocket || via) onConnected();
+          else (made.socket as TLSSocket).once(isSecure ? 'secureConnect' : 'connect', onConnected);
+        },
+        onResponse: (answer) => {
+          const status = answer.statusCode ?? 0;
+          if (status === 407 && isForwarded(origin, via)) return fail(proxyLoginFault());
+          if (status < 200)
+            return fail(new Fault('bad-reply', 'sent', `the backend answered with the status ${status}`));
+          sink.start(status, answer.rawHeaders, { resume: () => void answer.resume(), fail });
+          answer
+            .on('data', (chunk: Buffer) => sink.write(chunk) || answer.pause())
+            .on('end', resolve)
+            .on('error', onError);
+        },
+      });
+      const options = {
+        target: { protocol, host, hostname: bareHost(origin), port },
+        headers: { host },
+        buffer: feed,
+      };
+      // http-proxy would copy every header.
+      request.headers = {};
+      proxy.web(request, response, options, onError);
+      request.headers = callersHeaders;
+    });
+  return { upload, close: () => agent.destroy() };
+}
+
+/** The form that Node takes, from a flat list. */
+function byName(raw: readonly string[]): Record<string, string[]> {
+  const headers = emptyRecord<string[]>();
+  for (let at = 0; at < raw.length; at += 2) (headers[raw[at] as string] ??= []).push(raw[at + 1] as string);
+  return headers;
+}

@@ -1,0 +1,111 @@
+// Makes values of what paths find, and copies of them that can outlast a parsed tree.
+import { escapeXml } from '../formats/soap.js';
+import { digitsOf, writeJson, type Json } from '../formats/json.js';
+import { joinWithin } from '../formats/limits.js';
+import {
+  childElement,
+  childElements,
+  isElement,
+  localNameOf,
+  parentOf,
+  textIn,
+  TYPE,
+  typeOf,
+  type Node,
+} from '../formats/xml/nodes.js';
+import { writeXml } from '../formats/xml/write.js';
+import type { Scene } from './scene.js';
+import type { Fragment, Value } from './values.js';
+
+/** It is written only if its text is read. */
+class JsonFragment implements Fragment {
+  readonly isTrue: boolean;
+  #json: string | undefined;
+
+  constructor(
+    readonly exact: Json,
+    readonly isText?: boolean,
+  ) {
+    this.isTrue = Boolean(exact);
+  }
+
+  get json(): string {
+    return (this.#json ??= writeJson(this.exact));
+  }
+
+  get text(): string {
+    const { exact } = this;
+    return typeof exact === 'string' ? (digitsOf(exact) ?? exact) : this.json;
+  }
+}
+
+export const jsonFragment = (exact: Json, isText?: boolean): Fragment => new JsonFragment(exact, isText);
+
+const isMarkup = (node: Node) => childElement(node) !== undefined;
+
+const isPieceOfText = (node: Node) => !isElement(node) && typeOf(node) !== TYPE.attribute;
+
+export class NodeFragment implements Fragment {
+  readonly isTrue = true;
+  #xml: string | undefined;
+
+  constructor(
+    readonly nodes: readonly Node[],
+    private readonly limit: number,
+    /** An element with no child element keeps its tags too. */
+    private readonly keepsTags = false,
+  ) {}
+
+  get text(): string {
+    if (this.keepsTags || this.nodes.every(isMarkup)) return this.xml ?? '';
+    return joinWithin(this.limit, this.nodes, (node) => (isMarkup(node) ? writeXml(node) : textIn(node)));
+  }
+
+  get joinedCount(): number | undefined {
+    const { nodes } = this;
+    if (nodes.length < 2 || this.keepsTags || nodes.some(isMarkup)) return undefined;
+    // A comment or a CDATA section cuts the text of one element into several nodes.
+    const isOneText = nodes.every((node) => isPieceOfText(node) && parentOf(node) === parentOf(nodes[0] as Node));
+    return isOneText ? undefined : nodes.length;
+  }
+
+  get xml(): string | undefined {
+    return this.keepsTags || this.nodes.some(isMarkup)
+      ? (this.#xml ??= joinWithin(this.limit, this.nodes, writeXml))
+      : undefined;
+  }
+}
+
+/** The root of a variable's copies. */
+const COPIES = 'replyway-copies';
+
+export const isOfCopies = (document: Node): boolean => childElement(document, COPIES) !== undefined;
+
+/** A node that is no element is copied into one, which has the same text and the same children. */
+function copyOf(node: Node): string {
+  if (isElement(node)) return writeXml(node);
+  const name = typeOf(node) === TYPE.attribute ? localNameOf(node) : 'node';
+  return `<${name}>${typeOf(node) === TYPE.document ? writeXml(node) : escapeXml(textIn(node))}</${name}>`;
+}
+
+/** A value as plain data, for a variable. */
+export function stored(value: Value, { run: { maxBody } }: Scene): Value {
+  if (typeof value !== 'object') return value;
+  const { text, isTrue, format, nodes } = value;
+  if (format) return { text, isTrue, format };
+  const copies = nodes ? `<${COPIES}>${joinWithin(maxBody, nodes, copyOf)}</${COPIES}>` : value.copies;
+  return {
+    text,
+    isTrue,
+    json: value.json,
+    xml: value.xml,
+    copies,
+    isText: value.isText,
+    joinedCount: value.joinedCount,
+  };
+}
+
+/** The nodes that a value stands for, if it came from XPath. */
+export function nodesOf({ nodes, copies }: Fragment, scene: Scene): readonly Node[] | undefined {
+  return nodes ?? (copies === undefined ? undefined : childElements(childElement(scene.parse(copies))));
+}

@@ -1,0 +1,155 @@
+// The ways in which work reads the payload. Each goes to `scene.read`, which keeps its result.
+import { inflate } from '../formats/compression.js';
+import { Fault } from '../proxy/fault.js';
+import { headerOf, type Payload } from '../proxy/message.js';
+import { envelopeOf, envelopeVersion, escapeXml } from '../formats/soap.js';
+import { mediaTypeOf, textOf, utf8Of } from '../formats/text.js';
+import { contentRootOf, versionOf } from '../formats/envelope.js';
+import { CSV_TYPE, csvAsJson } from '../formats/csv.js';
+import { fieldsOfForm, fieldsOfParts, partsAsElements, type Fields } from '../formats/form.js';
+import { jsonAsXml } from '../formats/json-to-xml.js';
+import { JsonDocument, type Json } from '../formats/json.js';
+import { malformed } from '../formats/limits.js';
+import { Multipart } from '../formats/multipart.js';
+import { XmlToJson } from '../formats/xml-to-json.js';
+import { wrapInEnvelope } from '../formats/xml/edits.js';
+import type { Node } from '../formats/xml/nodes.js';
+import type { Scene } from './scene.js';
+import { LIGHT, needWorkerIf, workload } from '../formats/workload.js';
+
+export const TEXT_NAMESPACE = 'http://ws.apache.org/commons/ns/payload';
+const FORM_ELEMENT = 'xformValues';
+const PARTS_ELEMENT = 'mediate';
+
+/** How much larger than `maxBody` a payload may be in another format, where that is only looked at. */
+const VIEW_GROWTH = 4;
+
+/** The whole body, with any compression undone. */
+export function plainBody({ run: { message, maxBody } }: Scene): Payload {
+  const encoding = message.kind === 'bytes' ? headerOf(message.headers, 'Content-Encoding') : undefined;
+  if (encoding === undefined) return message;
+  try {
+    const body = inflate(message.body, encoding, workload.isInWorker ? maxBody : Math.min(maxBody, LIGHT.bytes));
+    return { body, kind: 'bytes', contentType: message.contentType };
+  } catch (error) {
+    needWorkerIf(Fault.from(error).kind === 'too-large');
+    throw error;
+  }
+}
+
+export const bodyText = (scene: Scene): string => textOf(scene.read(plainBody));
+
+export interface Content {
+  /** The plain body, or the main part of a multipart one. */
+  readonly payload: Payload;
+  readonly format: 'empty' | 'json' | 'form' | 'csv' | 'other';
+  readonly multipart?: Multipart;
+}
+
+export function content(scene: Scene): Content {
+  const whole = scene.read(plainBody);
+  const isMultipart = whole.body.length > 0 && mediaTypeOf(whole.contentType ?? '').essence.startsWith('multipart/');
+  const multipart = isMultipart ? new Multipart(whole) : undefined;
+  const payload = multipart?.main?.payload ?? whole;
+  const { isJson, isForm, essence } = mediaTypeOf(payload.contentType ?? '');
+  // curl labels whatever it is given as a form.
+  const hasFields = multipart
+    ? payload === whole
+    : isForm && !/^(\xef\xbb\xbf)?\s*[<[{]/.test(payload.body.toString('latin1', 0, 64));
+  return {
+    payload,
+    multipart,
+    format:
+      payload.body.length === 0
+        ? 'empty'
+        : hasFields
+          ? 'form'
+          : isJson
+            ? 'json'
+            : CSV_TYPE.test(essence)
+              ? 'csv'
+              : 'other',
+  };
+}
+
+/** The message's payload once `replacement` has taken the place of its content. */
+export function withContent(scene: Scene, replacement: Payload): Payload {
+  const { multipart } = scene.read(content);
+  return multipart?.main ? multipart.replacing(multipart.main, replacement) : replacement;
+}
+
+/** None where the payload is not a form. */
+export function formFields(scene: Scene): Fields {
+  const { payload, format, multipart } = scene.read(content);
+  return multipart ? fieldsOfParts(multipart) : format === 'form' ? fieldsOfForm(payload) : {};
+}
+
+export const contentUtf8 = (scene: Scene): Buffer => utf8Of(scene.read(content).payload);
+
+/** Parses text, on this thread only if its shape is light too. */
+export function jsonDocumentOf(text: string): JsonDocument {
+  const document = new JsonDocument(text.startsWith('\ufeff') ? text.slice(1) : text);
+  needWorkerIf(document.nodes > LIGHT.nodes || document.depth > LIGHT.depth);
+  return document;
+}
+
+function unparsedJson(scene: Scene): JsonDocument {
+  const { payload, format } = scene.read(content);
+  if (format === 'csv') return jsonDocumentOf(csvAsJson(payload, {}, scene.run.maxBody * VIEW_GROWTH));
+  return jsonDocumentOf(format === 'form' ? JSON.stringify(scene.read(formFields)) : textOf(payload));
+}
+
+/** JSON, a form's fields, or the rows of CSV. It has been parsed, and so found valid. */
+export function asJson(scene: Scene): JsonDocument {
+  const document = scene.read(unparsedJson);
+  void document.value;
+  return document;
+}
+
+export const exactJson = (scene: Scene): Json => scene.read(unparsedJson).exact;
+
+export const formAsXml = (scene: Scene, limit: number): string =>
+  jsonAsXml(scene.read(formFields), limit, FORM_ELEMENT);
+
+/** XML, or in an element a form's fields or the rows of CSV. */
+export function asXml(scene: Scene): Node {
+  const { format } = scene.read(content);
+  if (format === 'empty') throw malformed('the body is empty, and XML is needed');
+  const limit = scene.run.maxBody * VIEW_GROWTH;
+  if (format === 'csv') return scene.parseForReading(Buffer.from(jsonAsXml(scene.read(exactJson), limit)));
+  return scene.parseForReading(format === 'form' ? Buffer.from(formAsXml(scene, limit)) : scene.read(contentUtf8));
+}
+
+export const textElement = (text: string): string => `<text xmlns="${TEXT_NAMESPACE}">${escapeXml(text)}</text>`;
+
+export const isFormData = ({ run: { message } }: Scene): boolean =>
+  message.body.length > 0 && mediaTypeOf(message.contentType ?? '').essence === 'multipart/form-data';
+
+/** Any payload as a SOAP envelope: its own, or one of SOAP 1.1 around its XML, JSON, form fields or text. */
+export function asEnvelope(scene: Scene): Node {
+  const wrapped = (xml: string) => scene.parseForReading(Buffer.from(envelopeOf('1.1', xml)));
+  const { payload, format, multipart } = scene.read(content);
+  const limit = scene.run.maxBody * VIEW_GROWTH;
+  if (format === 'empty') return wrapped('');
+  if (multipart && isFormData(scene)) return wrapped(jsonAsXml(partsAsElements(multipart), limit, PARTS_ELEMENT));
+  if (format === 'json' || format === 'csv') return wrapped(jsonAsXml(scene.read(exactJson), limit));
+  if (format === 'form') return wrapped(formAsXml(scene, limit));
+  if (mediaTypeOf(payload.contentType ?? '').essence === 'text/plain') return wrapped(textElement(textOf(payload)));
+  const utf8 = scene.read(contentUtf8);
+  if (envelopeVersion(utf8) && versionOf(scene.read(asXml))) return scene.read(asXml);
+  const document = scene.parseForReading(utf8);
+  if (!versionOf(document)) wrapInEnvelope(document);
+  return document;
+}
+
+export const looksLikeJson = (scene: Scene): boolean =>
+  /^\s*[[{]/.test(scene.read(contentUtf8).toString('latin1', 0, 4096));
+
+/** Like `asJson`, but it also shows the content of XML, or of its envelope, as JSON. */
+export function anyAsJson(scene: Scene): JsonDocument {
+  const { isXml } = mediaTypeOf(scene.read(content).payload.contentType ?? '');
+  if (!isXml || looksLikeJson(scene)) return scene.read(asJson);
+  const document = scene.read(asXml);
+  const root = contentRootOf(document);
+  return jsonDocumentOf(root ? new XmlToJson(scene.run.maxBody * VIEW_GROWTH).document(root) : '{}');
+}

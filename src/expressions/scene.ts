@@ -1,0 +1,143 @@
+// What a step's work may read, and the parsed forms of a payload that steps in a row share.
+import { Fault, type DeliveryState } from '../proxy/fault.js';
+import type { HttpDetails, Message } from '../proxy/message.js';
+import { statusOf } from '../formats/soap.js';
+import type { Value } from './values.js';
+import { outOfMemory } from '../formats/limits.js';
+import type { Node } from '../formats/xml/nodes.js';
+import { freeXml, parseXml } from '../formats/xml/parse.js';
+import { LIGHT, NeedsLibrary, needWorkerIf } from '../formats/workload.js';
+
+/** A run as its steps' work sees it. It is plain data, so that it can be sent to a worker thread. */
+export interface Snapshot {
+  readonly requestId: string;
+  /** Of the request as it arrived. */
+  readonly http: HttpDetails | undefined;
+  readonly message: Message;
+  readonly isReply: boolean;
+  readonly variables: ReadonlyMap<string, Value>;
+  readonly fault: { kind: string; message: string; status: number; delivery: DeliveryState } | undefined;
+  readonly maxBody: number;
+}
+
+/** A reply always has a status. Any other message has one only if a step has set it. */
+export const statusIn = ({ isReply, message }: Pick<Snapshot, 'isReply' | 'message'>): number | undefined =>
+  isReply ? statusOf(message) : message.status;
+
+/** What has been parsed of one payload, so that the steps in a row that read it parse it once. */
+interface Readings {
+  readonly contentType: string | undefined;
+  readonly values: Map<unknown, unknown>;
+  readonly documents: Node[];
+}
+
+const MOST_PAYLOADS = 64;
+let readingsOf = new Map<Buffer, Readings>();
+
+/** Frees every parsed payload of this thread. No work may be in progress, and none is between turns of the event loop. */
+export function forgetReadings(): void {
+  for (const { documents } of readingsOf.values()) documents.forEach(freeXml);
+  // V8 links a cleared map's old table to its new one, so every tree would last until a full collection.
+  readingsOf = new Map();
+}
+
+export const hasReadings = (): boolean => readingsOf.size > 0;
+
+/**
+ * The part of a step that only computes: it reads a scene and gives plain data, on whichever thread it is run. The
+ * scene's XML nodes last only until it first awaits.
+ */
+export type Work<Argument, Result> = (scene: Scene, argument: Argument) => Result | Promise<Result>;
+
+/** What one piece of work may read. */
+export class Scene {
+  #remembered: Map<unknown, unknown> | undefined;
+  readonly #documents: Node[] = [];
+
+  private constructor(readonly run: Snapshot) {}
+
+  /** Runs work on this thread. */
+  static async run<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument): Promise<Result> {
+    return Scene.attempt(work, run, argument);
+  }
+
+  /** The same, but it gives a promise only if the work has to wait. Most work does not, and each promise costs time. */
+  static attempt<Argument, Result>(
+    work: Work<Argument, Result>,
+    run: Snapshot,
+    argument: Argument,
+  ): Result | Promise<Result> {
+    try {
+      const result = Scene.#start(work, run, argument);
+      if (!(result instanceof Promise)) return result;
+      return result.catch((error: unknown) => Scene.#afterFailure(error, work, run, argument));
+    } catch (error) {
+      return Scene.#afterFailure(error, work, run, argument);
+    }
+  }
+
+  /** Starts the work again once a library that it lacked has loaded, and throws any other failure on. */
+  static #afterFailure<Argument, Result>(
+    error: unknown,
+    work: Work<Argument, Result>,
+    run: Snapshot,
+    argument: Argument,
+  ): Promise<Result> {
+    if (error instanceof NeedsLibrary) return error.loading.then(() => Scene.attempt(work, run, argument));
+    // V8 says so when a string or a buffer cannot be had.
+    throw error instanceof RangeError ? outOfMemory() : error;
+  }
+
+  /** Runs work that cannot wait, from within other work. */
+  static runSync<Result>(work: (scene: Scene) => Result, run: Snapshot): Result {
+    return Scene.#start(work, run, undefined) as Result;
+  }
+
+  static #start<Argument, Result>(work: Work<Argument, Result>, run: Snapshot, argument: Argument) {
+    const known = readingsOf.get(run.message.body);
+    if (known ? known.contentType !== run.message.contentType : readingsOf.size >= MOST_PAYLOADS) forgetReadings();
+    const scene = new Scene(run);
+    try {
+      return work(scene, argument);
+    } finally {
+      scene.#documents.forEach(freeXml);
+    }
+  }
+
+  /** What `parse` makes of the payload. A Fault that it throws is marked as being about the payload. */
+  read<Reading>(parse: (scene: Scene) => Reading): Reading {
+    needWorkerIf(this.run.message.body.length > LIGHT.bytes);
+    const { values } = this.#readings();
+    try {
+      if (!values.has(parse)) values.set(parse, parse(this));
+      return values.get(parse) as Reading;
+    } catch (error) {
+      throw error instanceof Fault ? error.with({ isUnreadable: true }) : error;
+    }
+  }
+
+  /** For `read`: a tree that lasts as long as the payload's other readings. */
+  parseForReading(utf8: Buffer): Node {
+    const document = parseXml(utf8);
+    this.#readings().documents.push(document);
+    return document;
+  }
+
+  /** A tree of other text than the payload, which lasts until this work ends. */
+  parse(xml: string): Node {
+    return this.remember(xml, () => this.#documents[this.#documents.push(parseXml(Buffer.from(xml))) - 1] as Node);
+  }
+
+  /** Computes a value once in this work. */
+  remember<Result>(key: unknown, compute: () => Result): Result {
+    this.#remembered ??= new Map();
+    if (!this.#remembered.has(key)) this.#remembered.set(key, compute());
+    return this.#remembered.get(key) as Result;
+  }
+
+  #readings(): Readings {
+    const { body, contentType } = this.run.message;
+    if (!readingsOf.has(body)) readingsOf.set(body, { contentType, values: new Map(), documents: [] });
+    return readingsOf.get(body) as Readings;
+  }
+}

@@ -1,0 +1,138 @@
+import { isAscii, isUtf8 } from 'node:buffer';
+import { createRequire } from 'node:module';
+import { MIMEType } from 'node:util';
+import { getEncoding } from 'encoding-sniffer/sniffer';
+import type Iconv from 'iconv-lite';
+import { Fault } from '../proxy/fault.js';
+import { memoize } from '../proxy/memoize.js';
+import type { Payload } from '../proxy/message.js';
+
+export interface MediaType {
+  readonly essence: string;
+  readonly charset: string | undefined;
+  readonly isText: boolean;
+  readonly isXml: boolean;
+  readonly isJson: boolean;
+  readonly isForm: boolean;
+  /** The content type with its charset, if it names one, changed to UTF-8. */
+  readonly asUtf8: string;
+  /** The same, naming UTF-8 wherever a reader could assume another charset. */
+  readonly namingUtf8: string;
+}
+
+const TEXT_TYPES =
+  /^text\/|[/+](xml|json|yaml)$|^application\/(x-www-form-urlencoded|javascript|graphql|sql|x-ndjson|x-yaml|edifact|edi-x12|hl7-v2)$/;
+const XML_ENCODING = /^(<\?xml\s[^>]{0,100}?encoding\s*=\s*["'])(?!utf-8["'])[\w.:-]+/i;
+
+export const mediaTypeOf = memoize(parseMediaType);
+
+function parseMediaType(contentType: string): MediaType {
+  let essence = '';
+  let charset: string | undefined;
+  try {
+    const type = new MIMEType(contentType);
+    essence = type.essence;
+    charset = type.params.get('charset')?.toLowerCase();
+  } catch {
+    // What is not a media type says nothing of the body, which then travels as bytes.
+  }
+  const isJson = /[/+]json$/.test(essence);
+  const asUtf8 = charset === 'utf-8' ? contentType : contentType.replace(/(;\s*charset=)("[^"]*"|[^;]*)/i, '$1utf-8');
+  const isForm = essence === 'application/x-www-form-urlencoded';
+  const isClear = charset !== undefined || isJson || isForm;
+  return {
+    essence,
+    charset,
+    isText: TEXT_TYPES.test(essence),
+    isXml: /[/+]xml$/.test(essence),
+    isJson,
+    isForm,
+    asUtf8,
+    namingUtf8: isClear ? asUtf8 : `${contentType}; charset=utf-8`,
+  };
+}
+
+// Its tables are a tenth of the start-up time, and ASCII never needs them.
+let loaded: typeof Iconv | undefined;
+const charsets = () => (loaded ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv);
+
+/** By its charset parameter, or else its byte order mark or XML declaration, or UTF-8. */
+export function encodingOf({ body, contentType }: Payload): string {
+  const { charset, isXml } = mediaTypeOf(contentType ?? '');
+  // The label `utf-16` leaves the byte order to the mark.
+  if (charset && charset !== 'utf-16') return charset;
+  return getEncoding(body, { defaultEncoding: charset ?? 'utf-8', maxBytes: isXml ? 128 : 3 });
+}
+
+/** The body without a byte order mark, if it is in UTF-8 already. */
+function ifUtf8(payload: Payload): Buffer | undefined {
+  const { body, kind } = payload;
+  if (kind === 'text') return body;
+  if (encodingOf(payload).toLowerCase() !== 'utf-8' || !isUtf8(body)) return undefined;
+  return body[0] === 0xef && body[1] === 0xbb && body[2] === 0xbf ? body.subarray(3) : body;
+}
+
+/** The characters of a body. Throws a Fault if they are not in its charset. */
+export const textOf = (payload: Payload): string => ifUtf8(payload)?.toString() ?? decoded(payload);
+
+/** The same, as UTF-8. */
+export const utf8Of = (payload: Payload): Buffer => ifUtf8(payload) ?? Buffer.from(decoded(payload));
+
+function decoded(payload: Payload): string {
+  const [{ body }, encoding] = [payload, encodingOf(payload)];
+  const iconv = charsets();
+  try {
+    return iconv.decode(body, encoding, { fatal: true });
+  } catch {
+    throw iconv.encodingExists(encoding)
+      ? new Fault('bad-request', 'not-sent', `the body is not valid ${encoding}; name its charset in Content-Type`)
+      : new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(encoding)} is unknown`);
+  }
+}
+
+/** Throws a Fault for an unknown charset, or for text that it cannot hold. */
+export function encodeText(text: string, charset: string): Buffer {
+  const iconv = charsets();
+  if (!iconv.encodingExists(charset)) {
+    throw new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(charset)} is unknown`);
+  }
+  const bytes = iconv.encode(text, charset);
+  if (iconv.decode(bytes, charset) === text) return bytes;
+  throw new Fault('bad-request', 'not-sent', `the text has a character that ${String(charset)} does not have`);
+}
+
+/** Each byte that matches as `%XX`. */
+export function percentEncoded(bytes: Buffer, unsafe: RegExp): string {
+  return bytes
+    .toString('latin1')
+    .replace(unsafe, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
+}
+
+/** A form's charset is that of its `%XX` bytes, which no conversion of the text around them changes. */
+function asFormText({ body, kind, contentType }: Payload, charset: string): Payload {
+  const bytes = kind === 'text' && !isAscii(body) ? encodeText(body.toString(), charset) : body;
+  return {
+    body: isAscii(bytes) ? bytes : Buffer.from(percentEncoded(bytes, /[\x80-\xff]/g)),
+    kind: 'text',
+    contentType,
+  };
+}
+
+/** The body as UTF-8 text, with its content type and XML declaration changed to say so. */
+export function asText(payload: Payload): Payload {
+  const { asUtf8, namingUtf8, charset, isXml, isForm } = mediaTypeOf(payload.contentType ?? '');
+  if (isForm && charset && charset !== 'utf-8') return asFormText(payload, charset);
+  let { body } = payload;
+  const isPlain = isAscii(body);
+  const isUtf8Already = payload.kind === 'text' || (isPlain && (charset === 'utf-8' || (!charset && !isXml)));
+  if (!isUtf8Already) body = utf8Of(payload);
+  if (body[1] === 0x3f && XML_ENCODING.test(body.toString('latin1', 0, 160))) {
+    body = Buffer.from(body.toString().replace(XML_ENCODING, '$1UTF-8'));
+  }
+  return { body, kind: 'text', contentType: payload.contentType && (isPlain ? asUtf8 : namingUtf8) };
+}
+
+/** Text where the content type is textual, and otherwise the same bytes. */
+export function asDeclared(payload: Payload): Payload {
+  return payload.contentType !== undefined && mediaTypeOf(payload.contentType).isText ? asText(payload) : payload;
+}

@@ -1,0 +1,189 @@
+// How steps call a target: what is sent, and what the run learns from the outcome.
+import { REQUEST_ID_HEADER, type Exchange } from '../../proxy/exchange.js';
+import { Fault } from '../../proxy/fault.js';
+import type { Handler } from '../../proxy/handler.js';
+import {
+  emptyRecord,
+  headerOf,
+  NO_HTTP_DETAILS,
+  withHeaders,
+  type HeaderValue,
+  type Message,
+  type TargetValues,
+  type UrlValue,
+} from '../../proxy/message.js';
+import { statusOf } from '../../formats/soap.js';
+import { stringOf, type Value } from '../../expressions/values.js';
+import { jsonAsText, JsonDocument, type Json } from '../../formats/json.js';
+import type { Run, Step } from './run.js';
+
+/** A target, ready to be called. */
+export interface Callee {
+  readonly handler: Handler;
+  /** The variables that choose it, or fill in its URL or its name. */
+  readonly placeholders: readonly string[];
+  /** It is, or may be, a queue, a topic or an exchange. */
+  readonly isOnBroker: boolean;
+  /** Those among its headers or properties. */
+  readonly templates: readonly string[];
+  /** Set where it has any. Gives their values for one call. */
+  readonly fillTemplates?: (run: Run) => Promise<TargetValues>;
+  /** Whether this request would reach it as a GET or a HEAD, and so would only read. */
+  onlyReads(request: Message): boolean;
+  /** What a status means to a message whose sender waits for no reply. */
+  faultFor(status: number, retryAfter?: string): Fault | undefined;
+}
+
+interface CallOptions {
+  readonly timeout: number | undefined;
+  readonly oneWay?: boolean;
+  /** What is sent, if not the run's own message. */
+  readonly message?: Message;
+  /** The broker's confirmation of this call lets an async caller go. */
+  readonly confirms?: boolean;
+  /** It changes nothing at its target, so it does not count towards the call's `delivery`. */
+  readonly deliversNothing?: boolean;
+  /** Its replies are the proxy's own. */
+  readonly isFinal?: boolean;
+}
+
+/** They tie a call to its request, and say nothing of what is asked. */
+export const TRAVELLING_HEADERS = [REQUEST_ID_HEADER, 'traceparent', 'tracestate'];
+
+/** A list or a map is parsed on the main thread, and few servers take a longer URL. */
+const LONGEST_URL_VALUE = 16_384;
+
+/** What a reply's status means, if it is an error. The run then keeps the reply for operators. */
+export function statusFaultOf(reply: Message, callee: Callee, run: Run): Fault | undefined {
+  const fault = callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
+  if (fault) run.noteErrorReply({ ...run.exchange.errorReply, reply });
+  return fault;
+}
+
+/** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
+function headersToSend(run: Run, message: Message): Message['headers'] {
+  if (!run.isReply) return message.headers;
+  const { request, namedHeaders } = run;
+  const carried = emptyRecord<HeaderValue | undefined>();
+  for (const name of TRAVELLING_HEADERS) {
+    const isSetByStep = namedHeaders.has(name.toLowerCase()) && headerOf(message.headers, name) !== undefined;
+    if (!isSetByStep) carried[name] = headerOf(request.headers, name);
+  }
+  return withHeaders(message.headers, carried);
+}
+
+/** A placeholder takes the variable of its name, or else the request's path parameter. */
+function outgoing(run: Run, { placeholders }: Callee, message: Message): Message {
+  const { request, variables } = run;
+  const sent = { ...message, headers: headersToSend(run, message), status: undefined };
+  if (placeholders.length === 0) return sent;
+  const params = emptyRecord<string>();
+  const structured = emptyRecord<UrlValue>();
+  for (const name of placeholders) {
+    const value = variables.get(name) ?? request.http?.params[name];
+    if (value === undefined || (typeof value === 'object' && value.json === 'null')) continue;
+    params[name] = stringOf(value);
+    const items = itemsOf(value, name);
+    if (items) structured[name] = items;
+  }
+  return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params, structured } };
+}
+
+function send(run: Run, callee: Callee, message: Message, exchange: Exchange): Promise<readonly Message[]> {
+  const request = outgoing(run, callee, message);
+  if (!callee.fillTemplates) return callee.handler(request, exchange);
+  return callee.fillTemplates(run).then((targetValues) => callee.handler({ ...request, targetValues }, exchange));
+}
+
+/** A JSON array or object as a URL template's list or map. Text that only looks like JSON stays text. */
+function itemsOf(value: Value, name: string): UrlValue | undefined {
+  const json = typeof value === 'object' ? (value.format === 'json' ? value.text : value.json) : undefined;
+  if (json === undefined || !/^\s*[[{]/.test(json)) return undefined;
+  if (json.length > LONGEST_URL_VALUE) {
+    throw new Fault('bad-request', 'not-sent', `the value of {${name}} is over ${LONGEST_URL_VALUE} characters`);
+  }
+  const root = new JsonDocument(json.trim()).exact as Json[] | Record<string, Json>;
+  const entries = Object.entries(root)
+    .filter(([, item]) => item !== null)
+    .map(([key, item]) => [key, jsonAsText(item)] as const);
+  return Array.isArray(root) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
+}
+
+/** Whether a target has said that it did not act on a request, and would say the same again. */
+export function isRefusal(fault: Fault | undefined): boolean {
+  const status = fault?.facts.backendStatus ?? 0;
+  return fault?.kind === 'refused' && status >= 400;
+}
+
+function noteAction({ actions }: Run, callee: Callee, message: Message): void {
+  if (actions && !callee.onlyReads(message)) actions.hasActed = true;
+}
+
+/** Makes a call in an exchange of its own, which may have a shorter deadline. */
+export async function callApart(run: Run, callee: Callee, options: CallOptions): Promise<readonly Message[]> {
+  const { onConfirmed, onFinalRequest, replyKept } = run.exchange.options;
+  const exchange = run.openExchange(options.timeout, {
+    oneWay: options.oneWay,
+    onConfirmed: options.confirms ? onConfirmed : undefined,
+    onFinalRequest: options.isFinal ? onFinalRequest : undefined,
+    replyKept: options.isFinal ? replyKept : undefined,
+  });
+  if (!run.fault) run.exchange.errorReply = undefined;
+  const message = options.message ?? run.message;
+  try {
+    const replies = await send(run, callee, message, exchange);
+    if (run.actions && !isRefusal(replies[0] && callee.faultFor(statusOf(replies[0]))))
+      noteAction(run, callee, message);
+    if (options.isFinal) run.exchange.expectedReplies = exchange.expectedReplies;
+    return replies;
+  } catch (error) {
+    const fault = Fault.from(error);
+    if (fault.delivery !== 'not-sent' && !isRefusal(fault)) noteAction(run, callee, message);
+    throw error;
+  } finally {
+    run.closeExchange(exchange, options.deliversNothing ? 'not-sent' : exchange.reached);
+  }
+}
+
+/**
+ * Fetches a reply, and throws if that has an error status. A GET or a HEAD changes nothing at its backend, so however
+ * it ends, the caller may still be told that its request was not sent.
+ */
+export async function lookUp(
+  run: Run,
+  callee: Callee,
+  message: Message,
+  timeout: number | undefined,
+): Promise<Message | undefined> {
+  const deliversNothing = callee.onlyReads(message);
+  try {
+    const [reply] = await callApart(run, callee, { timeout, message, deliversNothing });
+    const failure = reply && statusFaultOf(reply, callee, run);
+    if (failure) throw failure;
+    return reply;
+  } catch (error) {
+    if (!deliversNothing) throw error;
+    const { kind, message: detail, cause, traceId, facts } = Fault.from(error);
+    throw new Fault(kind, 'not-sent', detail, cause, traceId, facts);
+  }
+}
+
+/** Ends the request steps with a target's replies. `needsReply` asks for one even where the caller waits for none. */
+export function sendingTo(callee: Callee, timeout: number | undefined, needsReply: boolean): Step {
+  return async (run) => {
+    const { exchange } = run;
+    if (!run.fault) exchange.errorReply = undefined;
+    const replies =
+      timeout === undefined && !(needsReply && exchange.oneWay)
+        ? await send(run, callee, run.message, exchange)
+        : await callApart(run, callee, {
+            timeout,
+            oneWay: exchange.oneWay && !needsReply,
+            confirms: true,
+            isFinal: true,
+          });
+    run.faults.pendingStatus = exchange.oneWay && replies[0] ? statusFaultOf(replies[0], callee, run) : undefined;
+    if ((replies[0]?.status ?? 0) >= 500) run.noteErrorReply({ ...exchange.errorReply, reply: replies[0] as Message });
+    return { replies };
+  };
+}

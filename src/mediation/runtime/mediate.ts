@@ -1,0 +1,77 @@
+// The handler of a proxy with steps: the request steps, the target, the response steps, and the fault steps on failure.
+import { Fault } from '../../proxy/fault.js';
+import type { Handler } from '../../proxy/handler.js';
+import type { Message } from '../../proxy/message.js';
+import { Run, type Checkpoint, type Step } from './run.js';
+import type { FaultHandler } from './fault-scope.js';
+import { followFrom } from './follow.js';
+import { recover } from './recover.js';
+
+export interface Mediation {
+  readonly request: Step;
+  /** Follows request steps that end nothing. A mock service has none. */
+  readonly target: Step | undefined;
+  readonly response: Step | undefined;
+  readonly fault: FaultHandler<Step> | undefined;
+}
+
+export function mediate(mediation: Mediation): Handler {
+  return async (request, exchange) => {
+    const { progress } = exchange.options;
+    const checkpoint = progress?.owner === mediation ? (progress.checkpoint as Checkpoint | undefined) : undefined;
+    const run = checkpoint ? Run.fromCheckpoint(checkpoint, exchange) : new Run(request, exchange, mediation.fault);
+    // Gathered replies must pass the response steps before the caller sees them.
+    if (mediation.response) exchange.withholdReplies();
+    let replies: readonly Message[];
+    try {
+      replies = await repliesTo(run, mediation);
+      // With nobody to tell, an error from a backend would be taken for success, and the message lost.
+      if (exchange.oneWay && run.faults.pendingStatus) throw run.faults.pendingStatus;
+    } catch (error) {
+      const fault = Fault.from(error);
+      if (progress) {
+        progress.owner = mediation;
+        // A step that refuses what a call brought would refuse it again, so then the calls are made anew.
+        progress.checkpoint = fault.facts.isDeliberate ? undefined : run.checkpoint;
+      }
+      // An error page that a step cannot read is not the cause: its status says whether to try again.
+      const cause = (exchange.oneWay && fault.kind === 'bad-reply' && run.faults.pendingStatus) || fault;
+      replies = [await replyToFault(run, cause.after(exchange.reached))];
+    }
+    return exchange.oneWay ? [] : replies.map((reply) => run.withoutLogins(reply));
+  };
+}
+
+async function repliesTo(run: Run, { request, target, response, fault }: Mediation): Promise<readonly Message[]> {
+  run.cursor.beyond = target ? 'call' : 'no call';
+  const ending =
+    (await (run.checkpoint ? followFrom(run, run.checkpoint.positions) : request(run))) ??
+    (run.faults.isPassingErrorOn ? undefined : await target?.(run));
+  run.cursor.beyond = 'no call';
+  // Response steps are repeated with their target, so a checkpoint among them does not count.
+  const { checkpoint } = run;
+  if (ending === 'drop') return [];
+  if (ending === 'respond') return [run.turnAround()];
+  const replies = typeof ending === 'object' ? ending.replies : [run.turnAround()];
+  if (!response) return replies;
+  const mediated: Message[] = [];
+  for (const reply of replies) {
+    run.faults.handler = fault;
+    if (typeof ending === 'object') run.continueAfterCall(reply);
+    const last = await Promise.resolve(response(run)).finally(() => (run.checkpoint = checkpoint));
+    if (last !== 'drop') mediated.push(run.turnAround());
+  }
+  if (mediated.length === 0) run.exchange.expectedReplies = 1;
+  return mediated;
+}
+
+/** A caller that waits gets a reply or the fault, never silence. A one-way message fails unless it is dropped. */
+async function replyToFault(run: Run, fault: Fault): Promise<Message> {
+  const { exchange } = run;
+  const recovery = await recover(run, fault);
+  if (recovery instanceof Fault) throw recovery;
+  if (recovery !== (exchange.oneWay ? 'drop' : 'respond')) throw fault;
+  exchange.expectedReplies = 1;
+  exchange.handledFault = fault;
+  return run.turnAround();
+}

@@ -1,0 +1,272 @@
+// One request on its way through a proxy's steps. This is what steps read and change; its parts are in `runtime/`.
+import type { ErrorReply } from '../../proxy/error-replies.js';
+import type { Exchange, ExchangeOptions } from '../../proxy/exchange.js';
+import { further, type DeliveryState, type Fault } from '../../proxy/fault.js';
+import type { HeaderValue, Message, Payload } from '../../proxy/message.js';
+import type { Value } from '../../expressions/values.js';
+import { Cursor, type Listed, type Position } from './cursor.js';
+import { FaultScope, type FaultHandler } from './fault-scope.js';
+import { isLoginName, Logins } from './logins.js';
+import * as states from './message-state.js';
+import type { HeaderChanges } from './step-headers.js';
+import { NO_VARIABLES, Variables, type FrozenVariables } from './variables.js';
+
+/** How a list of steps ends early. `loopback` and a target's replies go on to the response steps. */
+export type Ending = 'respond' | 'drop' | 'loopback' | 'done' | { readonly replies: readonly Message[] };
+
+export type Step = (run: Run) => Ending | void | Promise<Ending | void>;
+export type ListedStep = Listed<Step>;
+
+/** The one object that all forks and attempts of a call share, and so also how they are known to belong together. */
+interface CallScope {
+  readonly logins: Logins;
+}
+
+/** All that steps have made of a request so far. It never changes, and a fork or a checkpoint takes it whole. */
+export interface RunState {
+  readonly current: states.MessageState;
+  readonly variables: FrozenVariables;
+  readonly call: CallScope;
+}
+
+/** A run as it was just after a call, from which a later attempt at the same message goes on. */
+export interface Checkpoint {
+  readonly request: Message;
+  readonly state: RunState;
+  readonly positions: readonly Position<Step>[];
+  readonly faultHandler: FaultHandler<Step> | undefined;
+  readonly reached: DeliveryState;
+}
+
+/** How long the fault steps may take over a call or a payload after a timeout. */
+const OVERTIME = 2000;
+
+export class Run {
+  readonly call: CallScope;
+  readonly variables: Variables;
+  readonly cursor = new Cursor<Step>();
+  readonly faults: FaultScope<Step>;
+  /** Nobody waits for the answer to the request. A fork's own exchange does not say so. */
+  isOneWay: boolean;
+  /** Set by a step whose call has just succeeded, so that a later attempt need not make it again. */
+  hasNewResult = false;
+  /** Whether any call of this run has succeeded. */
+  hasAnyResult = false;
+  /** Where a later attempt would go on from. */
+  checkpoint: Checkpoint | undefined;
+  /** Shared by the run of a batch and its forks, to learn whether any call may have changed something. */
+  actions: { hasActed: boolean } | undefined;
+  #current: states.MessageState;
+  /** The latest body that a step made, which this run has counted in the memory budget. */
+  #countedBody: Buffer | undefined;
+
+  constructor(
+    readonly request: Message,
+    readonly exchange: Exchange,
+    faultHandler?: FaultHandler<Step>,
+    state?: RunState,
+  ) {
+    this.#current = state?.current ?? states.initialState(request);
+    this.call = state?.call ?? { logins: new Logins() };
+    this.variables = new Variables(state?.variables ?? NO_VARIABLES, exchange.memory);
+    this.faults = new FaultScope(faultHandler);
+    this.isOneWay = exchange.oneWay;
+  }
+
+  static fromCheckpoint(checkpoint: Checkpoint, exchange: Exchange): Run {
+    const run = new Run(checkpoint.request, exchange, checkpoint.faultHandler, checkpoint.state);
+    run.checkpoint = checkpoint;
+    exchange.reached = further(exchange.reached, checkpoint.reached);
+    return run;
+  }
+
+  get state(): RunState {
+    return { current: this.#current, variables: this.variables.freeze(), call: this.call };
+  }
+
+  get message(): Message {
+    return this.#current.message;
+  }
+
+  set message(message: Message) {
+    this.#current = states.withMessage(this.#current, message);
+  }
+
+  /** The current message came from a target, and not from the caller. */
+  get isReply(): boolean {
+    return this.#current.isReply;
+  }
+
+  set isReply(isReply: boolean) {
+    this.#current = { ...this.#current, isReply };
+  }
+
+  /** The lower-case names of the headers that steps have set. */
+  get namedHeaders(): ReadonlySet<string> {
+    return this.#current.stepHeaders.names;
+  }
+
+  /** A backend's error reply or its 204, if that is the current message and no step has replaced its body. */
+  get untouchedErrorReply(): Message | undefined {
+    return states.untouchedErrorReply(this.#current);
+  }
+
+  /** Set while the fault steps run. */
+  get fault(): Fault | undefined {
+    return this.faults.handling;
+  }
+
+  /** Fault steps may still park a message whose time ran out. */
+  get isInOvertime(): boolean {
+    return this.fault !== undefined && (this.exchange.aborted === 'deadline' || this.fault.kind === 'timeout');
+  }
+
+  /** Milliseconds that a step may take. */
+  timeLeft(): number {
+    return this.isInOvertime ? OVERTIME : this.exchange.remaining();
+  }
+
+  setPayload(payload: Payload): void {
+    this.#countBody(payload.body);
+    this.#current = states.withPayload(this.#current, payload);
+  }
+
+  setVariable(name: string, value: Value): void {
+    this.variables.set(name, value);
+  }
+
+  /** Undefined removes a header. */
+  setHeaders(changes: HeaderChanges): void {
+    this.#current = states.withChangedHeaders(this.#current, changes);
+    for (const name in changes) {
+      const value = changes[name];
+      if (value !== undefined && isLoginName(name)) this.#noteLogin(name, value);
+    }
+  }
+
+  saveMessage(name: string): void {
+    this.#moveTo(states.withMessageSaved(this.#current, name));
+  }
+
+  savedMessage(name: string): states.SavedMessage | undefined {
+    return this.#current.saved.get(name);
+  }
+
+  /** Goes on with a target's reply, or with the same message if there is none. */
+  continueAfterCall(reply?: Message): void {
+    this.#current = states.afterCall(this.#current, reply);
+    if (reply) this.faults.isPassingErrorOn = false;
+  }
+
+  /** Makes a reply of the current message. */
+  turnAround(): Message {
+    this.#current = states.asReply(this.#current);
+    return this.message;
+  }
+
+  /** A reply for the caller, without any login that was set for a target. */
+  withoutLogins(reply: Message): Message {
+    return this.call.logins.removeFrom(reply);
+  }
+
+  /** Prepares for the fault steps. What they may park is the message that failed, and not a backend's error page. */
+  beginFault(fault: Fault): void {
+    const hasErrorPage = this.exchange.oneWay && this.faults.pendingStatus;
+    const failed = hasErrorPage ? states.beforeLastCall(this.#current) : this.#current;
+    this.#current = states.forFaultSteps(failed, fault.status);
+    this.faults.begin(fault);
+    this.cursor.beyond = 'no call';
+  }
+
+  /** Keeps a target's error for operators, with the place of the step that is running. */
+  noteErrorReply(error: ErrorReply): void {
+    this.exchange.errorReply = { ...error, step: error.step ?? this.cursor.place };
+  }
+
+  /** Takes note of a new result, and keeps a checkpoint if the message may be tried again. */
+  saveCheckpoint(): void {
+    const { request, exchange, faults } = this;
+    this.hasNewResult = false;
+    this.hasAnyResult = true;
+    if (!exchange.options.progress || faults.handling || faults.pendingStatus) return;
+    const positions = this.cursor.copyOfPositions();
+    this.checkpoint = {
+      request,
+      state: this.state,
+      positions,
+      faultHandler: faults.handler,
+      reached: exchange.reached,
+    };
+  }
+
+  /** An exchange for one call or branch. It ends with this run, or sooner at its own `timeout`. */
+  openExchange(timeout = Infinity, options: ExchangeOptions = {}): Exchange {
+    const { exchange, isInOvertime } = this;
+    if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
+    return exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime);
+  }
+
+  /** Ends such an exchange, and takes over how far its calls came. */
+  closeExchange(child: Exchange, reached = child.reached): void {
+    this.exchange.reached = further(this.exchange.reached, reached);
+    if (child.errorReply) this.noteErrorReply(child.errorReply);
+    child.finish();
+  }
+
+  /** A branch that starts from this run's state, with no fault steps. Several may be open, and each must be joined. */
+  fork(): Run {
+    const exchange = this.openExchange(Infinity, { memory: this.exchange.memory?.part() });
+    const fork = new Run(this.request, exchange, undefined, this.state);
+    fork.isOneWay = this.isOneWay;
+    fork.actions = this.actions;
+    fork.faults.handling = this.fault;
+    fork.cursor.beyond = this.cursor;
+    return fork;
+  }
+
+  /** Ends a branch, and gives back the memory that it counted. Whoever keeps something of it must count that anew. */
+  join({ exchange }: Run): void {
+    this.closeExchange(exchange);
+    exchange.memory?.release();
+  }
+
+  /** Goes on from the whole state of a fork. */
+  adopt(fork: Run): void {
+    this.#goOnFrom(fork.state);
+  }
+
+  /** Goes on from the whole state of a fork, but with this run's payload. */
+  adoptKeepingPayload(fork: Run): void {
+    const { state } = fork;
+    // A fault that the fork has dealt with leaves no status.
+    const { status } = fork.fault === this.fault ? fork.message : this.message;
+    this.#goOnFrom({ ...state, current: states.withPayloadOf(state.current, this.message, status) });
+  }
+
+  #goOnFrom({ current, variables }: RunState): void {
+    this.#moveTo(current);
+    this.variables.replaceWith(variables);
+  }
+
+  /** Takes a state whose body or saved messages may be new, and counts those in the memory budget. */
+  #moveTo(next: states.MessageState): void {
+    this.#countBody(next.message.body);
+    this.exchange.memory?.add(states.savedBytes(next) - states.savedBytes(this.#current));
+    this.#current = next;
+  }
+
+  /** Counts the next body in the memory budget, in place of the current one if a step made that too. */
+  #countBody(next: Buffer): void {
+    const { body } = this.message;
+    if (next === body) return;
+    this.exchange.memory?.add(next.length - (this.#countedBody === body ? body.length : 0));
+    this.#countedBody = next;
+  }
+
+  /** A secret header is meant for a target if one can still be called, and otherwise for the caller. */
+  #noteLogin(name: string, value: HeaderValue): void {
+    this.exchange.secrets.add(String(value));
+    if (this.cursor.isCallAhead()) this.call.logins.setForTarget(name, value);
+    else this.call.logins.setForCaller(name, value);
+  }
+}

@@ -1,0 +1,92 @@
+// Keeps the replies to look-ups for a time.
+import { LRUCache } from 'lru-cache';
+import { digestOfParts } from '../../../proxy/digest.js';
+import { isCredential } from '../../../proxy/end-to-end.js';
+import type { Handler } from '../../../proxy/handler.js';
+import { headerOf, withoutBody, type Message } from '../../../proxy/message.js';
+import { isSoapFault, statusOf } from '../../../formats/soap.js';
+import { TRAVELLING_HEADERS, type Callee } from '../../runtime/calls.js';
+
+export interface CacheSettings {
+  readonly for: number;
+  readonly maxEntries: number;
+  readonly maxBytes: number;
+  readonly ignoreHeaders: readonly string[];
+}
+
+/** About what an entry takes beyond its body. */
+const ENTRY_BYTES = 512;
+
+/**
+ * Gives a handler that answers a look-up from an earlier one that sent just the same. The key is all that is sent, so
+ * one caller's credentials never fetch another's answer. `namedHeaders` are those that steps have set.
+ */
+export function lookupCache(callee: Callee, settings: CacheSettings): (namedHeaders: ReadonlySet<string>) => Handler {
+  const cache = new LRUCache<string, Message>({
+    ttl: settings.for,
+    maxSize: Math.max(1, settings.maxBytes),
+    // Counting by size alone sets no room aside beforehand.
+    sizeCalculation: ({ body }) => body.length + ENTRY_BYTES,
+  });
+  const travelling = new Set(TRAVELLING_HEADERS.map((name) => name.toLowerCase()));
+  const ignored = new Set(settings.ignoreHeaders.map((name) => name.toLowerCase()));
+
+  return (namedHeaders) => async (request, exchange) => {
+    const counts = (name: string) =>
+      namedHeaders.has(name) || isCredential(name) || !(travelling.has(name) || ignored.has(name) || ignored.has('*'));
+    const key = keyOf(callee.onlyReads(request) ? withoutBody(request) : request, callee, counts);
+    // A service on a queue is also told the caller's path, so its reply holds only for that.
+    const { http, jms } = request;
+    const queueKey = digestOfParts([key, http?.path, http?.params, jms?.type, jms?.group]);
+    const known = cache.get(key) ?? cache.get(queueKey);
+    if (known) return [known];
+    const replies = await callee.handler(request, exchange);
+    const [reply] = replies;
+    const ttl = reply ? lifetimeOf(reply, settings.for, counts) : 0;
+    if (reply && ttl > 0) {
+      // A body may be a small part of a large buffer, all of which would be kept.
+      const body = Buffer.from(new Uint8Array(reply.body).buffer);
+      cache.set(
+        reply.jms ? queueKey : key,
+        {
+          body,
+          kind: reply.kind,
+          contentType: reply.contentType,
+          status: reply.status,
+          headers: {},
+        },
+        { ttl },
+      );
+      if (cache.size > settings.maxEntries) cache.pop();
+    }
+    return replies;
+  };
+}
+
+function keyOf(request: Message, { placeholders }: Callee, counts: (header: string) => boolean): string {
+  const { http, contentType, body } = request;
+  const headers = Object.entries(request.headers)
+    .map(([name, value]) => [name.toLowerCase(), String(value)] as const)
+    .filter(([name]) => counts(name))
+    .sort(([one], [other]) => (one < other ? -1 : 1));
+  const values = placeholders.map((name) => [http?.params[name], http?.structured?.[name]]);
+  return digestOfParts([http?.method, values, contentType, headers, request.targetValues], body);
+}
+
+/** Milliseconds for which a reply may answer other look-ups. What the backend says can only shorten `longest`. */
+function lifetimeOf(reply: Message, longest: number, counts: (header: string) => boolean): number {
+  if (statusOf(reply) >= 300 || isSoapFault(reply.body, reply.contentType)) return 0;
+  const header = (name: string) => headerOf(reply.headers, name)?.toLowerCase();
+  const varies = header('Vary')?.split(/\s*,\s*/) ?? [];
+  // Accept-Encoding is never sent to a backend.
+  if (varies.some((name) => name === '*' || (name !== 'accept-encoding' && !counts(name)))) return 0;
+  const control = header('Cache-Control') ?? header('Pragma') ?? '';
+  if (/\b(no-store|no-cache|private)\b/.test(control)) return 0;
+  const [, seconds] = /\bs-maxage="?(\d+)/.exec(control) ?? /\bmax-age="?(\d+)/.exec(control) ?? [];
+  if (seconds !== undefined) return Math.min(longest, (Number(seconds) - (Number(header('Age')) || 0)) * 1000);
+  const expires = header('Expires');
+  if (expires === undefined) return longest;
+  // A value that is no date, such as 0, means that the reply has expired already.
+  const left = /[a-z]/.test(expires) ? Date.parse(expires) - (Date.parse(header('Date') ?? '') || Date.now()) : 0;
+  return Math.min(longest, left || 0);
+}

@@ -1,8 +1,0 @@
-import { defineWord } from '../step-kind.js';
-
-export const done = defineWord({
-  name: 'done',
-  reference: ['`done`', 'ends a branch or an item, with the current message as its result'],
-  ends: 'nothing',
-  run: () => 'done',
-});

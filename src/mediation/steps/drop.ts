@@ -1,8 +1,0 @@
-import { defineWord } from '../step-kind.js';
-
-export const drop = defineWord({
-  name: 'drop',
-  reference: ['`drop`', 'ends with no reply. An HTTP caller gets 202'],
-  ends: 'nothing',
-  run: () => 'drop',
-});

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { assignEach, type Assignment } from './assignments.js';
+import type { Expression, XPathSettings } from '../../../expressions/expression.js';
+import { stored } from '../../../expressions/fragments.js';
+import { compileValue, type Assigned } from '../../../expressions/template.js';
+import { assigned, defineStep } from '../../step-kind.js';
+
+/** Work that gives a value as a variable holds it. */
+export async function storedValue(written: Assigned, xpath: XPathSettings): Promise<Expression> {
+  const expression = await compileValue(written, xpath);
+  return (scene) => stored(expression(scene), scene);
+}
+
+export const setVariable = defineStep({
+  name: 'setVariable',
+  reference: [
+    '`setVariable: { name: template }`',
+    'sets [variables](expressions.md#variables), which last for one call, through all three lists',
+  ],
+  schema: ({ name }) => ({
+    setVariable: z.record(name, assigned).describe('Variables of this request, each with a template.'),
+  }),
+  variables: (step) => Object.keys(step.setVariable),
+  evaluates: (step) => ({ templates: Object.values(step.setVariable) }),
+  work: (assignment: Assignment, xpath) => storedValue(assignment.assigned, xpath),
+  compile: (step, tools) => assignEach(step.setVariable, tools, (name) => (run, value) => run.setVariable(name, value)),
+});

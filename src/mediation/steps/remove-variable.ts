@@ -1,8 +1,0 @@
-import { defineStep } from '../step-kind.js';
-
-export const removeVariable = defineStep({
-  name: 'removeVariable',
-  reference: ['`removeVariable: name`', 'removes a variable, or a list of them'],
-  schema: ({ oneOrMore, name }) => ({ removeVariable: oneOrMore(name).describe('Variables to remove.') }),
-  compile: (step) => (run) => step.removeVariable.forEach((name) => run.variables.delete(name)),
-});

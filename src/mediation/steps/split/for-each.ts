@@ -1,0 +1,109 @@
+// The `forEach` step, which runs steps on each item of a list.
+import { Fault } from '../../../proxy/fault.js';
+import type { Payload } from '../../../proxy/message.js';
+import { factsOf, type Branch, type BranchResult, type Keeping } from './branches.js';
+import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from './combining.js';
+import { compileExpression, isJsonPath } from '../../../expressions/compile.js';
+import type { XPathSettings } from '../../../expressions/expression.js';
+import { branchKeys, checkForking, evaluatedWith, gatherBranches, resultsOf, variablesGathered } from './gathering.js';
+import { compileFrame, enterFrame, type Frame, type FrameSpec } from './item-frames.js';
+import { combined, contentTypeOf, sizeOfResults, split, type Items, type Results } from './items.js';
+import { textPayload, valueOfPayload } from '../../runtime/payloads.js';
+import type { Run } from '../../runtime/run.js';
+import type { Work } from '../../../expressions/scene.js';
+import { setSoapAction } from '../../runtime/soap-action.js';
+import { defineStep } from '../../step-kind.js';
+
+/** The step has two pieces of work: one takes the payload apart, and the other puts the results together. */
+type Spec = { readonly split: FrameSpec } | { readonly gather: GatherSpec | false | undefined };
+
+type FramedItems = Items & { readonly frame: Frame | undefined };
+
+/** An item's result, and what its content type says that it is. */
+interface LabelledText {
+  readonly text: string;
+  readonly format?: Results['labels'][number];
+}
+
+export const forEach = defineStep({
+  name: 'forEach',
+  reference: [
+    '`forEach: expression`',
+    'runs `steps` [on each item](#splitting-and-combining) of a JSON array or each node that XPath selects. The results, in order, become the message',
+  ],
+  schema: (vocabulary) => ({
+    forEach: vocabulary.name.describe('An expression that gives a JSON array, or XML nodes.'),
+    steps: vocabulary.steps.describe('The steps for each item, which is their message.'),
+    counter: vocabulary.name.default('index').describe('The variable that counts the items from 0.'),
+    concurrency: vocabulary.integer(1, 1000).default(1).describe('How many items are in progress at once.'),
+    gatherFailures: vocabulary.flag
+      .optional()
+      .describe('An item that fails has its fault as its result, and the others go on.'),
+    keepEnvelope: vocabulary.flag.optional().describe('Where the message is SOAP, each item is in its envelope.'),
+    within: vocabulary.name
+      .optional()
+      .describe('Each item comes in the rest of the payload: at this JSONPath, or in the element at this XPath.'),
+    ...branchKeys(vocabulary),
+  }),
+  holds: 'forks',
+  branches: (step) => [[['steps'], step.steps]],
+  variables: (step) => [step.counter, ...variablesGathered(step)],
+  evaluates: (step) => evaluatedWith(step.gather, { expressions: [step.forEach, step.within] }),
+  sizeOfArgument: (request: Results | GatherRequest | undefined) =>
+    !request ? 0 : 'asks' in request ? sizeOfPieces(request) : sizeOfResults(request),
+  async work(spec: Spec, xpath) {
+    const work =
+      'split' in spec
+        ? await compileSplit(spec.split, xpath)
+        : spec.gather
+          ? await compileGather(spec.gather, xpath)
+          : combined;
+    return work as Work<Results | GatherRequest | undefined, unknown>;
+  },
+  async compile({ forEach, steps: written, counter, keepEnvelope, within, ...options }, tools) {
+    checkForking(options);
+    if (within !== undefined && options.gather === undefined) throw new Error('"within" needs "gather"');
+    const takeApart = await tools.work({ split: { forEach, keepEnvelope, within } });
+    const putTogether = await tools.work({ gather: options.gather });
+    const steps = await tools.steps(written, 'steps');
+    const keeping: Keeping<LabelledText | undefined> = {
+      keep: labelled,
+      sizeOf: (result) => result?.text.length ?? 0,
+      limit: tools.maxBody,
+    };
+    return async (run) => {
+      const items = (await takeApart(run, undefined)) as FramedItems;
+      const { format, texts, frame } = items;
+      function prepare(fork: Run, index: number) {
+        const text = texts[index] as string;
+        fork.setVariable(counter, index);
+        return frame ? enterFrame(fork, text, frame) : fork.setPayload(textPayload(text, contentTypeOf(items, index)));
+      }
+      const branches = Array<Branch>(texts.length).fill({ steps, prepare });
+      if (options.gather !== undefined) return gatherBranches(run, branches, options, putTogether, tools.maxBody);
+      const kept = await resultsOf(run, branches, options, keeping);
+      if (kept === 'respond') return kept;
+      const given = kept.filter((result) => result !== undefined);
+      const results = { format, texts: given.map(({ text }) => text), labels: given.map(({ format }) => format) };
+      run.setPayload((await putTogether(run, results)) as Payload);
+      return setSoapAction(run, undefined);
+    };
+  },
+});
+
+async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work<void, FramedItems>> {
+  const expression = await compileExpression(spec.forEach, xpath);
+  const frameOf = await compileFrame(spec, xpath);
+  const selectsJson = isJsonPath(spec.forEach);
+  return (scene) => {
+    const items = split(expression(scene), selectsJson, scene);
+    const isFramed = items.texts.length > 0 && (items.format === 'xml' || spec.within !== undefined);
+    return { ...items, frame: isFramed ? frameOf(scene) : undefined };
+  };
+}
+
+function labelled(result: BranchResult): LabelledText | undefined {
+  if (result instanceof Fault) return { text: JSON.stringify(factsOf(result)), format: 'fault' };
+  const value = result && valueOfPayload(result);
+  return typeof value === 'string' ? { text: value } : value;
+}

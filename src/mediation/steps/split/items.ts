@@ -1,0 +1,87 @@
+// Takes a value apart into items, and puts their results together again.
+import { Fault } from '../../../proxy/fault.js';
+import type { Payload } from '../../../proxy/message.js';
+import { escapeXml } from '../../../formats/soap.js';
+import { nodesOf } from '../../../expressions/fragments.js';
+import type { Value } from '../../../expressions/values.js';
+import { opened } from '../../../expressions/variables.js';
+import { jsonAsXml } from '../../../formats/json-to-xml.js';
+import { writeJson, type Json } from '../../../formats/json.js';
+import { joinWithin, malformed, tooMuchOutput } from '../../../formats/limits.js';
+import { isElement, textIn } from '../../../formats/xml/nodes.js';
+import { writeXml } from '../../../formats/xml/write.js';
+import { textPayload } from '../../runtime/payloads.js';
+import { jsonDocumentOf } from '../../../expressions/readings.js';
+import type { Scene } from '../../../expressions/scene.js';
+import { LIGHT, needWorkerIf } from '../../../formats/workload.js';
+
+const MOST_ITEMS = 10_000;
+
+// Items and results may pass between threads, where lists of strings cost a fraction of what lists of objects do.
+export interface Items {
+  /** What the items came from, and so what their results are put together as. */
+  readonly format: 'json' | 'xml';
+  readonly texts: readonly string[];
+  /** Of XML, which items are elements. The others are plain text. */
+  readonly areElements?: readonly boolean[];
+}
+
+export interface Results {
+  readonly format: Items['format'];
+  /** Each item's last message, or the facts of its fault as JSON. */
+  readonly texts: readonly string[];
+  /** What each text is said to be. Only a fault's is known to be right. */
+  readonly labels: readonly (Items['format'] | 'fault' | undefined)[];
+}
+
+export const contentTypeOf = ({ format, areElements }: Items, index: number): string =>
+  format === 'json' ? 'application/json' : areElements?.[index] ? 'application/xml' : 'text/plain';
+
+export const sizeOfResults = ({ texts }: Results): number => texts.reduce((sum, { length }) => sum + length, 0);
+
+/** A JSON value that is no array is one item, as XML gives an element that is not repeated. Nothing is none. */
+export function split(value: Value, isJsonPath: boolean, scene: Scene): Items {
+  if (value === undefined) return { format: isJsonPath ? 'json' : 'xml', texts: [] };
+  const nodes = typeof value === 'object' ? nodesOf(value, scene) : undefined;
+  if (nodes) {
+    const texts = within(scene, nodes, (node) => (isElement(node) ? writeXml(node) : textIn(node)));
+    return { format: 'xml', texts, areElements: nodes.map(isElement) };
+  }
+  const exact =
+    typeof value === 'object' ? (value.exact ?? (value.json && jsonDocumentOf(value.json).exact)) : undefined;
+  if (exact === undefined) throw malformed('forEach needs JSON or XML nodes, and got text');
+  const all = Array.isArray(exact) ? exact : exact === null ? [] : [exact];
+  return { format: 'json', texts: within(scene, all, writeJson) };
+}
+
+/** Items may be parts of each other, and so together far larger than their document. */
+function within<Part>({ run: { maxBody } }: Scene, parts: readonly Part[], write: (part: Part) => string): string[] {
+  if (parts.length > MOST_ITEMS)
+    throw new Fault('too-large', 'not-sent', `forEach takes at most ${MOST_ITEMS} items, and got ${parts.length}`);
+  let size = 0;
+  return parts.map((part) => {
+    const text = write(part);
+    if ((size += text.length) > maxBody) throw tooMuchOutput(maxBody);
+    return text;
+  });
+}
+
+/** A JSON array, or `<results>`. A result of another format, or one that is not what its label says, stays text. */
+export function combined(scene: Scene, results: Results): Payload {
+  const { maxBody } = scene.run;
+  const { format, texts, labels } = results;
+  needWorkerIf(sizeOfResults(results) > LIGHT.bytes);
+  const write = (index: number) => {
+    const text = texts[index] as string;
+    if (labels[index] === 'fault')
+      return format === 'xml' ? jsonAsXml(JSON.parse(text) as Json, maxBody, 'fault') : `,{"fault":${text}}`;
+    const checked = labels[index] === format ? opened({ text, isTrue: true, format }, scene)[format] : undefined;
+    return format === 'xml'
+      ? (checked ?? `<result>${escapeXml(text)}</result>`)
+      : `,${checked ?? JSON.stringify(text)}`;
+  };
+  const joined = joinWithin(maxBody, texts.keys(), write);
+  return format === 'xml'
+    ? textPayload(`<results>${joined}</results>`, 'application/xml')
+    : textPayload(`[${joined.slice(1)}]`, 'application/json');
+}

@@ -1,0 +1,38 @@
+import { mediaTypeOf } from '../../../formats/text.js';
+import { jsonIn } from '../../../expressions/variables.js';
+import { bodyText } from '../../../expressions/readings.js';
+import { statusIn, type Scene } from '../../../expressions/scene.js';
+import { defineStep } from '../../../mediation/step-kind.js';
+
+export const describeMessage = defineStep({
+  name: 'describeMessage',
+  reference: [
+    '`describeMessage: variable`',
+    'puts `{ "attributes": { "statusCode": … }, "headers": …, "payload": … }` in a variable. `withPayload: false` leaves the payload out',
+  ],
+  schema: ({ name, flag }) => ({
+    describeMessage: name.describe("The variable that gets the message's status, headers and payload, as JSON."),
+    withPayload: flag.optional().describe('False leaves the payload out.'),
+  }),
+  variables: (step) => [step.describeMessage],
+  work: (withPayload: boolean) => (scene) => {
+    const { message } = scene.run;
+    const headers = Object.entries({ ...message.headers, 'Content-Type': message.contentType });
+    const facts = JSON.stringify({
+      attributes: { statusCode: statusIn(scene.run) },
+      headers: Object.fromEntries(headers.map(([name, value]) => [name, value?.toString()])),
+    });
+    return withPayload && message.body.length > 0 ? `${facts.slice(0, -1)},"payload":${payloadOf(scene)}}` : facts;
+  },
+  async compile({ describeMessage: name, withPayload = true }, tools) {
+    const describe = await tools.work(withPayload);
+    return async (run) => run.setVariable(name, { text: await describe(run), isTrue: true, format: 'json' });
+  },
+});
+
+/** JSON as it is, and anything else as a string. */
+function payloadOf(scene: Scene): string {
+  const text = scene.read(bodyText);
+  const isJson = mediaTypeOf(scene.run.message.contentType ?? '').isJson && jsonIn(text, scene) !== undefined;
+  return isJson ? text : JSON.stringify(text);
+}

@@ -1,0 +1,152 @@
+// A stored message: one line of JSON that holds the format's version and the variables, and then the body as it is.
+import { z } from 'zod';
+import { Fault } from '../../../proxy/fault.js';
+import { headerOf, withHeaders, type JmsDetails, type Message } from '../../../proxy/message.js';
+import { namesInFormat2 } from '../format-1.js';
+import { callApart } from '../../../mediation/runtime/calls.js';
+import type { Value } from '../../../expressions/values.js';
+import { tooMuchOutput } from '../../../formats/limits.js';
+import type { Scene, Work } from '../../../expressions/scene.js';
+import { defineStep, defineWord } from '../../../mediation/step-kind.js';
+
+/** Format 2 differs from format 1 only in the names of a translated project's variables. */
+const FORMAT = 2;
+const CONTENT_TYPE = 'application/vnd.replyway.stored-message';
+
+/** What a variable keeps of a JSON or XML value. */
+const fragment = () =>
+  z.object({
+    text: z.string(),
+    isTrue: z.boolean(),
+    json: z.string().optional(),
+    xml: z.string().optional(),
+    copies: z.string().optional(),
+    isText: z.boolean().optional(),
+    format: z.enum(['json', 'xml']).optional(),
+  });
+
+const headSchema = () =>
+  z.object({
+    format: z.literal([1, FORMAT]),
+    kind: z.enum(['text', 'bytes']),
+    contentType: z.string().optional(),
+    contentEncoding: z.string().optional(),
+    jms: z
+      .object({
+        correlationId: z.string(),
+        type: z.string(),
+        persistent: z.boolean(),
+        priority: z.number(),
+        group: z.string(),
+        groupSequence: z.number(),
+        lifetime: z.number(),
+        delay: z.number(),
+        expiresAt: z.number(),
+      })
+      .partial()
+      .optional(),
+    variables: z.array(z.tuple([z.string(), z.union([z.string(), z.number(), z.boolean(), fragment()])])),
+  });
+
+let head: ReturnType<typeof headSchema> | undefined;
+
+/** JSON has no NaN, which XPath can give. */
+function storable(value: NonNullable<Value>) {
+  if (typeof value !== 'object') return typeof value === 'number' && !Number.isFinite(value) ? String(value) : value;
+  const { text, isTrue, json, xml, copies, isText, format } = value;
+  return { text, isTrue, json, xml, copies, isText, format };
+}
+
+/** The lifetime is in the head, since a broker would drop an expired message without a word. */
+function storableJms(jms: JmsDetails) {
+  const { correlationId, type, persistent, priority, group, groupSequence, lifetime, delay, timeToLive } = jms;
+  const expiresAt = timeToLive === undefined ? undefined : Math.ceil(Date.now() + timeToLive);
+  return { correlationId, type, persistent, priority, group, groupSequence, lifetime, delay, expiresAt };
+}
+
+function openedJms({ expiresAt, ...jms }: JmsDetails & { expiresAt?: number }): JmsDetails {
+  if (expiresAt === undefined) return jms;
+  const timeToLive = expiresAt - Date.now();
+  if (timeToLive <= 0) throw new Fault('expired', 'not-sent', 'its time to live ran out while it was stored');
+  return { ...jms, timeToLive };
+}
+
+/** A message that its consumer could not take is refused now, while there is a caller to tell. */
+function headOf({ run: { message, variables: all, maxBody } }: Scene): string {
+  const variables = [...all].flatMap(([name, value]) => (value === undefined ? [] : [[name, storable(value)]]));
+  const { kind, contentType } = message;
+  const contentEncoding = headerOf(message.headers, 'Content-Encoding');
+  const jms = message.jms && storableJms(message.jms);
+  const line = `${JSON.stringify({ format: FORMAT, kind, contentType, contentEncoding, jms, variables })}\n`;
+  if (Buffer.byteLength(line) + message.body.length > maxBody) throw tooMuchOutput(maxBody);
+  return line;
+}
+
+export const store = defineStep({
+  name: 'store',
+  reference: [
+    '`store: target`',
+    '[stores](wso2-connections.md#the-stored-form) the message with its variables on a one-way queue, and goes on',
+  ],
+  schema: ({ target, timeout }) => ({
+    store: target.describe('A one-way queue that gets the message with its variables, for `openStored`.'),
+    timeout,
+  }),
+  target: (step) => step.store,
+  readsAnything: () => true,
+  work: (): Work<void, string> => headOf,
+  async compile({ store: target, timeout }, tools) {
+    const [callee, write] = [await tools.connect(target), await tools.work(undefined as never)];
+    return async (run) => {
+      const body = Buffer.concat([Buffer.from(await write(run)), run.message.body]);
+      const jms = { persistent: true, priority: run.message.jms?.priority };
+      const headers = withHeaders(run.message.headers, { 'Content-Encoding': undefined });
+      const message: Message = { ...run.message, headers, body, kind: 'bytes', contentType: CONTENT_TYPE, jms };
+      run.exchange.memory?.add(body.length);
+      await callApart(run, callee, { timeout, message, oneWay: true });
+      run.exchange.memory?.add(-body.length);
+      run.hasNewResult = true;
+    };
+  },
+});
+
+function readHead(line: string) {
+  const unreadable = (why: string) => new Fault('unreadable', 'not-sent', why);
+  let written: { format?: unknown } | null;
+  try {
+    written = JSON.parse(line) as typeof written;
+  } catch {
+    written = null;
+  }
+  if (typeof written?.format === 'number' && written.format > FORMAT)
+    throw unreadable(`it is stored in format ${written.format}, which only a later release reads`);
+  const { data } = (head ??= headSchema()).safeParse(written);
+  if (!data) throw unreadable('it is no stored message: a store step did not write it');
+  return data;
+}
+
+export const openStored = defineWord({
+  name: 'openStored',
+  reference: ['`openStored`', 'takes the body and the variables out of a message that `store` wrote'],
+  setsAnyVariable: true,
+  run(run) {
+    const { body } = run.message;
+    const end = body.indexOf('\n');
+    const { format, kind, contentType, contentEncoding, jms, variables } = readHead(
+      body.toString('utf8', 0, Math.max(0, end)),
+    );
+    // A variable's own name goes before another's alias.
+    for (const [name, value] of format === 1 ? variables : [])
+      for (const alias of namesInFormat2(name)) run.setVariable(alias, value);
+    for (const [name, value] of variables) run.setVariable(name, value);
+    const headers = withHeaders(run.message.headers, { 'Content-Encoding': contentEncoding });
+    run.message = {
+      ...run.message,
+      headers,
+      body: body.subarray(end + 1),
+      kind,
+      contentType,
+      jms: jms && openedJms(jms),
+    };
+  },
+});

@@ -1,0 +1,62 @@
+// The connections of the HTTP connector: an `<http.init>` in a local entry.
+import { milliseconds } from '../transports/parameters.js';
+import type { Tag } from '../../project/tag.js';
+import type { Mapping, Translation } from '../translation.js';
+import { oauthOf, settingOf } from './auth.js';
+
+export interface Connection {
+  readonly baseUrl: string;
+  readonly auth: Mapping | undefined;
+  readonly timeout: number | undefined;
+}
+
+const GRANTS: Record<string, string> = {
+  'client credentials': 'clientCredentials',
+  password: 'passwordCredentials',
+  'authorization code': 'authorizationCode',
+};
+
+/** Settings that only name a connection, or tune what the bridge does its own way. */
+const IDLE = /^(name|connectionType|trace|statistics|miscellaneousDescription|suspend\w+|retry\w+|\w+Timeout)$/;
+
+export function connectionOf(user: Tag, translation: Translation): Connection {
+  const { project, report } = translation;
+  const key = user.required('configKey');
+  const entry = project.named('localEntry', key)?.read() ?? project.refuseMissing('connection', key, user);
+  const init = entry.child('http.init') ?? user.refuse(`the local entry "${key}" is no HTTP connection`);
+  return init.translate(() => {
+    const read = (name: string) => {
+      const child = init.child(name === 'authMode' ? 'oauthAuthorizationMode' : name);
+      return (child && settingOf(child.text, child, translation)) || undefined;
+    };
+    const baseUrl = read('baseUrl') ?? init.refuse(`the connection "${key}" has no <baseUrl>; add one`);
+    const [auth, duration] = [authOf(init, read), read('timeoutDuration')];
+    if (Number(read('retryCount')) > 0)
+      report.note(init.location, 'retryCount has no effect here: a request that was not sent is tried again');
+    if (duration && read('timeoutAction')?.toLowerCase() !== 'fault')
+      report.note(init.location, 'a timeout is always a fault here, so that no caller is left waiting');
+    for (const child of init.children) {
+      if (/^qualityService(Address|Security)Option$/.test(child.name) && child.text.toLowerCase() === 'enable')
+        child.refuse('WS-Security and WS-Addressing are not supported; disable this, or leave this service on WSO2');
+      // An editor leaves the fields of the other kinds of authentication behind.
+      const isLeftOver = /^(oauth|client|qualityService|username|password|\w*[tT]oken|additional|timeout)/;
+      if (!child.text || IDLE.test(child.name) || isLeftOver.test(child.name)) child.done();
+    }
+    return { baseUrl, auth, timeout: duration ? milliseconds(duration, init.location, 'a timeout') : undefined };
+  });
+}
+
+function authOf(init: Tag, read: (name: string) => string | undefined): Mapping | undefined {
+  const type = read('authType')?.toLowerCase() ?? 'none';
+  if (type === 'none') return undefined;
+  if (type === 'basic auth') return { basic: { username: read('username'), password: read('password') } };
+  if (type !== 'oauth') init.refuse('authType must be None, Basic Auth or OAuth');
+  const grant =
+    GRANTS[read('oauthGrantType')?.toLowerCase() ?? ''] ??
+    init.refuse('oauthGrantType must be Client Credentials, Password or Authorization Code');
+  const pairs = (read('additionalProperties') ?? read('requestParameters') ?? '')
+    .split(',')
+    .map((pair) => pair.split(':').map((part) => part.trim()))
+    .filter((pair) => pair.length === 2);
+  return oauthOf(grant, read, { parameters: Object.fromEntries(pairs) }, init);
+}

@@ -1,0 +1,20 @@
+import { escapeXml } from '../../../formats/soap.js';
+import type { Tag } from '../../project/tag.js';
+import type { Translation } from '../translation.js';
+
+/** The endpoint of a template, in which each attribute or text that is just `$name` has that parameter's value. */
+export function instantiate(user: Tag, template: Tag, { settings }: Translation): Tag {
+  const given = new Map([
+    ...['name', 'uri'].map((name) => [name, user.attribute(name)] as const),
+    ...user.all('parameter').map((one) => [one.required('name'), one.raw('value')] as const),
+  ]);
+  template.attribute('name');
+  const declared = ['name', 'uri', ...template.all('parameter').map((one) => one.done().required('name'))];
+  const endpoint = template.child('endpoint') ?? user.refuse('this template holds a sequence, not an endpoint');
+  const xml = endpoint.xml().replace(/(?<=="|>)\$([\w.-]+)(?=["<])/g, (written, name: string) => {
+    const value = declared.includes(name) ? given.get(name) : undefined;
+    if (value === undefined && name !== 'name') user.refuse(`the template needs the parameter "${name}"`);
+    return escapeXml(settings.resolve(value ?? written, user.location, 'http://localhost'));
+  });
+  return endpoint.madeUp(xml);
+}

@@ -1,0 +1,220 @@
+import { change, Split, type End, type State } from './flow-state.js';
+import type { JmsOptions } from './transports/jms.js';
+import type { Scope, TemplateArgument } from './lookups.js';
+import { OPERATION_NAME, operationByWsdl } from './services/request-facts.js';
+import type { Tag } from '../project/tag.js';
+import type { Mapping, Step, Translation } from './translation.js';
+
+export { change, Split, type End, type State };
+
+/** Gives the ends that are open after it, or nothing if that is still the one that it was given. */
+export type Mediator = (tag: Tag, end: End, flow: Flow) => End[] | void;
+
+/** Branches whose states differ each get a copy of the mediators after them, so the work has a bound. */
+const MAX_MEDIATORS = 20_000;
+const MAX_DEPTH = 250;
+
+const leavesMessage = (step: Mapping) =>
+  'setNamed' in step
+    ? step.as !== 'header'
+    : ['log', 'setVariable', 'removeVariable', 'remember', 'if', 'switch'].some((key) => key in step);
+
+const MESSAGE_CHANGES = [
+  'payload',
+  'set',
+  'setHeader',
+  'setNamed',
+  'removeHeader',
+  'keepHeaders',
+  'addSoapHeader',
+  'removeSoapHeader',
+];
+
+const canonical = (state: State) =>
+  JSON.stringify(
+    Object.entries(state)
+      .filter(([key, value]) => value && key !== 'keepsType')
+      .sort(([one], [other]) => one.localeCompare(other)),
+  );
+
+/** The translation of one service's mediators into steps. */
+export class Flow implements Scope {
+  readsErrorCode = false;
+  /** Some endpoint has changed the payload's form, so a reply is changed back. */
+  converts = false;
+  /** The response sequence sends on, so a reply is needed even after FORCE_SC_ACCEPTED. */
+  forwardsReplies = false;
+  /** Some request goes on to the response sequence, and some is answered without it. */
+  reachesResponse = false;
+  responds = false;
+  /** Whether FORCE_SC_ACCEPTED was set, for each way to the response sequence. */
+  readonly acceptances = new Set<boolean>();
+  /** What properties have said about a reply to a JMS client. */
+  replyOptions: JmsOptions = {};
+  /** How long each call and send may take, where that is said. */
+  readonly waits: { readonly isLast: boolean; readonly timeout: number | undefined; readonly target: Mapping }[] = [];
+  /** Some endpoint adds the caller's sub-path and query, which it must not do for SOAP. */
+  addsSuffix = false;
+  /** The mediators that are still to come, in each list that is being translated. */
+  readonly following: Tag[][] = [];
+  /** Of the template that is being translated. */
+  templateArguments: ReadonlyMap<string, TemplateArgument> | undefined;
+  readonly splits: Split[] = [];
+  /** Goes on with the response sequence in the branch of a copy. */
+  respondInBranch!: (end: End) => void;
+  /** The steps that find the request's operation, once an expression has read it. */
+  operationSteps: Step[] | undefined;
+  /** How long each batch may wait for its messages, and how many of them fill it. */
+  readonly batches: { readonly wait: number; readonly count: unknown }[] = [];
+  /** The steps that must come before the mediator that is being translated, by the variable that each sets. */
+  #preparations = new Map<string, Step>();
+  #depth = 0;
+  readonly #entered: Record<State['phase'], Tag[]> = { request: [], response: [], fault: [] };
+  #budget = MAX_MEDIATORS;
+
+  constructor(
+    readonly translation: Translation,
+    readonly builtIn: ReadonlyMap<string, string>,
+    readonly source: { readonly isHttp: boolean; readonly hasFixedSuffix?: boolean; readonly wsdl?: Tag },
+    private readonly mediate: Mediator,
+    private readonly faultStepsOf: (sequence: Tag | undefined, flow: Flow, split?: Split) => Step[],
+  ) {}
+
+  get isInFault(): boolean {
+    return this.#entered.fault.length > 0;
+  }
+
+  /** A service with no WSDL has one operation. */
+  operationName(): string | undefined {
+    if (!this.source.wsdl) return "'mediate'";
+    this.operationSteps ??= operationByWsdl(this.source.wsdl, this.translation);
+    this.translation.readsPayload = true;
+    return this.operationSteps && `$var.${OPERATION_NAME}`;
+  }
+
+  prepared(stepFor: (variable: string) => Step): string {
+    const variable = this.translation.variableFor(stepFor(''));
+    this.#preparations.set(variable, stepFor(variable));
+    return `$var.${variable}`;
+  }
+
+  /** Translates one mediator, and puts the steps that its expressions need in front of its own. */
+  withPreparations<Result>({ steps }: End, translate: () => Result): Result {
+    const [outer, start] = [this.#preparations, steps.length];
+    this.#preparations = new Map();
+    try {
+      return translate();
+    } finally {
+      steps.splice(start, 0, ...this.#preparations.values());
+      this.#preparations = outer;
+    }
+  }
+
+  /** Whether somebody waits for this message's answer, and so would see a backend's error status. */
+  isAwaited({ state }: End): boolean {
+    return this.source.isHttp && !state.split?.batch;
+  }
+
+  emit(end: End, tag: Tag, step: Step): void {
+    if (end.state.held?.oneWay) this.release(end);
+    const { held } = end.state;
+    if (held && typeof step === 'object' && !leavesMessage(step)) {
+      if (!MESSAGE_CHANGES.some((key) => key in step))
+        tag.refuse(`<${tag.name}> after a send that waits for a reply is not supported; use <call>`);
+      return this.translation.report.note(tag.location, 'the message has been sent by now, so this changes nothing');
+    }
+    if (!held) this.applyOnError(end);
+    // A store keeps every variable, and a prepared one may hold a token that no property does.
+    const prepared = typeof step === 'object' && 'store' in step ? this.translation.preparedVariables : [];
+    if (prepared.length > 0) end.steps.push({ removeVariable: prepared });
+    // A sequence that branches on a backend's status has taken that status in hand.
+    const condition = typeof step === 'object' ? (step.if ?? step.switch) : undefined;
+    if (!this.isAwaited(end) && typeof condition === 'string' && condition.includes('$message.status'))
+      end.steps.push('accept');
+    end.steps.push(typeof step === 'object' ? this.translation.from(tag, step) : step);
+  }
+
+  applyOnError(end: End, isForced = false): void {
+    const { onError, inForce, split } = end.state;
+    if (onError === inForce && !isForced) return;
+    end.steps.push({ onFault: this.faultStepsOf(onError, this, split) });
+    change(end, { inForce: onError });
+  }
+
+  /** Translates a send. That of a copy does not lead to the proxy's response steps. */
+  sendFrom<Result>({ state }: End, send: () => Result): Result {
+    const [reached, acceptances] = [this.reachesResponse, [...this.acceptances]];
+    const result = send();
+    if (!state.split) return result;
+    this.reachesResponse = reached;
+    for (const one of this.acceptances) if (!acceptances.includes(one)) this.acceptances.delete(one);
+    return result;
+  }
+
+  /** Makes a held one-way send now, as a call that the steps go on after. */
+  release(end: End): void {
+    const { send, ...rest } = end.state.held?.step ?? {};
+    if (send) end.steps.push({ call: send, ...rest });
+    change(end, { held: undefined });
+  }
+
+  /** Translates mediators, once for each open end. */
+  run(parent: Tag, start: End, mediators = parent.children): End[] {
+    if (this.#depth === MAX_DEPTH)
+      parent.refuse(`mediators and sequences are nested more than ${MAX_DEPTH} levels deep`);
+    parent.holdsMediators = true;
+    let ends = [start];
+    const following = [...mediators];
+    this.following.push(following);
+    this.#depth++;
+    for (const tag of mediators) {
+      following.shift();
+      ends = ends.flatMap((end) => {
+        if (--this.#budget === 0)
+          this.translation.report.error(tag.location, 'this service has too many ways through it; split it');
+        if (this.#budget <= 0) return [];
+        const translate = () => this.withPreparations(end, () => this.mediate(tag.read(), end, this));
+        return this.translation.report.attempt(translate) ?? [end];
+      });
+    }
+    this.following.pop();
+    this.#depth--;
+    return ends;
+  }
+
+  /** Runs a sequence under its `onError`. */
+  enter(sequence: Tag, end: End, mediators?: Tag[]): End[] {
+    // A fault sequence is translated from within the sequence that names it, and may use the same ones.
+    const entered = this.#entered[end.state.phase];
+    if (entered.includes(sequence)) sequence.refuse('this sequence runs itself, which is not supported');
+    const outer = end.state.onError;
+    const onError = this.onErrorOf(sequence);
+    if (onError && end.state.phase !== 'fault') change(end, { onError });
+    entered.push(sequence);
+    const ends = this.run(sequence, end, mediators);
+    entered.pop();
+    if (entered.length > 0) for (const open of ends) change(open, { onError: outer });
+    return ends;
+  }
+
+  isRunning(sequence: Tag): boolean {
+    return Object.values(this.#entered).some((entered) => entered.includes(sequence));
+  }
+
+  /** Every server has a sequence named `fault`, which only logs. */
+  onErrorOf(tag: Tag): Tag | undefined {
+    const { project, report } = this.translation;
+    const name = tag.attribute('onError');
+    if (!name || (name === 'fault' && !project.named('sequence', name))) return undefined;
+    return report.attempt(() => project.find('sequence', name, tag));
+  }
+
+  /** Joins the ends of a step's branches again where they agree, so that what follows is written once. */
+  join(end: End, branches: readonly End[]): End[] {
+    const [first] = branches;
+    if (!first || first.state.split !== end.state.split) return [...branches];
+    if (branches.some(({ state }) => canonical(state) !== canonical(first.state))) return [...branches];
+    end.state = { ...first.state, keepsType: branches.some(({ state }) => state.keepsType) };
+    return [end];
+  }
+}

@@ -1,0 +1,204 @@
+import type { Environment } from '../../config/environment.js';
+import type { Follow } from '../../config/files/index.js';
+import { ConfigError, type ConfigSource, type Location, type Path } from '../../config/problems.js';
+import { suggestion } from '../../config/suggest.js';
+import { loadStepKinds } from '../../mediation/definitions.js';
+import { translateApi } from './services/apis.js';
+import { allowHosts } from './endpoints/hosts.js';
+import { translateEndpoint } from './endpoints/index.js';
+import { isHttpInbound, translateHttpInbound } from './services/http-inbound.js';
+import type { Masks } from '../import/masks.js';
+import { refusalOf } from './mediators/index.js';
+import { translateProcessor } from './services/processors.js';
+import { nameOf, Project } from '../project/index.js';
+import { echoConfirmed } from './transports/rabbitmq.js';
+import { Report } from '../project/report.js';
+import { readServer, type Server } from '../project/server.js';
+import { translateService } from './services/service-flow.js';
+import { translateInbound, translateMain, translateProxy } from './services/services.js';
+import { Settings } from '../project/settings.js';
+import type { Tag } from '../project/tag.js';
+import { translateTask } from './services/tasks.js';
+import { tidy } from './tidy.js';
+import { Translation, type Mapping, type Step } from './translation.js';
+import { declareUnsetVariables } from './unset-reads.js';
+import { Usage } from '../project/usage.js';
+
+export interface SynapseSource extends ConfigSource {
+  readonly data: Mapping;
+  readonly settings: Settings;
+  /** The same translation for an import, in which no expression spells out a setting, and masks stand for the others. */
+  masked(masks: Masks): SynapseSource;
+  /** The services that it was made of, each with a way to translate it by itself. */
+  readonly services: readonly { readonly kind: string; readonly name: string; alone(): SynapseSource }[];
+}
+
+export interface SynapseOptions {
+  readonly environment: Environment;
+  readonly broker?: string;
+  /** The names of the services to take. All of them by default. */
+  readonly only?: readonly string[];
+  /** False takes what is not set in the environment to be there. */
+  readonly secrets?: boolean;
+  readonly class?: readonly string[];
+  /** Is told of everything that the project is read from. */
+  readonly follow?: Follow;
+}
+
+/** A project that has been read, and can be translated any number of times. */
+interface Opened {
+  readonly path: string;
+  readonly project: Project;
+  readonly server: Server;
+  readonly serverReport: Report;
+  readonly usage: Usage;
+  readonly options: SynapseOptions;
+}
+
+const TRANSLATORS: Record<string, (tag: Tag, translation: Translation) => void> = {
+  proxy: translateProxy,
+  api: translateApi,
+  inboundEndpoint: (tag, translation) =>
+    (isHttpInbound(tag) ? translateHttpInbound : translateInbound)(tag, translation),
+  messageProcessor: translateProcessor,
+  task: translateTask,
+  data: (tag) => tag.refuse('a data service is not supported; leave it on WSO2, and choose the others with --only'),
+};
+
+/** Reads a Synapse file, archive or project folder into the definitions that a YAML file would hold. */
+export async function readSynapse(path: string, options: SynapseOptions, given?: Project): Promise<SynapseSource> {
+  const [project, serverReport] = [given ?? (await Project.open(path, options.follow)), new Report()];
+  const server = await readServer(project, serverReport);
+  await loadStepKinds();
+  const opened = { path, project, server, serverReport, usage: new Usage(project, options.class), options };
+  return translate(opened, options.only && chosen(opened, options.only));
+}
+
+/** The main sequence serves too. */
+function servicesOf({ services, artifacts, looseMain }: Project): Tag[] {
+  const main = artifacts.find((tag) => tag.name === 'sequence' && nameOf(tag) === 'main') ?? looseMain?.parent;
+  return main ? [...services, main] : services;
+}
+
+const isMain = ({ name }: Tag) => name === 'sequence' || name === 'definitions';
+const serviceName = (tag: Tag) => (isMain(tag) ? 'main' : nameOf(tag));
+
+function chosen({ path, project }: Opened, names: readonly string[]): Tag[] {
+  const services = servicesOf(project);
+  const known = services.map(serviceName);
+  const problems = names
+    .filter((name) => !known.includes(name))
+    .map((name) => ({ message: `${path} has no service "${name}"${suggestion(name, known)}` }));
+  // The service may be in a file that could not be read.
+  if (problems.length > 0) throw new ConfigError([...project.report.errors, ...problems]);
+  return services.filter((tag) => names.includes(serviceName(tag)));
+}
+
+/** With `only`, whatever those services do not refer to is left alone. */
+function translate(opened: Opened, only?: readonly Tag[], masks?: Masks): SynapseSource {
+  const { path, project, server, serverReport, usage, options } = opened;
+  const roots = [...project.roots, ...project.registryRoots];
+  for (const root of roots) root.reset();
+  const report = new Report();
+  for (const { location, message } of serverReport.errors) report.error(location, message);
+  for (const { location, message } of project.report.errors) report[only ? 'note' : 'error'](location, message);
+  for (const { location, message } of [...project.report.notes, ...serverReport.notes]) report.note(location, message);
+  const settings = new Settings(project, server, options.environment, options.secrets === false, masks);
+  for (const location of report.attempt(() => settings.certificates()) ?? [])
+    report.note(location, 'a certificate is trusted here if NODE_EXTRA_CA_CERTS names its file');
+  const translation = new Translation(project, server, report, options.broker, settings, usage);
+  const services = only ?? servicesOf(project);
+  const start: Location = (only ?? project.roots)[0]?.location ?? { file: path, line: 1, column: 1 };
+
+  for (const tag of services) {
+    const translator = TRANSLATORS[tag.name] ?? (() => tag.refuse(refusalOf(tag.name)));
+    if (isMain(tag)) report.attempt(() => translateMain(translation));
+    else report.attempt(() => tag.translate(() => translator(project.sole(tag), translation)));
+  }
+  const servesNothing = Object.keys(translation.proxies).length === 0 && report.errors.length === 0;
+  if (project.roots.length === 0 && servesNothing) report.error(start, 'there is no Synapse configuration here');
+  else if (servesNothing && !only)
+    report.note(
+      start,
+      'nothing here takes requests; give the folder that holds the proxy, API or inbound endpoint too',
+    );
+  for (const tag of project.artifacts.filter(({ isRead }) => !isRead && !only))
+    report.attempt(() => accountFor(tag, servesNothing, translation));
+  const { looseMain } = project;
+  for (const tag of [...project.artifacts, ...project.registryRoots]) tag.reportUnread(report);
+  if (looseMain && !only) looseMain.parent.read().reportUnread(report);
+  else for (const tag of looseMain?.mediators ?? []) tag.reportUnread(report);
+
+  echoConfirmed(translation);
+  allowHosts(translation);
+  if (report.errors.length === 0) declareUnsetVariables(translation);
+  const data = assemble(translation);
+  const locate = (wanted: Path): Location => {
+    let [part, location]: [unknown, Location] = [data, start];
+    for (const key of wanted) {
+      part = (part as Record<PropertyKey, unknown> | undefined)?.[key];
+      location = (typeof part === 'object' && part && translation.origins.get(part)) || location;
+    }
+    return location;
+  };
+  const { errors: problems, notes } = report;
+  return {
+    data,
+    directory: project.directory,
+    files: [...project.files.watched],
+    locate,
+    problems,
+    // What is left of a service that could not be translated would only mislead.
+    unresolved: problems.length > 0 ? [[]] : [],
+    notes,
+    needingTls: translation.needingTls,
+    settings,
+    masked: (others) => translate(opened, only, others),
+    services: services.map((tag) => ({
+      kind: isMain(tag) ? 'sequence' : tag.name === 'data' ? 'data service' : tag.name,
+      name: serviceName(tag),
+      alone: () => translate(opened, [tag]),
+    })),
+  };
+}
+
+/** Says why an artifact that no service uses is left out. Where there is no service, it is still checked. */
+function accountFor(tag: Tag, isChecked: boolean, translation: Translation): void {
+  const { name, location } = tag;
+  if (isChecked && name === 'sequence') {
+    // Nothing says how it is used, so one that sends a request on is taken for an inSequence.
+    const inside = [...tag.read().descendants()].map((one) => one.name);
+    const role = inside.includes('endpoint') || inside.includes('loopback') ? 'inSequence' : 'faultSequence';
+    const { request, to } = translateService({ tag, from: { http: '/' }, [role]: tag }, translation);
+    const steps = [...(request as Step[]), ...(to ? [{ send: to }] : [])];
+    if (role === 'inSequence') translation.sequenceName(tag.attribute('name') ?? name, steps);
+  } else if (isChecked && name === 'endpoint') {
+    const sending = {
+      oneWay: false,
+      jms: {},
+      to: 'http://localhost',
+      placeholderFor: () => 'name',
+      setProperty: (property: Tag) => property.done(),
+      expressionOf: () => "''",
+      emit: () => undefined,
+    };
+    translateEndpoint(tag.read(), sending, translation);
+  } else {
+    const isSetting = /^(registry|taskManager|import|priorityExecutor)$/.test(name);
+    translation.report.note(
+      location,
+      isSetting ? `<${name}> has no effect here` : `no service uses this ${name}, so it is left out`,
+    );
+    tag.done();
+  }
+}
+
+function assemble(translation: Translation): Mapping {
+  const { server, proxies, sequences, namespaces, readsPayload, jmsEndpoints } = translation;
+  const { brokers, locations, names } = translation.brokers.finish();
+  for (const [broker, location] of locations) translation.from({ location }, broker);
+  for (const endpoint of jmsEndpoints) endpoint.broker = names.get(endpoint.broker as string);
+  const http = server.port === undefined || server.port === 8280 ? undefined : { port: server.port };
+  const xpath = readsPayload ? { root: 'envelope', namespaces } : undefined;
+  return tidy({ http, brokers, xpath, proxies, sequences });
+}

@@ -1,0 +1,191 @@
+// The operations of WSO2's HTTP connector, such as `<http.post>`.
+import { parseDocument } from 'yaml';
+import { isHopByHop } from '../../../proxy/end-to-end.js';
+import { envelopeVersion } from '../../../formats/soap.js';
+import { ownVariable } from '../../runtime/names.js';
+import { connectionOf } from '../endpoints/connections.js';
+import { formulaOf, wso2 } from '../expressions/formulas.js';
+import { inlineTemplate, placeholder, plain, translateExpression } from '../expressions/index.js';
+import { change, type End, type Flow, type Mediator } from '../flow.js';
+import { nameOfVariable } from '../lookups.js';
+import type { Tag } from '../../project/tag.js';
+import type { Step } from '../translation.js';
+import { putAside, wholeValue } from './calling.js';
+import { forgetType } from './formatting.js';
+import { call } from './sending.js';
+
+/** Options for the server's own transport. A request from steps always has a Content-Length. */
+const WITHOUT_EFFECT =
+  /^(disableChunking|forceHttp10|forceHttpContentLength|copyContentLengthFromIncoming|noKeepAlive|forcePostPutNobody|postToUri|httpSc(Desc)?|nonErrorHttpStatusCodes|restUrlPostfix)$/;
+
+const SOAP_FORMS = { 'text/xml': 'soap11', 'application/soap+xml': 'soap12' };
+
+/** Marks the place of an expression while the text around it is taken apart. */
+const MARK = /\ue000(\d+)\ue000/g;
+
+/** Text in which each `${…}` is a mark, and the expression for each mark's number. */
+function marked(text: string, tag: Tag, flow: Flow): { text: string; expressions: string[] } {
+  const expressions: string[] = [];
+  const template = inlineTemplate(text, (one) =>
+    one[1] === '{' ? `\ue000${expressions.push(translateExpression(one, tag, flow)) - 1}\ue000` : undefined,
+  );
+  return {
+    text: template.replace(
+      /\{\{ (\ue000\d+\ue000|'(\{\{)') \}\}/g,
+      (_all, mark: string, braces?: string) => braces ?? mark,
+    ),
+    expressions,
+  };
+}
+
+const asText = (expression = '') => placeholder(wso2(`as(${formulaOf(expression)}, 'string')`));
+const filled = (text: string, expressions: readonly string[], write = placeholder) =>
+  plain(text).replace(MARK, (_mark, at: string) => write(expressions[Number(at)] ?? ''));
+
+/** A value cannot add a parameter to the query, or start a query that would swallow the rest of the path. */
+function confined(text: string, expressions: readonly string[]): string[] {
+  const guarded = [...expressions];
+  for (const { 0: mark, 1: number, index } of text.matchAll(MARK)) {
+    const [before, after] = [text.slice(0, index), text.slice(index + mark.length)];
+    const isParameter = /[?&][^?&=]*=[^&]*$/.test(before);
+    const isSegment = before !== '' && !before.includes('?') && /^[^&]/.test(after);
+    const [sign, at] = [isParameter ? '&' : isSegment ? '?' : undefined, Number(number)];
+    if (sign)
+      guarded[at] = wso2(
+        `replace(as(${formulaOf(expressions[at] ?? '')}, 'string'), '${sign}', '${encodeURIComponent(sign)}')`,
+      );
+  }
+  return guarded;
+}
+
+/** The base and the relative path have one slash between them. A value may hold slashes, or be encoded already. */
+const PATH = ownVariable('http_path');
+const partVariable = (index: number) => ownVariable(`http_part${index + 1}`);
+
+function urlOf(base: string, tag: Tag, end: End, flow: Flow): string {
+  const relative = tag.child('relativePath');
+  const { text, expressions: written } = marked(relative?.text ?? '', relative ?? tag, flow);
+  const expressions = confined(text, written);
+  if (text.startsWith('\ue000')) {
+    const path = `$var.${PATH}`;
+    const joined = base.endsWith('/')
+      ? `startsWith(${path}, '/') ? subString(${path}, 1) : ${path}`
+      : `matches(${path}, '(?s)([/?].*)?') ? ${path} : '/' + ${path}`;
+    flow.emit(end, tag, { setVariable: { [PATH]: filled(text, expressions, asText) } });
+    flow.emit(end, tag, { setVariable: { [PATH]: placeholder(wso2(`${joined}`)) } });
+    return `${base}{+${PATH}}`;
+  }
+  for (const [at, expression] of expressions.entries())
+    flow.emit(end, tag, { setVariable: { [partVariable(at)]: asText(expression) } });
+  const path = text.replace(/[{}]/g, encodeURIComponent).replace(MARK, (_mark, at) => `{+${partVariable(Number(at))}}`);
+  return /^(\?|$)/.test(path) ? base + path : `${base.replace(/\/$/, '')}/${path.replace(/^\//, '')}`;
+}
+
+/** A list of `["name", "value"]` or `{ "name": "value" }`, in JSON whose quotes may be single or missing. */
+function headersOf(tag: Tag | undefined, flow: Flow): [string, string][] {
+  if (!tag?.text) return [];
+  const { text, expressions } = marked(tag.text, tag, flow);
+  const document = parseDocument(text.replace(/\s*\n\s*/g, ' '), { schema: 'failsafe' });
+  const list: unknown = document.errors.length === 0 && document.toJS();
+  const unsound = () => tag.refuse('the headers must be a list such as [["Accept", "text/xml"]], with fixed names');
+  return (Array.isArray(list) ? (list as unknown[]) : unsound()).flatMap((item): [string, string][] => {
+    const pair: unknown = Array.isArray(item) ? item : typeof item === 'object' ? Object.entries(item ?? {})[0] : item;
+    const [name, value] = Array.isArray(pair) ? (pair as unknown[]) : pair ? unsound() : [];
+    if (!name || value === undefined) return [];
+    if (typeof name !== 'string' || typeof value !== 'string' || name.includes('\ue000')) return unsound();
+    return [[name.trim(), filled(value.trim(), expressions)]];
+  });
+}
+
+/** The body's type replaces a Content-Type among the headers, unless both it and the message are XML. */
+function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined): void {
+  const type = tag.child('requestBodyType')?.text;
+  const bodies = ['Json', 'Xml', 'Text'].map((kind) => tag.child(`requestBody${kind}`));
+  const body = bodies.find((one) => one?.text || one?.children.length);
+  const labelled: Step[] = contentType ? [{ set: { contentType } }] : [];
+  if (!type) return labelled.forEach((step) => flow.emit(end, tag, step));
+  if (!/^(JSON|XML|TEXT)$/.test(type)) tag.refuse('requestBodyType must be JSON, XML or TEXT');
+  if (body?.children.length) body.refuse('the connector reads its body as text; put the XML in <![CDATA[ ]]>');
+  const { text, expressions } = marked(body?.text ?? '', body ?? tag, flow);
+  const template = (inner: string, format: 'json' | 'xml') =>
+    /^\ue0000\ue000$/.test(inner) ? wholeValue(expressions[0] ?? '', format) : filled(inner, expressions);
+  const { messageType = '' } = end.state;
+  const isKnownXml = type === 'XML' && /^(text\/|application\/(soap\+)?)xml$/.test(messageType);
+  if (!isKnownXml) forgetType(tag, end, flow);
+  if (type === 'TEXT') return flow.emit(end, tag, { payload: filled(text, expressions), contentType: 'text/plain' });
+  if (type === 'JSON') {
+    const payload = template(text.replace(/^'(.*)'$/s, '$1').trim() || '{}', 'json');
+    return flow.emit(end, tag, { payload, contentType: 'application/json' });
+  }
+  // Only the element counts, and an editor writes braces around an expression.
+  const payload = template(text.replace(/^\{(.*)\}$/s, '$1'), 'xml');
+  if (isKnownXml && contentType) change(end, { contentType });
+  const inBody = () => ({ payload, contentType: 'application/xml', keepEnvelope: true });
+  const unlessXml = (then: Step[], otherwise: Step[]): Step => ({
+    if: wso2("matches($message.contentType, '(?i)(text/|application/(soap[+])?)xml.*')"),
+    then: [...then, ...structuredClone(labelled)],
+    else: otherwise,
+  });
+  const forElement = isKnownXml || !contentType ? inBody() : unlessXml([inBody()], [inBody()]);
+  // An envelope replaces the message's own, and leaves as plain XML unless the message was SOAP.
+  const replacing = () => ({ payload, contentType: 'application/xml' });
+  const forEnvelope = isKnownXml
+    ? replacing()
+    : {
+        switch: "substring-before(concat($message.contentType, ';'), ';')",
+        cases: Object.entries(SOAP_FORMS).map(([equals, convert]) => ({
+          equals,
+          then: [replacing(), { convert }, ...structuredClone(labelled)],
+        })),
+        default: [replacing(), { convert: 'xml' }],
+      };
+  const sole = /^\{\{ = (.*) \}\}$/s.exec(payload)?.[1];
+  if (!sole || expressions.length > 1)
+    return flow.emit(end, tag, envelopeVersion(Buffer.from(payload)) ? forEnvelope : forElement);
+  const isEnvelope = wso2(`matches(${sole}, '(?s)<([^ :>]+:)?Envelope[^>]*soap.*')`);
+  flow.emit(end, tag, { if: isEnvelope, then: [forEnvelope], else: [forElement] });
+}
+
+const operation: Mediator = (tag, end, flow) => {
+  const { translation } = flow;
+  const { baseUrl, auth, timeout } = connectionOf(tag, translation);
+  const isOn = (name: string) => tag.child(name)?.text.toLowerCase() === 'true';
+  for (const option of tag.children.filter(({ name, text }) => WITHOUT_EFFECT.test(name) || /^(false)?$/.test(text)))
+    option.read();
+  const variable = tag.child('responseVariable')?.text;
+  const overwrites = isOn('overwriteBody');
+  const restore = variable && !overwrites ? putAside(tag, end, flow) : undefined;
+  if (isOn('forceScAccepted')) change(end, { isAccepted: flow.source.isHttp });
+
+  let contentType: string | undefined;
+  for (const [name, value] of headersOf(tag.child('headers'), flow)) {
+    if (name.toLowerCase() === 'content-type') contentType = value;
+    else if (isHopByHop(name.toLowerCase()))
+      translation.report.note(tag.location, `${name} has no effect here: the bridge sets it itself`);
+    else flow.emit(end, tag, { setHeader: { [name]: value } });
+  }
+  const method = tag.name.slice('http.'.length).toUpperCase();
+  if (/^(GET|DELETE)$/.test(method)) {
+    for (const unused of tag.children.filter(({ name }) => name.startsWith('requestBody'))) unused.done();
+    if (contentType) flow.emit(end, tag, { set: { contentType } });
+  } else setBody(tag, end, flow, contentType);
+  // The connector reads the path after it has replaced the body.
+  const http = urlOf(baseUrl, tag, end, flow);
+  if (isOn('noEntityBody') && !tag.child('requestBodyType')?.text) flow.emit(end, tag, { payload: '' });
+  call(tag, end, flow, ({ oneWay }) => ({
+    target: translation.from(tag, { http, method, auth, oneWay: oneWay || undefined }),
+    timeout,
+    takesSuffix: false,
+  }));
+  if (variable) {
+    const withPayload = overwrites ? false : undefined;
+    flow.emit(end, tag, { describeMessage: nameOfVariable(variable, translation), withPayload });
+  }
+  if (restore && tag.child('requestBodyType')?.text === 'XML')
+    translation.report.note(tag.location, `an XML reply is text in ${variable}.payload`);
+  restore?.(end);
+};
+
+export const HTTP_CONNECTOR: Record<string, Mediator> = Object.fromEntries(
+  ['get', 'post', 'put', 'patch', 'delete', 'head', 'options'].map((method) => [`http.${method}`, operation]),
+);

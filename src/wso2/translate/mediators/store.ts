@@ -1,0 +1,42 @@
+import { byComputedName } from '../endpoints/keys.js';
+import { placeholder } from '../expressions/index.js';
+import { change, type End, type Flow, type Mediator } from '../flow.js';
+import { propertyLookup, variableName } from '../lookups.js';
+import { storeNamed, targetFor } from '../transports/stores.js';
+import type { Tag } from '../../project/tag.js';
+import { putAside } from './calling.js';
+import { format } from './formatting.js';
+import { suffixStep } from './values.js';
+
+function storeIn(name: string, tag: Tag, end: End, flow: Flow): void {
+  const { translation, builtIn, source } = flow;
+  const store = storeNamed(name, tag, translation);
+  const spare = store.failover && storeNamed(store.failover, tag, translation);
+  const { oneWay, suffix, hasReply, messageType, contentType, keepsType, phase, hasSent } = end.state;
+  // What is known only from the file, or from the route, must travel with the message.
+  for (const property of [...builtIn.keys()].filter((one) => one.startsWith('uri.var.'))) {
+    const [variable, value = ''] = [variableName(property), propertyLookup('default', property, tag, flow)];
+    if (value !== `$var.${variable}`) flow.emit(end, tag, { setVariable: { [variable]: placeholder(value) } });
+  }
+  if (oneWay) flow.emit(end, tag, { setVariable: { OUT_ONLY: 'true' } });
+  if (!hasReply && (suffix ? suffix === 'cleared' : source.hasFixedSuffix))
+    flow.emit(end, tag, suffixStep(placeholder(builtIn.get('REST_URL_POSTFIX') ?? '$request.urlSuffix')));
+  const restore = (messageType ?? contentType ?? keepsType) ? putAside(tag, end, flow) : undefined;
+  format(tag, end, flow, undefined);
+  flow.emit(end, tag, { store: spare ? { failover: [targetFor(store), targetFor(spare)] } : targetFor(store) });
+  restore?.(end);
+  change(end, { hasSent: phase === 'fault' || hasSent });
+}
+
+export const store: Mediator = (tag, start, flow) => {
+  const [written, before] = [tag.required('messageStore'), tag.attribute('sequence')];
+  const computed = /^\{(.*)\}$/s.exec(written)?.[1];
+  tag.attribute('name');
+  const ends = before ? flow.enter(flow.translation.project.find('sequence', before, tag), start) : [start];
+  return ends.flatMap((end) => {
+    if (computed)
+      return byComputedName('messageStore', computed, tag, end, flow, (name, one) => storeIn(name, tag, one, flow));
+    storeIn(written, tag, end, flow);
+    return [end];
+  });
+};

@@ -1,0 +1,102 @@
+import type { Location } from '../../config/problems.js';
+import { ownVariable } from '../runtime/names.js';
+import { Brokers } from './transports/brokers.js';
+import { Parameters, type Parameter } from './transports/parameters.js';
+import type { Project } from '../project/index.js';
+import type { Report } from '../project/report.js';
+import type { Server } from '../project/server.js';
+import type { Settings } from '../project/settings.js';
+import type { Tag } from '../project/tag.js';
+import type { Usage } from '../project/usage.js';
+
+/** Part of a configuration, as a YAML file would hold it. */
+export type Mapping = Record<string, unknown>;
+export type Step = string | Mapping;
+
+/** What the translations of all the services of one configuration share. */
+export class Translation {
+  readonly proxies: Record<string, Mapping> = {};
+  readonly sequences: Record<string, Step[]> = {};
+  readonly namespaces: Record<string, string> = {};
+  readonly brokers: Brokers;
+  /** The queue and topic endpoints, whose `broker` is a key until the brokers are named. */
+  readonly jmsEndpoints: Mapping[] = [];
+  /** Where each part was written. */
+  readonly origins = new WeakMap<object, Location>();
+  /** The services that are to be reached over HTTPS alone. */
+  readonly needingTls: Location[] = [];
+  readsPayload = false;
+  readonly #ownVariables = new Map<string, string>();
+  readonly #prepared = new Map<string, string>();
+
+  constructor(
+    readonly project: Project,
+    readonly server: Server,
+    readonly report: Report,
+    brokerOverride: string | undefined,
+    readonly settings: Settings,
+    readonly usage: Usage,
+  ) {
+    this.brokers = new Brokers(brokerOverride, report);
+  }
+
+  from<Part extends object>({ location }: Pick<Tag, 'location'>, part: Part): Part {
+    this.origins.set(part, location);
+    return part;
+  }
+
+  parameters(...layers: (readonly Parameter[] | undefined)[]): Parameters {
+    return new Parameters(layers, (value, location) => this.settings.resolve(value, location, ''));
+  }
+
+  /** The prefix under which all expressions know `namespace`: `wanted`, unless another has that. */
+  prefixFor(wanted: string, namespace: string): string {
+    const isFree = (prefix: string) =>
+      !/^soap1[12]$/.test(prefix) && (!Object.hasOwn(this.namespaces, prefix) || this.namespaces[prefix] === namespace);
+    const prefix = freeName(wanted, isFree, '');
+    this.namespaces[prefix] = namespace;
+    return prefix;
+  }
+
+  /** Names steps. A sequence that comes out differently for another user gets another name. */
+  sequenceName(wanted: string, steps: Step[]): string {
+    const isSame = (name: string) => JSON.stringify(this.sequences[name]) === JSON.stringify(steps);
+    const name = freeName(wanted, (one) => !(one in this.sequences) || isSame(one));
+    this.sequences[name] ??= steps;
+    return name;
+  }
+
+  /** The variable for a step that prepares a value. Equal steps get the same, so that sequences stay equal. */
+  variableFor(step: Step): string {
+    const key = JSON.stringify(step);
+    if (!this.#prepared.has(key)) this.#prepared.set(key, ownVariable(`prepared_${this.#prepared.size + 1}`));
+    return this.#prepared.get(key) as string;
+  }
+
+  /** A variable of the translation's own for what `words` name. Other words get another, even if they are spelled alike. */
+  ownVariableFor(...words: string[]): string {
+    const key = JSON.stringify(words);
+    const taken = new Set(this.#ownVariables.values());
+    const wanted = ownVariable(words.join('_').replace(/\W/g, '_'));
+    if (!this.#ownVariables.has(key))
+      this.#ownVariables.set(
+        key,
+        freeName(wanted, (name) => !taken.has(name), '_'),
+      );
+    return this.#ownVariables.get(key) as string;
+  }
+
+  get preparedVariables(): string[] {
+    return [...this.#prepared.values()];
+  }
+
+  addProxy(wanted: string, proxy: Mapping): void {
+    this.proxies[freeName(wanted.replaceAll('/', '-').slice(0, 120), (name) => !(name in this.proxies))] = proxy;
+  }
+}
+
+function freeName(wanted: string, isFree: (name: string) => boolean, separator = '-'): string {
+  let name = wanted;
+  for (let count = 2; !isFree(name); count++) name = `${wanted}${separator}${count}`;
+  return name;
+}
