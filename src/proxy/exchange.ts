@@ -34,6 +34,8 @@ export interface ExchangeOptions {
   readonly hasCallerDeadline?: boolean;
   /** Shared by the attempts at one message, so that each can go on from where the last one failed. */
   readonly progress?: Progress;
+  /** The same object in every attempt at one message, and in their children, by which a target knows a retry. */
+  readonly retried?: object;
   /** Takes several replies as they arrive. The handler still resolves with all of them. */
   readonly onReply?: (reply: Message) => void;
   /** Called once the broker has confirmed a request whose reply is still to come, with the ids that it may carry. */
@@ -137,11 +139,11 @@ export class Exchange {
     const sharesDeadline = timeout >= this.remaining();
     const hasCallerDeadline = this.options.hasCallerDeadline && sharesDeadline;
     const timedBy = sharesDeadline && !outlastsDeadline && !this.#isFinished ? this : undefined;
-    const { isAsync } = this.options;
+    const { isAsync, retried } = this.options;
     const child = new Exchange(
       this.id,
       timeout,
-      { oneWay, onConfirmed, onFinalRequest, replyKept, hasCallerDeadline, isAsync, memory },
+      { oneWay, onConfirmed, onFinalRequest, replyKept, hasCallerDeadline, isAsync, retried, memory },
       timedBy,
     );
     child.traceId = this.traceId;

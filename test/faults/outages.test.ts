@@ -69,15 +69,22 @@ describeOn([ACTIVEMQ], 'a one-way message', (site) => {
     expect(taken()).toEqual(['order']);
   });
 
-  it('is not parked while its full target queue keeps it waiting', async () => {
+  it.each([
+    ['without steps', undefined],
+    ['with steps', [{ setHeader: { 'X-Relayed': 'yes' } }]],
+  ])('is neither parked nor copied while its full target queue keeps it waiting, %s', async (_, request) => {
     const [queue, target] = ['in', 'TINY'].map(unique);
     const peer = await site.peer();
-    const proxy = { from: { queue, concurrency: 1 }, to: { queue: target }, timeout: '200ms' };
+    const proxy = { from: { queue, concurrency: 1 }, request, to: { queue: target }, timeout: '200ms' };
     const { seen } = await bridgeOn(site, { proxy: { ...proxy, retry: { ...QUICKLY, attempts: 2 } } });
-    for (const text of times(8, String)) await peer.send(queue, { text: text.padEnd(4000), persistent: true });
+    const texts = times(8, String);
+    for (const text of texts)
+      await peer.send(queue, { text: text.padEnd(4000), persistent: true, timeToLive: 600_000 });
     await until(() => seen.retry.length >= 4 || seen.deadLetter.length > 0);
     const { messages } = await peer.collect(target);
-    await until(() => new Set(messages.map(({ text }) => text)).size === 8);
+    const arrived = () => messages.map(({ text }) => text.trim());
+    await until(() => arrived().includes(texts.at(-1)));
+    expect(arrived()).toEqual(texts);
     expect(seen.deadLetter).toEqual([]);
   });
 

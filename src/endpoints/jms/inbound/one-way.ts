@@ -36,7 +36,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     if (timeToLive <= 0) return { fault: expired(reached), attempts };
 
     const isProbe = gate.isShut;
-    const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, memory });
+    const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, retried: job, memory });
     const message = expiresAt === Infinity ? request : { ...request, jms: { ...request.jms, timeToLive } };
     attempts++;
     // Marked beforehand, since the subscription may close while the attempt is under way.

@@ -2,7 +2,7 @@ import type { JmsTarget } from '../../../config/schema/jms-endpoints.js';
 import type { Limits } from '../../../config/schema/proxies.js';
 import { placeholdersOf } from '../../../config/targets.js';
 import type { Exchange } from '../../../proxy/exchange.js';
-import { BROKER_CONFIRMATION, Fault } from '../../../proxy/fault.js';
+import { Fault } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { headerOf, type Message } from '../../../proxy/message.js';
 import type { Broker } from '../broker.js';
@@ -15,6 +15,7 @@ import type { ReplyQueue } from '../replies/reply-queue.js';
 import { assertSchedules, isScheduled } from '../scheduler.js';
 import { bindRequest, keepsSoapJms, requestUriOf, SOAP_JMS_CONTENT_TYPE } from '../soap-jms.js';
 import { Unanswered } from './unanswered.js';
+import { UnconfirmedSends } from './unconfirmed-sends.js';
 
 interface JmsOutboundParts {
   readonly proxy: string;
@@ -73,6 +74,8 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     return sending;
   }
 
+  const oneWaySends = new UnconfirmedSends((to, message) => send(broker.connected(), to, message).confirmed);
+
   async function sendOneWay(
     to: Destination,
     message: Draft,
@@ -86,7 +89,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       request.jms?.timeToLive,
       message.delay,
     );
-    await exchange.race(send(broker.connected(), to, message).confirmed, 'unknown', BROKER_CONFIRMATION);
+    await oneWaySends.deliver(to, message, exchange);
     return [];
   }
 
