@@ -2,6 +2,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { connectPeer } from '../support/peers.js';
 import { until } from '../support/processes.js';
+import { within } from './within.js';
 
 const numbered = (count, prefix) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
 
@@ -11,15 +12,24 @@ export const ROOMY_QUEUES = numbered(30, 'ROOMY.');
 /** Where the proxy `spill` forwards to. */
 export const SPILL_TARGET = 'TINY.SPILLED';
 
+/** Longer than any proxy's timeout. */
+const NO_RESPONSE_AFTER = 30_000;
 const PADDING = ' '.repeat(8192);
 const HURRIED = { 'replyway-timeout': '2s' };
 const MEBIBYTE = 'x'.repeat(2 ** 20);
+
+/** RabbitMQ's peer declares a queue that it is given by name, and the tiny ones have other arguments. */
+const existing = (peer, queue) => (peer.channel ? { queue, address: queue } : queue);
+
+export const takeSpill = (peer, ledger) =>
+  peer.listen(existing(peer, SPILL_TARGET), ({ text }) => ledger.ran(text.trim()));
 
 const pathOf = (queue) => `/${queue.replace('.', '/')}`;
 
 /** Resolves with the status, or 0 if there was none. */
 async function post({ port }, path, body, headers) {
-  const request = { method: 'POST', body, headers: { 'content-type': 'text/plain', ...headers } };
+  const signal = AbortSignal.timeout(NO_RESPONSE_AFTER);
+  const request = { method: 'POST', body, signal, headers: { 'content-type': 'text/plain', ...headers } };
   const response = await fetch(`http://127.0.0.1:${port}${path}`, request).catch(() => undefined);
   await response?.arrayBuffer();
   return response?.status ?? 0;
@@ -51,14 +61,13 @@ const FILLS = {
     await checkBystanders(rig, ledger, 'queues were full');
     // Long enough for a bridge that blamed the message to use up its attempts.
     await pause(3000);
-    // RabbitMQ's peer declares a queue that it is given by name, and these have other arguments.
-    const existing = (queue) => (peer.channel ? { queue, address: queue } : queue);
-    for (const queue of TINY_QUEUES) await peer.listen(existing(queue), () => undefined);
-    await peer.listen(existing(SPILL_TARGET), ({ text }) => ledger.ran(text.trim()));
+    for (const queue of TINY_QUEUES) await peer.listen(existing(peer, queue), () => undefined);
+    await takeSpill(peer, ledger);
     // The peer must not leave with a message of the spill in its hands, so it stays until each is accounted for.
     const isAccountedFor = async () =>
       spilled.filter((token) => !ledger.hasRun(token)).length <= (await peer.stats('SPILL.DLQ')).messages;
     await until(isAccountedFor, 'the spill to arrive', 120_000);
+    await until(async () => (await peer.stats('SPILL')).messages === 0, 'the spill to be acknowledged', 120_000);
   },
 
   /** Sends more requests that nobody consumes than the memory and the temporary store can hold together. */
@@ -85,15 +94,15 @@ const FILLS = {
     await checkBystanders(rig, ledger, 'the temporary store was full');
     isChecked = true;
     await peer.listen('JUNK', () => undefined);
-    await filling;
+    await within('the send that found the store full', filling);
     await until(async () => (await peer.stats('JUNK')).messages === 0, 'the store to empty', 120_000);
-    await filler.close();
+    await within('the client that filled the store to close', filler.close());
   },
 };
 
 /** Runs while nothing else is broken, so that a bystander has no other reason to fail. */
 export async function fill(name, rig, ledger) {
   const peer = await connectPeer(rig.brokers[0].address);
-  await FILLS[name](rig, ledger, peer);
-  await peer.close();
+  await within(`the fill "${name}" to end`, FILLS[name](rig, ledger, peer), 240_000);
+  await within(`the client of the fill "${name}" to close`, peer.close());
 }

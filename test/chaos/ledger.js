@@ -67,7 +67,7 @@ export class Ledger {
     if (!isRefused(token) && !hasLostItsCaller) this.#parkedThoughGood.push(`${token} (${kind})`);
   }
 
-  /** A call failed although nothing that it needs was broken. */
+  /** A call failed, or a queue did not drain, although nothing that it needs was broken. */
   stalled(description) {
     this.#stalls.push(description);
   }

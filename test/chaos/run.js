@@ -6,15 +6,17 @@ import { connectPeer } from '../support/peers.js';
 import { until } from '../support/processes.js';
 import { DEPLOYMENTS } from './deployments.js';
 import { FAULTS, partsOf } from './faults.js';
-import { fill, ROOMY_QUEUES, SPILL_TARGET, TINY_QUEUES } from './fills.js';
+import { fill, ROOMY_QUEUES, SPILL_TARGET, takeSpill, TINY_QUEUES } from './fills.js';
 import { copyFor, Ledger } from './ledger.js';
 import { DEAD_LETTER_QUEUES, PARKING_QUEUES, QUEUES, startRig, SUBSCRIBERS } from './rig.js';
 import { collect, runTraffic } from './traffic.js';
+import { within } from './within.js';
 
 const FAULTS_AT_ONCE = 3;
 const DRAINED_AFTER = 10_000;
 /** Artemis takes a minute to give back what a black-holed consumer holds. */
 const STUCK_AFTER = 120_000;
+const LONGEST_DRAIN = 600_000;
 
 /** Every kind in a seeded order, and then again. */
 function schedule(kinds, count, seed) {
@@ -29,7 +31,10 @@ function causeTogether(faults, rig, onFault) {
   const cause = ({ kind, bridge, random }) => {
     const parts = partsOf(kind, bridge);
     const free = Promise.all([pause(random * 500), ...parts.map((part) => busy.get(part))]);
-    const mended = free.then(() => (onFault(kind), FAULTS[kind](rig, rig.bridges[bridge], random)));
+    const mended = free.then(() => {
+      onFault(kind);
+      return within(`the fault "${kind}" to be mended`, FAULTS[kind](rig, rig.bridges[bridge], random));
+    });
     for (const part of parts) busy.set(part, mended);
     return mended;
   };
@@ -61,6 +66,7 @@ async function drain({ brokers, ready }, ledger, collectResults) {
   await ready();
   const peers = await Promise.all(brokers.map(({ address }) => connectPeer(address)));
   await peers[0].listen('HELD', ({ text }) => ledger.ran(text));
+  await takeSpill(peers[0], ledger);
   for (const peer of peers) {
     await peer.listen('ANSWERS', ({ correlationId, text }) => ledger.answered(correlationId, text));
     for (const queue of DEAD_LETTER_QUEUES) {
@@ -70,18 +76,22 @@ async function drain({ brokers, ready }, ledger, collectResults) {
       );
     }
   }
-  const areAllEmpty = async () => {
+  const queuesWithMessages = async () => {
     const queues = [...QUEUES, ...DEAD_LETTER_QUEUES, 'ANSWERS'];
-    const figures = await Promise.all(peers.flatMap((peer) => queues.map((queue) => peer.stats(queue))));
-    return figures.every(({ messages }) => messages === 0);
+    const measure = async (peer, queue) => ({ queue, messages: (await peer.stats(queue)).messages });
+    const figures = await Promise.all(peers.flatMap((peer) => queues.map((queue) => measure(peer, queue))));
+    return figures.filter(({ messages }) => messages !== 0);
   };
   for (let progress, since; ; await pause(200)) {
-    await collectResults();
+    await within('the results of async calls', collectResults());
     if (progress !== ledger.progress) [progress, since] = [ledger.progress, performance.now()];
-    const patience = !(await areAllEmpty()) ? STUCK_AFTER : ledger.failures().lost.length > 0 ? DRAINED_AFTER : 0;
-    if (performance.now() - since >= patience) break;
+    const left = await within('the sizes of the queues', queuesWithMessages());
+    const patience = left.length > 0 ? STUCK_AFTER : ledger.failures().lost.length > 0 ? DRAINED_AFTER : 0;
+    if (performance.now() - since < patience) continue;
+    for (const { queue, messages } of left) ledger.stalled(`${queue} still had ${messages} messages at the end`);
+    break;
   }
-  await Promise.all(peers.map((peer) => peer.close()));
+  await within('the draining clients to close', Promise.all(peers.map((peer) => peer.close())));
 }
 
 /**
@@ -98,9 +108,9 @@ export async function runChaos(deploymentName, options) {
   const results = new Map();
   let isOver = false;
   try {
-    await rig.ready();
-    await declareQueues(rig.brokers[0]);
-    await awaitSubscribers(pools, ledger);
+    await within('the bridges to be ready', rig.ready());
+    await within('the queues to be declared', declareQueues(rig.brokers[0]));
+    await within('the subscribers', awaitSubscribers(pools, ledger));
     const { keepsGroupOrder } = deployment;
     const traffic = runTraffic({ rig, pools, ledger, results, keepsGroupOrder }, () => isOver);
     const reach = async (count) => {
@@ -120,11 +130,12 @@ export async function runChaos(deploymentName, options) {
     await reach(requests);
     await until(() => ledger.scrapes > 0, 'the metrics to show a queue', 120_000);
     isOver = true;
-    await traffic;
-    await drain(rig, ledger, () => collect(pools[0], results, ledger));
+    await within('the traffic to end', traffic);
+    const collectResults = () => collect(pools[0], results, ledger);
+    await within('the queues to drain', drain(rig, ledger, collectResults), LONGEST_DRAIN);
     return ledger;
   } finally {
     isOver = true;
-    await Promise.all([rig.stop(), ...pools.map((pool) => pool.destroy())]);
+    await within('the bridges and brokers to stop', Promise.all([rig.stop(), ...pools.map((pool) => pool.destroy())]));
   }
 }
