@@ -1,13 +1,22 @@
 // Keeps several nodes from being taken for one value, in which `<p>1</p><p>2</p>` would be 12.
+import type { Fault } from '../proxy/fault.js';
 import { unfit } from '../formats/limits.js';
 import type { ExpressionOptions } from './expression.js';
 import { print } from './print.js';
 import type { Tree } from './tree.js';
-import type { Fragment } from './values.js';
+import type { Fragment, Value } from './values.js';
 
 /** Where XPath works as it does in WSO2, their texts are joined. So they are in a line of the log, which must not fail a call. */
 export function assertOneValue({ joinedCount }: Fragment, tree: Tree, { root, isLogged }: ExpressionOptions): void {
   if (joinedCount === undefined || root === 'envelope' || isLogged) return;
-  const path = tree.kind === 'select' ? tree.source : print(tree);
-  throw unfit(`${path} selects ${joinedCount} nodes where one value is needed; choose one, as with [1]`);
+  throw severalNodes(tree.kind === 'select' ? tree.source : print(tree), joinedCount);
 }
+
+/** The same for what a variable holds. One that was set where texts are joined is not marked as several nodes. */
+export function assertOneValueIn(variable: string, value: Value): void {
+  if (typeof value === 'object' && value.joinedCount !== undefined)
+    throw severalNodes(`$var.${variable}`, value.joinedCount);
+}
+
+export const severalNodes = (path: string, count: number): Fault =>
+  unfit(`${path} selects ${count} nodes where one value is needed; choose one, as with [1]`);

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { problemOf, proxyWith } from '../mediation/support.js';
+import { CLOSED, problemOf, proxyWith } from '../mediation/support.js';
+import { backend } from '../support/bridges.js';
 
 /** What a template makes of an expression for a JSON body, or the status and the detail of the failure. */
 async function valueOf(expression, body = '{}', type = 'json', more?) {
@@ -34,6 +35,15 @@ describe('arithmetic is decimal', () => {
       '{"p":[0.1,0.2,"0.3",null],"none":[]}',
       '[0.6,0.2,0.1,0.3,0]',
     ],
+    ['= $.a % $.b', '{"a":1e399,"b":7}', '6'],
+    [
+      '= $.a % $.b',
+      '{"a":9e6144,"b":7.3e-6143}',
+      '400 $.a % $.b cannot be worked out: the quotient has more than 400 digits',
+    ],
+    ["= as($.n, 'integer')", '{"n":12345678901234567890.0}', '12345678901234567890'],
+    ["= as($.n, 'integer')", '{"n":0.99999999999999999999}', '0'],
+    ["= wso2(as($.n, 'integer'))", '{"n":0.99999999999999999999}', '1'],
     ['= $.price', '{"price":1.10}', '1.10'],
     ['= 1 / $.n', '{"n":0}', '400 1 / $.n cannot be worked out: it divides by zero'],
     ['= $.n * $.n', '{"n":1e6000}', '400 $.n * $.n cannot be worked out: the result is too large'],
@@ -43,6 +53,26 @@ describe('arithmetic is decimal', () => {
       '400 $.n * $.n cannot be worked out: a number has more than 400 digits',
     ],
   ])('%s', gives);
+});
+
+it.each([
+  ['$var.x * (1 + $ / 12)', 12, 0.05, '1.0512'],
+  ['$var.x * $', 120, 1.0042, '1.6536'],
+  ['$var.x * $', 121, -0.7042, '0'],
+])('takes its own longest result in %s', async (formula, times, item, expected) => {
+  const request = [
+    { setVariable: { x: 1 } },
+    { forEach: '$', share: ['x'], steps: [{ setVariable: { x: `{{ = ${formula} }}` } }] },
+    { payload: '{{ = round($var.x, 4) }}', contentType: 'text/plain' },
+  ];
+  await (await proxyWith({ request })).post('json', Array(times).fill(item)).expect(200, expected);
+});
+
+it('computes a long formula, and says so of one that is too long', async () => {
+  const sumOf = (terms) => `= ${Array(terms).fill('$.n').join(' + ')}`;
+  await gives(sumOf(1190), '{"n":1}', '1190');
+  for (const formula of [sumOf(5000), `= ${'('.repeat(5000)}1${')'.repeat(5000)}`])
+    expect(await problemOf({ if: formula })).toContain('a formula has too many operators in a row');
 });
 
 describe('a missing value', () => {
@@ -141,7 +171,7 @@ it('reads a date by the day of its year', () =>
   gives("formatDateTime('2024-100', 'yyyy-DDD', 'yyyy-MM-dd')", '{}', '2024-04-09'));
 
 describe('several nodes', () => {
-  const ORDER = '<o><p>1</p><p>2</p><t>a<!-- cut -->b</t></o>';
+  const ORDER = '<o z="0"><p>1</p><p>2</p><t>a<!-- cut -->b</t></o>';
 
   it.each([
     [{ payload: '<a>{{ /o/p }}</a>' }, '/o/p'],
@@ -149,6 +179,14 @@ describe('several nodes', () => {
     [{ switch: '/o/p', cases: [{ equals: 12, then: [] }] }, '/o/p'],
     [{ if: "= select('/o/p') > 10" }, '/o/p'],
     [{ payload: '{{ $var.all }}' }, '$var.all'],
+    [{ call: { http: `${CLOSED}/x/{all}` } }, '$var.all'],
+    [{ transform: '{"a": $var.all}' }, '$var.all'],
+    [{ payload: "{{ = as(select('/o/p'), 'integer') }}" }, '/o/p'],
+    [{ payload: "{{ = (select('/o/p') ?? 0) + 1 }}" }, '/o/p'],
+    [{ payload: "{{ = (true ? select('/o/p') : 0) * 1 }}" }, '/o/p'],
+    [{ payload: '{{ = keepNull($var.all) * 1 }}' }, 'keepNull($var.all)'],
+    [{ enrich: { from: '/o/p', to: '/o/@z' } }, '/o/p'],
+    [{ enrich: { value: '{{ /o/p/text() }}', to: '/o/t' } }, '/o/p/text()'],
   ])('are not one value in %j', async (step, path) => {
     const { post } = await proxyWith({ request: [{ setVariable: { all: '{{ /o/p }}' } }, step] });
     const { body } = await post('xml', ORDER).expect(400);
@@ -166,5 +204,14 @@ describe('several nodes', () => {
 
   it('are joined where XPath works as in WSO2', async () => {
     expect(await valueOf('//p', ORDER, 'xml', { xpath: { root: 'envelope' } })).toBe('12');
+    const service = await backend();
+    const request = [
+      { setVariable: { all: '{{ //p }}' } },
+      { enrich: { from: '//p', to: '//o/@z' } },
+      { transform: '$var.all & o.`@z`', contentType: 'text/plain' },
+      { call: { http: `${service.url}/{all}` } },
+    ];
+    await (await proxyWith({ request }, { xpath: { root: 'envelope' } })).post('xml', ORDER).expect(200);
+    expect(service.requests).toMatchObject([{ url: '/12/', text: '1212' }]);
   });
 });

@@ -72,8 +72,9 @@ class FormulaCompiler {
     return this.dialect.givesUp ? (scene, item) => unlessMisfit(() => formula(scene, item)) : formula;
   }
 
-  #compile(tree: Tree): Formula {
-    const formula = this.#compileNode(tree);
+  /** `isOperand` says that its result is taken as one value. */
+  #compile(tree: Tree, isOperand = false): Formula {
+    const formula = this.#compileNode(tree, isOperand);
     if (this.dialect.givesUp) return (scene, item) => present(formula(scene, item));
     const canMisfit = /^(path|method|call|unary|binary|choice)$/.test(tree.kind);
     return canMisfit ? failingAt(tree, formula) : formula;
@@ -81,8 +82,9 @@ class FormulaCompiler {
 
   /** An operand of something that takes one value. */
   #operand(tree: Tree): Formula {
-    const formula = this.#compile(tree);
-    if (this.dialect.givesUp || (tree.kind !== 'select' && tree.kind !== 'lookup')) return formula;
+    const formula = this.#compile(tree, true);
+    const mayGiveNodes = /^(select|lookup|call|dialect)$/.test(tree.kind);
+    if (this.dialect.givesUp || !mayGiveNodes) return formula;
     return (scene, item) => {
       const term = formula(scene, item);
       if (term instanceof Markup) this.loaded.assertOneValue(term, tree);
@@ -90,7 +92,12 @@ class FormulaCompiler {
     };
   }
 
-  #compileNode(tree: Tree): Formula {
+  /** A side of `??` or a branch of `? :`, whose result is passed on as it is. */
+  #alternative(tree: Tree, isOperand: boolean): Formula {
+    return isOperand ? this.#operand(tree) : this.#compile(tree);
+  }
+
+  #compileNode(tree: Tree, isOperand: boolean): Formula {
     switch (tree.kind) {
       case 'literal':
         return () => tree.value;
@@ -118,11 +125,11 @@ class FormulaCompiler {
       case 'unary':
         return tree.operator === '!' ? this.#negation(tree.operand) : this.#minus(tree.operand);
       case 'binary':
-        return this.#binary(tree);
+        return this.#binary(tree, isOperand);
       case 'choice': {
         const condition = this.#condition(tree.condition);
-        const then = this.#compile(tree.then);
-        const otherwise = this.#compile(tree.otherwise);
+        const then = this.#alternative(tree.then, isOperand);
+        const otherwise = this.#alternative(tree.otherwise, isOperand);
         return (scene, item) => (condition(scene, item) ? then : otherwise)(scene, item);
       }
       case 'dialect':
@@ -168,12 +175,12 @@ class FormulaCompiler {
     return (scene, item) => this.dialect.negate(operand(scene, item));
   }
 
-  #binary(tree: TreeOf<'binary'>): Formula {
+  #binary(tree: TreeOf<'binary'>, isOperand: boolean): Formula {
     const { operator } = tree;
     if (operator === 'and' || operator === 'or') return this.#logic(tree);
     if (operator === '??') {
-      const preferred = this.#optional(this.#compile(tree.left));
-      const fallback = this.#compile(tree.right);
+      const preferred = this.#optional(this.#alternative(tree.left, isOperand));
+      const fallback = this.#alternative(tree.right, isOperand);
       return (scene, item) => preferred(scene, item) ?? fallback(scene, item);
     }
     const operate = (this.isInFilter ? this.dialect.filterOperators : this.dialect.operators)[operator] as Operator;
@@ -227,9 +234,7 @@ class FormulaCompiler {
     if (!entry) return this.#callOnAnyValue(name, given[0] as Tree);
 
     const run = implementationOf(entry, name, given);
-    // These take several nodes as they are.
-    const takesNodes = /^(as|toJson|toXml|is[A-Z]\w+)$/.test(name);
-    const compiled = given.map((tree) => (takesNodes ? this.#compile(tree) : this.#operand(tree)));
+    const compiled = given.map((tree) => (takesNodes(name, given) ? this.#compile(tree) : this.#operand(tree)));
     const formulas = entry.takesAbsent ? compiled.map((formula) => this.#optional(formula)) : compiled;
     const withAbsentArgument = entry.isTest && !givesUp ? false : undefined;
     return (scene, item) => {
@@ -253,6 +258,12 @@ class FormulaCompiler {
 }
 
 const present = (term: Term): Term => (term === undefined ? misfit('a value is missing') : term);
+
+/** Whether a function takes several nodes as they are. */
+function takesNodes(name: string, [, type]: readonly Tree[]): boolean {
+  if (name === 'as') return type?.kind === 'literal' && (type.value === 'xml' || type.value === 'element');
+  return /^(toJson|toXml|is[A-Z]\w+)$/.test(name);
+}
 
 function startsAtItem(tree: Tree): boolean {
   if (tree.kind === 'method') return startsAtItem(tree.subject);

@@ -29,6 +29,8 @@ export interface NumberReaders {
   readonly integerOf: (term: Term) => number;
   readonly toInteger: (term: Term) => Numeral;
   readonly toFloat: (term: Term) => Numeral;
+  /** For `as(value, 'integer')` of a number with a point, where the dialect keeps more digits than a double has. */
+  readonly truncate?: (term: Term) => Numeral;
   /** For a time, where the dialect is stricter about that than `toFloat`. */
   readonly millisecondsOf?: (term: Term) => number;
 }
@@ -58,9 +60,13 @@ export function numeric(term: Term): Term {
   return typeof text === 'string' && JSON_NUMBER.test(text) ? new Numeral(text) : term;
 }
 
-const typesFor = ({ toInteger, toFloat }: NumberReaders): Record<string, (term: Term, scene: Scene) => Term> => ({
+const typesFor = ({
+  toInteger,
+  toFloat,
+  truncate = (term) => whole(Math.trunc(toFloat(term).value)),
+}: NumberReaders): Record<string, (term: Term, scene: Scene) => Term> => ({
   string: (term) => (isContainer(term) ? asText(term) : term instanceof Markup ? term : spelled(term ?? '')),
-  integer: (term) => (spelled(term).includes('.') ? whole(Math.trunc(toFloat(term).value)) : toInteger(term)),
+  integer: (term) => (spelled(term).includes('.') ? truncate(term) : toInteger(term)),
   float: toFloat,
   json(term, scene) {
     if (typeof term !== 'string' && !(term instanceof Markup)) return term;

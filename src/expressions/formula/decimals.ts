@@ -5,9 +5,12 @@ import { isText, misfit, needs, Numeral, textOf, type Term } from './terms.js';
 /** The exponents of IEEE's decimal128. A half is rounded away from zero, as on an invoice. */
 const SETTINGS = { maxE: 6144, minE: -6143, toExpPos: 40, toExpNeg: -21, rounding: Decimal.ROUND_HALF_UP };
 
-/** Sums and products keep every digit of the longest numbers that are taken. */
-const LONGEST_NUMBER = 200;
-const Exact = Decimal.clone({ ...SETTINGS, precision: 2 * LONGEST_NUMBER });
+/** Sums and products keep this many digits, and no longer number is taken. */
+const MOST_DIGITS = 400;
+const Exact = Decimal.clone({ ...SETTINGS, precision: MOST_DIGITS });
+
+/** Beside its digits, a result may have a sign, a point, and an exponent or up to 21 leading zeros. */
+const LONGEST_TEXT = MOST_DIGITS + 32;
 
 /** For results that need not end, such as 1 / 3. */
 export const Rounded = Decimal.clone({ ...SETTINGS, precision: 34 });
@@ -25,8 +28,8 @@ export function decimalOf(term: Term): Decimal {
   const digits =
     digitsIn(term) ??
     (isText(term) ? misfit('it needs a number, and has text that spells none') : needs('a number', term));
-  if (digits.length > 2 * LONGEST_NUMBER) misfit(`a number has more than ${2 * LONGEST_NUMBER} digits`);
-  const decimal = new Exact(digits);
+  const decimal = digits.length > LONGEST_TEXT ? undefined : new Exact(digits);
+  if (!decimal || decimal.precision() > MOST_DIGITS) return misfit(`a number has more than ${MOST_DIGITS} digits`);
   return decimal.isFinite() ? decimal : misfit('a number is too large');
 }
 
@@ -38,6 +41,13 @@ export function numeralOf(result: Decimal): Numeral {
 export function divisorOf(term: Term): Decimal {
   const divisor = decimalOf(term);
   return divisor.isZero() ? misfit('it divides by zero') : divisor;
+}
+
+/** A remainder takes every digit of the quotient, so the time grows with the distance between the two exponents. */
+export function remainderOf(dividend: Decimal, divisor: Decimal): Decimal {
+  if (!dividend.isZero() && dividend.e - divisor.e > MOST_DIGITS)
+    misfit(`the quotient has more than ${MOST_DIGITS} digits`);
+  return dividend.mod(divisor);
 }
 
 /** A double tells apart any two decimals of this many characters. */

@@ -1,5 +1,5 @@
 // Reads the text of a formula into its tree.
-import { lookupNamed, type PathStep, type Tree } from '../tree.js';
+import { childrenOf, lookupNamed, type PathStep, type Tree } from '../tree.js';
 import { isDialect } from './dialects.js';
 import { isQuoted, tokensOf, unquoted } from './tokens.js';
 
@@ -13,9 +13,25 @@ const FILTER_COMPARISONS = [...COMPARISONS, 'in', 'nin', 'subsetof', 'anyof', 'n
 const METHODS = ['length', 'size', 'keys', 'first', 'last', 'min', 'max', 'sum', 'avg', 'stddev'];
 const SYNONYMS: Record<string, string> = { '&&': 'and', '||': 'or' };
 
+/** A formula is compiled and computed by recursion, so a much deeper one would fill the stack. */
+const MOST_DEPTH = 1200;
+
 /** `parseInner` reads what `select()` is given. Throws with the reason if the text is no formula. */
 export function parseFormula(source: string, parseInner: (source: string) => Tree): Tree {
-  return { kind: 'formula', body: new Parser(source, parseInner).whole() };
+  try {
+    const body = new Parser(source, parseInner).whole();
+    if (depthOf(body) <= MOST_DEPTH) return { kind: 'formula', body };
+  } catch (error) {
+    // Brackets within brackets can fill the stack before there is a tree to measure.
+    if (!(error instanceof RangeError)) throw error;
+  }
+  throw new Error('a formula has too many operators in a row, or brackets within brackets; split it over variables');
+}
+
+function depthOf(tree: Tree): number {
+  let depth = 0;
+  for (let level = [tree]; level.length > 0; level = level.flatMap(childrenOf)) depth++;
+  return depth;
 }
 
 /** Each method reads one level of precedence, from the loosest to the tightest. */

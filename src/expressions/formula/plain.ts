@@ -1,7 +1,7 @@
 // Replyway's own rules for formulas: decimal arithmetic, missing values that are passed on, and no quiet clash of types.
 import type { Decimal } from 'decimal.js';
 import type { Json } from '../../formats/json.js';
-import { compareNumbers, decimalOf, digitsIn, divisorOf, numeralOf, Rounded } from './decimals.js';
+import { compareNumbers, decimalOf, digitsIn, divisorOf, numeralOf, remainderOf, Rounded } from './decimals.js';
 import type { Dialect, Operator } from './dialects.js';
 import { commonFunctions, COMMON_METHODS, type Implementation, type Method } from './functions.js';
 import { listOperators, orderings } from './operators.js';
@@ -74,7 +74,7 @@ const OPERATORS: Record<string, Operator> = {
   '-': passingOn((left, right) => numeralOf(decimalOf(left).minus(decimalOf(right)))),
   '*': passingOn((left, right) => numeralOf(decimalOf(left).times(decimalOf(right)))),
   '/': passingOn((left, right) => numeralOf(Rounded.div(decimalOf(left), divisorOf(right)))),
-  '%': passingOn((left, right) => numeralOf(decimalOf(left).mod(divisorOf(right)))),
+  '%': passingOn((left, right) => numeralOf(remainderOf(decimalOf(left), divisorOf(right)))),
 };
 
 /** A missing value is in no list, and has no size. */
@@ -135,7 +135,7 @@ export const PLAIN: Dialect = {
   filterOperators: { ...OPERATORS, ...Object.fromEntries(LIST_OPERATORS) },
   negate: (term) => (isAbsent(term) ? undefined : numeralOf(decimalOf(term).negated())),
   functions: {
-    ...commonFunctions({ integerOf, toInteger, toFloat }),
+    ...commonFunctions({ integerOf, toInteger, toFloat, truncate: toInteger }),
     subString: { least: 2, most: 3, run: subString },
     abs: { least: 1, most: 1, run: ofDecimals((number) => number.abs()) },
     ceil: { least: 1, most: 1, run: ofDecimals((number) => number.ceil()) },

@@ -3,6 +3,7 @@ import type published from 'jsonata';
 import { lineAt, placeIn, type Documents } from '../documents.js';
 import type { Expression } from '../../expressions/expression.js';
 import { compileLookup } from '../../expressions/lookups.js';
+import { assertOneValueIn } from '../../expressions/one-value.js';
 import { setMember } from '../../formats/json.js';
 import { abridged, unfit } from '../../formats/limits.js';
 import type { LongNumbers } from '../../formats/long-numbers.js';
@@ -87,7 +88,11 @@ export function compileJsonata(documents: Documents): CompiledJsonata {
     needWorkerIf(cost === 'unbounded');
     const input = scene.run.message.body.length > 0 ? numbers.valueOf(scene.read(anyAsJson)) : undefined;
     const bindings = {};
-    for (const [names, lookup] of lookups) bind(bindings, names, plainValueOf(lookup(scene), scene, numbers));
+    for (const [names, lookup] of lookups) {
+      const value = lookup(scene);
+      assertOneValueIn(names[1] as string, value);
+      bind(bindings, names, plainValueOf(value, scene, numbers));
+    }
     try {
       return await evaluateAtAnyDepth(input, bindings);
     } catch (thrown) {

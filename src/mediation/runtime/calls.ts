@@ -13,6 +13,7 @@ import {
   type UrlValue,
 } from '../../proxy/message.js';
 import { statusOf } from '../../formats/soap.js';
+import { assertOneValueIn } from '../../expressions/one-value.js';
 import { stringOf, type Value } from '../../expressions/values.js';
 import { jsonAsText, JsonDocument, type Json } from '../../formats/json.js';
 import type { Run, Step } from './run.js';
@@ -82,6 +83,7 @@ function outgoing(run: Run, { placeholders }: Callee, message: Message): Message
   for (const name of placeholders) {
     const value = variables.get(name) ?? request.http?.params[name];
     if (value === undefined || (typeof value === 'object' && value.json === 'null')) continue;
+    assertOneValueIn(name, value);
     params[name] = stringOf(value);
     const items = itemsOf(value, name);
     if (items) structured[name] = items;

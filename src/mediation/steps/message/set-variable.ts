@@ -8,7 +8,12 @@ import { assigned, defineStep } from '../../step-kind.js';
 /** Work that gives a value as a variable holds it. */
 export async function storedValue(written: Assigned, xpath: XPathSettings): Promise<Expression> {
   const expression = await compileValue(written, xpath);
-  return (scene) => stored(expression(scene), scene);
+  return (scene) => {
+    const value = stored(expression(scene), scene);
+    // Where XPath works as in WSO2, the joined texts of several nodes are one value.
+    const isJoined = xpath.root === 'envelope' && typeof value === 'object' && value.joinedCount !== undefined;
+    return isJoined ? { ...value, joinedCount: undefined } : value;
+  };
 }
 
 export const setVariable = defineStep({

@@ -11,6 +11,7 @@ import {
   compileValue,
   compileXmlTemplate,
   sampleOf,
+  soleExpressionOf,
   type Assigned,
 } from '../../../expressions/template.js';
 import { stringOf, type Fragment } from '../../../expressions/values.js';
@@ -112,6 +113,7 @@ async function compileEdit(
   const options = {
     first,
     keepXml,
+    source: xpath.root === 'envelope' ? undefined : (from ?? soleExpressionOf(String(value))?.trim()),
     removing: removing && placeOf(removing).variable === variable ? placeOf(removing).path : undefined,
   };
   const withValue = await Promise.all(paths.map((place) => compileEnrichment(place, action, settings, options)));

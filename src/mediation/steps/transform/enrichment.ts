@@ -7,8 +7,9 @@ import { compileExpression, isJsonPath } from '../../../expressions/compile.js';
 import type { XPathSettings } from '../../../expressions/expression.js';
 import { elementsOf } from '../../../expressions/elements.js';
 import { nodesOf } from '../../../expressions/fragments.js';
+import { severalNodes } from '../../../expressions/one-value.js';
 import { sampleOf, splitTemplate } from '../../../expressions/template.js';
-import { stringOf, type Value } from '../../../expressions/values.js';
+import { stringOf, type Fragment, type Value } from '../../../expressions/values.js';
 import { spellsJson } from '../../../expressions/variables.js';
 import type { Action, JsonAction } from '../../../formats/edits.js';
 import { contentElementsOf, contentRootOf, partOf, versionOf } from '../../../formats/envelope.js';
@@ -23,6 +24,8 @@ import {
   localNameOf,
   parentOf,
   textIn,
+  TYPE,
+  typeOf,
   type Node,
 } from '../../../formats/xml/nodes.js';
 import { writeXml } from '../../../formats/xml/write.js';
@@ -53,7 +56,12 @@ export interface EditOptions {
   readonly removing?: string;
   /** A JSON payload that XPath saw as XML is not changed back. */
   readonly keepXml?: boolean;
+  /** The expression of the value, to name where it gives several nodes for one text. Without it their texts are joined. */
+  readonly source?: string;
 }
+
+/** `joinedCount` is set where `text` is the texts of several nodes run together. */
+type CountedAddition = Addition & { readonly joinedCount?: number };
 
 /** As a place, it is the payload's content, in whichever format the value has. */
 const WHOLE_BODY = '$message.body';
@@ -90,13 +98,15 @@ export function jsonOf(value: Value, scene: Scene): string {
   return typeof value === 'object' ? (value.json ?? JSON.stringify(value.text)) : JSON.stringify(value ?? null);
 }
 
-export function additionOf(value: Value, scene: Scene): Addition {
+export function additionOf(value: Value, scene: Scene): CountedAddition {
   const { maxBody } = scene.run;
   const json = typeof value === 'object' && !value.isText && /^\s*[[{]/.test(value.json ?? '') ? value.json : undefined;
   const nodes = json
     ? childElements(scene.parse(jsonAsDocument(jsonDocumentOf(json).exact, maxBody)))
     : nodesIn(value, scene);
-  return nodes ? nodesAddition(nodes, maxBody) : textAddition(stringOf(value));
+  if (!nodes) return textAddition(stringOf(value));
+  const addition = nodesAddition(nodes, maxBody);
+  return { ...addition, joinedCount: addition.elements > 1 ? addition.elements : (value as Fragment).joinedCount };
 }
 
 /** JSON, or text that spells it, replaces the payload. XML goes to its first element, or into an empty Body. */
@@ -162,12 +172,14 @@ async function intoXml(path: string, action: Action, xpath: XPathSettings, optio
   const selectedBy = (value: Value) => (typeof value === 'object' ? value.nodes : undefined);
   return {
     take: additionOf,
-    edit(scene, added: Addition) {
+    edit(scene, added: CountedAddition) {
       const targets = selectedBy(select(scene))?.slice(0, options.first ? 1 : undefined);
       if (!targets && action === 'remove') return undefined;
       const document = scene.read(xpath.root === 'envelope' ? asEnvelope : asXml);
       if (!targets?.every((node) => documentAbove(node) === document))
         throw unfit(`enrich cannot change ${path}: there is no such place`);
+      const takesText = added.elements === 0 || targets.some((node) => typeOf(node) === TYPE.attribute);
+      if (takesText && added.joinedCount && options.source) throw severalNodes(options.source, added.joinedCount);
       const { payload, format, multipart } = scene.read(content);
       const isForm = xpath.root === 'envelope' && isFormData(scene);
       const isSoap = !isForm && envelopeVersion(scene.read(contentUtf8)) && !holdsSeveral(payload.body);
