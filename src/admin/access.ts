@@ -1,3 +1,4 @@
+// Decides who may use the admin port.
 import type { IncomingMessage } from 'node:http';
 import { credentialsFor } from '../endpoints/http/guards/authentication.js';
 import { isLoopback } from '../config/loopback.js';

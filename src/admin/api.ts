@@ -1,3 +1,4 @@
+// The routes of the admin port's JSON interface.
 import { Router } from 'express';
 import { z } from 'zod';
 import { canPause } from '../config/endpoint-summary.js';

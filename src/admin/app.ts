@@ -1,3 +1,4 @@
+// The Express application of the admin port.
 import type { RequestListener } from 'node:http';
 import { fileURLToPath } from 'node:url';
 import express, { type ErrorRequestHandler } from 'express';

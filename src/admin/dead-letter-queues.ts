@@ -1,3 +1,4 @@
+// Opens a proxy's dead-letter queue for the admin port, and says whose each letter is.
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { deadLetterQueueOf, destinationOf } from '../config/messaging/destinations.js';

@@ -1,3 +1,4 @@
+// The routes of the admin port that work on dead letters.
 import { Router, type Request, type Response } from 'express';
 import { z } from 'zod';
 import { destinationName } from '../config/schema/jms-endpoints.js';

@@ -1,3 +1,4 @@
+// Takes each request to the admin port: it answers the health checks, and guards the rest.
 import type { RequestListener, ServerResponse } from 'node:http';
 import { respondWithFault } from '../endpoints/http/inbound/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';

@@ -1,3 +1,4 @@
+// The Prometheus metrics.
 import { collectDefaultMetrics, Registry, type Metric } from 'prom-client';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import { LATENCY_BOUNDS, type ProxyStatistics } from '../telemetry/statistics.js';

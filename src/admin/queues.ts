@@ -1,3 +1,4 @@
+// The queues that a configuration names, with their backlogs and consumers.
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { deadLetterQueueOf, hasWildcard } from '../config/messaging/destinations.js';

@@ -1,3 +1,4 @@
+// Keeps track of what becomes of dead letters after they are replayed.
 import { randomUUID } from 'node:crypto';
 import type { BridgeEventMap, BridgeEvents } from '../proxy/events.js';
 

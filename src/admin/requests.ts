@@ -1,3 +1,4 @@
+// Reads the body and the parameters of a request to the admin port.
 import express, { type Request, type RequestHandler } from 'express';
 import { z } from 'zod';
 import { Fault } from '../proxy/fault.js';

@@ -1,3 +1,4 @@
+// The state of a bridge, as `/api/status` gives it.
 import { brokerSourceOf, canPause, summaryOfSource, summaryOfTarget } from '../config/endpoint-summary.js';
 import { targetsOf } from '../config/targets.js';
 import { deadLetterQueueOf } from '../config/messaging/destinations.js';

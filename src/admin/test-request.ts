@@ -1,3 +1,4 @@
+// The test request that an operator sends from the console.
 import { isUtf8 } from 'node:buffer';
 import { z } from 'zod';
 import { parameterNames } from '../config/route-patterns.js';

@@ -1,3 +1,4 @@
+// Chooses the adapter for a broker's protocol.
 import type { Connector } from '../endpoints/jms/connection.js';
 import { protocolOf, type Protocol } from '../config/messaging/protocols.js';
 

@@ -1,3 +1,4 @@
+// The life of a bridge: starting, reloading and stopping.
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema/index.js';
 import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';

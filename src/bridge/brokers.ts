@@ -1,3 +1,4 @@
+// Lends a bridge's broker connections and reply queues to its proxies.
 import type { Logger } from 'pino';
 import { brokerNameIn } from '../config/broker-name.js';
 import type { Config } from '../config/schema/index.js';

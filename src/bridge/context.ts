@@ -1,3 +1,4 @@
+// The types that the builders of a proxy share.
 import type { Logger } from 'pino';
 import type { RedisLink } from '../async/redis-link.js';
 import type { HttpTarget } from '../config/schema/http-endpoints.js';

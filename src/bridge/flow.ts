@@ -1,3 +1,4 @@
+// Builds what a proxy does with a request: an OpenAPI operation, steps, or a plain call to its target.
 import type { TargetOrGroup } from '../config/schema/targets.js';
 import { hasSteps, isOneWay } from '../config/targets.js';
 import type { Flow, ProxyContext } from './context.js';

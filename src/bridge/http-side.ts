@@ -1,3 +1,4 @@
+// Builds the part of a proxy that serves HTTP callers: its routes, guards and stored results.
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import { anyLoginOf } from '../config/logins.js';
 import type { CallerAuth } from '../config/schema/security.js';

@@ -1,3 +1,4 @@
+// Prepares an HTTP target for calls, with its outbound proxy, OAuth2 tokens and URL template.
 import type { HttpTarget } from '../config/schema/http-endpoints.js';
 import type { OAuth2 } from '../config/schema/security.js';
 import { suppliedValues } from '../config/supplied-hosts.js';

@@ -1,3 +1,4 @@
+// Joins a bridge to its statistics, failures, traces, stored results and admin port.
 import type { RequestListener } from 'node:http';
 import { adminHandler } from '../admin/handler.js';
 import type { Config } from '../config/schema/index.js';

@@ -1,3 +1,4 @@
+// The listeners of proxies that have a port of their own.
 import type { Config } from '../config/schema/index.js';
 import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';
 import { Port, type PreparedListener } from './port.js';

@@ -1,3 +1,4 @@
+// A listening port that can change in a reload.
 import type { RequestListener } from 'node:http';
 import { Listener, type ListenerSettings } from '../endpoints/http/inbound/listener.js';
 

@@ -1,3 +1,4 @@
+// The reasons to refuse a reload whose configuration is valid by itself.
 import { brokerNameIn } from '../config/broker-name.js';
 import type { Config } from '../config/schema/index.js';
 import { targetsOf } from '../config/targets.js';

@@ -1,3 +1,4 @@
+// The life of one proxy: building, starting and stopping.
 import type { Config } from '../config/schema/index.js';
 import type { JmsSource } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';

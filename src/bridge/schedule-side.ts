@@ -1,3 +1,4 @@
+// Builds the part of a proxy that starts its runs on a schedule.
 import { redisLedger } from '../async/redis-ledger.js';
 import { RedisLink } from '../async/redis-link.js';
 import { emptyKey } from '../async/redis-scripts.js';

@@ -1,3 +1,4 @@
+// Lets the operations of one OpenAPI document share a part, such as a budget or a rate limit.
 import type { Facade, ProxyDefinition } from '../config/schema/proxies.js';
 
 const partsOf = new WeakMap<Facade, Map<string, unknown>>();

@@ -1,3 +1,4 @@
+// Where a test registers its stand-ins for brokers.
 import type { BrokerSettings } from '../config/schema/brokers.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import type { Connector } from '../endpoints/jms/connection.js';

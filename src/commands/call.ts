@@ -1,3 +1,4 @@
+// The `replyway call` command.
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';

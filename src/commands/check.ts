@@ -1,3 +1,4 @@
+// The `replyway check` command.
 import { checkSource, readSource, type LoadOptions, type SynapseSource } from '../load.js';
 import { ConfigError, formatNote, formatProblem, isWithin, type ConfigSource } from '../config/problems.js';
 import { valueAt } from '../config/schema-findings.js';

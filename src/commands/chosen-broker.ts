@@ -1,3 +1,4 @@
+// Finds the broker that a command is to use, and connects to it.
 import { pino } from 'pino';
 import { connectByScheme } from '../bridge/adapters.js';
 import { brokerNameOf } from '../config/broker-name.js';

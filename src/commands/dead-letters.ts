@@ -1,3 +1,4 @@
+// The `replyway dead-letters` commands: list, replay and discard.
 import { readFile } from 'node:fs/promises';
 import { destinationName } from '../config/schema/jms-endpoints.js';
 import { discardDeadLetters } from '../dead-letters/discard.js';

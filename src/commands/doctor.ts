@@ -1,3 +1,4 @@
+// The `replyway doctor` command.
 import { styleText } from 'node:util';
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';

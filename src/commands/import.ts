@@ -1,3 +1,4 @@
+// The `replyway import` command.
 import { readSource, type LoadOptions } from '../load.js';
 import { ConfigError, formatNote } from '../config/problems.js';
 import type { SynapseSource } from '../wso2/translate/index.js';

@@ -1,3 +1,4 @@
+// The `replyway run` command.
 import type { LoadOptions } from '../load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { exitDespiteUnreadLog } from '../log-output.js';

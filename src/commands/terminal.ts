@@ -1,3 +1,5 @@
+// Prepares text for a terminal.
+
 const escaped = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
 
 /** Text from a message or a server on one line, with nothing in it that a terminal would obey. */

@@ -1,3 +1,4 @@
+// The `replyway test` command.
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { reasonOf } from '../proxy/fault.js';

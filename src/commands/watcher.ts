@@ -1,3 +1,4 @@
+// Watches a configuration's files, for `--watch`.
 import { statSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { setTimeout as pause } from 'node:timers/promises';

@@ -1,3 +1,4 @@
+// Reads cron patterns, those of Quartz included.
 import { Cron } from 'croner';
 import type { Timing } from './schema/schedule.js';
 

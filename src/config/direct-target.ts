@@ -1,3 +1,4 @@
+// Recognises a proxy that only calls one target.
 import type { ProxyDefinition } from './schema/proxies.js';
 import type { Target } from './schema/targets.js';
 import { hasSteps } from './targets.js';

@@ -1,3 +1,4 @@
+// Describes a proxy's source and targets for operators.
 import { brokerNameIn } from './broker-name.js';
 import type { Config } from './schema/index.js';
 import type { JmsSource, JmsTarget } from './schema/jms-endpoints.js';

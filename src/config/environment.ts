@@ -1,3 +1,4 @@
+// Fills in a configuration's references to environment variables and secret files.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 

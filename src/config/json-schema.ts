@@ -1,3 +1,4 @@
+// The configuration's schema as JSON Schema, for editors, the reference and error messages.
 import { z } from 'zod';
 import type { Path } from './problems.js';
 import { fileSchema } from './files/schema.js';

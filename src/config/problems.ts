@@ -1,3 +1,5 @@
+// The mistakes in a configuration: where each is, and how it is printed.
+
 export type Path = readonly PropertyKey[];
 
 export interface Location {

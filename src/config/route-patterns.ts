@@ -1,3 +1,4 @@
+// Parses and matches the path of a route, such as `/orders/{id}/*`.
 import { unescape } from 'node:querystring';
 
 const PARAMETER = /^(?:\{([^{}]+)\}|:(\w+))$/;

@@ -1,3 +1,4 @@
+// Turns the schema's errors into messages for the author of a configuration.
 import type { z } from 'zod';
 import { alternativesAt, configJsonSchema, type JsonSchema } from './json-schema.js';
 import type { Finding, Path } from './problems.js';

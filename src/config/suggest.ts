@@ -1,3 +1,4 @@
+// Suggests a correction for a misspelt name.
 import { distance } from 'fastest-levenshtein';
 
 /** Names what was probably meant, or else lists the choices. The text continues a sentence. */

@@ -1,3 +1,4 @@
+// Finds the hosts that the configuration itself supplies for a variable in a URL.
 import { ifNamed } from '../mediation/definitions.js';
 import type { setVariable } from '../mediation/steps/message/set-variable.js';
 import type { Config } from './schema/index.js';

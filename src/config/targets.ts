@@ -1,3 +1,4 @@
+// Lists the targets and the steps of a configuration's proxies.
 import { destinationOf } from './messaging/destinations.js';
 import { allSteps, type PlacedStep } from '../mediation/definitions.js';
 import { placeholdersIn } from '../proxy/placeholders.js';

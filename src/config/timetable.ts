@@ -1,3 +1,4 @@
+// Works out when a schedule is due, whether it is a cron pattern, an interval or `once`.
 import { parseDuration } from '../proxy/durations.js';
 import type { Timing } from './schema/schedule.js';
 

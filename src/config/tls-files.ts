@@ -1,3 +1,4 @@
+// Reads the certificates and keys that a configuration names.
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';

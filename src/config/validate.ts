@@ -1,3 +1,4 @@
+// Turns definitions into a checked configuration, by the schema and then the rules.
 import { loadStepKinds } from '../mediation/definitions.js';
 import { resolveQueueNames } from './messaging/queue-names.js';
 import {

@@ -1,3 +1,4 @@
+// Reads one YAML file, and keeps the line of each value.
 import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { decodeBuffer } from 'encoding-sniffer';

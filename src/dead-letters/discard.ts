@@ -1,3 +1,4 @@
+// Discards dead letters.
 import type { Connection } from '../endpoints/jms/connection.js';
 import { problemsOf, Taking, type Selection } from './taking.js';
 

@@ -1,3 +1,4 @@
+// Edits a dead letter's body and properties for a replay.
 import { isUtf8 } from 'node:buffer';
 import { mapEntriesOf } from '../endpoints/jms/body-values.js';
 import type { BrokerMessage } from '../endpoints/jms/connection.js';

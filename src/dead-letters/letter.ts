@@ -1,3 +1,4 @@
+// A dead letter: what it holds, and whether it can be replayed.
 import { headerNameOf } from '../config/messaging/property-names.js';
 import { destinationName } from '../config/schema/jms-endpoints.js';
 import { openedIfSound, type BrokerMessage, type ReceivedMessage } from '../endpoints/jms/connection.js';

@@ -1,3 +1,4 @@
+// Lists and searches dead letters.
 import type { Connection } from '../endpoints/jms/connection.js';
 import type { DeadLetter, Letter } from './letter.js';
 import { scanQueue, type Scan } from './scan.js';

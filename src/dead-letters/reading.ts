@@ -1,3 +1,4 @@
+// Reads a queue to its end, which most brokers do not mark.
 import {
   IGNORING,
   type Connection,

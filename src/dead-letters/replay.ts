@@ -1,3 +1,4 @@
+// Replays dead letters.
 import { randomUUID } from 'node:crypto';
 import { headerNameOf, propertyNameOf } from '../config/messaging/property-names.js';
 import type { BrokerMessage, Connection } from '../endpoints/jms/connection.js';

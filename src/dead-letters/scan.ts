@@ -1,3 +1,4 @@
+// Looks at every letter on a queue without removing any.
 import { isInNetwork } from '../endpoints/jms/brokers/advisories.js';
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { isActiveMq, isRabbitMq } from '../endpoints/jms/products.js';

@@ -1,3 +1,4 @@
+// Chooses dead letters and takes them off their queue, for a replay or a discard.
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { isActiveMq } from '../endpoints/jms/products.js';
 import { reasonOf } from '../proxy/fault.js';

@@ -1,3 +1,5 @@
+// A Map that stays cheap for the garbage collector while its entries change quickly.
+
 const RENEW_AFTER = 1000;
 
 /**

@@ -1,3 +1,4 @@
+// The handler of a target with `choose`.
 import { Fault } from './fault.js';
 import type { Handler } from './handler.js';
 

@@ -1,3 +1,4 @@
+// SHA-256 digests of secrets and of requests.
 import { createHash } from 'node:crypto';
 
 /** Secrets are looked up by digest, so that the time it takes says nothing about them. */

@@ -1,3 +1,5 @@
+// Durations: parsing and printing them, waits between retries, and waits with a limit.
+
 const MILLISECONDS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 /** Timers fire at once beyond this, which is almost 25 days. */

@@ -1,3 +1,4 @@
+// Keeps the start of a backend's error reply, to show to operators.
 import { brotliDecompressSync, constants, unzipSync } from 'node:zlib';
 import type { CallSecrets } from './call-secrets.js';
 import { headerOf, type Message } from './message.js';

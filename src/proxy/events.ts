@@ -1,3 +1,4 @@
+// The events that a bridge emits.
 import { EventEmitter } from 'node:events';
 import type { BackendError } from './error-replies.js';
 import type { Fault } from './fault.js';

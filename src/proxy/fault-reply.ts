@@ -1,3 +1,4 @@
+// Writes a fault as the reply that a caller gets.
 import type { Fault } from './fault.js';
 import type { Message } from './message.js';
 import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type SoapVersion } from '../formats/soap.js';

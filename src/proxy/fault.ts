@@ -1,3 +1,5 @@
+// Faults: why a call failed, and how far its request came.
+
 /** Whether the backend can have acted on the request: it cannot, it may have, or it was handed the request. */
 export type DeliveryState = 'not-sent' | 'unknown' | 'sent';
 

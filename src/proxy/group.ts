@@ -1,3 +1,4 @@
+// The handler of a `failover` or `roundRobin` group.
 import { Fault, further } from './fault.js';
 import type { Handler } from './handler.js';
 

@@ -1,3 +1,4 @@
+// Handlers and layers, of which every proxy is made.
 import type { Exchange } from './exchange.js';
 import type { Message } from './message.js';
 

@@ -1,3 +1,4 @@
+// Makes the ids by which replies are matched to their requests.
 import { randomBytes } from 'node:crypto';
 
 /** Opens every id of every Replyway instance, which lets one tell its peers' replies from other people's. */

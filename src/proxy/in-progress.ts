@@ -1,3 +1,4 @@
+// Keeps track of the calls in progress.
 import type { Exchange } from './exchange.js';
 import { Roster, type Entry } from './roster.js';
 

@@ -1,3 +1,4 @@
+// The message that passes through a proxy, and its headers.
 import { isUtf8 } from 'node:buffer';
 
 /** A number that keeps its JMS type and every digit, so that a forwarded `long` or `double` stays one. */

@@ -1,3 +1,4 @@
+// Finds and fills in `{name}` placeholders.
 import { Fault } from './fault.js';
 
 const PLACEHOLDER = /\{(\w+)\}/g;

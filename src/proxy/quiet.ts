@@ -1,3 +1,4 @@
+// Waits until messages have stopped coming.
 import { setTimeout as pause } from 'node:timers/promises';
 
 /**

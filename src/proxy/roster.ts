@@ -1,3 +1,5 @@
+// A list to which items are added, and from which they are removed, in constant time.
+
 /** An item's place on a roster, by which it is taken off again. */
 export interface Entry<Item> {
   readonly item: Item;

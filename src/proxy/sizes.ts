@@ -1,3 +1,4 @@
+// The schema of a size, such as `10MiB`.
 import { z } from 'zod';
 
 const BYTES = { B: 1, KB: 1e3, MB: 1e6, GB: 1e9, KiB: 2 ** 10, MiB: 2 ** 20, GiB: 2 ** 30 };

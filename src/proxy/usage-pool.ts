@@ -1,3 +1,5 @@
+// Shares things among proxies, and closes each when the last of them gives it back.
+
 /** What a proxy must give back when it stops, in the reverse of the order in which it was taken. */
 export class Holdings {
   readonly #releases: (() => Promise<void> | void)[] = [];

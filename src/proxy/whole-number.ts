@@ -1,3 +1,4 @@
+// Reads a whole number from text, within limits.
 import { Fault } from './fault.js';
 
 /** The number that a step's text spells. Throws a Fault that names `what` for any other text. */

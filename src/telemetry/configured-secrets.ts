@@ -1,3 +1,4 @@
+// Collects the secrets in a configuration.
 import { unescape } from 'node:querystring';
 import type { Config } from '../config/schema/index.js';
 import { isSecretName, partsOfCredential } from '../proxy/secrets.js';

@@ -1,3 +1,4 @@
+// The view of a proxy that lets telemetry work without importing the bridge.
 import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import type { Broker } from '../endpoints/jms/broker.js';

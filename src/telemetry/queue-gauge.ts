@@ -1,3 +1,4 @@
+// Counts the messages and the consumers of queues, for the console and the metrics.
 import { readQueue, toldLength } from '../dead-letters/reading.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';

@@ -1,3 +1,4 @@
+// The record of failures that the console shows and searches.
 import type { Config } from '../config/schema/index.js';
 import type { BackendError } from '../proxy/error-replies.js';
 import type { BridgeEvents } from '../proxy/events.js';

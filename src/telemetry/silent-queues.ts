@@ -1,3 +1,4 @@
+// Finds out whether a queue that gives no replies has a consumer.
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { backoffDelay, waitAtMost } from '../proxy/durations.js';

@@ -1,3 +1,4 @@
+// The counts and latencies behind the console and the metrics.
 import type { BridgeEvents, CallEnded } from '../proxy/events.js';
 
 /** Upper bounds of the latency buckets, in milliseconds. */

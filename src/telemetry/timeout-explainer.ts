@@ -1,3 +1,4 @@
+// Listens for calls that time out on a queue, so that their cause can be reported.
 import { targetsOf } from '../config/targets.js';
 import { SilentQueue } from './silent-queues.js';
 import type { BridgeEvents } from '../proxy/events.js';

@@ -1,3 +1,4 @@
+// Gives each proxy its tracing layer.
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema/index.js';
 import { protocolOf } from '../config/messaging/protocols.js';

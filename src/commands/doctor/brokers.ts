@@ -1,3 +1,4 @@
+// What `doctor` checks of a broker, and of the sources and targets on it.
 import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { JmsSource, JmsTarget } from '../../config/schema/jms-endpoints.js';
 import { placeholdersOf } from '../../config/targets.js';

@@ -1,3 +1,5 @@
+// The findings that `doctor` reports, and its advice for a connection that fails.
+
 /** What one check showed. `unknown` means that it could not be checked, and says nothing either way. */
 export interface Finding {
   readonly level: 'ok' | 'unknown' | 'warning' | 'problem';

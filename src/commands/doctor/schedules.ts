@@ -1,3 +1,4 @@
+// What `doctor` says of a schedule.
 import type { Timing } from '../../config/schema/schedule.js';
 import { timetableOf } from '../../config/timetable.js';
 import { ok, warning, type Finding } from './finding.js';

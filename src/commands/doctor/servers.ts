@@ -1,3 +1,4 @@
+// What `doctor` checks of HTTP servers and Redis.
 import tls from 'node:tls';
 import { RedisLink } from '../../async/redis-link.js';
 import type { OutboundProxy } from '../../config/schema/egress.js';

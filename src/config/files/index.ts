@@ -1,3 +1,4 @@
+// Reads a YAML configuration, which may be spread over several files.
 import { resolve } from 'node:path';
 import { loadStepKinds } from '../../mediation/definitions.js';
 import { readSecret, type Surroundings } from '../environment.js';

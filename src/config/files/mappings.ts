@@ -1,3 +1,4 @@
+// Recognises and walks the mappings in a configuration that has not been checked yet.
 import type { Path } from '../problems.js';
 
 export type Mapping = Record<string, unknown>;

@@ -1,3 +1,4 @@
+// Traces the values of a joined configuration back to their files, so that a mistake gets its line.
 import { isWithin, type ConfigSource, type Location, type Path } from '../problems.js';
 
 /** Says which file each part of a joined configuration came from. */

@@ -1,3 +1,4 @@
+// One file of a configuration that has several: its mistakes, and the other files that it names.
 import { relative, resolve } from 'node:path';
 import type { z } from 'zod';
 import { formatPath, isWithin, type ConfigSource, type Path, type ReadProblem } from '../problems.js';

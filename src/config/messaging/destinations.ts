@@ -1,3 +1,4 @@
+// Queues, topics and exchanges, and the names that are derived from theirs.
 import type { JmsSource, JmsTarget } from '../schema/jms-endpoints.js';
 import { Fault } from '../../proxy/fault.js';
 import { fillPlaceholders } from '../../proxy/placeholders.js';

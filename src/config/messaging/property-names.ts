@@ -1,3 +1,4 @@
+// Turns the names of HTTP headers into those of JMS properties, and back.
 import { BROKER_PROPERTY } from '../../proxy/message.js';
 
 /** Names that a broker reads as an instruction, or sets itself. They are never used as a property name. */

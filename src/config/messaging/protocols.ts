@@ -1,3 +1,5 @@
+// The protocol of each URL scheme, and what its brokers can do.
+
 export type Protocol = 'openwire' | 'stomp' | 'amqp091' | 'amqp10' | 'memory';
 
 const OPENWIRE = { protocol: 'openwire', port: 61616, secure: false } as const;

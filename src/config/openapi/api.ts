@@ -1,3 +1,4 @@
+// Reads and checks an OpenAPI document.
 import { schemaMistakes } from '../../mediation/engines/json-schema.js';
 import { isObject, memberOf } from '../../formats/json.js';
 import type { Contract } from '../../mediation/openapi/contract.js';

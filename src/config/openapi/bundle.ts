@@ -1,3 +1,4 @@
+// Joins the files of an OpenAPI document into one tree.
 import { keysOf } from '../../mediation/engines/json-paths.js';
 import { isObject, memberOf, setMember, type Json } from '../../formats/json.js';
 import { reasonOf } from '../../proxy/fault.js';

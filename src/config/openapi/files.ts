@@ -1,3 +1,4 @@
+// Reads the files of an OpenAPI document, and resolves the references in them.
 import { join } from 'node:path';
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit, type Document } from 'yaml';
 import { DocumentReader, type Origin } from '../../mediation/documents.js';

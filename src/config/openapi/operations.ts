@@ -1,3 +1,4 @@
+// The operations of an OpenAPI document, with their parameters and request bodies.
 import { isObject, memberOf, type Json } from '../../formats/json.js';
 import {
   STYLES,

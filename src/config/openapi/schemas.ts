@@ -1,3 +1,4 @@
+// The schemas of an OpenAPI document, in the form in which requests are checked against them.
 import { expressionOf } from '../../mediation/engines/schema-cost.js';
 import { isObject, memberOf, type Json } from '../../formats/json.js';
 import type { Schema } from '../../mediation/openapi/contract.js';

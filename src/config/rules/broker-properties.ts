@@ -1,3 +1,4 @@
+// The rules for broker properties that steps set.
 import { INSTRUCTIONS, NEEDS_DELAYS } from '../messaging/instructions.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { ifNamed } from '../../mediation/definitions.js';

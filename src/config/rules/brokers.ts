@@ -1,3 +1,4 @@
+// The rules for the `brokers` section, and the notes on it.
 import { notesOnOptions } from '../messaging/openwire-url.js';
 import { protocolOf, schemeOf } from '../messaging/protocols.js';
 import type { Finding } from '../problems.js';

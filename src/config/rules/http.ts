@@ -1,3 +1,4 @@
+// The rules for ports, routes, and the placeholders and hosts of targets.
 import { isLoopback } from '../loopback.js';
 import { parameterNames, routeShape } from '../route-patterns.js';
 import { destinationOf } from '../messaging/destinations.js';

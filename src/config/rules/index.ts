@@ -1,3 +1,4 @@
+// Runs every rule on a configuration that fits the schema.
 import type { Finding, Path } from '../problems.js';
 import type { Config } from '../schema/index.js';
 import { checkBrokerProperties } from './broker-properties.js';

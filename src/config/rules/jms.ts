@@ -1,3 +1,4 @@
+// The rules for sources and targets on a broker.
 import { isDeepStrictEqual } from 'node:util';
 import { brokerSourceOf } from '../endpoint-summary.js';
 import {

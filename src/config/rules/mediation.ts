@@ -1,3 +1,4 @@
+// The rules for steps: each must compile, and stand where it can run.
 import type { Callee } from '../../mediation/runtime/calls.js';
 import { allSteps, loadStepKinds } from '../../mediation/definitions.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';

@@ -1,3 +1,4 @@
+// Checks that each schedule can be used.
 import { reasonOf } from '../../proxy/fault.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';

@@ -1,3 +1,4 @@
+// The schema of a broker's settings.
 import { z } from 'zod';
 import { addressesIn } from '../messaging/openwire-url.js';
 import { protocolOf, SCHEMES } from '../messaging/protocols.js';

@@ -1,3 +1,4 @@
+// The schema of an outbound proxy.
 import { z } from 'zod';
 import { clientTls } from './security.js';
 import { httpUrl, name, oneOrMore } from './values.js';

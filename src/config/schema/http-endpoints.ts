@@ -1,3 +1,4 @@
+// The schemas of HTTP sources, OpenAPI sources and HTTP targets.
 import { z } from 'zod';
 import { imports } from '../../mediation/step-kind.js';
 import { mistakeInUrl } from '../url-template.js';

@@ -1,3 +1,4 @@
+// The schema of a whole configuration, and its types.
 import { z } from 'zod';
 import type { Location, Path } from '../problems.js';
 import { broker } from './brokers.js';

@@ -1,3 +1,4 @@
+// The schemas of sources and targets on a broker.
 import { z } from 'zod';
 import { isBrokerCommand } from '../messaging/property-names.js';
 import { batches } from './schedule.js';

@@ -1,3 +1,4 @@
+// The schemas of lists of steps, and of a proxy's WSDL and the XPath settings.
 import { z } from 'zod';
 import { stepKinds } from '../../mediation/definitions.js';
 import type { Steps, Vocabulary } from '../../mediation/step-kind.js';

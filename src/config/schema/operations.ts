@@ -1,3 +1,4 @@
+// The schemas of stored results, Redis and tracing.
 import { z } from 'zod';
 import { clientTls } from './security.js';
 import { duration, headerName, httpUrl, integer, name, secret, size } from './values.js';

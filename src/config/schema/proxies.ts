@@ -1,3 +1,4 @@
+// The schema of a proxy, with its retries and limits.
 import { z } from 'zod';
 import type { Contract } from '../../mediation/openapi/contract.js';
 import type { Login } from '../logins.js';

@@ -1,3 +1,4 @@
+// The schemas of a scheduled source, and of a queue's timed batches.
 import { z } from 'zod';
 import { headerName, integer, name } from './values.js';
 

@@ -1,3 +1,4 @@
+// The schemas of TLS, logins, rate limits and CORS.
 import { z } from 'zod';
 import { duration, flag, headerName, httpUrl, integer, name, oneOrMore, secret } from './values.js';
 

@@ -1,3 +1,4 @@
+// The schema of a target: one endpoint, a group of them, or a choice among them.
 import { z } from 'zod';
 import { httpTarget } from './http-endpoints.js';
 import { exchangeTarget, queueTarget, topicTarget } from './jms-endpoints.js';

@@ -1,3 +1,4 @@
+// The schemas of simple values, such as names, numbers and durations.
 import { z } from 'zod';
 import { DURATION_PATTERN, LONGEST_DURATION, parseDuration } from '../../proxy/durations.js';
 

@@ -1,3 +1,4 @@
+// Reports the start and the end of each call as events.
 import { CallSecrets } from '../call-secrets.js';
 import { backendErrorOf } from '../error-replies.js';
 import type { BridgeEvents, CallEnded } from '../events.js';

@@ -1,3 +1,4 @@
+// Sends a test's HTTP requests to its bridge.
 import { once } from 'node:events';
 import { createServer, request as httpRequest, type IncomingMessage, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';

@@ -1,3 +1,4 @@
+// Runs the bridge of one test, and collects what comes of each request.
 import { setTimeout as pause } from 'node:timers/promises';
 import { pino } from 'pino';
 import { Bridge } from '../../bridge/bridge.js';

@@ -1,3 +1,4 @@
+// Matches a bridge's outgoing calls to a test's stubs.
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault } from '../../proxy/fault.js';

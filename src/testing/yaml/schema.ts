@@ -1,3 +1,4 @@
+// The schema of a YAML test file.
 import { z } from 'zod';
 import { duration, flag, integer, name, oneOrMore } from '../../config/schema/values.js';
 import { faultKinds } from '../../proxy/fault.js';

@@ -1,3 +1,4 @@
+// Evaluates the expressions under a test's `values`.
 import { StepCompiler } from '../../mediation/runtime/compiler.js';
 import { stringOf } from '../../expressions/values.js';
 import { Run } from '../../mediation/runtime/run.js';

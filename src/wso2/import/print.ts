@@ -1,3 +1,4 @@
+// Prints a translated project as YAML.
 import { Document, isCollection, isScalar, visit, type YAMLMap, type YAMLSeq } from 'yaml';
 import type { Problem } from '../../config/problems.js';
 import type { SynapseSource } from '../translate/index.js';

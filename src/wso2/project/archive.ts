@@ -1,3 +1,4 @@
+// Reads a `.car` archive, within limits on its size.
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import yauzl, { type Entry, type Options, type ZipFile } from 'yauzl';

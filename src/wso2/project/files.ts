@@ -1,3 +1,4 @@
+// Lists and reads the files of a WSO2 project.
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { decodeBuffer } from 'encoding-sniffer';

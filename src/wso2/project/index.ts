@@ -1,3 +1,4 @@
+// Opens a WSO2 project, and finds its artifacts and resources by name.
 import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join, resolve, sep } from 'node:path';
 import type { Follow } from '../../config/files/index.js';

@@ -1,3 +1,4 @@
+// Reads Java properties files.
 import type { Location } from '../../config/problems.js';
 import { Unsupported } from './report.js';
 

@@ -1,3 +1,4 @@
+// Collects the errors and notes of a translation.
 import { byLocation, formatProblem, type Location, type Problem } from '../../config/problems.js';
 
 /** Something that cannot be translated. It is reported, and translation goes on with the next part. */

@@ -1,3 +1,4 @@
+// Reads a WSO2 server's `axis2.xml`, `deployment.toml` and `jndi.properties`.
 import type { Location } from '../../config/problems.js';
 import { parametersOf, type Parameter } from '../translate/transports/parameters.js';
 import type { Project } from './index.js';

@@ -1,3 +1,4 @@
+// The XML elements of a Synapse file, as the translation reads them.
 import type { Element, Node } from '@xmldom/xmldom';
 import { childElements, parseXml, writeXml, XmlError } from '../../config/xml-file.js';
 import type { Location } from '../../config/problems.js';

@@ -1,3 +1,4 @@
+// Surveys all the mediators of a project before any is translated.
 import type { Project } from './index.js';
 import { Report } from './report.js';
 import { isSharedScope, registryKey, SharedWrites } from '../translate/shared-scopes.js';

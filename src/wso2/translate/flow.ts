@@ -1,3 +1,4 @@
+// Walks a service's mediators, and keeps track of each way that a message can take through them.
 import { change, Split, type End, type State } from './flow-state.js';
 import type { JmsOptions } from './transports/jms.js';
 import type { Scope, TemplateArgument } from './lookups.js';

@@ -1,3 +1,4 @@
+// Translates a whole WSO2 project, or the services that are chosen from it.
 import type { Environment } from '../../config/environment.js';
 import type { Follow } from '../../config/files/index.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../../config/problems.js';

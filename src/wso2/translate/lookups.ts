@@ -1,3 +1,4 @@
+// Translates the reading of a Synapse property, in each of its scopes.
 import { STATUS_CODES } from 'node:http';
 import { ownVariable, renamedProperty, variableName, variableOfVariable } from '../runtime/names.js';
 import { isJsonPath } from '../../expressions/compile.js';

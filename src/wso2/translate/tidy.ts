@@ -1,3 +1,4 @@
+// Shortens translated definitions without changing what they do.
 import type { Mapping } from './translation.js';
 
 /** The condition under which steps go on after a `gather`. */

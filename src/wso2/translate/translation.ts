@@ -1,3 +1,4 @@
+// The definitions that a translation has made so far, and the names that it has given out.
 import type { Location } from '../../config/problems.js';
 import { ownVariable } from '../runtime/names.js';
 import { Brokers } from './transports/brokers.js';

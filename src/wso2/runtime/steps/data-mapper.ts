@@ -1,3 +1,4 @@
+// The `dataMapper` step, which runs a mapping from WSO2's Data Mapper.
 import { z } from 'zod';
 import type { Payload } from '../../../proxy/message.js';
 import type { MappingSpec } from '../engines/data-mapper.js';

@@ -1,3 +1,4 @@
+// The `describeMessage` step, which puts a message's status, headers and payload in a variable.
 import { mediaTypeOf } from '../../../formats/text.js';
 import { jsonIn } from '../../../expressions/variables.js';
 import { bodyText } from '../../../expressions/readings.js';

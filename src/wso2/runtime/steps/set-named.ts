@@ -1,3 +1,4 @@
+// The `setNamed` step, which sets a variable or a header whose name is computed.
 import { validateHeaderName } from 'node:http';
 import { z } from 'zod';
 import { isHopByHop } from '../../../proxy/end-to-end.js';

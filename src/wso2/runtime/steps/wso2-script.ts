@@ -1,3 +1,4 @@
+// The `wso2Script` step, which runs a script that was written for WSO2.
 import { z } from 'zod';
 import type { ContextChanges } from '../engines/message-context.js';
 import type { ScriptSpec } from '../engines/script.js';

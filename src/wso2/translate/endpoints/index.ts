@@ -1,3 +1,4 @@
+// Translates a Synapse endpoint into a target.
 import { isDeepStrictEqual } from 'node:util';
 import { cleanAddress, jmsTarget, partsOf } from '../transports/jms.js';
 import { milliseconds } from '../transports/parameters.js';

@@ -1,3 +1,4 @@
+// What the translation of an endpoint is told by the mediator that sends, and what it gives back.
 import { ownVariable } from '../../runtime/names.js';
 import type { JmsOptions } from '../transports/jms.js';
 import type { Tag } from '../../project/tag.js';

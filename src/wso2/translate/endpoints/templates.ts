@@ -1,3 +1,4 @@
+// Fills in an endpoint template.
 import { escapeXml } from '../../../formats/soap.js';
 import type { Tag } from '../../project/tag.js';
 import type { Translation } from '../translation.js';

@@ -1,3 +1,4 @@
+// Translates the URI template of an endpoint.
 import type { Tag } from '../../project/tag.js';
 import type { Translation } from '../translation.js';
 import type { Sending } from './sending.js';

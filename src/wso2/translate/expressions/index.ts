@@ -1,3 +1,4 @@
+// Translates Synapse's expressions, and text that has them in it.
 import { isJsonPath } from '../../../expressions/compile.js';
 import { parsePath } from '../../../expressions/parse.js';
 import { reasonOf } from '../../../proxy/fault.js';

@@ -1,3 +1,4 @@
+// Translates the paths of `json-eval()`.
 import { quoted } from '../../../expressions/formula/tokens.js';
 import { literal } from '../lookups.js';
 import { formulaOf, translateFormula, wso2, type Surroundings } from './formulas.js';

@@ -1,3 +1,4 @@
+// The mediators that choose what runs next: filter, switch, sequence, in and out.
 import { quoted } from '../../../expressions/formula/tokens.js';
 import { wholePattern } from '../../../formats/patterns.js';
 import { formulaOf, wso2 } from '../expressions/formulas.js';

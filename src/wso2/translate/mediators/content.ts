@@ -1,3 +1,4 @@
+// The log, payloadFactory and makefault mediators.
 import { isJsonPath } from '../../../expressions/compile.js';
 import { splitTemplate } from '../../../expressions/template.js';
 import { isJsonTemplate } from '../../../expressions/payload-template.js';

@@ -1,3 +1,4 @@
+// The enrich mediator.
 import { isJsonPath } from '../../../expressions/compile.js';
 import { quoted } from '../../../expressions/formula/tokens.js';
 import { ownVariable } from '../../runtime/names.js';

@@ -1,3 +1,4 @@
+// Picks the translation for each mediator, and says what to do about one that has none.
 import { suggestion } from '../../../config/suggest.js';
 import { change, type Mediator } from '../flow.js';
 import { isBlocking } from '../../project/usage.js';

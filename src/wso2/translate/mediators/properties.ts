@@ -1,3 +1,4 @@
+// The property, propertyGroup, variable and header mediators, and the properties that change how a message is sent.
 import { isHopByHop } from '../../../proxy/end-to-end.js';
 import { escapeXml } from '../../../formats/soap.js';
 import { COMPUTED_TO, TO_VARIABLE } from '../endpoints/sending.js';

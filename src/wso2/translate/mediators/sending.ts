@@ -1,3 +1,4 @@
+// The send, respond, drop and loopback mediators, and what a call shares with a send.
 import { ownVariable } from '../../runtime/names.js';
 import { mappingsIn } from '../endpoints/hosts.js';
 import { translateAddress, translateEndpoint } from '../endpoints/index.js';

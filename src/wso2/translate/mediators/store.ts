@@ -1,3 +1,4 @@
+// The store mediator, which puts a message in a message store.
 import { byComputedName } from '../endpoints/keys.js';
 import { placeholder } from '../expressions/index.js';
 import { change, type End, type Flow, type Mediator } from '../flow.js';

@@ -1,3 +1,4 @@
+// Translates a Synapse API into proxies.
 import { quoted } from '../../../expressions/formula/tokens.js';
 import { parseDuration } from '../../../proxy/durations.js';
 import { ownVariable } from '../../runtime/names.js';

@@ -1,3 +1,4 @@
+// Turns the sequences and the endpoint of any service into one proxy.
 import { wso2 } from '../expressions/formulas.js';
 import { placeholder } from '../expressions/index.js';
 import { Flow, type End, type Split, type State } from '../flow.js';

@@ -1,3 +1,4 @@
+// Translates proxy services, inbound endpoints on a broker, and the main sequence.
 import { resolve } from 'node:path';
 import { jmsSource } from '../transports/jms.js';
 import { literal } from '../lookups.js';

@@ -1,3 +1,4 @@
+// Turns a project's connection settings into the `brokers` section.
 import { addressesIn } from '../../../config/messaging/openwire-url.js';
 import { protocolOf, schemeOf } from '../../../config/messaging/protocols.js';
 import type { Location } from '../../../config/problems.js';

@@ -1,3 +1,4 @@
+// Translates JMS listeners and `jms:` addresses into sources and targets.
 import type { Location } from '../../../config/problems.js';
 import { milliseconds, type Parameter, type Parameters } from './parameters.js';
 import { Unsupported } from '../../project/report.js';

@@ -1,3 +1,4 @@
+// Reads a transport's parameters, and reports those that have no counterpart here.
 import type { Location } from '../../../config/problems.js';
 import type { Project } from '../../project/index.js';
 import type { Parameter } from '../../project/properties.js';
