@@ -4,11 +4,9 @@ import type { Broker } from '../endpoints/jms/broker.js';
 import { writeMessage } from '../endpoints/jms/message-mapping.js';
 import { park, sourceLabel } from '../endpoints/jms/parking.js';
 import { chooseReplyQueue } from '../endpoints/jms/replies/choose.js';
+import { DEFAULT_LATE_QUEUE } from '../endpoints/jms/replies/strays.js';
 import type { StrayReply } from '../proxy/events.js';
 import type { Message } from '../proxy/message.js';
-
-/** For a target that has no late queue of its own. */
-const DEFAULT_QUEUE = 'Replyway.LATE';
 
 const DETAIL = 'there was no room to keep it as a result';
 
@@ -17,7 +15,7 @@ export type AnswerParking = (answer: Message, requestId: string) => Promise<Stra
 
 export function answerParking(proxy: string, target: JmsTarget, broker: Broker): AnswerParking {
   const { reply } = target;
-  const queue = chooseReplyQueue(reply).lateQueue ?? DEFAULT_QUEUE;
+  const queue = chooseReplyQueue(reply).lateQueue ?? DEFAULT_LATE_QUEUE;
   const source = sourceLabel(
     reply.queue ? { type: 'queue', name: reply.queue } : { type: 'temporary-queue', name: '' },
   );

@@ -51,7 +51,9 @@ export function slotFor(key: string, call: HttpCall, { callerHeader, seesCookies
   if ((call.identity ?? callerHeader) === undefined) {
     const { headers } = call.request;
     parts.push(headers.authorization, headers['x-api-key'], ...(seesCookies ? [headers.cookie] : []));
-    const others = Object.keys(headers).filter((name) => isCredential(name) && !FIRST_CREDENTIALS.test(name));
+    const isOther = (name: string) =>
+      name === 'proxy-authorization' || (isCredential(name) && !FIRST_CREDENTIALS.test(name));
+    const others = Object.keys(headers).filter(isOther);
     parts.push(...others.sort().map((name) => [name, headers[name]]));
   }
   return digestOfParts(parts).slice(0, TOKEN_LENGTH);
@@ -65,12 +67,28 @@ export function comparedHeaders({ request: sent }: HttpCall, request: Message, r
   if (rules.callerHeader !== undefined) return [];
   const ignored = rules.ignoreHeaders.map((name) => name.toLowerCase());
   // The message lacks what `auth` has used up, and the request as it was sent lacks what the bridge has added.
-  return Object.entries(request.headers).flatMap(([written, value]): [string, string][] => {
+  const compared = Object.entries(request.headers).flatMap(([written, value]): [string, string][] => {
     const name = written.toLowerCase();
     const isUnseen = name === 'cookie' && !rules.seesCookies;
     const isCompared = name in sent.headers && !isUnseen && !isIncidental(name) && !ignored.includes(name);
     return isCompared ? [[written, String(value)]] : [];
   });
+  // Where cookies are seen, so is the host. Instances of one bridge may differ in their port.
+  if (rules.seesCookies && !ignored.includes('host'))
+    compared.push(['Host', sent.headers.host?.replace(/:\d+$/, '').toLowerCase() ?? '']);
+  return compared;
+}
+
+export type ClaimTest = (claim: string) => boolean;
+
+/** These differ between two tokens of one caller. */
+const RENEWED_CLAIM = /^(exp|iat|nbf|jti|sid|nonce|auth_time|at_hash|session_state|origin_jti|event_id|aio|rh|uti)$/;
+
+/** Two tokens with one subject may be of two tenants, so a repeat must also agree in the claims that the proxy reads. */
+export function comparedClaims(claims: string, isRead: ClaimTest): [string, string][] {
+  return Object.entries(JSON.parse(claims) as object)
+    .filter(([name]) => isRead(name) && !RENEWED_CLAIM.test(name))
+    .map(([name, value]) => [`Authorization (claim ${name})`, JSON.stringify(value)]);
 }
 
 /** How a request differs from the first one with its key, for the caller. Undefined if it is a repeat. */

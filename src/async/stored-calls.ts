@@ -12,6 +12,7 @@ import { soapVersionOf } from '../formats/soap.js';
 import { answerDone, answerPending, REPLAYED_HEADER, RESULT_HEADER } from './answers.js';
 import { headerDigest, RECORD_FORMAT, type CallRecord } from './record.js';
 import {
+  comparedClaims,
   comparedHeaders,
   differenceFrom,
   fingerprintOf,
@@ -22,12 +23,14 @@ import {
   TOKEN_LENGTH,
   withoutOwnPreferences,
   type CallerRules,
+  type ClaimTest,
 } from './request-terms.js';
 import type { OrphanSearch, Results } from './results.js';
 import type { Run, Runner } from './runner.js';
 import type { Place } from './store.js';
 
 interface StoredCallsParts extends Pick<CallerRules, 'seesCookies'> {
+  readonly readsClaim: () => Promise<ClaimTest>;
   readonly proxy: string;
   readonly settings: ResultSettings;
   readonly results: Results;
@@ -93,6 +96,8 @@ export class StoredCalls {
     const rules = { ...settings, seesCookies };
     const slot = key === undefined ? randomToken() : slotFor(key, call, rules);
     const headers = key === undefined ? [] : comparedHeaders(call, request, rules);
+    const claims = key === undefined ? undefined : call.proven?.claims;
+    if (claims !== undefined) headers.push(...comparedClaims(claims, await this.parts.readsClaim()));
     const secret = randomToken();
     const record: CallRecord = {
       format: RECORD_FORMAT,

@@ -4,6 +4,7 @@ import { answerParking, type AnswerParking } from '../async/answer-parking.js';
 import { StoredCalls } from '../async/stored-calls.js';
 import { MemoryStore } from '../async/memory-store.js';
 import { RedisStore } from '../async/redis-store.js';
+import type { ClaimTest } from '../async/request-terms.js';
 import { Results } from '../async/results.js';
 import { Runner } from '../async/runner.js';
 import type { ResultStore } from '../async/store.js';
@@ -76,6 +77,10 @@ export class StoredResults {
       events,
       log,
     });
+    // It is loaded late, so that a bridge without tokens starts without the expression language.
+    let claimsRead: Promise<ClaimTest> | undefined;
+    const readsClaim = () =>
+      (claimsRead ??= import('./claims-read.js').then(({ claimsReadBy }) => claimsReadBy(config, proxy)));
     const sweepers = () => [...uses.brokers].flatMap((broker) => [...Adoption.on(broker).sweepers]);
     const orphans = {
       soon: () => sweepers().forEach((sweeper) => sweeper.sweepSoon()),
@@ -86,6 +91,7 @@ export class StoredResults {
         proxy,
         settings,
         seesCookies: !directTargetOf(definition),
+        readsClaim,
         results,
         runner,
         orphans,

@@ -4,6 +4,7 @@ import { isCredential } from '../proxy/end-to-end.js';
 import { headerOf } from '../proxy/message.js';
 import { isSoapFault, soapActionOf } from '../formats/soap.js';
 import { isObject, type Json } from '../formats/json.js';
+import { hideSecrets } from '../proxy/secrets.js';
 import { bodyText, formFields, jsonDocumentOf } from './readings.js';
 import { statusIn, type Scene, type Snapshot } from './scene.js';
 import type { Expression } from './expression.js';
@@ -108,6 +109,7 @@ function claimAt(words: readonly string[], scene: Scene): Value {
 export function compileLookup(reference: string, isLogged: boolean): Expression {
   const [, scope = '', name = ''] = /^(\w+)\.(.+)$/s.exec(reference) ?? [];
   if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
+  if (isLogged && reference === 'fault.message') return ({ run: { fault } }) => fault && hideSecrets(fault.message, []);
   if (reference.startsWith('auth.claims.')) return (scene) => claimAt(name.split('.').slice(1), scene);
   const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
   if (named) return named(name);

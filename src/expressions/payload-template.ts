@@ -38,7 +38,7 @@ export async function compilePayloadTemplate(written: PayloadTemplate, options: 
     return trimmed === '' || isOneValue
       ? compileTemplate(trimmed, options, inXml)
       : compileXmlTemplate(trimmed, options);
-  if (essence === 'text/html') return compileTemplate(template, options, inHtml);
+  if (essence === 'text/html') return compileTemplate(template, options, unchecked ? inXml : inHtml);
   if (isForm) return compileTemplate(trimmed, options, inForm(charset));
   if (isJson) {
     if (!unchecked && !isJsonTemplate(trimmed)) throw new Error('the template is not valid JSON');
@@ -47,7 +47,9 @@ export async function compilePayloadTemplate(written: PayloadTemplate, options: 
 
   const literals = splitTemplate(template).filter((_, index) => index % 2 === 0);
   // A value that is the whole body has no text around it, and is taken to be of the type already.
-  if (isOneValue || literals.length === 1 || UNSTRUCTURED_TYPE.test(essence)) return compileTemplate(template, options);
+  const isWholeBody = soleExpressionOf(template) !== undefined;
+  if (isWholeBody || literals.length === 1 || UNSTRUCTURED_TYPE.test(essence))
+    return compileTemplate(template, options);
   if (CSV_TYPE.test(essence)) return compileCsvTemplate(template, options);
   if (YAML_TYPE.test(essence))
     return compileTemplate(template, options, (await import('./escaping/yaml.js')).inYaml(literals));
@@ -58,7 +60,7 @@ export async function compilePayloadTemplate(written: PayloadTemplate, options: 
     if (!unchecked && !lines.every(isJsonText)) throw new Error('a line of the template is not valid JSON');
     return compileTemplate(template, options, inJsonLines);
   }
-  if (unchecked) return compileTemplate(template, options);
+  if (unchecked || isOneValue) return compileTemplate(template, options);
   throw new Error(
     `values cannot be escaped for ${essence || contentType}, so a caller's text could change its structure; ` +
       'write "unchecked: true" to put them in as they are',

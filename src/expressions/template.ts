@@ -52,7 +52,13 @@ export async function compileTemplate(
       pieces.push(() => part);
     } else {
       const expression = await compileOneValue(part, options);
-      const { write, opening = '' } = escaping({ before, expression: part.trim(), after: parts[index + 1] ?? '' });
+      const place = {
+        before,
+        expression: part.trim(),
+        after: parts[index + 1] ?? '',
+        isLast: index === parts.length - 2,
+      };
+      const { write, opening = '' } = escaping(place);
       before = opening;
       pieces.push((scene) => write(expression(scene)));
     }

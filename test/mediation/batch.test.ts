@@ -39,6 +39,13 @@ describe('the calls that share a batch', () => {
       ['/acme', '/globex'],
     ],
     ['the query', (to) => [batchOf(2, calling(to))], [{ path: 'c?t=a' }, { path: 'c?t=b' }], url, ['/?t=a', '/?t=b']],
+    [
+      'the headers of a saved message',
+      (to) => [{ saveMessage: 'm' }, batchOf(2, calling(to, { restoreMessage: 'm', keepPayload: true }))],
+      labelled,
+      ({ headers }) => headers['x-label'],
+      ['a', 'b'],
+    ],
     ['the user', (to) => [batchOf(2, calling(to, setting('{{ $auth.user }}')))], users, header, ['a', 'b']],
     [
       'a header that a step set before',
@@ -148,6 +155,17 @@ describe('a batch that fails', () => {
     expect(statuses).toEqual(times(8, () => 502));
     expect(requests.filter(({ url }) => url === '/ledger')).toHaveLength(1);
   });
+});
+
+it('files no message under a root that another message gave', async () => {
+  const service = await backend();
+  const request = [batchOf(2, [{ call: { http: service.url } }], { root: '{{ $.t }}' })];
+  const { post } = await proxyWith({ from: { http: '/' }, request });
+  await Promise.all(['a', 'b', 'a', 'b'].map((t) => post('json', { t }).expect(202)));
+  expect(service.requests.map(({ text }) => text).sort()).toEqual([
+    '{"a":[{"t":"a"},{"t":"a"}]}',
+    '{"b":[{"t":"b"},{"t":"b"}]}',
+  ]);
 });
 
 describeOn([ACTIVEMQ], 'a batch from a queue', (site) => {

@@ -11,6 +11,20 @@ async function heldService(site, answer) {
   return { queue, peer, release: open };
 }
 
+describeOn([ACTIVEMQ, RABBITMQ], 'a reply that comes after its accepted call has timed out', (site) => {
+  it('is parked, though the target has no late queue', async () => {
+    const { queue, peer, release } = await heldService(site, () => ({ text: 'at last' }));
+    const proxy = unique('reports');
+    const bridge = await bridgeOn(site, { [proxy]: { from: { http: '/call' }, to: { queue }, timeout: '1s' } });
+    const accepted = await submit(bridge, 'report').expect(202);
+    await until(() => collect(bridge, accepted).expect(504));
+    release();
+    const { messages } = await peer.collect('Replyway.LATE');
+    const parked = await until(() => messages.find(({ properties }) => properties.replywayProxy === proxy));
+    expect(parked.text).toBe('at last');
+  });
+});
+
 describeOn([ACTIVEMQ, RABBITMQ], 'replies that outgrow the store of results', (site) => {
   it.each([
     ['a temporary queue', () => ({})],

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { bridgeOn } from '../support/bridges.js';
+import { issuer } from '../support/issuer.js';
 import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 
 describeOn([ACTIVEMQ], 'an idempotency key that two requests share', (site) => {
@@ -64,6 +65,22 @@ describeOn([ACTIVEMQ], 'an idempotency key that two requests share', (site) => {
     names.push('X-Retry-Count', 'X-Envoy-Attempt-Count', 'amz-sdk-request', 'User-Agent', 'Cookie', 'x-lb-node');
     await ask({}).expect(200, '1');
     for (const name of names) await ask({ [name]: 'again' }).expect(200, '1');
+  });
+
+  it('is refused where steps could answer by the host, and they differ in it', async () => {
+    const { ask } = await keyed({ request: [{ payload: '{{ $request.origin }}' }] });
+    await ask({ Host: 'acme.example' }).expect(200, '1');
+    await ask({ Host: 'globex.example' }).expect(422);
+    await ask({ Host: 'acme.example:8081' }).expect(200, '1');
+  });
+
+  it('is refused where one subject has tokens that differ in a claim that a step reads', async () => {
+    const { jwt, bearing } = await issuer();
+    const { ask } = await keyed({ auth: { jwt }, request: [{ payload: '{{ $auth.claims.tenant }}' }] });
+    const askAs = async (claims) => ask(await bearing(claims));
+    expect((await askAs({ tenant: 'a', serial: 1 })).text).toBe('1');
+    expect((await askAs({ tenant: 'b', serial: 1 })).body.detail).toContain('claim tenant');
+    expect((await askAs({ tenant: 'a', serial: 2 })).text).toBe('1');
   });
 
   it('goes by callerHeader alone where that is set', async () => {

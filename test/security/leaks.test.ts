@@ -89,6 +89,13 @@ describe('a look-up that only reads', () => {
   });
 });
 
+it('gives the caller a CORS header that was set before a loop of calls', async () => {
+  const call = { call: { http: (await backend()).url } };
+  const request = [{ setHeader: { 'Access-Control-Allow-Origin': '*' } }, { forEach: '$.items', steps: [call] }];
+  const { post } = await proxyWith({ request });
+  await post('json', { items: [1] }).expect('Access-Control-Allow-Origin', '*');
+});
+
 describe("a fault's text", () => {
   const TOKEN = 'k3y/of+the"caller-0451';
   const shownBy = async (bridge) => {
@@ -108,6 +115,7 @@ describe("a fault's text", () => {
       [{ setVariable: { v: '{{ $header.X-Api-Key }}' } }, { log: 'saw {{ $var.v }}' }, { fail: 'no' }],
       'saw',
     ],
+    ['text that is written as a password', [{ fail: 'bad password=k3y' }], 'bad password'],
     ['a transform', [{ transform: '$error("refused " & $header.`X-Api-Key`)' }], 'refused'],
     ['a branch', [{ parallel: { a: [{ fail: 'in branch {{ $header.X-Api-Key }}' }] } }], 'in branch'],
   ])("shows operators nothing of the caller's token in %s", async (_where, request, kept) => {

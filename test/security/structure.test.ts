@@ -18,6 +18,7 @@ describe('a value in urlSuffix', () => {
     ['/users/{{ $.v }}', 'zoë #1 100%', '/users/zo%C3%AB%20%231%20100%25'],
     ["{{ = '/users/' + $.v }}", 'a?b', '/%2Fusers%2Fa%3Fb'],
     ['/find?q={{ = urlEncode($.v) }}', 'a b&c', '/find?q=a%20b%26c'],
+    ['/find?q={{ urlEncode($.v) }}', 'a b&c', '/find?q=a%20b%26c'],
     ["/find?q={{ = urlEncode('a') + $.v }}", '&b=c', '/find?q=a%26b%3Dc'],
     ['/find?q={{ $.v }}', '', '/find?q='],
     ['/users/{{ $.v }}/profile', '..', 400],
@@ -42,6 +43,13 @@ it.each([
   ['Content-Disposition', 'inline; filename={{ $.v }}', 'a; name=b', 'inline; filename="a; name=b"'],
   ['Content-Type', 'text/plain; version={{ $.v }}', '1; charset=utf-16', 'text/plain; version="1; charset=utf-16"'],
   ['Location', '{{ $.base }}/orders/{{ $.v }}', '../admin?', 'https://shop/v1/orders/..%2Fadmin%3F'],
+  ['Location', 'https://{{ $.v }}/login', 'shop.example:8443', 'https://shop.example:8443/login'],
+  ['Location', 'https://{{ $.v }}.example/', 'evil/@x', 'https://evil%2F%40x.example/'],
+  ['Location', '/orders/{{ $.missing }}', '', '/orders/'],
+  ['Content-Disposition', 'inline; filename=r-{{ $.v }}.pdf', 'May; 24', 'inline; filename=r-May%3B%2024.pdf'],
+  ['Content-Disposition', 'inline; filename={{ $.v }}{{ $.v }}', 'a b', 'inline; filename=a%20ba%20b'],
+  ['Link', '</o/{{ $.v }}>; rel=next', 'a>, <b', '</o/a%3E%2C%20%3Cb>; rel=next'],
+  ['Link', '<{{ $.v }}>; rel=next', 'http://a/?b=1>,<c', '<http://a/?b=1%3E,%3Cc>; rel=next'],
   ['X-Note', 'from {{ $.v }}', 'a; b="c"', 'from a; b="c"'],
 ])('keeps a value in its place in %s: %s', async (name, template, v, expected) => {
   const { post } = await proxyWith({ request: [{ setHeader: { [name]: template } }] });
@@ -55,6 +63,21 @@ describe('a value in a payload', () => {
     const { post } = await proxyWith({ request: [{ payload, contentType }, { set: { contentType: 'text/plain' } }] });
     return (await post('json', body).expect(200)).text;
   }
+
+  it.each([
+    ['application/x-ndjson', '{{ $.v }}\n', '{"a":1}\n{"b":2}', '"{\\"a\\":1}\\n{\\"b\\":2}"\n'],
+    ['text/csv', '{{ $.v }}\n', 'a,b\nc', '"a,b\nc"\n'],
+    ['text/tab-separated-values', '1\t{{ $.v }}\n', 'Smith, John', '1\tSmith, John\n'],
+  ])('is one value of one line in %s', async (contentType, payload, v, expected) => {
+    expect(await textOf(contentType, payload, { v })).toBe(expected);
+  });
+
+  it('is refused in a script whose tag has a value too, unless that is unchecked', async () => {
+    const step = { payload: '<script nonce="{{ $.n }}">var a={{ $.v }}</script>', contentType: 'text/html' };
+    expect(await problemOf(step)).toContain('cannot be in a script');
+    const { post } = await proxyWith({ request: [{ ...step, unchecked: true }] });
+    await post('json', { n: 'x', v: 1 }).expect(200, '<script nonce="x">var a=1</script>');
+  });
 
   it.each([
     ['text/csv', ','],

@@ -7,7 +7,9 @@ import { compileTemplate, splitTemplate, type Template } from '../template.js';
 /** Stands for each `{{ }}` while the template is cut into cells. */
 const VALUE = '\0';
 
+/** A reader of CSV may take any of these for the separator. A reader of TSV takes only the tab. */
 const NEEDS_QUOTES = /[",;\t|\r\n]/;
+const NEEDS_QUOTES_AMONG_TABS = /["\t\r\n]/;
 
 export async function compileCsvTemplate(template: string, options: ExpressionOptions): Promise<Template> {
   const parts = splitTemplate(template);
@@ -16,6 +18,7 @@ export async function compileCsvTemplate(template: string, options: ExpressionOp
   const separator = separatorOf(marked);
   const cell = new RegExp(String.raw`( *"(?:[^"]|"")*" *|[^${separator}\r\n]+)`);
   const hasOneColumn = !marked.includes(separator);
+  const needsQuotes = separator === '\t' ? NEEDS_QUOTES_AMONG_TABS : NEEDS_QUOTES;
   const pieces: Template[] = [];
   for (const piece of marked.split(cell)) {
     if (!piece.includes(VALUE)) {
@@ -33,7 +36,7 @@ export async function compileCsvTemplate(template: string, options: ExpressionOp
       const filled = fill(scene);
       const text = startsWithValue ? asInertCell(filled) : filled;
       // An empty line would be read as no row.
-      const isQuoted = quoted !== undefined || (text === '' ? hasOneColumn : NEEDS_QUOTES.test(text));
+      const isQuoted = quoted !== undefined || (text === '' ? hasOneColumn : needsQuotes.test(text));
       return isQuoted ? `"${text.replaceAll('"', '""')}"` : text;
     });
   }

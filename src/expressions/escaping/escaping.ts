@@ -8,6 +8,7 @@ export interface Place {
   readonly expression: string;
   /** The literal text up to the next value. */
   readonly after: string;
+  readonly isLast: boolean;
 }
 
 export interface Writer {

@@ -13,27 +13,33 @@ export function inForm(charset: string): Escaping {
 }
 
 const PATH_OF_REQUEST = /^\$request\.(urlSuffix|url|path)$/;
-const ENCODING_CALL = /^(=\s*urlEncode|url-encode)\s*\(/;
+const ENCODING_CALL = /^((=\s*)?urlEncode|url-encode)\s*\(/;
 
 /** Encoding what `urlEncode` gave would change it. This leaves its escapes, and encodes whatever else stands beside them. */
 const keepingEscapes = (value: Value) => stringOf(value).replace(/%(?![\da-f]{2})|[^%+]+/gi, asUrlComponent);
 
 /** A value is one path segment or one value of the query. Only a part of the request's own URL stays as it is. */
-export const inUrl: Escaping = ({ before, expression, after }) => {
+export const inAnyUrl: Escaping = ({ before, expression }) => {
   const isInQuery = /[?#]/.test(before);
   const opening = isInQuery ? '?=' : '/x';
   const isPartOfUrl = isInQuery
     ? expression === '$request.query' && /[?&]$/.test(before)
     : PATH_OF_REQUEST.test(expression);
   if (isPartOfUrl) return { write: stringOf, opening };
-  const encode = ENCODING_CALL.test(expression) ? keepingEscapes : asUrlComponent;
+  return { write: ENCODING_CALL.test(expression) ? keepingEscapes : asUrlComponent, opening };
+};
+
+/** For a URL that the bridge will call. There a segment that is empty or only dots would name another resource. */
+export const inUrl: Escaping = (place) => {
+  const { before, expression, after } = place;
+  const writer = inAnyUrl(place);
   const isWholeSegment =
-    !isInQuery && (before.endsWith('/') ? /^([/?#]|$)/ : /^\//).test(after) && /(^|\/)$/.test(before);
-  if (!isWholeSegment) return { write: encode, opening };
+    !/[?#]/.test(before) && (before.endsWith('/') ? /^([/?#]|$)/ : /^\//).test(after) && /(^|\/)$/.test(before);
+  if (!isWholeSegment || PATH_OF_REQUEST.test(expression)) return writer;
   return {
-    opening,
+    ...writer,
     write(value) {
-      const segment = encode(value);
+      const segment = writer.write(value);
       if (/^\.{0,2}$/.test(segment))
         throw malformed(`the request has no usable value for {{ ${expression} }} in a path`);
       return segment;

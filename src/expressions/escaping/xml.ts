@@ -25,5 +25,8 @@ const OPEN_CODE = /<(script|style)\b[^>]*>(?!.*<\/\1\b)|\son[a-z]+\s*=\s*("[^"]*
 export const inHtml: Escaping = (place) => {
   if (OPEN_CODE.test(place.before))
     throw new Error('a {{ value }} in HTML cannot be in a script, a style or an event handler; use a data- attribute');
-  return inXml(place);
+  const writer = inXml(place);
+  // The tag's name decides whether what follows it is code.
+  const [, tag = 'a'] = /<([a-z]+)/i.exec(place.before.replace(CLOSED_MARKUP, '')) ?? [];
+  return { ...writer, opening: writer.opening?.replace(/^<a /, `<${tag} `) };
 };

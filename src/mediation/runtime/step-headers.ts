@@ -13,6 +13,9 @@ interface StepHeader {
   readonly setFor: 'caller' | 'target';
 }
 
+/** These mean something only to a browser, so no call shows that they were set for a target. */
+const ONLY_FOR_CALLERS = /^access-control-(allow|expose|max)-/;
+
 /** It is never changed, so forks share it. */
 export class StepHeaders {
   static readonly NONE = new StepHeaders(new Map());
@@ -40,7 +43,8 @@ export class StepHeaders {
   givenToTarget(): StepHeaders {
     if (this.byLowerCaseName.size === 0) return this;
     const headers = new Map<string, StepHeader>();
-    for (const [key, header] of this.byLowerCaseName) headers.set(key, { ...header, setFor: 'target' });
+    for (const [key, header] of this.byLowerCaseName)
+      headers.set(key, ONLY_FOR_CALLERS.test(key) ? header : { ...header, setFor: 'target' });
     return new StepHeaders(headers);
   }
 

@@ -4,9 +4,15 @@ import type { ReceivedMessage } from '../connection.js';
 import { canonicalId, type Call } from './call.js';
 import type { Stray } from './strays.js';
 
+/** The call that a stray reply was meant for. */
+type Origin = Pick<Stray, 'proxy' | 'requestId' | 'isAsync'>;
+
+export function originOf({ terms, exchange }: Call): Origin {
+  return { proxy: terms.proxy, requestId: exchange.id, isAsync: exchange.options.isAsync };
+}
+
 interface EndedCall {
-  readonly proxy: string;
-  readonly requestId: string;
+  readonly origin: Origin;
   readonly at: number;
   /** Replies that it never got. */
   owed: number;
@@ -50,7 +56,7 @@ export class CallTable {
     const owed = call.terms.count - call.replies.length;
     // The common call, answered once, leaves no record: one would cost every request to explain a rare duplicate.
     if (call.delivery === 'not-sent' || (owed === 0 && call.terms.count === 1)) return;
-    const ended = { proxy: call.terms.proxy, requestId: call.exchange.id, at: performance.now(), owed };
+    const ended = { origin: originOf(call), at: performance.now(), owed };
     if (this.#ended.size >= REMEMBERED_IDS / 2) this.#forget();
     for (const id of call.ids) this.#ended.set(id, ended);
     this.#forgetting ??= setTimeout(() => this.#forget(), REMEMBERED_FOR).unref();
@@ -76,8 +82,7 @@ export class CallTable {
       this.#lastUnknown = { at: performance.now(), id: reply.correlationId };
       return { reason: 'unknown', detail: 'no call on record has its correlation id' };
     }
-    const { proxy, requestId, at } = ended;
-    return afterTheEnd({ proxy, requestId }, at, ended.owed-- > 0);
+    return afterTheEnd(ended.origin, ended.at, ended.owed-- > 0);
   }
 
   explainSilence(call: Call): string | undefined {
@@ -108,11 +113,11 @@ export class CallTable {
 /** Gives `reply` to `call`. One that the call cannot use is a stray, so that it is parked and not lost. */
 export function strayFrom(call: Call, reply: ReceivedMessage): Stray | undefined {
   const fault = call.accept(reply);
-  return fault && { reason: 'unusable', detail: fault.message, proxy: call.terms.proxy, requestId: call.exchange.id };
+  return fault && { reason: 'unusable', detail: fault.message, ...originOf(call) };
 }
 
-export function afterTheEnd(origin: Pick<Stray, 'proxy' | 'requestId'>, endedAt: number, wasOwed: boolean): Stray {
-  if (!wasOwed) return { ...origin, reason: 'surplus', detail: 'its call already had every reply' };
+export function afterTheEnd(origin: Origin, endedAt: number, wasOwed: boolean): Stray {
+  if (!wasOwed) return { ...origin, isAsync: false, reason: 'surplus', detail: 'its call already had every reply' };
   const lateBy = performance.now() - endedAt;
   return { ...origin, reason: 'late', detail: `it came ${formatDuration(lateBy)} after its call ended`, lateBy };
 }

@@ -3,7 +3,7 @@ import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
 import type { Connection, ReceivedMessage, TemporaryQueue } from '../connection.js';
 import { whenLost } from '../standing-subscription.js';
-import { afterTheEnd, strayFrom } from './call-table.js';
+import { afterTheEnd, originOf, strayFrom } from './call-table.js';
 import { canonicalId, type Call, type ReplyRoute } from './call.js';
 import { lostReplyQueue } from './multiplexed.js';
 import type { ReplyQueue } from './reply-queue.js';
@@ -90,7 +90,8 @@ export class PerCallReplies implements ReplyQueue {
         this.pending--;
         const mayGetMore = delivery !== 'not-sent' && (replies.length === 0 || terms.count > 1);
         // The queue stays for one more timeout where a late reply has somewhere to be parked.
-        if (mayGetMore && this.strays.lateQueue !== undefined) this.#linger(dispose, exchange.timeout);
+        if (mayGetMore && (this.strays.lateQueue !== undefined || exchange.options.isAsync))
+          this.#linger(dispose, exchange.timeout);
         else dispose();
       },
     };
@@ -124,6 +125,5 @@ function strayOf(reply: ReceivedMessage, call: Call | undefined, endedAt: number
     };
   }
   if (endedAt === undefined) return strayFrom(call, reply);
-  const origin = { proxy: call.terms.proxy, requestId: call.exchange.id };
-  return afterTheEnd(origin, endedAt, call.replies.length < call.terms.count);
+  return afterTheEnd(originOf(call), endedAt, call.replies.length < call.terms.count);
 }

@@ -7,7 +7,13 @@ import { park, sourceLabel, type ParkingNote } from '../parking.js';
 import { whenLost } from '../standing-subscription.js';
 import { Adoption } from './adoption.js';
 
-export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId' | 'lateBy'>;
+export type Stray = Pick<StrayReply, 'reason' | 'detail' | 'proxy' | 'requestId' | 'lateBy'> & {
+  /** Its call was accepted with a 202, so it is parked even where the target has no late queue. */
+  readonly isAsync?: boolean;
+};
+
+/** For the replies to accepted calls, where the target has no late queue of its own. */
+export const DEFAULT_LATE_QUEUE = 'Replyway.LATE';
 
 /** The memory for replies that wait for a late queue that refuses or blocks them. */
 const MOST_WAITING_BYTES = 64 * 2 ** 20;
@@ -21,8 +27,9 @@ export class Strays {
   #waitingBytes = 0;
   #isClosed = false;
   readonly #gate = new OutageGate((fault) => {
-    if (fault) this.broker.log.error(`cannot park replies on ${this.lateQueue}, so they are held: ${fault.message}`);
-    else this.broker.log.info(`replies can be parked on ${this.lateQueue} again`);
+    const queue = this.lateQueue ?? DEFAULT_LATE_QUEUE;
+    if (fault) this.broker.log.error(`cannot park replies on ${queue}, so they are held: ${fault.message}`);
+    else this.broker.log.info(`replies can be parked on ${queue} again`);
   });
 
   constructor(
@@ -31,7 +38,8 @@ export class Strays {
   ) {}
 
   /** Acknowledges the reply last. Never rejects. */
-  async handle(connection: Connection, from: Destination, reply: ReceivedMessage, stray: Stray): Promise<void> {
+  async handle(connection: Connection, from: Destination, reply: ReceivedMessage, found: Stray): Promise<void> {
+    const { isAsync = false, ...stray } = found;
     // The next consumer of an exclusive queue gets the replies to the last one's calls.
     const mayBeAwaited = from.type === 'queue' && (stray.reason === 'unknown' || stray.reason === 'late');
     if (mayBeAwaited && (await Adoption.on(this.broker).offer(reply))) return reply.ack();
@@ -42,7 +50,7 @@ export class Strays {
     this.held++;
     const parkedOn =
       (isUsable ? await this.#parkAsAsked(connection, asked, reply, note) : undefined) ??
-      (await this.#parkAsLate(connection, from, reply, note));
+      (await this.#parkAsLate(connection, from, reply, note, isAsync));
     // A named queue keeps what could not be parked, and delivers it to the next subscription.
     const staysOnQueue = parkedOn === undefined && from.type === 'queue' && connection.isOpen;
     if (staysOnQueue) whenLost(connection, () => this.held--);
@@ -68,21 +76,24 @@ export class Strays {
   }
 
   /** Resolves with the queue that took it. It keeps trying while the connection lasts and there is memory. */
-  async #parkAsLate(connection: Connection, from: Destination, reply: ReceivedMessage, note: ParkingNote) {
+  async #parkAsLate(
+    connection: Connection,
+    from: Destination,
+    reply: ReceivedMessage,
+    note: ParkingNote,
+    isAsync: boolean,
+  ) {
+    const lateQueue = () => this.lateQueue ?? (isAsync ? DEFAULT_LATE_QUEUE : undefined);
     // Nothing but this bounds what a temporary queue delivers.
     const isRationed = () => this.#gate.isShut || from.type.startsWith('temporary');
     const bytes = reply.body.length + BYTES_FOR_EACH;
     const forget = whenLost(connection, () => this.#gate.releaseAll());
     this.#waitingBytes += bytes;
     try {
-      for (
-        let tries = 0;
-        this.lateQueue && !(isRationed() && this.#waitingBytes > MOST_WAITING_BYTES + bytes);
-        tries++
-      ) {
+      for (let tries = 0; lateQueue() && !(isRationed() && this.#waitingBytes > MOST_WAITING_BYTES + bytes); tries++) {
         if (this.#isClosed || !connection.isOpen) break;
         await this.#gate.turn(tries === 0);
-        const queue = this.lateQueue;
+        const queue = lateQueue() as string;
         try {
           await park(connection, queue, reply, note);
           this.#gate.answered(0);

@@ -1,7 +1,7 @@
 // A batch is sent with one set of headers, variables and URL parts. This decides which calls may share those.
 import { digestOfParts } from '../../../proxy/digest.js';
 import { isCredential, isIncidental } from '../../../proxy/end-to-end.js';
-import { headerOf, type JmsDetails } from '../../../proxy/message.js';
+import { headerOf, type JmsDetails, type Message } from '../../../proxy/message.js';
 import { TRAVELLING_HEADERS, type Callee } from '../../runtime/calls.js';
 import { analyse } from '../../../expressions/analyse.js';
 import { compileLookup } from '../../../expressions/lookups.js';
@@ -18,6 +18,9 @@ export interface Reads {
   /** They may read what no text of theirs names, as a script may. */
   readonly readsAnything: boolean;
 }
+
+/** A `restoreMessage` step. */
+export type Restoring = Readonly<{ restoreMessage: string; keepPayload?: boolean }>;
 
 /** These are of the batch itself, or differ for every call and say nothing of its caller. */
 const OF_NO_CALL =
@@ -45,10 +48,15 @@ export function compileAgreement({ lookups, readsAnything }: Reads): (scene: Sce
   };
 }
 
-function allOf({ run: { http, message, variables } }: Scene): unknown[] {
-  const headers = Object.entries(message.headers)
+/** The headers that could say who calls or what is asked, in a fixed order. */
+function tellingHeadersOf({ headers }: Pick<Message, 'headers'>): unknown[] {
+  return Object.entries(headers)
     .map(([name, value]) => [name.toLowerCase(), String(value)] as const)
-    .filter(([name]) => !isIncidental(name));
+    .filter(([name]) => !isIncidental(name))
+    .sort();
+}
+
+function allOf({ run: { http, message, variables } }: Scene): unknown[] {
   const held = Array.from(variables, ([name, value]) => [name, stringOf(value)]);
   return [
     http?.method,
@@ -57,7 +65,7 @@ function allOf({ run: { http, message, variables } }: Scene): unknown[] {
     http?.params,
     http?.caller?.user,
     http?.caller?.claims,
-    headers.sort(),
+    tellingHeadersOf(message),
     held,
   ];
 }
@@ -76,6 +84,17 @@ export function addressKeyOf({ message, request, variables, namedHeaders }: Run,
   // A service on a queue is told the whole path.
   const toldPath = callees.some(({ isOnBroker }) => isOnBroker) ? path : undefined;
   return digestOfParts([filled, headers, method, toldPath, subPath, query, message.jms?.group, message.jms?.type]);
+}
+
+/** The same for two calls only if each saved message that the steps bring back is the same for both. */
+export function savedKeyOf(run: Run, restored: readonly Restoring[]): string {
+  const digests = restored.map(({ restoreMessage: name, keepPayload }) => {
+    const saved = run.savedMessage(name)?.message;
+    if (!saved) return '';
+    const headers = tellingHeadersOf(saved);
+    return keepPayload ? digestOfParts(headers) : digestOfParts([headers, saved.contentType], saved.body);
+  });
+  return digests.join();
 }
 
 /** One caller's login must not vouch for the messages of the others. */

@@ -8,12 +8,15 @@ import {
   dropCredentials,
   keepWhatAllSent,
   readsOf,
+  savedKeyOf,
   type Reads,
+  type Restoring,
 } from './batch-context.js';
 import { Batches, type Entry, type Member } from './batches.js';
 import { KEEPING_NOTHING, runBranches } from './branches.js';
 import { compileGather, sizeOfPieces, type GatherRequest, type GatherSpec } from './combining.js';
-import { compileTemplate, type Assigned } from '../../../expressions/template.js';
+import { compileTemplate, compileValue, type Assigned } from '../../../expressions/template.js';
+import { stringOf, type Value } from '../../../expressions/values.js';
 import { evaluatedWith } from './gathering.js';
 import { keepResult } from '../../runtime/results.js';
 import type { Run } from '../../runtime/run.js';
@@ -25,6 +28,8 @@ interface Spec {
   /** What decides which calls share a batch: a template, or what the steps read. */
   readonly key: Assigned | Reads;
 }
+
+const textOfRoot = (root: Value) => (typeof root === 'object' && root.xml) || stringOf(root);
 
 export const batch = defineStep({
   name: 'batch',
@@ -66,11 +71,13 @@ export const batch = defineStep({
     const gather = await compileGather(spec.gather, xpath);
     const keyOf =
       typeof spec.key === 'object' ? compileAgreement(spec.key) : await compileTemplate(String(spec.key), xpath);
+    // The root is filled in from the first message, so by default the others must give the same.
+    const rootOf = await compileValue(typeof spec.key === 'object' ? (spec.gather.root ?? '') : '', xpath);
     return (scene, request) =>
       request
         ? gather(scene, request)
         : {
-            key: keyOf(scene),
+            key: keyOf(scene) + textOfRoot(rootOf(scene)),
             piece: gather(scene, { asks: 'piece' }),
             enough: gather(scene, { asks: 'enough' }),
             // The rest is for the root, the envelope and the separators.
@@ -83,6 +90,9 @@ export const batch = defineStep({
     const keyTemplate = single ? '' : key;
     const work = await tools.work({ gather, key: keyTemplate ?? readsOf(reached, [gather.root]) });
     const callees = keyTemplate === undefined ? reached.flatMap(({ callee }) => callee ?? []) : [];
+    const restored = single
+      ? []
+      : reached.filter(({ kind }) => kind.name === 'restoreMessage').map(({ step }) => step as Restoring);
 
     async function dealWith(run: Run, members: readonly Member[]): Promise<void> {
       dropCredentials(run);
@@ -110,7 +120,7 @@ export const batch = defineStep({
     const batches = new Batches({ wait, isolatesRefusals: !single, dealWith, faultForMembers });
     return async (run) => {
       const entry = (await work(run, undefined)) as Entry;
-      await batches.join(run, { ...entry, key: entry.key + addressKeyOf(run, callees) });
+      await batches.join(run, { ...entry, key: entry.key + addressKeyOf(run, callees) + savedKeyOf(run, restored) });
       return 'drop' as const;
     };
   },

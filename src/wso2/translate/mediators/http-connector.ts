@@ -1,5 +1,6 @@
 // The operations of WSO2's HTTP connector, such as `<http.post>`.
 import { parseDocument } from 'yaml';
+import { soleExpressionOf } from '../../../expressions/template.js';
 import { isHopByHop } from '../../../proxy/end-to-end.js';
 import { envelopeVersion } from '../../../formats/soap.js';
 import { ownVariable } from '../../runtime/names.js';
@@ -97,6 +98,17 @@ function headersOf(tag: Tag | undefined, flow: Flow): [string, string][] {
   });
 }
 
+/** WSO2 escapes nothing in a header, so its text is put together before `setHeader` sees it. */
+function setWholeHeader(name: string, value: string): Step[] {
+  if (!value.includes('{{') || soleExpressionOf(value) !== undefined) return [{ setHeader: { [name]: value } }];
+  const variable = ownVariable('header');
+  return [
+    { setVariable: { [variable]: value } },
+    { setHeader: { [name]: `{{ $var.${variable} }}` } },
+    { removeVariable: variable },
+  ];
+}
+
 /** The body's type replaces a Content-Type among the headers, unless both it and the message are XML. */
 function setBody(tag: Tag, end: End, flow: Flow, contentType: string | undefined): void {
   const type = tag.child('requestBodyType')?.text;
@@ -162,7 +174,7 @@ const operation: Mediator = (tag, end, flow) => {
     if (name.toLowerCase() === 'content-type') contentType = value;
     else if (isHopByHop(name.toLowerCase()))
       translation.report.note(tag.location, `${name} has no effect here: the bridge sets it itself`);
-    else flow.emit(end, tag, { setHeader: { [name]: value } });
+    else setWholeHeader(name, value).forEach((step) => flow.emit(end, tag, step));
   }
   const method = tag.name.slice('http.'.length).toUpperCase();
   if (/^(GET|DELETE)$/.test(method)) {
