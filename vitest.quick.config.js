@@ -3,7 +3,7 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   test: {
-    include: ['test/{config,http,mediation,openapi,properties,security,synapse,targets}/*.test.ts'],
+    include: ['test/{config,expressions,http,mediation,openapi,properties,security,synapse,targets}/*.test.ts'],
     env: { TEST_QUICK: 'true' },
     testTimeout: 90_000,
     // Loading the source once for each worker, and not for each file, halves the time.

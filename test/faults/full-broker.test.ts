@@ -7,6 +7,7 @@ import { until } from '../support/processes.js';
 import { front, losses, post } from '../support/sending.js';
 import {
   ACTIVEMQ,
+  ACTIVEMQ_AMQP,
   ACTIVEMQ_STOMP,
   describeOn,
   describeOnOwn,

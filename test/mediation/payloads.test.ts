@@ -115,6 +115,7 @@ describe('expressions', () => {
   it('follow a path into a variable that holds XML, and into one that holds nothing', async () => {
     const request = [
       { setVariable: { v: '<a><b>1</b></a>' } },
+      { removeVariable: 'none' },
       { payload: '{{ $var.v/a/b }} {{ count($var.none/a) }}', contentType: 'text/plain' },
     ];
     expect((await (await proxyWith({ request })).post('text', '')).text).toBe('1 0');

@@ -4,7 +4,7 @@ import { SCHEMES, startBroker } from './brokers.js';
 import { openLink } from './link.js';
 import { startNetwork } from './network.js';
 import { connectPeer } from './peers.js';
-import { Unavailable } from './system-packages.js';
+import { isQuickRun, Unavailable } from './system-packages.js';
 
 /** A site is one broker reached by one protocol. */
 const SITES = {
@@ -53,7 +53,8 @@ export function siteAt(address, protocol, name) {
 
 /** Stands in for a suite that cannot run here. With CI=true that is a failure, if CI could have installed it. */
 export function skipBecause(reason) {
-  if (process.env.CI === 'true' && !reason.endsWith('install micromamba')) {
+  if (isQuickRun) it.skip('needs more than Node');
+  else if (process.env.CI === 'true' && !reason.endsWith('install micromamba')) {
     it('can run', () => {
       throw new Error(reason);
     });
@@ -63,7 +64,7 @@ export function skipBecause(reason) {
   }
 }
 
-const isSelected = (name) => new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name);
+const isSelected = (name) => !isQuickRun && new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name);
 
 async function findSite(name) {
   const [broker, protocol] = SITES[name];

@@ -6,6 +6,9 @@ import { root, run } from './processes.js';
 /** Something that tests need and cannot have here. The message says how to get it. */
 export class Unavailable extends Error {}
 
+/** `npm run test:quick` starts no broker and installs nothing. */
+export const isQuickRun = process.env.TEST_QUICK === 'true';
+
 const isPresent = (file) =>
   file.startsWith('/')
     ? existsSync(file)
@@ -16,6 +19,7 @@ let installing = Promise.resolve();
 /** Installs a Debian package unless `file`, a path or a command, is there. Only root installs, and says so. */
 export function needPackage(name, file) {
   const result = installing.then(async () => {
+    if (isQuickRun) throw new Unavailable(`a quick run does without ${name}`);
     if (isPresent(file)) return;
     const command = `sudo apt-get install ${name}`;
     if (process.getuid?.() !== 0 || !isPresent('apt-get'))
@@ -36,6 +40,7 @@ export function needPackage(name, file) {
 
 /** Installs a package from conda-forge into the cache folder, once, and resolves with where it is. */
 export async function needCondaPackage(specification) {
+  if (isQuickRun) throw new Unavailable(`a quick run does without ${specification}`);
   const prefix = join(root, '.cache', specification.replace('=', '-'));
   if (existsSync(`${prefix}.installed`)) return prefix;
   if (!isPresent('micromamba')) throw new Unavailable(`${specification} comes from conda-forge; install micromamba`);
