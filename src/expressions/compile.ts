@@ -1,4 +1,5 @@
 // Turns an expression into the function that evaluates it. XPath, JSONPath and formulas are loaded only where they are used.
+import { refusingFalseText } from './formula/conditions.js';
 import type { Expression, ExpressionOptions } from './expression.js';
 import { compileLookup } from './lookups.js';
 import { assertOneValue } from './one-value.js';
@@ -24,6 +25,15 @@ export async function compileOneValue(written: string, options: ExpressionOption
   };
 }
 
+/** The same for a place that asks only whether it holds. */
+export async function compileCondition(written: string, options: ExpressionOptions): Promise<Expression> {
+  const tree = parse(written);
+  if (tree.kind === 'jsonpath' && options.root !== 'envelope')
+    return (await import('./jsonpath.js')).compileJsonPathCondition(tree.source, options);
+  const expression = await compileTree(tree, options);
+  return tree.kind === 'formula' ? refusingFalseText(expression, tree.body) : expression;
+}
+
 async function compileTree(tree: Tree, options: ExpressionOptions): Promise<Expression> {
   switch (tree.kind) {
     case 'literal':
@@ -37,7 +47,7 @@ async function compileTree(tree: Tree, options: ExpressionOptions): Promise<Expr
     default:
       return (await import('./formula/compile.js')).compileFormula(
         tree.kind === 'formula' ? tree.body : tree,
-        (inner) => compileTree(inner, options),
+        (inner, isInDialect) => compileTree(inner, isInDialect ? { ...options, isInDialect } : options),
         ({ fragment }, inner) => assertOneValue(fragment, inner, options),
       );
   }

@@ -12,4 +12,6 @@ export interface XPathSettings {
 export interface ExpressionOptions extends XPathSettings {
   /** The value goes to the log. */
   readonly isLogged?: boolean;
+  /** It stands inside a formula that follows another product's rules. */
+  readonly isInDialect?: boolean;
 }

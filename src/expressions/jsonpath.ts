@@ -1,14 +1,40 @@
+// Compiles JSONPath.
+import { FunctionExpressionType, JSONPathEnvironment, type JSONPathQuery } from 'json-p3';
 import { jsonQueryOf } from '../formats/json-query.js';
-import { writeJsonArray, type Json } from '../formats/json.js';
-import { Output, tooMuchOutput } from '../formats/limits.js';
+import { JSON_NUMBER, writeJsonArray, type Json } from '../formats/json.js';
+import { MAX_DEPTH, Output, tooMuchOutput } from '../formats/limits.js';
 import { anyAsJson, asJson } from './readings.js';
 import { LIGHT, needWorkerIf } from '../formats/workload.js';
 import type { Expression, XPathSettings } from './expression.js';
 import { jsonFragment } from './fragments.js';
 
 /** RFC 9535. A path that can match several values gives them as an array. */
-export function compileJsonPath(source: string, { root }: XPathSettings): Expression {
-  const query = jsonQueryOf(source);
+export const compileJsonPath = (source: string, settings: XPathSettings): Expression =>
+  compileQuery(jsonQueryOf(source), settings);
+
+const QUOTED = String.raw`'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`;
+const ONE_VALUE = String.raw`[@$](?:\.[\w\u0080-\uffff-]+|\[\s*(?:-?\d+|${QUOTED})\s*\])*`;
+/** A path that a filter orders against a number. Quoted text is matched too, so that nothing is found inside it. */
+const BESIDE_NUMBER = new RegExp(
+  String.raw`${QUOTED}|(${ONE_VALUE}(?=\s*[<>]=?\s*-?\d)|(?<=[^\w.-]-?\d[\d.eE+-]*\s*[<>]=?\s*)${ONE_VALUE}(?=\s*[)\],&|]))`,
+  'gs',
+);
+
+const withNumeric = new JSONPathEnvironment({ maxRecursionDepth: MAX_DEPTH + 2 });
+withNumeric.functionRegister.set('numeric', {
+  argTypes: [FunctionExpressionType.ValueType],
+  returnType: FunctionExpressionType.ValueType,
+  call: (value: unknown) => (typeof value === 'string' && JSON_NUMBER.test(value.trim()) ? Number(value) : value),
+});
+
+/** By the RFC, "5000" is not more than 1000. In a condition it is, as in a formula, so that no caller can quote its way past one. */
+export function compileJsonPathCondition(source: string, settings: XPathSettings): Expression {
+  const asWritten = jsonQueryOf(source);
+  const numeric = source.replace(BESIDE_NUMBER, (text, path?: string) => (path ? `numeric(${path})` : text));
+  return compileQuery(numeric === source ? asWritten : withNumeric.compile(numeric), settings);
+}
+
+function compileQuery(query: JSONPathQuery, { root }: XPathSettings): Expression {
   const isSingular = query.singularQuery();
   return (scene) => {
     if (scene.run.message.body.length === 0) return undefined;

@@ -9,6 +9,8 @@ const INNERMOST_BRACKETS = /\[[^[\]]*\]/g;
 const JSON_PATH_OUTLINE = /^\$(\s*(\.\.?([\w\u0080-\uffff-]+|\*)|(\.\.)?#))*$/;
 /** What a formula's brackets may hold, and those of RFC 9535 may not. */
 const BEYOND_JSON_PATH = /\$\w|\s(and|or|n?in|subsetof|anyof|noneof|size|empty|contains|[-+*/%]|\?\?)\s/;
+/** Arithmetic with no space around it, as in `@.price*2`. A name may hold a minus, and a number may end in `e+3`. */
+const TIGHT_ARITHMETIC = /[\w)\]]\s*[*/%]|[\w)\]](?<!\d[eE])\s*\+|[\w)\]]\s+-|[)\]]-/;
 /** What shows that a text which is no expression was meant for a formula. */
 const SIGNS_OF_FORMULA = /\$($|[^\w])|==|&&|\|\||[?%]|!(?!=)/;
 
@@ -47,6 +49,7 @@ export function parsePath(written: string): Tree {
 function hasShapeOfJsonPath(source: string): boolean {
   let outline = source.replace(QUOTED, "''");
   if (BEYOND_JSON_PATH.test(outline.replace(/\[\s*\*\s*\]/g, '[*]'))) return false;
+  if (TIGHT_ARITHMETIC.test(outline)) return false;
   for (let before; outline !== before;) {
     before = outline;
     outline = outline.replace(INNERMOST_BRACKETS, '#');

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/load.ts';
-import { problemsOf } from '../mediation/support.js';
+import { problemsOf, proxyWith } from '../mediation/support.js';
 import { backend, bridgeOn, configWith } from '../support/bridges.js';
 import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 import { checked, fileOf, inSequence, property, proxy, run, text } from '../synapse/support.js';
@@ -21,10 +21,50 @@ describe('check', () => {
       'reads $path.orderid, which the route lacks; did you mean "orderId"?',
     ],
     [{ restoreMessage: 'orginal' }, 'names "orginal", which no step saves; did you mean "original"?'],
-    [{ setVariable: { gathered: 1 } }, 'sets the variable "gathered", which parallel sets too'],
+    [
+      { forEach: '$', steps: [SETTING], share: ['custmer'] },
+      'names "custmer", which no step sets; did you mean "customer"?',
+    ],
+    [{ enrich: { value: 1, to: '$var.custmer.a' } }, 'which no other step sets or reads; did you mean "customer"?'],
   ])('refuses %j', async (step, expected) => {
-    const request = [SETTING, { saveMessage: 'original' }, { parallel: { a: [] }, gather: { as: 'json' } }, step];
+    const request = [SETTING, { saveMessage: 'original' }, step];
     expect(await problemsWith({ p: withSteps(request) })).toEqual([expect.stringContaining(expected)]);
+  });
+
+  const READING = { log: '{{ $var.customer }}' };
+  const GATHERING = { parallel: { a: [] }, gather: { as: 'json' } };
+  const looping = (more?) => ({ forEach: '$', steps: [SETTING, READING], ...more });
+
+  it.each([
+    [{ request: [looping(), READING] }, 'in a branch that does not "share" it'],
+    [{ request: [READING], response: [SETTING] }, 'is set only in later response or fault steps'],
+    [
+      { request: [{ setVariable: { gathered: 1 } }, GATHERING, { log: '{{ $var.gathered }}' }] },
+      'which parallel sets too',
+    ],
+  ])('refuses a variable whose value cannot arrive, in %j', async (lists, expected) => {
+    expect(await problemsWith({ p: { from: { http: '/' }, ...lists } })).toEqual([expect.stringContaining(expected)]);
+  });
+
+  it.each([
+    { request: [looping({ share: ['customer', 'unused'] }), READING] },
+    { request: [looping({ share: true }), READING] },
+    { request: [looping({ gather: { as: 'json', from: 'last' } }), READING] },
+    { request: [SETTING], response: [READING] },
+    { request: [{ onFault: [READING] }], response: [SETTING], fault: [READING] },
+    { request: [SETTING, { enrich: { value: 1, to: '$var.customers.a' } }, { log: '{{ $var.customers.a }}' }] },
+    { request: [GATHERING, { setVariable: { gathered: 1 } }, { log: '{{ $var.gathered }}' }] },
+    {
+      request: [{ validate: { text: '{}' }, onInvalid: [{ setVariable: { violations: '{{ $var.violations.0 }}' } }] }],
+    },
+  ])('takes %j', async (lists) => {
+    expect(await problemsWith({ p: { from: { http: '/' }, ...lists } })).toEqual([]);
+  });
+
+  it.each(['written', 'imported'])('takes Synapse XML, as %s, that reads a property before it is set', async (form) => {
+    const reading = '<log level="custom"><property name="a" expression="$ctx:late"/></log><loopback/>';
+    const xml = proxy(`${inSequence(reading)}<outSequence>${property('late', 'x')}<respond/></outSequence>`);
+    await (await run(form, xml)).post('json', {}).expect(200);
   });
 
   it('takes what a script may set, what a message may bring, and what one user of a sequence has', async () => {
@@ -58,6 +98,17 @@ describe('check', () => {
     ]);
     expect(await notesFor({})).toEqual([]);
   });
+});
+
+it.each([
+  [{ setVariable: { index: 'mine' } }, 'mine'],
+  [{ forEach: '$.two', steps: [], share: true, gather: false }, '2'],
+])("a forEach that shares all leaves a user's $var.index alone, after %j", async (first, expected) => {
+  const loop = { forEach: '$.three', steps: [], share: true };
+  const { post } = await proxyWith({
+    request: [first, loop, { payload: '{{ $var.index }}', contentType: 'text/plain' }],
+  });
+  await post('json', { two: [1, 2], three: [1, 2, 3] }).expect(200, expected);
 });
 
 describe.each(['written', 'imported'])("a WSO2 project's names, as %s,", (form) => {

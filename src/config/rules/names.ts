@@ -4,12 +4,13 @@ import { analyse } from '../../expressions/analyse.js';
 import type { Lookup } from '../../expressions/tree.js';
 import { analyseStep, isUnsetVariable, treesIn, variablesSetBy } from '../../mediation/step-reads.js';
 import type { restoreMessage, saveMessage } from '../../mediation/steps/message/save-message.js';
-import type { Finding, Path } from '../problems.js';
+import { reachOfVariables, sharedBy } from '../../mediation/variable-reach.js';
+import { isWithin, type Finding, type Path } from '../problems.js';
 import { parameterNames } from '../route-patterns.js';
 import type { Config } from '../schema/index.js';
 import type { ProxyDefinition } from '../schema/proxies.js';
 import { suggestion } from '../suggest.js';
-import { stepsOf, targetTemplatesOf } from '../targets.js';
+import { placeholdersOf, stepsOf, targetsOf, targetTemplatesOf } from '../targets.js';
 
 /** One name that a step of one proxy reads. */
 interface Use {
@@ -42,21 +43,30 @@ function usesIn(config: Config, proxy: string): Use[] {
   const parameters = parametersOf(config, proxy);
   const saved = steps.flatMap((placed) => ifNamed<typeof saveMessage>(placed, 'saveMessage')?.saveMessage ?? []);
 
-  function useOf(lookup: Lookup, path: Path): Use {
+  // In WSO2 a variable that has not arrived is empty, and its configurations count on that.
+  const hasWso2Rules = config.xpath.root === 'envelope';
+  const reaches = hasWso2Rules
+    ? []
+    : reachOfVariables(config.proxies[proxy] ?? {}, ['proxies', proxy], config.sequences);
+
+  function useOf(lookup: Lookup, path: Path, arrived?: readonly string[]): Use {
     const { scope, name } = lookup;
     const written = `$${scope}.${name}`;
     let problem: string | undefined;
     if (variables && isUnsetVariable(lookup, variables))
       problem = `reads ${written}, which no step sets${suggestion(name.replace(/\..*/s, ''), variables)}`;
+    else if (arrived && isUnsetVariable(lookup, arrived))
+      problem = `reads ${written}, which is set only in later response or fault steps, or in a branch that does not "share" it`;
     else if (parameters && scope === 'path' && !parameters.includes(name))
       problem = `reads ${written}, which the route lacks${suggestion(name, parameters)}`;
     return { path, name: written, problem };
   }
 
-  const ofSteps = steps.flatMap((placed): Use[] => {
+  const reached = reaches.length > 0 ? reaches : steps.map((placed) => ({ placed, variables: undefined }));
+  const ofSteps = reached.flatMap(({ placed, variables: arrived }): Use[] => {
     const path = [...placed.path, placed.kind.name];
     const restored = ifNamed<typeof restoreMessage>(placed, 'restoreMessage')?.restoreMessage;
-    if (restored === undefined) return analyseStep(placed).lookups.map((lookup) => useOf(lookup, path));
+    if (restored === undefined) return analyseStep(placed).lookups.map((lookup) => useOf(lookup, path, arrived));
     const problem = `names "${restored}", which no step saves${suggestion(restored, saved)}`;
     return [{ path, name: restored, problem: saved.includes(restored) ? undefined : problem }];
   });
@@ -64,7 +74,8 @@ function usesIn(config: Config, proxy: string): Use[] {
   const ofTargets = targetTemplatesOf(own).flatMap(({ path, template }) =>
     analyse(treesIn({ templates: [template] })).lookups.map((lookup) => useOf(lookup, path)),
   );
-  return [...ofSteps, ...ofTargets];
+  const reads = [...ofSteps, ...ofTargets];
+  return hasWso2Rules ? reads : [...reads, ...sharesIn(steps), ...enrichedIn(config, proxy, steps, reads)];
 }
 
 /** Undefined for a proxy on a broker, whose messages may bring parameters of any name. */
@@ -74,19 +85,60 @@ function parametersOf({ proxies }: Config, proxy: string): string[] | undefined 
   return from && 'schedule' in from ? [] : undefined;
 }
 
-/** The variables that some steps set by themselves, with no key that names them. */
-const SET_UNASKED = ['gathered', 'violations'];
+/** The hint for a name that is close to one of `choices`. Undefined for any other, which may be meant as it is. */
+function nearMiss(name: string, choices: readonly string[]): string | undefined {
+  const hint = choices.includes(name) ? '' : suggestion(name, choices);
+  return hint.includes('did you mean') ? hint : undefined;
+}
 
-function checkOverwritten(steps: readonly PlacedStep[]): Finding[] {
-  return SET_UNASKED.flatMap((name) => {
-    const setters = steps.filter(({ step, kind }) => kind.variables?.(step).includes(name));
-    const naming = setters.filter((placed) => namesVariable(placed, name));
-    const other = setters.find((placed) => !naming.includes(placed));
-    const message = `sets the variable "${name}", which ${other?.kind.name} sets too; give yours another name`;
-    return other ? naming.map(({ path, kind }) => ({ path: [...path, kind.name], message })) : [];
+/** The names in `share`, which may be misspelt. */
+function sharesIn(steps: readonly PlacedStep[]): Use[] {
+  const variables = variablesSetBy(steps) ?? [];
+  return steps.flatMap((placed) => {
+    const shared = sharedBy(placed);
+    const unshared = variables.filter((name) => !shared.includes(name));
+    return shared.map((name) => {
+      const hint = variables.includes(name) ? undefined : nearMiss(name, unshared);
+      return { path: [...placed.path, 'share'], name, problem: hint && `names "${name}", which no step sets${hint}` };
+    });
   });
 }
 
-function namesVariable({ step, kind }: PlacedStep, name: string): boolean {
-  return !kind.branches && JSON.stringify(step).includes(`"${name}"`);
+/** `enrich` makes the variable that it is to change if there is none. That is a misspelling where nothing reads it. */
+function enrichedIn(config: Config, proxy: string, steps: readonly PlacedStep[], reads: readonly Use[]): Use[] {
+  const others = variablesSetBy(steps.filter(({ kind }) => kind.name !== 'enrich')) ?? [];
+  const mayReadAny = steps.some(
+    ({ step, kind }) => kind.readsAnything?.(step) || analyseStep({ step, kind }).computedScopes.length > 0,
+  );
+  const isRead = (name: string) =>
+    mayReadAny ||
+    reads.some((use) => `${use.name}.`.startsWith(`$var.${name}.`) || use.name === `$property.${name}`) ||
+    targetsOf(config).some((placed) => placed.proxy === proxy && placeholdersOf(placed.target).includes(name));
+  return steps.flatMap(({ step, kind, path }) =>
+    (kind.name === 'enrich' ? (kind.variables?.(step) ?? []) : []).map((name) => {
+      const hint = nearMiss(name, others);
+      const problem =
+        hint && !isRead(name) ? `changes $var.${name}, which no other step sets or reads${hint}` : undefined;
+      return { path: [...path, kind.name], name: `to ${name}`, problem };
+    }),
+  );
+}
+
+/** `gather` sets `gathered` unasked. That is a loss only where a step reads it later, and the user's own was set before. */
+function checkOverwritten(steps: readonly PlacedStep[]): Finding[] {
+  const readsIt = (placed: PlacedStep) =>
+    analyseStep(placed).lookups.some((lookup) => lookup.scope === 'var' && !isUnsetVariable(lookup, ['gathered']));
+  let own: PlacedStep | undefined;
+  let gathering: PlacedStep | undefined;
+  for (const placed of steps) {
+    const isInside = gathering && isWithin(placed.path, gathering.path);
+    if (own && gathering && !isInside && readsIt(placed)) {
+      const message = `sets the variable "gathered", which ${gathering.kind.name} sets too; give yours another name`;
+      return [{ path: [...own.path, own.kind.name], message }];
+    }
+    if (!placed.kind.variables?.(placed.step).includes('gathered')) continue;
+    if (placed.kind.branches) gathering = placed;
+    else [own, gathering] = [placed, undefined];
+  }
+  return [];
 }

@@ -16,6 +16,7 @@ import {
   Misfit,
   misfit,
   needs,
+  NO_MATCHES,
   Numeral,
   termOf,
   unlessMisfit,
@@ -36,17 +37,17 @@ interface Loaded {
 /** `compileInner` compiles a look-up, JSONPath or XPath. */
 export async function compileFormula(
   body: Tree,
-  compileInner: (tree: Tree) => Promise<Expression>,
+  compileInner: (tree: Tree, isInDialect: boolean) => Promise<Expression>,
   assertOneValue: Loaded['assertOneValue'],
 ): Promise<Expression> {
   const loaded: Loaded = { expressions: new Map(), dialects: new Map(), assertOneValue };
-  async function load(tree: Tree): Promise<void> {
+  async function load(tree: Tree, isInDialect: boolean): Promise<void> {
     if (tree.kind === 'dialect') loaded.dialects.set(tree.name, await loadDialect(tree.name));
     if (tree.kind === 'lookup' || tree.kind === 'select')
-      loaded.expressions.set(tree, await compileInner(tree.kind === 'select' ? tree.inner : tree));
-    else for (const child of childrenOf(tree)) await load(child);
+      loaded.expressions.set(tree, await compileInner(tree.kind === 'select' ? tree.inner : tree, isInDialect));
+    else for (const child of childrenOf(tree)) await load(child, isInDialect || tree.kind === 'dialect');
   }
-  await load(body);
+  await load(body, false);
   // A formula that is all in one dialect needs none of the plain rules, nor their library.
   const dialect = body.kind === 'dialect' ? loaded.dialects.get(body.name) : (await import('./plain.js')).PLAIN;
   const formula = new FormulaCompiler(dialect as Dialect, loaded, false).inDialect(
@@ -117,6 +118,7 @@ class FormulaCompiler {
         return follow(
           this.#compile(tree.start),
           tree.steps.map((step, at) => this.#selector(step, tree.steps[at - 1])),
+          this.dialect.givesUp ? [] : NO_MATCHES,
         );
       case 'method':
         return this.#method(tree);
@@ -138,7 +140,12 @@ class FormulaCompiler {
         );
       default: {
         const expression = this.loaded.expressions.get(tree) as Expression;
-        return (scene) => termOf(expression(scene));
+        if (this.dialect.givesUp) return (scene) => termOf(expression(scene));
+        return (scene) => {
+          const value = expression(scene);
+          const hasNoMatches = typeof value === 'object' && !value.isTrue && value.json === '[]';
+          return hasNoMatches ? NO_MATCHES : termOf(value);
+        };
       }
     }
   }
@@ -149,8 +156,9 @@ class FormulaCompiler {
     const { givesUp } = this.dialect;
     if (this.isInFilter && startsAtItem(tree)) {
       const optional = this.#optional(formula);
-      return (scene, item) => optional(scene, item) !== undefined;
+      return (scene, item) => isFound(optional(scene, item));
     }
+    if (!givesUp && canMatchSeveral(tree)) return (scene, item) => isFound(formula(scene, item));
     const isLogic = tree.kind === 'unary' || (tree.kind === 'binary' && /^(and|or)$/.test(tree.operator));
     // Where a dialect gives up, an item that lacks a member fails the test, and leaves the others to be tested.
     const fallback = tree.kind === 'binary' && /^(!=|nin)$/.test(tree.operator);
@@ -248,7 +256,10 @@ class FormulaCompiler {
     const formula = this.#compile(argument);
     if (name === 'exists') {
       const optional = this.#optional(formula);
-      return (scene, item) => !isAbsent(optional(scene, item));
+      return (scene, item) => {
+        const term = optional(scene, item);
+        return term !== null && isFound(term);
+      };
     }
     return (scene, item) => {
       const term = formula(scene, item);
@@ -258,6 +269,11 @@ class FormulaCompiler {
 }
 
 const present = (term: Term): Term => (term === undefined ? misfit('a value is missing') : term);
+
+const isFound = (term: Term) => term !== undefined && term !== NO_MATCHES;
+
+const canMatchSeveral = (tree: Tree) =>
+  tree.kind === 'path' && tree.steps.some((step) => step.kind !== 'members' || step.keys.length > 1);
 
 /** Whether a function takes several nodes as they are. */
 function takesNodes(name: string, [, type]: readonly Tree[]): boolean {

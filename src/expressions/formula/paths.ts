@@ -61,7 +61,8 @@ export const filter = (test: Formula, isAfterDescent: boolean): Selector => ({
     ),
 });
 
-export function follow(start: Formula, steps: readonly Selector[]): Formula {
+/** `noMatches` is what it gives where it can match several values, and matches none. */
+export function follow(start: Formula, steps: readonly Selector[], noMatches: Json[]): Formula {
   const isPlural = steps.some((step) => step.isPlural);
   return (scene, item) => {
     const container = containerOf(start(scene, item), scene);
@@ -71,6 +72,7 @@ export function follow(start: Formula, steps: readonly Selector[]): Formula {
       found = found.flatMap((parent) => step.select(parent, scene, item));
       needWorkerIf(found.length > LIGHT.nodes);
     }
-    return isPlural ? found : found.length > 0 ? termOfJson(found[0] as Json) : undefined;
+    if (isPlural) return found.length > 0 ? found : noMatches;
+    return found.length > 0 ? termOfJson(found[0] as Json) : undefined;
   };
 }

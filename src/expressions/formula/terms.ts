@@ -60,6 +60,9 @@ export type Term = string | boolean | null | undefined | Numeral | Markup | Cont
 /** `item` is what `@` stands for in a filter. */
 export type Formula = (scene: Scene, item: Term) => Term;
 
+/** What a path that can match several values gives where it matches none. Unlike any other array, it is false. */
+export const NO_MATCHES: Json[] = [];
+
 export const isAbsent = (term: Term): term is null | undefined => term === undefined || term === null;
 
 export const isContainer = (term: Term | Json): term is Container =>
@@ -104,7 +107,7 @@ export function valueOf(term: Term, scene: Scene): Value {
   if (!Array.isArray(term)) return jsonFragment(term);
   const output = new Output(scene.run.maxBody);
   writeJsonArray(term, output);
-  return { json: output.text, text: output.text, isTrue: true };
+  return { json: output.text, text: output.text, isTrue: term !== NO_MATCHES };
 }
 
 /** Any value as text. */

@@ -2,7 +2,7 @@
 import { Fault, reasonOf } from '../../proxy/fault.js';
 import { SOAP_NAMESPACES } from '../../formats/soap.js';
 import { partOf } from '../../formats/envelope.js';
-import { tooMuchOutput } from '../../formats/limits.js';
+import { tooMuchOutput, unfit } from '../../formats/limits.js';
 import { loadLibxml2 } from '../../formats/xml/libxml2.js';
 import { childElement, documentAbove, isElement, textIn, TYPE, typeOf, type Node } from '../../formats/xml/nodes.js';
 import { parseXml } from '../../formats/xml/parse.js';
@@ -13,9 +13,11 @@ import { NEEDS_WORKER, NeedsLibrary } from '../../formats/workload.js';
 import type { Expression, ExpressionOptions } from '../expression.js';
 import { isOfCopies, NodeFragment, nodesOf } from '../fragments.js';
 import { compileLookup } from '../lookups.js';
+import { print } from '../print.js';
 import { holesIn, literalIn, type Lookup, type TreeOf, type XPath, type XPathPart, type XPathPiece } from '../tree.js';
 import { stringOf, type Value } from '../values.js';
 import { PATTERN_FUNCTIONS, pick, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './functions.js';
+import { assertNumber, mistakeIn, numericLookupsIn } from './lookalikes.js';
 
 /** What an expression calls for a look-up, or for a function that XPath 1.0 lacks. */
 type HostFunction = (scene: Scene, texts: string[], values: XPathValue[]) => XPathValue;
@@ -38,6 +40,10 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
   const undeclared = prefixes.find((prefix) => prefix !== 'xml' && !Object.hasOwn(namespaces, prefix));
   if (undeclared) throw new Error(`${source} uses the prefix "${undeclared}", which is not declared`);
   const isWrapped = options.root === 'envelope';
+  const isStrict = !isWrapped && !options.isLogged && !options.isInDialect;
+  const mistake = isStrict ? mistakeIn(tree) : undefined;
+  if (mistake) throw new Error(mistake);
+  const numericLookups = isStrict ? numericLookupsIn(tree) : [];
   const documentOf = (scene: Scene) => scene.read(isWrapped ? asEnvelope : asXml);
   const lookupOf = (scope: string, name: string) => compileLookup(`${scope}.${name}`, options.isLogged ?? false);
   const readerOf = (value: Lookup | TreeOf<'jsonpath'>) =>
@@ -60,7 +66,16 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
         return constant((scene) => [partOf(documentOf(scene), 'Body') ?? documentOf(scene)]);
       case 'value': {
         const read = readerOf(hole.value);
-        return constant((scene) => (hole.startsPath ? toNodes : toXPath)(read(scene), scene));
+        const numeric = numericLookups.find((lookup) => lookup === hole.value);
+        return constant((scene) => {
+          const value = read(scene);
+          if (numeric) assertNumber(value, numeric, tree);
+          if (isStrict && hole.startsPath && isJsonContainer(value))
+            throw unfit(
+              `${source} is read as XPath, but ${print(hole.value)} is JSON; start it with = to make it a formula`,
+            );
+          return (hole.startsPath ? toNodes : toXPath)(value, scene);
+        });
       }
       case 'json length': {
         const read = readerOf(hole.path);
@@ -109,13 +124,23 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
 
   const keepsTags = source.startsWith('trimmed(');
 
+  /** Names the look-up whose lack of a value made a result NaN, if one did. */
+  function assertNoneMissing(scene: Scene): void {
+    const missing = numericLookups.find((lookup) => toXPath(readerOf(lookup)(scene), scene) === '');
+    if (missing) throw unfit(`${source} cannot be worked out: ${print(missing)} has no value`);
+  }
+
   return (scene) => {
     const document = readsPayload ? documentOf(scene) : (noPayload ??= parseXml(Buffer.from('<none/>')));
     const context = isWrapped ? (childElement(document) as Node) : document;
     const callHost = (index: number, values: XPathValue[]) =>
       (hosted[index] as HostFunction)(scene, values.map(textOf), values);
     try {
-      return compiled.evaluate(document, context, callHost, (value) => fromXPath(value, scene.run.maxBody, keepsTags));
+      const result = compiled.evaluate(document, context, callHost, (value) =>
+        fromXPath(value, scene.run.maxBody, keepsTags),
+      );
+      if (Number.isNaN(result)) assertNoneMissing(scene);
+      return result;
     } catch (error) {
       if (
         error instanceof Fault ||
@@ -128,6 +153,8 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
     }
   };
 }
+
+const isJsonContainer = (value: Value) => typeof value === 'object' && /^[[{]/.test(value.json ?? '');
 
 /** The items of a JSON array. Any other value is one, as XML gives an element that is not repeated. */
 function lengthOf(value: Value): number {

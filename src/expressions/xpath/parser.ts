@@ -68,6 +68,7 @@ class XPathReader {
       const isValue = !isOperator && (isCall || /^(\.?\d|['"$])/.test(token));
       // These are what a formula has, as in `a == b` and `$var.total / 100`.
       if (isOperator ? before === 'operand' && token !== '-' : isValue && before !== 'operand') this.#refuse();
+      if (before === 'operator' && this.#continuesFormula(token)) this.#refuse();
       expected = 'operator';
       if (token === '[' || token === '(') {
         const closing = token === '[' ? ']' : ')';
@@ -92,6 +93,11 @@ class XPathReader {
       }
     }
     return { pieces, mayBeNumber };
+  }
+
+  /** Whether the token just read goes on from an operand as only a formula can: `$var.o[0].a`, or `$var.o.length()`. */
+  #continuesFormula(token: string): boolean {
+    return token === '.' || token === '..' || (token === '(' && !NODE_TEST.test(this.#tokens[this.#at - 2] ?? ''));
   }
 
   /** A literal, a number or a variable. */

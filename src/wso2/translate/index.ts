@@ -22,6 +22,7 @@ import type { Tag } from '../project/tag.js';
 import { translateTask } from './services/tasks.js';
 import { tidy } from './tidy.js';
 import { Translation, type Mapping, type Step } from './translation.js';
+import { needsLeniency } from './leniency.js';
 import { declareUnsetVariables } from './unset-reads.js';
 import { Usage } from '../project/usage.js';
 
@@ -133,6 +134,7 @@ function translate(opened: Opened, only?: readonly Tag[], masks?: Masks): Synaps
   echoConfirmed(translation);
   allowHosts(translation);
   if (report.errors.length === 0) declareUnsetVariables(translation);
+  if (report.errors.length === 0) translation.readsPayload ||= needsLeniency(translation);
   const data = assemble(translation);
   const locate = (wanted: Path): Location => {
     let [part, location]: [unknown, Location] = [data, start];

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { compileExpression, compileOneValue } from '../../../expressions/compile.js';
+import { compileCondition, compileOneValue } from '../../../expressions/compile.js';
 import { wholePattern } from '../../../formats/patterns.js';
 import { isTrue, stringOf } from '../../../expressions/values.js';
 import { defineStep } from '../../step-kind.js';
@@ -23,7 +23,7 @@ export const ifStep = defineStep({
   branches: (step) => (['then', 'else'] as const).map((key) => [[key], step[key] ?? []]),
   evaluates: (step) => ({ expressions: [step.if] }),
   async work({ source, matches }: { source: string; matches?: string }, xpath) {
-    const condition = await (matches === undefined ? compileExpression : compileOneValue)(source, xpath);
+    const condition = await (matches === undefined ? compileCondition : compileOneValue)(source, xpath);
     const pattern = matches === undefined ? undefined : wholePattern(matches);
     return (scene) => (pattern ? pattern.test(stringOf(condition(scene))) : isTrue(condition(scene)));
   },

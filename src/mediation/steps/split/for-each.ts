@@ -9,7 +9,8 @@ import { branchKeys, checkForking, evaluatedWith, gatherBranches, resultsOf, var
 import { compileFrame, enterFrame, type Frame, type FrameSpec } from './item-frames.js';
 import { combined, contentTypeOf, sizeOfResults, split, type Items, type Results } from './items.js';
 import { textPayload, valueOfPayload } from '../../runtime/payloads.js';
-import type { Run } from '../../runtime/run.js';
+import type { Value } from '../../../expressions/values.js';
+import type { Run, Step } from '../../runtime/run.js';
 import type { Work } from '../../../expressions/scene.js';
 import { setSoapAction } from '../../runtime/soap-action.js';
 import { defineStep } from '../../step-kind.js';
@@ -25,6 +26,8 @@ interface LabelledText {
   readonly format?: Results['labels'][number];
 }
 
+const DEFAULT_COUNTER = 'index';
+
 export const forEach = defineStep({
   name: 'forEach',
   reference: [
@@ -34,7 +37,7 @@ export const forEach = defineStep({
   schema: (vocabulary) => ({
     forEach: vocabulary.name.describe('An expression that gives a JSON array, or XML nodes.'),
     steps: vocabulary.steps.describe('The steps for each item, which is their message.'),
-    counter: vocabulary.name.default('index').describe('The variable that counts the items from 0.'),
+    counter: vocabulary.name.default(DEFAULT_COUNTER).describe('The variable that counts the items from 0.'),
     concurrency: vocabulary.integer(1, 1000).default(1).describe('How many items are in progress at once.'),
     gatherFailures: vocabulary.flag
       .optional()
@@ -71,7 +74,7 @@ export const forEach = defineStep({
       sizeOf: (result) => result?.text.length ?? 0,
       limit: tools.maxBody,
     };
-    return async (run) => {
+    const loop: Step = async (run) => {
       const items = (await takeApart(run, undefined)) as FramedItems;
       const { format, texts, frame } = items;
       function prepare(fork: Run, index: number) {
@@ -88,8 +91,26 @@ export const forEach = defineStep({
       run.setPayload((await putTogether(run, results)) as Payload);
       return setSoapAction(run, undefined);
     };
+    return options.share === true && counter === DEFAULT_COUNTER ? keepingOwnIndex(loop) : loop;
   },
 });
+
+/** The count that a loop last handed back to each run, which is not a value of the user's. */
+const countsLeft = new WeakMap<Run, Value>();
+
+/** `share: true` hands the counter back too. Nobody chose its name, so it gives way to a variable that was there before. */
+function keepingOwnIndex(loop: Step): Step {
+  return async (run) => {
+    const before = run.variables.get(DEFAULT_COUNTER);
+    try {
+      return await loop(run);
+    } finally {
+      if (before === undefined || before === countsLeft.get(run))
+        countsLeft.set(run, run.variables.get(DEFAULT_COUNTER));
+      else run.setVariable(DEFAULT_COUNTER, before);
+    }
+  };
+}
 
 async function compileSplit(spec: FrameSpec, xpath: XPathSettings): Promise<Work<void, FramedItems>> {
   const expression = await compileExpression(spec.forEach, xpath);

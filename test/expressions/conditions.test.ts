@@ -1,0 +1,67 @@
+import { describe, expect, it } from 'vitest';
+import { problemOf, proxyWith } from '../mediation/support.js';
+import { inSequence, property, proxy, run, text } from '../synapse/support.js';
+
+const saying = (word) => [{ payload: word, contentType: 'text/plain' }];
+
+/** Whether a condition holds for a JSON body, whose `t` is also in `$var.t`, or else the detail of the failure. */
+async function outcomeOf(condition, body) {
+  const request = [{ setVariable: { t: '{{ $.t }}' } }, { if: condition, then: saying('yes'), else: saying('no') }];
+  const answer = await (await proxyWith({ request })).post('json', body);
+  return answer.ok ? answer.text : `${answer.status} ${answer.body.detail}`;
+}
+
+const gives = async (condition, body, expected) => expect(await outcomeOf(condition, body)).toContain(expected);
+
+describe('a path that can match several values holds only if it matches one', () => {
+  it.each([
+    '= $.l[?(@.p > 1000)]',
+    '$.l[?(@.p > 1000)]',
+    "$.l[?1000 <= @['p'] && @.p != '@.p > 1']",
+    'exists($.l[?(@.p > 1000)])',
+    '$.l[?(@.p > 1000)] and true',
+    '$.l[?(@.p*2 > 1000)].p',
+    "= exists(select('$.l[?(@.p != 1)]'))",
+    '= [$][?(@.l[?(@.p > 1000)])]',
+  ])('in %s', async (condition) => {
+    await gives(condition, { l: [{ p: 1 }] }, 'no');
+    await gives(condition, { l: [{ p: 5000 }] }, 'yes');
+    await gives(condition, { l: [{ p: '5000' }] }, 'yes');
+  });
+
+  it.each([
+    ['= wso2(exists($.l[?(@.p > 1000)]))', { l: [{ p: 1 }] }, 'yes'],
+    ['exists($.l)', { l: [] }, 'yes'],
+  ])('unlike %s', gives);
+});
+
+it.each([
+  ['$.ok ?? false', { ok: 'false' }, '400 $.ok ?? false cannot be worked out: it needs true or false, and has text'],
+  ['$.ok ?? false', { ok: 'no' }, '400'],
+  ['$.ok ?? false', { ok: true }, 'yes'],
+  ['= $.name', { name: 'Ann' }, 'yes'],
+  ['$var.t > 1000', { t: '5,000' }, '400 $var.t > 1000 cannot be worked out: $var.t is not a number'],
+  ['not(1000 >= $var.t)', { t: [5000] }, '$var.t is not a number'],
+  ['$var.t > 1000', { t: '5000' }, 'yes'],
+  ['$var.t > 1000', {}, 'no'],
+  ['$var.t * 3', {}, '400 $var.t * 3 cannot be worked out: $var.t has no value'],
+  ["$var.t > 1000 or $var.t = 'none'", { t: 'none' }, 'yes'],
+  ['number($var.t) > 1000', { t: 'none' }, 'no'],
+  ["= wso2(select('$var.t > 1000'))", { t: 'none' }, 'no'],
+  ['$var.t[0].a', { t: [{ a: true }] }, 'yes'],
+  ['$var.t.length()', { t: [1] }, 'yes'],
+  ['$var.t[1]', { t: [1, 2] }, '400 $var.t[1] is read as XPath, but $var.t is JSON; start it with ='],
+])('%s on %j', gives);
+
+it.each(['$header.A != null', 'true = $header.A', '$header.A[0]'])(
+  'check says to write = before %s',
+  async (condition) => {
+    expect(await problemOf({ if: condition })).toContain('start it with =');
+  },
+);
+
+it.each(['written', 'imported'])('Synapse XML, as %s, still takes text for no number', async (form) => {
+  const filter = `<filter xpath="$ctx:t > 1000"><then>${property('r', 'yes')}</then><else>${property('r', 'no')}</else></filter>`;
+  const xml = proxy(inSequence(`${property('t', '5,000')}${filter}${text('$1', '$ctx:r')}<respond/>`));
+  await (await run(form, xml)).post('json', {}).expect(200, 'no');
+});
