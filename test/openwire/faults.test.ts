@@ -214,9 +214,10 @@ describeOn([ACTIVEMQ_STOMP], 'a broker with no frame limit', (site) => {
       expect((await fetch(bridgeUrl, { method: 'POST', body })).status).toBe(202);
     const letter = await (await peer.collect(`${queue}.DLQ`)).next();
     expect(letter.properties.replywayReason).toMatch(/it has 135\d{6} bytes, .* kept whole in ActiveMQ.DLQ/);
-    expect((await until(() => service.requests[0])).text).toBe('next');
+    // Over nio, the broker copies all that is left of a frame for each write, which is slow on a busy machine.
+    expect((await until(() => service.requests[0], 'the next message', 150_000)).text).toBe('next');
     await until(async () => (await peer.stats('ActiveMQ.DLQ')).bytes - before > 128 * 2 ** 20);
-  });
+  }, 240_000);
 });
 
 describeOn([ACTIVEMQ_STOMP], 'a port that does not speak OpenWire', (site) => {
