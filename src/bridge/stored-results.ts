@@ -1,3 +1,4 @@
+// Gives a proxy its store for async results and idempotency keys, in memory or in Redis.
 import type { Logger } from 'pino';
 import { adopterFor } from '../async/adopter.js';
 import { answerParking, type AnswerParking } from '../async/answer-parking.js';
