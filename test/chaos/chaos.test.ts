@@ -48,8 +48,8 @@ describeOn([ACTIVEMQ], 'a short chaos run', () => {
     await expectNoFailure('activemq-jdbc', { fills: ['queues'] });
   }, 400_000);
 
-  it('stalls no bystander while a store is full', async () => {
-    await expectNoFailure('activemq', { requests: 0, faults: 0, fills: ['unanswered', 'store'] });
+  it('stalls no bystander while queues or a store are full', async () => {
+    await expectNoFailure('activemq', { requests: 0, faults: 0, fills: ['queues', 'unanswered', 'store'] });
   }, 400_000);
 });
 
@@ -76,11 +76,12 @@ it('the ledger sees the other failures', () => {
   for (const token of ['call-4', 'call-4']) ledger.completed(token);
   ledger.deadLettered('send-5', 'poison', 'RELAYED.DLQ');
   ledger.deadLettered('send-600', 'refused', 'RELAYED.DLQ');
+  for (const token of ['call-10', 'named-11']) ledger.deadLettered(token, 'unreachable', 'CALLS.DLQ');
   ledger.stalled('/bystander got 504');
   for (const token of ['group-7', 'group-8', 'group-9']) ledger.confirmedInGroup(token, 'a');
   for (const token of ['group-7', 'group-9', 'group-8', 'group-9']) ledger.ran(token);
   expect(ledger.failures()).toEqual({
-    parkedThoughGood: ['send-5 (poison)'],
+    parkedThoughGood: ['send-5 (poison)', 'named-11 (unreachable)'],
     stalled: ['/bystander got 504'],
     outOfOrder: ['group-9'],
     lost: [],

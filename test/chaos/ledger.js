@@ -7,6 +7,19 @@ export const copyFor = (subscriber, token) => `${token} for ${subscriber}`;
 /** The flows whose messages await no reply. */
 const ONE_WAY = /^(send|hold|spill|news|group)/;
 
+/** The flows whose requests on CALLS name a temporary reply queue, which goes with its bridge's connection. */
+const ON_TEMPORARY_QUEUE = /^(call|steps|ask)/;
+
+/**
+ * A request on CALLS is rightly parked once the caller who waited for it has gone or given up. If the backend was down
+ * as well, it is parked under the error that could not be delivered.
+ */
+function hasLostItsCaller(token, kind, queue) {
+  if (queue !== 'CALLS.DLQ' || token.startsWith('async')) return false;
+  if (['reply-undeliverable', 'expired'].includes(kind)) return true;
+  return ['unreachable', 'backend-lost'].includes(kind) && ON_TEMPORARY_QUEUE.test(token);
+}
+
 /** Everything that was seen of each request, by its unique token, and the verdict on it. */
 export class Ledger {
   requests = 0;
@@ -58,13 +71,10 @@ export class Ledger {
     if (ONE_WAY.test(token) && !isRefused(token)) this.#settled.add(token);
   }
 
-  /** A request on CALLS is rightly parked once the caller who waited for it has gone or given up. */
   deadLettered(token, kind, queue) {
     this.deadLetters[kind] = (this.deadLetters[kind] ?? 0) + 1;
     this.#settled.add(token);
-    const hasLostItsCaller =
-      queue === 'CALLS.DLQ' && ['reply-undeliverable', 'expired'].includes(kind) && !token.startsWith('async');
-    if (!isRefused(token) && !hasLostItsCaller) this.#parkedThoughGood.push(`${token} (${kind})`);
+    if (!isRefused(token) && !hasLostItsCaller(token, kind, queue)) this.#parkedThoughGood.push(`${token} (${kind})`);
   }
 
   /** A call failed, or a queue did not drain, although nothing that it needs was broken. */
