@@ -35,6 +35,18 @@ async function post({ port }, path, body, headers) {
   return response?.status ?? 0;
 }
 
+/** Artemis lets a sender use up its credit of 1,000 messages first, so each round sends more and smaller ones. */
+function fillQueue(bridge, queue) {
+  let count = 1;
+  const isFull = async () => {
+    const body = PADDING.slice(0, PADDING.length / count);
+    const statuses = await Promise.all(Array.from({ length: count }, () => post(bridge, pathOf(queue), body, HURRIED)));
+    count = Math.min(count * 2, 16);
+    return statuses.every((status) => status >= 500);
+  };
+  return until(isFull, `${queue} to fill`, 120_000);
+}
+
 /** Makes a call, and sends to many healthy queues, through each bridge. */
 async function checkBystanders({ bridges }, ledger, during) {
   const paths = ['/bystander', ...ROOMY_QUEUES.map((queue) => pathOf(queue))];
@@ -55,9 +67,7 @@ const FILLS = {
       if ((await post(bridge, pathOf('SPILL'), token + PADDING)) === 202) spilled.push(token);
     }
     for (const token of spilled) ledger.confirmed(token);
-    const isFull = async (queue) => (await post(bridge, pathOf(queue), PADDING, HURRIED)) >= 500;
-    const fill = (queue) => until(() => isFull(queue), `${queue} to fill`, 120_000);
-    await Promise.all(TINY_QUEUES.map(fill));
+    await Promise.all(TINY_QUEUES.map((queue) => fillQueue(bridge, queue)));
     await checkBystanders(rig, ledger, 'queues were full');
     // Long enough for a bridge that blamed the message to use up its attempts.
     await pause(3000);
