@@ -59,7 +59,9 @@ describeOn(RABBITS, "RabbitMQ's adapter", (site) => {
     await Promise.all(times(101, (index) => connection.send(queue, text(String(index))).confirmed));
     for (const received of (await take(connection, queue, 101)).slice(1)) received.ack();
     await connection.close();
-    expect(await until(async () => (await peer.stats(queue.name)).messages)).toBe(1);
+    // A quorum queue's count trails its acknowledgements. Had any been dropped, it would stay above one.
+    await until(async () => (await peer.stats(queue.name)).messages === 1);
+    expect(String((await take(await connectTo(site.url), queue, 1))[0].body)).toBe('0');
   });
 
   it('takes no acknowledgement while its connection closes, and the message stays', async () => {

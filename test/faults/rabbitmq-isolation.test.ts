@@ -104,12 +104,13 @@ describeOnOwn(
       await peer.declare(quorum);
       await peer.channel.assertQueue(classic, { arguments: { 'x-queue-type': 'classic' } });
       // A classic queue of 4.3 refuses the timeout as one of 4.2 refuses this argument, which takes as many bytes.
-      const timeout = /\x12x-consumer-timeout.{9}/s; // eslint-disable-line no-control-regex
+      // One chunk may hold both consumers' frames, so it must be the timeout that follows this queue's name.
+      const timeout = new RegExp(`(?<=${classic}.{0,30})\x12x-consumer-timeout.{9}`, 's');
       const refusedArgument = '\x0fx-stream-offsetS\0\0\0\x07refused';
       link.onData = (chunk, direction) => {
         const bytes = chunk.toString('latin1');
         if (direction === 'in') return Buffer.from(bytes.replace('4.2.5', '4.3.0'), 'latin1');
-        return bytes.includes(classic) ? Buffer.from(bytes.replace(timeout, refusedArgument), 'latin1') : chunk;
+        return Buffer.from(bytes.replace(timeout, refusedArgument), 'latin1');
       };
       const consuming = (queue) => ({ from: { queue }, to: { http: service.url } });
       await bridgeOn(link.url, { quorum: consuming(quorum), classic: consuming(classic) });

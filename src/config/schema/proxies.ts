@@ -27,7 +27,7 @@ const retry = z
     deliveries: integer(1, 1e6)
       .default(8)
       .describe(
-        'A message that the broker has delivered more often than this is parked untried, since it may be what stops the bridge.',
+        'A message is parked untried after this many deliveries that may have crashed the bridge. Lost connections and restarts mostly do not count.',
       ),
     delay: duration.prefault('100ms').describe('The first wait. Each later one doubles, with jitter.'),
     maxDelay: duration.prefault('5s').describe('The longest wait.'),
