@@ -104,7 +104,7 @@ describe('a saved message', () => {
   });
 
   it('stays in the branch that saved it', async () => {
-    const { post } = await proxyWith({ request: [{ parallel: { a: saving } }, ...showing] });
+    const { post } = await proxyWith({ request: [{ parallel: { a: saving } }, { restoreMessage: 'order' }] });
     await post('json', [1]).expect(500, /no message has been saved/);
   });
 });
