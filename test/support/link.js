@@ -25,7 +25,8 @@ export async function openLink(port, { secure } = {}) {
       });
       // A frozen link does not carry the news of a close either.
       from.on('close', () => {
-        if (!pair.isFrozen) to.end();
+        // The other side may be paused for a drain that will never come, and would then not see its own close.
+        if (!pair.isFrozen) to.resume().end();
         if (to.destroyed) pairs.delete(pair);
       });
     };
