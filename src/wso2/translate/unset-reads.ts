@@ -1,5 +1,5 @@
 // WSO2 takes a property or a variable that nothing has set for empty. Here that is a mistake, unless a step declares it.
-import { allSteps, type Sequences } from '../../mediation/definitions.js';
+import { allSteps } from '../../mediation/definitions.js';
 import type { Steps } from '../../mediation/step-kind.js';
 import { analyseStep, isUnsetVariable, variablesSetBy } from '../../mediation/step-reads.js';
 import { ownVariable } from '../runtime/names.js';
@@ -10,7 +10,7 @@ export function declareUnsetVariables({ proxies, sequences, origins, report, usa
   for (const proxy of Object.values(proxies)) {
     const lists = [proxy.request, proxy.response, proxy.fault] as (Steps | undefined)[];
     const visited = new Set<string>();
-    const steps = lists.flatMap((list = []) => [...allSteps(list, [], sequences as Sequences, visited)]);
+    const steps = lists.flatMap((list = []) => [...allSteps(list, [], sequences, visited)]);
     const set = variablesSetBy(steps);
     const unset = new Set<string>();
     for (const placed of set ? steps : []) {
