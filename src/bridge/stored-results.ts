@@ -126,6 +126,6 @@ function parkingFor({ name, config, brokers, holdings }: ProxyContext): AnswerPa
   const called = targetsOf({ ...config, proxies: { [name]: config.proxies[name] as ProxyDefinition } });
   const candidates = [...finalTargetsOf(config, name), ...called.map(({ target }) => target)];
   const onBrokers = candidates.filter((one): one is JmsTarget => !('http' in one));
-  const target = onBrokers.find(({ oneWay }) => !oneWay) ?? onBrokers[0];
+  const target = (onBrokers.find(({ oneWay }) => !oneWay) ?? onBrokers[0]) as JmsTarget;
   return answerParking(name, target, brokers.take(config, target, holdings));
 }
