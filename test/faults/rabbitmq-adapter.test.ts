@@ -57,11 +57,12 @@ describeOn(RABBITS, "RabbitMQ's adapter", (site) => {
   it('sends every acknowledgement before it closes its connection', async () => {
     const [connection, queue, peer] = [await connectTo(site.url), queueNamed('orders'), await site.peer()];
     await Promise.all(times(101, (index) => connection.send(queue, text(String(index))).confirmed));
-    for (const received of (await take(connection, queue, 101)).slice(1)) received.ack();
+    const [kept, ...others] = await take(connection, queue, 101);
+    for (const received of others) received.ack();
     await connection.close();
     // A quorum queue's count trails its acknowledgements. Had any been dropped, it would stay above one.
     await until(async () => (await peer.stats(queue.name)).messages === 1);
-    expect(String((await take(await connectTo(site.url), queue, 1))[0].body)).toBe('0');
+    expect((await take(await connectTo(site.url), queue, 1))[0].body).toEqual(kept.body);
   });
 
   it('takes no acknowledgement while its connection closes, and the message stays', async () => {

@@ -170,7 +170,8 @@ class RabbitConnection implements Connection {
   async close(): Promise<void> {
     if (!this.isOpen) return;
     const flushed = Promise.all([...this.#closedFirst].map((subscription) => subscription.close()));
-    const closing = [flushed.then(() => this.#consuming.close()), this.#publishing.close()];
+    // An error on one socket while it closes ends both, so neither closes before the acknowledgements are through.
+    const closing = [this.#consuming, this.#publishing].map((model) => flushed.then(() => model.close()));
     await waitAtMost(CLOSE_TIMEOUT, Promise.allSettled(closing));
     this.#lifetime.end(new Error('closed'));
   }
