@@ -1,6 +1,7 @@
 // One call through a proxy, as every handler sees it: its id, its deadline and its cancellation.
 import { CallSecrets } from './call-secrets.js';
 import { formatDuration } from './durations.js';
+import type { CallEnded } from './events.js';
 import { Fault, type DeliveryState } from './fault.js';
 import { IdSequence } from './ids.js';
 import type { Lease } from './memory/budget.js';
@@ -43,6 +44,8 @@ export interface ExchangeOptions {
   readonly onConfirmed?: (replyIds: readonly string[]) => void;
   /** Is told of each request whose reply, as it stands, would be the proxy's answer, just before it is sent. */
   readonly onFinalRequest?: (request: Message, reading: ReplyReading | undefined) => void;
+  /** Is given the report of this call, which its request id cannot find: several messages may share one. */
+  readonly onEnded?: (call: CallEnded) => void;
   /** A reply on a named queue is acknowledged only once this says that it has been stored elsewhere. */
   readonly replyKept?: Promise<boolean>;
   /** What the call holds of its proxy's memory budget. Its children share it, unless they are given a part. */
@@ -61,10 +64,13 @@ const CANCELLATIONS = {
 const ids = new IdSequence();
 const NO_SECRETS = new CallSecrets();
 
-/** The caller's own request id where it is fit for a log line and a header, and otherwise a new one. */
+/** Printable ASCII with no space at either end, which every header and log line holds unchanged. */
+const FIT_REQUEST_ID = /^(?! )[ -~]{1,128}(?<! )$/;
+
+/** The caller's own request id where it is fit to be one, and otherwise a new one. */
 export function requestIdOf(headers: Headers): string {
   const given = headerOf(headers, REQUEST_ID_HEADER);
-  return given !== undefined && /^[\w.:@=+/-]{1,128}$/.test(given) ? given : ids.next();
+  return given !== undefined && FIT_REQUEST_ID.test(given) ? given : ids.next();
 }
 
 /** The trace that a W3C `traceparent` header names, if it names one. */
