@@ -44,9 +44,12 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   events.on('retry', ({ fault, ...call }) =>
     log.debug({ ...call, ...faultFields(fault) }, `trying again: ${fault.message}`),
   );
-  events.on('deadLetter', ({ fault, ...call }) =>
-    warn({ ...call, ...faultFields(fault) }, `dead letter: ${fault.message}`),
+  events.on('deadLetter', ({ proxy, requestId, queue, letterId, fault }) =>
+    warn({ proxy, requestId, queue, letterId, ...faultFields(fault) }, `dead letter: ${fault.message}`),
   );
+  events.on('tapped', ({ fault, ...copy }) => {
+    if (fault) warn({ ...copy, ...faultFields(fault) }, `a tap's copy was lost: ${fault.message}`);
+  });
   events.on('strayReply', ({ detail, ...stray }) =>
     warn(stray, `${stray.reason} reply ${stray.parkedOn ? 'parked' : 'dropped'}: ${detail}`),
   );

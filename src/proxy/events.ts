@@ -38,7 +38,13 @@ export interface BridgeEventMap {
   started: [proxy: string];
   ended: [CallEnded];
   retry: [{ proxy: string; requestId: string; fault: Fault }];
-  deadLetter: [{ proxy: string; requestId: string; fault: Fault; queue: string }];
+  deadLetter: [
+    { proxy: string; requestId: string; fault: Fault; queue: string; letterId?: string; lastCall?: CallEnded },
+  ];
+  /** A dead letter that was replayed has been tried, or has come to its end. */
+  letterTried: [{ mark: string; state: 'waiting' | 'succeeded' | 'failed' | 'parked'; fault?: Fault }];
+  /** What came of a copy that a `tap` step made. One that is `dropped` was over the bound, and never tried. */
+  tapped: [{ proxy: string; requestId: string; outcome: 'sent' | 'failed' | 'dropped'; fault?: Fault }];
   /** Messages of a plain topic were lost, because the proxy could not keep up with them. */
   dropped: [{ proxy: string; count: number }];
   strayReply: [StrayReply];

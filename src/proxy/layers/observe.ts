@@ -20,11 +20,17 @@ interface Verdict extends Pick<CallEnded, 'outcome' | 'fault' | 'handled'> {
  * secret. A reply with a 5xx status is reported as a failure, and still goes to its caller as it is.
  */
 export function observe(proxy: string, events: BridgeEvents, calls: InProgress): Layer {
-  function reportEnd({ id: requestId, startedAt, secrets }: Exchange, verdict: Verdict, traceId: string | undefined) {
+  function reportEnd(
+    { id: requestId, startedAt, secrets, options }: Exchange,
+    verdict: Verdict,
+    traceId: string | undefined,
+  ) {
     const { outcome, fault, handled, errorReply } = verdict;
     const milliseconds = performance.now() - startedAt;
     const backend = errorReply && (fault ?? handled) && backendErrorOf(errorReply, secrets);
-    events.emit('ended', { proxy, requestId, milliseconds, outcome, fault, traceId, handled, backend });
+    const call = { proxy, requestId, milliseconds, outcome, fault, traceId, handled, backend };
+    events.emit('ended', call);
+    options.onEnded?.(call);
   }
 
   return (next) => async (request, exchange) => {
@@ -83,8 +89,10 @@ export function reportRefusal(
   requestId: string,
   refusal: Fault,
   secrets = new CallSecrets(),
-): void {
+): CallEnded {
   const fault = secrets.conceal(refusal);
+  const call: CallEnded = { proxy, requestId, milliseconds: 0, outcome: 'failed', fault, traceId: fault.traceId };
   events.emit('started', proxy);
-  events.emit('ended', { proxy, requestId, milliseconds: 0, outcome: 'failed', fault, traceId: fault.traceId });
+  events.emit('ended', call);
+  return call;
 }
