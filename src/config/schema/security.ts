@@ -1,4 +1,5 @@
-// The schemas of TLS, logins, rate limits and CORS.
+// The schemas of TLS, trusted proxies, logins, signatures, rate limits and CORS.
+import { isIP } from 'node:net';
 import { z } from 'zod';
 import { duration, flag, headerName, httpUrl, integer, name, oneOrMore, secret } from './values.js';
 
@@ -24,6 +25,28 @@ export const clientTls = z
     verify: flag.default(true).describe('False accepts any certificate, and so any impostor.'),
   })
   .describe('TLS settings.');
+
+const NAMED_RANGES = ['loopback', 'linklocal', 'uniquelocal'];
+
+function isAddressOrRange(text: string): boolean {
+  const [, address = '', bits] = /^([^/%]+)(?:\/(\d+))?$/.exec(text) ?? [];
+  const version = isIP(address);
+  if (version === 0) return NAMED_RANGES.includes(text);
+  return bits === undefined || Number(bits) <= (version === 4 ? 32 : 128);
+}
+
+export const trustedProxies = z
+  .array(
+    name
+      .refine(
+        isAddressOrRange,
+        `must be an IP address, a range such as 10.0.0.0/8, or one of ${NAMED_RANGES.join(', ')}`,
+      )
+      .refine((range) => !/\/0+$/.test(range), "would let every caller choose its address; list the balancers' range"),
+  )
+  .describe(
+    'Addresses and ranges of load balancers. Only from these are `X-Forwarded-*` and `Forwarded` believed and passed on.',
+  );
 
 export const callerAuth = z
   .strictObject({

@@ -9,3 +9,7 @@ export function originOf({ headers, socket }: IncomingMessage): string {
 
 /** The path under which a user's Express app has mounted the bridge. Otherwise empty. */
 export const mountOf = (request: IncomingMessage & { baseUrl?: string }): string => request.baseUrl ?? '';
+
+/** The caller's IP address. A listener on `::` sees an IPv4 address in its IPv6 form, which is undone here. */
+export const callerAddressOf = ({ socket }: IncomingMessage): string | undefined =>
+  socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');

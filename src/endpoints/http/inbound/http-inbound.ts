@@ -15,6 +15,7 @@ import { withHeaders, type HttpDetails, type Message } from '../../../proxy/mess
 import type { Outcome } from '../../../proxy/outcome.js';
 import { NOTE_NAMES } from '../../../proxy/stored-notes.js';
 import { readBody } from '../body.js';
+import { callerAddressOf } from './caller-address.js';
 import type { Capacity } from './capacity.js';
 import { forwardingHeaders, readHeaders } from '../headers.js';
 import type { Guard, HttpCall } from './http-call.js';
@@ -148,8 +149,7 @@ export class HttpInbound {
 }
 
 function withCaller({ http, request, proven }: HttpCall): HttpDetails {
-  // A listener on `::` sees an IPv4 address in its IPv6 form.
-  const remoteAddress = request.socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
+  const remoteAddress = callerAddressOf(request);
   const { host } = request.headers;
   const origin = host && `${'encrypted' in request.socket ? 'https' : 'http'}://${host}`;
   return { ...http, caller: { ...proven, remoteAddress, origin } };
