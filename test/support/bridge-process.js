@@ -24,7 +24,7 @@ export async function spawnBridge(
   const [line] = await started.printed(/^\{.*"adminUrl".*\}$/m);
   const { url, adminUrl } = JSON.parse(line);
   const ready = () =>
-    until(async () => (await fetch(`${adminUrl}/readyz`)).ok, `the bridge to be ready:\n${started.output}`);
+    until(async () => (await fetch(`${adminUrl}/readyz?strict`)).ok, `the bridge to be ready:\n${started.output}`);
   if (waitUntilReady) await ready();
   return Object.assign(started, { url, adminUrl, ready });
 }

@@ -1,8 +1,9 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { compile, mavenClasspath } from './java.js';
-import { freePorts, root, startProcess } from './processes.js';
+import { compile, LIGHT_JVM, mavenClasspath, startJava } from './java.js';
+import { startKafka } from './kafka.js';
+import { freePorts, root } from './processes.js';
 import { startRabbit3, startRabbit4 } from './rabbitmq.js';
 import { needPackage, Unavailable } from './system-packages.js';
 
@@ -21,9 +22,6 @@ async function fromDebian() {
   return compile(javaSources('activemq'), classpath, (source) => source.replaceAll('jakarta.jms', 'javax.jms'));
 }
 
-/** Quick to start, and light enough for several at once on two cores. */
-const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto'];
-
 /** `argumentsFor` gives the broker's arguments from free ports, which it takes by the name that they get in `address`. */
 async function startJavaBroker({ classpath: base, client, factory, argumentsFor }, options = {}) {
   const { jvm = LIGHT_JVM, setups = [], properties = {}, fixedPorts = {} } = options;
@@ -33,14 +31,7 @@ async function startJavaBroker({ classpath: base, client, factory, argumentsFor 
   const [ports, address] = [await freePorts(8), {}];
   const port = (name) => (address[name] = fixedPorts[name] ?? ports.pop());
   const data = await mkdtemp(join(tmpdir(), 'replyway-broker-'));
-  const java = async (...args) => {
-    const logging = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
-    const started = startProcess('java', [...jvm, '-Xmx2g', logging, '-cp', classpath, ...args.map(String)], {
-      cwd: data,
-    });
-    await started.printed(/^READY$/m);
-    return started;
-  };
+  const java = (...args) => startJava([...jvm, '-Xmx2g'], classpath, args, data);
   const brokerArguments = [data, port('stats'), ...argumentsFor(port)];
   const launch = () => java(...settings, 'TestBroker', ...brokerArguments);
   address.nativeUrl = `tcp://127.0.0.1:${address.openwire}`;
@@ -62,7 +53,7 @@ async function startJavaBroker({ classpath: base, client, factory, argumentsFor 
 }
 
 /** The URL scheme for each protocol's port in a broker's `address`. */
-export const SCHEMES = { openwire: 'tcp', stomp: 'stomp', amqp10: 'amqp10', amqp091: 'amqp' };
+export const SCHEMES = { openwire: 'tcp', stomp: 'stomp', amqp10: 'amqp10', amqp091: 'amqp', kafka: 'kafka' };
 
 /** The frame limit of the configuration that ActiveMQ comes with. */
 export const FRAME_LIMIT = 10 * 2 ** 20;
@@ -121,12 +112,15 @@ const starters = {
     ),
   rabbitmq: startRabbit3,
   rabbitmq4: startRabbit4,
+  kafka: startKafka,
+  'kafka-cluster': (options) => startKafka({ nodes: 3, ...options }),
 };
 
 /**
  * Starts a private broker on free loopback ports. `activemq` (6) and `activemq5` (Debian's) have no connector but
  * OpenWire. `activemq-all` has every connector, and `activemq5-stomp` adds STOMP and has no scheduler. The others are
- * `artemis`, `rabbitmq` (3) and `rabbitmq4`. Rejects with Unavailable where it cannot be had.
+ * `artemis`, `rabbitmq` (3), `rabbitmq4`, `kafka` and `kafka-cluster`, which has three nodes. Rejects with Unavailable
+ * where it cannot be had.
  *
  * An ActiveMQ takes `hasScheduler`, `connectorParameters` for its connectors' URLs, `setups` (the names of classes in
  * test/java/activemq/setups) and the system `properties` that those read. `fixedPorts` chooses a connector's port.

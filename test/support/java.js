@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, delimiter, join } from 'node:path';
-import { root, run } from './processes.js';
+import { root, run, startProcess } from './processes.js';
 import { needPackage, Unavailable } from './system-packages.js';
 
 async function cacheFor(...contents) {
@@ -37,4 +37,15 @@ export async function compile(files, classpath, edit = (source) => source) {
     await writeFile(join(folder, 'compiled'), '');
   }
   return folder + delimiter + classpath;
+}
+
+/** Quick to start, and light enough for several at once on two cores. */
+export const LIGHT_JVM = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', '-Xshare:auto'];
+
+/** Starts a Java program in the folder `cwd`, and resolves once it has printed READY. */
+export async function startJava(flags, classpath, args, cwd) {
+  const logging = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
+  const started = startProcess('java', [...flags, logging, '-cp', classpath, ...args.map(String)], { cwd });
+  await started.printed(/^READY$/m);
+  return started;
 }

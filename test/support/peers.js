@@ -1,108 +1,35 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { connect } from 'node:net';
-import { createInterface } from 'node:readline';
 import amqp from 'amqplib';
-import { until } from './processes.js';
+import { connectToJava } from './java-client.js';
+import { KafkaPeer } from './kafka-peer.js';
+import { Peer } from './peer.js';
 
 const destinationOf = (to) => (typeof to === 'string' ? { queue: to } : to);
-
-/**
- * The other party on a broker. A destination is a queue's name, `{ topic }`, or a message's `replyTo`. A message has
- * one of `text`, `bytes`, `map`, `object`, `stream` and `bodiless`, and any of `properties`, `correlationId`, `replyTo`,
- * `persistent`, `priority`, `timeToLive`, `type` and `compressed`.
- */
-class Peer {
-  /** What went wrong in listeners, which no caller awaits. */
-  errors = [];
-
-  /** Consumes a destination into a list. `next()` takes its messages one by one. */
-  async collect(from, options) {
-    const messages = [];
-    let taken = 0;
-    const stop = await this.listen(from, (message) => messages.push(message), options);
-    const next = async () => {
-      const index = taken++;
-      return until(() => messages[index], `message ${index + 1} on ${JSON.stringify(from)} ${this.errors}`);
-    };
-    return { messages, next, stop };
-  }
-
-  /** Replies with what `answer` gives, by the correlation id or else the message id unless it says otherwise. */
-  serve(from, answer, options) {
-    const reply = async (request) => {
-      const message = await answer(request);
-      if (message)
-        await this.send(request.replyTo, { correlationId: request.correlationId ?? request.messageId, ...message });
-    };
-    return this.listen(from, (request) => reply(request).catch((error) => this.errors.push(error)), options);
-  }
-
-  /** A requester with one temporary queue. `call` resolves with the first reply that is correlated to its request. */
-  async requester() {
-    const replyTo = await this.temporaryQueue();
-    const { messages: replies } = await this.collect(replyTo);
-    const call = async (to, message) => {
-      const messageId = await this.send(to, { replyTo, ...message });
-      const id = message.correlationId ?? messageId;
-      return until(
-        () => replies.find(({ correlationId }) => correlationId === id),
-        `the reply to ${id} ${this.errors}`,
-      );
-    };
-    return { call, replies, replyTo };
-  }
-}
 
 const withBytes = (message) =>
   message.bytes === undefined ? message : { ...message, bytes: Buffer.from(message.bytes, 'base64') };
 
 /** Drives the broker's own Java JMS client. */
 class JavaPeer extends Peer {
-  #socket;
-  #ids = 0;
-  #answers = new Map();
-  #listeners = new Map();
+  #java;
 
-  constructor(socket, statsPort) {
-    super();
-    this.#socket = socket.setNoDelay(true).on('error', (error) => this.errors.push(error));
+  constructor(java, statsPort) {
+    super(java.errors);
+    this.#java = java;
     this.statsPort = statsPort;
-    createInterface(socket)
-      .on('error', () => undefined)
-      .on('line', (line) => this.#receive(JSON.parse(line)));
-    socket.on('close', () => this.#answers.forEach((answer) => answer({ error: 'the Java client has gone' })));
-  }
-
-  #receive(event) {
-    const { listener, message, error, id } = event;
-    if (listener === undefined) this.#answers.get(id)(event);
-    else if (error) this.errors.push(new Error(error));
-    else this.#listeners.get(listener)?.(withBytes(message));
-  }
-
-  #ask(command, id = ++this.#ids) {
-    this.#socket.write(`${JSON.stringify({ ...command, id })}\n`);
-    return new Promise((resolve, reject) =>
-      this.#answers.set(id, ({ result, error }) => {
-        this.#answers.delete(id);
-        if (error) reject(new Error(error));
-        else resolve(result);
-      }),
-    );
   }
 
   /** JMS brokers create a queue when it is first used. */
   async declare() {}
 
   temporaryQueue() {
-    return this.#ask({ do: 'temporaryQueue' });
+    return this.#java.ask({ do: 'temporaryQueue' });
   }
 
   /** Resolves with the message id. */
   send(to, message) {
     const { bytes, replyTo } = message;
-    return this.#ask({
+    return this.#java.ask({
       ...message,
       do: 'send',
       to: destinationOf(to),
@@ -113,28 +40,29 @@ class JavaPeer extends Peer {
 
   /** The frame in which ActiveMQ would deliver a message, by the Java client's own codec. */
   async marshal(message) {
-    const frame = await this.#ask({ ...message, do: 'marshal', bytes: message.bytes?.toString('base64') });
+    const frame = await this.#java.ask({ ...message, do: 'marshal', bytes: message.bytes?.toString('base64') });
     return Buffer.from(frame, 'base64');
   }
 
   /** The `message` or `command` that the same codec reads from a frame, and the `frame` that it writes for it. */
   async unmarshal(frame) {
-    const { message, command, frame: again } = await this.#ask({ do: 'unmarshal', frame: frame.toString('base64') });
+    const {
+      message,
+      command,
+      frame: again,
+    } = await this.#java.ask({ do: 'unmarshal', frame: frame.toString('base64') });
     return { message: message && withBytes(message), command, frame: Buffer.from(again, 'base64') };
   }
 
   /** Resolves with the function that stops listening. */
-  async listen(from, onMessage, options) {
-    const listener = ++this.#ids;
-    this.#listeners.set(listener, onMessage);
-    await this.#ask({ do: 'listen', from: destinationOf(from), ...options }, listener);
-    return () => this.#ask({ do: 'stop', listener });
+  listen(from, onMessage, options) {
+    const command = { do: 'listen', from: destinationOf(from), ...options };
+    return this.#java.start(command, (message) => onMessage(withBytes(message)));
   }
 
   /** Sends each body back, without leaving Java. */
-  async echo(from, options) {
-    const listener = await this.#ask({ do: 'echo', from: destinationOf(from), ...options });
-    return () => this.#ask({ do: 'stop', listener });
+  echo(from, options) {
+    return this.#java.start({ do: 'echo', from: destinationOf(from), ...options });
   }
 
   /** `messages` and `consumers` of a queue, and the names of the broker's `temporaryQueues`. */
@@ -142,8 +70,8 @@ class JavaPeer extends Peer {
     return (await fetch(`http://127.0.0.1:${this.statsPort}/${queue}`)).json();
   }
 
-  async close() {
-    if (!this.#socket.closed) await new Promise((resolve) => this.#socket.end().on('close', resolve));
+  close() {
+    return this.#java.close();
   }
 }
 
@@ -223,12 +151,11 @@ class RabbitPeer extends Peer {
   }
 }
 
-export async function connectPeer({ amqp091, peer, stats }) {
+export async function connectPeer({ amqp091, kafka, peer, stats }) {
   if (amqp091) {
     const model = await amqp.connect(`amqp://127.0.0.1:${amqp091}`, { noDelay: true });
     return new RabbitPeer(model, await model.createConfirmChannel());
   }
-  const socket = connect(peer, '127.0.0.1');
-  await once(socket, 'connect');
-  return new JavaPeer(socket, stats);
+  const java = await connectToJava(peer);
+  return kafka ? new KafkaPeer(java) : new JavaPeer(java, stats);
 }

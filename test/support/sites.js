@@ -1,8 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { afterAll, describe, inject, it, onTestFinished } from 'vitest';
 import { SCHEMES, startBroker } from './brokers.js';
+import { kafkaUrl } from './kafka.js';
 import { openLink } from './link.js';
 import { startNetwork } from './network.js';
+import { isNodeNewEnough } from './newer-node.js';
 import { connectPeer } from './peers.js';
 import { isQuickRun, Unavailable } from './system-packages.js';
 
@@ -16,9 +18,16 @@ const SITES = {
   'Artemis over AMQP 1.0': ['artemis', 'amqp10'],
   'RabbitMQ 3': ['rabbitmq', 'amqp091'],
   'RabbitMQ 4 with quorum queues': ['rabbitmq4', 'amqp091'],
+  'Kafka 4': ['kafka', 'kafka'],
+  'Kafka 4 on three nodes': ['kafka-cluster', 'kafka'],
 };
 
-export const ALL = Object.keys(SITES);
+/** Only files in test/kafka, and those whose name starts with "kafka", run on a Node that these sites can use. */
+const KAFKAS = Object.keys(SITES).filter((name) => SITES[name][1] === 'kafka');
+export const [KAFKA, KAFKA_CLUSTER] = KAFKAS;
+
+/** Every site that has queues of its own. */
+export const ALL = Object.keys(SITES).filter((name) => !KAFKAS.includes(name));
 export const [ACTIVEMQ, OLD_ACTIVEMQ, ACTIVEMQ_STOMP, OLD_ACTIVEMQ_STOMP, ACTIVEMQ_AMQP, ARTEMIS, RABBITMQ, QUORUM] =
   ALL;
 export const RABBITS = [RABBITMQ, QUORUM];
@@ -41,7 +50,7 @@ export function siteAt(address, protocol, name) {
     scheme,
     address,
     port: address[protocol],
-    url: `${scheme}://127.0.0.1:${address[protocol]}`,
+    url: protocol === 'kafka' ? kafkaUrl(address.kafkaPorts) : `${scheme}://127.0.0.1:${address[protocol]}`,
     /** A client of the broker's own, closed when the test ends. */
     async peer() {
       const peer = await connectPeer(address);
@@ -64,11 +73,17 @@ export function skipBecause(reason) {
   }
 }
 
-const isSelected = (name) => !isQuickRun && new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name);
+/** Why a site is left out of this run, if it is. */
+function reasonToLeaveOut(name) {
+  if (isQuickRun || !new RegExp(process.env.TEST_BROKERS ?? '', 'i').test(name))
+    return `${name} does not match TEST_BROKERS`;
+  if (KAFKAS.includes(name) && !isNodeNewEnough) return `${name} needs Node 24, which could not be installed`;
+}
 
 async function findSite(name) {
   const [broker, protocol] = SITES[name];
-  if (!isSelected(name)) return `${name} does not match TEST_BROKERS`;
+  const reason = reasonToLeaveOut(name);
+  if (reason) return reason;
   const { address, unavailable, error } = await (await fetch(`${inject('brokerService')}/${broker}`)).json();
   if (error) throw new Error(error);
   if (!address?.[protocol])
@@ -99,7 +114,8 @@ export async function linkTo(site, options) {
 /** Defines a suite on what `start` starts for it alone, and stops that afterwards. */
 function describeOnStarted(name, title, start, define) {
   describe(`${title}: ${name}`, async () => {
-    if (!isSelected(name)) return skipBecause(`${name} does not match TEST_BROKERS`);
+    const reason = reasonToLeaveOut(name);
+    if (reason) return skipBecause(reason);
     const started = await start().catch((error) => {
       if (!(error instanceof Unavailable)) throw error;
       skipBecause(`${name}: ${error.message}`);
