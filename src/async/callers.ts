@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { ResultSettings } from '../config/schema/operations.js';
+import { callerAddressOf, proxyReports } from '../endpoints/http/inbound/caller-address.js';
 import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import { digestOfParts } from '../proxy/digest.js';
 import { isCredential } from '../proxy/end-to-end.js';
@@ -58,8 +59,10 @@ function otherCredentials(headers: IncomingHttpHeaders): unknown[] {
   return names.sort().map((name) => [name, headers[name]]);
 }
 
-/** Behind load balancers, this is the address that the first of them reports, whichever of them the call came through. */
-function clientAddressOf({ headers, socket }: IncomingMessage): string | undefined {
+/** With no `http.trustedProxies`, this is the address that the first load balancer reports, whichever one that was. */
+function clientAddressOf(request: IncomingMessage): string | undefined {
+  if (proxyReports.has(request)) return callerAddressOf(request);
+  const { headers, socket } = request;
   const reported =
     headers['x-forwarded-for'] ?? /\bfor="?([^";,]+)/i.exec(headers.forwarded ?? '')?.[1] ?? headers['x-real-ip'];
   if (reported === undefined) return socket.remoteAddress;

@@ -1,5 +1,6 @@
 // Decides whether a request repeats the first one that had its idempotency key.
 import type { IncomingHttpHeaders } from 'node:http';
+import { hostOf } from '../endpoints/http/inbound/caller-address.js';
 import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import { digestOfParts } from '../proxy/digest.js';
 import { isIncidental } from '../proxy/end-to-end.js';
@@ -32,7 +33,7 @@ export function comparedHeaders({ request: sent }: HttpCall, request: Message, r
   });
   // The port is left out, since instances of one bridge may differ in it.
   if (rules.seesCookieAndHost && !ignored.includes('host'))
-    compared.push(['Host', sent.headers.host?.replace(/:\d+$/, '').toLowerCase() ?? '']);
+    compared.push(['Host', hostOf(sent)?.replace(/:\d+$/, '').toLowerCase() ?? '']);
   return compared;
 }
 

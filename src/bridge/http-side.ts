@@ -1,6 +1,7 @@
 // Builds the part of a proxy that serves HTTP callers: its routes, guards and stored results.
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
 import { anyLoginOf } from '../config/logins.js';
+import type { Config } from '../config/schema/index.js';
 import type { CallerAuth } from '../config/schema/security.js';
 import type { Guard } from '../endpoints/http/inbound/http-call.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
@@ -50,6 +51,7 @@ export async function buildHttpSide(
     sharedParts.take(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
+  const trustedProxies = await trustedProxiesOf(context.config);
   const callsBackend = targetsOf(context.config, [name]).some(({ target }) => 'http' in target);
   const parts = {
     proxy: name,
@@ -77,7 +79,11 @@ export async function buildHttpSide(
       guards: authenticate,
       serve: calls.collect,
     });
-    routes.push({ path: `${resultsPath(name)}/{id}`, methods: ['GET'], served: { inbound: polls, cors } });
+    routes.push({
+      path: `${resultsPath(name)}/{id}`,
+      methods: ['GET'],
+      served: { inbound: polls, cors, trustedProxies },
+    });
     serve = calls.around(serve);
     holdings.add(async () => {
       await runner.close();
@@ -97,8 +103,14 @@ export async function buildHttpSide(
   serve = await withWsdl(serve, { ...context, fetchDocument });
   const inbound = new HttpInbound({ ...parts, guards, serve });
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
-  const route = { methods: from.methods, served: { inbound, cors }, family: definition.partOf?.facade };
+  const route = { methods: from.methods, served: { inbound, cors, trustedProxies }, family: definition.partOf?.facade };
   return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
+}
+
+async function trustedProxiesOf({ http: { trustedProxies: ranges } }: Config): Promise<HttpProxy['trustedProxies']> {
+  if (!ranges) return undefined;
+  const { TrustedProxies } = await import('../endpoints/http/inbound/trusted-proxies.js');
+  return new TrustedProxies(ranges);
 }
 
 /** The operations of one API share their verifiers, and so fetch an issuer's keys once. */

@@ -49,9 +49,9 @@ export type UrlValue = string | string[] | Record<string, string>;
 
 /** Who sent an HTTP request. Only the listener makes one, and no header, property or step can. */
 export interface Caller {
-  /** The other end of the connection. */
+  /** The other end of the connection, or the address that trusted proxies report. */
   readonly remoteAddress: string | undefined;
-  /** The scheme and the Host header that it called. */
+  /** The scheme, host and port that it called. */
   readonly origin?: string;
   readonly user?: string;
   /** The payload of a verified token, as JSON text, so that a long number keeps its digits. */
@@ -62,6 +62,8 @@ export interface HttpDetails {
   readonly method: string;
   /** The whole path as the caller sent it, still percent-encoded. */
   readonly path: string;
+  /** The path that a trusted proxy has taken off the front of the caller's URL. */
+  readonly prefix?: string;
   /** What a route's `/*` matched, with its leading slash and still percent-encoded; otherwise empty. */
   readonly subPath: string;
   /** Without the question mark, still percent-encoded. */

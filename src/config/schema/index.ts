@@ -6,7 +6,7 @@ import { outboundProxy } from './egress.js';
 import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
 import { proxy, type ProxyDefinition } from './proxies.js';
-import { serverTls } from './security.js';
+import { serverTls, trustedProxies } from './security.js';
 import { duration, integer, name, secret, size } from './values.js';
 
 const listener = (port: number) => ({
@@ -23,6 +23,7 @@ export const configSchema = z.strictObject({
     .strictObject({
       ...listener(8280),
       headersTimeout: duration.prefault('5s').describe('How long a caller may take over its headers. Then: 408.'),
+      trustedProxies: trustedProxies.optional(),
     })
     .prefault({})
     .describe('The listener for callers.'),

@@ -1,6 +1,5 @@
 // Converts between HTTP's flat lists of headers and the headers of a Message.
 import { isUtf8 } from 'node:buffer';
-import type { IncomingMessage } from 'node:http';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { memoize } from '../../proxy/memoize.js';
 import { emptyRecord, isSeveral, type Headers, type HeaderValue } from '../../proxy/message.js';
@@ -40,28 +39,6 @@ export function readHeaders(
     }
   }
   return headers;
-}
-
-/**
- * The X-Forwarded headers, with this hop added to what the caller claims. With `addsMissing` false, only those that the
- * caller sent, so that a queue's messages do not grow for nothing.
- */
-export function forwardingHeaders(
-  { headers, socket }: IncomingMessage,
-  addsMissing: boolean,
-): Record<string, string> | undefined {
-  const { 'x-forwarded-for': addresses, 'x-forwarded-port': ports, 'x-forwarded-proto': protocols } = headers;
-  if (!addsMissing && (addresses ?? ports ?? protocols) === undefined) return undefined;
-  const isSecure = 'encrypted' in socket;
-  const forwarding: Record<string, string> = {};
-  const append = (name: string, claimed: string | string[] | undefined, own: string) => {
-    if (claimed || addsMissing) forwarding[name] = claimed ? `${String(claimed)},${own}` : own;
-  };
-  append('X-Forwarded-For', addresses, socket.remoteAddress ?? 'unknown');
-  append('X-Forwarded-Port', ports, /:(\d+)$/.exec(headers.host ?? '')?.[1] ?? (isSecure ? '443' : '80'));
-  append('X-Forwarded-Proto', protocols, isSecure ? 'https' : 'http');
-  if (addsMissing && !headers['x-forwarded-host'] && headers.host) forwarding['X-Forwarded-Host'] = headers.host;
-  return forwarding;
 }
 
 /** Reads a value as UTF-8 if it is that. Node takes header bytes for Latin-1, and most clients write UTF-8. */

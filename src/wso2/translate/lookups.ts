@@ -202,7 +202,7 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
 }
 
 /** The bridge adds its own hop to these lists before any step runs, and WSO2 does not. */
-const FORWARDING_LISTS = /^x-forwarded-(for|port|proto)$/i;
+const FORWARDING_LISTS = /^(x-forwarded-(for|port|proto)|via)$/i;
 
 function headerLookup(name: string, scope: Scope): Expression {
   const header = lookup('header', name);

@@ -1,15 +1,55 @@
-// The address at which a caller reaches the bridge, for the URLs that are sent back to it.
+// Where a caller is, and the address at which it reaches the bridge, through load balancers too.
 import type { IncomingMessage } from 'node:http';
+import type { Socket } from 'node:net';
 
-/** The scheme, host and port by which this caller reached us, through a TLS terminator too. */
-export function originOf({ headers, socket }: IncomingMessage): string {
-  const isSecure = 'encrypted' in socket || /^https\b/.test(String(headers['x-forwarded-proto']));
-  return `${isSecure ? 'https' : 'http'}://${headers.host ?? `localhost:${socket.localPort}`}`;
+/** What is believed of a request's `X-Forwarded-*` and `Forwarded` headers, where `http.trustedProxies` is set. */
+export interface ProxyReport {
+  /** False if the request came from anyone else. Nothing is then believed, and the other fields are unset. */
+  readonly isTrusted: boolean;
+  readonly address?: string;
+  readonly scheme?: string;
+  /** With its port. */
+  readonly host?: string;
+  /** The path that a balancer has taken off the front of the caller's URL. */
+  readonly prefix?: string;
+  /** The `X-Forwarded-For` to pass on. */
+  readonly addresses?: string;
+  /** The `Forwarded` to pass on. */
+  readonly forwarded?: string;
 }
 
-/** The path under which a user's Express app has mounted the bridge. Otherwise empty. */
-export const mountOf = (request: IncomingMessage & { baseUrl?: string }): string => request.baseUrl ?? '';
+/** The dispatcher adds each request, where `http.trustedProxies` is set. */
+export const proxyReports = new WeakMap<IncomingMessage, ProxyReport>();
 
-/** The caller's IP address. A listener on `::` sees an IPv4 address in its IPv6 form, which is undone here. */
-export const callerAddressOf = ({ socket }: IncomingMessage): string | undefined =>
-  socket.remoteAddress?.replace(/^::ffff:(?=\d+\.)/, '');
+/** An IPv4 address without the IPv6 form in which a listener on `::` sees it. */
+export const plainAddress = (address: string): string => address.replace(/^::ffff:(?=\d+\.)/i, '');
+
+export const schemeOfConnection = (socket: Socket): string => ('encrypted' in socket ? 'https' : 'http');
+
+/** The caller's IP address: the one that trusted proxies report, or else the other end of the connection. */
+export function callerAddressOf(request: IncomingMessage): string | undefined {
+  const address = proxyReports.get(request)?.address ?? request.socket.remoteAddress;
+  return address && plainAddress(address);
+}
+
+/** The host and port that the caller asked for. */
+export const hostOf = (request: IncomingMessage): string | undefined =>
+  proxyReports.get(request)?.host ?? request.headers.host;
+
+/** With no `http.trustedProxies`, anyone may say that it came by HTTPS, since that changes only its own URLs. */
+function schemeOf(request: IncomingMessage): string {
+  const report = proxyReports.get(request);
+  if (report) return report.scheme ?? schemeOfConnection(request.socket);
+  return /^https\b/.test(String(request.headers['x-forwarded-proto'])) ? 'https' : schemeOfConnection(request.socket);
+}
+
+/** The scheme, host and port by which this caller reached us. */
+export const originOf = (request: IncomingMessage): string =>
+  `${schemeOf(request)}://${hostOf(request) ?? `localhost:${request.socket.localPort}`}`;
+
+/** The path under which a trusted proxy serves the bridge. Otherwise empty. */
+export const prefixOf = (request: IncomingMessage): string => proxyReports.get(request)?.prefix ?? '';
+
+/** What comes before a route's path in the caller's URL: that prefix, and where a user's Express app has the bridge. */
+export const mountOf = (request: IncomingMessage & { baseUrl?: string }): string =>
+  prefixOf(request) + (request.baseUrl ?? '');

@@ -4,28 +4,35 @@ import { requestIdOf } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Headers, Message } from '../../../proxy/message.js';
 import type { CorsPolicy } from '../guards/cors.js';
+import { proxyReports } from './caller-address.js';
 import type { HttpInbound } from './http-inbound.js';
 import { respondWithFault } from './respond.js';
+import type { TrustedProxies } from './trusted-proxies.js';
 import { Routes, type Route } from '../routes.js';
 
 export interface HttpProxy {
   readonly inbound: HttpInbound;
   readonly cors?: CorsPolicy;
+  /** All the proxies of a configuration trust the same ones. */
+  readonly trustedProxies?: TrustedProxies;
 }
 
 /** Sends each request to its proxy. A reload swaps the routes between two requests. */
 export class Dispatcher {
   #routes = new Routes<HttpProxy>([]);
+  #trustedProxies: TrustedProxies | undefined;
   isStopping = false;
 
   setRoutes(routes: readonly Route<HttpProxy>[]): void {
     this.#routes = new Routes(routes);
+    this.#trustedProxies = routes[0]?.served.trustedProxies;
   }
 
   /** Express middleware. With no `next`, a path that no proxy serves gets 404. */
   readonly handle = (request: IncomingMessage, response: ServerResponse, next?: () => void): void => {
     const { method = 'GET', url = '/' } = request;
     try {
+      if (this.#trustedProxies) proxyReports.set(request, this.#trustedProxies.reportOn(request));
       const asked = method === 'OPTIONS' ? request.headers['access-control-request-method'] : undefined;
       const preflighted = asked === undefined ? undefined : this.#routes.match(asked, url);
       if (preflighted && 'served' in preflighted && preflighted.served.cors) {

@@ -11,13 +11,14 @@ import { InProgress } from '../../../proxy/in-progress.js';
 import type { Entry } from '../../../proxy/roster.js';
 import { reportRefusal } from '../../../proxy/layers/observe.js';
 import type { Lease } from '../../../proxy/memory/budget.js';
-import { withHeaders, type HttpDetails, type Message } from '../../../proxy/message.js';
+import type { HttpDetails, Message } from '../../../proxy/message.js';
 import type { Outcome } from '../../../proxy/outcome.js';
 import { NOTE_NAMES } from '../../../proxy/stored-notes.js';
 import { readBody } from '../body.js';
-import { callerAddressOf } from './caller-address.js';
+import { callerAddressOf, originOf, proxyReports } from './caller-address.js';
 import type { Capacity } from './capacity.js';
-import { forwardingHeaders, readHeaders } from '../headers.js';
+import { addThisHop, HOP_LISTS, isWithheld } from '../forwarding.js';
+import { readHeaders } from '../headers.js';
 import type { Guard, HttpCall } from './http-call.js';
 import { closeWithItsConnection } from './pipelining.js';
 import { ReplyEvents, replySet } from './reply-sets.js';
@@ -69,6 +70,7 @@ export class HttpInbound {
       'x-request-id',
       'content-encoding',
       'replyway-timeout',
+      ...HOP_LISTS,
       ...NOTE_NAMES,
       ...parts.consumedHeaders,
     ]);
@@ -140,19 +142,18 @@ export class HttpInbound {
 
   #messageOf(request: IncomingMessage, http: HttpDetails, requestId: string, body: Buffer): Message {
     const hopHeaders = this.parts.hasSteps ? [] : undefined;
-    const own = readHeaders(request.rawHeaders, this.#isDropped, hopHeaders);
-    own[REQUEST_ID_HEADER] = requestId;
-    const forwarding = forwardingHeaders(request, this.parts.callsBackend);
-    const headers = forwarding ? withHeaders(own, forwarding) : own;
-    return { body, kind: 'bytes', contentType: request.headers['content-type'], headers, hopHeaders, http };
+    const report = proxyReports.get(request);
+    const isDropped = report ? (name: string) => this.#isDropped(name) || isWithheld(name, report) : this.#isDropped;
+    const headers = readHeaders(request.rawHeaders, isDropped, hopHeaders);
+    headers[REQUEST_ID_HEADER] = requestId;
+    addThisHop(headers, request, report, this.parts.callsBackend);
+    const details = report?.prefix ? { ...http, prefix: report.prefix } : http;
+    return { body, kind: 'bytes', contentType: request.headers['content-type'], headers, hopHeaders, http: details };
   }
 }
 
 function withCaller({ http, request, proven }: HttpCall): HttpDetails {
-  const remoteAddress = callerAddressOf(request);
-  const { host } = request.headers;
-  const origin = host && `${'encrypted' in request.socket ? 'https' : 'http'}://${host}`;
-  return { ...http, caller: { ...proven, remoteAddress, origin } };
+  return { ...http, caller: { ...proven, remoteAddress: callerAddressOf(request), origin: originOf(request) } };
 }
 
 /** Requests whose client holds its body back until we say that we want it. */

@@ -7,6 +7,7 @@ import { backendContentType, type HttpDetails, type Message } from '../../../pro
 import { allowList } from './allow-list.js';
 import type { BackendClient, RequestHead } from './backend-client.js';
 import { basicAuthorization, loginOf } from '../egress/proxy-choice.js';
+import { keepCallersSchemeAndPort } from '../forwarding.js';
 import { encodeValue, writeHeaders } from '../headers.js';
 import { withOurLocations, type Place, type Relocated } from './locations.js';
 import type { Tokens } from './oauth2.js';
@@ -91,9 +92,9 @@ export class Backend {
   #headersFor(request: Message, isLeftOut: (name: string) => boolean): string[] {
     const { headers } = request;
     const contentType = backendContentType(request);
-    const raw = writeHeaders(headers, (name) => this.#fixedNames.has(name) || isLeftOut(name)).concat(
-      this.#fixedHeaders,
-    );
+    const raw = writeHeaders(headers, (name) => this.#fixedNames.has(name) || isLeftOut(name));
+    keepCallersSchemeAndPort(raw);
+    raw.push(...this.#fixedHeaders);
     if (contentType && !this.#fixedNames.has('content-type')) raw.push('Content-Type', encodeValue(contentType));
     return raw;
   }

@@ -42,14 +42,19 @@ function ourPathFor(location: string, request: Message, place: Place): string | 
   // A backend that heeds X-Forwarded-Proto gives its own host with the caller's scheme.
   const isBackends = named?.host === new URL(place.origin).host;
   if (!isBackends && named?.host !== headerOf(request.headers, 'X-Forwarded-Host')) return undefined;
-  const theirs = location.slice(head.length);
   const asked = place.path.replace(/\?.*/s, '');
+  const theirs = withoutPrefix(location.slice(head.length), request.http?.prefix, asked);
   const [front, back] = basesOf(request.http?.path || asked, asked);
   const knowsOurPaths = front !== '' && isBelow(theirs, front) && !isBelow(asked, front);
   const isMapped = isBelow(theirs, back) && !knowsOurPaths;
   if (!isMapped && !(head && isBackends)) return undefined;
   // Two slashes at the start would name another host.
   return (isMapped ? front + theirs.slice(back.length) : theirs).replace(/^(?:[/\\]+|(?=[?#]|$))/, '/');
+}
+
+/** A backend that heeds X-Forwarded-Prefix puts it before its paths. The listener will do that too. */
+function withoutPrefix(path: string, prefix: string | undefined, asked: string): string {
+  return prefix && isBelow(path, prefix) && !isBelow(asked, prefix) ? path.slice(prefix.length) : path;
 }
 
 /** What is left of the caller's path and the backend's, without the segments in which both end. */

@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import type { Config } from '../../../config/schema/index.js';
 import type { ProxyDefinition } from '../../../config/schema/proxies.js';
 import type { FetchDocument } from '../egress/fetch.js';
-import { originOf } from '../inbound/caller-address.js';
+import { originOf, prefixOf } from '../inbound/caller-address.js';
 import type { CallServer } from '../inbound/http-inbound.js';
 import { respond } from '../inbound/respond.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
@@ -55,8 +55,8 @@ export async function withWsdl(serve: CallServer, parts: WsdlParts): Promise<Cal
   };
 }
 
-/** The address as this caller reached it, through a TLS terminator or a mount point too. */
+/** The address as this caller reached it, through a load balancer or a mount point too. */
 function addressOf(request: IncomingMessage & { originalUrl?: string }): string {
   const { url = '', originalUrl = url } = request;
-  return originOf(request) + originalUrl.replace(/^https?:\/\/[^/]*|\?.*$/gis, '');
+  return originOf(request) + prefixOf(request) + originalUrl.replace(/^https?:\/\/[^/]*|\?.*$/gis, '');
 }

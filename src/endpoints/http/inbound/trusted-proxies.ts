@@ -1,0 +1,89 @@
+// Decides what to believe of the headers in which load balancers describe a caller.
+import type { IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
+import proxyAddr from 'proxy-addr';
+import { memoize } from '../../../proxy/memoize.js';
+import { plainAddress, type ProxyReport } from './caller-address.js';
+import { parseForwarded, type ForwardedElement } from './forwarded.js';
+
+const FROM_A_STRANGER: ProxyReport = { isTrusted: false };
+
+/** The address of a caller that a proxy has hidden or garbled. The proxy's own would pass for an inside caller's. */
+const UNKNOWN = 'unknown';
+
+// These values end up in URLs, so one that has another form is ignored.
+const SCHEME = /^https?$/;
+const HOST = /^([\w.-]{1,253}|\[[\da-f:.]{2,45}\])(:\d{1,5})?$/i;
+const PORT = /^\d{1,5}$/;
+const PREFIX = /^(\/(?!\.\.?(\/|$))[\w.~%!$&()*+=:@-]+)+$/;
+
+const ifValid = (form: RegExp, value: string | undefined) => (value && form.test(value) ? value : undefined);
+
+/** The load balancers of `http.trustedProxies`. */
+export class TrustedProxies {
+  readonly #includes: (address: string) => boolean;
+
+  constructor(ranges: readonly string[]) {
+    const matches = proxyAddr.compile([...ranges]);
+    this.#includes = memoize((address) => matches(address, 0));
+  }
+
+  /**
+   * Most balancers write `X-Forwarded-For`, and pass on a `Forwarded` that their caller made up. So where a request has
+   * both, `Forwarded` counts only if it names the same caller.
+   */
+  reportOn({ socket, headers }: IncomingMessage): ProxyReport {
+    if (!this.#includes(socket.remoteAddress ?? UNKNOWN)) return FROM_A_STRANGER;
+    const listed = listIn(headers['x-forwarded-for']).map(addressIn);
+    const elements = headers.forwarded ? parseForwarded(headers.forwarded) : [];
+    const named = elements.map((element) => element.for && addressIn(element.for));
+
+    const listedAt = this.#indexOfCaller(listed);
+    const namedAt = this.#indexOfCaller(named);
+    const address = listed[listedAt] ?? named[namedAt];
+    const element: ForwardedElement | undefined = address === named[namedAt] ? elements[namedAt] : undefined;
+
+    // Proxies either replace these headers or add to them. Anything before the first trusted proxy's is the caller's.
+    const proxiesPassed = listed.length > 0 ? listed.length - listedAt : Infinity;
+    const reported = (name: string) => {
+      const values = listIn(headers[`x-forwarded-${name}`]);
+      return values[Math.max(0, values.length - proxiesPassed)];
+    };
+    const host = ifValid(HOST, element?.host ?? reported('host'));
+    return {
+      isTrusted: true,
+      address,
+      scheme: ifValid(SCHEME, (element?.proto ?? reported('proto'))?.toLowerCase()),
+      host: withPort(host ?? headers.host, ifValid(PORT, reported('port'))) ?? host,
+      prefix: ifValid(PREFIX, reported('prefix')?.replace(/\/$/, '')),
+      addresses: listed.length > 0 ? String(headers['x-forwarded-for']) : address,
+      forwarded: element && headers.forwarded,
+    };
+  }
+
+  /** The last of a chain of addresses that is no trusted proxy, or else the first. -1 if the chain is empty. */
+  #indexOfCaller(addresses: readonly (string | undefined)[]): number {
+    return addresses.findLastIndex((address, at) => at === 0 || !this.#includes(address ?? UNKNOWN));
+  }
+}
+
+function listIn(header: string | string[] | undefined): string[] {
+  if (header === undefined) return [];
+  const items = String(header).split(',');
+  return items.map((item) => item.trim()).filter(Boolean);
+}
+
+/** Some proxies add the caller's port, which differs for each connection. */
+function addressIn(node: string): string {
+  const address = node.replace(/^\[(.*)\](?::[\w.-]+)?$|^([\d.]+):[\w.-]+$/, '$1$2');
+  return isIP(address) ? plainAddress(address).toLowerCase() : UNKNOWN;
+}
+
+/**
+ * Undefined where the port adds nothing. 80 and 443 never do: an ingress behind a TLS terminator reports its own
+ * port 80 for a call by HTTPS.
+ */
+function withPort(host: string | undefined, port: string | undefined): string | undefined {
+  if (!host || !port || port === '80' || port === '443' || /:\d+$/.test(host)) return undefined;
+  return `${host}:${port}`;
+}
