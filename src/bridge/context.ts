@@ -12,6 +12,7 @@ import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Remembered } from '../mediation/runtime/remembered.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler, Layer } from '../proxy/handler.js';
+import type { InProgress } from '../proxy/in-progress.js';
 import type { Budget } from '../proxy/memory/budget.js';
 import type { Brokers } from './brokers.js';
 import type { SharedParts } from './shared-parts.js';
@@ -40,6 +41,8 @@ export interface ProxyContext extends Services {
   readonly definition: ProxyDefinition;
   readonly config: Config;
   readonly holdings: Holdings;
+  /** The copies that its `tap` steps are still sending. They outlive their calls. */
+  readonly taps: InProgress;
   /** Changes to what the running configuration also uses. They are made once the new one is certain, and cannot fail. */
   readonly atCommit: (() => void)[];
   readonly uses: { readonly brokers: Set<Broker>; readonly replyQueues: Set<ReplyQueue> };

@@ -1,35 +1,22 @@
 // Builds the handler of a proxy with steps from its definition.
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
-import { templatesOf } from '../config/target-templates.js';
-import { finalTargetsOf, isOneWay, membersOf, placeholdersOf, stepsOf, targetOf } from '../config/targets.js';
-import { statusFault } from '../endpoints/http/outbound/backend.js';
-import { sendingTo, type Callee } from '../mediation/runtime/calls.js';
-import { canRunThrough } from '../mediation/definitions.js';
+import { finalTargetsOf, isOneWay, stepsOf, targetOf } from '../config/targets.js';
+import { sendingTo, type TargetUse } from '../mediation/runtime/calls.js';
+import { canRunThrough, mayCall } from '../mediation/definitions.js';
 import { StepCompiler } from '../mediation/runtime/compiler.js';
 import { mediate } from '../mediation/runtime/mediate.js';
 import type { Run, Step } from '../mediation/runtime/run.js';
+import { calleeFor } from './callees.js';
 import type { Flow, ProxyContext } from './context.js';
-import { templateFiller } from './target-templates.js';
-import { readingTest, targetHandler } from './targets.js';
 import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-replies.js';
 
 /** The flow of a proxy with steps. They may need any body whole, so it never streams. `check` runs before them. */
 export async function buildMediatedFlow(context: ProxyContext, check?: Step): Promise<Flow> {
   const { name, definition, config, log } = context;
   const { to, request, response, fault, limits } = definition;
-  const connect = async (target: TargetOrGroup, use?: 'look-up'): Promise<Callee> => ({
-    handler: await targetHandler(target, context, use),
-    placeholders: membersOf(target).flatMap(placeholdersOf),
-    isOnBroker: membersOf(target).some((member) => !('http' in member)),
-    templates: membersOf(target)
-      .flatMap(templatesOf)
-      .map(([, template]) => template),
-    fillTemplates: await templateFiller(membersOf(target), context),
-    onlyReads: readingTest(membersOf(target)),
-    faultFor: statusFault,
-  });
-  const needsReply = stepsOf(config, name, ['response']).some(targetOf);
+  const connect = (target: TargetOrGroup, use?: TargetUse) => calleeFor(target, context, use);
+  const needsReply = mayCall(response ?? [], config.sequences);
   const compiler = new StepCompiler({
     sequences: config.sequences,
     xpath: config.xpath,
@@ -56,6 +43,8 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     target: to && sendingTo(await connect(to), undefined, needsReply),
     response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
     fault: fault?.length ? { steps: await compiler.compile(fault, ['proxies', name, 'fault']), log } : undefined,
+    // In WSO2 any status that a step sets stands.
+    guardsErrors: config.xpath.root !== 'envelope',
   };
   const handler = mediate(mediation);
   return { handler: needsWhole ? offeringNoRanges(handler) : handler, oneWay: neverReplies(context) };

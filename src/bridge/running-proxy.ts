@@ -64,6 +64,7 @@ export class RunningProxy {
         () => new Budget(definition.limits.maxBuffered, services.budget),
       ),
       holdings: new Holdings(),
+      taps: new InProgress(),
       atCommit: [],
       uses,
     };
@@ -138,6 +139,7 @@ export class RunningProxy {
     await Promise.all([this.consumer?.pause(), this.schedule?.stop()]);
     await this.http?.inbound.requests.idle();
     await this.calls.idle();
+    await this.context.taps.idle();
     await this.context.holdings.release();
   }
 
@@ -147,6 +149,7 @@ export class RunningProxy {
     this.schedule?.abort();
     this.http?.inbound.requests.abortAll();
     this.calls.abortAll();
+    this.context.taps.abortAll();
   }
 }
 

@@ -9,14 +9,15 @@ import type { ProxyContext } from './context.js';
 
 /** These steps use the body only if one of their expressions reads it. */
 const LEAVES_BODY =
-  /^(removeHeader|keepHeaders|removeVariable|respond|drop|accept|sequence|setHeader|setVariable|set|log|fail|if|switch)$/;
+  /^(removeHeader|keepHeaders|removeVariable|respond|drop|accept|sequence|setHeader|setVariable|set|log|fail|if|switch|try)$/;
 
 /** False only where that is certain. */
 const mayUseBody = (placed: PlacedStep): boolean =>
   !LEAVES_BODY.test(placed.kind.name) || analyseStep(placed).readsPayload;
 
 export function needsWholeReplies({ name, config }: ProxyContext): boolean {
-  const goesOnWithReply = (step: PlacedStep) => targetOf(step) !== undefined && !step.kind.ends;
+  const goesOnWithReply = (step: PlacedStep) =>
+    targetOf(step) !== undefined && !step.kind.ends && !step.kind.onlyCopies;
   return (
     stepsOf(config, name, ['response']).some(mayUseBody) || stepsOf(config, name, ['request']).some(goesOnWithReply)
   );

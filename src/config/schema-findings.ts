@@ -75,18 +75,21 @@ function unknownKey(path: Path, key: string, parent: unknown, unknown: readonly 
 function explainUnion(path: Path, forms: readonly Issue[][], data: unknown, root: JsonSchema): Finding[] {
   const hasWrongType = (issues: Issue[]) => issues.some(({ code, path }) => code === 'invalid_type' && !path.length);
   const lacks = (issue: Issue) => issue.path.length === 1 && valueAt(data, [...path, ...issue.path]) === undefined;
+  const leadingKeys = [...new Set(alternativesAt(path, root).flatMap((form) => form.required?.slice(0, 1) ?? []))];
+  // A form whose leading key is written is the one that was meant, whatever else it lacks.
+  const lacksLead = (issue: Issue) => lacks(issue) && leadingKeys.includes(String(issue.path[0]));
+  const costOfLack = (issue: Issue) => (lacksLead(issue) ? 100 : lacks(issue) ? 50 : 0);
   const distance = (issues: Issue[]) =>
     issues.reduce(
-      (sum, issue) => sum + (issue.code === 'unrecognized_keys' ? issue.keys.length : lacks(issue) ? 100 : 0),
+      (sum, issue) => sum + (issue.code === 'unrecognized_keys' ? issue.keys.length : costOfLack(issue)),
       0,
     );
   const closest = forms
     .filter((issues) => !hasWrongType(issues))
     .sort((one, other) => distance(one) - distance(other))[0];
-  const leadingKeys = [...new Set(alternativesAt(path, root).flatMap((form) => form.required?.slice(0, 1) ?? []))];
   const needsKey = { path, message: `needs one of ${leadingKeys.join(', ')}` };
   if (!closest) return leadingKeys.length > 1 ? [needsKey] : explainAt(path, forms[0] ?? [], data, root);
-  if (!closest.some(lacks) || leadingKeys.length < 2) return explainAt(path, closest, data, root);
+  if (!closest.some(lacksLead) || leadingKeys.length < 2) return explainAt(path, closest, data, root);
 
   const allKeys = [...new Set(alternativesAt(path, root).flatMap((form) => Object.keys(form.properties ?? {})))];
   const misspelt = Object.keys(valueAt(data, path) as object)

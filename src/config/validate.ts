@@ -1,5 +1,6 @@
 // Turns definitions into a checked configuration, by the schema and then the rules.
 import { loadStepKinds } from '../mediation/definitions.js';
+import { fitConcurrencyToBatches } from './batch-concurrency.js';
 import { resolveQueueNames } from './messaging/queue-names.js';
 import {
   byLocation,
@@ -38,6 +39,8 @@ export async function validate(source: ConfigSource): Promise<Config> {
   if (config) {
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
     more.push(...resolveQueueNames(config));
+    // A WSO2 project has its listeners' own numbers.
+    if (config.xpath.root !== 'envelope') fitConcurrencyToBatches(config, source.data);
     const ofRules = await checkRules(config, declaredBrokers, writtenPath);
     // A target with a mistake has been cut out, and is not missing.
     const isSound = ({ path }: Finding) => !findings.some((earlier) => isWithin(earlier.path, path.slice(0, 2)));

@@ -18,6 +18,8 @@ const isOfPayloadsStart = ({ scope, name }: Lookup) =>
 
 export const isOfVariable = ({ scope }: Pick<Lookup, 'scope'>): boolean => scope === 'var' || scope === 'property';
 
+export const isOfFaultBody = ({ scope, name }: Lookup): boolean => scope === 'fault' && /^body(\.|$)/.test(name);
+
 /** What any of these expressions reads. */
 export function analyse(trees: readonly Tree[]): Analysis {
   const lookups: Lookup[] = [];

@@ -2,7 +2,7 @@
 import { costOfPower, highest, powerOf, type Cost } from '../formats/cost.js';
 import { costOfPattern } from '../formats/pattern-cost.js';
 import { patternOf, wholePattern } from '../formats/patterns.js';
-import { analyse, isOfVariable, isOfWholePayload } from './analyse.js';
+import { analyse, isOfFaultBody, isOfVariable, isOfWholePayload } from './analyse.js';
 import { childrenOf, childrenOfStep, literalIn, type Tree, type TreeOf } from './tree.js';
 import type { XPathPart, XPathPiece } from './tree.js';
 
@@ -20,7 +20,7 @@ function powerOfTree(tree: Tree, repeats: number): number {
     case 'payload':
       return repeats + 1;
     case 'lookup':
-      return repeats + Number(isOfVariable(tree) || isOfWholePayload(tree));
+      return repeats + Number(isOfVariable(tree) || isOfWholePayload(tree) || isOfFaultBody(tree));
     case 'jsonpath':
       return repeats + powerOfJsonPath(tree.source);
     case 'xpath':

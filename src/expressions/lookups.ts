@@ -10,7 +10,7 @@ import { statusIn, type Scene, type Snapshot } from './scene.js';
 import type { Expression } from './expression.js';
 import { jsonFragment } from './fragments.js';
 import type { Value } from './values.js';
-import { compileVariable, compileWholeVariable } from './variables.js';
+import { compileVariable, compileWholeVariable, fieldOf, wholeOf } from './variables.js';
 
 const PREVIEW_BYTES = 4096;
 
@@ -52,6 +52,8 @@ const FIELDS: Record<string, Record<string, (run: Snapshot, scene: Scene) => Val
     message: ({ fault }) => fault?.message,
     status: ({ fault }) => fault?.status,
     delivery: ({ fault }) => fault?.delivery,
+    backendStatus: ({ fault }) => fault?.backendStatus,
+    body: ({ fault }, scene) => wholeOf(fault?.body, scene),
   },
   system: {
     time: () => new Date().toISOString(),
@@ -111,6 +113,8 @@ export function compileLookup(reference: string, isLogged: boolean): Expression 
   if (isLogged && scope === 'header' && isCredential(name.toLowerCase())) return () => '[hidden]';
   if (isLogged && reference === 'fault.message') return ({ run: { fault } }) => fault && hideSecrets(fault.message, []);
   if (reference.startsWith('auth.claims.')) return (scene) => claimAt(name.split('.').slice(1), scene);
+  if (reference.startsWith('fault.body.'))
+    return (scene) => fieldOf(scene.run.fault?.body, name.split('.').slice(1), scene);
   const named = Object.hasOwn(NAMED, scope) ? NAMED[scope] : undefined;
   if (named) return named(name);
   const fields = Object.hasOwn(FIELDS, scope) ? FIELDS[scope] : undefined;

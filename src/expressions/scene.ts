@@ -9,6 +9,17 @@ import type { Node } from '../formats/xml/nodes.js';
 import { freeXml, parseXml } from '../formats/xml/parse.js';
 import type { Cost } from '../formats/cost.js';
 
+/** A fault as `$fault` gives it. */
+export interface ShownFault {
+  readonly kind: string;
+  readonly message: string;
+  readonly status: number;
+  readonly delivery: DeliveryState;
+  /** These two are set where a backend answered with an error. */
+  readonly backendStatus: number | undefined;
+  readonly body: Value;
+}
+
 /** A run as its steps' work sees it. It is plain data, so that it can be sent to a worker thread. */
 export interface Snapshot {
   readonly requestId: string;
@@ -19,7 +30,7 @@ export interface Snapshot {
   readonly parsedPayload?: Json;
   readonly isReply: boolean;
   readonly variables: ReadonlyMap<string, Value>;
-  readonly fault: { kind: string; message: string; status: number; delivery: DeliveryState } | undefined;
+  readonly fault: ShownFault | undefined;
   readonly maxBody: number;
   /** The configuration has `xpath.root: envelope`, so XML and JSON are converted by WSO2's rules. */
   readonly followsWso2: boolean;

@@ -84,7 +84,7 @@ function fieldOfXml(roots: readonly Node[], path: readonly string[], limit: numb
   return found.length > 0 ? new NodeFragment(found, limit) : undefined;
 }
 
-function fieldOf(value: Value, path: readonly string[], scene: Scene): Value {
+export function fieldOf(value: Value, path: readonly string[], scene: Scene): Value {
   const selected = typeof value === 'object' ? nodesOf(value, scene) : undefined;
   if (selected) return fieldOfXml(selected, path, scene.run.maxBody);
   const text = stringOf(value);
@@ -127,6 +127,6 @@ export const compileWholeVariable =
   (scene) =>
     wholeOf(scene.run.variables.get(name), scene);
 
-function wholeOf(value: Value, scene: Scene): Value {
+export function wholeOf(value: Value, scene: Scene): Value {
   return typeof value === 'object' && value.kind === 'payload' ? opened(value, scene) : value;
 }

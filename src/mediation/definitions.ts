@@ -64,9 +64,9 @@ export function canRunThrough(steps: Steps, sequences: Sequences, known = new Ma
   });
 }
 
-/** Whether any of `steps`, or any step that they lead to, calls a target. */
+/** Whether any of `steps`, or any step that they lead to, calls a target. A tap does not count. */
 export function mayCall(steps: Steps, sequences: Sequences): boolean {
-  for (const { kind } of allSteps(steps, [], sequences)) if (kind.target) return true;
+  for (const { kind } of allSteps(steps, [], sequences)) if (kind.target && !kind.onlyCopies) return true;
   return false;
 }
 

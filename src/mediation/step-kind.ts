@@ -1,7 +1,7 @@
 // What a step's file declares. The schema, the checks and the reference table are all derived from it.
 import { z } from 'zod';
 import type { Eventually } from '../proxy/eventually.js';
-import type { Callee } from './runtime/calls.js';
+import type { Callee, TargetUse } from './runtime/calls.js';
 import type { DocumentReader, Documents, Imports, Source } from './documents.js';
 import type { XPathSettings } from '../expressions/expression.js';
 import type { Remembered } from './runtime/remembered.js';
@@ -18,6 +18,8 @@ export type StepPath = readonly PropertyKey[];
 export interface Vocabulary {
   readonly steps: z.ZodType<Steps>;
   readonly target: z.ZodType<object>;
+  /** A target that is one-way whether or not it says so. */
+  readonly oneWayTarget: z.ZodType<object>;
   readonly name: z.ZodString;
   readonly headerName: z.ZodString;
   readonly flag: z.ZodType<boolean>;
@@ -59,7 +61,7 @@ export interface Tools<Spec, Argument, Result> {
   /** Compiles a list of steps that lies at `path` within this one. */
   steps(definitions: Steps | undefined, ...path: PropertyKey[]): Promise<Step>;
   sequence(name: string): Promise<Step>;
-  connect(target: object, use?: 'look-up'): Promise<Callee>;
+  connect(target: object, use?: TargetUse): Promise<Callee>;
   /** Every step that these can reach. They must have been compiled. */
   reachedFrom(steps: Steps): ReachedStep[];
   readonly log: Record<LogLevel, (fields: object, line: string) => void>;
@@ -107,6 +109,8 @@ interface Traits<Definition> {
   sequence?(step: Definition): string;
   /** The target that it calls, which lies under its own name. */
   target?(step: Definition): object;
+  /** Its target only gets a copy, which changes nothing for the call. */
+  readonly onlyCopies?: boolean;
   /** The variables that it sets. */
   variables?(step: Definition): string[];
   /** Those of them that it reads too, other than through an expression. */

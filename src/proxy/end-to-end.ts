@@ -43,18 +43,26 @@ const CREDENTIALS = anyOf(
   'x-vault-token',
 );
 
-/** These say neither who calls nor what is asked, and may differ between two tries at one request. */
-const INCIDENTAL = anyOf(
+/** Balancers, gateways and tracers add these, mostly with another value for each request. */
+const OF_TRANSIT = [
   // Traces and request ids.
   'trace(parent|state)|baggage|b3|x-b3-.+|uber-trace-id|sentry-trace|newrelic|elastic-apm-traceparent|sw8.*',
   'x-(datadog|instana|ot|dynatrace).*|x-cloud-trace-context|x-azure-(ref|socketip|clientip|requestchain)|cf-ray|x-amz-cf-id',
   '(.+-)?(request|correlation|trace|span)-?id|activityid|request-context|postman-token|x-(request|queue)-start',
+  'x-arr-log-id|x-varnish|x-unique-id|x-timer|x-vercel-id|cdn-loop',
   // Retries and deadlines.
   '(.+-)?(retry|retries|attempt)(-(count|number|num|attempt))?|amz-sdk-(request|invocation-id)|x-stainless-.+',
   'x-envoy-(expected-rq-timeout-ms|is-timeout-retry|decorator-operation|external-address|internal)',
-  'prefer|idempotency-key|replyway-timeout',
   // The way that the request took.
-  'via|forwarded|x-forwarded-(for|port|proto|scheme|server|ssl)|x-scheme|x-real-ip|(cf-connecting|true-client)-ip',
+  'via|forwarded|x-(original-)?forwarded-for|x-forwarded-server|x-(real|client)-ip|x-(real|client)-port',
+  '(cf-connecting|true-client|fastly-client)-ip|cloudfront-viewer-address',
+];
+const TRANSIT = anyOf(...OF_TRANSIT);
+
+/** These say neither who calls nor what is asked, and may differ between two tries at one request. */
+const INCIDENTAL = anyOf(
+  ...OF_TRANSIT,
+  'prefer|idempotency-key|replyway-timeout|x-forwarded-(port|proto|scheme|ssl)|x-scheme',
   // What clients add by themselves.
   'user-agent|accept(-(charset|encoding|language))?|content-encoding|cache-control|pragma|priority|date|origin|referer|dnt',
   'sec-(fetch|ch)-.+|x-requested-with',
@@ -67,6 +75,11 @@ export function isHopByHop(lowerCaseName: string): boolean {
 /** Such a header may pass from HTTP to HTTP, but never goes onto a queue or into a log. */
 export function isCredential(lowerCaseName: string): boolean {
   return CREDENTIALS.test(lowerCaseName);
+}
+
+/** Such a header tells of one request's journey, and not of what it asks. */
+export function isOfTransit(lowerCaseName: string): boolean {
+  return TRANSIT.test(lowerCaseName);
 }
 
 export function isIncidental(lowerCaseName: string): boolean {

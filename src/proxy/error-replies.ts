@@ -35,8 +35,11 @@ export function backendErrorOf({ reply, request, step }: ErrorReply, secrets: Ca
   return { status: statusOf(reply), text: secrets.hide(startOf(reply), request).trim(), step };
 }
 
-function startOf(reply: Message): string {
-  const body = inflated(reply).subarray(0, EXCERPT_BYTES);
+const startOf = (reply: Message) => textOfError(reply, EXCERPT_BYTES);
+
+/** The body of an error reply as text, up to so many bytes. It never throws, whatever a backend has sent. */
+export function textOfError(reply: Message, mostBytes = Infinity): string {
+  const body = inflated(reply).subarray(0, mostBytes);
   try {
     return textOf({ ...reply, body });
   } catch {

@@ -52,6 +52,35 @@ it('forgets in time, and keeps no failure and nothing marked no-store', async ()
   expect([await ask('bad'), await ask('bad'), await ask('a'), await ask('a')]).toEqual([undefined, undefined, 3, 4]);
 });
 
+it('hits behind a balancer, and sends no header that is left out of its key', async () => {
+  const sent = [];
+  const ask = await caching({ ignoreHeaders: ['X-Noise'] }, { answer: ({ headers }) => sent.push(headers) });
+  const added = (n) => ({
+    'X-Amzn-Trace-Id': `Root=1-${n}`,
+    'X-Forwarded-For': `192.0.2.${n}`,
+    Forwarded: `for=192.0.2.${n}`,
+    'X-Real-IP': `192.0.2.${n}`,
+    'X-Request-Id': `r${n}`,
+    'X-Request-Start': `t=${n}`,
+    'X-Unique-ID': `u${n}`,
+    'CF-Ray': `${n}-FRA`,
+    traceparent: `00-${`${n}`.repeat(32)}-${'1'.repeat(16)}-01`,
+    'X-Noise': `${n}`,
+  });
+  const inLanguage = (language, n) => ask('a', { ...added(n), 'Accept-Language': language });
+  expect([await inLanguage('de', 1), await inLanguage('de', 2), await inLanguage('fr', 3)]).toEqual([1, 1, 2]);
+  expect(sent[0]['accept-language']).toBe('de');
+  expect(Object.keys(added(1)).filter((name) => name.toLowerCase() in sent[0])).toEqual([]);
+});
+
+it("sends the caller's address, and keeps callers apart by it, once a step names it", async () => {
+  const sent = [];
+  const before = [{ setHeader: { 'X-Real-IP': '{{ $header.X-Real-IP }}' } }];
+  const ask = await caching({}, { before, answer: ({ headers }) => sent.push(headers['x-real-ip']) });
+  for (const address of ['192.0.2.1', '192.0.2.2', '192.0.2.1']) await ask('a', { 'X-Real-IP': address });
+  expect(sent).toEqual(['192.0.2.1', '192.0.2.2']);
+});
+
 it('is only for a look-up', async () => {
   const request = [{ call: { http: CLOSED }, cache: { for: '1s' } }];
   expect((await problemsOf({ proxies: { p: { from: { http: '/' }, request } } })).join()).toMatch(/needs "into"/);
@@ -70,6 +99,22 @@ describeOn([ACTIVEMQ], 'a cached look-up', (site) => {
     const [first, other, again] = [await ask('x'), await ask('y'), await ask('x')];
     expect([first[0], other[0], again, service.requests.length]).toEqual(['x', 'y', first, 1]);
   });
+
+  it('depends on the correlation id where its service is sent that', async () => {
+    const queue = unique('lookup');
+    const request = [
+      { set: { correlationId: '{{ $header.X-Customer }}' } },
+      { removeHeader: 'X-Customer' },
+      { call: { queue, reply: { passCorrelationId: true } }, into: 'a', cache: { for: '1h' } },
+      { payload: '{{ $var.a }}' },
+    ];
+    const { http } = await bridgeOn(site, {
+      front: { from: { http: '/' }, request },
+      service: { from: { queue }, request: [{ payload: 'for {{ $message.correlationId }}' }] },
+    });
+    const ask = async (customer) => (await http.get('/').set('X-Customer', customer).expect(200)).text;
+    expect([await ask('ann'), await ask('bob')]).toEqual(['for ann', 'for bob']);
+  });
 });
 
 it.each([
@@ -83,7 +128,7 @@ it.each([
   [{ Expires: '0' }, 2],
   [{ Expires: 'Thu, 01 Jan 1970 00:00:00 GMT' }, 2],
   [{ Vary: '*' }, 2],
-  [{ Vary: 'Origin, X-Noise' }, 2],
+  [{ Vary: 'Origin, X-Noise' }, 1],
   [{ Vary: 'Accept-Encoding, Origin' }, 1],
   [{ 'Cache-Control': 'public, max-age=600', Expires: '0' }, 1],
 ])('after a reply with %j, gives the next caller reply number %d', async (headers, expected) => {

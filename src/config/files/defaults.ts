@@ -58,7 +58,9 @@ function fillProxy(proxy: Mapping, path: Path, filling: Filling): void {
 function fillEndpoint(endpoint: Mapping, path: Path, side: 'from' | 'to', filling: Filling): void {
   const shape = KINDS[side].find((kind) => (Object.keys(kind)[0] as string) in endpoint);
   // Where no reply is awaited, settings for one would be refused.
-  const isUseless = (key: string) => key === 'reply' && side === 'to' && String(endpoint.oneWay) === 'true';
+  const isTapped = path.some((key, at) => key === 'tap' && typeof path[at - 1] === 'number');
+  const isOneWay = side === 'to' && (isTapped || String(endpoint.oneWay) === 'true');
+  const isUseless = (key: string) => key === 'reply' && isOneWay;
   if (shape && !filling.skipped.includes(side))
     fill(endpoint, path, [side], filling, (key) => key in shape && !isUseless(key));
 }
@@ -89,12 +91,12 @@ function fill(
   }
 }
 
-/** The endpoints under `to`, `call` and `send`, those in groups and choices included. */
+/** The endpoints under `to`, `call`, `send` and `tap`, those in groups and choices included. */
 function* targetsIn(definition: unknown, path: Path): Generator<[Mapping, Path]> {
   for (const [mapping, at] of mappingsIn(definition, path)) {
     const [grandparent, parent, key] = at.slice(-3).map(String);
     const isMember = /^(failover|roundRobin|among)$/.test(parent ?? '');
-    const isInStep = /^(call|send)$/.test(key ?? '') && typeof at.at(-2) === 'number';
+    const isInStep = /^(call|send|tap)$/.test(key ?? '') && typeof at.at(-2) === 'number';
     const isOwn = key === 'to' && (at.length === 3 || grandparent === 'operations');
     if (at.length > 2 && (isMember || isInStep || isOwn)) yield [mapping, at];
   }

@@ -2,13 +2,23 @@
 import { z } from 'zod';
 import { stepKinds } from '../../mediation/definitions.js';
 import type { Steps, Vocabulary } from '../../mediation/step-kind.js';
-import { target } from './targets.js';
+import { target, type TargetOrGroup } from './targets.js';
 import { duration, flag, headerName, integer, name, oneOrMore } from './values.js';
 
 /** The schema of a step is built when the first one is met, and needs `loadStepKinds`. */
 const steps: z.ZodType<Steps, unknown[]> = z.array(z.lazy(stepSchema));
 const timeout = duration.optional().describe("A shorter wait for this call than the proxy's `timeout`.");
-const vocabulary: Vocabulary = { steps, target, name, headerName, flag, integer, timeout, oneOrMore };
+const oneWayTarget = target.overwrite(asOneWay);
+const vocabulary: Vocabulary = { steps, target, oneWayTarget, name, headerName, flag, integer, timeout, oneOrMore };
+
+/** The same target, with each of its endpoints one-way. */
+function asOneWay<Written extends TargetOrGroup>(written: Written): Written {
+  if ('failover' in written) return { ...written, failover: written.failover.map(asOneWay) };
+  if ('roundRobin' in written) return { ...written, roundRobin: written.roundRobin.map(asOneWay) };
+  if (!('among' in written)) return { ...written, oneWay: true };
+  const among = Object.entries(written.among).map(([key, member]) => [key, asOneWay(member)] as const);
+  return { ...written, among: Object.fromEntries(among) };
+}
 
 function stepSchema() {
   const words = stepKinds().filter((kind) => !kind.schema);

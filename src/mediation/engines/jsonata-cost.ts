@@ -19,7 +19,7 @@ export interface Node {
 const LINEAR_FUNCTIONS =
   /^(sum|count|max|min|average|string|substring(Before|After)?|(lower|upper)case|length|trim|contains|split|join|number|floor|ceil|round|abs|sqrt|power|random|boolean|not|exists|keys|lookup|append|merge|spread|reverse|type|error|assert|now|millis|base64(en|de)code|(en|de)codeUrl(Component)?)$/;
 /** The look-ups that are never large. */
-const SMALL_SCOPES = /^(header|path|query|request|auth|fault|system|env)$/;
+const SMALL_SCOPES = /^(header|path|query|request|auth|system|env)$/;
 /** The parts of a node that are evaluated for each item of its result. */
 const FOR_EACH_ITEM = new Set(['stages', 'predicate', 'terms', 'group']);
 

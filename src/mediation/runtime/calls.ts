@@ -1,7 +1,10 @@
 // How steps call a target: what is sent, and what the run learns from the outcome.
+import type { Copies } from '../../proxy/copies.js';
 import { REQUEST_ID_HEADER, type Exchange } from '../../proxy/exchange.js';
+import type { Eventually } from '../../proxy/eventually.js';
 import { Fault, type DeliveryState, type ErrorReply } from '../../proxy/fault.js';
 import type { Handler } from '../../proxy/handler.js';
+import type { CallRetryPolicy } from '../../proxy/layers/retry.js';
 import {
   emptyRecord,
   headerOf,
@@ -18,18 +21,32 @@ import { assertOneValueIn } from '../../expressions/one-value.js';
 import { ifKind, jsonTextIn, stringOf, type Value } from '../../expressions/values.js';
 import { jsonAsText, JsonDocument, type Json } from '../../formats/json.js';
 import type { Run, Step } from './run.js';
+import { namedTimeout } from './waits.js';
+
+/** What a step wants of its target, beyond plain calls. */
+export interface TargetUse {
+  readonly purpose?: 'look-up' | 'tap';
+  /** What it leaves out is as in the proxy's `retry`, but for `on`. */
+  readonly retry?: Partial<CallRetryPolicy>;
+}
 
 /** A target, ready to be called. */
 export interface Callee {
   readonly handler: Handler;
+  /** As operators are shown it. It may hold an internal address, but no secret. */
+  readonly name: string;
   /** The variables that choose it, or fill in its URL or its name. */
   readonly placeholders: readonly string[];
   /** It is, or may be, a queue, a topic or an exchange. */
   readonly isOnBroker: boolean;
+  /** It is, or may be, sent the correlation id of the message. */
+  readonly passesCorrelationId: boolean;
   /** Those among its headers or properties. */
   readonly templates: readonly string[];
   /** Set where it has any. Gives their values for one call. */
   readonly fillTemplates?: (run: Run) => Promise<TargetValues>;
+  /** Set for the target of a tap. */
+  readonly copies?: Copies;
   /** Whether this request would reach it as a GET or a HEAD, and so would only read. */
   onlyReads(request: Message): boolean;
   /** What a status means to a message whose sender waits for no reply. */
@@ -58,8 +75,9 @@ const LONGEST_URL_VALUE = 16_384;
 /** What a reply's status means, if it is an error. The run then keeps the reply for operators. */
 export function statusFaultOf(reply: Message, callee: Callee, run: Run): Fault | undefined {
   const fault = callee.faultFor(statusOf(reply), headerOf(reply.headers, 'Retry-After'));
-  if (fault) run.noteErrorReply({ ...run.errorReply, reply });
-  return fault;
+  if (!fault) return undefined;
+  run.noteErrorReply({ ...run.errorReply, reply });
+  return fault.with({ errorReply: run.errorReply, step: run.cursor.place });
 }
 
 /** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
@@ -94,11 +112,28 @@ function outgoing(run: Run, { placeholders }: Callee, message: Message): Message
   return { ...sent, http: { ...NO_HTTP_DETAILS, ...message.http, params, structured } };
 }
 
-/** Calls the target, and tells the run how far the request came and what error the backend answered with. */
+/** The request that a target gets for a message. It is a promise only if the target has templates. */
+export function requestTo(run: Run, callee: Callee, message: Message): Eventually<Message> {
+  const request = outgoing(run, callee, message);
+  return callee.fillTemplates?.(run).then((targetValues) => ({ ...request, targetValues })) ?? request;
+}
+
+/** Calls the target, and tells the run how long that took, how far the request came and what error it was answered with. */
 async function send(run: Run, callee: Callee, exchange: Exchange, options: CallOptions): Promise<Outcome> {
+  const { faults, waits } = run;
+  // The call would send an error page on, and its own status would take the place of that error.
+  if (faults.statusInTrial) throw faults.statusInTrial;
+  if (exchange.aborted === 'deadline') throw run.abortFault();
   if (!run.fault) run.errorReply = undefined;
-  let request = outgoing(run, callee, options.message ?? run.message);
-  if (callee.fillTemplates) request = { ...request, targetValues: await callee.fillTemplates(run) };
+  const prepared = requestTo(run, callee, options.message ?? run.message);
+  const request = prepared instanceof Promise ? await prepared : prepared;
+  const earlier = waits.longest;
+  const startedAt = performance.now();
+  const waitSoFar = () => ({
+    target: callee.name,
+    step: run.cursor.place,
+    milliseconds: performance.now() - startedAt,
+  });
   let delivery: DeliveryState = 'not-sent';
   let errorReply: ErrorReply | undefined;
   try {
@@ -109,8 +144,13 @@ async function send(run: Run, callee: Callee, exchange: Exchange, options: CallO
     const fault = Fault.from(error);
     delivery = fault.delivery;
     errorReply = fault.facts.errorReply;
-    throw fault;
+    if (fault.kind !== 'timeout') throw fault;
+    const isOverdue = run.exchange.aborted === 'deadline';
+    const timeout = namedTimeout(fault, waitSoFar(), isOverdue ? earlier : undefined);
+    if (isOverdue) waits.noteOverdue(timeout);
+    throw timeout;
   } finally {
+    waits.note(waitSoFar());
     if (!options.deliversNothing) run.noteReached(delivery);
     if (errorReply) run.noteErrorReply(errorReply);
   }
@@ -206,7 +246,9 @@ export function sendingTo(callee: Callee, timeout: number | undefined, needsRepl
             isFinal: true,
           });
     const reply = outcome.replies[0];
-    run.faults.pendingStatus = exchange.oneWay && reply ? statusFaultOf(reply, callee, run) : undefined;
+    // No step follows that could accept an error status, so a `try` fails for it now.
+    const isTried = run.faults.trial !== undefined && outcome.expectedReplies === 1;
+    run.faults.pendingStatus = (exchange.oneWay || isTried) && reply ? statusFaultOf(reply, callee, run) : undefined;
     if (reply && (reply.status ?? 0) >= 500) run.noteErrorReply({ ...run.errorReply, reply });
     return outcome;
   };

@@ -8,6 +8,7 @@ import type { XPathSettings } from '../../expressions/expression.js';
 import { Remembered } from './remembered.js';
 import type { ListedStep, Step } from './run.js';
 import { follow } from './follow.js';
+import { compileNotingLooks } from './looks.js';
 import type { StepDefinition, StepKind, StepPath, Steps, Tools } from '../step-kind.js';
 import { demandOfStep, NO_DEMAND, type Demand } from '../workers/demand.js';
 import { dispatcherFor, gatherDocuments, type Needs } from '../workers/dispatch.js';
@@ -113,7 +114,7 @@ export class StepCompiler {
 
   async #compileStep(kind: StepKind, definition: StepDefinition, path: StepPath): Promise<CompiledStep> {
     const uses: Uses = { needs: [], lists: [] };
-    const step = await kind.compile(definition, this.#toolsFor(kind, definition, path, uses));
+    const step = await compileNotingLooks(kind, definition, this.#toolsFor(kind, definition, path, uses));
     const inner = uses.lists.map(({ computation }) => computation);
     if (!kind.onlyComputes?.(definition) || !inner.every((one) => one !== undefined))
       return { step, member: undefined, demand: NO_DEMAND };

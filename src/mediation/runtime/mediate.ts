@@ -14,6 +14,8 @@ export interface Mediation {
   readonly target: Step | undefined;
   readonly response: Step | undefined;
   readonly fault: FaultHandler<Step> | undefined;
+  /** A backend's error keeps its status unless a step has looked at it. */
+  readonly guardsErrors: boolean;
 }
 
 type Replies = Pick<Outcome, 'replies' | 'expectedReplies'>;
@@ -26,6 +28,7 @@ export function mediate(mediation: Mediation): Handler {
     const { progress } = exchange.options;
     const checkpoint = progress?.owner === mediation ? (progress.checkpoint as Checkpoint | undefined) : undefined;
     const run = checkpoint ? Run.fromCheckpoint(checkpoint, exchange) : new Run(request, exchange, mediation.fault);
+    run.guardsErrors = mediation.guardsErrors;
     // Gathered replies must pass the response steps before the caller sees them.
     if (mediation.response) exchange.withholdReplies();
     let answer: Replies;

@@ -1,6 +1,6 @@
 // The current message of a run, with what is known of where it came from. Each change gives a new value.
 import { headerOf, withHeaders, type Message, type Payload } from '../../proxy/message.js';
-import { statusOf } from '../../formats/soap.js';
+import { isSoapFault, statusOf } from '../../formats/soap.js';
 import { StepHeaders, type HeaderChanges } from './step-headers.js';
 
 export interface MessageState {
@@ -10,6 +10,8 @@ export interface MessageState {
   readonly stepHeaders: StepHeaders;
   /** The latest call that replaced the message: what was sent, and the reply before any step changed it. */
   readonly lastCall: { readonly sent: Message; readonly wasReply: boolean; readonly reply: Message } | undefined;
+  /** A step has looked at how that call went, or has accepted it. */
+  readonly isReplySeen: boolean;
   /** What `saveMessage` has put aside. The names are apart from the variables', and no expression can read them. */
   readonly saved: ReadonlyMap<string, SavedMessage>;
 }
@@ -19,7 +21,14 @@ export type SavedMessage = Pick<MessageState, 'message' | 'isReply'>;
 const NONE_SAVED: MessageState['saved'] = new Map();
 
 export function initialState(request: Message): MessageState {
-  return { message: request, isReply: false, stepHeaders: StepHeaders.NONE, lastCall: undefined, saved: NONE_SAVED };
+  return {
+    message: request,
+    isReply: false,
+    stepHeaders: StepHeaders.NONE,
+    lastCall: undefined,
+    isReplySeen: false,
+    saved: NONE_SAVED,
+  };
 }
 
 export function withMessage(state: MessageState, message: Message): MessageState {
@@ -64,7 +73,8 @@ export function afterCall(state: MessageState, reply: Message | undefined): Mess
   // How long a reply was to live, and how durably, says nothing of a message that is made from it.
   const jms = reply.jms && { ...reply.jms, persistent: sent.jms?.persistent, timeToLive: undefined };
   const message = { ...reply, jms };
-  return { ...state, message, isReply: true, stepHeaders, lastCall: { sent, wasReply: isReply, reply: message } };
+  const lastCall = { sent, wasReply: isReply, reply: message };
+  return { ...state, message, isReply: true, stepHeaders, lastCall, isReplySeen: false };
 }
 
 /** The bytes of the saved bodies. */
@@ -84,7 +94,7 @@ export function beforeLastCall(state: MessageState): MessageState {
 export function forFaultSteps(state: MessageState, status: number): MessageState {
   const { message } = state;
   const jms = message.jms && { ...message.jms, timeToLive: undefined, lifetime: undefined };
-  return withMessage(afterCall(state, undefined), { ...message, status, jms });
+  return { ...afterCall(state, undefined), message: { ...message, status, jms }, isReplySeen: true };
 }
 
 /** The reply as it came, with today's headers, if it is an error or a 204 whose body no step has replaced. */
@@ -92,6 +102,23 @@ export function untouchedErrorReply({ message, lastCall }: MessageState): Messag
   if (lastCall?.reply.body !== message.body) return undefined;
   const { reply } = lastCall;
   return reply.status === 204 || statusOf(reply) >= 300 ? { ...reply, headers: message.headers } : undefined;
+}
+
+/** Gives the message back the status of the latest call, if that was an error which steps have hidden without a look. */
+export function withErrorShown(state: MessageState): MessageState {
+  const { message, lastCall, isReplySeen } = state;
+  if (!lastCall || isReplySeen) return state;
+  const { reply } = lastCall;
+  // A reply with no status of its own says by its body whether it is an error.
+  const isUnchanged = message.status === reply.status && (reply.status !== undefined || message.body === reply.body);
+  const status = isUnchanged ? undefined : errorStatusOf(reply);
+  return status === undefined || statusOf(message) >= 400 ? state : withMessage(state, { ...message, status });
+}
+
+/** Undefined for a success. Some services send a SOAP fault with status 200. */
+function errorStatusOf({ status = 200, body, contentType }: Message): number | undefined {
+  if (status >= 400) return status;
+  return isSoapFault(body, contentType) ? 500 : undefined;
 }
 
 /**

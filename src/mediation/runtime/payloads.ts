@@ -35,8 +35,10 @@ export const envelopePayload = (envelope: string | Buffer, version: SoapVersion)
   textPayload(envelope, envelopeType(version));
 
 /** A payload as a variable: the JSON or XML that its content type says it is, or else its text. */
-export function valueOfPayload(payload: Payload): PayloadValue | string {
-  const text = textOf(payload);
-  const { isJson, isXml } = mediaTypeOf(payload.contentType ?? '');
+export const valueOfPayload = (payload: Payload): PayloadValue | string =>
+  valueOfText(textOf(payload), payload.contentType);
+
+export function valueOfText(text: string, contentType = ''): PayloadValue | string {
+  const { isJson, isXml } = mediaTypeOf(contentType);
   return text !== '' && (isJson || isXml) ? payloadValue(text, isJson ? 'json' : 'xml') : text;
 }

@@ -5,9 +5,12 @@ import type { Ending, Run } from './run.js';
 /** How fault steps ended, or the fault that still stands after them. */
 export type Recovery = Ending | Fault;
 
-/** Runs the run's fault steps. It throws `fault` if there are none, or if it is not theirs to handle. */
-export async function recover(run: Run, fault: Fault): Promise<Recovery> {
-  const { exchange, faults } = run;
+/** Runs the run's fault steps. It throws the fault if there are none, or if it is not theirs to handle. */
+export async function recover(run: Run, thrown: Fault): Promise<Recovery> {
+  const { exchange, faults, waits } = run;
+  // A step that found no time left is not what the run was waiting for.
+  const isLate = thrown.facts.awaited === 'result of a step';
+  const fault = (isLate && waits.overdue?.after(thrown.delivery)) || thrown;
   const { handler } = faults;
   // Fault steps were not written for a part that cannot run, and might take its message for dealt with.
   if (!handler || fault.kind === 'cancelled' || fault.kind === 'unsupported') throw fault;

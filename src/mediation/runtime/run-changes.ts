@@ -10,6 +10,7 @@ export interface RunChanges extends Pick<Message, 'kind' | 'contentType' | 'stat
   readonly headers: readonly (readonly [name: string, value: HeaderChanges[string]])[];
   readonly variables: readonly (readonly [name: string, value: Value])[];
   readonly removedVariables: readonly string[];
+  readonly isReplySeen: boolean;
 }
 
 export function changesSince(start: RunState, run: Run): RunChanges {
@@ -29,6 +30,7 @@ export function changesSince(start: RunState, run: Run): RunChanges {
     ],
     variables: [...after].filter(([name, value]) => !before.has(name) || before.get(name) !== value),
     removedVariables: [...before.keys()].filter((name) => !after.has(name)),
+    isReplySeen: current.isReplySeen,
   };
 }
 
@@ -37,6 +39,7 @@ export function applyRunChanges(run: Run, changes: RunChanges): void {
   for (const [name, value] of changes.headers) run.setHeaders({ [name]: value });
   run.setPayload({ body, kind, contentType });
   if (status !== run.message.status) run.message = { ...run.message, status };
+  if (changes.isReplySeen) run.noteReplySeen();
   for (const name of changes.removedVariables) run.variables.delete(name);
   for (const [name, value] of changes.variables) run.setVariable(name, value);
 }

@@ -11,6 +11,7 @@ import { isLoginName, Logins } from './logins.js';
 import * as states from './message-state.js';
 import { StepHeaders, type HeaderChanges } from './step-headers.js';
 import { NO_VARIABLES, Variables, type FrozenVariables } from './variables.js';
+import { Waits } from './waits.js';
 
 /** How a list of steps ends early. `loopback` and a target's replies go on to the response steps. */
 export type Ending = 'respond' | 'drop' | 'loopback' | 'done' | Outcome;
@@ -63,6 +64,11 @@ export class Run {
   errorReply: ErrorReply | undefined;
   /** The fault that its fault steps answered or dropped. */
   handledFault: Fault | undefined;
+  /** No reply hides a backend's error that no step has looked at. WSO2 has no such rule. */
+  guardsErrors = false;
+  waits = new Waits();
+  /** Set while no checkpoint may be saved. It notes whether one is due. */
+  #postponed: { isCheckpointDue: boolean } | undefined;
   #current: states.MessageState;
   /** The latest body that a step made, which this run has counted in the memory budget. */
   #countedBody: Buffer | undefined;
@@ -90,21 +96,28 @@ export class Run {
 
   /** A run in a worker, for steps that only compute. */
   static copiedFrom(
-    { message, http, isReply, variables }: Snapshot,
+    { message, http, isReply, variables, fault }: Snapshot,
     namedHeaders: readonly string[],
     exchange: Exchange,
   ): Run {
     let bytes = 0;
     for (const value of variables.values()) bytes += sizeOf(value);
-    return new Run({ ...message, http }, exchange, undefined, {
+    const run = new Run({ ...message, http }, exchange, undefined, {
       current: { ...states.initialState(message), isReply, stepHeaders: StepHeaders.named(namedHeaders) },
       variables: { values: variables, bytes },
       call: { logins: new Logins() },
     });
+    run.faults.shown = fault;
+    return run;
   }
 
   get state(): RunState {
     return { current: this.#current, variables: this.variables.freeze(), call: this.call };
+  }
+
+  /** For `goBackTo`. */
+  get messageState(): states.MessageState {
+    return this.#current;
   }
 
   get message(): Message {
@@ -131,7 +144,8 @@ export class Run {
 
   /** A backend's error reply or its 204, if that is the current message and no step has replaced its body. */
   get untouchedErrorReply(): Message | undefined {
-    return states.untouchedErrorReply(this.#current);
+    // In a `try`, a step that cannot read such a reply fails like any other, so that its `catch` runs.
+    return this.faults.trial ? undefined : states.untouchedErrorReply(this.#current);
   }
 
   /** Set while the fault steps run. */
@@ -139,9 +153,10 @@ export class Run {
     return this.faults.handling;
   }
 
-  /** Fault steps may still park a message whose time ran out. */
+  /** Fault steps and those of a `catch` may still park a message whose time ran out. */
   get isInOvertime(): boolean {
-    return this.fault !== undefined && (this.exchange.aborted === 'deadline' || this.fault.kind === 'timeout');
+    const { handling, caught } = this.faults;
+    return handling?.kind === 'timeout' || (this.exchange.aborted === 'deadline' && (handling ?? caught) !== undefined);
   }
 
   /** Milliseconds that a step may take. */
@@ -181,8 +196,19 @@ export class Run {
     if (reply) this.faults.isPassingErrorOn = false;
   }
 
+  /** Notes that a step has looked at how the latest call went, or has accepted it. */
+  noteReplySeen(): void {
+    if (!this.#current.isReplySeen) this.#current = { ...this.#current, isReplySeen: true };
+  }
+
+  /** Goes on with an earlier message and its headers. What has been saved since stays. */
+  goBackTo(earlier: states.MessageState): void {
+    this.#moveTo({ ...earlier, saved: this.#current.saved });
+  }
+
   /** Makes a reply of the current message. */
   turnAround(): Message {
+    if (this.guardsErrors) this.#current = states.withErrorShown(this.#current);
     this.#current = states.asReply(this.#current);
     return this.message;
   }
@@ -215,6 +241,10 @@ export class Run {
     const { request, exchange, faults } = this;
     this.hasNewResult = false;
     this.hasAnyResult = true;
+    if (this.#postponed) {
+      this.#postponed.isCheckpointDue = true;
+      return;
+    }
     if (!exchange.options.progress || faults.handling || faults.pendingStatus) return;
     const positions = this.cursor.copyOfPositions();
     this.checkpoint = {
@@ -226,20 +256,47 @@ export class Run {
     };
   }
 
+  /** Runs steps that a later attempt cannot take up half way. If their calls succeed, it goes on after all of them. */
+  async withoutCheckpoints<Result>(steps: () => Promise<Result>): Promise<Result> {
+    const outer = this.#postponed;
+    const own = (this.#postponed = { isCheckpointDue: false });
+    try {
+      const result = await steps();
+      this.hasNewResult ||= own.isCheckpointDue;
+      return result;
+    } finally {
+      this.#postponed = outer;
+    }
+  }
+
+  /** The fault for a call or a branch that cannot start, because the run has been cancelled or has no time left. */
+  abortFault(): Fault {
+    const { exchange, waits } = this;
+    if (exchange.aborted !== 'deadline') return exchange.abortFault('not-sent', 'reply');
+    return waits.overdue ?? exchange.abortFault('not-sent', 'end of the steps');
+  }
+
   /** An exchange for one call or branch. It ends with this run, or sooner at its own `timeout`. */
   openExchange(timeout = Infinity, options: ExchangeOptions = {}): Exchange {
     const { exchange, isInOvertime } = this;
-    if (exchange.aborted && !isInOvertime) throw exchange.abortFault('not-sent', 'reply');
+    if (exchange.aborted && !isInOvertime) throw this.abortFault();
     return exchange.child(Math.min(timeout, this.timeLeft()), options, isInOvertime);
+  }
+
+  /** A run that starts from this one's state, and whose changes this one never sees. */
+  copyIn(exchange: Exchange): Run {
+    const copy = new Run(this.request, exchange, undefined, this.state);
+    copy.faults.inherit(this.faults);
+    return copy;
   }
 
   /** A branch that starts from this run's state, with no fault steps. Several may be open, and each must be joined. */
   fork(): Run {
     const exchange = this.openExchange(Infinity, { memory: this.exchange.memory?.part() });
-    const fork = new Run(this.request, exchange, undefined, this.state);
+    const fork = this.copyIn(exchange);
     fork.isOneWay = this.isOneWay;
     fork.actions = this.actions;
-    fork.faults.handling = this.fault;
+    fork.waits = this.waits;
     fork.cursor.beyond = this.cursor;
     return fork;
   }

@@ -31,7 +31,9 @@ import { setHeader } from './message/set-header.js';
 import { setVariable } from './message/set-variable.js';
 import { soapFault } from './message/soap-fault.js';
 import { switchStep } from './flow/switch.js';
+import { tap } from './calls/tap.js';
 import { transform } from './transform/transform.js';
+import { tryStep } from './flow/try.js';
 import { validate } from './transform/validate.js';
 import { xslt } from './transform/xslt.js';
 
@@ -58,6 +60,7 @@ export const STEP_KINDS: readonly StepKind[] = [
   removeSoapHeader,
   call,
   send,
+  tap,
   saveMessage,
   restoreMessage,
   parallel,
@@ -67,6 +70,7 @@ export const STEP_KINDS: readonly StepKind[] = [
   respond,
   drop,
   loopback,
+  tryStep,
   accept,
   fail,
   failAgain,

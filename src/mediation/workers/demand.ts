@@ -1,5 +1,5 @@
 // What a piece of work costs and what it reads, which together say whether the main thread may do it for a given run.
-import { analyse, isOfVariable, isOfWholePayload } from '../../expressions/analyse.js';
+import { analyse, isOfFaultBody, isOfVariable, isOfWholePayload } from '../../expressions/analyse.js';
 import { costOfTrees } from '../../expressions/cost.js';
 import { compileLookup } from '../../expressions/lookups.js';
 import { sizeOfPlainBody } from '../../expressions/readings.js';
@@ -17,7 +17,7 @@ export interface Demand {
   readonly cost: Cost;
   readonly readsPayload: boolean;
   readonly variables: readonly string[] | 'all';
-  /** Headers and the like. They are never large, but may be too long for work that is worse than linear. */
+  /** Headers and the like. Only `$fault.body` can be large, but any may be too long for work that is worse than linear. */
   readonly facts: readonly Lookup[];
 }
 
@@ -70,10 +70,13 @@ export type WorkerTest = (run: Snapshot, argumentBytes: number) => boolean;
 export function workerTestFor({ cost, readsPayload, variables, facts }: Demand): WorkerTest {
   if (cost === 'trivial' || cost === 'unbounded') return () => cost === 'unbounded';
   const limit = MOST_ON_MAIN_THREAD[cost];
-  const lookups = cost === 'linear' ? [] : facts.map(({ scope, name }) => compileLookup(`${scope}.${name}`, false));
+  const readsFaultBody = facts.some(isOfFaultBody);
+  const small = cost === 'linear' ? [] : facts.filter((fact) => !isOfFaultBody(fact));
+  const lookups = small.map(({ scope, name }) => compileLookup(`${scope}.${name}`, false));
   return (run, argumentBytes) => {
     let bytes = argumentBytes + (readsPayload ? sizeOfPlainBody(run) : 0);
     for (const name of variables === 'all' ? run.variables.keys() : variables) bytes += sizeOf(run.variables.get(name));
+    if (readsFaultBody) bytes += sizeOf(run.fault?.body);
     for (const lookup of lookups) bytes += sizeOf(Scene.runSync(lookup, run));
     return bytes > limit;
   };

@@ -15,14 +15,13 @@ export interface WorkSettings {
 }
 
 export function snapshotOf(run: Run, { maxBody, xpath }: WorkSettings): Snapshot {
-  const { fault } = run;
   return {
     requestId: run.exchange.id,
     http: run.request.http,
     message: run.message,
     isReply: run.isReply,
     variables: run.variables.current,
-    fault: fault && { kind: fault.kind, message: fault.message, status: fault.status, delivery: fault.delivery },
+    fault: run.faults.shown,
     maxBody: Math.max(maxBody, LEAST_LIMIT),
     followsWso2: xpath.root === 'envelope',
   };

@@ -92,7 +92,8 @@ export class BridgeStage implements Stage {
     else if (request.kind !== 'http') this.#enqueue(request);
     for (let quiet = 0; quiet < 2 && progress.outcome !== 'waiting';) {
       await pause(1, undefined, { signal: this.#closing.signal });
-      quiet = this.#running + this.#brokers.unsettled > 0 ? 0 : quiet + 1;
+      const isCopying = [...this.#bridge.proxies.values()].some(({ context }) => context.taps.size > 0);
+      quiet = isCopying || this.#running + this.#brokers.unsettled > 0 ? 0 : quiet + 1;
     }
     const replies = response ? [response] : this.#brokers.replies.slice(firstReply);
     const logs = this.log.slice(firstLine).map(({ msg = '' }) => msg);

@@ -1,7 +1,7 @@
 // The `call` step, which goes on with a target's reply or, as a look-up, puts it in a variable.
 import { z } from 'zod';
 import { isCredential } from '../../../proxy/end-to-end.js';
-import { emptyRecord, withHeaders, type Message } from '../../../proxy/message.js';
+import type { Message } from '../../../proxy/message.js';
 import { size } from '../../../proxy/sizes.js';
 import { callApart, lookUp, statusFaultOf, type Callee } from '../../runtime/calls.js';
 import type { lookupCache } from './lookup-cache.js';
@@ -9,6 +9,7 @@ import { valueOfPayload } from '../../runtime/payloads.js';
 import { variablesInto } from '../../runtime/results.js';
 import type { Run, Step } from '../../runtime/run.js';
 import { defineStep } from '../../step-kind.js';
+import { forSideCall, isCondition } from './side-calls.js';
 
 export const call = defineStep({
   name: 'call',
@@ -19,6 +20,20 @@ export const call = defineStep({
   schema: ({ target, timeout, name, integer, headerName }) => ({
     call: target.describe('Calls this target, and goes on with its reply.'),
     timeout,
+    retry: z
+      .strictObject({
+        attempts: integer(1, 1000).optional().describe("Tries in all, the first included. By default the proxy's."),
+        on: z
+          .array(integer(300, 599))
+          .optional()
+          .describe(
+            'The statuses to try again for. Defaults to 408, 429 and 503, and to every 5xx for a GET, a HEAD or an `idempotent` proxy.',
+          ),
+        delay: timeout.describe("The first wait. Each later one doubles, with jitter. By default the proxy's."),
+        maxDelay: timeout.describe("The longest wait, unless Retry-After asks for more. By default the proxy's."),
+      })
+      .optional()
+      .describe("Repeats this call within its `timeout`, after an error status too, in place of the proxy's `retry`."),
     into: name.optional().describe('Keeps the message, and puts the reply in this variable.'),
     cache: z
       .strictObject({
@@ -28,16 +43,18 @@ export const call = defineStep({
         ignoreHeaders: z
           .array(headerName)
           .default([])
-          .describe("The caller's headers that do not change the reply, or `*` for all. Credentials always count."),
+          .describe(
+            "More of the caller's headers to leave out, or `*` for all. They are not sent, and so do not count. Request ids, traces and the caller's address always are.",
+          ),
       })
       .optional()
       .describe('With `into`, answers from an earlier call that sent just the same.'),
   }),
   target: (step) => step.call,
   variables: variablesInto,
-  async compile({ call: target, timeout, into, cache }, tools) {
+  async compile({ call: target, timeout, retry, into, cache }, tools) {
     if (cache && into === undefined) throw new Error('"cache" is for a look-up, and needs "into"');
-    const callee = await tools.connect(target, into === undefined ? undefined : 'look-up');
+    const callee = await tools.connect(target, { purpose: into === undefined ? undefined : 'look-up', retry });
     return into === undefined
       ? goingOnWithReply(callee, timeout, tools.callsAreMain)
       : lookingUp(callee, timeout, into, cache && (await import('./lookup-cache.js')).lookupCache(callee, cache));
@@ -47,8 +64,10 @@ export const call = defineStep({
 function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: boolean): Step {
   return async (run) => {
     const [reply] = await callApart(run, callee, { timeout, confirms: isMain && !run.fault });
-    run.faults.pendingStatus = reply && statusFaultOf(reply, callee, run);
-    run.hasNewResult = !run.faults.pendingStatus;
+    const failure = reply && statusFaultOf(reply, callee, run);
+    if (failure && run.faults.trial?.mayAccept === false) throw failure;
+    run.faults.pendingStatus = failure;
+    run.hasNewResult = !failure;
     run.continueAfterCall(reply);
   };
 }
@@ -68,18 +87,7 @@ function lookingUp(
   };
 }
 
-const CONDITION = /^if-(match|none-match|(un)?modified-since)$/i;
-
 /** A look-up gets no path, credential or condition of the caller's. A step may give it its own. */
 function forLookup({ message, namedHeaders }: Run): Message {
-  const withheld = emptyRecord<undefined>();
-  for (const name in message.headers) {
-    const isCallers = isCredential(name.toLowerCase()) || CONDITION.test(name);
-    if (isCallers && !namedHeaders.has(name.toLowerCase())) withheld[name] = undefined;
-  }
-  return {
-    ...message,
-    headers: withHeaders(message.headers, withheld),
-    http: message.http && { ...message.http, subPath: '', query: '' },
-  };
+  return forSideCall(message, (name) => (isCredential(name) || isCondition(name)) && !namedHeaders.has(name));
 }

@@ -1,12 +1,13 @@
 // Keeps the replies to look-ups for a time.
 import { LRUCache } from 'lru-cache';
 import { digestOfParts } from '../../../proxy/digest.js';
-import { isCredential } from '../../../proxy/end-to-end.js';
+import { isOfTransit } from '../../../proxy/end-to-end.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { headerOf, withoutBody, type Message } from '../../../proxy/message.js';
 import { answeredLocally } from '../../../proxy/outcome.js';
 import { isSoapFault, statusOf } from '../../../formats/soap.js';
-import { TRAVELLING_HEADERS, type Callee } from '../../runtime/calls.js';
+import type { Callee } from '../../runtime/calls.js';
+import { withoutHeaders } from './side-calls.js';
 
 export interface CacheSettings {
   readonly for: number;
@@ -19,8 +20,9 @@ export interface CacheSettings {
 const ENTRY_BYTES = 512;
 
 /**
- * Gives a handler that answers a look-up from an earlier one that sent just the same. The key is all that is sent, so
- * one caller's credentials never fetch another's answer. `namedHeaders` are those that steps have set.
+ * Gives a handler that answers a look-up from an earlier one that sent just the same. The key is all that is sent, and
+ * a header that is left out of it is not sent, so no caller gets an answer that was made for another. `namedHeaders` are
+ * those that steps have set.
  */
 export function lookupCache(callee: Callee, settings: CacheSettings): (namedHeaders: ReadonlySet<string>) => Handler {
   const cache = new LRUCache<string, Message>({
@@ -29,21 +31,41 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
     // Counting by size alone sets no room aside beforehand.
     sizeCalculation: ({ body }) => body.length + ENTRY_BYTES,
   });
-  const travelling = new Set(TRAVELLING_HEADERS.map((name) => name.toLowerCase()));
   const ignored = new Set(settings.ignoreHeaders.map((name) => name.toLowerCase()));
 
-  return (namedHeaders) => async (request, exchange) => {
-    const counts = (name: string) =>
-      namedHeaders.has(name) || isCredential(name) || !(travelling.has(name) || ignored.has(name) || ignored.has('*'));
-    const key = keyOf(callee.onlyReads(request) ? withoutBody(request) : request, callee, counts);
+  function isLeftOut(name: string): boolean {
+    if (ignored.has(name)) return true;
+    // These are part of what is asked.
+    if (
+      name === 'content-encoding' ||
+      name === 'soapaction' ||
+      (name === 'x-correlation-id' && callee.passesCorrelationId)
+    )
+      return false;
+    return ignored.has('*') || isOfTransit(name);
+  }
+
+  return (namedHeaders) => async (whole, exchange) => {
+    const headers = withoutHeaders(whole.headers, (name) => !namedHeaders.has(name) && isLeftOut(name));
+    const request = { ...whole, headers };
+    const key = keyOf(callee.onlyReads(request) ? withoutBody(request) : request, callee);
     // A service on a queue is also told the caller's path, so its reply holds only for that.
     const { http, jms } = request;
-    const queueKey = digestOfParts([key, http?.path, http?.params, jms?.type, jms?.group]);
+    const correlationId = callee.passesCorrelationId ? jms?.correlationId : undefined;
+    const queueKey = digestOfParts([
+      key,
+      http?.path,
+      http?.params,
+      jms?.type,
+      jms?.group,
+      jms?.priority,
+      correlationId,
+    ]);
     const known = cache.get(key) ?? cache.get(queueKey);
     if (known) return answeredLocally(known);
     const outcome = await callee.handler(request, exchange);
     const [reply] = outcome.replies;
-    const ttl = reply ? lifetimeOf(reply, settings.for, counts) : 0;
+    const ttl = reply ? lifetimeOf(reply, settings.for) : 0;
     if (reply && ttl > 0) {
       // A body may be a small part of a large buffer, all of which would be kept.
       const body = Buffer.from(new Uint8Array(reply.body).buffer);
@@ -64,23 +86,21 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
   };
 }
 
-function keyOf(request: Message, { placeholders }: Callee, counts: (header: string) => boolean): string {
+function keyOf(request: Message, { placeholders }: Callee): string {
   const { http, contentType, body } = request;
   const headers = Object.entries(request.headers)
     .map(([name, value]) => [name.toLowerCase(), String(value)] as const)
-    .filter(([name]) => counts(name))
     .sort(([one], [other]) => (one < other ? -1 : 1));
   const values = placeholders.map((name) => [http?.params[name], http?.structured?.[name]]);
   return digestOfParts([http?.method, values, contentType, headers, request.targetValues], body);
 }
 
 /** Milliseconds for which a reply may answer other look-ups. What the backend says can only shorten `longest`. */
-function lifetimeOf(reply: Message, longest: number, counts: (header: string) => boolean): number {
+function lifetimeOf(reply: Message, longest: number): number {
   if (statusOf(reply) >= 300 || isSoapFault(reply.body, reply.contentType)) return 0;
   const header = (name: string) => headerOf(reply.headers, name)?.toLowerCase();
-  const varies = header('Vary')?.split(/\s*,\s*/) ?? [];
-  // Accept-Encoding is never sent to a backend.
-  if (varies.some((name) => name === '*' || (name !== 'accept-encoding' && !counts(name)))) return 0;
+  // Any header that it names was either sent, and so is in the key, or is sent by no look-up.
+  if (header('Vary')?.includes('*')) return 0;
   const control = header('Cache-Control') ?? header('Pragma') ?? '';
   if (/\b(no-store|no-cache|private)\b/.test(control)) return 0;
   const [, seconds] = /\bs-maxage="?(\d+)/.exec(control) ?? /\bmax-age="?(\d+)/.exec(control) ?? [];

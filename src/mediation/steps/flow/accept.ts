@@ -5,7 +5,10 @@ export const accept = defineWord({
   name: 'accept',
   reference: [
     '`accept`',
-    "takes the last call's error status as handled, so that a one-way message can be acknowledged",
+    "takes the last call's error status as handled, so that a one-way message can be acknowledged, or a step can set a success status",
   ],
-  run: (run) => void (run.faults.pendingStatus = undefined),
+  run(run) {
+    run.faults.pendingStatus = undefined;
+    run.noteReplySeen();
+  },
 });

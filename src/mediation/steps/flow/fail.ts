@@ -25,9 +25,9 @@ export const fail = defineStep({
 
 export const failAgain = defineWord({
   name: 'fail',
-  reference: ['`fail`', 'in fault steps, ends with the fault as it is'],
+  reference: ['`fail`', 'in fault steps or a `catch`, ends with the fault as it is'],
   ends: 'nothing',
-  run({ fault }) {
-    throw fault ?? new Fault('bad-request', 'not-sent', 'a step refused the request');
+  run({ faults }) {
+    throw faults.caught ?? faults.handling ?? new Fault('bad-request', 'not-sent', 'a step refused the request');
   },
 });

@@ -48,7 +48,7 @@ export function setContentType(run: Run, text: string): void {
 
 const DETAILS: Readonly<Record<string, Detail>> = {
   status: [
-    'The HTTP status of a reply.',
+    "The HTTP status of a reply. One below 400 replaces a backend's error only if a step has looked at that or accepted it.",
     (text, name) => {
       const status = number(text, name, 200, 599);
       return (run) => void (run.message = { ...run.message, status });
@@ -89,6 +89,7 @@ const DETAILS: Readonly<Record<string, Detail>> = {
     (text, name) => jms({ delay: number(text, name) }),
   ],
   type: ['JMSType.', (text) => jms({ type: text || undefined })],
+  group: ["JMSXGroupID, or a Kafka record's key.", (text) => jms({ group: text || undefined })],
 };
 
 /** A value with no `{{ }}` is read at once, so that `check` finds a mistake in it. */

@@ -146,7 +146,7 @@ export function plainXml(xml: string, scene: Scene): Payload {
 export function inSameEnvelope(scene: Scene, xml: string): Payload | undefined {
   const { fault, message, maxBody } = scene.run;
   // Fault steps must be able to answer a request that is not well-formed.
-  const isUnread = fault && fault.status < 500;
+  const isUnread = fault && fault.status < 500 && fault.backendStatus === undefined;
   const version = envelopeVersion(isUnread ? message.body : scene.read(content).payload.body);
   if (!version || holdsSeveral(message.body)) return undefined;
   const header = isUnread ? '' : headerBlocksOf(scene.read(asXml), version, maxBody);
