@@ -22,7 +22,7 @@ const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
 export function tuneHeap(): void {
   setFlagsFromString('--expose-gc');
   // The flag gives `gc` only to contexts that are made later, which include those of worker threads.
-  const collectGarbage = runInNewContext('gc') as () => void;
+  const collectGarbage = runInNewContext('gc') as NodeJS.GCFunction;
   useCollector(collectGarbage);
   steerHeapGrowth(collectGarbage);
 }

@@ -3,6 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import { parentPort, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
 import { noteGarbage } from '../../proxy/memory/garbage.js';
+import { noteYoungGarbage } from '../../proxy/memory/young-garbage.js';
 import type { Value } from '../../expressions/values.js';
 import { abridged } from '../../formats/limits.js';
 import { libxml2Bytes } from '../../formats/xml/libxml2.js';
@@ -30,6 +31,8 @@ import { workload } from '../../formats/workload.js';
 const SPENT_ABOVE = 48 * 2 ** 20;
 /** What a thread takes beside its heaps. */
 const THREAD_BYTES = 8 * 2 ** 20;
+/** About how much of the heap a job uses for each byte of its payload. */
+const HEAP_PER_BYTE = 8;
 /** A loop that logs would otherwise keep the main thread busy. */
 const MOST_LINES = 1000;
 
@@ -88,6 +91,8 @@ function forgetPayload(): void {
   forgetReadings();
   // What was made of a body takes about as much again as the body.
   noteGarbage(body.length * 2, fullness);
+  // Between two jobs a collection finds nothing alive. During one it would copy the job's trees.
+  noteYoungGarbage(body.length * HEAP_PER_BYTE, 0);
   body = Buffer.alloc(0);
 }
 

@@ -8,7 +8,7 @@ const CROWDED = 0.5;
 
 let garbageBytes = 0;
 /** Node has `gc` only with `--expose-gc`. Flags are the application's to set, so this file sets none. */
-let collect: () => unknown = globalThis.gc ?? collectThroughInspector;
+let gc = globalThis.gc;
 
 /** Needs no flag and opens no port, but takes about twice as long as `gc`. */
 async function collectThroughInspector(): Promise<void> {
@@ -24,8 +24,13 @@ async function collectThroughInspector(): Promise<void> {
 }
 
 /** For a program that has got V8's `gc` since Node started. */
-export function useCollector(gc: () => void): void {
-  collect = gc;
+export function useCollector(exposed: NodeJS.GCFunction): void {
+  gc = exposed;
+}
+
+/** The inspector has no way to ask for this. */
+export function collectYoungObjects(): void {
+  gc?.({ type: 'minor' });
 }
 
 /**
@@ -39,6 +44,6 @@ export function noteGarbage(bytes: number, fullness: number): void {
   if (garbageBytes < COLLECT_AFTER_BYTES || wasDue) return;
   setImmediate(() => {
     garbageBytes = 0;
-    collect();
+    void (gc ?? collectThroughInspector)();
   });
 }
