@@ -1,28 +1,13 @@
-import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { bridgeProcess, folderWith } from '../support/bridges.js';
-import { root, run } from '../support/processes.js';
+import { bridgeProcess } from '../support/bridges.js';
+import { node24 } from '../support/newer-node.js';
+import { run } from '../support/processes.js';
 import { ANY_PORTS, expectQuoteFrom, quoteService } from '../support/quotes.js';
 import { ACTIVEMQ, describeOnOwn } from '../support/sites.js';
+import { freshRepository, install, packedFile } from './support.js';
 
 const LTS = 26;
-
-/** The work tree as a repository of its own, with nothing installed or built. */
-async function freshRepository() {
-  const cwd = await folderWith();
-  const isSource = (path) => !/^(\.git|\.cache|node_modules|dist)$/.test(path.slice(root.length));
-  await cp(root, cwd, { recursive: true, filter: isSource });
-  const identity = ['-c', 'user.name=test', '-c', 'user.email=test@localhost'];
-  for (const args of [['init'], ['add', '.'], [...identity, 'commit', '-m', 'test']]) await run('git', args, { cwd });
-  return cwd;
-}
-
-async function install(...packages) {
-  const cwd = await folderWith({ 'package.json': '{}' });
-  await run('npm', ['install', '--no-audit', '--no-fund', '--prefer-offline', ...packages], { cwd });
-  return join(cwd, 'node_modules');
-}
 
 describeOnOwn(ACTIVEMQ, 'installed outside the checkout', (site) => {
   async function expectMainJob(modules, command) {
@@ -53,20 +38,20 @@ describeOnOwn(ACTIVEMQ, 'installed outside the checkout', (site) => {
     expect(bridge.output).not.toMatch(/Warning/);
   }
 
-  it('from a packed file, on this Node and on the current LTS', async () => {
-    const [folder, repository] = [await folderWith(), await freshRepository()];
-    await cp(join(root, 'dist'), join(repository, 'dist'), { recursive: true });
-    await run('npm', ['pkg', 'delete', 'scripts.prepare'], { cwd: repository });
-    const { stdout } = await run('npm', ['pack', '--silent', '--pack-destination', folder], { cwd: repository });
-    const modules = await install(join(folder, stdout.trim()), `node-${process.platform}-${process.arch}@${LTS}`);
+  it('from a packed file, on this Node, on Node 24 and on the current LTS', async () => {
+    const { modules, warnings } = await install(await packedFile(), `node-${process.platform}-${process.arch}@${LTS}`);
+    expect(warnings).not.toMatch(/EBADENGINE/);
     const [command, lts] = [join(modules, '.bin/replyway'), join(modules, '.bin/node')];
     await expectMainJob(modules, [command]);
+    await expectMainJob(modules, [await node24(), command]);
     expect((await run(lts, ['--version'])).stdout).toMatch(`v${LTS}.`);
     await expectMainJob(modules, [lts, command]);
   }, 300_000);
 
-  it('from a git URL', async () => {
-    const modules = await install(`git+file://${await freshRepository()}`);
-    await expectMainJob(modules, [join(modules, '.bin/replyway')]);
+  it('from a git URL, on this Node and on Node 24', async () => {
+    const { modules } = await install(`git+file://${await freshRepository()}`);
+    const command = join(modules, '.bin/replyway');
+    await expectMainJob(modules, [command]);
+    await expectMainJob(modules, [await node24(), command]);
   }, 300_000);
 });

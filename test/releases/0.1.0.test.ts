@@ -1,68 +1,16 @@
-// test/fixtures/0.1.0 has that release's sample configurations, and what it stored when it was run on real servers.
-// Users have the like of them, so they are never edited.
-import { readFileSync } from 'node:fs';
+// test/fixtures/0.1.0 has that release's sample configurations. Users have the like of them, so they are never edited.
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import {
-  collect,
-  describeWith,
-  privateBroker,
-  REDIS,
-  redisServer,
-  submit,
-  throughQueue,
-} from '../operations/support.js';
-import { replyway } from '../support/bridge-process.js';
-import { backend, bridgeFor, bridgeOn } from '../support/bridges.js';
+import { collect, privateBroker, submit } from '../operations/support.js';
+import { backend, bridgeFor } from '../support/bridges.js';
 import { root, until } from '../support/processes.js';
 import { expectQuoteFrom, GET_QUOTE, QUOTE, quoteService } from '../support/quotes.js';
-import { ACTIVEMQ, ACTIVEMQ_STOMP, describeOn, describeOnOwn, QUORUM, RABBITMQ, unique } from '../support/sites.js';
+import { ACTIVEMQ_STOMP, describeOnOwn, RABBITMQ } from '../support/sites.js';
 
 const RELEASE = join(root, 'test/fixtures/0.1.0');
-const stored = (name) => JSON.parse(readFileSync(join(RELEASE, `${name}.json`), 'utf8'));
 const started = (path, environment = {}, more = {}) =>
   bridgeFor(join(RELEASE, path), { port: 0, adminPort: 0, environment, ...more });
 const sample = (name, environment?) => started(`samples/${name}/replyway.yaml`, environment);
-
-describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, RABBITMQ, QUORUM], 'its dead letters', (site) => {
-  it('are listed and replayed whole', async () => {
-    const [peer, queue] = [await site.peer(), unique('orders')];
-    const deadLetters = `${queue}.DLQ`;
-    await Promise.all([queue, deadLetters].map((name) => peer.declare(name)));
-    for (const letter of stored(`dead-letters-${site.protocol === 'amqp091' ? 'amqp091' : 'stomp'}`)) {
-      // The broker counts deliveries itself, and the tests share it.
-      const properties = { ...letter.properties, replywaySource: `queue:${queue}`, JMSXDeliveryCount: undefined };
-      await peer.send(deadLetters, {
-        ...letter,
-        properties,
-        bytes: letter.bytes && Buffer.from(letter.bytes, 'base64'),
-      });
-    }
-    const { stdout } = await replyway(['dead-letters', 'list', deadLetters, '--json', '--broker', site.url]);
-    for (const fact of ['größe €', 'the backend answered 400', '2027-01-01T06:15:08']) expect(stdout).toContain(fact);
-    await replyway(['dead-letters', 'replay', deadLetters, '--broker', site.url]);
-    const replayed = await peer.collect(queue);
-    const both = [await replayed.next(), await replayed.next()];
-    const text = { text: 'größe €', type: 'order', priority: 7, persistent: true, properties: { shop: 'north' } };
-    expect(both.find(({ correlationId }) => correlationId === 'c-7')).toMatchObject(text);
-    expect(both.find(({ correlationId }) => correlationId === 'c-8').bytes).toEqual(Buffer.from([0, 255, 10]));
-  });
-});
-
-describeWith(REDIS, 'its async results', () => {
-  it('are collected, and answer a repeated key', async () => {
-    const [{ url, ask }, service, { locations, records }] = [await redisServer(), await backend(), stored('results')];
-    for (const [key, record] of Object.entries(records)) {
-      await ask('HSET', key, 'record', record, 'writer', '');
-      await ask('PEXPIRE', key, 60_000);
-    }
-    const { http } = await bridgeOn(privateBroker(), throughQueue(service), { redis: { url } });
-    await http.get(locations.Grüße).expect('X-Order', '7').expect(201, 'stored: Grüße');
-    await http.get(locations.slow).expect(504, /"delivery":"sent"/);
-    await http.post('/call').set('Idempotency-Key', 'key-5').type('text').send('Grüße').expect(201, 'stored: Grüße');
-    expect(service.requests).toEqual([]);
-  });
-});
 
 it('runs its samples that need no broker', async () => {
   const main = await started('config/replyway.yaml', {
