@@ -1,11 +1,18 @@
 import { defineConfig } from 'vitest/config';
+import { newerNodePool } from './test/support/newer-node-pool.js';
+
+/** Kafka's client needs a newer Node than the rest of Replyway does. */
+const KAFKA_TESTS = ['test/kafka/**/*.test.ts', 'test/**/kafka*.test.ts'];
+
+const timeouts = { testTimeout: 90_000, hookTimeout: 180_000 };
 
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
+    projects: [
+      { test: { name: 'core', include: ['test/**/*.test.ts'], exclude: KAFKA_TESTS, ...timeouts } },
+      { test: { name: 'kafka', include: KAFKA_TESTS, pool: newerNodePool, ...timeouts } },
+    ],
     globalSetup: 'test/support/global-setup.js',
-    testTimeout: 90_000,
-    hookTimeout: 180_000,
     // Most tests wait on a broker, so more files can run at once than there are cores.
     maxWorkers: 3,
   },

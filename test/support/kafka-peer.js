@@ -54,11 +54,16 @@ export class KafkaPeer extends Peer {
     await until(() => this.partitions(topic), `the leaders of ${topic}`);
   }
 
+  /** Creates a topic whose name starts with `prefix`, and resolves with the name. */
+  async newTopic(prefix, options) {
+    const topic = `${prefix}.${randomUUID().slice(0, 8)}`;
+    await this.declare(topic, options);
+    return topic;
+  }
+
   /** Kafka has no temporary queues, so this is a topic of a new name. */
   async temporaryQueue() {
-    const queue = `replies.${randomUUID()}`;
-    await this.declare(queue);
-    return { queue };
+    return { queue: await this.newTopic('replies') };
   }
 
   /** Resolves with the record's `partition` and `offset`. */
@@ -85,6 +90,16 @@ export class KafkaPeer extends Peer {
   async #read(action, from, options, onRecord) {
     await this.declare(topicOf(from));
     return this.#java.start({ do: action, topic: topicOf(from), ...options }, onRecord);
+  }
+
+  /** Starts a `@KafkaListener` with `@SendTo`. It greets a name, or with `json` gives a quote for an order. */
+  serveWithSpring(topic, options) {
+    return this.#read('springServe', topic, options);
+  }
+
+  /** Resolves with what `ReplyingKafkaTemplate` gets for each value. It takes `replyTopic`, `replyPartition` and `json`. */
+  callWithSpring(topic, values, options) {
+    return this.#java.ask({ do: 'springCall', topic, values, ...options });
   }
 
   /** The names of all topics. */

@@ -77,6 +77,8 @@ public final class KafkaPeer {
       case "send" -> producers.send(command);
       case "listen" -> keep(id, new Listener(command, record -> tell(id, Records.describe(record)), error -> fail(id, error)));
       case "echo" -> keep(id, new Listener(command, record -> producers.echo(record, command), error -> fail(id, error)));
+      case "springServe" -> keep(id, Spring.serve(command));
+      case "springCall" -> Spring.call(command);
       case "stop" -> {
         listeners.remove(command.get("listener").asInt()).close();
         yield true;
