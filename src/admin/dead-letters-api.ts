@@ -1,6 +1,7 @@
 // The routes of the admin port that work on dead letters.
 import { Router, type Request, type Response } from 'express';
 import { z } from 'zod';
+import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { destinationName } from '../config/schema/jms-endpoints.js';
 import { flag, integer } from '../config/schema/values.js';
 import { discardDeadLetters } from '../dead-letters/discard.js';
@@ -25,14 +26,18 @@ const listing = z.object({
   search,
   keys: flag.default(false),
 });
-const edit = z.strictObject({
-  body: z.string().optional(),
-  properties: z.record(z.string().min(1), z.string().nullable()).optional(),
-});
+const editing = z
+  .strictObject({
+    body: z.string().optional(),
+    lines: z.array(z.string()).optional(),
+    contentType: z.string().optional(),
+    properties: z.record(z.string().min(1), z.string().nullable()).optional(),
+  })
+  .refine(({ body, lines }) => body === undefined || lines === undefined, 'give "body" or "lines", and not both');
 const replaying = z.union(
   [
     z.strictObject({ ids, to }),
-    z.strictObject({ ids: ids.max(1), to, edit }),
+    z.strictObject({ ids: ids.max(1), to, edit: editing }),
     z.strictObject({ all: z.literal(true), search, to }),
   ],
   { error: 'give {"ids": [...]} or {"all": true}; "edit" needs one id' },
@@ -73,16 +78,21 @@ export function deadLettersApi(bridge: BridgeView, operations: OperationsView, b
   };
   /** The step and the backend's words are not stored with a letter, so they are known only while on record here. */
   const withFailure = (letter: DeadLetter) => {
-    const { step, backend, deadLetterQueue } = operations.failures.find(letter.proxy, letter.requestId) ?? {};
-    return deadLetterQueue ? { ...letter, step, backend } : letter;
+    const { step, backend } = operations.failures.ofLetter(letter.proxy, letter.letterId) ?? {};
+    return { ...letter, step, backend };
   };
 
   router.get(path, async (request, response) => {
     const { keys: withKeys, ...page } = parsed(listing, request.query);
-    const list = await using(request, response, ({ connection, queue, ownerOf, isOwn }) => {
-      const otherOwnerOf = (letter: Letter) => (isOwn(letter) ? undefined : ownerOf(letter));
-      return listDeadLetters(connection, queue, { ...page, withKeys, bodyLength: LISTED_LENGTH, otherOwnerOf });
-    });
+    const list = await using(request, response, ({ connection, queue, ownerOf, isOwn, name }) =>
+      listDeadLetters(connection, queue, {
+        ...page,
+        withKeys,
+        bodyLength: LISTED_LENGTH,
+        otherOwnerOf: (letter) => (isOwn(letter) ? undefined : ownerOf(letter)),
+        mayReplay: (letter) => ownerOf(letter) === name,
+      }),
+    );
     response.json({ ...list, letters: list.letters.map(withFailure) });
   });
 
@@ -98,19 +108,21 @@ export function deadLettersApi(bridge: BridgeView, operations: OperationsView, b
   });
 
   router.post(`${path}/replay`, body, async (request, response) => {
-    const { log } = proxyOf(bridge, request).context;
+    const { log, definition } = proxyOf(bridge, request).context;
     const chosen = parsed(replaying, request.body);
+    const contentTypeProperty = brokerSourceOf(definition.from)?.contentTypeProperty;
+    const edit = 'edit' in chosen ? { ...chosen.edit, contentTypeProperty } : undefined;
     const report = await using(request, response, async (open) => {
       const { connection, queue, isShared, ownerOf, isOwn, name, signal } = open;
       const watch = replays.begin();
-      const { onSending, onSent } = watch;
+      const { onSending, onSent, onCameBack } = watch;
       // A letter that belongs to no proxy here goes back only if it is named.
       const mayTake = 'all' in chosen ? (letter: Letter) => !letter.parked || ownerOf(letter) === name : isOwn;
-      const options = { ...chosen, isOwn: mayTake, isShared, signal, onSending, onSent };
+      const options = { ...chosen, edit, isOwn: mayTake, isShared, signal, onSending, onSent, onCameBack };
       return { ...(await replayDeadLetters(connection, queue, options)), outcome: watch.outcome() };
     });
     backlogs.outdate();
-    const how = 'edit' in chosen ? 'edited and replayed' : 'replayed';
+    const how = edit ? 'edited and replayed' : 'replayed';
     log.info({ problems: report.problems }, `an operator ${how} ${report.replayed} dead letters`);
     response.json(report);
   });

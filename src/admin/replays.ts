@@ -1,8 +1,9 @@
 // Keeps track of what becomes of dead letters after they are replayed.
 import { randomUUID } from 'node:crypto';
+import { Tally } from '../dead-letters/tally.js';
 import type { BridgeEventMap, BridgeEvents } from '../proxy/events.js';
 
-type State = 'waiting' | 'succeeded' | 'failed' | 'parked';
+type Tried = BridgeEventMap['letterTried'][0];
 
 /** What became of the letters of one replay, as far as this instance has seen. */
 export interface ReplayOutcome {
@@ -13,58 +14,72 @@ export interface ReplayOutcome {
   readonly parked: number;
   /** Not yet taken, still being tried, or taken by another instance. */
   readonly waiting: number;
-  /** Why the last one to fail did. */
-  readonly reason: string | undefined;
+  /** How many failed, for each reason. */
+  readonly reasons: Record<string, number>;
+  /** Why the last attempt at one that is still waiting failed. */
+  readonly lastError: string | undefined;
+  /** False once these counts will change no more. */
+  readonly isFollowed: boolean;
+}
+
+interface FollowedLetter {
+  state: Tried['state'];
+  reason?: string;
+  isConfirmed?: boolean;
 }
 
 const WATCHED_FOR = 600_000;
 const KEPT = 5;
 
-/** Follows replayed letters by their request ids. The broker's taking one back does not mean that it went through. */
+/** Follows each replayed letter by its own mark. The broker's taking one back does not mean that it went through. */
 class ReplayWatch {
   readonly id = randomUUID();
-  readonly #requests = new Map<string | undefined, { letters: number; state: State }>();
-  readonly #timer = setTimeout(() => this.stop(), WATCHED_FOR).unref();
-  #reason: string | undefined;
+  readonly #letters = new Map<string, FollowedLetter>();
+  #timer: NodeJS.Timeout | undefined;
+  #isFollowed = true;
 
   constructor(private readonly events: BridgeEvents) {
-    events.on('ended', this.#onEnded).on('retry', this.#onRetry).on('deadLetter', this.#onDeadLetter);
+    events.on('letterTried', this.#onTried);
   }
 
-  readonly onSending = (requestId: string | undefined): void => {
-    if (!this.#requests.has(requestId)) this.#requests.set(requestId, { letters: 0, state: 'waiting' });
+  readonly onSending = (mark: string): void => void this.#letters.set(mark, { state: 'waiting' });
+
+  readonly onSent = (mark: string): void => {
+    const letter = this.#letters.get(mark);
+    if (letter) letter.isConfirmed = true;
   };
 
-  readonly onSent = (requestId: string | undefined): void => {
-    const request = this.#requests.get(requestId);
-    if (request) request.letters++;
-  };
+  /** This is all that is seen of a letter that failed on another instance. */
+  readonly onCameBack = (mark: string, reason: string): void => this.#set(mark, 'parked', reason);
 
-  /** Call it once every letter has been sent. It stops listening when nothing more can change. */
+  /** Call it once every letter has been sent. It stops listening when nothing more can change, or after a while. */
   outcome(): ReplayOutcome {
     const counts = { waiting: 0, succeeded: 0, failed: 0, parked: 0 };
-    for (const { letters, state } of this.#requests.values()) counts[state] += letters;
-    if (counts.waiting + counts.failed === 0) this.stop();
+    const reasons = new Tally();
+    let lastError: string | undefined;
+    for (const { state, reason, isConfirmed } of this.#letters.values()) {
+      if (!isConfirmed) continue;
+      counts[state]++;
+      if (state === 'waiting') lastError = reason ?? lastError;
+      else if (reason !== undefined) reasons.add(reason);
+    }
+    this.#timer ??= setTimeout(() => this.stop(), WATCHED_FOR).unref();
+    if (counts.waiting === 0) this.stop();
     const failed = counts.failed + counts.parked;
-    return { id: this.id, ...counts, failed, reason: failed + counts.waiting > 0 ? this.#reason : undefined };
+    return { id: this.id, ...counts, failed, reasons: reasons.counts(), lastError, isFollowed: this.#isFollowed };
   }
 
   stop(): void {
     clearTimeout(this.#timer);
-    this.events.off('ended', this.#onEnded).off('retry', this.#onRetry).off('deadLetter', this.#onDeadLetter);
+    this.#isFollowed = false;
+    this.events.off('letterTried', this.#onTried);
   }
 
-  readonly #onEnded = ({ requestId, fault }: BridgeEventMap['ended'][0]) =>
-    this.#set(requestId, fault ? 'failed' : 'succeeded', fault);
-  readonly #onRetry = ({ requestId, fault }: BridgeEventMap['retry'][0]) => this.#set(requestId, 'waiting', fault);
-  readonly #onDeadLetter = ({ requestId, fault }: BridgeEventMap['deadLetter'][0]) =>
-    this.#set(requestId, 'parked', fault);
+  readonly #onTried = ({ mark, state, fault }: Tried) => this.#set(mark, state, fault?.message);
 
-  #set(requestId: string, state: State, fault: Error | undefined): void {
-    const request = this.#requests.get(requestId);
-    if (!request || request.state === 'parked') return;
-    request.state = state;
-    this.#reason = fault?.message ?? this.#reason;
+  #set(mark: string, state: Tried['state'], reason: string | undefined): void {
+    const letter = this.#letters.get(mark);
+    if (letter && letter.state !== 'parked') Object.assign(letter, { state, reason });
   }
 }
 

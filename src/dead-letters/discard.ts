@@ -16,5 +16,7 @@ export async function discardDeadLetters(
 ): Promise<DiscardReport> {
   if (ids.length === 0) return { discarded: 0, problems: [] };
   const taken = await new Taking(connection, queue, { ids, isOwn }, { take: () => Promise.resolve() }).run();
-  return { discarded: taken.count, problems: problemsOf(taken, queue) };
+  const problems = problemsOf(taken, queue);
+  if (taken.isUnconfirmed) problems.push(`the broker did not confirm the removal, so letters may still be on ${queue}`);
+  return { discarded: taken.count, problems };
 }

@@ -4,14 +4,11 @@ import { CHANGES_ON_QUEUE } from '../config/messaging/reserved-names.js';
 import { destinationName } from '../config/schema/jms-endpoints.js';
 import { openedIfSound, type BrokerMessage, type ReceivedMessage } from '../endpoints/jms/connection.js';
 import { contentTypePropertyOf } from '../endpoints/jms/message-mapping.js';
-import { PARKED_FORMAT, readParked, type Parked } from '../endpoints/jms/parking.js';
+import { PARKED_FORMAT, readParked, REPLAY_MARK, type Parked } from '../endpoints/jms/parking.js';
 import { digestOf } from '../proxy/digest.js';
 import { faultKinds } from '../proxy/fault.js';
 import { HIDDEN, isSecretName } from '../proxy/secrets.js';
 import { textOf } from '../formats/text.js';
-
-/** The property that names the replay in which a message was sent back. It stays if the message is parked again. */
-export const REPLAY_MARK = 'replywayReplay';
 
 /** A compressed or encoded body that is damaged, or would grow past this, is shown as it is stored. */
 const LARGEST_OPENED = 128 * 2 ** 20;

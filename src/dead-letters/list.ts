@@ -11,6 +11,8 @@ interface ListOptions {
   readonly search?: string;
   /** Also gives the key of every letter that matches. */
   readonly withKeys?: boolean;
+  /** Whether a letter goes back when all are replayed, so far as its proxy has a say. */
+  mayReplay?(letter: Letter): boolean;
   /** For a queue that proxies share: the other proxy that a letter belongs to, if it is not this one's to show. */
   otherOwnerOf?(letter: Letter): string | undefined;
 }
@@ -25,6 +27,8 @@ interface Listing {
   readonly others: Record<string, number>;
   readonly letters: readonly DeadLetter[];
   readonly keys?: readonly string[];
+  /** Those of `keys` whose letters can go back to their own queue. */
+  readonly replayableKeys?: readonly string[];
   readonly hasMore: boolean;
   /** Why the counts may be too low. */
   readonly gap: string | undefined;
@@ -36,6 +40,7 @@ class Page implements Scan {
   readonly others = new Map<string, number>();
   readonly letters: DeadLetter[] = [];
   readonly keys: string[] = [];
+  readonly replayableKeys: string[] = [];
 
   constructor(private readonly options: ListOptions) {}
 
@@ -46,17 +51,20 @@ class Page implements Scan {
     this.total++;
     if (search && !letter.holds(search)) return;
     if (this.matching++ >= offset && this.letters.length < limit) this.letters.push(letter.describe(bodyLength));
-    if (withKeys) this.keys.push(letter.key);
+    if (!withKeys) return;
+    const { key, obstacle, needsQueue } = letter;
+    this.keys.push(key);
+    if (!obstacle && !needsQueue && this.options.mayReplay?.(letter) !== false) this.replayableKeys.push(key);
   }
 }
 
 /** Counts and searches a whole queue, and shows one page of it, oldest first. */
 export async function listDeadLetters(connection: Connection, queue: string, options: ListOptions): Promise<Listing> {
   const { result, gap } = await scanQueue(connection, queue, () => new Page(options));
-  const { total, matching, letters, others, keys } = result;
+  const { total, matching, letters, others, keys, replayableKeys } = result;
   const hasMore = (options.offset ?? 0) + letters.length < matching;
   const listing = { queue, total, matching, others: Object.fromEntries(others), letters, hasMore, gap };
-  return options.withKeys ? { ...listing, keys } : listing;
+  return options.withKeys ? { ...listing, keys, replayableKeys } : listing;
 }
 
 /** The first letter that `isWanted`. It stays on the queue. */

@@ -2,13 +2,14 @@
 import { randomUUID } from 'node:crypto';
 import { headerNameOf, propertyNameOf } from '../config/messaging/property-names.js';
 import type { BrokerMessage, Connection } from '../endpoints/jms/connection.js';
-import type { Parked } from '../endpoints/jms/parking.js';
+import { REPLAY_MARK, type Parked } from '../endpoints/jms/parking.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
-import { reasonOf } from '../proxy/fault.js';
+import { Fault, reasonOf } from '../proxy/fault.js';
 import { edited, type Edit } from './edit.js';
-import { REPLAY_MARK, type Letter } from './letter.js';
+import type { Letter } from './letter.js';
 import { problemsOf, Taking, type Action, type Selection } from './taking.js';
+import { Tally } from './tally.js';
 
 interface ReplayOptions extends Omit<Selection, 'byRequestId'> {
   /** A queue that takes the place of each letter's own source. */
@@ -16,8 +17,10 @@ interface ReplayOptions extends Omit<Selection, 'byRequestId'> {
   /** For one letter, chosen by its key or message id. */
   readonly edit?: Edit;
   /** Called just before a letter is sent, since its proxy may have it before the broker confirms. */
-  onSending?(requestId: string | undefined): void;
-  onSent?(requestId: string | undefined): void;
+  onSending?(mark: string): void;
+  onSent?(mark: string): void;
+  /** Called for a letter that is parked again while the replay listens. */
+  onCameBack?(mark: string, reason: string): void;
 }
 
 interface ReplayReport {
@@ -29,6 +32,8 @@ interface ReplayReport {
   readonly left: Record<string, number>;
   /** False if letters may remain that were never looked at. */
   readonly isComplete: boolean;
+  /** A letter may have been sent back and still be on the queue. */
+  readonly mayRepeat: boolean;
   /** Empty if nothing is known to have gone wrong. */
   readonly problems: readonly string[];
 }
@@ -45,13 +50,17 @@ export async function replayDeadLetters(
   options: ReplayOptions,
 ): Promise<ReplayReport> {
   const { to, edit } = options;
-  // A letter that fails again comes back with this mark, and is not sent round a second time.
-  const run = randomUUID();
+  // Each copy gets a mark that starts with this. One that fails again comes back with it, and is not sent round twice.
+  const run = `${randomUUID()}/`;
+  let copies = 0;
+  let hasUnconfirmedCopy = false;
   const cameBack = new Map<string, string>();
   const action: Action = {
-    isEcho(letter) {
-      if (letter.parked?.original.properties[REPLAY_MARK] !== run) return false;
-      cameBack.set(letter.key, letter.parked.note.reason);
+    isEcho({ parked }) {
+      const mark = parked?.original.properties[REPLAY_MARK];
+      if (!parked || typeof mark !== 'string' || !mark.startsWith(run)) return false;
+      cameBack.set(mark, parked.note.reason);
+      options.onCameBack?.(mark, parked.note.reason);
       return true;
     },
     refusalOf: ({ obstacle, needsQueue }) =>
@@ -60,29 +69,49 @@ export async function replayDeadLetters(
       const { original, note } = letter.parked as Parked;
       const name = to ?? letter.sourceQueue ?? '';
       if (name === queue) throw new Error('it would be sent to the queue that it is on');
-      const message = marked(edit ? edited(letter, original, edit) : original, note.requestId, run);
-      options.onSending?.(note.requestId);
-      const confirmed = connection.send({ type: 'queue', name }, message).confirmed.catch((error: unknown) => {
-        throw new Error(`it could not be sent to ${name}: ${reasonOf(error)}`);
+      const mark = `${run}${++copies}`;
+      const message = marked(edit ? edited(letter, original, edit) : original, note.requestId, mark);
+      options.onSending?.(mark);
+      await sendBack(connection, name, message).catch((error: unknown) => {
+        const isRefused = Fault.from(error).delivery === 'not-sent';
+        hasUnconfirmedCopy ||= !isRefused;
+        throw new Error(
+          `it ${isRefused ? 'could not be sent to' : 'may not have reached'} ${name}: ${reasonOf(error)}`,
+        );
       });
-      if ((await waitAtMost(CONFIRMATION_TIMEOUT, confirmed)) === 'late')
-        throw new Error('the broker did not confirm it');
-      options.onSent?.(note.requestId);
+      options.onSent?.(mark);
     },
   };
   const taken = await new Taking(connection, queue, { ...options, byRequestId: !edit }, action).run();
-  const [reason] = cameBack.values();
-  const again = reason === undefined ? [] : [`${cameBack.size} failed again and came back to ${queue}: ${reason}`];
   const { count: replayed, left, stoppedBy } = taken;
-  return { replayed, cameBack: cameBack.size, left, isComplete: !stoppedBy, problems: problemsOf(taken, queue, again) };
+  const mayRepeat = taken.isUnconfirmed || hasUnconfirmedCopy;
+  const problems = [...problemsOf(taken, queue), ...failuresOf(cameBack, queue)];
+  if (mayRepeat) problems.push(`letters may repeat: one that was sent back may also still be on ${queue}`);
+  return { replayed, cameBack: cameBack.size, left, isComplete: !stoppedBy, mayRepeat, problems };
+}
+
+async function sendBack(connection: Connection, queue: string, message: BrokerMessage): Promise<void> {
+  const { confirmed } = connection.send({ type: 'queue', name: queue }, message);
+  if ((await waitAtMost(CONFIRMATION_TIMEOUT, confirmed)) === 'late') {
+    throw new Fault('timeout', 'unknown', 'the broker did not confirm it');
+  }
+}
+
+/** A sentence for each reason for which letters came back. */
+function failuresOf(reasonsByMark: ReadonlyMap<string, string>, queue: string): string[] {
+  const reasons = new Tally();
+  for (const reason of reasonsByMark.values()) reasons.add(reason);
+  return Object.entries(reasons.counts()).map(
+    ([reason, count]) => `${count} failed again and came back to ${queue}: ${reason}`,
+  );
 }
 
 /** The copy that is sent. It keeps its request id, so that one search finds every attempt at it. */
-function marked(message: BrokerMessage, requestId: string | undefined, run: string): BrokerMessage {
+function marked(message: BrokerMessage, requestId: string | undefined, mark: string): BrokerMessage {
   const isRequestId = (name: string) => headerNameOf(name).toLowerCase() === REQUEST_ID_HEADER.toLowerCase();
   const lacksId = requestId !== undefined && !Object.keys(message.properties).some(isRequestId);
   const id = lacksId && { [propertyNameOf(REQUEST_ID_HEADER)]: requestId };
   // Its requester has had an error or has gone, and a reply that cannot be delivered would park it again.
   const replyTo = message.replyTo?.type.startsWith('temporary') ? undefined : message.replyTo;
-  return { ...message, replyTo, properties: { ...message.properties, ...id, [REPLAY_MARK]: run }, persistent: true };
+  return { ...message, replyTo, properties: { ...message.properties, ...id, [REPLAY_MARK]: mark }, persistent: true };
 }

@@ -3,10 +3,11 @@ import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js
 import { reasonOf } from '../proxy/fault.js';
 import { Letter } from './letter.js';
 import { readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+import { Tally } from './tally.js';
 
 /** Which letters are meant. With no ids, it is every one that passes the other tests. */
 export interface Selection {
-  /** Keys or message ids, each of which chooses one letter. */
+  /** Keys or message ids, each of which chooses one letter. Identical letters share a key, which is then repeated. */
   readonly ids?: readonly string[];
   /** An id may also be a request id, which chooses every letter that has it. */
   readonly byRequestId?: boolean;
@@ -36,6 +37,10 @@ interface Taken {
   readonly left: Record<string, number>;
   /** The ids that chose no letter. */
   readonly missing: readonly string[];
+  /** Those of `missing` that are request ids, where such an id chooses nothing. */
+  readonly requestIds: readonly string[];
+  /** The broker may not have removed the letters that were taken, since it never confirmed that. */
+  readonly isUnconfirmed: boolean;
   /** Why it ended before every letter had been looked at. */
   readonly stoppedBy: string | undefined;
 }
@@ -45,7 +50,6 @@ const NARROW_WINDOW = 200;
 /** Beyond this much on its way, the rest waits for another pass. */
 const MOST_BYTES_ON_THEIR_WAY = 64 * 2 ** 20;
 const AT_ONCE = 200;
-const MOST_REASONS = 20;
 
 /** Takes the chosen letters off a queue, each only once its action has succeeded, and leaves all others there. */
 export class Taking {
@@ -54,11 +58,13 @@ export class Taking {
   #ended = 0;
   /** Letters that wait for their turn, by their place among those that were started. */
   readonly #waiting = new Map<number, () => void>();
-  #left = new Map<string, number>();
-  readonly #ids: ReadonlySet<string>;
-  /** The ids that have chosen a letter, and those of them that can choose no other. */
+  #left = new Tally();
+  /** How many more letters each id may choose. */
+  readonly #ids = new Map<string, number>();
+  /** The ids that have chosen a letter. */
   readonly #found = new Set<string>();
-  readonly #spent = new Set<string>();
+  /** The ids that are the request id of a letter. */
+  readonly #requestIds = new Set<string>();
 
   constructor(
     private readonly connection: Connection,
@@ -66,15 +72,20 @@ export class Taking {
     private readonly selection: Selection,
     private readonly action: Action,
   ) {
-    this.#ids = new Set(selection.ids);
+    for (const id of selection.ids ?? []) addTo(this.#ids, id, 1);
   }
 
   /** Never rejects: a report of half the work is worth more than an error. */
   async run(): Promise<Taken> {
-    const stoppedBy = await this.#passes().catch(reasonOf);
-    const missing =
-      stoppedBy || this.#started === this.selection.limit ? [] : [...this.#ids].filter((id) => !this.#found.has(id));
-    return { count: this.#count, left: Object.fromEntries(this.#left), missing, stoppedBy };
+    let isUnconfirmed = false;
+    const stoppedBy = await this.#passes().catch((error: unknown) => {
+      isUnconfirmed = this.#started > 0;
+      return reasonOf(error);
+    });
+    const sawAll = !stoppedBy && this.#started !== this.selection.limit;
+    const missing = sawAll ? [...this.#ids.keys()].filter((id) => !this.#found.has(id)) : [];
+    const requestIds = missing.filter((id) => this.#requestIds.has(id));
+    return { count: this.#count, left: this.#left.counts(), missing, requestIds, isUnconfirmed, stoppedBy };
   }
 
   async #passes(): Promise<string | undefined> {
@@ -96,22 +107,22 @@ export class Taking {
     const { connection, queue, selection, action } = this;
     const length = await toldLength(connection, queue);
     if (length === 0) return 'reached';
-    const chosen = new Set(this.#spent);
+    const unused = new Map([...this.#ids].filter(([, count]) => count > 0));
     let seen = 0;
     let held = 0;
     let onTheirWay = 0;
     let isOverfull = false;
     let hasMetEcho = false;
-    this.#left = new Map();
+    this.#left = new Tally();
     const onMessage = (received: ReceivedMessage) => {
       const letter = new Letter(received);
       seen = seen + 1;
       held = held + 1;
       if (action.isEcho?.(letter)) return void (hasMetEcho = true);
-      const id = this.#choose(letter, chosen);
+      const id = this.#choose(letter, unused);
       if (id === false) return undefined;
       const refusal = action.refusalOf?.(letter);
-      if (refusal) return void this.#leave(refusal);
+      if (refusal) return void this.#left.add(refusal);
       const bytes = received.body.length;
       isOverfull = prefetch > NARROW_WINDOW && onTheirWay > MOST_BYTES_ON_THEIR_WAY;
       if (isOverfull) return undefined;
@@ -123,7 +134,7 @@ export class Taking {
     };
     const isAtLimit = () => this.#started >= (selection.limit ?? Infinity);
     // An action that has echoes listens on for them.
-    const hasAll = () => this.#ids.size > 0 && chosen.size === this.#ids.size;
+    const hasAll = () => this.#ids.size > 0 && unused.size === 0;
     const hasEnough = () =>
       isOverfull || isAtLimit() || Boolean(selection.signal?.aborted) || (hasAll() && !action.isEcho);
     await readQueue(connection, queue, { prefetch }, { onMessage, hasEnough, length });
@@ -134,16 +145,22 @@ export class Taking {
   }
 
   /** False if the letter is not chosen. Otherwise the key or message id that it uses up, if one. */
-  #choose(letter: Letter, chosen: Set<string>): string | undefined | false {
+  #choose(letter: Letter, unused: Map<string, number>): string | undefined | false {
     const { search, byRequestId } = this.selection;
     if (this.selection.isOwn?.(letter) === false || (search && !letter.holds(search))) return false;
     if (this.#ids.size === 0) return undefined;
-    const id = [letter.key, letter.received.messageId].find((one) => one && this.#ids.has(one) && !chosen.has(one));
-    const match = id ?? (byRequestId ? letter.parked?.note.requestId : undefined);
-    if (match === undefined || !this.#ids.has(match)) return false;
-    this.#found.add(match);
-    if (id) chosen.add(id);
-    return id;
+    const id = [letter.key, letter.received.messageId].find((one) => one && unused.has(one));
+    if (id) {
+      this.#found.add(id);
+      if (addTo(unused, id, -1) === 0) unused.delete(id);
+      return id;
+    }
+    const requestId = letter.parked?.note.requestId;
+    if (requestId === undefined || !this.#ids.has(requestId)) return false;
+    this.#requestIds.add(requestId);
+    if (!byRequestId) return false;
+    this.#found.add(requestId);
+    return undefined;
   }
 
   async #take(letter: Letter, id: string | undefined): Promise<boolean> {
@@ -153,7 +170,7 @@ export class Taking {
       if (this.selection.signal?.aborted) return false;
       await this.action.take(letter);
     } catch (error) {
-      this.#leave(reasonOf(error));
+      this.#left.add(reasonOf(error));
       return false;
     } finally {
       const next = ++this.#ended + AT_ONCE;
@@ -161,24 +178,30 @@ export class Taking {
       this.#waiting.delete(next);
     }
     letter.received.ack();
-    if (id) this.#spent.add(id);
+    if (id) addTo(this.#ids, id, -1);
     this.#count++;
     return true;
   }
-
-  #leave(reason: string): void {
-    const key = this.#left.has(reason) || this.#left.size < MOST_REASONS ? reason : 'other reasons';
-    this.#left.set(key, (this.#left.get(key) ?? 0) + 1);
-  }
 }
 
-/** What went wrong, a sentence each. `more` is what the action itself has to add. */
-export function problemsOf({ left, missing, stoppedBy }: Taken, queue: string, more: string[] = []): string[] {
-  const named = missing.slice(0, 3).join(', ') + (missing.length > 3 ? ` and ${missing.length - 3} more` : '');
-  return [
-    ...Object.entries(left).map(([reason, count]) => `left ${count} on ${queue}: ${reason}`),
-    ...(missing.length > 0 ? [`not found on ${queue}, or held by another reader: ${named}`] : []),
-    ...more,
-    ...(stoppedBy ? [`stopped early, and the rest are still on ${queue}: ${stoppedBy}`] : []),
-  ];
+/** Gives the new count. */
+function addTo(counts: Map<string, number>, id: string, change: number): number {
+  const count = (counts.get(id) ?? 0) + change;
+  counts.set(id, count);
+  return count;
+}
+
+const firstOf = (ids: readonly string[]) =>
+  ids.slice(0, 3).join(', ') + (ids.length > 3 ? ` and ${ids.length - 3} more` : '');
+
+/** What went wrong, a sentence each. */
+export function problemsOf({ left, missing, requestIds, stoppedBy }: Taken, queue: string): string[] {
+  const problems = Object.entries(left).map(([reason, count]) => `left ${count} on ${queue}: ${reason}`);
+  const unknown = missing.filter((id) => !requestIds.includes(id));
+  if (unknown.length > 0) problems.push(`not found on ${queue}, or held by another reader: ${firstOf(unknown)}`);
+  if (requestIds.length > 0) {
+    problems.push(`several letters may share a request id, so name each by its message id: ${firstOf(requestIds)}`);
+  }
+  if (stoppedBy) problems.push(`stopped early, and the rest are still on ${queue}: ${stoppedBy}`);
+  return problems;
 }

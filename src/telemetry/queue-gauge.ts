@@ -11,7 +11,12 @@ export interface QueueFigures {
   /** `messages` was found by browsing, which stopped before the end. */
   readonly isAtLeast?: boolean;
   readonly consumers?: number;
+  /** Milliseconds since `messages` was measured. */
+  readonly age?: number;
 }
+
+/** Figures with the time, on the monotonic clock, at which the messages were counted. */
+type Measured = QueueFigures & { readonly at: number };
 
 /** A broker is asked at most this often, and for at most a fifth of the time. */
 const FRESH_FOR = 5000;
@@ -34,9 +39,9 @@ const IDLE_LONG_QUEUE_REST = 600_000;
 
 /** Measures the queues of one broker, on a connection of its own so that no call is disturbed. */
 export class QueueGauge {
-  #figures = new Map<string, QueueFigures>();
-  /** The queues whose last browse stopped early, with when it did. */
-  readonly #long = new Map<string, { counted: QueueFigures; at: number }>();
+  #figures = new Map<string, Measured>();
+  /** The queues whose last browse stopped early. */
+  readonly #long = new Map<string, Measured>();
   #freshUntil = 0;
   #round: Promise<void> | undefined;
   #connection: Connection | undefined;
@@ -55,7 +60,10 @@ export class QueueGauge {
     this.#idleTimer = setTimeout(() => this.#disconnect(), IDLE_AFTER).unref();
     if (performance.now() >= this.#freshUntil) this.#round ??= this.#takeRound(queues);
     if (this.#round) await waitAtMost(READER_PATIENCE, this.#round);
-    return this.#figures;
+    const now = performance.now();
+    return new Map(
+      [...this.#figures].map(([queue, { at, ...figures }]) => [queue, { ...figures, age: Math.round(now - at) }]),
+    );
   }
 
   outdate(): void {
@@ -65,7 +73,7 @@ export class QueueGauge {
 
   async #takeRound(queues: readonly string[]): Promise<void> {
     const startedAt = performance.now();
-    const figures = new Map<string, QueueFigures>();
+    const figures = new Map<string, Measured>();
     try {
       if ((await waitAtMost(ROUND_TIMEOUT, this.#measureAll([...queues], figures))) === 'late') this.#disconnect();
     } catch (error) {
@@ -77,7 +85,7 @@ export class QueueGauge {
     this.#round = undefined;
   }
 
-  async #measureAll(waiting: string[], figures: Map<string, QueueFigures>): Promise<void> {
+  async #measureAll(waiting: string[], figures: Map<string, Measured>): Promise<void> {
     const connection = await this.#connect();
     const measureNext = async () => {
       const queue = waiting.shift();
@@ -91,17 +99,18 @@ export class QueueGauge {
     await Promise.all(Array.from({ length: AT_ONCE }, work));
   }
 
-  async #measure(connection: Connection, queue: string): Promise<QueueFigures> {
+  async #measure(connection: Connection, queue: string): Promise<Measured> {
     // Consumers are counted first, because a browse is one.
     const consumers = await this.#countConsumers(connection, queue);
     const messages = await toldLength(connection, queue);
+    const at = performance.now();
     // A broker that has selectors can also show a message without handing it over.
-    if (messages !== undefined || !this.broker.capabilities.selectors) return { consumers, messages };
+    if (messages !== undefined || !this.broker.capabilities.selectors) return { consumers, messages, at };
     const long = this.#long.get(queue);
     const rest = consumers === 0 ? IDLE_LONG_QUEUE_REST : LONG_QUEUE_REST;
-    if (long && performance.now() - long.at < rest) return { consumers, ...long.counted };
-    const counted = await countByBrowsing(connection, queue).catch(() => undefined);
-    if (counted?.isAtLeast) this.#long.set(queue, { counted, at: performance.now() });
+    if (long && at - long.at < rest) return { ...long, consumers };
+    const counted = { ...(await countByBrowsing(connection, queue).catch(() => undefined)), at };
+    if (counted.isAtLeast) this.#long.set(queue, counted);
     else this.#long.delete(queue);
     return { consumers, ...counted };
   }
@@ -131,7 +140,7 @@ export class QueueGauge {
   #disconnect(): void {
     void this.#connection?.close();
     this.#connection = undefined;
-    this.#figures = new Map<string, QueueFigures>();
+    this.#figures = new Map<string, Measured>();
     this.#freshUntil = 0;
   }
 }

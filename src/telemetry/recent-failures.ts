@@ -1,7 +1,7 @@
 // The record of failures that the console shows and searches.
 import type { Config } from '../config/schema/index.js';
 import type { BackendError } from '../proxy/error-replies.js';
-import type { BridgeEvents } from '../proxy/events.js';
+import type { BridgeEvents, CallEnded } from '../proxy/events.js';
 import { reasonOf, type DeliveryState, type Fault } from '../proxy/fault.js';
 
 export interface Failure {
@@ -21,6 +21,8 @@ export interface Failure {
   readonly causes: string[];
   /** The queue on which its message was parked. */
   deadLetterQueue?: string;
+  /** Which letter there is its own. */
+  letterId?: string;
 }
 
 /** For each proxy, so that a noisy one hides no other's. */
@@ -32,27 +34,36 @@ const LONGEST_BACKEND_TEXT = 2000;
 const shortened = (text: string, most = 500) => (text.length > most ? `${text.slice(0, most)}…` : text);
 const newestFirst = (failures: Failure[]) => failures.reverse().sort((one, other) => other.time - one.time);
 
+function addCause({ causes }: Failure, cause: string): void {
+  if (causes.length < MOST_CAUSES) causes.push(shortened(cause));
+}
+
 /** The latest failures, as short text: nothing that would keep a request in memory. */
 export class RecentFailures {
   readonly #byProxy = new Map<string | undefined, Failure[]>();
   /** Each proxy's latest word from the broker. In a flood, the calls that it explains are soon not among the latest. */
   readonly #explanations = new Map<string | undefined, Failure>();
+  /** Calls that share a request id are told apart by their reports. */
+  readonly #byCall = new WeakMap<CallEnded, Failure>();
 
   constructor(
     events: BridgeEvents,
     private readonly config: () => Config,
   ) {
-    events.on('ended', ({ proxy, requestId, traceId, fault, handled, backend }) => {
+    events.on('ended', (call) => {
+      const { proxy, requestId, traceId, fault, handled, backend } = call;
       const cause = fault ?? handled;
       if (!cause) return;
-      this.#add({ proxy, requestId, traceId, ...this.#factsOf(cause, backend) });
-      if (handled) this.#explain(proxy, requestId, 'the fault steps handled it, so the call counts as a success');
+      const failure = this.#add({ proxy, requestId, traceId, ...this.#factsOf(cause, backend) });
+      this.#byCall.set(call, failure);
+      if (handled) addCause(failure, 'the fault steps handled it, so the call counts as a success');
     });
-    events.on('deadLetter', ({ proxy, requestId, fault, queue }) => {
-      const last = this.find(proxy, requestId);
-      const failure = last && !last.deadLetterQueue ? last : this.#add({ proxy, requestId, ...this.#factsOf(fault) });
+    events.on('deadLetter', ({ proxy, requestId, fault, queue, letterId, lastCall }) => {
+      const failure =
+        (lastCall && this.#byCall.get(lastCall)) ?? this.#add({ proxy, requestId, ...this.#factsOf(fault) });
       failure.deadLetterQueue = queue;
-      this.#explain(proxy, requestId, `the message is now a dead letter on ${queue}`);
+      failure.letterId = letterId;
+      addCause(failure, `the message is now a dead letter on ${queue}`);
     });
     events.on('explained', ({ proxy, requestIds, explanation }) => {
       for (const requestId of requestIds) this.#explain(proxy, requestId, explanation);
@@ -87,10 +98,10 @@ export class RecentFailures {
     return found.sort((one, other) => Number(other.requestId === text) - Number(one.requestId === text));
   }
 
-  /** The last failure of a request. */
-  find(proxy: string | undefined, requestId: string | undefined): Failure | undefined {
-    if (requestId === undefined) return undefined;
-    return this.#byProxy.get(proxy)?.findLast((failure) => failure.requestId === requestId);
+  /** The failure that made a dead letter, while it is on record. */
+  ofLetter(proxy: string | undefined, letterId: string | undefined): Failure | undefined {
+    if (letterId === undefined) return undefined;
+    return this.#byProxy.get(proxy)?.findLast((failure) => failure.letterId === letterId);
   }
 
   #add(facts: Omit<Failure, 'time'>): Failure {
@@ -113,9 +124,10 @@ export class RecentFailures {
 
   /** False if that call's failure is not on record. */
   #explain(proxy: string | undefined, requestId: string | undefined, cause: string): boolean {
-    const causes = this.find(proxy, requestId)?.causes;
-    if (causes && causes.length < MOST_CAUSES) causes.push(shortened(cause));
-    return causes !== undefined;
+    if (requestId === undefined) return false;
+    const failure = this.#byProxy.get(proxy)?.findLast((one) => one.requestId === requestId);
+    if (failure) addCause(failure, cause);
+    return failure !== undefined;
   }
 
   #factsOf({ kind, delivery, message, cause, facts }: Fault, answer?: BackendError) {

@@ -67,19 +67,20 @@ describeOn([ACTIVEMQ, RABBITMQ, QUORUM], 'a dead letter', (site) => {
     await bridge.admin.get(own).expect(404);
   });
 
-  it('that fails again is reported, at once or after its retries, and is kept', async () => {
+  it('that has no id of its own and fails again is reported, at once or after its retries, and is kept', async () => {
     const { letter, list, post, bridge } = await sharedQueue(site, { retry: { attempts: 2, delay: '3s' } });
     await letter('orders', 'r-1', { text: 'bad' });
-    await letter('orders', 'r-2', { text: 'crash' });
-    await letter('orders', 'r-3', { text: 'fine' });
+    await letter('orders', 'r-1', { text: 'crash' });
+    await letter('orders', 'r-1', { text: 'fine' });
     const { outcome, ...report } = await post('orders', 'replay', { all: true });
     expect(report).toMatchObject({ replayed: 3, problems: [expect.stringMatching(/failed again.*answered 422/)] });
     const latest = async () => (await bridge.admin.get(`/api/replays/${outcome.id}`)).body;
     await until(async () => (await latest()).parked === 2);
-    expect(await latest()).toMatchObject({ succeeded: 1, failed: 2, waiting: 0, reason: 'the backend answered 500' });
+    expect(await latest()).toMatchObject({ succeeded: 1, failed: 2, waiting: 0 });
+    expect((await latest()).reasons).toEqual({ 'the backend answered 422': 1, 'the backend answered 500': 1 });
     expect((await list('orders')).letters).toMatchObject([
       { body: 'bad', requestId: 'r-1', wasReplayed: true, backend: { status: 422, text: 'no such article' } },
-      { body: 'crash', requestId: 'r-2' },
+      { body: 'crash', requestId: 'r-1', backend: { status: 500 } },
     ]);
   });
 
@@ -89,10 +90,14 @@ describeOn([ACTIVEMQ, RABBITMQ, QUORUM], 'a dead letter', (site) => {
     await letter('orders', 'r-1', { text: 'original' });
     const ids = [(await list('orders')).letters[0].key];
     const refused = await post('orders', 'replay', { ids, to: unique('FORBIDDEN'), edit: { body: 'mended' } });
-    expect(refused).toMatchObject({ replayed: 0, problems: [expect.stringContaining('could not be sent')] });
+    expect(refused).toMatchObject({
+      replayed: 0,
+      mayRepeat: false,
+      problems: [expect.stringContaining('could not be sent')],
+    });
     link.onData = (chunk, direction) => (direction === 'out' && chunk.includes('mended') ? void link.cut() : chunk);
     const lost = await post('orders', 'replay', { ids, edit: { body: 'mended' } });
-    expect(lost).toMatchObject({ replayed: 0, isComplete: false });
+    expect(lost).toMatchObject({ replayed: 0, isComplete: false, mayRepeat: true });
     await bridge.ready();
     await until(async () => (await peer.stats(deadLetter)).messages === 1);
     expect(bodies(await list('orders'))).toEqual(['original']);
@@ -110,11 +115,49 @@ describeOn([ACTIVEMQ, RABBITMQ, QUORUM], 'a dead letter', (site) => {
       .split('\n')
       .map((line) => JSON.parse(line));
     const file = join(await folderWith({ body: 'mended' }), 'body');
+    expect(await command('replay', '--id', second.requestId, '--body', file)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('name each by its message id: orders-1'),
+    });
     expect(await command('replay', '--id', second.id, '--body', file)).toMatchObject({ code: 0 });
     expect((await until(() => service.requests[0])).text).toBe('mended');
     const ids = ['--id', third.id, '--id', (await list('orders')).letters.at(-1).key];
     expect(await command('discard', ...ids)).toMatchObject({ code: 1, stderr: expect.stringContaining('--yes') });
     expect(await command('discard', ...ids, '--yes')).toMatchObject({ code: 0 });
     expect(bodies(await list('orders'))).toEqual(['orders 0', 'orders 3', 'theirs 1']);
+  });
+});
+
+describeOn([ACTIVEMQ], 'the command', (site) => {
+  it('gives each reason for which letters came back, and says when a lost broker may repeat or keep some', async () => {
+    const { letter, deadLetter, list } = await sharedQueue(site, { retry: { attempts: 1 } });
+    for (const text of ['bad', 'crash', 'fine']) await letter('orders', 'ORD#1', { text });
+    const link = await linkTo(site);
+    const command = (action, ...args) => replyway(['dead-letters', action, deadLetter, '--broker', link.url, ...args]);
+    const { stdout, stderr } = await command('replay', '--id', 'ORD#1');
+    expect(stdout).toContain('replayed 3 messages');
+    for (const status of [422, 500]) expect(stderr).toMatch(new RegExp(`^1 failed again.* answered ${status}$`, 'm'));
+
+    const [{ id }] = (await list('orders')).letters;
+    let hasLetters = false;
+    link.onData = (chunk, direction) => {
+      hasLetters ||= chunk.includes(id.slice(0, 20));
+      return hasLetters && direction === 'out' ? void ((hasLetters = false), link.cut()) : chunk;
+    };
+    expect(await command('replay')).toMatchObject({ code: 1, stderr: expect.stringContaining('letters may repeat') });
+    expect(await command('discard', '--id', id, '--yes')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('did not confirm the removal'),
+    });
+  });
+});
+
+describeOn([RABBITMQ], "another system's identical messages", (site) => {
+  it('are discarded as often as their key is named', async () => {
+    const { peer, deadLetter, list, post } = await sharedQueue(site);
+    await Promise.all(times(3, () => peer.send(deadLetter, { text: 'twin', messageId: undefined })));
+    const { keys } = await list('orders', { keys: true });
+    expect(await post('orders', 'discard', { ids: keys.slice(1) })).toEqual({ discarded: 2, problems: [] });
+    expect((await list('orders')).total).toBe(1);
   });
 });

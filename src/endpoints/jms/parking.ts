@@ -7,6 +7,9 @@ import type { BrokerMessage, Connection, ReceivedMessage, Destination, PropertyV
 /** The version of the `replyway*` properties and the envelope. Stored messages outlive a release. */
 export const PARKED_FORMAT = 1;
 
+/** The property that tells one replayed copy of a letter from every other. It stays if the copy is parked again. */
+export const REPLAY_MARK = 'replywayReplay';
+
 /** Why a message was parked. Each field is stored as a property: `reason` as `replywayReason`, and so on. */
 export interface ParkingNote {
   /** Where it was taken from, as `queue:Orders`, `topic:Prices` or `temporary-queue:`. */
@@ -18,6 +21,8 @@ export interface ParkingNote {
   readonly reason: string;
   readonly proxy?: string;
   readonly requestId?: string;
+  /** Ties a dead letter to the record of its own failure. Letters of 0.2.0 and earlier have none. */
+  readonly letterId?: string;
   readonly delivery?: string;
   readonly attempts?: number;
 }
@@ -30,7 +35,7 @@ export interface Parked {
 }
 
 const NOTE_PROPERTY =
-  /^replyway(Format|Source|Origin|Kind|Reason|Proxy|RequestId|Delivery|Attempts|Time|MessageId|Persistent|Envelope)$/;
+  /^replyway(Format|Source|Origin|Kind|Reason|Proxy|RequestId|LetterId|Delivery|Attempts|Time|MessageId|Persistent|Envelope)$/;
 
 export const sourceLabel = ({ type, name }: Destination): string => `${type}:${type.startsWith('temp') ? '' : name}`;
 
@@ -122,6 +127,7 @@ export function readParked(received: ReceivedMessage): Parked | undefined {
     reason: text('Reason') ?? '',
     proxy: text('Proxy'),
     requestId: text('RequestId'),
+    letterId: text('LetterId'),
     delivery: text('Delivery'),
     attempts: text('Attempts') === undefined ? undefined : Number(text('Attempts')),
     time: text('Time'),

@@ -19,7 +19,7 @@ const isUnconfirmed = ({ facts }: Fault): boolean => facts.awaited === BROKER_CO
  * other message since, and while a broker leaves a send unconfirmed.
  */
 export async function forward(job: Job, session: Session): Promise<Result> {
-  const { request, requestId, expiresAt, markTried, markWaiting, memory } = job;
+  const { request, requestId, expiresAt, markTried, markWaiting, memory, onEnded } = job;
   let { reached } = job;
   let wasTried = false;
   let failingSince = Infinity;
@@ -37,7 +37,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
     if (timeToLive <= 0) return { fault: expired(reached), attempts };
 
     const isProbe = gate.isShut;
-    const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, retried: job, memory });
+    const exchange = new Exchange(requestId, plan.timeout, { oneWay: true, progress, retried: job, memory, onEnded });
     const message = expiresAt === Infinity ? request : { ...request, jms: { ...request.jms, timeToLive } };
     attempts++;
     // Marked beforehand, since the subscription may close while the attempt is under way.

@@ -4,7 +4,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { ProxyDefinition } from '../../../config/schema/proxies.js';
 import type { JmsSource } from '../../../config/schema/jms-endpoints.js';
-import type { BridgeEvents } from '../../../proxy/events.js';
+import type { BridgeEvents, CallEnded } from '../../../proxy/events.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault, type DeliveryState } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
@@ -42,6 +42,8 @@ export interface Job {
   readonly markTried: (wasTried: boolean) => void;
   /** Says that it now only waits, so that a crash from here on is not held against it. */
   readonly markWaiting: () => void;
+  /** Takes the report of each attempt. */
+  readonly onEnded: (call: CallEnded) => void;
 }
 
 /** The fault of a job whose `expiresAt` has passed. */

@@ -1,4 +1,5 @@
 // Takes one consumed message from its arrival to its acknowledgement.
+import { randomUUID } from 'node:crypto';
 import { backoffDelay } from '../../../proxy/durations.js';
 import { REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
@@ -18,6 +19,7 @@ import {
 import { readMessage } from '../message-mapping.js';
 import { parkOrReport, sourceLabel } from '../parking.js';
 import { usesSoapJms, withItsAction } from '../soap-jms.js';
+import { AttemptReports } from './attempt-reports.js';
 import { isLastDelivery, putBack } from './last-delivery.js';
 import { answer } from './two-way.js';
 import { forward } from './one-way.js';
@@ -85,16 +87,19 @@ async function runStages(
       ? new Replier(received, request ?? outlineOf(received), replyTo, requestId, expiresAt, plan, session)
       : undefined;
 
+  const reports = new AttemptReports(received, plan.events);
   let result: Result;
-  if (refusal) result = await refuse(refusal.after(reached), requestId, replier, plan);
+  if (refusal) result = await refuse(refusal.after(reached), requestId, replier, reports, plan);
   else {
     const identified = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
     const markTried = received.markTried ?? ignore;
     const markWaiting = trial?.pass ?? ignore;
-    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried, markWaiting };
+    const { onEnded } = reports;
+    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried, markWaiting, onEnded };
     result = await (replier ? answer(job, replier, plan, session) : forward(job, session));
   }
-  if (typeof result === 'object') result = await deadLetter(received, requestId, result, plan, session);
+  if (result === 'done') reports.noteDone();
+  if (typeof result === 'object') result = await deadLetter(received, requestId, result, reports, plan, session);
   if (result === 'done') received.ack();
 }
 
@@ -119,9 +124,10 @@ async function refuse(
   fault: Fault,
   requestId: string,
   replier: Replier | undefined,
+  reports: AttemptReports,
   { events, proxy }: ConsumerPlan,
 ): Promise<Failure> {
-  reportRefusal(events, proxy, requestId, fault);
+  reports.onEnded(reportRefusal(events, proxy, requestId, fault));
   // The dead letter follows whether or not the requester is still there to be told.
   await replier?.replyWithFault(fault).catch(ignore);
   return { fault, attempts: 0 };
@@ -132,18 +138,21 @@ async function deadLetter(
   received: ReceivedMessage,
   requestId: string,
   { fault, attempts }: Failure,
+  reports: AttemptReports,
   { proxy, source, events, log }: ConsumerPlan,
   session: Session,
 ): Promise<'done' | 'given-up'> {
   const queue = deadLetterQueueOf(source);
   const declare = deadLetterOptionsOf(source);
-  const { kind, message: reason } = fault;
+  const { kind, message: reason, delivery } = fault;
+  const letterId = randomUUID();
   const origin = hasWildcard(destinationOf(source).name) && received.source ? sourceLabel(received.source) : undefined;
   const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
     try {
-      await parkOrReport(session.connection(), queue, received, { ...note, delivery: fault.delivery }, declare);
-      events.emit('deadLetter', { proxy, requestId, fault, queue });
+      await parkOrReport(session.connection(), queue, received, { ...note, letterId, delivery }, declare);
+      events.emit('deadLetter', { proxy, requestId, fault, queue, letterId, lastCall: reports.lastCall });
+      reports.noteParked(fault);
       return 'done';
     } catch (error) {
       const level = failures === 1 && session.connection().isOpen ? 'error' : 'debug';

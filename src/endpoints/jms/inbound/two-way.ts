@@ -25,10 +25,10 @@ async function attempt(
   session: Session,
   number: number,
 ): Promise<Result> {
-  const { request, requestId, expiresAt, reached, markTried, memory } = job;
+  const { request, requestId, expiresAt, reached, markTried, memory, onEnded } = job;
   const timeLeft = Math.ceil(expiresAt - performance.now());
   if (timeLeft <= 0) {
-    reportRefusal(plan.events, plan.proxy, requestId, expired(reached));
+    onEnded(reportRefusal(plan.events, plan.proxy, requestId, expired(reached)));
     return replyWithError(expired(reached), replier);
   }
 
@@ -45,6 +45,7 @@ async function attempt(
     hasCallerDeadline,
     reachedBefore: reached,
     onReply: send,
+    onEnded,
     memory,
   });
   markTried(true);
