@@ -2,9 +2,10 @@ const READ_TIMEOUT = 15_000;
 
 /** An answer of the admin port that is not a success. */
 export class Refusal extends Error {
-  constructor(status, detail) {
+  constructor(status, detail, delivery) {
     super(status === 401 ? 'the admin token is missing or has changed' : detail);
     this.status = status;
+    this.delivery = delivery;
   }
 }
 
@@ -18,7 +19,7 @@ export async function request(path, body, signal) {
   if (response.ok) return response;
   // A gateway in front of the port may answer with a page of its own.
   const problem = await response.json().catch(() => ({}));
-  throw new Refusal(response.status, problem.detail ?? `the answer was ${response.status}`);
+  throw new Refusal(response.status, problem.detail ?? `the answer was ${response.status}`, problem.delivery);
 }
 
 export const ask = async (path, body, signal) => (await request(path, body, signal)).json();

@@ -1,5 +1,5 @@
 // The dead-letter dialog: the list, and what is done to the letters on it.
-import { ask, pathOf, turns } from './api.js';
+import { ask, pathOf, Refusal, turns } from './api.js';
 import { busy, button, byId, confirmed, element, keyed, show } from './dom.js';
 import { counted, number, sentence } from './format.js';
 import { closeLetter, headOf, letterCloser, openLetter } from './letter.js';
@@ -69,41 +69,79 @@ async function change(doing, work) {
   await load();
 }
 
-const replay = (selection) =>
+/** Asks for a change. Where no answer comes, the bridge may have made some of it, and `doubt` says what that means. */
+function post({ proxy }, action, body, doubt) {
+  return ask(pathOf(proxy, `dead-letters/${action}`), body).catch((error) => {
+    const wasTurnedAway = error instanceof Refusal && (error.status < 500 || error.delivery === 'not-sent');
+    throw wasTurnedAway ? error : new Error(`${sentence(error.message)} ${doubt}`);
+  });
+}
+
+async function sendBack(selection, own, isCurrent) {
+  showReport('', 'Replaying…');
+  const doubt = 'Letters may have been sent back and still be listed, so they may repeat.';
+  const report = await post(own, 'replay', selection, doubt);
+  if (isCurrent()) void followReplay(report, () => isCurrent() && dialog.open, load);
+  return report.replayed > 0;
+}
+
+const replay = (selection) => change('Replaying', (own, isCurrent) => sendBack(selection, own, isCurrent));
+
+/**
+ * Names every letter that matches the text in the search box. That comes before the question, so that a letter which
+ * arrives while the operator reads it is left alone.
+ */
+async function matchingNow(own) {
+  if (own.search !== typedSearch()) await applySearch();
+  const { search } = own;
+  const { keys, replayableKeys } = await listingOf(own, { limit: 0, keys: true });
+  return { keys, replayableKeys, condition: search && ` with “${search}”` };
+}
+
+const replayAll = () =>
   change('Replaying', async (own, isCurrent) => {
-    const report = await ask(pathOf(own.proxy, 'dead-letters/replay'), selection);
-    if (isCurrent()) void followReplay(report, () => isCurrent() && dialog.open, load);
-    return report.replayed > 0;
+    const { keys, replayableKeys: ids, condition } = await matchingNow(own);
+    if (!isCurrent() || !dialog.open) return false;
+    const staying = keys.length - ids.length;
+    const others = staying > 0 && `${counted(staying, 'letter')} cannot go back with the rest. Open one to see why.`;
+    if (ids.length === 0) {
+      showReport('warn', 'There is nothing to replay.', others);
+      return false;
+    }
+    showReport();
+    const question = `Replay ${counted(ids.length, 'dead letter')}${condition}?`;
+    const detail = `They go back to ${own.proxy.from.name}. Where a letter was sent before, the service may act on it twice. `;
+    return (await confirmed(question, [detail, others], 'Replay', 'primary')) && sendBack({ ids }, own, isCurrent);
   });
 
-/** `keysOf` gives the letters that are meant. They are named before the question, so that no later one goes with them. */
-const discard = (keysOf) =>
+/** `choose` gives the `keys` of the letters that are meant. */
+const discard = (choose) =>
   change('Discarding', async (own, isCurrent) => {
-    const ids = await keysOf(own);
+    const { keys: ids, condition = '' } = await choose(own);
     if (!isCurrent() || !dialog.open) return false;
+    if (ids.length === 0) {
+      showReport('warn', 'There is nothing to discard.');
+      return false;
+    }
     showReport();
-    const question = `Discard ${counted(ids.length, 'dead letter')}?`;
+    const question = `Discard ${counted(ids.length, 'dead letter')}${condition}?`;
     const detail = `This removes ${ids.length === 1 ? 'it' : 'them'} from ${own.proxy.deadLetterQueue} for good.`;
-    if (ids.length === 0 || !(await confirmed(question, detail, 'Discard', 'danger'))) return false;
+    if (!(await confirmed(question, detail, 'Discard', 'danger'))) return false;
     showReport('', 'Discarding…');
-    const { discarded, problems } = await ask(pathOf(own.proxy, 'dead-letters/discard'), { ids });
+    const { discarded, problems } = await post(own, 'discard', { ids }, 'Some letters may be gone.');
     const done = discarded > 0 ? `Discarded ${counted(discarded, 'letter')}.` : 'Nothing was discarded.';
     if (isCurrent()) showReport(problems.length > 0 ? 'bad' : 'good', done, ...problems.map(sentence));
     return discarded > 0;
   });
 
-async function replayAll() {
-  const { proxy, search, listing } = view;
-  const question = `Replay ${counted(listing.matching, 'dead letter')}?`;
-  const detail = `They go back to ${proxy.from.name}. Where a letter was sent before, the service may act on it twice.`;
-  if (await confirmed(question, detail, 'Replay', 'primary')) await replay({ all: true, search });
-}
-
-const discardAll = () => discard(async (own) => (await listingOf(own, { limit: 0, keys: true })).keys);
+const discardAll = () => discard(matchingNow);
 
 function row(letter, action) {
   const { key, body, encoding, obstacle, needsQueue, isCut } = letter;
-  const actions = { replay: (more) => replay({ ids: [key], ...more }), discard: () => discard(() => [key]) };
+  const actions = {
+    replay: (more) => replay({ ids: [key], ...more }),
+    discard: () => discard(() => ({ keys: [key] })),
+  };
   const buttons = element(
     'div',
     'actions',
@@ -155,15 +193,15 @@ function pagerOf({ offset, listing, isLoading }) {
 }
 
 function render() {
-  const { listing, offset, from, search, doing, isLoading } = view;
+  const { listing, offset, from, doing, isLoading } = view;
   const isIdle = !doing && !isLoading;
   const action = (text, onClick, className) => busy(button(text, onClick, className), !isIdle);
-  const which = search ? 'matching' : 'all';
+  const which = typedSearch() ? 'matching' : 'all';
   show(byId('letters-note'), summaryOf(view));
   show(byId('letters-others'), othersOf(view));
   show(
     byId('letters-actions'),
-    action('Refresh', () => (showReport(), load())),
+    action('Refresh', refresh),
     listing?.matching > 0 && [action(`Replay ${which}`, replayAll, 'primary'), action(`Discard ${which}`, discardAll)],
   );
   const letters = offset < from ? [] : (listing?.letters.slice(offset - from, offset - from + PAGE) ?? []);
@@ -175,13 +213,20 @@ function render() {
   show(byId('letters-pages'), pagerOf(view));
 }
 
+const typedSearch = () => search.value.trim();
+
 function applySearch() {
-  Object.assign(view, { search: search.value.trim(), offset: 0, listing: undefined });
-  void load();
+  Object.assign(view, { search: typedSearch(), offset: 0, listing: undefined });
+  return load();
+}
+
+function refresh() {
+  showReport();
+  return view.search === typedSearch() ? load() : applySearch();
 }
 
 search.form.addEventListener('submit', (event) => {
   event.preventDefault();
-  applySearch();
+  void applySearch();
 });
-search.addEventListener('input', () => search.value === '' && view.search !== '' && applySearch());
+search.addEventListener('input', () => (search.value === '' && view.search !== '' ? applySearch() : render()));

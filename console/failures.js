@@ -1,3 +1,4 @@
+// The list of failures, and its search.
 import { read, turns } from './api.js';
 import { button, byId, element, keyed, pill, show } from './dom.js';
 import { clock, counted, number, sentence } from './format.js';
@@ -9,7 +10,8 @@ const DELIVERIES = { sent: 'sent', 'not-sent': 'not sent', unknown: 'may have be
 const [list, search, note] = [byId('failures'), byId('failure-search'), byId('failures-note')];
 const nextTurn = turns();
 let latest = [];
-let openLetters;
+/** What a row leads to: `openLettersOf` and `goTo`. */
+let links;
 let isPointedAt = false;
 let isSearching = false;
 
@@ -37,13 +39,19 @@ function grouped(failures) {
 }
 
 function row(key, failure, isRepeated) {
-  const { time, proxy, kind, detail, causes, backend, delivery, requestId, traceId, deadLetterQueue } = failure;
+  const { time, proxy, kind, detail, causes, backend, delivery, requestId, traceId, letterId } = failure;
   const when = element('span', 'quiet end', isRepeated && 'repeated, last at ', clock(time));
   const ids = [DELIVERIES[delivery], requestId, traceId && `trace ${traceId}`].filter(Boolean).join(' · ');
   const made = element(
     'li',
     '',
-    element('div', 'line wraps', pill(delivery ? 'bad' : 'warn', kind), element('strong', '', proxy), when),
+    element(
+      'div',
+      'line wraps',
+      pill(delivery ? 'bad' : 'warn', kind),
+      proxy && button(element('strong', '', proxy), () => links.goTo(proxy), 'link'),
+      when,
+    ),
     detail !== `the backend answered ${backend?.status}` && element('p', '', detail),
     evidenceOf(failure),
     causes.map((cause) => element('p', 'cause', cause)),
@@ -51,7 +59,7 @@ function row(key, failure, isRepeated) {
       'div',
       'line',
       ids && element('code', 'quiet', ids),
-      deadLetterQueue && button('Open letter', () => openLetters(proxy, requestId), 'end small'),
+      letterId && button('Open letter', () => links.openLettersOf(proxy, letterId), 'end small'),
     ),
   );
   return keyed(key, made);
@@ -94,8 +102,9 @@ function showWanted() {
   else showLatest();
 }
 
-export function showFailures(failures, openLettersOf) {
-  [latest, openLetters] = [failures, openLettersOf];
+export function showFailures(failures, rowLinks) {
+  latest = failures;
+  links = rowLinks;
   const held = isHeld() && list.querySelector('[data-key]') !== null;
   show(byId('held'), held && 'held while you read');
   if (!held && !isSearching) showWanted();

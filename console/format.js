@@ -1,5 +1,5 @@
 export const number = (value) => value.toLocaleString('en', { maximumFractionDigits: value < 10 ? 1 : 0 });
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
 export const clock = (time) => new Date(time).toLocaleTimeString('en-GB');
 export const moment = (time) => new Date(time).toLocaleString('en-GB', { dateStyle: 'medium', timeStyle: 'medium' });
 export const sentence = (text) => `${text.charAt(0).toUpperCase()}${text.slice(1).replace(/\.$/, '')}.`;
@@ -25,6 +25,12 @@ export const size = (bytes) => inUnits(bytes, SIZE_UNITS, bytes === 1 ? 'byte' :
 
 /** How many messages a queue holds. */
 export const backlog = ({ messages, isAtLeast }) => `${number(messages)}${isAtLeast ? '+' : ''}`;
+
+/** A backlog is measured every few seconds, unless the queue is long or its broker slow. */
+const CURRENT_FOR = 15_000;
+
+/** When a queue's messages were counted, if that is too long ago to pass for now. */
+export const ageOf = ({ messages, age }) => messages !== undefined && age > CURRENT_FOR && `${duration(age)} ago`;
 
 /** Lines of `Name: value` as an object. `what` is what one line is called. */
 export function pairsOf(text, what) {

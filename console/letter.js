@@ -2,7 +2,8 @@
 import { ask, pathOf, request } from './api.js';
 import { button, byId, element, pill, quiet, show } from './dom.js';
 import { evidenceOf } from './failures.js';
-import { counted, linesOf, moment, number, pairsOf, sentence, size } from './format.js';
+import { counted, linesOf, moment, number, sentence, size } from './format.js';
+import { changes, hasChanges, isEditing, mayDropEdit, startEditing, stopEditing } from './letter-edit.js';
 import { showReport } from './letter-reports.js';
 
 /** A browser is slow to lay out more than this, so it waits to be asked. */
@@ -13,7 +14,9 @@ const DELIVERIES = {
   'not-sent': 'The service was not given it.',
 };
 
-const [panel, form] = [byId('letter'), byId('letter-edit')];
+const dialog = byId('letters');
+const panel = byId('letter');
+const form = byId('letter-edit');
 /** The letter that is open, with what is being done to it. */
 let opened;
 
@@ -34,7 +37,8 @@ export function headOf({ kind, reason, time, attempts, requestId, bytes, wasRepl
 
 export function openLetter(proxy, letter, actions) {
   const path = pathOf(proxy, `dead-letters/${encodeURIComponent(letter.key)}`);
-  opened = { letter, actions, path, opener: document.activeElement, isEditing: false };
+  opened = { letter, actions, path, opener: document.activeElement };
+  stopEditing();
   form.elements.to.value = '';
   showReport();
   render();
@@ -51,6 +55,7 @@ export function letterCloser() {
 export function closeLetter() {
   const opener = opened?.opener;
   opened = undefined;
+  stopEditing();
   [panel.hidden, byId('letters-browser').hidden] = [true, false];
   opener?.focus();
 }
@@ -82,40 +87,20 @@ async function download() {
   }
 }
 
-/** A property that does not fit on one `Name: value` line cannot be edited, and is sent as it is. */
-const editableOf = ({ properties }) =>
-  Object.fromEntries(
-    Object.entries(properties).filter(([name, value]) => /^[^\s:]+$/.test(name) && !/[\r\n]/.test(value)),
-  );
-
 async function edit() {
   if (opened.letter.encoding === 'utf8' && !(await loadWhole())) return;
   const { letter } = opened;
-  form.elements.body.value = letter.encoding === 'utf8' ? letter.body : '';
-  form.elements.properties.value = linesOf(editableOf(letter));
-  Object.assign(opened, { isEditing: true, startingBody: form.elements.body.value });
+  startEditing(letter);
   render();
   form.elements[letter.encoding === 'utf8' ? 'body' : 'properties'].focus();
 }
 
-/** Only what was changed, so that the rest keeps its bytes and types, and a hidden value is not overwritten. */
-function changes({ letter, startingBody }) {
-  const [before, after] = [editableOf(letter), pairsOf(form.elements.properties.value, 'property')];
-  const removed = Object.keys(before).filter((name) => !Object.hasOwn(after, name));
-  const changed = Object.entries(after).filter(([name, value]) => value !== before[name]);
-  const properties = Object.fromEntries([...removed.map((name) => [name, null]), ...changed]);
-  const { value } = form.elements.body;
-  // A text area turns every line ending into a line feed.
-  const ending = /\r\n?|\n/.exec(letter.body)?.[0] ?? '\n';
-  return { properties, body: value === startingBody ? undefined : value.replaceAll('\n', ending) };
-}
-
 function replay() {
-  const { letter, actions, isEditing } = opened;
+  const { letter, actions } = opened;
   const to = letter.needsQueue ? form.elements.to.value.trim() : undefined;
   if (!form.reportValidity()) return;
   try {
-    void actions.replay({ to, edit: isEditing ? changes(opened) : undefined });
+    void actions.replay({ to, edit: isEditing() ? changes() : undefined });
   } catch (error) {
     showReport('bad', error.message);
   }
@@ -133,19 +118,27 @@ function bodyOf({ letter: { body, bytes, encoding, isCut, contentType }, loading
 
 const listed = (title, pairs) => [element('h3', '', title), element('pre', '', linesOf(pairs) || '(none)')];
 
+async function cancelEdit() {
+  if (!(await mayDropEdit()) || !opened) return;
+  stopEditing();
+  showReport();
+  render();
+}
+
+const backToList = async () => (await mayDropEdit()) && closeLetter();
+
 function render() {
-  const { letter, actions, isEditing } = opened;
+  const { letter, actions } = opened;
   const { id, correlationId, source, properties, delivery, obstacle, needsQueue, encoding } = letter;
   [panel.hidden, byId('letters-browser').hidden] = [false, true];
-  const stopEditing = () => ((opened.isEditing = false), showReport(), render());
-  const buttons = isEditing
-    ? [button('Cancel', stopEditing), button('Replay edited', replay, 'primary')]
+  const buttons = isEditing()
+    ? [button('Cancel', cancelEdit), button('Replay edited', replay, 'primary')]
     : [
         button('Download', download),
         !obstacle && [button('Edit', edit), button('Replay', replay, 'primary')],
         button('Discard', actions.discard),
       ].flat();
-  show(byId('letter-actions'), button('← All letters', closeLetter), element('div', 'actions end', buttons));
+  show(byId('letter-actions'), button('← All letters', backToList), element('div', 'actions end', buttons));
   const ids = { 'message id': id, 'correlation id': correlationId, source };
   show(
     byId('letter-facts'),
@@ -157,10 +150,27 @@ function render() {
   );
   // The sender chooses the properties, so they stand apart from what Replyway knows.
   const stored = [listed('Origin', ids), listed('Properties', properties)].flat();
-  show(byId('letter-content'), !isEditing && [...bodyOf(opened), ...stored]);
-  const shown = { to: needsQueue && !obstacle, body: isEditing && encoding === 'utf8', properties: isEditing };
+  show(byId('letter-content'), !isEditing() && [...bodyOf(opened), ...stored]);
+  const shown = {
+    to: needsQueue && !obstacle,
+    body: isEditing() && encoding === 'utf8',
+    contentType: isEditing(),
+    properties: isEditing(),
+  };
   for (const [name, isShown] of Object.entries(shown)) form.elements[name].closest('label').hidden = !isShown;
   form.elements.to.required = Boolean(shown.to);
 }
 
-form.addEventListener('submit', (event) => event.preventDefault());
+/** Stands in for whatever would close the dialog over an edit. */
+async function askBeforeClosing(event) {
+  if (!dialog.open || byId('confirm').open || !hasChanges()) return;
+  event.preventDefault();
+  event.stopPropagation();
+  if (await mayDropEdit()) dialog.close();
+}
+
+// A browser lets `cancel` be refused only once in a row, so the key itself is caught too.
+document.addEventListener('keydown', (event) => event.key === 'Escape' && askBeforeClosing(event));
+dialog.addEventListener('cancel', askBeforeClosing);
+dialog.addEventListener('click', (event) => event.target.matches('[data-close]') && askBeforeClosing(event), true);
+dialog.addEventListener('close', () => dialog.open || closeLetter());

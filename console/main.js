@@ -1,4 +1,6 @@
+// The console's page: it asks for the bridge's state again and again, and shows it.
 import { read, Refusal, turns } from './api.js';
+import { showAttention, troubleOf } from './attention.js';
 import { openDeadLetters } from './dead-letters.js';
 import { button, byId, element, pill, show } from './dom.js';
 import { showFailures } from './failures.js';
@@ -14,6 +16,10 @@ const nextTurn = turns();
 let cards = new Map();
 let status;
 let queues = [];
+/** When `queues` came, on the page's own clock. */
+let queuesCameAt = 0;
+/** While only those in trouble are shown, their names. One that recovers stays, so that its card does not vanish. */
+let watched;
 
 function showState(label, tone, ...problems) {
   document.title = tone === 'good' ? 'Replyway' : `Replyway: ${label}`;
@@ -34,29 +40,65 @@ function openLettersOf(name, search) {
   if (proxyNamed(name)) openDeadLetters(proxyNamed(name), search, proxyNamed);
 }
 
-function showProxies() {
+function toggleWatched() {
+  watched = watched ? undefined : new Set();
+  showProxies();
+  scrollTo(0, 0);
+}
+
+/** Brings a proxy's card into view, past any filter that hides it. */
+function goTo(name) {
+  const node = cards.get(name)?.node;
+  if (!node) return;
+  if (!node.isConnected) {
+    filter.value = '';
+    watched?.add(name);
+    showProxies();
+  }
+  node.scrollIntoView();
+  node.focus({ preventScroll: true });
+}
+
+function isWanted({ name, state, from, to }) {
   const wanted = filter.value.trim().toLowerCase();
-  const matches = ({ name, from, to }) =>
-    [{ name }, from, ...to].some((part) => part.name.toLowerCase().includes(wanted));
+  const words = [name, from.name, ...to.map((target) => target.name)];
+  const matches = state === wanted || words.some((word) => word.toLowerCase().includes(wanted));
+  return matches && (!watched || watched.has(name));
+}
+
+function showProxies() {
+  const { proxies, failures } = status;
+  const sinceQueuesCame = Date.now() - queuesCameAt;
+  const agedQueues = queues.map((queue) => ({ ...queue, age: queue.age + sinceQueuesCame }));
+  const troubles = new Map(proxies.map((proxy) => [proxy.name, troubleOf(proxy, queues)]).filter(([, what]) => what));
+  for (const name of troubles.keys()) watched?.add(name);
+  showAttention(troubles, proxies, { isFiltering: watched !== undefined, toggle: toggleWatched, goTo });
+
   const cardFor = (name) => cards.get(name) ?? createProxyCard(name, { refresh, openLettersOf });
-  cards = new Map(status.proxies.map(({ name }) => [name, cardFor(name)]));
-  const shown = new Set(status.proxies.filter(matches).map(({ name }) => name));
-  for (const proxy of status.proxies) if (shown.has(proxy.name)) cards.get(proxy.name).update(proxy, queues);
-  const none = element('p', 'panel empty', wanted ? 'No proxy matches the filter.' : 'No proxy is configured.');
+  cards = new Map(proxies.map(({ name }) => [name, cardFor(name)]));
+  const shown = new Set(proxies.filter(isWanted).map(({ name }) => name));
+  for (const proxy of proxies) if (shown.has(proxy.name)) cards.get(proxy.name).update(proxy, agedQueues);
+  const isFiltered = shown.size < proxies.length;
+  const none = element('p', 'panel empty', isFiltered ? 'No proxy matches the filter.' : 'No proxy is configured.');
   show(byId('proxies'), shown.size > 0 ? [...shown].map((name) => cards.get(name).node) : none);
-  const isShown = (name) => !wanted || shown.has(name);
+
+  const isShown = (name) => !isFiltered || shown.has(name);
   showFailures(
-    status.failures.filter(({ proxy }) => isShown(proxy)),
-    openLettersOf,
+    failures.filter(({ proxy }) => isShown(proxy)),
+    { openLettersOf, goTo },
   );
   showQueues(
-    queues.filter(({ proxies }) => proxies.some(isShown)),
+    agedQueues.filter((queue) => queue.proxies.some(isShown)),
     openLettersOf,
   );
 }
 
 function showTrouble(error) {
   document.body.classList.add('stale');
+  if (status) {
+    status = { ...status, proxies: status.proxies.map((proxy) => ({ ...proxy, state: 'unknown' })) };
+    showProxies();
+  }
   if (error.status === 401) {
     const signIn = button('Sign in', () => location.reload());
     showState('signed out', 'bad', [
@@ -74,11 +116,14 @@ async function refresh() {
   if (!isLatest()) return;
   if (answer instanceof Error) return showTrouble(answer);
   status = answer;
-  const { ready, isStopping, problems, url, startedAt } = status;
+  const { ready, isStopping, problems, url, startedAt, version, configHash } = status;
   document.body.classList.remove('stale');
   if (isStopping) showState('stopping', 'warn', 'The bridge is stopping, and finishes the calls in progress.');
+  else if (ready && problems.length > 0) showState('degraded', 'warn', ...problems);
   else showState(ready ? 'ready' : 'not ready', ready ? 'good' : 'bad', ...problems);
-  show(byId('instance'), url && `listening on ${url} · `, `up ${duration(Math.max(0, Date.now() - startedAt))}`);
+  const uptime = `up ${duration(Math.max(0, Date.now() - startedAt))}`;
+  const facts = [url && `listening on ${url}`, uptime, version, configHash && `configuration ${configHash}`];
+  show(byId('instance'), facts.filter(Boolean).join(' · '));
   showRejectedReload(status.rejectedReload);
   showProxies();
   showConnections(status);
@@ -90,6 +135,7 @@ async function refreshQueues() {
   ({ queues } = await read('queues').catch(() => ({
     queues: queues.map(({ broker, name, role, proxies }) => ({ broker, name, role, proxies })),
   })));
+  queuesCameAt = Date.now();
   if (status) showProxies();
 }
 

@@ -1,7 +1,9 @@
+// The card that shows one proxy.
 import { ask, pathOf } from './api.js';
+import { failingShareOf, failingText, isRunning, queueAt } from './attention.js';
 import { createChart } from './chart.js';
 import { busy, button, element, keyed, pill, show } from './dom.js';
-import { backlog, counted, duration, number, sentence } from './format.js';
+import { ageOf, backlog, counted, duration, number, sentence } from './format.js';
 import { openTestRequest } from './test-request.js';
 
 const TONES = {
@@ -11,19 +13,28 @@ const TONES = {
   finished: 'good',
   waiting: 'warn',
   paused: 'warn',
+  degraded: 'warn',
+  stopping: 'warn',
   down: 'bad',
+  unknown: '',
 };
 const REFUSAL_SHOWN_FOR = 8000;
 const OWN_STEPS = { type: 'steps', name: 'answered by the proxy itself' };
 const NOTES = {
   waiting: 'Its target is down. Messages stay on the queue, and it resumes by itself.',
   paused: 'Paused on this instance. Messages stay on the queue, or go to other instances.',
+  stopping: 'It finishes its calls in progress.',
 };
 
 function scheduleNote({ state, schedule: { nextRunAt, skipped } }) {
   if (state === 'paused') return 'Paused on this instance. Other instances still take its runs.';
   const next = nextRunAt ? `Next run: ${new Date(nextRunAt).toLocaleString()}.` : 'No further run is due.';
   return skipped ? `${next} ${number(skipped)} skipped while an earlier run went on.` : next;
+}
+
+function noteOn(proxy) {
+  if (!isRunning(proxy)) return NOTES[proxy.state];
+  return proxy.problems.join('; ') || (proxy.schedule ? scheduleNote(proxy) : NOTES[proxy.state]);
 }
 
 const rateChart = () =>
@@ -48,14 +59,12 @@ const latencyChart = () =>
     duration,
   );
 
-const queueAt = (queues, broker, name) => queues.find((queue) => queue.broker === broker && queue.name === name);
-
 function endpoint({ type, name, broker, methods }, queues) {
   const aside = broker ?? methods?.join(' ');
   const queue = (type === 'queue' && queueAt(queues, broker, name)) || {};
   const { messages, consumers } = queue;
   const load = [
-    messages !== undefined && element('span', '', `${backlog(queue)} waiting`),
+    messages !== undefined && element('span', '', `${backlog(queue)} waiting`, ageOf(queue) && ` ${ageOf(queue)}`),
     consumers !== undefined && element('span', consumers ? '' : 'note bad', counted(consumers, 'consumer')),
   ];
   return element(
@@ -86,7 +95,7 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
   let proxy;
   /** Why the last pause or resume failed. It is shown for a while, or until the state changes. */
   let refusal;
-  const [state, note, route] = [element('span'), element('p'), element('div', 'route')];
+  const [state, note, route] = [element('span', 'line'), element('p'), element('div', 'route')];
   const [charts, counts] = [[rateChart(), latencyChart()], element('dl', 'figures')];
   const letters = button('Dead letters', () => openLettersOf(name));
   const pause = button('Pause', async () => {
@@ -111,12 +120,12 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
   );
   const node = keyed(name, element('article', 'panel proxy', heading, route, note, measures));
   node.setAttribute('aria-label', name);
+  node.tabIndex = -1;
 
   function showNote() {
     if (refusal?.state !== proxy.state || Date.now() - refusal.time > REFUSAL_SHOWN_FOR) refusal = undefined;
-    const usual = proxy.problems.join('; ') || (proxy.schedule ? scheduleNote(proxy) : NOTES[proxy.state]);
     note.className = `note ${refusal ? 'bad' : TONES[proxy.state]}`;
-    show(note, refusal?.text ?? usual);
+    show(note, refusal?.text ?? noteOn(proxy));
   }
 
   function update(latest, queues) {
@@ -124,7 +133,8 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
     const tone = TONES[proxy.state];
     const manner = proxy.oneWay || proxy.schedule ? 'one way' : `reply within ${duration(proxy.timeout)}`;
     const targets = (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map((target) => endpoint(target, queues));
-    show(state, pill(tone, proxy.state));
+    const share = isRunning(proxy) ? failingShareOf(proxy) : 0;
+    show(state, pill(tone, proxy.state), share > 0 && pill('bad', failingText(share)));
     show(
       route,
       endpoint(proxy.from, queues),
@@ -136,9 +146,13 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
     // The length of a shared queue is not this proxy's count.
     const parked = queueAt(queues, proxy.from.broker, proxy.deadLetterQueue);
     const hasCount = parked?.messages > 0 && parked.proxies.length === 1;
-    show(letters, 'Dead letters', hasCount && element('span', 'badge', backlog(parked)));
-    pause.hidden = !proxy.canPause;
-    test.hidden = Boolean(proxy.schedule);
+    show(
+      letters,
+      'Dead letters',
+      hasCount && element('span', 'badge', backlog(parked), ageOf(parked) && `, ${ageOf(parked)}`),
+    );
+    pause.hidden = !proxy.canPause || !isRunning(proxy);
+    test.hidden = Boolean(proxy.schedule) || !isRunning(proxy);
     letters.hidden = !proxy.deadLetterQueue;
     for (const chart of charts) chart.update(proxy.history);
     show(counts, figures(proxy));

@@ -1,5 +1,6 @@
+// The panels beside the proxies: connections, queues and reply consumers.
 import { button, byId, element, keyed, pill, quiet, show } from './dom.js';
-import { backlog, duration, number } from './format.js';
+import { ageOf, backlog, duration, number } from './format.js';
 
 const NOTABLE_SKEW = 2000;
 
@@ -54,7 +55,11 @@ export function showQueues(queues, openLettersOf) {
       'tr',
       '',
       element('th', '', title, hasSeveralBrokers && element('span', 'quiet', ` on ${broker}`)),
-      figure(messages, () => backlog(queue), holdsLetters && messages > 0 ? 'warn' : ''),
+      figure(
+        messages,
+        () => [backlog(queue), ageOf(queue) && element('div', 'quiet', ageOf(queue))],
+        holdsLetters && messages > 0 ? 'warn' : '',
+      ),
       figure(consumers, () => number(consumers), !holdsLetters && consumers === 0 ? 'bad' : ''),
     );
     return keyed(`${broker} ${name}`, made);

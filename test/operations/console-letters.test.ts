@@ -67,7 +67,7 @@ describeInChromium('the console', (open) => {
       await press('Discard matching');
       await press('Cancel');
       await press('Discard matching');
-      await page.getByText('Discard 11 dead letters?').waitFor();
+      await page.getByText('Discard 11 dead letters with “orders 25”?').waitFor();
       await letter('orders', 'late', { text: 'orders 25, which came after the question' });
       await press('Discard', page.getByRole('alertdialog'));
       await page.getByText('1 of 250 letters').waitFor();
