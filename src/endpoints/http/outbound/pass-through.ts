@@ -54,6 +54,8 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
       );
       const status = await Promise.race([relay.started, failure]);
       const errorReply = relay.error && { reply: await streamedError(relay.error, wholeResponse), request: message };
+      // The call lasts until its body has passed. An error is a failure already, and is reported without waiting.
+      if (!errorReply) await relay.follow(wholeResponse);
       return answeredWith({ body: NO_BODY, kind: 'bytes', headers: {}, status }, errorReply);
     };
     const attempt: Handler = tokens
@@ -61,7 +63,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
       : (message) => send(message, true);
     call.isReported = true;
     await layer(attempt)(lastRequest, exchange);
-    await relay.follow(wholeResponse);
+    if (relay.error) await relay.follow(wholeResponse);
   };
   return { serve, close: () => client.close() };
 }

@@ -1,4 +1,5 @@
 // Streams a backend's response to the caller.
+import { formatDuration } from '../../../proxy/durations.js';
 import { Excerpt } from '../../../proxy/error-replies.js';
 import { REQUEST_ID_HEADER } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
@@ -10,6 +11,8 @@ import { headerIn, readHeaders, statedLength, writeHeaders } from '../headers.js
 import type { HttpCall } from '../inbound/http-call.js';
 import { isCorsOverride, writeHead } from '../inbound/respond.js';
 
+const END_OF_REPLY = 'end of the reply';
+
 /** Passes a backend's response to the caller as it comes. From its start, the timeout applies only to silence. */
 export class Relay implements ResponseSink {
   /** Resolves with the status once the head has been passed on. */
@@ -20,6 +23,8 @@ export class Relay implements ResponseSink {
   #control: ResponseControl | undefined;
   /** Bytes that the response says are still to come. */
   #left = Infinity;
+  /** Server-sent events have no end of their own, so a caller that leaves them has not failed. */
+  #isEventStream = false;
 
   constructor(
     private readonly call: HttpCall,
@@ -44,6 +49,7 @@ export class Relay implements ResponseSink {
     if (length === undefined) response.flushHeaders();
     this.#control = control;
     this.#left = Number(length ?? Infinity);
+    this.#isEventStream = length === undefined && /^text\/event-stream/i.test(type ?? '');
     if (status >= 500) this.error = { status, rawHeaders, excerpt: new Excerpt() };
     this.#onStart(status);
   }
@@ -58,19 +64,40 @@ export class Relay implements ResponseSink {
     return wantsMore;
   }
 
-  /** Sees the response to its end, given the backend's. Most are whole by now, and need no watching. */
+  /**
+   * Sees the response to its end, given the backend's. If the body does not arrive whole, the caller's connection is
+   * cut, so that half never passes for all, and this rejects with a Fault that no layer may repeat.
+   */
   async follow(whole: Promise<void>): Promise<void> {
     const { response, exchange } = this.call;
-    if (!response.writableEnded) {
-      response.setTimeout(exchange.timeout, () => response.destroy());
-      const onLeft = () => this.#control?.fail(new Fault('cancelled', 'sent', 'the caller left'));
-      if (response.destroyed) onLeft();
-      else response.once('close', onLeft);
+    // Most are whole by now, and need no watching.
+    if (response.writableEnded) return;
+    const fail = (fault: Fault) => this.#control?.fail(fault);
+    const onCancelled = () => fail(exchange.abortFault('sent', END_OF_REPLY));
+    response.setTimeout(exchange.timeout, () => {
+      fail(this.#silenceFault());
+      response.destroy();
+    });
+    if (response.destroyed || exchange.aborted) onCancelled();
+    else exchange.onAbort(onCancelled);
+    try {
+      await whole;
+      response.end();
+    } catch (thrown) {
+      const { kind, message, cause, facts } = Fault.from(thrown);
+      const isEndedByCaller = this.#isEventStream && kind === 'cancelled' && exchange.aborted === 'caller-left';
+      response.destroy();
+      if (!isEndedByCaller) throw new Fault(kind, 'sent', message, cause, undefined, facts);
     }
-    exchange.onAbort(() => response.destroy());
-    await whole.then(
-      () => response.end(),
-      () => response.destroy(),
-    );
+  }
+
+  /** A response that is waiting to drain has paused the backend, so the silence is then the caller's. */
+  #silenceFault(): Fault {
+    const { response, exchange } = this.call;
+    const time = formatDuration(exchange.timeout);
+    if (response.writableNeedDrain)
+      return new Fault('cancelled', 'sent', `the caller took no more of the reply for ${time}`);
+    const detail = `the backend began its reply, and then sent no more of it for ${time}`;
+    return new Fault('timeout', 'sent', detail).with({ awaited: END_OF_REPLY });
   }
 }
