@@ -7,7 +7,7 @@ COPY src src
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-slim
-ENV NODE_ENV=production REPLYWAY_HOST=0.0.0.0
+ENV NODE_ENV=production REPLYWAY_HOST=0.0.0.0 REPLYWAY_ADMIN_URL_FILE=/dev/shm/replyway-admin-url
 WORKDIR /app
 COPY --from=build /build/node_modules node_modules
 COPY --from=build /build/dist dist
@@ -17,5 +17,5 @@ COPY samples samples
 COPY config/replyway.yaml /etc/replyway/replyway.yaml
 USER node
 EXPOSE 8280
-HEALTHCHECK --interval=10s --timeout=3s CMD ["node", "-e", "fetch(`http://127.0.0.1:${process.env.ADMIN_PORT ?? 8281}/healthz`).then(({ ok }) => process.exit(ok ? 0 : 1))"]
+HEALTHCHECK --interval=10s --timeout=3s CMD ["node", "dist/commands/health-check.js"]
 CMD ["node", "dist/cli.js", "run", "/etc/replyway/replyway.yaml"]

@@ -1,4 +1,6 @@
 # Replyway with ActiveMQ, RabbitMQ and the sample service. Only Replyway's port is published, on loopback.
+# To reload: docker compose exec replyway sh -c 'kill -HUP 1'
+# `docker compose kill -s HUP` would mark the container as stopped by hand, which turns off its restart policy.
 services:
   replyway:
     build: .
@@ -8,7 +10,8 @@ services:
       ACTIVEMQ_URL: tcp://activemq:61616
       RABBITMQ_URL: amqp://sample:sample@rabbitmq:5672
       QUOTE_SERVICE: http://quotes:9000/services/SimpleStockQuoteService
-    stop_grace_period: 30s
+    restart: unless-stopped
+    stop_grace_period: 35s
     depends_on: [activemq, rabbitmq, quotes]
 
   quotes:

@@ -36,6 +36,7 @@ async function followDockerfile() {
 it("the Dockerfile's steps give a bridge that serves, and passes its health check", async () => {
   const { top, cwd, env, USER, CMD, HEALTHCHECK } = await followDockerfile();
   const [node, cli, , file] = JSON.parse(CMD);
+  env.REPLYWAY_ADMIN_URL_FILE = join(top, basename(env.REPLYWAY_ADMIN_URL_FILE));
   const bridge = await bridgeProcess(join(top, file), {
     command: [node, cli],
     args: ANY_PORTS,
@@ -47,7 +48,7 @@ it("the Dockerfile's steps give a bridge that serves, and passes its health chec
   expect(USER).toBe('node');
 
   const [command, ...args] = JSON.parse(HEALTHCHECK.split('CMD ')[1]);
-  const check = () => run(command, args, { env: { ...process.env, ADMIN_PORT: new URL(bridge.adminUrl).port } });
+  const check = () => run(command, args, { cwd, env: { ...process.env, ...env } });
   await check();
   await bridge.stop();
   await expect(check()).rejects.toThrow();

@@ -47,6 +47,7 @@ describe('init', () => {
     expect(await replyway(['test'], { cwd })).toMatchObject({ code: 0, stdout: expect.stringContaining('3 passed') });
     for (const file of ['replyway.yaml', 'replyway.test.yaml'].map((name) => join(cwd, 'my shop', name))) {
       const [, schema] = /\$schema=(\S+)/.exec(readFileSync(file, 'utf8'));
+      expect(schema).toMatch(/^\.replyway\//);
       expect(existsSync(fileURLToPath(new URL(schema, pathToFileURL(file))))).toBe(true);
     }
   });
