@@ -33,12 +33,14 @@ export interface RunningBridge {
   readonly log: Logger;
   /** The files that the configuration in use was read from. */
   readonly files: readonly string[];
-  /** Why the bridge is not ready. Empty when every broker is connected and every consumer is subscribed. */
+  /** What does not work. Empty when every broker is connected and every consumer is subscribed. */
   problems(): string[];
   /**
    * Applies a new configuration, or reads the same file again, and drops no request. If it rejects, nothing changed.
    */
   reload(config?: string | ConfigInput): Promise<void>;
+  /** Fails `/readyz`, and serves on for `shutdownDelay`, so that a load balancer turns away first. Then call `close`. */
+  drain(): Promise<void>;
   /** Stops taking requests, lets those in progress finish within `shutdownGrace`, and disconnects. */
   close(): Promise<void>;
 }
@@ -89,6 +91,7 @@ export async function startBridge(config: string | ConfigInput, options: BridgeO
       if (!options.logger) log.level = loaded.config.log.level;
       logNotes();
     },
+    drain: () => bridge.drain(),
     close: () => bridge.close(),
   };
 }

@@ -1,10 +1,10 @@
 // Takes each request to the admin port: it answers the health checks, and guards the rest.
-import type { RequestListener, ServerResponse } from 'node:http';
+import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
 import { respondWithFault } from '../endpoints/http/inbound/respond.js';
 import { requestIdOf } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
 import { refusalOf } from './access.js';
-import type { BridgeView, OperationsView } from './view.js';
+import type { BridgeView, OperationsView, Readiness } from './view.js';
 
 /** The admin port. Probes are answered here, so that Express is loaded only once somebody asks for more. */
 export function adminHandler(bridge: BridgeView, operations: OperationsView): RequestListener {
@@ -14,12 +14,7 @@ export function adminHandler(bridge: BridgeView, operations: OperationsView): Re
     const path = request.url?.replace(/\/?(\?.*)?$/, '');
     response.setHeader('Cache-Control', 'no-store');
     if (path === '/healthz') return sendJson(response, 200, { status: 'alive' });
-    if (path === '/readyz') {
-      const problems = bridge.problems();
-      const ready = problems.length === 0;
-      // The reasons name brokers and queues, which a probe has no need of.
-      return sendJson(response, ready ? 200 : 503, refusal ? { ready } : { ready, problems });
-    }
+    if (path === '/readyz') return answerReadiness(request, response, operations.readiness(), !refusal);
     if (refusal) {
       if (refusal.kind === 'unauthorized') {
         // A browser keeps a Basic challenge from the console's script, which would wait as if nothing had answered.
@@ -36,6 +31,21 @@ export function adminHandler(bridge: BridgeView, operations: OperationsView): Re
       },
     );
   };
+}
+
+/** With `?strict`, a bridge that is degraded is not ready. */
+function answerReadiness(
+  { url = '' }: IncomingMessage,
+  response: ServerResponse,
+  { ready: canServe, degraded, problems }: Readiness,
+  mayKnowWhy: boolean,
+): void {
+  const strict = new URLSearchParams(url.split('?')[1]).get('strict');
+  const isStrict = strict !== null && strict !== 'false' && strict !== '0';
+  const ready = canServe && !(isStrict && degraded);
+  // The problems name brokers and queues, which a probe has no need of.
+  const answer = { ready, degraded: degraded || undefined, problems: mayKnowWhy ? problems : undefined };
+  sendJson(response, ready ? 200 : 503, answer);
 }
 
 function sendJson(response: ServerResponse, status: number, value: object): void {

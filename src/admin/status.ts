@@ -3,16 +3,17 @@ import { brokerSourceOf, canPause, summaryOfSource, summaryOfTarget } from '../c
 import { targetsOf } from '../config/targets.js';
 import { deadLetterQueueOf } from '../config/messaging/destinations.js';
 import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
+import { VERSION } from '../telemetry/version.js';
 import type { BridgeView, OperationsView, ProxyView } from './view.js';
 
 /** Everything that the console shows. It is built field by field, so that no setting reaches it by accident. */
 export function statusOf(bridge: BridgeView, operations: OperationsView) {
-  const problems = bridge.problems();
   const targets = targetsOf(bridge.config);
   return {
-    ready: problems.length === 0,
+    ...operations.readiness(),
     isStopping: bridge.isStopping,
-    problems,
+    version: VERSION,
+    configHash: operations.configHash,
     rejectedReload: operations.rejectedReload,
     startedAt: operations.startedAt,
     url: bridge.url,
@@ -31,7 +32,7 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
           .map(({ target }) => summaryOfTarget(target, bridge.config)),
         oneWay: proxy.flow.oneWay,
         timeout,
-        state: stateOf(proxy),
+        state: stateOf(proxy, bridge.isStopping),
         problems: proxy.problems(),
         canPause: canPause(from),
         deadLetterQueue: source && deadLetterQueueOf(source),
@@ -55,11 +56,23 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
   };
 }
 
-export const PROXY_STATES = ['serving', 'consuming', 'scheduled', 'finished', 'waiting', 'paused', 'down'] as const;
+export const PROXY_STATES = [
+  'serving',
+  'consuming',
+  'scheduled',
+  'finished',
+  'waiting',
+  'paused',
+  'degraded',
+  'down',
+  'stopping',
+] as const;
 
-export function stateOf(proxy: ProxyView): (typeof PROXY_STATES)[number] {
+export function stateOf(proxy: ProxyView, isStopping = false): (typeof PROXY_STATES)[number] {
+  if (isStopping) return 'stopping';
   const state = (proxy.consumer ?? proxy.scheduler)?.state ?? 'serving';
-  return state !== 'paused' && proxy.problems().length > 0 ? 'down' : state;
+  if (state === 'paused' || proxy.problems().length === 0) return state;
+  return proxy.canServe() ? 'degraded' : 'down';
 }
 
 /** One entry a name, though each durable subscription has a connection of its own. */

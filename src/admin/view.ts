@@ -21,6 +21,7 @@ export interface ProxyView {
   readonly consumer: Consumer | undefined;
   readonly scheduler: Scheduler | undefined;
   problems(): string[];
+  canServe(): boolean;
 }
 
 export interface BridgeView {
@@ -34,6 +35,14 @@ export interface BridgeView {
   problems(): string[];
 }
 
+export interface Readiness {
+  /** A load balancer should send calls here. */
+  readonly ready: boolean;
+  /** It is ready in spite of its problems. */
+  readonly degraded: boolean;
+  readonly problems: readonly string[];
+}
+
 export interface RejectedReload {
   readonly time: number;
   readonly problems: readonly string[];
@@ -45,6 +54,8 @@ export interface OperationsView {
   readonly failures: RecentFailures;
   /** The last reload, if it was refused. */
   readonly rejectedReload: RejectedReload | undefined;
+  readonly configHash: string;
+  readiness(): Readiness;
   pause(proxy: ProxyView): Promise<void>;
   resume(proxy: ProxyView): Promise<void>;
   resultStoreStatus(): { description: string; problem?: string };

@@ -5,6 +5,7 @@ import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';
 import type { Broker } from '../endpoints/jms/broker.js';
 import { logEvents } from '../log.js';
 import { Remembered } from '../mediation/runtime/remembered.js';
+import { deferred } from '../proxy/deferred.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
 import { Budget, defaultAllowance } from '../proxy/memory/budget.js';
@@ -16,6 +17,7 @@ import { Port, type PreparedListener } from './port.js';
 import { assertNoBrokerIsLost, assertRepliesSurvive } from './reload-rules.js';
 import { RunningProxy } from './running-proxy.js';
 import { SharedParts } from './shared-parts.js';
+import { shutdownDelayOf } from './shutdown-delay.js';
 import type { Transports } from './transports.js';
 import { Holdings, UsagePool } from '../proxy/usage-pool.js';
 
@@ -37,17 +39,20 @@ export class Bridge {
   proxies: ReadonlyMap<string, RunningProxy> = new Map();
   /** Every configured broker, and each durable subscription's own connection. */
   brokers: readonly Broker[] = [];
-  readonly #dispatcher = new Dispatcher();
+  readonly #dispatcher: Dispatcher;
   /** Express middleware that serves the HTTP proxies, and passes every other request on. */
-  readonly middleware = this.#dispatcher.handle;
+  readonly middleware: Dispatcher['handle'];
   readonly #services: Services;
   readonly #operations: Operations;
-  readonly #httpPort = new Port('http', (request, response) => this.middleware(request, response));
-  readonly #ownPorts = new OwnPorts();
+  readonly #httpPort: Port;
+  readonly #ownPorts: OwnPorts;
   readonly #adminPort: Port;
   #brokerHoldings = new Holdings();
   readonly #stopping = new Map<RunningProxy, Promise<void>>();
   #changes: Promise<unknown> = Promise.resolve();
+  /** When the stop began, on the monotonic clock. The grace period counts from then. */
+  #stopBeganAt: number | undefined;
+  readonly #closeAsked = deferred<void>();
   #closing: Promise<void> | undefined;
 
   private constructor(
@@ -59,9 +64,11 @@ export class Bridge {
     logEvents(this.events, log);
     const budget = new Budget(0);
     this.#operations = new Operations(this, budget);
+    const { statistics, traffic } = this.#operations;
     this.#services = {
       log,
       events: this.events,
+      statistics,
       transports,
       brokers: new Brokers(log, this.events, transports),
       sharedParts: new SharedParts(),
@@ -71,7 +78,11 @@ export class Bridge {
       schedulers: new UsagePool(),
       ledgerLinks: new UsagePool(),
     };
-    this.#adminPort = new Port('admin', this.#operations.adminHandler);
+    this.#dispatcher = new Dispatcher(traffic.watchRequest);
+    this.middleware = this.#dispatcher.handle;
+    this.#httpPort = new Port('http', { onRequest: this.middleware, onConnection: traffic.watchConnection });
+    this.#ownPorts = new OwnPorts(traffic);
+    this.#adminPort = new Port('admin', { onRequest: this.#operations.adminHandler });
   }
 
   /** Resolves once it listens and has tried each broker. One that is down is no reason not to start. */
@@ -96,12 +107,12 @@ export class Bridge {
   }
 
   get isStopping(): boolean {
-    return this.#closing !== undefined;
+    return this.#stopBeganAt !== undefined;
   }
 
   /** Empty when every broker is connected and every consumer is subscribed. */
   problems(): string[] {
-    if (this.#closing) return ['the bridge is stopping'];
+    if (this.isStopping) return ['the bridge is stopping'];
     if (this.proxies.size < Object.keys(this.config.proxies).length) return ['the bridge is starting'];
     const ofBrokers = this.brokers.flatMap(({ name, problem }) => (problem ? [`broker "${name}": ${problem}`] : []));
     const ofProxies = [...this.proxies.values()].flatMap((proxy) => proxy.problems());
@@ -115,13 +126,28 @@ export class Bridge {
     return change;
   }
 
+  /**
+   * Begins a stop: `/readyz` fails, and everything serves on while a load balancer learns of that. Consumers run on too,
+   * since a call may need one. Resolves after `shutdownDelay`, or as soon as `close` is called.
+   */
+  async drain(): Promise<void> {
+    this.#stopBeganAt ??= performance.now();
+    if (this.url === undefined && !this.#ownPorts.areOpen) return;
+    this.#httpPort.stopKeepingConnections();
+    this.#ownPorts.stopKeepingConnections();
+    await waitAtMost(shutdownDelayOf(this.config), this.#closeAsked.promise);
+  }
+
   /** Stops taking requests, gives those in progress `shutdownGrace` to finish, and disconnects. */
   close(): Promise<void> {
-    return (this.#closing ??= this.#changes.then(() => this.#shutDown()));
+    const beganAt = (this.#stopBeganAt ??= performance.now());
+    const drainedFor = performance.now() - beganAt;
+    this.#closeAsked.resolve();
+    return (this.#closing ??= this.#changes.then(() => this.#shutDown(this.config.shutdownGrace - drainedFor)));
   }
 
   async #apply(config: Config): Promise<void> {
-    if (this.#closing) throw new Error('the bridge is stopping');
+    if (this.isStopping) throw new Error('the bridge is stopping');
     assertRepliesSurvive(this.config, config);
     const brokerHoldings = new Holdings();
     const proxies = new Map<string, RunningProxy>();
@@ -130,12 +156,14 @@ export class Bridge {
     const brokers = new Set(
       Object.keys(config.brokers).map((broker) => this.#services.brokers.take(config, { broker }, brokerHoldings)),
     );
+    let commitOperations: () => void;
     try {
       for (const [name, definition] of Object.entries(config.proxies)) {
         const proxy = await RunningProxy.build(name, definition, config, this.#services, this.#operations);
         proxies.set(name, proxy);
         for (const broker of proxy.context.uses.brokers) brokers.add(broker);
       }
+      commitOperations = await this.#operations.prepare(config);
       await waitAtMost(FIRST_CONNECTION_WAIT, Promise.all([...brokers].map(({ firstAttempt }) => firstAttempt)));
       assertNoBrokerIsLost(this.brokers, [...brokers]);
       if (this.listens) {
@@ -151,6 +179,7 @@ export class Bridge {
     }
 
     for (const port of ports) port.commit();
+    commitOperations();
     this.#services.budget.limit = config.limits.maxBuffered ?? defaultAllowance();
     this.#services.brokers.rename(config);
     this.#dispatcher.setRoutes(routes());
@@ -164,6 +193,8 @@ export class Bridge {
 
     const parts = [...proxies.values()].flatMap(({ consumer, context }) => [consumer, ...context.uses.replyQueues]);
     await waitAtMost(FIRST_CONNECTION_WAIT, Promise.all(parts.map(async (part) => part?.attempt)));
+    // Most bridges are wholly ready by now, and that must be on record before a broker can fail.
+    this.#operations.readiness();
   }
 
   #stop(proxy: RunningProxy): void {
@@ -173,13 +204,13 @@ export class Bridge {
     );
   }
 
-  async #shutDown(): Promise<void> {
+  async #shutDown(grace: number): Promise<void> {
     this.#dispatcher.isStopping = true;
     this.#httpPort.stopAccepting();
     this.#ownPorts.stopAccepting();
     for (const proxy of this.proxies.values()) this.#stop(proxy);
     const stopped = Promise.all(this.#stopping.values());
-    if ((await waitAtMost(this.config.shutdownGrace, stopped)) === 'late') {
+    if ((await waitAtMost(Math.max(1, grace), stopped)) === 'late') {
       this.log.warn('the grace period is over; HTTP callers get 503, and messages go back to their queues');
       for (const proxy of this.#stopping.keys()) proxy.abortCalls();
       await waitAtMost(LAST_WORDS, stopped);

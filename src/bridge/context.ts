@@ -14,6 +14,7 @@ import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import type { InProgress } from '../proxy/in-progress.js';
 import type { Budget } from '../proxy/memory/budget.js';
+import type { Statistics } from '../telemetry/statistics.js';
 import type { Brokers } from './brokers.js';
 import type { SharedParts } from './shared-parts.js';
 import type { Transports } from './transports.js';
@@ -23,6 +24,7 @@ import type { Holdings, UsagePool } from '../proxy/usage-pool.js';
 export interface Services {
   readonly log: Logger;
   readonly events: BridgeEvents;
+  readonly statistics: Statistics;
   readonly transports: Transports;
   readonly brokers: Brokers;
   readonly sharedParts: SharedParts;
@@ -45,7 +47,12 @@ export interface ProxyContext extends Services {
   readonly taps: InProgress;
   /** Changes to what the running configuration also uses. They are made once the new one is certain, and cannot fail. */
   readonly atCommit: (() => void)[];
-  readonly uses: { readonly brokers: Set<Broker>; readonly replyQueues: Set<ReplyQueue> };
+  readonly uses: {
+    readonly brokers: Set<Broker>;
+    readonly replyQueues: Set<ReplyQueue>;
+    /** What each target on a broker depends on, by its label. */
+    readonly targets: Map<string, readonly { readonly problem: string | undefined }[]>;
+  };
 }
 
 /** What a proxy does with a request, between its inbound endpoint and its answer. */

@@ -20,7 +20,7 @@ import { secretsOf } from '../telemetry/configured-secrets.js';
 import type { Flow, ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
 import type { StoredResults } from './stored-results.js';
-import { retryLayer } from './targets.js';
+import { countingLayer, retryLayer } from './targets.js';
 import { withWsdl } from '../endpoints/http/wsdl/serve.js';
 
 /** One poll can outlast a call, even one whose instance has died. */
@@ -82,7 +82,7 @@ export async function buildHttpSide(
     routes.push({
       path: `${resultsPath(name)}/{id}`,
       methods: ['GET'],
-      served: { inbound: polls, cors, trustedProxies },
+      served: { name, inbound: polls, cors, trustedProxies },
     });
     serve = calls.around(serve);
     holdings.add(async () => {
@@ -94,7 +94,7 @@ export async function buildHttpSide(
   }
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/outbound/pass-through.js');
-    const layers = [outer, ...(flow.streamLayer ? [flow.streamLayer] : []), retryLayer(context)];
+    const layers = [outer, flow.streamLayer, retryLayer(context), countingLayer(flow.streamsTo, context)];
     const layer: Layer = (stream) => compose(layers, stream);
     const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);
@@ -103,7 +103,11 @@ export async function buildHttpSide(
   serve = await withWsdl(serve, { ...context, fetchDocument });
   const inbound = new HttpInbound({ ...parts, guards, serve });
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
-  const route = { methods: from.methods, served: { inbound, cors, trustedProxies }, family: definition.partOf?.facade };
+  const route = {
+    methods: from.methods,
+    served: { name, inbound, cors, trustedProxies },
+    family: definition.partOf?.facade,
+  };
   return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
 }
 

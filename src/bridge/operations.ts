@@ -7,13 +7,18 @@ import { notingSecrets } from '../proxy/layers/secrets.js';
 import type { Budget } from '../proxy/memory/budget.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
+import { hashOf } from '../telemetry/config-hash.js';
+import { targetLabelOf } from '../telemetry/target-statistics.js';
+import { targetsOf } from '../config/targets.js';
 import { Statistics } from '../telemetry/statistics.js';
 import { canPause } from '../config/endpoint-summary.js';
 import type { ProxyContext } from './context.js';
+import { ReadinessJudge } from './readiness.js';
+import { Traffic } from './traffic.js';
 import { StoredResults } from './stored-results.js';
 import { TimeoutExplainer } from '../telemetry/timeout-explainer.js';
 import { Tracers } from '../telemetry/tracers.js';
-import type { BridgeView, ProxyView, RejectedReload } from '../admin/view.js';
+import type { BridgeView, ProxyView, Readiness, RejectedReload } from '../admin/view.js';
 
 /** What operators get from a bridge, for its whole life: whatever must outlast a reload is kept here. */
 export class Operations {
@@ -22,7 +27,10 @@ export class Operations {
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
   readonly results: StoredResults;
+  readonly traffic: Traffic;
   rejectedReload: RejectedReload | undefined;
+  configHash = '';
+  readonly #judge: ReadinessJudge;
   readonly #tracers: Tracers;
   readonly #explainer: TimeoutExplainer;
   readonly #paused = new Set<string>();
@@ -33,6 +41,8 @@ export class Operations {
   ) {
     const proxyNames = () => Object.keys(bridge.config.proxies);
     this.statistics = new Statistics(bridge.events, proxyNames);
+    this.traffic = new Traffic(this.statistics, bridge.log);
+    this.#judge = new ReadinessJudge(bridge);
     this.failures = new RecentFailures(bridge.events, () => bridge.config);
     bridge.events.on('reloadRejected', ({ problems }) => (this.rejectedReload = { time: Date.now(), problems }));
     bridge.events.on('reloaded', () => (this.rejectedReload = undefined));
@@ -40,6 +50,20 @@ export class Operations {
     this.#tracers = new Tracers(bridge.log);
     this.#explainer = new TimeoutExplainer(bridge.events, (name) => bridge.proxies.get(name)?.context);
     this.adminHandler = adminHandler(bridge, this);
+  }
+
+  /** Call it once the proxies are built. It gives the function that puts the configuration in use. */
+  async prepare(config: Config): Promise<() => void> {
+    const configHash = await hashOf(config);
+    const commitTraffic = await this.traffic.prepare(config);
+    return () => {
+      this.configHash = configHash;
+      commitTraffic();
+      for (const [name, { from }] of Object.entries(config.proxies)) {
+        const labels = targetsOf(config, [name]).map(({ target }) => targetLabelOf(target, config));
+        this.statistics.of(name).configure(labels, 'schedule' in from);
+      }
+    };
   }
 
   /** Goes just inside a proxy's `observe` layer. */
@@ -75,13 +99,18 @@ export class Operations {
     return { description, problem };
   }
 
-  /** What keeps the bridge from being ready, beyond its brokers. */
+  readiness(): Readiness {
+    return this.#judge.judge();
+  }
+
+  /** What does not work, beyond the brokers and the proxies. */
   problems(config: Config): string[] {
     const { description, problem } = this.results.storeOf(config);
     return problem ? [`Redis at ${description}: ${problem}`] : [];
   }
 
   close(): Promise<void> {
+    this.#judge.close();
     this.statistics.close();
     return this.results.close();
   }

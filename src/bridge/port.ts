@@ -1,6 +1,5 @@
 // A listening port that can change in a reload.
-import type { RequestListener } from 'node:http';
-import { Listener, type ListenerSettings } from '../endpoints/http/inbound/listener.js';
+import { Listener, type ListenerSettings, type ListenerUser } from '../endpoints/http/inbound/listener.js';
 
 export interface PreparedListener {
   commit(): void;
@@ -14,7 +13,7 @@ export class Port {
 
   constructor(
     private readonly section: string,
-    private readonly onRequest: RequestListener,
+    private readonly user: ListenerUser,
   ) {}
 
   get url(): string | undefined {
@@ -26,13 +25,17 @@ export class Port {
     const current = this.#current;
     if (settings && current?.canBecome(settings))
       return { commit: () => current.update(settings), abandon: () => undefined };
-    const next = settings && (await Listener.open(this.section, settings, this.onRequest));
+    const next = settings && (await Listener.open(this.section, settings, this.user));
     const commit = () => {
       current?.stopAccepting();
       if (current) this.#earlier.push(current);
       this.#current = next;
     };
     return { commit, abandon: () => next?.close() };
+  }
+
+  stopKeepingConnections(): void {
+    this.#current?.stopKeepingConnections();
   }
 
   stopAccepting(): void {

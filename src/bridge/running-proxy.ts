@@ -19,6 +19,7 @@ import type { Flow, ProxyContext, Services } from './context.js';
 import { buildFlow } from './flow.js';
 import { buildHttpSide, type HttpSide } from './http-side.js';
 import type { Operations } from './operations.js';
+import { hasWayToAnswer } from './reachable-targets.js';
 import type { ScheduleSide } from './schedule-side.js';
 import { Holdings } from '../proxy/usage-pool.js';
 
@@ -50,7 +51,7 @@ export class RunningProxy {
     services: Services,
     operations: Operations,
   ): Promise<RunningProxy> {
-    const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>() };
+    const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>(), targets: new Map<string, never>() };
     const log = services.log.child({ proxy: name });
     const context: ProxyContext = {
       ...services,
@@ -91,7 +92,7 @@ export class RunningProxy {
     }
   }
 
-  /** Why it cannot serve now. */
+  /** What it uses that does not work now. */
   problems(): string[] {
     const { name, uses } = this.context;
     const down = [...uses.brokers].filter(({ problem }) => problem);
@@ -99,6 +100,12 @@ export class RunningProxy {
     return [this.consumer, this.scheduler, ...uses.replyQueues].flatMap((part) =>
       part?.problem ? [`proxy "${name}": ${part.problem}`] : [],
     );
+  }
+
+  /** Whether some of its calls can succeed, whatever its problems. */
+  canServe(): boolean {
+    const isSourceDown = [this.sourceBroker, this.consumer, this.scheduler].some((part) => part?.problem);
+    return !isSourceDown && hasWayToAnswer(this.context);
   }
 
   /** Starts consuming. It takes over the subscription of the proxy that it replaces, where that is the same one. */

@@ -7,12 +7,19 @@ import { group } from '../proxy/group.js';
 import { compose, type Handler, type Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import { withoutBody, type Message } from '../proxy/message.js';
+import { countingAttempts, targetLabelOf } from '../telemetry/target-statistics.js';
 import type { ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
 import { withOwnValues } from './target-templates.js';
 
 export function retryLayer({ name, definition, events }: ProxyContext): Layer {
   return retry(name, definition.retry, definition.idempotent, events);
+}
+
+/** Goes inside `retryLayer`, so that it sees each attempt. */
+export function countingLayer(target: Target, { name, config, statistics }: ProxyContext): Layer {
+  const label = targetLabelOf(target, config);
+  return countingAttempts(() => statistics.of(name).targets.get(label));
 }
 
 /** The handler that calls a target, a group or a choice, and tries again where that is safe. */
@@ -24,7 +31,7 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
   }
   const members: Handler[] = [];
   for (const member of membersOf(target)) {
-    const called = await endpointHandler(member, context);
+    const called = countingLayer(member, context)(await endpointHandler(member, context));
     const handler = compose([withOwnValues(member)], context.config.redis ? announcing(member, called) : called);
     members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
   }
@@ -68,6 +75,7 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
   if (commit) context.atCommit.push(commit);
   uses.brokers.add(broker);
   if (replyQueue) uses.replyQueues.add(replyQueue);
+  uses.targets.set(targetLabelOf(target, config), replyQueue ? [broker, replyQueue] : [broker]);
   const handler = jmsOutbound(target, { proxy: name, limits, broker, replyQueue });
   return compose([context.transports.sendingLayerFor?.(target)], handler);
 }

@@ -1,4 +1,5 @@
 // The `replyway run` command.
+import { writeFileSync } from 'node:fs';
 import type { LoadOptions } from '../load.js';
 import { startBridge, type RunningBridge } from '../index.js';
 import { exitDespiteUnreadLog } from '../log-output.js';
@@ -9,9 +10,7 @@ import { Watcher } from './watcher.js';
 /** Serves until SIGTERM or SIGINT, and reloads on SIGHUP. */
 export async function run(file: string, { watch, ...overrides }: LoadOptions & { watch?: boolean }): Promise<void> {
   // A signal that comes while the bridge is starting is acted on once it has started.
-  const stopSignal = new Promise<string>((resolve) => {
-    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, resolve);
-  });
+  const stopSignal = nextStopSignal();
   const watcher = watch ? new Watcher() : undefined;
   const starting = startBridge(file, { ...overrides, follow: watcher?.follow });
   const reload = async (bridge: RunningBridge) => {
@@ -19,6 +18,7 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
     try {
       await bridge.reload();
       watcher?.dropUnread();
+      publishAdminUrl(bridge);
       bridge.log.info('reloaded the configuration');
     } catch (error) {
       bridge.log.error(`kept the running configuration, because the new one is bad:\n${reasonOf(error)}`);
@@ -30,13 +30,40 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
 
   const bridge = await starting;
   const { url, adminUrl, log } = bridge;
+  publishAdminUrl(bridge);
   log.info({ url, adminUrl }, url ? `listening on ${url}` : 'started');
   watcher?.start(reloadSoon);
   tuneHeap();
 
-  log.info(`${await stopSignal}: finishing the calls in progress`);
+  const signal = await stopSignal;
   watcher?.stop();
+  // Somebody who presses Ctrl-C, or sends a second signal, does not want to wait for a load balancer.
+  if (signal === 'SIGTERM') {
+    log.info('SIGTERM: /readyz fails from now on');
+    await Promise.race([bridge.drain(), nextStopSignal()]);
+  }
+  log.info(`${signal}: finishing the calls in progress`);
   await bridge.close();
   log.info('stopped');
   exitDespiteUnreadLog();
+}
+
+/** The listeners stay, so that no later signal ends the process at once. */
+function nextStopSignal(): Promise<string> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, resolve);
+  });
+}
+
+/** Tells the image's health check where the admin port is, which a file, an option or a reload may have chosen. */
+function publishAdminUrl({ adminUrl = '', log }: RunningBridge): void {
+  const file = process.env.REPLYWAY_ADMIN_URL_FILE;
+  if (!file) return;
+  try {
+    writeFileSync(file, adminUrl);
+  } catch (error) {
+    log.warn(
+      `the health check will not find the admin port, as REPLYWAY_ADMIN_URL_FILE cannot be written: ${reasonOf(error)}`,
+    );
+  }
 }

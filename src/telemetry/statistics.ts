@@ -1,8 +1,8 @@
 // The counts and latencies behind the console and the metrics.
 import type { BridgeEvents, CallEnded } from '../proxy/events.js';
-
-/** Upper bounds of the latency buckets, in milliseconds. */
-export const LATENCY_BOUNDS = [1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000, 30_000, 60_000, 300_000];
+import { Latencies } from './latencies.js';
+import { ResponseCounts } from './response-counts.js';
+import { TargetStatistics } from './target-statistics.js';
 
 const SAMPLE_EVERY = 2000;
 const SAMPLES_KEPT = 150;
@@ -33,11 +33,21 @@ export class ProxyStatistics {
   adoptions = 0;
   readonly outcomes = { replied: 0, accepted: 0, partial: 0, failed: 0 };
   readonly faults = new Map<string, number>();
-  /** One count for each bound, and a last for all slower calls. */
-  readonly latencies = new Float64Array(LATENCY_BOUNDS.length + 1);
-  totalMilliseconds = 0;
+  readonly responses = new ResponseCounts();
+  readonly tapCopies = { sent: 0, failed: 0, dropped: 0 };
+  readonly latencies = new Latencies();
+  /** By label. */
+  targets: ReadonlyMap<string, TargetStatistics> = new Map();
+  /** When a call last ended in each way, or 0. Only a schedule has it, so that no other call reads the clock for it. */
+  lastEnded: { succeeded: number; failed: number } | undefined;
   readonly history: Sample[] = [];
   #period = newPeriod();
+
+  /** Follows a new configuration of the proxy. A target that it keeps also keeps its counts. */
+  configure(targetLabels: readonly string[], isScheduled: boolean): void {
+    this.targets = new Map(targetLabels.map((label) => [label, this.targets.get(label) ?? new TargetStatistics()]));
+    this.lastEnded = isScheduled ? (this.lastEnded ?? { succeeded: 0, failed: 0 }) : undefined;
+  }
 
   count({ outcome, fault, milliseconds }: CallEnded): void {
     const period = this.#period;
@@ -48,12 +58,10 @@ export class ProxyStatistics {
       addOne(this.faults, fault.kind);
       period.failures++;
     }
+    if (this.lastEnded) this.lastEnded[fault ? 'failed' : 'succeeded'] = Date.now();
     // A request that was turned away took no time, and would flatter the latency.
     if (milliseconds === 0) return;
-    let bucket = 0;
-    while (milliseconds > (LATENCY_BOUNDS[bucket] ?? Infinity)) bucket++;
-    (this.latencies[bucket] as number)++;
-    this.totalMilliseconds += milliseconds;
+    this.latencies.add(milliseconds);
     period.timed++;
     period.total += milliseconds;
     period.slowest = Math.max(period.slowest, milliseconds);
@@ -74,6 +82,8 @@ export class Statistics {
   readonly #proxies = new Map<string, ProxyStatistics>();
   /** By broker, and then by reason. */
   readonly strays = new Map<string, Map<string, number>>();
+  /** The responses to requests that reached no proxy. */
+  readonly unrouted = new ResponseCounts();
   #sampledAt = performance.now();
   readonly #timer = setInterval(() => this.#sample(), SAMPLE_EVERY).unref();
 
@@ -86,6 +96,7 @@ export class Statistics {
     events.on('retry', ({ proxy }) => this.of(proxy).retries++);
     events.on('deadLetter', ({ proxy }) => this.of(proxy).deadLetters++);
     events.on('dropped', ({ proxy, count }) => (this.of(proxy).dropped += count));
+    events.on('tapped', ({ proxy, outcome }) => this.of(proxy).tapCopies[outcome]++);
     events.on('replayed', ({ proxy }) => this.of(proxy).replays++);
     events.on('adopted', ({ proxy }) => this.of(proxy).adoptions++);
     events.on('strayReply', ({ broker, reason }) => {

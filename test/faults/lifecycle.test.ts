@@ -15,7 +15,7 @@ describeOn(EACH_PROTOCOL, 'SIGTERM', (site) => {
       back: { from: { queue: inbox }, to: { http: service.url } },
       front: { from: { http: '/' }, to: { queue: outbox } },
     };
-    const bridge = await bridgeProcess(configWith(site, proxies, { shutdownGrace: '60s' }));
+    const bridge = await bridgeProcess(configWith(site, proxies, { shutdownGrace: '60s', shutdownDelay: '0s' }));
     const { call } = await peer.requester();
     const calls = [
       ...times(20, (index) => call(inbox, { text: `${index}`, persistent: true })),

@@ -50,3 +50,9 @@ export const failureWith = (bridge, pattern) =>
     async () => (await statusOf(bridge)).failures.find(({ causes }) => causes.some((cause) => pattern.test(cause))),
     `a failure explained by ${pattern}`,
   );
+
+/** A bridge's own metrics, as values by series, such as `ready` or `retries_total{proxy="orders"}`. */
+export async function metricsOf(bridge) {
+  const { text } = await bridge.admin.get('/metrics').expect(200);
+  return Object.fromEntries([...text.matchAll(/^replyway_(.+) (\S+)$/gm)].map(([, name, value]) => [name, +value]));
+}

@@ -7,6 +7,7 @@ import { checkHttp } from './http.js';
 import { checkJms } from './jms.js';
 import { checkMediation } from './mediation.js';
 import { checkSchedules } from './schedules.js';
+import { checkShutdown } from './shutdown.js';
 
 /** What no single value shows: references between parts, and combinations that cannot be right. */
 export async function checkRules(
@@ -16,6 +17,7 @@ export async function checkRules(
 ): Promise<Finding[]> {
   const findings = [
     ...checkHttp(config),
+    ...checkShutdown(config),
     ...checkBrokers(config),
     ...checkJms(config, declaredBrokers),
     ...checkBrokerProperties(config),

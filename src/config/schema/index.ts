@@ -7,7 +7,7 @@ import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
 import { proxy, type ProxyDefinition } from './proxies.js';
 import { serverTls, trustedProxies } from './security.js';
-import { duration, integer, name, secret, size } from './values.js';
+import { duration, durationOrZero, flag, integer, name, secret, size } from './values.js';
 
 const listener = (port: number) => ({
   host: name.default('127.0.0.1').describe('The address to listen on.'),
@@ -44,10 +44,18 @@ export const configSchema = z.strictObject({
         .enum(['debug', 'info', 'warn', 'error', 'silent'])
         .default('info')
         .describe('`debug` adds a line for each call.'),
+      access: flag
+        .default(false)
+        .describe('Writes a line for each HTTP request, with its method, path, status, caller and time.'),
     })
     .prefault({})
     .describe('The log on standard output.'),
   shutdownGrace: duration.prefault('25s').describe('How long calls in progress may run on after SIGTERM.'),
+  shutdownDelay: durationOrZero
+    .optional()
+    .describe(
+      'How long the bridge serves on after SIGTERM while `/readyz` fails. It is part of `shutdownGrace`. By default 5s, or 1s on a loopback address, and at most half of the grace.',
+    ),
   limits: z
     .strictObject({
       maxBuffered: size

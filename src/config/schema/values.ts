@@ -28,13 +28,17 @@ export const flag = z.preprocess(
 );
 
 /** Parsed to milliseconds. */
-export const duration = z
-  .string({ error: orRequired('must be a time with its unit, such as 500ms, 30s or 5m') })
-  .trim()
-  .regex(DURATION_PATTERN)
-  .transform((text) => parseDuration(text) ?? 0)
-  .pipe(z.number().min(1, 'must be at least 1ms').max(LONGEST_DURATION, 'must be at most 24d'))
-  .meta({ title: 'duration' });
+const durationOfAtLeast = (least: number) =>
+  z
+    .string({ error: orRequired('must be a time with its unit, such as 500ms, 30s or 5m') })
+    .trim()
+    .regex(DURATION_PATTERN)
+    .transform((text) => parseDuration(text) ?? 0)
+    .pipe(z.number().min(least, `must be at least ${least}ms`).max(LONGEST_DURATION, 'must be at most 24d'))
+    .meta({ title: 'duration' });
+
+export const duration = durationOfAtLeast(1);
+export const durationOrZero = durationOfAtLeast(0);
 
 export const headerName = z.string().regex(/^[!#$%&'*+.^_`|~\w-]+$/, 'is not a legal HTTP header name');
 

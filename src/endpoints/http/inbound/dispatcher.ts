@@ -11,17 +11,23 @@ import type { TrustedProxies } from './trusted-proxies.js';
 import { Routes, type Route } from '../routes.js';
 
 export interface HttpProxy {
+  readonly name: string;
   readonly inbound: HttpInbound;
   readonly cors?: CorsPolicy;
   /** All the proxies of a configuration trust the same ones. */
   readonly trustedProxies?: TrustedProxies;
 }
 
+/** Is told of each request before it is answered. `proxy` is absent for one that reaches none. */
+export type RequestWatcher = (request: IncomingMessage, response: ServerResponse, proxy?: string) => void;
+
 /** Sends each request to its proxy. A reload swaps the routes between two requests. */
 export class Dispatcher {
   #routes = new Routes<HttpProxy>([]);
   #trustedProxies: TrustedProxies | undefined;
   isStopping = false;
+
+  constructor(private readonly watch?: RequestWatcher) {}
 
   setRoutes(routes: readonly Route<HttpProxy>[]): void {
     this.#routes = new Routes(routes);
@@ -36,12 +42,14 @@ export class Dispatcher {
       const asked = method === 'OPTIONS' ? request.headers['access-control-request-method'] : undefined;
       const preflighted = asked === undefined ? undefined : this.#routes.match(asked, url);
       if (preflighted && 'served' in preflighted && preflighted.served.cors) {
+        this.watch?.(request, response, preflighted.served.name);
         return preflighted.served.cors.answerPreflight(request, response);
       }
       const match = this.#routes.match(method, url);
       if (match && 'served' in match) {
         if (this.isStopping) throw new Fault('cancelled', 'not-sent', 'the bridge is stopping');
         match.served.cors?.allow(request, response);
+        this.watch?.(request, response, match.served.name);
         return void match.served.inbound.handle(request, response, match.http);
       }
       if (next) return next();
@@ -49,6 +57,7 @@ export class Dispatcher {
       response.setHeader('Allow', match.allowed.join(', '));
       throw new Fault('method-not-allowed', 'not-sent', `this path takes ${match.allowed.join(', ')}`);
     } catch (error) {
+      this.watch?.(request, response);
       // The head alone shows whether the caller needs a SOAP fault.
       const headers = request.headers as Headers;
       const contentType = request.headers['content-type'];

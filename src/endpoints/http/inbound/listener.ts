@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import http, { type RequestListener, type ServerResponse } from 'node:http';
 import https from 'node:https';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { ServerTls } from '../../../config/schema/security.js';
 import { awaitsContinue } from './http-inbound.js';
 
@@ -11,6 +11,12 @@ export interface ListenerSettings {
   readonly port: number;
   readonly tls?: ServerTls;
   readonly headersTimeout?: number;
+}
+
+/** Whoever a listener serves. */
+export interface ListenerUser {
+  readonly onRequest: RequestListener;
+  readonly onConnection?: (socket: Socket) => void;
 }
 
 /** Longer than the minute that load balancers keep an idle connection, so that we never close one as they reuse it. */
@@ -22,11 +28,11 @@ const secureOptions = (tls: ServerTls) => ({ ...tls, requestCert: tls.ca !== und
 /** An HTTP or HTTPS server that can stop without cutting off a response. */
 export class Listener {
   readonly #server: http.Server | https.Server;
-  #isClosing = false;
+  #keepsConnections = true;
 
   private constructor(
     public settings: ListenerSettings,
-    onRequest: RequestListener,
+    { onRequest, onConnection }: ListenerUser,
   ) {
     const { tls, headersTimeout = 5000 } = settings;
     const options: http.ServerOptions = {
@@ -37,7 +43,7 @@ export class Listener {
       connectionsCheckingInterval: Math.min(1000, headersTimeout),
     };
     const serve: RequestListener = (request, response) => {
-      if (this.#isClosing) response.setHeader('Connection', 'close');
+      if (!this.#keepsConnections) response.setHeader('Connection', 'close');
       onRequest(request, response);
     };
     this.#server = tls
@@ -48,11 +54,12 @@ export class Listener {
       awaitsContinue.add(request);
       serve(request, response);
     });
+    if (onConnection) this.#server.on(tls ? 'secureConnection' : 'connection', onConnection);
   }
 
   /** `section` is the key in the configuration, for the error. */
-  static async open(section: string, settings: ListenerSettings, onRequest: RequestListener): Promise<Listener> {
-    const listener = new Listener(settings, onRequest);
+  static async open(section: string, settings: ListenerSettings, user: ListenerUser): Promise<Listener> {
+    const listener = new Listener(settings, user);
     const { host, port } = settings;
     try {
       await once(listener.#server.listen({ host, port, backlog: BACKLOG }), 'listening');
@@ -86,11 +93,15 @@ export class Listener {
     if (next.tls) (this.#server as https.Server).setSecureContext(next.tls);
   }
 
+  /** Closes each connection after its next response, so that its caller goes back to the load balancer. */
+  stopKeepingConnections(): void {
+    this.#keepsConnections = false;
+  }
+
   /** Accepts no more connections, and closes those that are idle. */
   stopAccepting(): void {
-    if (this.#isClosing) return;
-    this.#isClosing = true;
-    this.#server.close();
+    this.stopKeepingConnections();
+    if (this.#server.listening) this.#server.close();
   }
 
   close(): void {

@@ -1,0 +1,4 @@
+// The version of Replyway that is running.
+import { createRequire } from 'node:module';
+
+export const { version: VERSION } = createRequire(import.meta.url)('../../package.json') as { version: string };
