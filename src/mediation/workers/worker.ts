@@ -3,7 +3,7 @@ import { getHeapStatistics } from 'node:v8';
 import { parentPort, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
 import { noteGarbage } from '../../proxy/memory/garbage.js';
-import { noteYoungGarbage } from '../../proxy/memory/young-garbage.js';
+import { collectBetweenJobs } from '../../proxy/memory/young-garbage.js';
 import type { Value } from '../../expressions/values.js';
 import { abridged } from '../../formats/limits.js';
 import { libxml2Bytes } from '../../formats/xml/libxml2.js';
@@ -25,14 +25,12 @@ import {
 } from './protocol.js';
 import { compileRow } from './row-in-worker.js';
 import { ROW, type RowSpec } from './rows.js';
-import { limitXmlFor } from './xml-memory.js';
+import { allowStylesheetFor, limitXmlFor } from './xml-memory.js';
 import { workload } from '../../formats/workload.js';
 
 const SPENT_ABOVE = 48 * 2 ** 20;
 /** What a thread takes beside its heaps. */
 const THREAD_BYTES = 8 * 2 ** 20;
-/** About how much of the heap a job uses for each byte of its payload. */
-const HEAP_PER_BYTE = 8;
 /** A loop that logs would otherwise keep the main thread busy. */
 const MOST_LINES = 1000;
 
@@ -59,6 +57,7 @@ let fullness = 0;
 
 workload.log = (level, line) => void (linesLeft-- > 0 && send([level, abridged(line)]));
 workload.leaveCore = () => send('waiting');
+workload.allowStylesheetFor = allowStylesheetFor;
 
 async function compile(recipe: Recipe): Promise<Work<unknown, unknown>> {
   if (recipe.kind !== ROW) return compileRecipe(recipe);
@@ -91,9 +90,8 @@ function forgetPayload(): void {
   forgetReadings();
   // What was made of a body takes about as much again as the body.
   noteGarbage(body.length * 2, fullness);
-  // Between two jobs a collection finds nothing alive. During one it would copy the job's trees.
-  noteYoungGarbage(body.length * HEAP_PER_BYTE, 0);
   body = Buffer.alloc(0);
+  collectBetweenJobs();
 }
 
 const bytesOutsideHeap = () => libxml2Bytes() + workload.engineBytes();

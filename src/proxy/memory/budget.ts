@@ -4,7 +4,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { Fault, type DeliveryState } from '../fault.js';
 import { noteGarbage } from './garbage.js';
-import { noteYoungGarbage } from './young-garbage.js';
+import { noteDeadBuffers } from './young-garbage.js';
 
 /** A reply this small is always taken. It ends its call, which frees more than it holds. */
 const SMALL_REPLY = 65_536;
@@ -71,7 +71,7 @@ export class Budget {
     if (this.bridge) this.bridge.held += bytes;
     if (bytes >= 0) return;
     noteGarbage(-bytes, this.fullness);
-    noteYoungGarbage(-bytes, (this.bridge ?? this).held);
+    noteDeadBuffers(-bytes, (this.bridge ?? this).held);
   }
 }
 

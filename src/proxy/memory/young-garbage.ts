@@ -1,28 +1,47 @@
-// Asks V8 for a quick collection of its young objects once calls have left many dead buffers.
-//
-// Buffers lie outside V8's heap, so they do not fill its young generation. Node 24 and later let them pile up until only a
-// full collection will do, which takes a third of the CPU of a bridge that carries bodies of 100 KiB.
+// Asks V8 for a quick collection of its young objects, at the moments when that saves it a slower one. In a program
+// that has no `gc`, nothing here has any effect.
+import { getHeapStatistics } from 'node:v8';
 import { collectYoungObjects } from './garbage.js';
 
 /** Smaller buffers come with enough other garbage that V8 collects in time. */
 const LARGE_RELEASE = 16 * 1024;
-const COLLECT_AFTER_BYTES = 8 * 2 ** 20;
+const MOST_DEAD_BUFFERS = 8 * 2 ** 20;
+/** Half of the young generation of a worker thread. */
+const MOST_GROWTH_IN_WORKER = 4 * 2 ** 20;
 
-let garbageBytes = 0;
+let deadBytes = 0;
 let isDue = false;
 
 /**
- * Counts bytes that are no longer held. A buffer that lives through two collections counts as old, so the next one waits
- * until as much has died as is still held. It does nothing in a program that has no `gc`.
+ * Counts the bytes of buffers that calls no longer hold. They lie outside V8's heap, and Node 24 and later let them pile
+ * up until only a full collection will do, which takes a third of the CPU of a bridge that carries bodies of 100 KiB.
+ *
+ * A buffer that lives through two collections counts as old, so the next one waits until as much has died as is still held.
  */
-export function noteYoungGarbage(bytes: number, stillHeld: number): void {
+export function noteDeadBuffers(bytes: number, stillHeld: number): void {
   if (bytes < LARGE_RELEASE) return;
-  garbageBytes += bytes;
-  if (isDue || garbageBytes < Math.max(COLLECT_AFTER_BYTES, stillHeld)) return;
+  deadBytes += bytes;
+  if (isDue || deadBytes < Math.max(MOST_DEAD_BUFFERS, stillHeld)) return;
   isDue = true;
   setImmediate(() => {
     isDue = false;
-    garbageBytes = 0;
+    deadBytes = 0;
     collectYoungObjects();
   });
+}
+
+let bytesAfterCollection = 0;
+
+function bytesInUse(): number {
+  const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
+  return heap + buffers;
+}
+
+/** For a worker. Between two jobs a collection finds next to nothing alive, and during one it would copy the job's trees. */
+export function collectBetweenJobs(): void {
+  const bytes = bytesInUse();
+  bytesAfterCollection = Math.min(bytesAfterCollection, bytes);
+  if (bytes - bytesAfterCollection < MOST_GROWTH_IN_WORKER) return;
+  collectYoungObjects();
+  bytesAfterCollection = bytesInUse();
 }

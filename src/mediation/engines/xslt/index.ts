@@ -1,4 +1,4 @@
-// Chooses a stylesheet's engine, prepares it at load, and words its errors. Only workers load this.
+// Chooses a stylesheet's engine, prepares it at load, and words its errors.
 //
 // XSLT 1.0 runs on libxslt. Versions 2.0 and 3.0 run on SaxonJS, and so does a stylesheet that says 1.0 and uses them.
 import { Fault } from '../../../proxy/fault.js';
@@ -39,7 +39,7 @@ async function prepare(reader: DocumentReader): Promise<Record<string, string>> 
     : checkAsVersion1(reader, main, () => readSpelledFiles(reader));
   if ('outline' in verdict) {
     assertKnownEncoding(verdict.outline.output, reader.documents);
-    return { [PREPARED.libxslt]: JSON.stringify(verdict.outline) };
+    return { [PREPARED.libxslt]: JSON.stringify(verdict.outline), [PREPARED.cost]: JSON.stringify(verdict.cost) };
   }
 
   const { later } = verdict;

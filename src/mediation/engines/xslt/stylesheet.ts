@@ -1,4 +1,5 @@
 // What a step knows of a stylesheet, whichever engine runs it.
+import type { Cost } from '../../../formats/cost.js';
 import type { Node } from '../../../formats/xml/nodes.js';
 import type { Documents } from '../../documents.js';
 
@@ -48,10 +49,17 @@ export const isStackOverflow = (error: unknown): boolean =>
   error instanceof RangeError && error.message.includes('call stack');
 
 /** The keys under which a step's documents hold what was made of them at load. Each holds JSON. */
-export const PREPARED = { libxslt: 'libxslt:', saxon: 'saxon:', requiredParameters: 'required:' } as const;
+export const PREPARED = {
+  libxslt: 'libxslt:',
+  saxon: 'saxon:',
+  requiredParameters: 'required:',
+  cost: 'cost:',
+} as const;
 
 export const requiredParametersIn = ({ texts }: Documents): string[] =>
   JSON.parse(texts[PREPARED.requiredParameters] ?? '[]') as string[];
+
+export const costIn = ({ texts }: Documents): Cost => JSON.parse(texts[PREPARED.cost] ?? '"unbounded"') as Cost;
 
 export const runsOnSaxon = ({ texts }: Documents): boolean => PREPARED.saxon in texts;
 

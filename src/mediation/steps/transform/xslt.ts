@@ -5,12 +5,13 @@ import { Fault } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
 import { envelopeType } from '../../../formats/soap.js';
 import { mediaTypeOf } from '../../../formats/text.js';
-import { onlyInWorker } from '../../payload-work.js';
+import { onlyInWorker, onPayload } from '../../payload-work.js';
 import { plainValue } from '../message/assignments.js';
 import { inSameEnvelope, toPlainXml, wholeXml } from './conversions.js';
 import type { Documents } from '../../documents.js';
 import { isKnownCharset, markupForCharset } from '../../engines/xslt/charsets.js';
 import {
+  costIn,
   requiredParametersIn,
   runsOnSaxon,
   type Input,
@@ -95,7 +96,7 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
   const place = spec.inPlace ? await compilePlacing(select ?? '/*', xpath) : undefined;
   const parameters = await compileEach(spec.parameters, plainValue, xpath);
 
-  const work = await onlyInWorker<void, Payload>(async () => {
+  async function load(): Promise<Work<void, Payload>> {
     const stylesheet = (await import('../../engines/xslt/index.js')).loadStylesheet(documents);
     const { output } = stylesheet;
     return (scene) => {
@@ -113,7 +114,10 @@ async function compileTransformation(spec: Spec, xpath: XPathSettings): Promise<
         (fillsBody ? inSameEnvelope(scene, withoutProlog(text)) : undefined) ?? payloadOf(text, contentType, output);
       return into === undefined ? withContent(scene, payload) : payload;
     };
-  });
+  }
+
+  const cost = costIn(documents);
+  const work = await (cost === 'unbounded' ? onlyInWorker(load) : onPayload(cost, await load()));
   return Object.assign(work, runsOnSaxon(documents) ? ON_SAXON : ON_LIBXSLT);
 }
 

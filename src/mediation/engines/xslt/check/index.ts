@@ -1,8 +1,10 @@
 // Checks a stylesheet as XSLT 1.0. libxslt finds an unknown function, variable or template only when a message reaches
 // it, and ignores the attributes of later versions, so its own compiler is not enough.
+import type { Cost } from '../../../../formats/cost.js';
 import type { Shelf } from '../../../documents.js';
 import { assertCompiles, type Outline } from '../libxslt/engine.js';
 import { StylesheetError } from '../stylesheet.js';
+import { costOfStylesheet } from './cost.js';
 import { attributeOf, isXsl, type Element } from './elements.js';
 import { ExpressionCheck, isFunction, mergedAttributes } from './expressions.js';
 import { Findings } from './findings.js';
@@ -10,7 +12,7 @@ import { InstructionCheck } from './instructions.js';
 import { Modules } from './modules.js';
 
 /** A stylesheet runs on libxslt, or has something that only a later version may allow. */
-export type Verdict = { readonly outline: Outline } | { readonly later: StylesheetError };
+export type Verdict = { readonly outline: Outline; readonly cost: Cost } | { readonly later: StylesheetError };
 
 const runsOnlyIfCalled = (element: Element) =>
   isFunction(element) || (isXsl(element, 'template') && attributeOf(element, 'match') === undefined);
@@ -38,6 +40,7 @@ export function checkAsVersion1(shelf: Shelf, main: Element, readData: () => voi
     throw error;
   }
   return {
+    cost: costOfStylesheet(modules),
     outline: {
       output: mergedAttributes(modules.named('output').get('')),
       parameters: [...modules.named('param').keys()]

@@ -12,6 +12,8 @@ const AXIS =
   /^((ancestor|descendant)(-or-self)?|(following|preceding)(-sibling)?|attribute|child|namespace|parent|self)$/;
 const OPERATOR = /^(and|or|div|mod|[-+*=<>]|[!<>]=)$/;
 
+export const tokensOf = (expression: string): string[] => expression.match(TOKEN) ?? [];
+
 export const withNumbersReplaced = (expression: string, replace: (number: string) => string): string =>
   expression.replace(TOKEN, (token, number?: string) => (number ? replace(number) : token));
 
@@ -42,7 +44,7 @@ export interface Listener {
 /** Undefined if the text is not XPath 1.0. */
 export function readXPath(source: string, listener: Listener): Value | undefined {
   try {
-    return new XPathReader(source.match(TOKEN) ?? [], listener).whole();
+    return new XPathReader(tokensOf(source), listener).whole();
   } catch (error) {
     if (error instanceof SyntaxError) return undefined;
     throw error;

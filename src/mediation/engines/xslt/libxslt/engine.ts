@@ -1,8 +1,8 @@
 // Compiles and runs XSLT 1.0 on libxslt.
 import { ifValid, outOfMemory } from '../../../../formats/limits.js';
+import { workload } from '../../../../formats/workload.js';
 import { rootOffsetOf } from '../../../../formats/xml/parse.js';
 import type { Shelf } from '../../../documents.js';
-import { allowStylesheetFor } from '../../../workers/xml-memory.js';
 import type { Element } from '../check/elements.js';
 import type { DecimalSymbols } from '../decimal-format.js';
 import type { Input, Output, Parameters, Stylesheet } from '../stylesheet.js';
@@ -91,7 +91,7 @@ export class LibxsltStylesheet implements Stylesheet {
 
   transform(input: Input, parameters: Parameters): string {
     const utf8 = input.utf8();
-    allowStylesheetFor(utf8.length);
+    workload.allowStylesheetFor(utf8.length);
     const names = this.outline.parameters.filter((name) => Object.hasOwn(parameters, name));
     const values = names.map((name) => parameters[name] as Parameters[string]);
     const job = { shelf: this.shelf, parameters: values, decimalFormats: this.outline.decimalFormats };
