@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The broker and the Spring service of docs/tutorial.md. Run "mvn compile exec:java@broker", and then "exec:java@service". -->
+<!-- The broker and the Spring service of docs/guide/tutorial.md. Run "mvn compile exec:java@broker", and then "exec:java@service". -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>replyway.samples</groupId>

@@ -1,5 +1,5 @@
 // The two forms in which a record is stored. Records outlive a release, so every later one must still open both.
-// docs/async.md describes them.
+// docs/maintainers/stored-formats.md describes them.
 import { Fault } from '../proxy/fault.js';
 import { shortDigest, type CallRecord, type StoredResponse } from './record.js';
 

@@ -13,6 +13,9 @@ describe('a reader, with ActiveMQ and the Spring service', async () => {
       ['maven', 'mvn'],
       ['curl', 'curl'],
       ['openssl', 'openssl'],
+      ['redis-server', 'redis-server'],
+      ['haproxy', '/usr/sbin/haproxy'],
+      ['prometheus', 'promtool'],
     ])
       await needPackage(name, command);
   } catch (error) {
@@ -36,7 +39,12 @@ describe('a reader, with ActiveMQ and the Spring service', async () => {
     expect(blocks.at(-1).output).toBeTruthy();
     for (const block of blocks) {
       await reader.follow(block);
-      if (block.language === 'yaml') await reader.serve('recipe.yaml');
+      if (block.file === 'recipe.yaml') await reader.serve(block.file);
     }
+  });
+
+  it('goes to production', { timeout: 300_000 }, async () => {
+    await reader.stopServing();
+    for (const block of blocksOf(page('production.md'))) await reader.follow(block);
   });
 });
