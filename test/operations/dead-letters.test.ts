@@ -1,9 +1,10 @@
+import rhea from 'rhea';
 import { expect, it, onTestFinished } from 'vitest';
 import { cli, replyway } from '../support/bridge-process.js';
 import { backend, bridgeOn, times } from '../support/bridges.js';
 import { openLink } from '../support/link.js';
 import { startProcess, until } from '../support/processes.js';
-import { ACTIVEMQ, describeOn, EACH_PROTOCOL, unique } from '../support/sites.js';
+import { ACTIVEMQ, ARTEMIS, describeOn, EACH_PROTOCOL, unique } from '../support/sites.js';
 
 /** A proxy whose backend has refused `messages`, and goes on refusing until `service.isMended`. */
 async function parked(site, messages, from: object = { queue: unique('orders') }) {
@@ -99,5 +100,23 @@ describeOn([ACTIVEMQ], 'a replay', (site) => {
     expect(await command('replay', '--to', queue, '--limit', '1')).toMatchObject({ code: 0 });
     expect(await peer.stats(queue)).toMatchObject({ messages: 1 });
     expect(await (await peer.collect(queue)).next()).toMatchObject({ text: 'a', persistent: true });
+  });
+});
+
+describeOn([ARTEMIS], "a content type in AMQP's own field", (site) => {
+  it('is kept through parking and a replay', async () => {
+    const queue = unique('orders');
+    const service = await backend((_request, response) => ((response.statusCode = 400), ''));
+    const bridge = await bridgeOn(site, { orders: { from: { queue }, to: { http: service.url } } });
+    const options = { host: '127.0.0.1', port: site.port, username: 'anonymous', reconnect: false };
+    const connection = rhea.create_container().connect(options);
+    onTestFinished(() => connection.on('disconnected', () => undefined).close());
+    const sender = connection.open_sender({ target: { address: queue, capabilities: ['queue'] } });
+    await until(() => sender.sendable());
+    sender.send({ body: rhea.message.data_section(Buffer.from('PDF')), content_type: 'application/pdf' });
+    await until(() => bridge.seen.deadLetter.length === 1);
+    await bridge.admin.post('/api/proxies/orders/dead-letters/replay').send({ all: true }).expect(200);
+    await until(() => service.requests.length === 2);
+    expect(service.requests[1].headers['content-type']).toBe('application/pdf');
   });
 });

@@ -5,6 +5,7 @@ import { Fault } from '../../../../proxy/fault.js';
 import { SERIALIZED_OBJECT } from '../../body-values.js';
 import type { BrokerMessage, PropertyValue } from '../../connection.js';
 import { harmlessName } from '../../../../config/messaging/property-names.js';
+import { contentTypePropertyOf } from '../../message-mapping.js';
 import { timeToLiveOf } from '../activemq.js';
 import { addressOf, typeCodeOf } from './addresses.js';
 import type { Flavour } from './flavours.js';
@@ -54,8 +55,16 @@ class SectionWriter extends types.Writer {
   }
 }
 
+/** A copy, such as a dead letter, has no `format`. Its content type may have come in the field that is not written. */
+function propertiesOf(message: BrokerMessage): BrokerMessage['properties'] {
+  const { properties, contentType, format, native } = message;
+  if (format || native || contentType === undefined) return properties;
+  return { ...properties, [contentTypePropertyOf(message) ?? 'contentType']: contentType };
+}
+
 export function encodeMessage(message: BrokerMessage, messageId: string, flavour: Flavour): Buffer {
-  const { body, kind, properties, replyTo, correlationId, priority, type, group, groupSequence, delay } = message;
+  const { body, kind, replyTo, correlationId, priority, type, group, groupSequence, delay } = message;
+  const properties = propertiesOf(message);
   const timeToLive = flavour === 'activemq' ? timeToLiveOf(message) : message.timeToLive;
   const entries: Item[] = [];
   let headerBytes = (correlationId?.length ?? 0) + (type?.length ?? 0) + (group?.length ?? 0);
