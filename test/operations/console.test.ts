@@ -1,6 +1,7 @@
-import { expect, it } from 'vitest';
-import { backend, bridgeOn, configWith, latch } from '../support/bridges.js';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { backend, bridgeOn, configWith, latch, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
+import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 import { describeInChromium, expectToFit, MARKUP, PHONE, refreshed } from './browser.js';
 import { privateBroker, statusOf, throughQueue } from './support.js';
 
@@ -124,7 +125,8 @@ describeInChromium('the console', (open) => {
   it('shows a rejected reload, a changed token and a stop for what they are', async () => {
     const { open: release, opened } = latch();
     const service = await backend(() => opened.then(() => 'done'));
-    const proxies = { web: { from: { http: '/' }, to: { http: service.url } } };
+    const job = { from: { schedule: '0 0 0 1 1 * 2099' }, request: ['drop'] };
+    const proxies = { web: { from: { http: '/' }, to: { http: service.url } }, job };
     const bridge = await bridgeOn(undefined, proxies, { shutdownGrace: '30s' });
     const { page } = await open(bridge.adminUrl);
     await bridge.reload(configWith(undefined, { web: { from: { http: '/' }, too: 1 } })).catch(() => undefined);
@@ -138,9 +140,68 @@ describeInChromium('the console', (open) => {
     const call = bridge.http.get('/').then();
     await until(() => service.requests.length === 1);
     void bridge.close();
-    await page.getByText('stopping', { exact: true }).waitFor();
+    await page.locator('#readiness', { hasText: 'stopping' }).waitFor();
+    const states = () => page.locator('article .pill').allTextContents();
+    expect([await states(), await page.getByRole('article').getByRole('button').count()]).toEqual([
+      ['stopping', 'stopping'],
+      0,
+    ]);
     release();
     await call;
+    await page.getByText('The bridge does not answer').waitFor();
+    expect(await states()).toEqual(['unknown', 'unknown']);
+  });
+
+  it('leads to the failing ones among 60 proxies', async () => {
+    const service = await backend(({ text }, response) => ((response.statusCode = text ? 500 : 200), 'done'));
+    const proxies = times(60, (index) => [`p${index}`, { from: { http: `/${index}` }, to: { http: service.url } }]);
+    const bridge = await bridgeOn(undefined, Object.fromEntries(proxies));
+    const { page, card, press, complaints } = await open(bridge.adminUrl);
+    await page.getByText('Nothing needs attention').waitFor();
+    await bridge.http.post('/3').expect(200);
+    await bridge.http.post('/41').expect(200);
+    for (const path of ['/41', '/57']) await bridge.http.post(path).send('x').expect(500);
+    await page.getByText('2 of 60 need attention').waitFor();
+    const links = page.locator('#attention .pill');
+    expect(await links.allTextContents()).toEqual(['p57100% failing', expect.stringMatching(/^p41\d\d% failing/)]);
+    await links.first().click();
+    const { y } = await card('p57').getByText('100% failing').boundingBox();
+    expect([y > 0, y < page.viewportSize().height]).toEqual([true, true]);
+    await press('2 of 60 need attention');
+    expect([await page.locator('article h3').allTextContents(), complaints]).toEqual([['p41', 'p57'], []]);
+  });
+
+  it('shows a reply that broke in its body as a failure', async () => {
+    const { open: cut, opened } = latch();
+    const service = await backend((_request, response) => {
+      response.write('x'.repeat(200_000));
+      void opened.then(() => response.destroy());
+    });
+    const bridge = await bridgeOn(undefined, { web: { from: { http: '/' }, to: { http: service.url } } });
+    const response = await fetch(bridge.url);
+    cut();
+    await expect(response.text()).rejects.toThrow();
+    const { page, card } = await open(bridge.adminUrl);
+    await page.locator('#failures').getByText('backend-lost').waitFor();
+    expect(await card('web').locator('dd').allTextContents()).toEqual(['0', '0', '1', '0']);
+  });
+
+  describeOn([ACTIVEMQ], 'with a queue too long to count often', (site) => {
+    it('says how old its backlog is', async () => {
+      const peer = await site.peer();
+      const queue = unique('idle');
+      await Promise.all(times(410, () => peer.send(queue, { text: 'waiting', persistent: false })));
+      const bridge = await bridgeOn(site, { front: { from: { http: '/' }, to: { queue, oneWay: true } } });
+      const { page, card } = await open(bridge.adminUrl);
+      await card('front').getByText('400+ waiting', { exact: true }).waitFor();
+      const now = performance.now.bind(performance);
+      const clock = vi.spyOn(performance, 'now').mockImplementation(() => now() + 300_000);
+      onTestFinished(() => clock.mockRestore());
+      await card('front')
+        .getByText(/400\+ waiting 5[.\d]* min ago/)
+        .waitFor();
+      expect(await page.locator('#queues').textContent()).toMatch(/400\+5[.\d]* min ago/);
+    });
   });
 
   it('fits a phone, and goes on after a touch', async () => {
