@@ -7,6 +7,7 @@ const adapters: Record<Protocol, () => Promise<{ connect: Connector }>> = {
   stomp: () => import('../endpoints/jms/brokers/stomp/stomp.js'),
   amqp091: () => import('../endpoints/jms/brokers/amqp091/amqp091.js'),
   amqp10: () => import('../endpoints/jms/brokers/amqp10/amqp10.js'),
+  kafka: async () => (await import('../endpoints/jms/brokers/kafka/load.js')).loadKafka(),
   memory: () => import('../endpoints/jms/brokers/memory/memory.js'),
 };
 

@@ -13,11 +13,11 @@ export class TypedNumber {
   }
 }
 
-/** A JMS property that is a char, bytes, a list or a map. It shows as text, and keeps its encoding for OpenWire. */
+/** A property that is a char, bytes, a list or a map. It shows as text, and keeps its encoding if it came by OpenWire. */
 export class NativeValue {
   constructor(
     private readonly text: string,
-    readonly encoded: Buffer,
+    readonly encoded?: Buffer,
   ) {}
 
   toString(): string {
@@ -25,7 +25,7 @@ export class NativeValue {
   }
 
   toJSON(): string {
-    return this.text;
+    return this.toString();
   }
 }
 

@@ -15,6 +15,8 @@ export interface Destination {
   readonly type: 'queue' | 'topic' | 'temporary-queue' | 'temporary-topic' | 'exchange';
   readonly name: string;
   readonly routingKey?: string;
+  /** The part of a log in which a requester wants its reply. */
+  readonly partition?: number;
   /** Whether to create a missing queue where the broker would not, and how. By default only a consumer does. */
   readonly declare?: boolean | QueueOptions;
   /** What a missing exchange is declared with. */
@@ -44,6 +46,9 @@ export function namedDestination(reply: { queue?: string; topic?: string }): Des
 export function deadLetterQueueOf(source: JmsSource): string {
   return source.deadLetter ?? `${destinationOf(source).name}.DLQ`;
 }
+
+/** The consumers that share a queue which is a log, unless they name another group. */
+export const defaultConsumerGroup = (queue: string): string => `replyway.${queue}`;
 
 /** Where the attempts at a source's suspect messages are noted. The fixed part comes first, so that no pattern matches. */
 export function attemptQueueOf(source: JmsSource): string {

@@ -23,6 +23,7 @@ interface Instruction {
 const count = (text: string, name: string) => wholeNumber(text, name, 0, LONGEST_DURATION);
 
 export const NEEDS_DELAYS = ['delays', 'delayed delivery'] as const;
+export const NEEDS_PRIORITIES = ['priorities', 'priorities'] as const;
 const NEEDS_GROUPS = ['groups', 'message groups'] as const;
 const NEEDS_SCHEDULES = ['schedules', "ActiveMQ's repeating schedules"] as const;
 
@@ -52,7 +53,10 @@ export const INSTRUCTIONS: ReadonlyMap<string, Instruction> = new Map<string, In
       apply: (message, text, name) => (message.groupSequence = wholeNumber(text, name, -1, 2 ** 31 - 1)),
     },
   ],
-  ['JMSPriority', { apply: (message, text, name) => (message.priority = wholeNumber(text, name, 0, 9)) }],
+  [
+    'JMSPriority',
+    { needs: NEEDS_PRIORITIES, apply: (message, text, name) => (message.priority = wholeNumber(text, name, 0, 9)) },
+  ],
   ['JMSType', { apply: (message, text) => (message.type = text) }],
 ]);
 

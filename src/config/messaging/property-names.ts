@@ -15,6 +15,8 @@ const STEERING =
 /** CXF writes a hyphen as `_$_`. */
 const ESCAPE = /_(HYPHEN|\$|DOT|x[0-9A-F]{2}|u[0-9A-F]{4})_/g;
 
+export const isSteering = (name: string): boolean => STEERING.test(name);
+
 export function isBrokerCommand(name: string): boolean {
   return BROKER_COMMAND.test(name) || BROKER_PROPERTY.test(name);
 }
@@ -39,9 +41,7 @@ const UNSAFE = {
 export function propertyNameOf(header: string, style: keyof typeof UNSAFE = 'encoded'): string {
   const name = header.replace(UNSAFE[style], escape);
   const isReserved =
-    isBrokerCommand(name) ||
-    STEERING.test(name) ||
-    (style === 'verbatim' ? name === 'x-delay' : name.startsWith('JMS'));
+    isBrokerCommand(name) || isSteering(name) || (style === 'verbatim' ? name === 'x-delay' : name.startsWith('JMS'));
   return isReserved ? escape(name.charAt(0)) + name.slice(1) : name;
 }
 

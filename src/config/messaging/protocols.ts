@@ -1,6 +1,6 @@
 // The protocol of each URL scheme, and what its brokers can do.
 
-export type Protocol = 'openwire' | 'stomp' | 'amqp091' | 'amqp10' | 'memory';
+export type Protocol = 'openwire' | 'stomp' | 'amqp091' | 'amqp10' | 'kafka' | 'memory';
 
 const OPENWIRE = { protocol: 'openwire', port: 61616, secure: false } as const;
 const SECURE_OPENWIRE = { protocol: 'openwire', port: 61617, secure: true } as const;
@@ -20,6 +20,8 @@ export const SCHEMES: Readonly<Record<string, { protocol: Protocol; port: number
   amqps: { protocol: 'amqp091', port: 5671, secure: true },
   amqp10: { protocol: 'amqp10', port: 5672, secure: false },
   amqp10s: { protocol: 'amqp10', port: 5671, secure: true },
+  kafka: { protocol: 'kafka', port: 9092, secure: false },
+  'kafka+ssl': { protocol: 'kafka', port: 9092, secure: true },
   memory: { protocol: 'memory', port: 0, secure: false },
 };
 
@@ -34,6 +36,7 @@ export interface Capabilities {
   readonly replyTopics: boolean;
   readonly groups: boolean;
   readonly maps: boolean;
+  readonly priorities: boolean;
   readonly delays: boolean;
   /** Repeats a message by a period or a cron entry. */
   readonly schedules?: boolean;
@@ -45,13 +48,33 @@ export interface Capabilities {
   readonly clientIds: boolean;
   /** False where a temporary queue lasts until its connection closes. */
   readonly deletesTemporaryQueues: boolean;
+  /**
+   * A queue is a log, which reading does not empty. Consumers share it in groups, and every instance reads all replies.
+   * It has no temporary queues, and a missing queue is created only by `declare`.
+   */
+  readonly isLog?: boolean;
   /** The broker gives the ids, so one is certain only once its message is confirmed. */
   readonly predictsMessageIds?: boolean;
 }
 
-const JMS = { selectors: true, exchanges: false, replyTopics: true, groups: true, clientIds: true, delays: true };
+const JMS = {
+  selectors: true,
+  exchanges: false,
+  replyTopics: true,
+  groups: true,
+  clientIds: true,
+  delays: true,
+  priorities: true,
+};
 const ACTIVEMQ = { ...JMS, system: 'activemq', schedules: true, queueWildcards: true };
-const PLAIN = { selectors: false, groups: false, maps: false, clientIds: false, deletesTemporaryQueues: true };
+const PLAIN = {
+  selectors: false,
+  groups: false,
+  maps: false,
+  clientIds: false,
+  priorities: true,
+  deletesTemporaryQueues: true,
+};
 
 const CAPABILITIES: Record<Protocol, Capabilities> = {
   openwire: { ...ACTIVEMQ, name: 'ActiveMQ', maps: true, deletesTemporaryQueues: true },
@@ -64,6 +87,17 @@ const CAPABILITIES: Record<Protocol, Capabilities> = {
   },
   amqp10: { ...JMS, name: 'AMQP 1.0', system: 'amqp', maps: true, qualifiedNames: true, deletesTemporaryQueues: true },
   amqp091: { ...PLAIN, name: 'RabbitMQ', system: 'rabbitmq', exchanges: true, replyTopics: false, delays: false },
+  kafka: {
+    ...PLAIN,
+    name: 'Kafka',
+    system: 'kafka',
+    isLog: true,
+    priorities: false,
+    groups: true,
+    exchanges: false,
+    replyTopics: false,
+    delays: false,
+  },
   memory: {
     ...PLAIN,
     name: 'the in-process broker',

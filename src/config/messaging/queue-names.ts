@@ -9,13 +9,16 @@ import { capabilitiesOf } from './protocols.js';
 
 /**
  * Changes `config` in place. ActiveMQ's `?consumer.exclusive=true` becomes `exclusive`, and a queue that is named as
- * Artemis's `address::queue` gets a dead-letter or late queue outside that address.
+ * Artemis's `address::queue` gets a dead-letter or late queue outside that address. A log that is named for replies is
+ * declared, since nothing else would create it.
  */
 export function resolveQueueNames(config: Config): Finding[] {
-  const isQualified = (endpoint: { broker?: string }, name: string) => {
+  const can = (endpoint: { broker?: string }) => {
     const settings = config.brokers[brokerNameIn(config, endpoint)];
-    return settings && capabilitiesOf(settings).qualifiedNames && qualifiedPartsOf(name) !== undefined;
+    return settings && capabilitiesOf(settings);
   };
+  const isQualified = (endpoint: { broker?: string }, name: string) =>
+    can(endpoint)?.qualifiedNames && qualifiedPartsOf(name) !== undefined;
   const findings: Finding[] = [];
   for (const [proxy, { from }] of Object.entries(config.proxies)) {
     const source = brokerSourceOf(from);
@@ -31,11 +34,13 @@ export function resolveQueueNames(config: Config): Finding[] {
     }
     const { name } = destinationOf(source);
     if (isQualified(source, name)) source.deadLetter ??= `${asOneName(name)}.DLQ`;
+    if (source.reply.queue && can(source)?.isLog) source.reply.declare ??= true;
   }
   for (const { target } of targetsOf(config)) {
     if ('http' in target) continue;
     const { reply } = target;
     if (reply.queue && isQualified(target, reply.queue)) reply.lateQueue ??= `${asOneName(reply.queue)}.LATE`;
+    if (reply.queue && can(target)?.isLog) reply.declare ??= true;
   }
   return findings;
 }

@@ -1,5 +1,5 @@
 // The rules for broker properties that steps set.
-import { INSTRUCTIONS, NEEDS_DELAYS } from '../messaging/instructions.js';
+import { INSTRUCTIONS, NEEDS_DELAYS, NEEDS_PRIORITIES } from '../messaging/instructions.js';
 import { capabilitiesOf, type Capabilities } from '../messaging/protocols.js';
 import { ifNamed } from '../../mediation/definitions.js';
 import type { setHeader } from '../../mediation/steps/message/set-header.js';
@@ -18,6 +18,8 @@ const INSTEAD: Readonly<Record<string, string>> = {
   JMSReplyTo: 'name reply.queue on the target',
 };
 
+const NEEDS_OF_DETAILS = { delay: NEEDS_DELAYS, priority: NEEDS_PRIORITIES };
+
 /** A broker property that a step sets must take effect on each broker that the message can go to. */
 export function* checkBrokerProperties(config: Config): Generator<Finding> {
   for (const proxy of Object.keys(config.proxies)) {
@@ -26,8 +28,10 @@ export function* checkBrokerProperties(config: Config): Generator<Finding> {
       if (brokers.length === 0) continue;
       for (const placed of stepsOf(config, proxy, [phase])) {
         const { path } = placed;
-        const lack = ifNamed<typeof set>(placed, 'set')?.set.delay ? lacking(brokers, NEEDS_DELAYS) : undefined;
-        if (lack) yield { path: [...path, 'set', 'delay'], message: lack };
+        for (const [detail, needs] of Object.entries(NEEDS_OF_DETAILS)) {
+          const lack = ifNamed<typeof set>(placed, 'set')?.set[detail] ? lacking(brokers, needs) : undefined;
+          if (lack) yield { path: [...path, 'set', detail], message: lack };
+        }
         for (const [name, value] of Object.entries(ifNamed<typeof setHeader>(placed, 'setHeader')?.setHeader ?? {})) {
           const message = isForBroker(name) && obstacleTo(name, String(value), brokers);
           if (message) yield { path: [...path, 'setHeader', name], message };

@@ -3,12 +3,22 @@ import { notesOnOptions } from '../messaging/openwire-url.js';
 import { protocolOf, schemeOf } from '../messaging/protocols.js';
 import type { Finding } from '../problems.js';
 import type { Config } from '../schema/index.js';
+import type { Rule } from './rule.js';
+import { KAFKA_KEYS, kafkaBrokerRules, NEEDS_KAFKA } from './kafka.js';
 
 export function* checkBrokers({ brokers }: Config): Generator<Finding> {
-  for (const [name, { url, tls }] of Object.entries(brokers)) {
-    if (tls && url.some((one) => !schemeOf(one)?.secure)) {
-      yield { path: ['brokers', name, 'tls'], message: 'needs an ssl, stomp+ssl, amqps or amqp10s URL' };
-    }
+  for (const [name, settings] of Object.entries(brokers)) {
+    const { url, tls } = settings;
+    const isKafka = protocolOf(url[0] ?? '') === 'kafka';
+    const rules: Rule[] = [
+      [
+        tls && url.some((one) => !schemeOf(one)?.secure),
+        'tls',
+        isKafka ? 'needs a kafka+ssl URL' : 'needs an ssl, stomp+ssl, amqps or amqp10s URL',
+      ],
+      ...(isKafka ? kafkaBrokerRules(settings) : KAFKA_KEYS.map((key): Rule => [settings[key], key, NEEDS_KAFKA])),
+    ];
+    for (const [broken, key, message] of rules) if (broken) yield { path: ['brokers', name, key], message };
   }
 }
 

@@ -15,9 +15,8 @@ import type { Config } from '../schema/index.js';
 import type { JmsSource, JmsTarget } from '../schema/jms-endpoints.js';
 import { suggestion } from '../suggest.js';
 import { targetsOf } from '../targets.js';
-
-/** Whether the rule is broken, the key to blame, and why. */
-type Rule = readonly [broken: unknown, key: string, message: string];
+import { kafkaSourceRules, kafkaTargetRules, NEEDS_KAFKA } from './kafka.js';
+import type { Rule } from './rule.js';
 
 export function* checkJms(config: Config, declared: readonly string[]): Generator<Finding> {
   const sources = Object.entries(config.proxies).flatMap(([name, { from }]) => {
@@ -50,17 +49,22 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
   for (const { name, path, from } of sources) {
     const queue = 'queue' in from ? from.queue : undefined;
     const { type } = destinationOf(from);
-    const isOwnTarget = ({ proxy, to }: (typeof targets)[number]) =>
-      proxy === name && destinationOf(to).type === type && takes(from, to, destinationOf(to).name);
+    // In a log, a queue and a topic of one name are the same.
+    const isOwnTarget = ({ proxy, to }: (typeof targets)[number], { isLog }: Capabilities) =>
+      proxy === name && (isLog || destinationOf(to).type === type) && takes(from, to, destinationOf(to).name);
     const repliesToItself = takes(from, from, queue ? from.reply.queue : from.reply.topic);
     const rival = sources.find(
       (other) => other.name !== name && 'queue' in other.from && takes(other.from, from, queue),
     );
     yield* check(path, from, (can) => [
       ...sourceRules(from, can),
-      ...exclusiveRules(from, rival?.name),
+      ...(can.isLog ? kafkaSourceRules(from) : exclusiveRules(from, rival?.name)),
       [can.qualifiedNames && joinsAddressOf(destinationOf(from).name, from.deadLetter), 'deadLetter', JOINS_ADDRESS],
-      [!from.selector && targets.some(isOwnTarget), type, 'is also the target, so every message would loop'],
+      [
+        !from.selector && targets.some((target) => isOwnTarget(target, can)),
+        type,
+        'is also the target, so every message would loop',
+      ],
       [!from.selector && repliesToItself, `reply.${type}`, `is the ${type} itself, so every reply would loop`],
       [
         queue && takes(from, from, from.deadLetter),
@@ -83,8 +87,9 @@ export function* checkJms(config: Config, declared: readonly string[]): Generato
     );
     yield* check(path, to, (can) => [
       ...targetRules(to, can),
+      ...(can.isLog ? kafkaTargetRules(to) : []),
       [can.qualifiedNames && joinsAddressOf(to.reply.queue, to.reply.lateQueue), 'reply.lateQueue', JOINS_ADDRESS],
-      [replyQueue && isTaken, 'reply.queue', 'is consumed by a proxy, which would take the replies'],
+      [replyQueue && isTaken && !can.isLog, 'reply.queue', 'is consumed by a proxy, which would take the replies'],
       [
         !to.oneWay && (to.delay ?? 0) >= timeout,
         'delay',
@@ -136,7 +141,12 @@ function exclusiveRules(from: JmsSource, rival: string | undefined): Rule[] {
 function declareRules(declare: Destination['declare'], prefix: string, hasQueue: boolean, can: Capabilities): Rule[] {
   const { type, arguments: given } = typeof declare === 'object' ? declare : {};
   return [
-    [declare !== undefined && !can.exchanges, `${prefix}declare`, NEEDS_RABBITMQ],
+    [declare !== undefined && !can.exchanges && !can.isLog, `${prefix}declare`, NEEDS_RABBITMQ],
+    [
+      typeof declare === 'object' && can.isLog,
+      `${prefix}declare`,
+      `takes no options on ${can.name}; write "declare: true" for the cluster's defaults, or create the topic yourself`,
+    ],
     [declare !== undefined && !hasQueue, `${prefix}declare`, 'needs a named queue or a durable subscription'],
     [given?.['x-queue-type'], `${prefix}declare.arguments`, 'cannot hold x-queue-type; set "type" beside it'],
     [type === 'stream' && prefix, `${prefix}declare.type`, 'cannot be "stream" for replies'],
@@ -144,7 +154,7 @@ function declareRules(declare: Destination['declare'], prefix: string, hasQueue:
 }
 
 function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
-  const { exchange, routingKey } = 'queue' in from ? from : {};
+  const { exchange, routingKey, consumerGroup } = 'queue' in from ? from : {};
   const { durable, clientId } = 'topic' in from ? from : {};
   return [
     [
@@ -153,6 +163,7 @@ function sourceRules(from: JmsSource, can: Capabilities): Rule[] {
       `is not possible: ${can.name} has no selectors; use a queue for each kind of message`,
     ],
     [exchange && !can.exchanges, 'exchange', NEEDS_RABBITMQ],
+    [consumerGroup && !can.isLog, 'consumerGroup', NEEDS_KAFKA],
     [routingKey && !exchange, 'routingKey', 'needs an exchange'],
     [clientId && !durable, 'clientId', 'needs a durable subscription'],
     [
@@ -191,6 +202,7 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
   const { queue, topic, exclusive, correlation, passCorrelationId, uniqueIds, count, lateQueue } = to.reply;
   const named = queue ?? topic;
   const isShared = named && !exclusive;
+  const orTemporary = can.isLog ? '' : ' or a temporary queue';
   return [
     ['exchange' in to && !can.exchanges, 'exchange', NEEDS_RABBITMQ],
     ...declareRules('queue' in to ? to.declare : undefined, '', true, can),
@@ -221,10 +233,10 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
     [
       topic && !can.replyTopics,
       'reply.topic',
-      `is not possible: a reply-to on ${can.name} names a queue; use reply.queue or a temporary queue`,
+      `is not possible: a reply-to on ${can.name} names a queue; use reply.queue${orTemporary}`,
     ],
     [
-      queue && isShared && !can.selectors,
+      queue && isShared && !can.selectors && !can.isLog,
       'reply.queue',
       `cannot be shared: ${can.name} has no selectors, so instances would take each other's replies; ` +
         'remove it to use a temporary queue, or give each instance its own queue with "exclusive: true"',
@@ -232,10 +244,11 @@ function targetRules(to: JmsTarget, can: Capabilities): Rule[] {
     [
       named && correlation === 'none',
       'reply.correlation',
-      'cannot be "none" with a named destination, where a late reply would reach the next caller; use a temporary queue',
+      'cannot be "none" with a named destination, where a late reply would reach the next caller; ' +
+        (can.isLog ? 'remove it' : 'use a temporary queue'),
     ],
     [
-      isShared && passCorrelationId && correlation !== 'message-id' && !uniqueIds,
+      isShared && passCorrelationId && correlation !== 'message-id' && !uniqueIds && !can.isLog,
       'reply.passCorrelationId',
       "would let a caller choose other people's replies from a shared destination; " +
         'use a temporary queue, "exclusive: true" or "correlation: message-id", or trust callers with "uniqueIds: true"',

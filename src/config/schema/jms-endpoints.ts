@@ -38,7 +38,9 @@ const declare = (what: string) =>
   z
     .union([flag, queueOptions])
     .optional()
-    .describe(`RabbitMQ: whether ${what} is declared if it is missing, or with which options.`);
+    .describe(
+      `RabbitMQ and Kafka: whether ${what} is declared if it is missing; on RabbitMQ, also with which options.`,
+    );
 
 const declareExchange = z
   .strictObject({
@@ -122,6 +124,7 @@ export const queueSource = z
       )
       .describe('The queue to consume, or on ActiveMQ a pattern such as `orders.>`.'),
     exclusive: flag.optional().describe('One instance consumes the queue, and the others stand by to take over.'),
+    consumerGroup: plainName.optional().describe('Kafka: the consumer group. Defaults to `replyway.<queue>`.'),
     exchange: plainName.optional().describe('RabbitMQ: an exchange to bind the queue to.'),
     routingKey: plainName.optional().describe("RabbitMQ: the binding's key. Defaults to the queue's name."),
     declareExchange,
@@ -152,7 +155,7 @@ export const topicSource = z
     topic: plainName.describe('The topic to subscribe to. On RabbitMQ, a binding key on `amq.topic`.'),
     durable: destinationName
       .optional()
-      .describe('Names a durable subscription, which keeps messages while we are away.'),
+      .describe('Names a durable subscription, which keeps messages while we are away. On Kafka, its consumer group.'),
     exclusive: flag.optional().describe('Only for a queue. A durable subscription has one consumer anyway.'),
     clientId: plainName.optional().describe("The durable subscription's client id. Defaults to `replyway.<durable>`."),
     ...consumer,
@@ -161,7 +164,9 @@ export const topicSource = z
 
 const requester = z
   .strictObject({
-    queue: destinationName.optional().describe('A named reply queue. Without one, a temporary queue is used.'),
+    queue: destinationName
+      .optional()
+      .describe('A named reply queue. Without one, a temporary queue is used, which Kafka does not have.'),
     topic: destinationName.optional().describe('A named reply topic.'),
     declare: declare('`queue`'),
     exclusive: flag.default(false).describe('This instance alone uses the named destination, so it needs no selector.'),
@@ -202,7 +207,7 @@ const producer = {
   group: z
     .union([plainName, z.strictObject({ header: name.describe('The header that names the group.') })])
     .optional()
-    .describe('JMSXGroupID: a fixed name, or taken from a header.'),
+    .describe("JMSXGroupID, or a Kafka record's key: a fixed name, or taken from a header."),
 };
 
 export const queueTarget = z

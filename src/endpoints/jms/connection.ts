@@ -78,6 +78,13 @@ export interface ReceivedMessage extends BrokerMessage {
    * Says whether it may have been passed on. Present where a message that is given back is not otherwise `redelivered`.
    */
   markTried?(this: void, wasTried: boolean): void;
+  /**
+   * True once the broker wants it back for another consumer. No further attempt at it may begin. Present where a broker
+   * moves messages between consumers that live on.
+   */
+  isRecalled?(this: void): boolean;
+  /** Says that the work on it has ended, acknowledged or not. It comes with `isRecalled`. */
+  release?(this: void): void;
   /** In place of `ack`, has the broker move the message to its own dead-letter queue. Present where it would. */
   leaveToBroker?(this: void): void;
 }
@@ -89,6 +96,9 @@ export interface Sending {
   readonly confirmed: Promise<void>;
 }
 
+/** How far a reader has come in each part of a queue that is a log. Only the adapter reads and writes it. */
+export type Bookmark = Map<number, number>;
+
 export interface ConsumeOptions {
   readonly source: Destination;
   /** The most messages that may be unacknowledged at once. */
@@ -96,6 +106,13 @@ export interface ConsumeOptions {
   readonly selector?: string;
   /** Names a durable subscription to a topic. */
   readonly durable?: string;
+  /** Where a queue is a log: the consumers that share its messages. By default, `defaultConsumerGroup`. */
+  readonly consumerGroup?: string;
+  /**
+   * Where a queue is a log: reads it beside all other consumers, from where an earlier subscription with this bookmark
+   * ended, or else from now on.
+   */
+  readonly bookmark?: Bookmark;
   /** No other consumer gets messages while this one lasts. */
   readonly exclusive?: boolean;
   /** In a network of brokers, it draws no message from the others. It needs `hasLocalConsumers`. */
@@ -118,6 +135,8 @@ export interface Receiver {
   onMessage(received: ReceivedMessage): void;
   /** The broker ended the subscription and the connection lives on. */
   onEnded(reason: Fault): void;
+  /** The largest body that it can use, for an adapter that must unpack a message before it can deliver it. */
+  maxBody?(this: void): number;
   /** A browse has shown all that it will, where the broker says so. */
   onDrained?(): void;
 }
@@ -185,6 +204,8 @@ export interface ConnectOptions {
   readonly tls?: ConnectionOptions;
   readonly username?: string;
   readonly password?: string;
+  /** Gives a valid token, where the broker has `oauth2`. */
+  readonly accessToken?: () => Promise<string>;
   readonly heartbeat: number;
   readonly clientId?: string;
   /** A limit of the URL's own, beside the broker's. */

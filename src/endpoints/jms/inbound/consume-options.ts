@@ -5,13 +5,15 @@ import type { ConsumeOptions } from '../connection.js';
 
 /** A reload keeps a consumer whose options are unchanged. */
 export function consumeOptionsOf(source: JmsSource): ConsumeOptions {
-  const { exchange, routingKey, queue, declareExchange, batches, exclusive } = 'queue' in source ? source : {};
+  const { exchange, routingKey, queue, declareExchange, batches, exclusive, consumerGroup } =
+    'queue' in source ? source : {};
   return {
     source: destinationOf(source),
     prefetch: Math.min(source.concurrency, batches?.size ?? Infinity),
     selector: source.selector,
     durable: 'topic' in source ? source.durable : undefined,
     exclusive,
+    consumerGroup,
     binding:
       exchange === undefined
         ? undefined

@@ -172,7 +172,8 @@ export class Consumer {
       adjustPrefetch: () => this.#adjustPrefetch(feed),
       isFull: false,
     };
-    const receiver = { onMessage: (received: ReceivedMessage) => this.#receive(received, feed), onEnded };
+    const onMessage = (received: ReceivedMessage) => this.#receive(received, feed);
+    const receiver = { onMessage, onEnded, maxBody: () => this.plan.limits.maxBody };
     if (!this.#redelivers && traits?.dropsTopicBacklog) {
       const budget = () => this.plan.budget;
       const onDropped = (count: number) => this.#reportDropped(count, DROPPED_BY_BROKER);

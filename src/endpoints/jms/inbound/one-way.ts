@@ -31,7 +31,7 @@ export async function forward(job: Job, session: Session): Promise<Result> {
       markWaiting();
       await gate.waitForTurn(attempts === 0);
     }
-    if (session.isGivenUp) return 'given-up';
+    if (session.isGivenUp || job.isRecalled?.()) return 'given-up';
     const plan = session.currentPlan();
     const timeToLive = expiresAt - performance.now();
     if (timeToLive <= 0) return { fault: expired(reached), attempts };

@@ -38,6 +38,8 @@ export interface Job {
   readonly expiresAt: number;
   /** How far it may have come before this delivery. */
   readonly reached: DeliveryState;
+  /** True once its broker wants it back for another consumer. */
+  readonly isRecalled?: () => boolean;
   /** Says whether it may have been passed on, so that whoever gets it next knows that. */
   readonly markTried: (wasTried: boolean) => void;
   /** Says that it now only waits, so that a crash from here on is not held against it. */

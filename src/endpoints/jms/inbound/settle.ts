@@ -92,10 +92,21 @@ async function runStages(
   if (refusal) result = await refuse(refusal.after(reached), requestId, replier, reports, plan);
   else {
     const identified = { ...request, headers: withHeaders(request.headers, { [REQUEST_ID_HEADER]: requestId }) };
+    const { isRecalled } = received;
     const markTried = received.markTried ?? ignore;
     const markWaiting = trial?.pass ?? ignore;
     const { onEnded } = reports;
-    const job: Job = { request: identified, requestId, memory, expiresAt, reached, markTried, markWaiting, onEnded };
+    const job: Job = {
+      request: identified,
+      requestId,
+      memory,
+      expiresAt,
+      reached,
+      markTried,
+      markWaiting,
+      onEnded,
+      isRecalled,
+    };
     result = await (replier ? answer(job, replier, plan, session) : forward(job, session));
   }
   if (result === 'done') reports.noteDone();
@@ -159,6 +170,6 @@ async function deadLetter(
       log[level]({ requestId }, `cannot write a dead letter to ${queue}, so the message is held: ${reasonOf(error)}`);
     }
     await session.pause(backoffDelay(RECONNECT_BACKOFF, failures));
-    if (session.isGivenUp) return 'given-up';
+    if (session.isGivenUp || received.isRecalled?.()) return 'given-up';
   }
 }

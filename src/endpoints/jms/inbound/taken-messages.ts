@@ -47,9 +47,12 @@ export class TakenMessages {
     memory.add(received.body.length + (hasTurn ? 0 : WAITING_OVERHEAD));
     const expiresAt = performance.now() + (received.timeToLive ?? Infinity);
     const start = () =>
-      session.isGivenUp ? Promise.resolve() : settle(received, expiresAt, memory, session, this.trials);
+      session.isGivenUp || received.isRecalled?.()
+        ? Promise.resolve()
+        : settle(received, expiresAt, memory, session, this.trials);
     const end = () => {
       memory.release();
+      received.release?.();
       this.#unsettled.remove(entry);
       if (hasTurn) turns.leave(group);
       onChange();

@@ -65,7 +65,8 @@ async function attempt(
       job.markWaiting();
       plan.events.emit('retry', { proxy: plan.proxy, requestId, fault });
       await session.pause(wait);
-      return session.isGivenUp ? 'given-up' : attempt(job, replier, session.currentPlan(), session, number + 1);
+      if (session.isGivenUp || job.isRecalled?.()) return 'given-up';
+      return attempt(job, replier, session.currentPlan(), session, number + 1);
     }
     return replyWithError(fault.kind === 'timeout' && hasCallerDeadline ? expired(fault.delivery) : fault, replier);
   }

@@ -3,7 +3,7 @@ import { canonicalId } from '../../../config/messaging/message-ids.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Connection, ReceivedMessage, Destination, Subscription } from '../connection.js';
+import type { Bookmark, Connection, ReceivedMessage, Destination, Subscription } from '../connection.js';
 import { describeDestination } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import { CallTable } from './call-table.js';
@@ -41,6 +41,7 @@ export class MultiplexedReplies implements ReplyQueue {
   readonly #sweeper: OrphanSweeper | undefined;
   readonly #relay: Relay | undefined;
   readonly #selections: Selections | undefined;
+  readonly #bookmark: Bookmark = new Map();
   /** Message-id prefixes of this and earlier connections, for as long as a call waits on one. */
   #prefixes: string[] = [];
 
@@ -50,7 +51,7 @@ export class MultiplexedReplies implements ReplyQueue {
     private readonly named?: NamedReplies,
   ) {
     this.description = named ? describeDestination(named.destination) : 'a temporary queue';
-    if (named?.destination.type === 'queue' && !named.exclusive) {
+    if (named?.destination.type === 'queue' && !named.exclusive && !broker.capabilities.isLog) {
       const takeOwn = (connection: Connection, reply: ReceivedMessage) =>
         this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
       const sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
@@ -109,7 +110,8 @@ export class MultiplexedReplies implements ReplyQueue {
   /** Throws a Fault if a reply with a caller's own id could be taken for another call's. */
   #admit(callersId: string): void {
     // On a shared queue, it could also be another instance's.
-    if (this.#prefixes.some((prefix) => callersId.includes(prefix)) || (this.#selections && isReplywayId(callersId))) {
+    const isShared = this.named?.destination.type === 'queue' && !this.named.exclusive;
+    if (this.#prefixes.some((prefix) => callersId.includes(prefix)) || (isShared && isReplywayId(callersId))) {
       throw new Fault('bad-request', 'not-sent', "the correlation id has the form of this bridge's own ids");
     }
     if (this.#calls.isAwaited(callersId) || this.#selections?.isReserved(callersId)) {
@@ -134,7 +136,7 @@ export class MultiplexedReplies implements ReplyQueue {
       const { exclusive } = this.named;
       const selector =
         !exclusive && this.broker.capabilities.selectors ? correlationIdContains(this.#prefixes) : undefined;
-      const options = { source: replyTo, prefetch: PREFETCH, selector, exclusive };
+      const options = { source: replyTo, prefetch: PREFETCH, selector, exclusive, bookmark: this.#bookmark };
       const isAlone = exclusive && replyTo.type === 'queue';
       subscription = await (isAlone
         ? consumeAlone(connection, options, receiver)
@@ -170,9 +172,13 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   #receive(connection: Connection, from: Destination, reply: ReceivedMessage): void {
-    // Another instance's reply comes only from a topic with no selectors, and that instance has its own copy.
-    if (this.named?.exclusive === false && !this.#isOwn(reply)) reply.ack();
+    // Another instance's reply comes only from a log or a topic with no selectors, and that instance has its own copy.
+    if (this.named?.exclusive === false && !this.#isOwn(reply) && !this.#hasCallersId(reply)) reply.ack();
     else this.#deliver(connection, from, reply);
+  }
+
+  #hasCallersId({ correlationId }: ReceivedMessage): boolean {
+    return correlationId !== undefined && this.#calls.isAwaited(canonicalId(correlationId));
   }
 
   #deliver(connection: Connection, from: Destination, reply: ReceivedMessage): void {

@@ -98,8 +98,9 @@ export function writeValue(writer: Writer, value: PropertyValue | null): void {
   } else if (typeof value === 'boolean') writer.byte(TAG.boolean).boolean(value);
   else if (typeof value === 'number' && (value | 0) === value) writer.byte(TAG.int).int(value);
   else if (value === null) writer.byte(TAG.null);
-  else if (value instanceof NativeValue) writer.bytes(value.encoded);
-  else writeNumber(writer, typedNumber(value));
+  else if (!(value instanceof NativeValue)) writeNumber(writer, typedNumber(value));
+  else if (value.encoded) writer.bytes(value.encoded);
+  else writeValue(writer, String(value));
 }
 
 const EIGHT_BYTES = Buffer.alloc(8);

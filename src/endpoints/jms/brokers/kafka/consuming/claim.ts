@@ -1,0 +1,94 @@
+// One partition while a subscription owns it.
+import { deferred } from '../../../../../proxy/deferred.js';
+import type { Settling } from '../mapping.js';
+import type { Commit } from '../offsets.js';
+import type { StoredRecord } from '../records/record.js';
+import type { PartitionReader } from './feed.js';
+import { Progress } from './progress.js';
+
+interface ClaimEvents {
+  deliver(record: StoredRecord, settling: Settling): void;
+  /** There is more to commit. */
+  onProgress(): void;
+}
+
+export class Claim implements PartitionReader {
+  /** Undefined until the group's commit has been read. */
+  #progress: Progress | undefined;
+  /** How to give back the room of each record that the subscriber holds. */
+  readonly #held = new Set<() => void>();
+  #isRecalled = false;
+  #onIdle: (() => void) | undefined;
+  #changes = 0;
+  #committedChanges = 0;
+
+  constructor(private readonly events: ClaimEvents) {}
+
+  readonly isRecalled = (): boolean => this.#isRecalled;
+
+  startAt(commit: Commit): void {
+    this.#progress = new Progress(commit);
+  }
+
+  admits(offset: number): boolean | Promise<void> {
+    return this.#progress?.admits(offset) ?? false;
+  }
+
+  onRecord(record: StoredRecord, giveBack: () => void): void {
+    const { offset } = record;
+    this.#progress?.begin(offset);
+    this.#held.add(giveBack);
+    const release = () => {
+      giveBack();
+      this.#held.delete(giveBack);
+      if (this.#held.size === 0) this.#onIdle?.();
+    };
+    const ack = () => {
+      this.#progress?.finish(offset);
+      this.#noteProgress();
+      release();
+    };
+    // A record that is left unfinished on a partition which stays keeps its room, as on any broker.
+    this.events.deliver(record, {
+      ack,
+      isRecalled: this.isRecalled,
+      release: () => (this.#isRecalled ? release() : undefined),
+    });
+  }
+
+  onPassed(offset: number): void {
+    if (this.#progress?.pass(offset)) this.#noteProgress();
+  }
+
+  get hasUncommitted(): boolean {
+    return this.#changes > this.#committedChanges;
+  }
+
+  /** For a claim that `hasUncommitted`: what to commit, and the function to call once Kafka has that. */
+  toCommit(): { commit: Commit; onCommitted: () => void } {
+    const changes = this.#changes;
+    return { commit: (this.#progress as Progress).toCommit(), onCommitted: () => (this.#committedChanges = changes) };
+  }
+
+  /** Has no further record started. Resolves once those in progress are done. */
+  recall(): Promise<void> {
+    this.#isRecalled = true;
+    const { promise, resolve } = deferred<void>();
+    this.#onIdle = resolve;
+    if (this.#held.size === 0) resolve();
+    return promise;
+  }
+
+  /** The partition is another's now, so its records no longer count against the prefetch. */
+  end(): void {
+    this.#isRecalled = true;
+    for (const giveBack of this.#held) giveBack();
+    this.#held.clear();
+    this.#onIdle?.();
+  }
+
+  #noteProgress(): void {
+    this.#changes++;
+    this.events.onProgress();
+  }
+}

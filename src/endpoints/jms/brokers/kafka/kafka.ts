@@ -1,0 +1,129 @@
+// The adapter for Kafka. A queue is a topic with a consumer group, and a message's group is its record's key.
+import { apiVersionsV3, metadataV9, offsetCommitV8 } from '@platformatic/kafka';
+import { defaultConsumerGroup } from '../../../../config/messaging/destinations.js';
+import { Fault } from '../../../../proxy/fault.js';
+import {
+  refusedSending,
+  UnsupportedBroker,
+  type BrokerMessage,
+  type Connection,
+  type ConnectOptions,
+  type Connector,
+  type ConsumeOptions,
+  type Destination,
+  type Receiver,
+  type Sending,
+  type Subscription,
+  type TemporaryQueue,
+} from '../../connection.js';
+import { Lifetime } from '../../lifetime.js';
+import { Cluster, type Leaders } from './cluster.js';
+import { GroupSubscription, startAtEnd } from './consuming/group-subscription.js';
+import { openTail } from './consuming/tail.js';
+import { conventionOf, type Convention } from './conventions.js';
+import { toRecord } from './mapping.js';
+import { Producer } from './producing/producer.js';
+import { ensureTopic } from './topics.js';
+
+/** The latest of the requests that the adapter makes. Kafka has had them since 2.4. */
+const LATEST_REQUESTS = [metadataV9.api, offsetCommitV8.api];
+
+const lostConnection = () => new Fault('broker-down', 'not-sent', 'the connection to Kafka was lost');
+
+/** It lasts while any node of the cluster answers, and follows partitions and groups from node to node. */
+class KafkaConnection implements Connection {
+  readonly server = 'Kafka';
+  readonly messageIdPrefix = undefined;
+  readonly hidesMessageIds = true;
+  readonly hidesRedeliveries = true;
+  readonly traits = {};
+  readonly #lifetime = new Lifetime(() => this.#cleanUp());
+  readonly #cluster: Cluster;
+  readonly #producer: Producer;
+  readonly #convention: Convention;
+  readonly #subscriptions = new Set<Subscription>();
+
+  constructor(private readonly options: ConnectOptions) {
+    this.#cluster = new Cluster(options, this.#lifetime.end);
+    this.#producer = new Producer(this.#cluster);
+    this.#convention = conventionOf(options.settings);
+  }
+
+  get lost(): Promise<Error> {
+    return this.#lifetime.lost;
+  }
+
+  get isOpen(): boolean {
+    return this.#lifetime.isOpen;
+  }
+
+  open(): Promise<void> {
+    return this.#lifetime.handshake(this.options.signal, async () => {
+      const { apiKeys } = await this.#cluster.ask(apiVersionsV3.api, 'replyway', '1');
+      const knows = ({ key, version }: (typeof LATEST_REQUESTS)[number]) =>
+        apiKeys.some(({ apiKey, maxVersion }) => apiKey === key && maxVersion >= version);
+      if (!LATEST_REQUESTS.every(knows)) throw new UnsupportedBroker('it is older than Kafka 2.4');
+      await this.#cluster.refresh();
+    });
+  }
+
+  send(destination: Destination, message: BrokerMessage): Sending {
+    if (!this.isOpen) return refusedSending(lostConnection());
+    const { name, partition } = destination;
+    const lookUp = () => this.#lookUp(destination);
+    return this.#producer.send(name, toRecord(message, this.#convention), { partition, lookUp });
+  }
+
+  async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
+    await this.#lookUp(options.source);
+    const onEnded = (reason: Fault) => {
+      this.#subscriptions.delete(subscription);
+      receiver.onEnded(reason);
+    };
+    const subscription = await this.#subscribe(options, { ...receiver, onEnded });
+    this.#subscriptions.add(subscription);
+    const close = () => subscription.close().then(() => void this.#subscriptions.delete(subscription));
+    if (this.isOpen) return { close, setPrefetch: subscription.setPrefetch };
+    await close();
+    throw lostConnection();
+  }
+
+  openTemporaryQueue(): Promise<TemporaryQueue> {
+    return Promise.reject(new Fault('refused', 'not-sent', 'Kafka has no temporary queues'));
+  }
+
+  countConsumers(): Promise<number | undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#subscriptions].map((subscription) => subscription.close()));
+    this.#lifetime.end(new Error('it was closed'));
+  }
+
+  #lookUp({ name, declare }: Destination): Promise<Leaders> {
+    return declare ? ensureTopic(this.#cluster, name) : this.#cluster.leadersOf(name);
+  }
+
+  async #subscribe(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
+    const { source, durable, bookmark, browse, leavesMessages } = options;
+    if (browse || leavesMessages) throw new Fault('refused', 'not-sent', `topic ${source.name} cannot be browsed`);
+    const isQueue = source.type === 'queue' && !bookmark;
+    const group = isQueue ? (options.consumerGroup ?? defaultConsumerGroup(source.name)) : durable;
+    if (group === undefined) return openTail(this.#cluster, this.#convention, options, receiver);
+    if (!isQueue) await startAtEnd(this.#cluster, group, source.name);
+    return new GroupSubscription(this.#cluster, this.#convention, group, options, receiver).opened();
+  }
+
+  #cleanUp(): void {
+    this.#cluster.close();
+    this.#producer.close(lostConnection());
+    for (const subscription of this.#subscriptions) void subscription.close();
+  }
+}
+
+export const connect: Connector = async (options) => {
+  const connection = new KafkaConnection(options);
+  await connection.open();
+  return connection;
+};

@@ -1,0 +1,142 @@
+// Converts between a broker's message and a Kafka record.
+import { propertyNameOf } from '../../../../config/messaging/property-names.js';
+import { emptyRecord } from '../../../../proxy/message.js';
+import type { BrokerMessage, Destination, PropertyValue, ReceivedMessage } from '../../connection.js';
+import type { Convention } from './conventions.js';
+import { fieldOf, fieldsOf, headerNameFor, propertyNameFor, propertyOf, textOf } from './fields.js';
+import type { Field, Header, KafkaRecord, StoredRecord } from './records/record.js';
+
+/** The headers for what a record has no field for. */
+const EXPIRES = 'replywayExpires';
+const TYPE = 'replywayType';
+/** Marks a request whose caller does not wait through an outage of the service. */
+const TRANSIENT = 'replywayTransient';
+
+/** Stands for a null value, so that a tombstone can cross HTTP and other brokers. It is never written to a record. */
+const TOMBSTONE = propertyNameOf('Kafka-Tombstone');
+const IS_TOMBSTONE = /^kafka-tombstone$/i;
+
+const CONTENT_TYPE = 'contentType';
+const OTHER_CONTENT_TYPE = /^content[-_]type$/i;
+const NOTHING = Buffer.alloc(0);
+
+/** The header in which a record named its content type, so that a copy of it does the same. CloudEvents need that. */
+class ContentTypeHeader {
+  constructor(readonly name: string) {}
+}
+
+export const messageIdOf = (topic: string, partition: number, offset: number): string =>
+  `${topic}:${partition}:${offset}`;
+
+/** Whether only the adapter may write this header. A caller who could would choose where a service sends its reply. */
+const isReserved = (name: string, { correlationId, replyTo, replyPartition }: Convention) =>
+  name === correlationId || name === replyTo || name === replyPartition || name === EXPIRES || name === TYPE;
+
+export function toRecord(message: BrokerMessage, convention: Convention): KafkaRecord {
+  const { body, properties, correlationId, replyTo, timeToLive, type, native } = message;
+  const headers: Header[] = [];
+  let isTombstone = false;
+  for (const property in properties) {
+    const value = properties[property] as PropertyValue;
+    const name =
+      property === CONTENT_TYPE && native instanceof ContentTypeHeader ? native.name : headerNameFor(property);
+    if (IS_TOMBSTONE.test(name)) isTombstone = body.length === 0 && String(value) === 'true';
+    else if (!isReserved(name, convention)) for (const field of fieldsOf(value)) headers.push([name, field]);
+  }
+  if (correlationId !== undefined) headers.push([convention.correlationId, fieldOf(correlationId)]);
+  if (replyTo) headers.push(...replyHeadersOf(replyTo, convention));
+  if (replyTo && !message.persistent) headers.push([TRANSIENT, 'true']);
+  if (timeToLive !== undefined) headers.push([EXPIRES, String(Math.ceil(Date.now() + timeToLive))]);
+  if (type !== undefined) headers.push([TYPE, type]);
+  // Only a reply is given a dialect.
+  if (message.dialect !== undefined) headers.push(...endOfCall(message, convention));
+  return { key: fieldOf(message.group), value: isTombstone ? null : body, headers };
+}
+
+function replyHeadersOf({ name, partition }: Destination, { replyTo, replyPartition }: Convention): Header[] {
+  if (partition === undefined || replyPartition === undefined) return [[replyTo, name]];
+  const number = Buffer.alloc(4);
+  number.writeInt32BE(partition);
+  return [
+    [replyTo, name],
+    [replyPartition, number],
+  ];
+}
+
+function endOfCall({ body, properties }: BrokerMessage, { isLast, error }: Convention): Header[] {
+  const headers: Header[] = [];
+  const hasMore = Number(properties.replywayReplyNumber) < Number(properties.replywayReplyCount);
+  if (isLast && !hasMore) headers.push([isLast, Buffer.alloc(1)]);
+  if (error && Number(properties.httpStatus) >= 400)
+    headers.push([error, body.length > 0 ? body : String(properties.httpStatus)]);
+  return headers;
+}
+
+/** NestJS writes a partition in decimal digits, and the others as four bytes. */
+function partitionIn(field: Field): number | undefined {
+  if (typeof field === 'string' && /^\d{1,9}$/.test(field)) return Number(field);
+  const bytes = Buffer.from(field ?? '');
+  return bytes.length === 4 && bytes.readInt32BE() >= 0 ? bytes.readInt32BE() : undefined;
+}
+
+export interface Place {
+  readonly source: Destination;
+  readonly partition: number;
+}
+
+/** What the subscription that delivers a record does about it. */
+export type Settling = Pick<ReceivedMessage, 'ack' | 'isRecalled' | 'release'>;
+
+export function fromRecord(
+  record: StoredRecord,
+  { source, partition }: Place,
+  convention: Convention,
+  settling: Settling,
+): ReceivedMessage {
+  const properties = emptyRecord<PropertyValue>();
+  let body = record.value ?? NOTHING;
+  let correlationId, replyTopic, replyPartition, type, native, error;
+  let expiresAt = NaN;
+  let persistent = true;
+  for (const [name, field] of record.headers) {
+    if (name === convention.correlationId) correlationId = textOf(field);
+    else if (name === convention.replyTo) replyTopic = textOf(field);
+    else if (name === convention.replyPartition) replyPartition = partitionIn(field);
+    else if (name === convention.error) error = field;
+    else if (name === EXPIRES) expiresAt = Number(field || NaN);
+    else if (name === TYPE) type = textOf(field);
+    else if (name === TRANSIENT) persistent = false;
+    else if (name !== convention.isLast && !IS_TOMBSTONE.test(name)) {
+      if (OTHER_CONTENT_TYPE.test(name)) native = new ContentTypeHeader(name);
+      const property = propertyNameFor(name);
+      properties[property] = propertyOf(field, properties[property]);
+    }
+  }
+  if (error) {
+    if (body.length === 0) body = Buffer.from(error);
+    properties.httpStatus ??= 500;
+  } else if (record.value === null) properties[TOMBSTONE] = 'true';
+  const messageId = messageIdOf(source.name, partition, record.offset);
+  return {
+    body,
+    native,
+    properties,
+    correlationId,
+    replyTo: replyTopic ? { type: 'queue', name: replyTopic, partition: replyPartition } : undefined,
+    persistent,
+    type,
+    group: textOf(record.key),
+    timeToLive: Number.isFinite(expiresAt) ? expiresAt - Date.now() : undefined,
+    messageId,
+    source,
+    redelivered: false,
+    sentAt: record.timestamp,
+    unreadable:
+      record.unpackedSize === undefined
+        ? undefined
+        : `the record expands to ${record.unpackedSize} bytes, which is over limits.maxBody; Kafka keeps it as ${messageId}`,
+    ack: settling.ack,
+    isRecalled: settling.isRecalled,
+    release: settling.release,
+  };
+}

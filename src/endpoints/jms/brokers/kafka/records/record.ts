@@ -1,0 +1,42 @@
+// A Kafka record, and the layout of the batches that hold records.
+
+/** A key or a header's value. What is read is text if it is valid UTF-8. */
+export type Field = string | Buffer | null;
+
+export type Header = readonly [name: string, value: Field];
+
+export interface KafkaRecord {
+  readonly key: Field;
+  /** Null in a tombstone. */
+  readonly value: Buffer | null;
+  readonly headers: readonly Header[];
+}
+
+export interface StoredRecord extends KafkaRecord {
+  readonly offset: number;
+  /** Epoch milliseconds. */
+  readonly timestamp: number;
+  /** Present if the record was too large to unpack, and `value` is empty for that reason. */
+  readonly unpackedSize?: number;
+}
+
+/** Where each field of a batch begins. */
+export const BATCH = {
+  baseOffset: 0,
+  length: 8,
+  leaderEpoch: 12,
+  magic: 16,
+  checksum: 17,
+  attributes: 21,
+  lastOffsetDelta: 23,
+  baseTimestamp: 27,
+  maxTimestamp: 35,
+  producerId: 43,
+  producerEpoch: 51,
+  baseSequence: 53,
+  count: 57,
+  records: 61,
+} as const;
+
+/** The version of the layout, which Kafka has written since 0.11. */
+export const MAGIC = 2;

@@ -1,0 +1,59 @@
+// Creates a topic that is missing.
+import { createTopicsV5 } from '@platformatic/kafka';
+import { Fault, reasonOf } from '../../../../proxy/fault.js';
+import { REQUEST_TIMEOUT, type Cluster, type Leaders } from './cluster.js';
+import { assertAccepted, isRefusal, isTransient } from './refusals.js';
+
+/** What is left out is as the cluster has it by default. */
+export interface TopicSettings {
+  readonly partitions?: number;
+  readonly configs?: Readonly<Record<string, string>>;
+}
+
+const CLUSTER_DEFAULT = -1;
+
+const isMissing = (error: unknown) => error instanceof Fault && error.kind === 'unroutable';
+
+/** Like `cluster.leadersOf`, but a missing topic is created. */
+export async function ensureTopic(cluster: Cluster, topic: string, settings: TopicSettings = {}): Promise<Leaders> {
+  try {
+    return await cluster.leadersOf(topic);
+  } catch (error) {
+    if (!isMissing(error)) throw error;
+  }
+  await cluster.persist(`topic ${topic}`, () => create(cluster, topic, settings));
+  // The nodes learn of a new topic a moment after it is confirmed.
+  return cluster.persist(`topic ${topic}`, () =>
+    cluster.leadersOf(topic).catch((error: unknown) => {
+      throw isMissing(error) ? new Error('the new topic is not known yet') : error;
+    }),
+  );
+}
+
+async function create(cluster: Cluster, name: string, { partitions, configs = {} }: TopicSettings): Promise<void> {
+  const topic = {
+    name,
+    numPartitions: partitions ?? CLUSTER_DEFAULT,
+    replicationFactor: CLUSTER_DEFAULT,
+    assignments: [],
+    configs: Object.entries(configs).map(([setting, value]) => ({ name: setting, value })),
+  };
+  try {
+    const { topics } = await cluster.links.ask(
+      cluster.controller,
+      createTopicsV5.api,
+      [topic],
+      REQUEST_TIMEOUT / 2,
+      false,
+    );
+    topics.forEach(assertAccepted);
+  } catch (error) {
+    if (isRefusal(error, 'TOPIC_ALREADY_EXISTS')) return;
+    if (isTransient(error)) throw error;
+    throw new Fault(
+      'unroutable',
+      'not-sent',
+      `Kafka has no topic ${name}, and would not create it: ${reasonOf(error)}`,
+    );
+  }
+}
