@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { parameterNames } from '../config/route-patterns.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { headerName, httpMethod } from '../config/schema/values.js';
-import { credentialHeaders } from '../endpoints/http/guards/authentication.js';
+import { credentialHeaders } from '../config/logins.js';
 import { replySet } from '../endpoints/http/inbound/reply-sets.js';
 import { Routes } from '../endpoints/http/routes.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';

@@ -76,7 +76,7 @@ export class Bridge {
       tokens: new UsagePool(),
       remembered: new Remembered(),
       schedulers: new UsagePool(),
-      ledgerLinks: new UsagePool(),
+      redisLinks: new UsagePool(),
     };
     this.#dispatcher = new Dispatcher(traffic.watchRequest);
     this.middleware = this.#dispatcher.handle;

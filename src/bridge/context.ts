@@ -31,8 +31,8 @@ export interface Services {
   readonly tokens: UsagePool<Tokens>;
   readonly remembered: Remembered;
   readonly schedulers: UsagePool<Scheduler>;
-  /** The connections on which instances agree who takes a scheduled run. */
-  readonly ledgerLinks: UsagePool<RedisLink>;
+  /** The connections on which instances agree who takes a scheduled run, and count for rate limits. */
+  readonly redisLinks: UsagePool<RedisLink>;
   /** The bridge's own, and in a proxy's context that proxy's. */
   readonly budget: Budget;
 }

@@ -1,17 +1,13 @@
 // Builds the part of a proxy that serves HTTP callers: its routes, guards and stored results.
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
-import { anyLoginOf } from '../config/logins.js';
+import { credentialHeaders, SIGNATURE_HEADERS } from '../config/logins.js';
 import type { Config } from '../config/schema/index.js';
-import type { CallerAuth } from '../config/schema/security.js';
 import type { Guard } from '../endpoints/http/inbound/http-call.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { hasSteps, targetsOf } from '../config/targets.js';
-import type { FetchDocument } from '../endpoints/http/egress/fetch.js';
 import { Capacity } from '../endpoints/http/inbound/capacity.js';
 import type { HttpProxy } from '../endpoints/http/inbound/dispatcher.js';
-import { authentication, credentialHeaders, verifiersOf } from '../endpoints/http/guards/authentication.js';
 import { CorsPolicy } from '../endpoints/http/guards/cors.js';
-import { rateLimit } from '../endpoints/http/guards/rate-limit.js';
 import { HttpInbound, servedBy, type CallServer } from '../endpoints/http/inbound/http-inbound.js';
 import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
@@ -44,9 +40,7 @@ export async function buildHttpSide(
   const fetchDocument = context.transports.documentFetcherFor(context.config.outboundProxy);
   const { timeout, limits } = definition;
   const consumedHeaders = credentialHeaders(from.auth);
-  const { auth, rateLimit: rate } = from;
-  const authenticate = auth ? [await loginGuardOf(auth, fetchDocument, context)] : [];
-  const guards = rate ? [...authenticate, sharedParts.take(definition, 'rate', () => rateLimit(rate))] : authenticate;
+  const { authenticate, limitRate } = await guardsOf(from, context);
   const capacityFor = (use: string) =>
     sharedParts.take(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
@@ -59,6 +53,7 @@ export async function buildHttpSide(
     limits,
     capacity: capacityFor('calls'),
     consumedHeaders,
+    signatureHeader: from.auth?.hmac && SIGNATURE_HEADERS[from.auth.hmac.form][0],
     callsBackend,
     hasSteps: hasSteps(definition),
     events,
@@ -101,7 +96,7 @@ export async function buildHttpSide(
     serve = streaming.serve;
   }
   serve = await withWsdl(serve, { ...context, fetchDocument });
-  const inbound = new HttpInbound({ ...parts, guards, serve });
+  const inbound = new HttpInbound({ ...parts, guards: [...authenticate, ...limitRate], serve });
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
   const route = {
     methods: from.methods,
@@ -117,12 +112,9 @@ async function trustedProxiesOf({ http: { trustedProxies: ranges } }: Config): P
   return new TrustedProxies(ranges);
 }
 
-/** The operations of one API share their verifiers, and so fetch an issuer's keys once. */
-async function loginGuardOf(
-  auth: CallerAuth,
-  fetchKeys: FetchDocument,
-  { definition, sharedParts }: ProxyContext,
-): Promise<Guard> {
-  const verifiers = await sharedParts.take(definition, 'auth', () => verifiersOf(auth, fetchKeys));
-  return authentication(verifiers, definition.partOf?.logins ?? anyLoginOf(auth));
+/** Each list has one guard or none. */
+async function guardsOf({ auth, rateLimit }: HttpSource, context: ProxyContext) {
+  const authenticate: Guard[] = auth ? [await (await import('./guards.js')).loginGuardOf(auth, context)] : [];
+  const limitRate: Guard[] = rateLimit ? [await (await import('./guards.js')).rateGuardOf(rateLimit, context)] : [];
+  return { authenticate, limitRate };
 }

@@ -1,4 +1,4 @@
-// Prepares an HTTP target for calls, with its outbound proxy, OAuth2 tokens and URL template.
+// Prepares an HTTP target for calls, with its outbound proxy, OAuth2 tokens, signature and URL template.
 import type { HttpTarget } from '../config/schema/http-endpoints.js';
 import type { OAuth2 } from '../config/schema/security.js';
 import { suppliedValues } from '../config/supplied-hosts.js';
@@ -14,7 +14,7 @@ export async function linkTo(target: HttpTarget, context: ProxyContext): Promise
   const { http: url, auth, allow } = target;
   const link: HttpLink = {
     target,
-    openClient: await clientOpenerFor(target, target.tls, context),
+    openClient: await withSignature(target, await clientOpenerFor(target, target.tls, context)),
     tokens: auth && 'oauth2' in auth ? await tokensFor(auth.oauth2, target, context) : undefined,
     hasHttpCallers: 'http' in context.definition.from,
   };
@@ -37,6 +37,13 @@ async function clientOpenerFor(
   return (origin) => openClient({ target, origin, tls, proxy });
 }
 
+async function withSignature(target: HttpTarget, openClient: HttpLink['openClient']): Promise<HttpLink['openClient']> {
+  const { sign } = target;
+  if (!sign) return openClient;
+  const { SigningClient } = await import('../endpoints/http/outbound/signing-client.js');
+  return (origin) => new SigningClient(openClient(origin), sign, target);
+}
+
 /** Targets with the same client share its token, and keep it through a reload. */
 async function tokensFor(settings: OAuth2, target: HttpTarget, context: ProxyContext) {
   const [{ Tokens }, { httpOutbound }] = await Promise.all([
@@ -52,6 +59,6 @@ async function tokensFor(settings: OAuth2, target: HttpTarget, context: ProxyCon
   return context.tokens.take(
     key,
     context.holdings,
-    () => new Tokens(settings, httpOutbound(server, LARGEST_TOKEN_ANSWER)),
+    () => new Tokens(settings, httpOutbound(server, LARGEST_TOKEN_ANSWER), context.log),
   );
 }

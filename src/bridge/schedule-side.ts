@@ -1,7 +1,5 @@
 // Builds the part of a proxy that starts its runs on a schedule.
 import { redisLedger } from '../async/redis-ledger.js';
-import { RedisLink } from '../async/redis-link.js';
-import { emptyKey } from '../async/redis-scripts.js';
 import type { ScheduleSource } from '../config/schema/schedule.js';
 import { timetableOf } from '../config/timetable.js';
 import { SOLE_LEDGER, type Ledger } from '../endpoints/schedule/ledger.js';
@@ -10,6 +8,7 @@ import { Scheduler } from '../endpoints/schedule/scheduler.js';
 import { digestOf } from '../proxy/digest.js';
 import type { Handler } from '../proxy/handler.js';
 import type { ProxyContext } from './context.js';
+import { sharedRedisLink } from './redis-links.js';
 
 /** Fault steps may run on after the deadline. */
 const OVERRUN = 10_000;
@@ -48,14 +47,9 @@ export async function buildScheduleSide(
   };
 }
 
-async function ledgerFor(
-  key: string,
-  { name, config: { redis }, ledgerLinks, holdings, log }: ProxyContext,
-): Promise<Ledger> {
+async function ledgerFor(key: string, context: ProxyContext): Promise<Ledger> {
+  const { redis } = context.config;
   if (!redis) return SOLE_LEDGER;
-  // A replica answers a PING, and refuses this.
-  const probe = ['DEL', emptyKey(redis.prefix)];
-  const link = ledgerLinks.take(JSON.stringify(redis), holdings, () => new RedisLink(redis, log, undefined, probe));
-  await link.firstAttempt;
-  return redisLedger(link, redis.prefix, name, key);
+  const link = await sharedRedisLink(redis, context);
+  return redisLedger(link, redis.prefix, context.name, key);
 }

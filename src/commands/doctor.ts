@@ -4,6 +4,7 @@ import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import { loadConfig, type LoadOptions } from '../load.js';
 import { formatPath } from '../config/problems.js';
+import { issuersOf } from '../config/logins.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
@@ -94,10 +95,8 @@ async function checkProxy(name: string, { from }: ProxyDefinition, config: Confi
     findings.push(
       await checkSchedule(from, 'run', config.redis ? 'one instance' : 'every instance, since there is no redis'),
     );
-  if ('http' in from && from.auth?.jwt)
-    findings.push(
-      await checkHttpServer(from.auth.jwt.jwks, undefined, config.outboundProxy, `proxies.${name}.from.auth.jwt`),
-    );
+  for (const { jwks, tls } of 'http' in from ? issuersOf(from.auth) : [])
+    findings.push(await checkHttpServer(jwks, tls, config.outboundProxy, `proxies.${name}.from.auth.jwt`));
   for (const { proxy, path, target } of targetsOf(config)) {
     if (proxy !== name) continue;
     if ('http' in target) {

@@ -86,7 +86,7 @@ const NAMED: Record<string, (name: string) => Expression> = {
 };
 
 /** At each level a claim's name may itself hold dots, as one that is a URL does. */
-function claimIn(parent: Json | undefined, words: readonly string[]): Json | undefined {
+export function claimIn(parent: Json | undefined, words: readonly string[]): Json | undefined {
   if (words.length === 0) return parent;
   if (!isObject(parent) && !Array.isArray(parent)) return undefined;
   const claims = new Map(Object.entries(parent));

@@ -53,6 +53,8 @@ export interface HttpRequest extends Written {
   readonly port?: number;
   /** The claims of a token that the proxy's `auth.jwt` is to accept. */
   readonly claims?: Readonly<Record<string, unknown>>;
+  /** It is to have a signature that the proxy's `auth.hmac` accepts. */
+  readonly isSigned?: boolean;
 }
 
 export interface BrokerRequest extends Written {

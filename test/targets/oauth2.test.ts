@@ -5,6 +5,7 @@ import { backend, bridgeOn, bridgeProcess, configWith, latch, times } from '../s
 import { root, until } from '../support/processes.js';
 import { ANY_PORTS } from '../support/quotes.js';
 import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
+import { movableClock } from '../security/clock.js';
 import { json, postInChunks, tokenServer } from './support.js';
 
 const api = (accepts = () => true) =>
@@ -34,6 +35,19 @@ describe.each([
     expect(tokens.requests[0].headers.authorization).toBe(`Basic ${btoa('app:hush%3Ahush')}`);
   });
 
+  it('asks for one more token, not 50, when the backend refuses every token, and tries again later', async () => {
+    const skip = movableClock();
+    let valid;
+    const [tokens, service] = [await tokenServer(), await api((given) => given === valid)];
+    const { http } = await proxyWith(proxyTo({ http: service.url, auth: tokens.auth() }));
+    for (let call = 0; call < 10; call++) await http.post('/').expect(401);
+    await Promise.all(times(40, () => http.post('/').expect(401)));
+    expect([tokens.requests.length, service.requests.length]).toEqual([2, 51]);
+    valid = 'Bearer t3';
+    skip('11s');
+    await http.post('/').expect(200);
+  });
+
   it('passes a second 401 on', async () => {
     const [tokens, service] = [await tokenServer(), await api(() => false)];
     const { http } = await proxyWith(proxyTo({ http: service.url, auth: tokens.auth() }));
@@ -55,16 +69,66 @@ describe.each([
 });
 
 it('renews a token before it expires, and keeps a rotated refresh token through a reload', async () => {
-  const tokens = await tokenServer((count) => ({ expires_in: '0.05', refresh_token: `r${count}` }));
+  const skip = movableClock();
+  const tokens = await tokenServer((count) => ({ expires_in: '3600', refresh_token: `r${count}` }));
   const auth = tokens.auth({ refreshToken: 'r0', credentialsIn: 'body', parameters: { audience: 'erp' } });
   const proxies = { p: { from: { http: '/' }, to: { http: (await api()).url, auth } } };
   const bridge = await bridgeOn(undefined, proxies);
   await bridge.http.get('/').expect('Bearer t1 0');
   await bridge.reload(configWith(undefined, { p: { ...proxies.p, timeout: '9s' } }));
+  skip('3571s');
   await until(async () => (await bridge.http.get('/')).text === 'Bearer t2 0');
   const form = { grant_type: 'refresh_token', client_id: 'app', client_secret: 'hush:hush', audience: 'erp' };
   expect(tokens.forms()).toEqual(['r0', 'r1'].map((refresh_token) => ({ ...form, refresh_token })));
   expect(tokens.requests[0].headers.authorization).toBeUndefined();
+});
+
+it.each([
+  ['fails', () => ({ status: 503 })],
+  ['is refused', () => ({ status: 400, error: 'invalid_client' })],
+])('uses a token to its end if its renewal %s, and no longer', async (_how, failure) => {
+  const skip = movableClock();
+  let isDown = false;
+  const tokens = await tokenServer(() => (isDown ? failure() : {}));
+  const { http, logs } = await proxyWith({
+    to: { http: (await api()).url, auth: tokens.auth() },
+    retry: { attempts: 1 },
+  });
+  await http.get('/').expect('Bearer t1 0');
+  isDown = true;
+  skip('3571s');
+  await Promise.all(times(10, () => http.get('/').expect('Bearer t1 0')));
+  await until(() => logs.some(({ msg }) => /cannot be renewed, so the last one stays in use.*answered/.test(msg)));
+  await http.get('/').expect('Bearer t1 0');
+  expect(tokens.requests.length).toBeLessThan(5);
+  skip('30s');
+  await http.get('/').expect(502);
+  isDown = false;
+  skip('3s');
+  await http.get('/').expect(200, /Bearer t[3-9]/);
+});
+
+it('does not make calls wait out a renewal that hangs', async () => {
+  const skip = movableClock();
+  const hung = latch();
+  const tokens = await tokenServer((count) => (count === 1 ? {} : hung.opened));
+  const { http } = await proxyWith({ to: { http: (await api()).url, auth: tokens.auth() } });
+  await http.get('/').expect('Bearer t1 0');
+  skip('3571s');
+  await Promise.all(times(3, () => http.get('/').expect('Bearer t1 0')));
+  hung.open({});
+  await until(async () => (await http.get('/')).text === 'Bearer t2 0');
+});
+
+it.each([undefined, 0, 'soon'])('renews a token whose expires_in is %s after five minutes', async (expires_in) => {
+  const skip = movableClock();
+  const tokens = await tokenServer(() => ({ expires_in }));
+  const { http } = await proxyWith({ to: { http: (await api()).url, auth: tokens.auth() } });
+  await http.get('/').expect('Bearer t1 0');
+  skip('4m');
+  await http.get('/').expect('Bearer t1 0');
+  skip('1m');
+  await until(async () => (await http.get('/')).text === 'Bearer t2 0');
 });
 
 it('has the password grant, for a client with no secret too', async () => {

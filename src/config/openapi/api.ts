@@ -5,6 +5,7 @@ import type { Contract } from '../../mediation/openapi/contract.js';
 import { judgesOf } from '../../mediation/openapi/judges.js';
 import { isHopByHop } from '../../proxy/end-to-end.js';
 import { reasonOf } from '../../proxy/fault.js';
+import { credentialHeaders } from '../logins.js';
 import { ConfigError, formatProblem } from '../problems.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
 import { Bundle, type Version } from './bundle.js';
@@ -47,8 +48,8 @@ export async function readApi(from: OpenApiSource, directory: string, shownFolde
   stopAtMistakes();
 
   const schemas = new RequestSchemas(bundle, await metaCheckFor('2020-12'));
-  const keyHeader = from.auth?.apiKey?.header.toLowerCase();
-  const isUnseen = (name: string) => UNSEEN_HEADERS.test(name) || isHopByHop(name) || name === keyHeader;
+  const credentials = credentialHeaders(from.auth);
+  const isUnseen = (name: string) => UNSEEN_HEADERS.test(name) || isHopByHop(name) || credentials.includes(name);
   const reader = new OperationReader(bundle, schemas, isUnseen);
   const chosenBase = from.basePath?.replace(/\/$/, '');
   const base = chosenBase ?? reader.baseOf(bundle.root) ?? '';

@@ -89,7 +89,7 @@ function* partsOf(
 ): Generator<Part> {
   const { from, operations = {}, ...shared } = written;
   const { auth, rateLimit, cors, publishAt } = from;
-  const facade: Facade = { contract: api.contract, published: api.published };
+  const facade: Facade = { name, contract: api.contract, published: api.published };
   const route = (path: string, method: string) => ({
     http: asRoute(path),
     methods: [method],

@@ -1,6 +1,6 @@
 // Turns the `security` of an OpenAPI operation into the logins that the proxy's `auth` enforces.
 import { isObject, memberOf, type Json } from '../../formats/json.js';
-import { loginBy, type AuthMethod, type Login } from '../logins.js';
+import { loginBy, SIGNATURE_HEADERS, type AuthMethod, type Login } from '../logins.js';
 import type { OpenApiSource } from '../schema/http-endpoints.js';
 import type { CallerAuth } from '../schema/security.js';
 import type { Bundle, Node } from './bundle.js';
@@ -63,7 +63,7 @@ export function loginsFor(security: Security, checks: Checks): { logins?: Login[
   const usable = whole.length > 0 ? whole : alternatives;
   const { auth } = checks;
   if (!auth || usable.length === 0 || usable.some(({ methods }) => methods.length === 0)) return {};
-  return { logins: usable.map(({ methods, scopes }) => loginBy(methods, scopes, auth)) };
+  return { logins: usable.map(({ methods, scopes }) => loginBy(methods, scopes)) };
 }
 
 /** What the proxy can check of one alternative, and what it lacks for the rest. */
@@ -113,6 +113,8 @@ function proofOfKey(scheme: Node, auth: CallerAuth): Proof {
   if (scheme.in !== 'header') return { lacking: 'is a key outside the headers, where "auth" does not look' };
   const header = lowerCase(scheme.name);
   if (header === keyHeaderOf(auth)) return { by: 'apiKey' };
+  // OpenAPI has no scheme for a signature, so documents describe its header as a key.
+  if (auth.hmac && header === SIGNATURE_HEADERS[auth.hmac.form][0]) return { by: 'hmac' };
   // Swagger 2 had no bearer scheme, so many documents describe a token in this way.
   if (header === 'authorization' && auth.jwt) return { by: 'jwt' };
   return { lacking: `needs "auth.apiKey" with the header ${textOf(scheme.name)}` };

@@ -1,4 +1,4 @@
-// The rules for ports, routes, and the placeholders and hosts of targets.
+// The rules for ports, routes and rate limits, and the placeholders, hosts and signatures of targets.
 import { isLoopback } from '../loopback.js';
 import { parameterNames, routeShape } from '../route-patterns.js';
 import { destinationOf } from '../messaging/destinations.js';
@@ -7,6 +7,7 @@ import type { Config } from '../schema/index.js';
 import { suggestion } from '../suggest.js';
 import { suppliedValues } from '../supplied-hosts.js';
 import { membersOf, placeholdersOf, stepsOf, targetsOf, writtenTargetsOf } from '../targets.js';
+import { isTemplate } from '../target-templates.js';
 import { hostVariablesOf } from '../url-template.js';
 
 export function* checkHttp(config: Config): Generator<Finding> {
@@ -20,6 +21,8 @@ export function* checkHttp(config: Config): Generator<Finding> {
   yield* checkRoutes(config);
   yield* checkPlaceholders(config);
   yield* checkHosts(config);
+  yield* checkRateLimits(config);
+  yield* checkWebhookIds(config);
 }
 
 function* checkRoutes({ proxies, http, admin }: Config): Generator<Finding> {
@@ -39,6 +42,25 @@ function* checkRoutes({ proxies, http, admin }: Config): Generator<Finding> {
     byShape.set(shape, [...earlier, { name, methods: from.methods }]);
     if (limits.maxBody > limits.maxBuffered) {
       yield { path: ['proxies', name, 'limits', 'maxBody'], message: 'is more than limits.maxBuffered' };
+    }
+  }
+}
+
+function* checkRateLimits({ proxies }: Config): Generator<Finding> {
+  for (const [name, { from }] of Object.entries(proxies)) {
+    if (!('http' in from) || typeof from.rateLimit?.by !== 'object' || from.auth?.jwt) continue;
+    const path = ['proxies', name, 'from', 'rateLimit', 'by'];
+    yield { path, message: 'counts by a claim, which needs "auth.jwt"' };
+  }
+}
+
+function* checkWebhookIds(config: Config): Generator<Finding> {
+  for (const { path, target } of targetsOf(config)) {
+    if (!('http' in target) || target.sign?.form !== 'standard') continue;
+    for (const [name, value] of Object.entries(target.headers)) {
+      if (name.toLowerCase() !== 'webhook-id' || isTemplate(value)) continue;
+      const message = 'is the same for every request, so the receiver would drop all but the first; use a template';
+      yield { path: [...path, 'headers', name], message };
     }
   }
 }

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { imports } from '../../mediation/step-kind.js';
 import { mistakeInUrl } from '../url-template.js';
 import { outboundProxy } from './egress.js';
-import { backendAuth, callerAuth, clientTls, cors, rateLimit } from './security.js';
+import { backendAuth, callerAuth, clientTls, cors, rateLimit, signing } from './security.js';
 import { flag, headerName, httpMethod, integer, name, oneOrMore, secret } from './values.js';
 
 const SEGMENT = String.raw`(\{\w+\}|:\w+|[^/{}*?#\s:][^/{}*?#\s]*)`;
@@ -72,6 +72,7 @@ export const httpTarget = z
       .default({})
       .describe("Headers, each with a template. They replace the caller's."),
     auth: backendAuth.optional(),
+    sign: signing.optional(),
     tls: clientTls.optional(),
     proxy: outboundProxy
       .optional()

@@ -90,6 +90,8 @@ export type WrittenProxy = z.output<typeof proxy>;
 
 /** What the proxies that are made of one OpenAPI document have in common. */
 export interface Facade {
+  /** The name of the proxy as it is written. */
+  readonly name: string;
   readonly contract: Contract;
   /** The document as JSON, cut at each place where the caller's origin belongs. */
   readonly published: readonly string[];

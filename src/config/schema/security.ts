@@ -48,6 +48,54 @@ export const trustedProxies = z
     'Addresses and ranges of load balancers. Only from these are `X-Forwarded-*` and `Forwarded` believed and passed on.',
   );
 
+const issuer = z.strictObject({
+  jwks: httpUrl.describe("URL of the issuer's public keys."),
+  issuer: name.describe('The `iss` that a token must carry.'),
+  audience: name.describe('The `aud` that a token must carry.'),
+  scopes: oneOrMore(name.regex(/^\S+$/, 'must be one scope; write several as a list'))
+    .optional()
+    .describe('The scopes that a token must all have, in its `scope` or `scp`.'),
+  tls: clientTls.optional(),
+});
+
+const signatureForm = z
+  .enum(['github', 'stripe', 'standard'])
+  .describe("Whose headers and rules: GitHub's, Stripe's, or those of Standard Webhooks.");
+
+const STANDARD_SECRET = /^(whsec_)?([A-Za-z\d+/]{4})+([A-Za-z\d+/]{2}(==)?|[A-Za-z\d+/]{3}=?)?$/;
+
+const signingShape = z.strictObject({
+  form: signatureForm,
+  secret: oneOrMore(secret).describe('The shared secret. While it is being changed, list the new one and the old.'),
+});
+
+const hasUsableSecrets = ({ form, secret: secrets }: Signing) =>
+  form !== 'standard' || secrets.every((one) => STANDARD_SECRET.test(one));
+
+const UNUSABLE_SECRET = {
+  path: ['secret'],
+  error: 'must be base64 in the standard form, with or without whsec_ before it',
+};
+
+const hmac = signingShape
+  .extend({
+    tolerance: duration.optional().describe('How far the signed timestamp may be from our clock. 5m by default.'),
+  })
+  .refine(hasUsableSecrets, UNUSABLE_SECRET)
+  .refine(({ form, tolerance }) => form !== 'github' || tolerance === undefined, {
+    path: ['tolerance'],
+    error: "has no use, because GitHub's form has no timestamp",
+  })
+  .describe("A webhook's signature of its body, by HMAC-SHA256.");
+
+export const signing = signingShape
+  .refine(hasUsableSecrets, UNUSABLE_SECRET)
+  .refine(({ form, secret: secrets }) => form !== 'github' || secrets.length === 1, {
+    path: ['secret'],
+    error: "must be one secret, because GitHub's form holds one signature",
+  })
+  .describe('Signs the body of each request as a webhook, by HMAC-SHA256.');
+
 export const callerAuth = z
   .strictObject({
     apiKey: z
@@ -64,18 +112,12 @@ export const callerAuth = z
       .optional()
       .describe('HTTP basic authentication.'),
     jwt: z
-      .strictObject({
-        jwks: httpUrl.describe("URL of the issuer's public keys."),
-        issuer: name.describe('The `iss` that a token must carry.'),
-        audience: name.describe('The `aud` that a token must carry.'),
-        scopes: oneOrMore(name.regex(/^\S+$/, 'must be one scope; write several as a list'))
-          .optional()
-          .describe('The scopes that a token must all have, in its `scope` or `scp`.'),
-      })
+      .union([issuer, z.array(issuer).min(1, 'must not be empty')])
       .optional()
-      .describe('A signed bearer token with an expiry.'),
+      .describe('A signed bearer token with an expiry, from this issuer or from one of a list.'),
+    hmac: hmac.optional(),
   })
-  .refine((auth) => Object.keys(auth).length > 0, 'needs apiKey, basic or jwt')
+  .refine((auth) => Object.keys(auth).length > 0, 'needs apiKey, basic, jwt or hmac')
   .describe('Who is let in. A caller must pass one of the methods that are listed.');
 
 const oauth2 = z
@@ -122,11 +164,14 @@ export const rateLimit = z
     requests: integer(1, 1e9).describe('Requests allowed in each period.'),
     per: duration.prefault('1s').describe('The period.'),
     by: z
-      .enum(['caller', 'proxy'])
+      .union([
+        z.enum(['caller', 'proxy']),
+        z.strictObject({ claim: name.describe('Callers whose tokens agree in this claim share one limit.') }),
+      ])
       .default('caller')
       .describe('`caller` counts for each identity, or each address where there is no `auth`.'),
   })
-  .describe('Answers 429 beyond a rate. Each instance counts for itself.');
+  .describe('Answers 429 beyond a rate. With `redis` all instances count together, and otherwise each for itself.');
 
 export const cors = z
   .strictObject({
@@ -145,6 +190,8 @@ export const cors = z
 export type ServerTls = z.output<typeof serverTls>;
 export type ClientTls = z.output<typeof clientTls>;
 export type CallerAuth = z.output<typeof callerAuth>;
+export type Issuer = z.output<typeof issuer>;
+export type Signing = z.output<typeof signingShape>;
 export type RateLimit = z.output<typeof rateLimit>;
 export type Cors = z.output<typeof cors>;
 export type OAuth2 = z.output<typeof oauth2>;

@@ -6,10 +6,13 @@ import { buffer } from 'node:stream/consumers';
 import type { Bridge } from '../../bridge/bridge.js';
 import { ownPortOf } from '../../bridge/own-ports.js';
 import type { RunningProxy } from '../../bridge/running-proxy.js';
+import { issuersOf } from '../../config/logins.js';
+import type { CallerAuth } from '../../config/schema/security.js';
 import { escapeFor } from '../../endpoints/http/outbound/backend.js';
 import { Dispatcher } from '../../endpoints/http/inbound/dispatcher.js';
 import { headerIn } from '../../endpoints/http/headers.js';
 import { Routes } from '../../endpoints/http/routes.js';
+import { signatureHeaders } from '../../endpoints/http/signatures.js';
 import { OWN_HOST, ownPorts } from '../fence.js';
 import { TestMistake, type HttpRequest, type Observed } from '../suite.js';
 import { headersIn, rawHeadersOf } from './http.js';
@@ -26,14 +29,14 @@ export class Caller {
   constructor(private readonly bridge: Bridge) {}
 
   async call(request: HttpRequest): Promise<Observed> {
-    const { method, claims, body, port: configured = this.bridge.config.http.port } = request;
+    const { method, body, port: configured = this.bridge.config.http.port } = request;
     const path = escapeFor(/[^\x21-\x7e]/gu, request.path);
     const headers = rawHeadersOf(request);
     // A client gives no length for a GET with no body.
     if (body.length === 0 && /^(GET|HEAD)$/.test(method)) headers.length -= 2;
     if (headerIn(headers, 'host') === undefined) headers.push('Host', `localhost:${configured}`);
-    if (claims)
-      headers.push('Authorization', `Bearer ${await callerToken(claims, this.#jwtFor(configured, method, path))}`);
+    if (request.claims || request.isSigned)
+      headers.push(...(await this.#credentialsFor(request, headers, this.#authFor(configured, method, path))));
     if (!this.#servers.has(configured)) this.#servers.set(configured, this.#open(configured));
     const port = portOf(await (this.#servers.get(configured) as Promise<Server>));
     const sent = httpRequest({
@@ -77,13 +80,30 @@ export class Caller {
     return server;
   }
 
-  #jwtFor(port: number, method: string, path: string) {
+  /** The token and the signature that the request asks for, as a flat list of headers. */
+  async #credentialsFor(request: HttpRequest, headers: string[], auth: CallerAuth | undefined): Promise<string[]> {
+    const { method, path, claims, isSigned, body } = request;
+    const credentials: string[] = [];
+    if (claims) {
+      if (!auth?.jwt)
+        throw new TestMistake(`the request has a token, but no proxy with auth.jwt serves ${method} ${path}`);
+      credentials.push('Authorization', `Bearer ${await callerToken(claims, issuersOf(auth))}`);
+    }
+    if (isSigned) {
+      if (!auth?.hmac)
+        throw new TestMistake(`the request is signed, but no proxy with auth.hmac serves ${method} ${path}`);
+      const id = headerIn(headers, 'webhook-id') ?? 'msg_test';
+      const signature = Object.entries(signatureHeaders(auth.hmac, id, body));
+      credentials.push(...signature.filter(([name]) => headerIn(headers, name.toLowerCase()) === undefined).flat());
+    }
+    return credentials;
+  }
+
+  #authFor(port: number, method: string, path: string): CallerAuth | undefined {
     const routes = this.#proxiesOn(port).flatMap(({ http, context }) =>
       (http?.routes ?? []).map((route) => ({ ...route, served: context.definition.from })),
     );
     const match = new Routes(routes).match(method, path);
-    const jwt = match && 'served' in match && 'http' in match.served ? match.served.auth?.jwt : undefined;
-    if (!jwt) throw new TestMistake(`the request has a token, but no proxy with auth.jwt serves ${method} ${path}`);
-    return jwt;
+    return match && 'served' in match && 'http' in match.served ? match.served.auth : undefined;
   }
 }

@@ -1,7 +1,8 @@
 // Stands in for the token servers of backends, and for the issuers of callers' tokens.
 import { generateKeyPairSync, type KeyObject } from 'node:crypto';
+import { issuersOf } from '../../config/logins.js';
 import type { Config } from '../../config/schema/index.js';
-import type { CallerAuth } from '../../config/schema/security.js';
+import type { Issuer } from '../../config/schema/security.js';
 import type { Target } from '../../config/schema/targets.js';
 import { targetsOf } from '../../config/targets.js';
 import type { Stub } from '../suite.js';
@@ -31,7 +32,7 @@ function jsonAt(urls: readonly string[], value: () => object): Stub {
 export function issuerStubs(config: Config): Stub[] {
   const tokenUrls = targetsOf(config).flatMap(({ target }) => tokenUrlOf(target) ?? []);
   const keySetUrls = Object.values(config.proxies).flatMap(({ from }) =>
-    'http' in from ? (from.auth?.jwt?.jwks ?? []) : [],
+    'http' in from ? issuersOf(from.auth).map(({ jwks }) => jwks) : [],
   );
   return [
     jsonAt(tokenUrls, () => ({ access_token: 'test-token', token_type: 'Bearer' })),
@@ -39,11 +40,9 @@ export function issuerStubs(config: Config): Stub[] {
   ];
 }
 
-/** A token that these settings accept, unless `claims` gives another issuer, audience or expiry. */
-export async function callerToken(
-  claims: object,
-  { issuer, audience }: NonNullable<CallerAuth['jwt']>,
-): Promise<string> {
+/** A token of the issuer that `claims` names, or else of the first. It is accepted unless `claims` gives a reason. */
+export async function callerToken(claims: Record<string, unknown>, issuers: readonly Issuer[]): Promise<string> {
+  const { issuer, audience } = issuers.find((one) => one.issuer === claims.iss) ?? (issuers[0] as Issuer);
   const { SignJWT } = await import('jose');
   const payload = { iss: issuer, aud: audience, exp: Math.floor(Date.now() / 1000) + 3600, ...claims };
   return new SignJWT(payload).setProtectedHeader({ alg: 'ES256' }).sign(keyPair().privateKey);

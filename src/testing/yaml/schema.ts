@@ -130,6 +130,7 @@ const request = z
         .record(z.string(), z.unknown())
         .optional()
         .describe("The claims of a bearer token that the proxy's `auth.jwt` accepts."),
+      signed: flag.optional().describe("True signs the body as the proxy's `auth.hmac` asks."),
     }),
     z.strictObject({ queue: name.describe('The queue that the message is sent to.'), ...toConsumer }),
     z.strictObject({ topic: name.describe('The topic that the message is published to.'), ...toConsumer }),

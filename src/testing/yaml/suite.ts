@@ -103,7 +103,15 @@ function requestOf(written: WrittenRequest, fileAt: FileAt): Request {
   const message = messageOf(written, 'http' in written, fileAt);
   if ('http' in written) {
     const [method = (written.body ?? written.file) === undefined ? 'GET' : 'POST', path] = splitAddress(written.http);
-    return { ...message, kind: 'http', method, path, port: written.port, claims: written.token };
+    return {
+      ...message,
+      kind: 'http',
+      method,
+      path,
+      port: written.port,
+      claims: written.token,
+      isSigned: written.signed,
+    };
   }
   const { proxy, oneWay, correlationId, priority, type, group } = written;
   const [kind, name] = 'queue' in written ? (['queue', written.queue] as const) : (['topic', written.topic] as const);

@@ -1,16 +1,15 @@
 // Lets in only the callers that prove who they are.
-import type { IncomingHttpHeaders } from 'node:http';
-import type { AuthMethod, Login } from '../../../config/logins.js';
+import { SIGNATURE_HEADERS, type AuthMethod, type Login } from '../../../config/logins.js';
 import type { CallerAuth } from '../../../config/schema/security.js';
 import { digestOf } from '../../../proxy/digest.js';
 import { Fault } from '../../../proxy/fault.js';
-import type { FetchDocument } from '../egress/fetch.js';
 import type { Guard, HttpCall, Proof } from '../inbound/http-call.js';
+import type { JwtVerifier } from './jwt.js';
 
 /** One method of `auth`, ready for use. */
 interface Verifier {
-  /** Undefined if the headers do not prove who the caller is. It may throw a Fault that says why not. */
-  verify(headers: IncomingHttpHeaders): Proof | undefined | Promise<Proof | undefined>;
+  /** Undefined if the request does not prove who the caller is. It may throw a Fault that says why not. */
+  verify(call: HttpCall): Proof | undefined | Promise<Proof | undefined>;
   /** Its part of `WWW-Authenticate`. */
   readonly challenge: string;
 }
@@ -19,11 +18,16 @@ export type Verifiers = Partial<Record<AuthMethod, Verifier>>;
 
 const BEARER_CHALLENGE = 'Bearer realm="replyway"';
 
-export async function verifiersOf({ apiKey, basic, jwt }: CallerAuth, fetchKeys: FetchDocument): Promise<Verifiers> {
+/** Whoever has a webhook's secret is one caller, whichever of the secrets it signs with. */
+const SIGNER: Proof = { identity: 'signer', proven: {} };
+
+/** `tokens` is for `auth.jwt`. */
+export async function verifiersOf({ apiKey, basic, hmac }: CallerAuth, tokens?: JwtVerifier): Promise<Verifiers> {
   return {
     apiKey: apiKey && keyVerifier(apiKey),
     basic: basic && passwordVerifier(basic),
-    jwt: jwt && (await tokenVerifier(jwt, fetchKeys)),
+    jwt: tokens && tokenVerifier(tokens),
+    hmac: hmac && (await signatureVerifier(hmac)),
   };
 }
 
@@ -33,8 +37,10 @@ function keyVerifier({ keys, header }: NonNullable<CallerAuth['apiKey']>): Verif
     named.map(([user, key]) => [digestOf(key), { identity: `key:${digestOf(digestOf(key))}`, proven: { user } }]),
   );
   return {
-    verify: ({ [header.toLowerCase()]: key }) =>
-      typeof key === 'string' ? proofs.get(digestOf(Buffer.from(key, 'latin1'))) : undefined,
+    verify({ request }) {
+      const key = request.headers[header.toLowerCase()];
+      return typeof key === 'string' ? proofs.get(digestOf(Buffer.from(key, 'latin1'))) : undefined;
+    },
     challenge: `ApiKey header="${header}"`,
   };
 }
@@ -47,20 +53,31 @@ function passwordVerifier({ users }: NonNullable<CallerAuth['basic']>): Verifier
     ]),
   );
   return {
-    verify: ({ authorization }) =>
-      proofs.get(digestOf(Buffer.from(credentialsFor('Basic', authorization) ?? '', 'base64'))),
+    verify: ({ request }) =>
+      proofs.get(digestOf(Buffer.from(credentialsFor('Basic', request.headers.authorization) ?? '', 'base64'))),
     challenge: 'Basic realm="replyway", charset="UTF-8"',
   };
 }
 
-async function tokenVerifier(jwt: NonNullable<CallerAuth['jwt']>, fetchKeys: FetchDocument): Promise<Verifier> {
-  const verifyToken = (await import('./jwt.js')).jwtVerifier(jwt, fetchKeys);
+function tokenVerifier(tokens: JwtVerifier): Verifier {
   return {
-    verify({ authorization }) {
-      const token = credentialsFor('Bearer', authorization);
-      return token === undefined ? undefined : verifyToken(token);
+    verify({ request, exchange }) {
+      const token = credentialsFor('Bearer', request.headers.authorization);
+      return token === undefined ? undefined : tokens.verify(token, exchange);
     },
     challenge: BEARER_CHALLENGE,
+  };
+}
+
+async function signatureVerifier(hmac: NonNullable<CallerAuth['hmac']>): Promise<Verifier> {
+  const { verifySignature } = await import('./hmac.js');
+  return {
+    verify({ request, signedBody }) {
+      if (!signedBody) return undefined;
+      verifySignature(hmac, request.headers, signedBody);
+      return SIGNER;
+    },
+    challenge: `HMAC header="${SIGNATURE_HEADERS[hmac.form][0]}"`,
   };
 }
 
@@ -70,17 +87,18 @@ export function authentication(verifiers: Verifiers, logins: readonly Login[]): 
   const challenges = [...methods].flatMap((method) => verifiers[method]?.challenge ?? []);
 
   return async (call) => {
-    const attempt = new Attempt(verifiers, call.request.headers);
+    const attempt = new Attempt(verifiers, call);
     let lackedScopes: readonly string[] | undefined;
     for (const login of logins) {
       const proof = await attempt.proofFor(login);
       if (!proof) continue;
-      if (login.scopes.every((scope) => proof.scopes?.includes(scope))) {
+      const scopes = proof.requiredScopes ? [...proof.requiredScopes, ...login.scopes] : login.scopes;
+      if (scopes.every((scope) => proof.scopes?.includes(scope))) {
         call.identity = proof.identity;
         call.proven = proof.proven;
         return;
       }
-      lackedScopes ??= login.scopes;
+      lackedScopes ??= scopes;
     }
     if (lackedScopes) throw insufficientScope(call, lackedScopes);
     const fault = attempt.fault ?? new Fault('unauthorized', 'not-sent', 'the credentials are missing or wrong');
@@ -97,7 +115,7 @@ class Attempt {
 
   constructor(
     private readonly verifiers: Verifiers,
-    private readonly headers: IncomingHttpHeaders,
+    private readonly call: HttpCall,
   ) {}
 
   /** What all the methods of a login prove together. Undefined if any of them fails. */
@@ -105,7 +123,7 @@ class Attempt {
     let together: Proof | undefined;
     for (const method of methods) {
       try {
-        if (!(method in this.#proofs)) this.#proofs[method] = await this.verifiers[method]?.verify(this.headers);
+        if (!(method in this.#proofs)) this.#proofs[method] = await this.verifiers[method]?.verify(this.call);
       } catch (error) {
         this.#proofs[method] = undefined;
         this.fault = Fault.from(error);
@@ -121,7 +139,7 @@ class Attempt {
 
 /** The refusal of RFC 6750, section 3.1. */
 function insufficientScope(call: HttpCall, scopes: readonly string[]): Fault {
-  const needed = scopes.join(' ');
+  const needed = [...new Set(scopes)].join(' ');
   const quotable = needed.replace(/[^\x20-\x7e]|["\\]/g, '');
   challenge(call, [`${BEARER_CHALLENGE}, error="insufficient_scope", scope="${quotable}"`]);
   return new Fault('forbidden', 'not-sent', `insufficient_scope: the token needs the scope ${needed}`);
@@ -129,13 +147,6 @@ function insufficientScope(call: HttpCall, scopes: readonly string[]): Fault {
 
 function challenge({ response }: HttpCall, challenges: readonly string[]): void {
   if (!response.headersSent) response.setHeader('WWW-Authenticate', challenges);
-}
-
-/** The caller's credentials are for the bridge, and go no further. */
-export function credentialHeaders(auth: CallerAuth | undefined): string[] {
-  return [auth?.apiKey?.header.toLowerCase(), (auth?.basic ?? auth?.jwt) && 'authorization'].filter(
-    (name) => name !== undefined,
-  );
 }
 
 export function credentialsFor(scheme: string, authorization: string | undefined): string | undefined {

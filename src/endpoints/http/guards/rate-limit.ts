@@ -1,28 +1,28 @@
 // The guard that answers 429 beyond a proxy's `rateLimit`.
 import type { RateLimit } from '../../../config/schema/security.js';
 import { formatDuration } from '../../../proxy/durations.js';
+import { andThen } from '../../../proxy/eventually.js';
 import { Fault } from '../../../proxy/fault.js';
-import type { Guard } from '../inbound/http-call.js';
+import { callerAddressOf } from '../inbound/caller-address.js';
+import type { Guard, HttpCall } from '../inbound/http-call.js';
+import { EVERYONE, type RateCounter } from './rate-counters.js';
 
-/** Callers beyond this many in one period share one allowance, so that changing address cannot fill the memory. */
-const MOST_CALLERS = 100_000;
+export async function rateLimit({ requests, per, by }: RateLimit, counter: RateCounter): Promise<Guard> {
+  const callerOf = await callerFinderFor(by);
+  return (call) =>
+    andThen(counter.add(callerOf(call)), ({ count, timeLeft }) => {
+      if (count <= requests) return;
+      call.response.setHeader('Retry-After', Math.max(1, Math.ceil(timeLeft / 1000)));
+      throw new Fault('rate-limited', 'not-sent', `the limit is ${requests} requests in ${formatDuration(per)}`);
+    });
+}
 
-/** A fixed window for the whole proxy: all counts are dropped together when it ends, so there is no timer. */
-export function rateLimit({ requests, per, by }: RateLimit): Guard {
-  let counts = new Map<string, number>();
-  let windowEndsAt = 0;
-  return ({ request, response, identity }) => {
-    const now = performance.now();
-    if (now >= windowEndsAt) {
-      counts = new Map<string, number>();
-      windowEndsAt = now + per;
-    }
-    const caller = by === 'proxy' ? '' : (identity ?? request.socket.remoteAddress ?? '');
-    const key = counts.has(caller) || counts.size < MOST_CALLERS ? caller : '';
-    const count = (counts.get(key) ?? 0) + 1;
-    counts.set(key, count);
-    if (count <= requests) return;
-    response.setHeader('Retry-After', Math.ceil((windowEndsAt - now) / 1000));
-    throw new Fault('rate-limited', 'not-sent', `the limit is ${requests} requests in ${formatDuration(per)}`);
-  };
+const identityOrAddress = ({ identity, request }: HttpCall) => identity ?? callerAddressOf(request) ?? EVERYONE;
+
+/** Gives what names the allowance that a call counts against. A caller that lacks the claim has its own. */
+async function callerFinderFor(by: RateLimit['by']): Promise<(call: HttpCall) => string> {
+  if (by === 'proxy') return () => EVERYONE;
+  if (by === 'caller') return identityOrAddress;
+  const holderOf = (await import('./claim-holders.js')).claimHolders(by.claim);
+  return (call) => holderOf(call) ?? identityOrAddress(call);
 }

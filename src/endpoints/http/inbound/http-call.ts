@@ -12,6 +12,8 @@ export interface HttpCall {
   readonly exchange: Exchange;
   /** Set where the caller asks for its replies as server-sent events. */
   readonly replyEvents?: ReplyEvents;
+  /** The body as it came, where a signature must be checked. It is read before the guards run. */
+  signedBody?: Buffer;
   /** Who the caller proved to be. Stable for a caller, and no secret. Absent where the proxy has no `auth`. */
   identity?: string;
   /** What steps may learn of that caller. */
@@ -24,7 +26,9 @@ export interface HttpCall {
 export interface Proof extends Required<Pick<HttpCall, 'identity' | 'proven'>> {
   /** What a token allows. */
   readonly scopes?: readonly string[];
+  /** What the configuration asks of every token of its issuer. */
+  readonly requiredScopes?: readonly string[];
 }
 
-/** Runs before the body is read. It throws or rejects with a Fault to turn the caller away. */
+/** Runs before the body is read, unless that is signed. It throws or rejects with a Fault to turn the caller away. */
 export type Guard = (call: HttpCall) => void | Promise<void>;

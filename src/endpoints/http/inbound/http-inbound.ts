@@ -46,6 +46,8 @@ export interface HttpInboundParts {
   readonly guards: readonly Guard[];
   /** Lower-case names of the headers that the guards have used up. */
   readonly consumedHeaders: readonly string[];
+  /** The header that holds a webhook's signature, in lower case. Only a request that has it is read before the guards. */
+  readonly signatureHeader?: string;
   /** A request may go on to an HTTP backend, which is told who the caller is. */
   readonly callsBackend: boolean;
   /** Steps may look up who the caller is. */
@@ -82,7 +84,7 @@ export class HttpInbound {
     // In a user's own app, the caller may have left while earlier middleware ran.
     if (request.socket.destroyed) return;
     if (!response.socket) closeWithItsConnection(response);
-    const { proxy, timeout, limits, guards, serve, events } = this.parts;
+    const { proxy, timeout, limits, guards, signatureHeader, serve, events } = this.parts;
     const given = request.headers['x-request-id'];
     const requestId = requestIdOf(given === undefined ? {} : { [REQUEST_ID_HEADER]: given });
     let exchange: Exchange | undefined;
@@ -101,11 +103,13 @@ export class HttpInbound {
       admitted = call;
       const entry = this.requests.add(exchange);
       response.on('close', () => this.#leave(entry, memory));
+      const bytes = () => this.#bodyOf(call, memory);
+      if (signatureHeader && request.headers[signatureHeader] !== undefined) {
+        this.#askForBody(call, memory);
+        call.signedBody = await bytes();
+      }
       for (const guard of guards) await exchange.race(Promise.resolve(guard(call)), 'not-sent', 'check of the caller');
-      if (Number(request.headers['content-length']) > limits.maxBody) throw tooLarge(limits.maxBody);
-      memory.take(0);
-      if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
-      const bytes = () => readBody(request, limits.maxBody, memory, call.exchange);
+      this.#askForBody(call, memory);
       const whole = async () => {
         const details = this.parts.hasSteps ? withCaller(call) : http;
         let body = await bytes();
@@ -128,10 +132,23 @@ export class HttpInbound {
     exchange?.finish();
     // From here the call holds only what is still to be written.
     message = undefined;
+    if (admitted?.signedBody) admitted.signedBody = undefined;
     const unsent = response.writableLength;
     exchange?.memory?.keep(unsent);
     if (unsent > LARGE_RESPONSE && !response.destroyed)
       response.setTimeout(SLOW_READER_TIMEOUT, () => response.destroy());
+  }
+
+  /** Throws a Fault where there is no room for the body. */
+  #askForBody({ request, response }: HttpCall, memory: Lease): void {
+    const { maxBody } = this.parts.limits;
+    if (Number(request.headers['content-length']) > maxBody) throw tooLarge(maxBody);
+    memory.take(0);
+    if (request.headers.expect !== undefined && awaitsContinue.delete(request)) response.writeContinue();
+  }
+
+  #bodyOf({ request, exchange, signedBody }: HttpCall, memory: Lease): Promise<Buffer> {
+    return signedBody ? Promise.resolve(signedBody) : readBody(request, this.parts.limits.maxBody, memory, exchange);
   }
 
   #leave(entry: Entry<Exchange>, memory: Lease): void {

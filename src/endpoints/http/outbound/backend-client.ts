@@ -16,6 +16,8 @@ export interface RequestHead {
   readonly path: string;
   /** A flat list of names and values. */
   readonly headers: string[];
+  /** The id of the broker's message that the request was made from. It is not sent. */
+  readonly messageId?: string;
 }
 
 /** What a sink can do to the response that it is getting. */

@@ -86,7 +86,7 @@ export class Backend {
       throw new Fault('bad-request', 'not-sent', `${JSON.stringify(method)} is not a method that can be passed on`);
     }
     const { origin, path } = this.#placeFor(request);
-    return { method, origin, path, headers: this.#headersFor(request, isLeftOut) };
+    return { method, origin, path, headers: this.#headersFor(request, isLeftOut), messageId: request.jms?.messageId };
   }
 
   #headersFor(request: Message, isLeftOut: (name: string) => boolean): string[] {

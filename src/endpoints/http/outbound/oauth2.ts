@@ -1,4 +1,5 @@
 // Gets, keeps and renews the OAuth2 access token of an HTTP target.
+import type { Logger } from 'pino';
 import type { OAuth2 } from '../../../config/schema/security.js';
 import { Exchange } from '../../../proxy/exchange.js';
 import { Fault, reasonOf, type ErrorReply } from '../../../proxy/fault.js';
@@ -7,18 +8,24 @@ import { withHeaders, type Message } from '../../../proxy/message.js';
 import type { Outcome } from '../../../proxy/outcome.js';
 import { textOf } from '../../../formats/text.js';
 import { basicAuthorization } from '../egress/proxy-choice.js';
+import { Renewable, type Fetched } from '../renewable.js';
 
 const TOKEN_TIMEOUT = 10_000;
 /** A token is renewed when a tenth of its life is left, or this much if that is less. */
 const RENEWAL_MARGIN = 30_000;
+/** A token with no `expires_in` is renewed after the first of these, and used up to the second if that fails. */
+const UNDATED_RENEWED_AFTER = 300_000;
+const UNDATED_USABLE_FOR = 3_600_000;
+/** Once a backend has refused a new token too, its 401 is not about the token, and asks for no other for this long. */
+const PAUSE_AFTER_SECOND_401 = 10_000;
 /** Credentials that were refused are not sent again for this long, since repeating them can lock an account. */
 const PAUSE_AFTER_REFUSAL = 2000;
 /** The codes of RFC 6749. Nothing else in an answer is logged, because a server may repeat what it was sent. */
 const ERROR_CODE = /^(invalid_(request|client|grant|scope)|unauthorized_client|unsupported_grant_type)$/;
 
+/** An object, so that a token is told from the next even if the server gives the same text again. */
 interface Token {
-  readonly value: string;
-  readonly renewAt: number;
+  readonly text: string;
 }
 
 /** Calls the backend. Unless `isLast`, a 401 will be followed by another try, and must not reach the caller. */
@@ -26,42 +33,45 @@ type Send = (request: Message, isLast: boolean) => Promise<Outcome>;
 
 /** The access token of one OAuth2 client. All calls share it, and share the one request that renews it. */
 export class Tokens {
-  #token: Token | undefined;
-  #renewal: Promise<Token> | undefined;
+  readonly #token: Renewable<Token>;
+  /** Until then, a 401 is passed on. */
+  #keepsTokenUntil = 0;
   #refusal: { readonly fault: Fault; readonly until: number } | undefined;
   #refreshToken: string | undefined;
 
   constructor(
     private readonly settings: OAuth2,
     private readonly server: { readonly handler: Handler; close(): Promise<void> },
+    log: Logger,
   ) {
+    this.#token = new Renewable(
+      () => this.#fetch(),
+      (error) =>
+        log.warn(
+          `an access token cannot be renewed, so the last one stays in use: ${reasonOf(Fault.from(error).cause)}`,
+        ),
+    );
     this.#refreshToken = settings.refreshToken;
   }
 
   /** Sends a request with the token, and once more with a new one if the backend answers 401. */
   async authorize(request: Message, exchange: Exchange, send: Send): Promise<Outcome> {
-    const withToken = ({ value }: Token) => ({
-      ...request,
-      headers: withHeaders(request.headers, { Authorization: `Bearer ${value}` }),
-    });
+    const sendWith = ({ text }: Token, isLast: boolean) =>
+      send({ ...request, headers: withHeaders(request.headers, { Authorization: `Bearer ${text}` }) }, isLast);
     const token = await this.#current(exchange);
-    let refusal: ErrorReply | undefined;
+    if (this.#keepsToken) return sendWith(token, true);
+
+    const first = sendWith(token, false);
+    const refusal = await refusalIn(first);
+    if (!refusal) return first;
+    if (!this.#keepsToken) this.#token.discard(token);
     try {
-      const outcome = await send(withToken(token), false);
-      if (outcome.replies[0]?.status !== 401) return outcome;
-      refusal = outcome.errorReply;
-    } catch (error) {
-      const { backendStatus, errorReply } = Fault.from(error).facts;
-      if (backendStatus !== 401) throw error;
-      refusal = errorReply;
-    }
-    // Another call may have replaced it already.
-    if (this.#token === token) this.#token = undefined;
-    try {
-      return await send(withToken(await this.#current(exchange)), true);
+      const second = sendWith(await this.#current(exchange), true);
+      if (await refusalIn(second)) this.#keepsTokenUntil = performance.now() + PAUSE_AFTER_SECOND_401;
+      return await second;
     } catch (error) {
       const fault = Fault.from(error).after('sent');
-      throw fault.facts.errorReply ? fault : fault.with({ errorReply: refusal });
+      throw fault.facts.errorReply ? fault : fault.with({ errorReply: refusal.errorReply });
     }
   }
 
@@ -69,17 +79,19 @@ export class Tokens {
     return this.server.close();
   }
 
+  get #keepsToken(): boolean {
+    return performance.now() < this.#keepsTokenUntil;
+  }
+
   #current(exchange: Exchange): Token | Promise<Token> {
-    const now = performance.now();
-    if (this.#token && now < this.#token.renewAt) return this.#token;
-    if (this.#refusal && now < this.#refusal.until) throw this.#refusal.fault;
-    this.#renewal ??= this.#renew(exchange.id).finally(() => (this.#renewal = undefined));
-    return exchange.race(this.#renewal, 'not-sent', 'access token');
+    const token = this.#token.current(exchange);
+    return token instanceof Promise ? exchange.race(token, 'not-sent', 'access token') : token;
   }
 
   /** Fetches a token in an exchange of its own, so that a caller who leaves does not cancel it for the others. */
-  async #renew(requestId: string): Promise<Token> {
-    const exchange = new Exchange(requestId, TOKEN_TIMEOUT);
+  async #fetch(): Promise<Fetched<Token>> {
+    if (this.#refusal && performance.now() < this.#refusal.until) throw this.#refusal.fault;
+    const exchange = new Exchange('access-token', TOKEN_TIMEOUT);
     const { replies } = await this.server
       .handler(this.#request(), exchange)
       .catch((error: Fault) => Promise.reject(noToken(reasonOf(error.cause ?? error))))
@@ -96,9 +108,7 @@ export class Tokens {
     }
     if (typeof value !== 'string' || !/^[\x20-\x7e]+$/.test(value)) throw noToken('its answer has no access_token');
     if (this.#refreshToken && typeof next === 'string' && next) this.#refreshToken = next;
-    const life = Number(seconds ?? NaN) * 1000;
-    const renewAt = life > 0 ? exchange.startedAt + life - Math.min(life / 10, RENEWAL_MARGIN) : Infinity;
-    return (this.#token = { value, renewAt });
+    return { value: { text: value }, ...timesOf(exchange.startedAt, Number(seconds) * 1000) };
   }
 
   #request(): Message {
@@ -120,6 +130,25 @@ export class Tokens {
       contentType: 'application/x-www-form-urlencoded',
       headers: { Accept: 'application/json', ...(login && { Authorization: login }) },
     };
+  }
+}
+
+/** `life` is what the server said, which may be nothing. */
+function timesOf(askedAt: number, life: number): Omit<Fetched<Token>, 'value'> {
+  const isDated = Number.isFinite(life) && life > 0;
+  if (!isDated) return { renewAt: askedAt + UNDATED_RENEWED_AFTER, expiresAt: askedAt + UNDATED_USABLE_FOR };
+  const expiresAt = askedAt + life;
+  return { renewAt: expiresAt - Math.min(life / 10, RENEWAL_MARGIN), expiresAt };
+}
+
+/** Undefined unless the backend answered 401, which a one-way request reports as a fault. */
+async function refusalIn(attempt: Promise<Outcome>): Promise<{ errorReply?: ErrorReply } | undefined> {
+  try {
+    const outcome = await attempt;
+    return outcome.replies[0]?.status === 401 ? outcome : undefined;
+  } catch (error) {
+    const { facts } = Fault.from(error);
+    return facts.backendStatus === 401 ? facts : undefined;
   }
 }
 

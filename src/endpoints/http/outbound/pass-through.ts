@@ -26,8 +26,8 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
   const { target, tokens } = link;
   const backend = new Backend(link);
   const client = link.openClient(backend.origin);
-  // A request that may be sent again with a new token must be kept.
-  const mayStream = !tokens && backend.origin !== undefined;
+  // A request that may be sent again with a new token must be kept, and one that is signed must be read first.
+  const mayStream = !tokens && !target.sign && backend.origin !== undefined;
 
   const serve: CallServer = async (call, reader) => {
     const { request, exchange } = call;
