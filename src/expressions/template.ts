@@ -1,10 +1,10 @@
 // Text with `{{ expression }}` in it.
-import { abridged, joinWithin } from '../formats/limits.js';
+import { abridged, tooMuchOutput } from '../formats/limits.js';
 import { loadLibxml2 } from '../formats/xml/libxml2.js';
 import { assertWellFormed } from '../formats/xml/parse.js';
 import type { Scene } from './scene.js';
 import { compileExpression, compileOneValue } from './compile.js';
-import { asPlainText, type Escaping } from './escaping/escaping.js';
+import { asPlainText, type Escaping, type Writer } from './escaping/escaping.js';
 import { inXml } from './escaping/xml.js';
 import type { Expression, ExpressionOptions } from './expression.js';
 
@@ -13,6 +13,13 @@ export type Template = (scene: Scene, limit?: number) => string;
 
 /** A template, or a number or boolean that keeps its type. */
 export type Assigned = string | number | boolean;
+
+/** One `{{ }}` of a template, with the literal text that follows it. */
+interface Hole {
+  readonly expression: Expression;
+  readonly write: Writer['write'];
+  readonly after: string;
+}
 
 /** Quoted text hides a `}}`. A formula's may hold escapes, and XPath's has none. */
 const IN_FORMULA = String.raw`(?:'(?:\\[^]|[^'\\])*'|"(?:\\[^]|[^"\\])*"|[^'"])*?`;
@@ -43,27 +50,26 @@ export async function compileTemplate(
   options: ExpressionOptions,
   escaping: Escaping = asPlainText,
 ): Promise<Template> {
-  const pieces: Template[] = [];
-  let before = '';
   const parts = splitTemplate(template);
-  for (const [index, part] of parts.entries()) {
-    if (index % 2 === 0) {
-      before += part;
-      pieces.push(() => part);
-    } else {
-      const expression = await compileOneValue(part, options);
-      const place = {
-        before,
-        expression: part.trim(),
-        after: parts[index + 1] ?? '',
-        isLast: index === parts.length - 2,
-      };
-      const { write, opening = '' } = escaping(place);
-      before = opening;
-      pieces.push((scene) => write(expression(scene)));
-    }
+  const holes: Hole[] = [];
+  let before = parts[0] as string;
+  for (let index = 1; index < parts.length; index += 2) {
+    const [source = '', after = ''] = parts.slice(index, index + 2);
+    const expression = await compileOneValue(source, options);
+    const isLast = index === parts.length - 2;
+    const { write, opening = '' } = escaping({ before, expression: source.trim(), after, isLast });
+    holes.push({ expression, write, after });
+    before = opening + after;
   }
-  return (scene, limit = scene.run.maxBody) => joinWithin(limit, pieces, (piece) => piece(scene));
+  return (scene, limit = scene.run.maxBody) => {
+    let text = parts[0] as string;
+    for (const { expression, write, after } of holes) {
+      if (text.length > limit) break;
+      text += write(expression(scene)) + after;
+    }
+    if (text.length > limit) throw tooMuchOutput(limit);
+    return text;
+  };
 }
 
 /** The expression of a template that is one `{{ }}` and nothing else. */

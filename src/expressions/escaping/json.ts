@@ -3,7 +3,8 @@ import { JSON_NUMBER } from '../../formats/json.js';
 import { jsonTextIn, stringOf, type Value } from '../values.js';
 import type { Escaping } from './escaping.js';
 
-const NEEDS_ESCAPE = /["\\\p{Cc}\p{Cs}]/u;
+/** A quote, a backslash, a control character or a surrogate. Naming the other characters is the quickest test. */
+const NEEDS_ESCAPE = /[^ !#-[\]-\ud7ff\ue000-\uffff]/;
 
 export function inJsonString(value: Value): string {
   const text = stringOf(value);
