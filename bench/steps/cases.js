@@ -85,7 +85,6 @@ export const CASES = [
     format: 'xml',
     steps: [{ xslt: pathOf('order.xsl') }],
     library: libxsltAlone(pathOf('order.xsl')),
-    isAlwaysInWorker: true,
   },
   {
     title: 'forEach',

@@ -2,7 +2,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 
-const ROUNDS = 3;
+const ROUNDS = 7;
+const WARM_UP_ROUNDS = 8;
 
 /** Linux gives each thread's time on a core in nanoseconds. */
 function childMicroseconds() {
@@ -35,11 +36,19 @@ async function round(operation, atOnce, milliseconds) {
   return (microsecondsSoFar() - before) / count;
 }
 
-/** The microseconds of one call: the median of a few rounds, after a warm-up. */
-export async function cpuOf(operation, atOnce, milliseconds) {
-  await round(operation, atOnce, 0);
-  await round(operation, atOnce, milliseconds * 4);
-  const rounds = [];
-  while (rounds.length < ROUNDS) rounds.push(await round(operation, atOnce, milliseconds));
-  return rounds.sort((one, other) => one - other)[Math.floor(ROUNDS / 2)];
+const median = (figures) => figures.toSorted((one, other) => one - other)[Math.floor(figures.length / 2)];
+
+/** The microseconds of one call of each operation, after a warm-up. They take turns, since the machine's speed drifts. */
+export async function cpuOfEach(operations, atOnce, milliseconds) {
+  for (const operation of operations) {
+    await round(operation, atOnce, 0);
+    await round(operation, atOnce, milliseconds * WARM_UP_ROUNDS);
+  }
+  const figures = operations.map(() => []);
+  for (let done = 0; done < ROUNDS; done++) {
+    for (const [at, operation] of operations.entries()) figures[at].push(await round(operation, atOnce, milliseconds));
+  }
+  return figures.map(median);
 }
+
+export const cpuOf = async (operation, atOnce, milliseconds) => (await cpuOfEach([operation], atOnce, milliseconds))[0];

@@ -3,6 +3,8 @@
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
+import { tuneHeap } from '../../dist/commands/heap.js';
+import { restartWithFlags } from '../../dist/commands/node-flags.js';
 import { MOST_ON_MAIN_THREAD } from '../../dist/formats/cost.js';
 import { loadConfig } from '../../dist/load.js';
 import { StepCompiler } from '../../dist/mediation/runtime/compiler.js';
@@ -10,14 +12,18 @@ import { mediate } from '../../dist/mediation/runtime/mediate.js';
 import { Exchange } from '../../dist/proxy/exchange.js';
 import { Budget, defaultAllowance, Lease } from '../../dist/proxy/memory/budget.js';
 import { CASES } from './cases.js';
-import { cpuOf } from './cpu.js';
+import { cpuOf, cpuOfEach } from './cpu.js';
 import { orderOf, SOAP_NAMESPACES } from './orders.js';
+
+// Node then runs as it does for `replyway run`.
+restartWithFlags();
+tuneHeap();
 
 const SIZES = { '1 KiB': 1024, '100 KiB': 102_400, '1 MiB': 2 ** 20 };
 
 const option = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({
-  options: { cases: option(''), sizes: option(''), shape: option('plain'), round: option('200') },
+  options: { cases: option(''), sizes: option(''), shape: option('plain'), round: option('100') },
 });
 const matches = (pattern, name) => new RegExp(pattern, 'i').test(name);
 const budget = new Budget(defaultAllowance(), new Budget(defaultAllowance()));
@@ -73,12 +79,13 @@ for (const [size, bytes] of Object.entries(SIZES).filter(([name]) => matches(val
   const base = await cpuOf(calling(withoutSteps, sample), 16, milliseconds);
   const hop = await cpuOfHop(sample, milliseconds);
   for (const one of CASES.filter(({ title }) => matches(values.cases, title))) {
-    const needsWorker = one.isAlwaysInWorker || bytes > MOST_ON_MAIN_THREAD.linear;
+    const needsWorker = bytes > MOST_ON_MAIN_THREAD.linear;
     // Two busy threads that share a core would each count more time than the library does by itself.
     const atOnce = needsWorker ? 1 : 16;
     const order = orderOf(one.format, values.shape, bytes, one.mostLines);
-    const added = (await cpuOf(calling(await handlerFor(one.steps), order), atOnce, milliseconds)) - base;
-    const library = await cpuOf(() => one.library(order.body), atOnce, milliseconds);
+    const operations = [calling(await handlerFor(one.steps), order), () => one.library(order.body)];
+    const [call, library] = await cpuOfEach(operations, atOnce, milliseconds);
+    const added = call - base;
     const allowed = library * 1.25 + 10 + (needsWorker ? hop : 0);
     const verdict = added <= allowed ? 'yes' : `no, ${(added / allowed).toFixed(1)} times`;
     console.log(`| ${one.title} | ${size} | ${whole(added)} | ${whole(library)} | ${whole(allowed)} | ${verdict} |`);
