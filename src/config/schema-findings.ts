@@ -73,7 +73,10 @@ function unknownKey(path: Path, key: string, parent: unknown, unknown: readonly 
 
 /** Of the forms that a value may take, explains the one that it comes closest to. */
 function explainUnion(path: Path, forms: readonly Issue[][], data: unknown, root: JsonSchema): Finding[] {
-  const hasWrongType = (issues: Issue[]) => issues.some(({ code, path }) => code === 'invalid_type' && !path.length);
+  // A choice among words is no form for a mapping or a list.
+  const wrongTypeCodes = typeof valueAt(data, path) === 'object' ? ['invalid_type', 'invalid_value'] : ['invalid_type'];
+  const hasWrongType = (issues: Issue[]) =>
+    issues.some(({ code, path }) => wrongTypeCodes.includes(code) && !path.length);
   const lacks = (issue: Issue) => issue.path.length === 1 && valueAt(data, [...path, ...issue.path]) === undefined;
   const leadingKeys = [...new Set(alternativesAt(path, root).flatMap((form) => form.required?.slice(0, 1) ?? []))];
   // A form whose leading key is written is the one that was meant, whatever else it lacks.
