@@ -45,7 +45,12 @@ async function handlerFor(
   const { name, definition, events } = context;
   const triedOnce = { ...definition, retry: { ...definition.retry, attempts: 1 } };
   const onlyReads = readingTest(membersOf(target));
-  const policy = { ...definition.retry, ...retry, on: retry.on };
+  const policy = {
+    attempts: retry.attempts ?? definition.retry.attempts,
+    delay: retry.delay ?? definition.retry.delay,
+    maxDelay: retry.maxDelay ?? definition.retry.maxDelay,
+    on: retry.on,
+  };
   const layer = retryCall(name, policy, events, {
     isHarmless: (request) => definition.idempotent || onlyReads(request),
     faultFor: statusFault,

@@ -39,7 +39,7 @@ const startOf = (reply: Message) => textOfError(reply, EXCERPT_BYTES);
 
 /** The body of an error reply as text, up to so many bytes. It never throws, whatever a backend has sent. */
 export function textOfError(reply: Message, mostBytes = Infinity): string {
-  const body = inflated(reply).subarray(0, mostBytes);
+  const body = inflated(reply, mostBytes).subarray(0, mostBytes);
   try {
     return textOf({ ...reply, body });
   } catch {
@@ -49,14 +49,14 @@ export function textOfError(reply: Message, mostBytes = Infinity): string {
 }
 
 /** As much as the start of a compressed body gives. */
-function inflated({ body, headers }: Message): Buffer {
+function inflated({ body, headers }: Message, mostBytes: number): Buffer {
   const encoding = headerOf(headers, 'Content-Encoding');
   if (encoding === undefined) return body;
   const [inflate, finishFlush] = /^br/i.test(encoding)
     ? [brotliDecompressSync, constants.BROTLI_OPERATION_FLUSH]
     : [unzipSync, constants.Z_SYNC_FLUSH];
   try {
-    return inflate(body.subarray(0, EXCERPT_BYTES), { finishFlush, maxOutputLength: LARGEST_INFLATED });
+    return inflate(body.subarray(0, mostBytes), { finishFlush, maxOutputLength: LARGEST_INFLATED });
   } catch {
     return body;
   }

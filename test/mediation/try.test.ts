@@ -271,6 +271,14 @@ describeOn([ACTIVEMQ, RABBITMQ], '`try` on queue messages', (site) => {
     expect((await nextDeadLetter()).fault.facts.backendStatus).toBe(500);
   });
 
+  it('catches no lack of room, for which a message can wait', async () => {
+    const { at, sentTo } = await byPath();
+    const request = [{ try: [{ call: at(200) }, { fail: 'full', kind: 'overloaded' }], catch: ['drop'] }];
+    const { bridge } = await consuming({ request });
+    await until(() => sentTo(200).length >= 2);
+    expect(bridge.seen.ended[0].fault.kind).toBe('overloaded');
+  });
+
   it('gives a message back that a stop cuts short', async () => {
     const { at, sentTo } = await byPath();
     const { bridge, peer, queue } = await consuming({ request: [{ try: [{ call: at('hang') }], catch: ['drop'] }] });

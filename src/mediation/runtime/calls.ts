@@ -145,15 +145,22 @@ async function send(run: Run, callee: Callee, exchange: Exchange, options: CallO
     delivery = fault.delivery;
     errorReply = fault.facts.errorReply;
     if (fault.kind !== 'timeout') throw fault;
-    const isOverdue = run.exchange.aborted === 'deadline';
-    const timeout = namedTimeout(fault, waitSoFar(), isOverdue ? earlier : undefined);
-    if (isOverdue) waits.noteOverdue(timeout);
+    if (!isOverdue(run, exchange)) throw namedTimeout(fault, waitSoFar(), undefined);
+    const timeout = namedTimeout(fault, waitSoFar(), earlier);
+    waits.noteOverdue(timeout);
     throw timeout;
   } finally {
     waits.note(waitSoFar());
     if (!options.deliversNothing) run.noteReached(delivery);
     if (errorReply) run.noteErrorReply(errorReply);
   }
+}
+
+/** Whether a call that has timed out has used up all of its run's time, and not only its own. */
+function isOverdue({ exchange }: Run, call: Exchange): boolean {
+  // A stub of `replyway test` lets a call's time run out at once, while the run's clock has hardly moved.
+  if (call.aborted === 'deadline' && call.deadline >= exchange.deadline) exchange.abort('deadline');
+  return exchange.aborted === 'deadline';
 }
 
 /** A JSON array or object as a URL template's list or map. Text that only looks like JSON stays text. */

@@ -16,7 +16,7 @@ export interface MessageState {
   readonly saved: ReadonlyMap<string, SavedMessage>;
 }
 
-export type SavedMessage = Pick<MessageState, 'message' | 'isReply'>;
+export type SavedMessage = Pick<MessageState, 'message' | 'isReply' | 'lastCall' | 'isReplySeen'>;
 
 const NONE_SAVED: MessageState['saved'] = new Map();
 
@@ -36,8 +36,8 @@ export function withMessage(state: MessageState, message: Message): MessageState
 }
 
 export function withMessageSaved(state: MessageState, name: string): MessageState {
-  const { message, isReply } = state;
-  return { ...state, saved: new Map(state.saved).set(name, { message, isReply }) };
+  const { message, isReply, lastCall, isReplySeen } = state;
+  return { ...state, saved: new Map(state.saved).set(name, { message, isReply, lastCall, isReplySeen }) };
 }
 
 /** A new body is never compressed, so it loses the old one's `Content-Encoding` unless a step set that. */
@@ -113,6 +113,12 @@ export function withErrorShown(state: MessageState): MessageState {
   const isUnchanged = message.status === reply.status && (reply.status !== undefined || message.body === reply.body);
   const status = isUnchanged ? undefined : errorStatusOf(reply);
   return status === undefined || statusOf(message) >= 400 ? state : withMessage(state, { ...message, status });
+}
+
+/** Takes back the call that a saved message came from, if that was an error which no step had looked at. */
+export function withUnseenErrorOf(state: MessageState, { lastCall, isReplySeen }: SavedMessage): MessageState {
+  const isUnseenError = lastCall && !isReplySeen && errorStatusOf(lastCall.reply) !== undefined;
+  return isUnseenError && lastCall !== state.lastCall ? { ...state, lastCall, isReplySeen } : state;
 }
 
 /** Undefined for a success. Some services send a SOAP fault with status 200. */

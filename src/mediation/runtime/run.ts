@@ -190,6 +190,11 @@ export class Run {
     return this.#current.saved.get(name);
   }
 
+  /** Notes that a saved body is back, so that the success of a call in between does not hide its error. */
+  noteRestored(saved: states.SavedMessage): void {
+    if (this.guardsErrors) this.#current = states.withUnseenErrorOf(this.#current, saved);
+  }
+
   /** Goes on with a target's reply, or with the same message if there is none. */
   continueAfterCall(reply?: Message): void {
     this.#current = states.afterCall(this.#current, reply);
@@ -296,6 +301,7 @@ export class Run {
     const fork = this.copyIn(exchange);
     fork.isOneWay = this.isOneWay;
     fork.actions = this.actions;
+    fork.guardsErrors = this.guardsErrors;
     fork.waits = this.waits;
     fork.cursor.beyond = this.cursor;
     return fork;

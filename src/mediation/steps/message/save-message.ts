@@ -43,5 +43,6 @@ export const restoreMessage = defineStep({
         status: statusIn(run),
       };
       run.isReply = found.isReply;
+      if (!keepPayload) run.noteRestored(found);
     },
 });
