@@ -8,6 +8,8 @@ export interface Location {
   readonly column: number;
   /** What a file's name that is written here is relative to, where that is not the configuration's own folder. */
   readonly directory?: string;
+  /** The name of the element that starts here, in an XML file. */
+  readonly element?: string;
 }
 
 /** A mistake in the definitions, before it is known where they were written. */
@@ -38,6 +40,8 @@ export interface ConfigSource {
   readonly files: readonly string[];
   /** The place of the nearest part of `path` that was written. */
   locate(path: Path): Location | undefined;
+  /** What it was given from secret files and secret variables, which no trace may show. */
+  readonly secrets?: readonly string[];
   /** Mistakes found while reading. */
   readonly problems: readonly ReadProblem[];
   /** Paths of the values that those mistakes left without meaning, which need no second report. */

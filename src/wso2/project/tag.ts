@@ -36,7 +36,7 @@ export class Tag {
   ) {
     this.name = element.localName ?? '';
     this.holdsMediators = /^(s|inS|outS|faultS)equence$/.test(this.name);
-    this.location = { file, line: element.lineNumber ?? 1, column: element.columnNumber ?? 1 };
+    this.location = { file, line: element.lineNumber ?? 1, column: element.columnNumber ?? 1, element: this.name };
     this.#children = childElements(element).map((child) => new Tag(child, file));
     const description = this.#children.find(({ name, children }) => name === 'description' && children.length === 0);
     const described = [element.getAttribute('description')?.trim(), description?.text];

@@ -233,7 +233,7 @@ export class Flow implements Scope {
   }
 
   #runOne(tag: Tag, end: End): End[] {
-    const { report, comments, origins } = this.translation;
+    const { report, comments, origins, wordOrigins } = this.translation;
     if (--this.#budget === 0) report.error(tag.location, 'this service has too many ways through it; split it');
     if (this.#budget <= 0) return [];
     const start = end.steps.length;
@@ -242,6 +242,8 @@ export class Flow implements Scope {
     const ends = this.attempt(tag, end, () => this.withPreparations(end, () => this.mediate(tag.read(), end, this)));
     for (const step of end.steps.slice(start))
       if (typeof step === 'object' && !origins.has(step)) origins.set(step, tag.location);
+    if (end.steps.length > start && /^(respond|drop|loopback|send)$/.test(tag.name))
+      wordOrigins.noteLast(end.steps, tag.location);
     const { held } = end.state;
     // A send that an earlier mediator held back may have come first.
     const own = start + Number(heldBefore !== undefined && isStep(end.steps[start], 'call'));

@@ -1,7 +1,7 @@
 // Translates a whole WSO2 project, or the services that are chosen from it.
 import type { Environment } from '../../config/environment.js';
 import type { Follow } from '../../config/files/index.js';
-import { ConfigError, type ConfigSource, type Location, type Path, type Problem } from '../../config/problems.js';
+import { ConfigError, type ConfigSource, type Location, type Problem } from '../../config/problems.js';
 import { suggestion } from '../../config/suggest.js';
 import { validate } from '../../config/validate.js';
 import { loadStepKinds } from '../../mediation/definitions.js';
@@ -17,6 +17,7 @@ import { EMPTY } from './expressions/expression.js';
 import { FailingPlaces, type Causes } from './failing-places.js';
 import { finish, printed, type Definitions } from './finishing/index.js';
 import { joinEqualSequences } from './finishing/sequences.js';
+import { locateIn } from './locating.js';
 import { refusalOf } from './mediators/index.js';
 import { translateApi } from './services/apis.js';
 import { isHttpInbound, translateHttpInbound } from './services/http-inbound.js';
@@ -189,26 +190,19 @@ function translate(
   allowHosts(translation);
   const ownCalls = ownCallsOf(translation);
   for (const call of ownCalls) noteUnserved(call, services, report);
-  const definitions = finish(translation);
-  const locate = (wanted: Path): Location => {
-    let [part, location]: [unknown, Location] = [definitions, start];
-    for (const key of wanted) {
-      part = (part as Record<PropertyKey, unknown> | undefined)?.[key];
-      location = (typeof part === 'object' && part && translation.origins.get(part)) || location;
-    }
-    return location;
-  };
+  const definitions = finish(translation, isForImport);
   const { errors: problems, notes } = report;
   return {
     data: printed(definitions) as Mapping,
     directory: project.directory,
     files: [...project.files.watched],
-    locate,
+    locate: (wanted) => locateIn(definitions, wanted, translation, start),
     problems,
     // What is left of a service that could not be translated would only mislead.
     unresolved: problems.length > 0 ? [[]] : [],
     notes,
     needingTls: translation.needingTls,
+    secrets: [...settings.secrets],
     settings,
     definitions,
     forImport: () => translate(opened, only, failing, true),

@@ -8,6 +8,7 @@ import type { Tag } from '../project/tag.js';
 import type { Usage } from '../project/usage.js';
 import { ownVariable } from '../runtime/names.js';
 import { annotate, Comments } from './annotations.js';
+import { WordOrigins } from './locating.js';
 import { SpareSteps } from './spare-steps.js';
 import type { Mapping, Proxy, Sequences, Step } from './steps.js';
 import { Brokers } from './transports/brokers.js';
@@ -28,6 +29,7 @@ export class Translation {
   readonly jmsEndpoints: Mapping[] = [];
   /** Where each part was written. */
   readonly origins = new WeakMap<object, Location>();
+  readonly wordOrigins = new WordOrigins();
   /** The services that are to be reached over HTTPS alone. */
   readonly needingTls: Location[] = [];
   /** The variables that have been given a template's arguments. */
@@ -56,7 +58,9 @@ export class Translation {
   /** A step for another place, with the same origin. */
   copyOf<Part extends object>(part: Part): Part {
     const location = this.origins.get(part);
-    return location ? this.from({ location }, { ...part }) : { ...part };
+    const copy = { ...part };
+    this.wordOrigins.noteCopy(part, copy);
+    return location ? this.from({ location }, copy) : copy;
   }
 
   parameters(...layers: (readonly Parameter[] | undefined)[]): Parameters {

@@ -13,7 +13,7 @@ export const dataMapper = defineStep({
   name: 'dataMapper',
   reference: [
     '`dataMapper: file`',
-    "replaces the body with the result of a [mapping from WSO2's Data Mapper](migrating-from-wso2.md#data-mapper)",
+    "replaces the body with the result of a [mapping from WSO2's Data Mapper](wso2-mediators.md#data-mapper)",
   ],
   schema: ({ name }) => ({
     dataMapper: source.describe('A `.dmc` file, or the `.ts` file that one is built from.'),

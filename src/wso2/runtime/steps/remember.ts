@@ -9,7 +9,7 @@ export const remember = defineStep({
   name: 'remember',
   reference: [
     '`remember: name`',
-    'keeps the text of `value` [for later calls](migrating-from-wso2.md#values-that-outlive-a-message), until the bridge stops. With no `value` it forgets the name',
+    'keeps the text of `value` [for later calls](wso2-mediators.md#values-that-outlive-a-message), until the bridge stops. With no `value` it forgets the name',
   ],
   schema: ({ name }) => ({
     remember: name.describe('A template for the name. All proxies share the names.'),

@@ -11,7 +11,7 @@ import { applyChanges } from '../../../mediation/steps/transform/script.js';
 
 export const wso2Script = defineStep({
   name: 'wso2Script',
-  reference: ['`wso2Script: file`', "runs JavaScript that uses [WSO2's `mc` object](migrating-from-wso2.md#scripts)"],
+  reference: ['`wso2Script: file`', "runs JavaScript that uses [WSO2's `mc` object](wso2-mediators.md#scripts)"],
   schema: ({ name, steps }) => ({
     wso2Script: source.describe('The file of a script that was written for WSO2.'),
     engine: z

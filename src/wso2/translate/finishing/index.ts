@@ -22,7 +22,7 @@ export interface Definitions extends Mapping {
   readonly sequences?: Sequences;
 }
 
-export function finish(translation: Translation): Definitions {
+export function finish(translation: Translation, isForImport: boolean): Definitions {
   const { proxies, sequences, report } = translation;
   everyList(proxies, sequences).forEach(flattenGathering);
   if (report.errors.length === 0) {
@@ -32,7 +32,8 @@ export function finish(translation: Translation): Definitions {
     translation.readsPayload ||= needsLeniency(translation);
   }
   for (const steps of everyList(proxies, sequences)) {
-    mergeNeighbours(steps, translation);
+    // That reads better in YAML. A trace or a fault needs each mediator's own line.
+    if (isForImport) mergeNeighbours(steps, translation);
     steps.forEach(layOut);
   }
   return assemble(translation);
