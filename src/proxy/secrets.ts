@@ -26,6 +26,10 @@ const FORMS = [
   /()(?<![\w-])eyJ[\w-]+\.[\w-]+\.[\w-]*/g,
   /(:\/\/[^\s/:@]*:)[^\s/@]+(?=@)/g,
   new RegExp(String.raw`(${NAME}(?:\s[^<>]{0,200})?>)[^<\s][^<]*(?=</|$)`, 'gi'),
+  // An element whose text is on a line of its own or in CDATA, and a field of a multipart form.
+  new RegExp(String.raw`(<[\w.:-]{0,100}?${NAME}(?:\s[^<>]{0,200})?(?<!/)>\s{1,200})[^<\s][^<]*(?=</|$)`, 'gi'),
+  new RegExp(String.raw`(${NAME}(?:\s[^<>]{0,200})?>\s{0,200}<!\[CDATA\[)(?:(?!\]\]>)[^])+`, 'gi'),
+  new RegExp(String.raw`(\bname="[^"]{0,100}?${NAME}"\r?\n(?:[\w-]{1,50}:.{0,200}\r?\n){0,3}\r?\n).+`, 'gi'),
   new RegExp(String.raw`(${NAME}\\"\s*:\s*\\")[^\\]+`, 'gi'),
   new RegExp(String.raw`(${NAME}["']?\s*[:=]\s*")(?:[^"\\]|\\.)+`, 'gi'),
   new RegExp(String.raw`(${NAME}["']?\s*[:=]\s*')[^']+`, 'gi'),
