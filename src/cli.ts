@@ -102,6 +102,7 @@ program
   .description("run *.test.yaml files and WSO2's unit-test suites, with no broker or backend")
   .argument('[paths...]', 'test files, configurations, or folders to search (default: the current folder)')
   .option('--match <text>', 'only the tests with this text in their name')
+  .option('--trace', 'show what each step did to each message, and what was sent and answered')
   .option('--junit <file>', 'write the results to this file too, as JUnit XML')
   .option(...CLASS_OPTION)
   .option(...FAIL_UNSUPPORTED_OPTION)

@@ -1,7 +1,7 @@
 // Reads a configuration of any format, and checks it.
 import { stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Environment } from './config/environment.js';
+import { readSecret, type Environment } from './config/environment.js';
 import { readConfigFiles, type ReadingOptions } from './config/files/index.js';
 import { isMapping } from './config/files/mappings.js';
 import { ConfigError, type ConfigSource, type Problem } from './config/problems.js';
@@ -11,6 +11,8 @@ import { suggestion } from './config/suggest.js';
 import { hasSteps } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
+import { isSecretName } from './proxy/secrets.js';
+import { noteSuppliedSecrets } from './telemetry/supplied-secrets.js';
 
 export type { SynapseService, SynapseSource } from './wso2/translate/index.js';
 
@@ -74,6 +76,7 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
 /** Throws a ConfigError. */
 export async function checkSource(source: ConfigSource, options: LoadOptions): Promise<LoadedConfig> {
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
+  noteSuppliedSecrets(config, source.secrets ?? []);
   const ofFormulas = Object.values(config.proxies).some(hasSteps)
     ? (await import('./wso2/import/earlier-imports.js')).notesOnEarlierImport(config)
     : [];
@@ -89,13 +92,29 @@ export async function checkSource(source: ConfigSource, options: LoadOptions): P
 /** Reads any format into definitions, unchecked. */
 export async function readSource(input: string | ConfigInput, options: LoadOptions): Promise<ConfigSource> {
   const reading = { ...options, environment: options.environment ?? process.env };
-  if (typeof input !== 'string') return narrowed(await readConfigFiles({ data: input }, reading), options);
+  if (typeof input !== 'string') return narrowed(await readYaml({ data: input }, reading), options);
   options.follow?.(input);
   const found = await stat(input).catch(() => undefined);
   const text = found && (found.isDirectory() || /\.car$/i.test(input)) ? undefined : await readText(input);
   if (text !== undefined && !/^\s*<(?!<)/.test(text) && !/\.xml$/i.test(input))
-    return narrowed(await readConfigFiles({ file: input, text }, reading), options);
+    return narrowed(await readYaml({ file: input, text }, reading), options);
   return (await import('./wso2/translate/index.js')).readSynapse(input, reading);
+}
+
+/** Reads YAML or an object, and notes the secrets that it may have been filled in with. */
+async function readYaml(input: Parameters<typeof readConfigFiles>[0], options: ReadingOptions): Promise<ConfigSource> {
+  // A shell's working directories have names that only look like a password's.
+  const isSecret = (name: string) => isSecretName(name) && !/^(OLD)?PWD$/.test(name);
+  const secrets = Object.entries(options.environment).flatMap(([name, value]) => (isSecret(name) && value) || []);
+  const source = await readConfigFiles(input, {
+    ...options,
+    readSecret(path, written) {
+      const text = (options.readSecret ?? readSecret)(path, written);
+      secrets.push(text.trim());
+      return text;
+    },
+  });
+  return { ...source, secrets };
 }
 
 /** YAML with only the chosen proxies, and without the problems that the options excuse. */

@@ -10,6 +10,7 @@ import type { Queues } from './queues.js';
 import { jsonBody, parsed, proxyOf } from './requests.js';
 import { stateOf, statusOf } from './status.js';
 import { sendTestRequest, testRequest } from './test-request.js';
+import { tracesApi } from './traces-api.js';
 import type { BridgeView, OperationsView } from './view.js';
 
 /** Messages in progress may take their whole timeout to finish, and the answer does not wait for that. */
@@ -55,7 +56,7 @@ export function api(bridge: BridgeView, operations: OperationsView, queues: Queu
     assertRunning(bridge);
     response.json(await sendTestRequest(proxyOf(bridge, request), parsed(testRequest, request.body ?? {})));
   });
-  return router.use(deadLettersApi(bridge, operations, queues));
+  return router.use(deadLettersApi(bridge, operations, queues), tracesApi(bridge, operations.liveTraces));
 }
 
 /** A proxy that is stopping must not be given new work. */

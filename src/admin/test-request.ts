@@ -7,10 +7,13 @@ import { headerName, httpMethod } from '../config/schema/values.js';
 import { credentialHeaders } from '../config/logins.js';
 import { replySet } from '../endpoints/http/inbound/reply-sets.js';
 import { Routes } from '../endpoints/http/routes.js';
+import { waitAtMost } from '../proxy/durations.js';
 import { Exchange, REQUEST_ID_HEADER, requestIdOf } from '../proxy/exchange.js';
 import { problemDetails } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type HttpDetails, type Message, type Payload } from '../proxy/message.js';
+import { RecordedCall } from '../proxy/recording/recorded-call.js';
+import { suppliedSecretsOf } from '../telemetry/supplied-secrets.js';
 import { asDeclared, asText, mediaTypeOf } from '../formats/text.js';
 import type { ProxyView } from './view.js';
 
@@ -22,11 +25,15 @@ export const testRequest = z.strictObject({
   path: z.string().optional(),
 });
 
+/** A copy that a step sent may outlast the call. After this long, the trace shows it as still running. */
+const WAIT_FOR_COPIES = 1000;
+
 type TestRequest = z.output<typeof testRequest>;
 
-/** Runs a real request through a proxy, from just behind its inbound endpoint. */
+/** Runs a real request through a proxy, from just behind its inbound endpoint, and traces it. */
 export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Promise<object> {
-  const { from, timeout } = proxy.context.definition;
+  const { name, definition, config } = proxy.context;
+  const { from, timeout } = definition;
   if ('schedule' in from) {
     throw new Fault(
       'bad-request',
@@ -45,7 +52,8 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
     http: 'http' in from ? httpDetailsOf(from, test) : undefined,
   };
   const exchange = new Exchange(requestId, timeout, { oneWay: !('http' in from) && proxy.flow.oneWay });
-  const outcome = await proxy.handler(request, exchange).then(
+  const call = new RecordedCall(name, exchange, suppliedSecretsOf(config));
+  const outcome = await call.run(proxy.handler, request).then(
     ({ replies, expectedReplies }) => {
       const expected = replies.length === 0 ? 0 : expectedReplies;
       return JSON.parse(replySet(replies.map(readable), expected).body.toString()) as object;
@@ -53,7 +61,9 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
     (error) => ({ fault: problemDetails(Fault.from(error), requestId) }),
   );
   exchange.finish();
-  return { requestId, milliseconds: Math.round((performance.now() - exchange.startedAt) * 10) / 10, ...outcome };
+  const milliseconds = Math.round((performance.now() - exchange.startedAt) * 10) / 10;
+  await waitAtMost(WAIT_FOR_COPIES, call.over);
+  return { requestId, milliseconds, ...outcome, trace: call.trace() };
 }
 
 /**

@@ -7,6 +7,7 @@ import type { ReplyQueue } from '../endpoints/jms/replies/reply-queue.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
+import type { LiveTraces } from '../telemetry/live-traces.js';
 import type { ObservedProxy } from '../telemetry/observed-proxy.js';
 import type { RecentFailures } from '../telemetry/recent-failures.js';
 import type { Statistics } from '../telemetry/statistics.js';
@@ -52,6 +53,7 @@ export interface OperationsView {
   readonly startedAt: number;
   readonly statistics: Statistics;
   readonly failures: RecentFailures;
+  readonly liveTraces: LiveTraces;
   /** The last reload, if it was refused. */
   readonly rejectedReload: RejectedReload | undefined;
   readonly configHash: string;

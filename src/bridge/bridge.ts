@@ -9,6 +9,7 @@ import { deferred } from '../proxy/deferred.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
 import { Budget, defaultAllowance } from '../proxy/memory/budget.js';
+import type { LiveTraces } from '../telemetry/live-traces.js';
 import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';
@@ -104,6 +105,10 @@ export class Bridge {
 
   get adminUrl(): string | undefined {
     return this.#adminPort.url;
+  }
+
+  get liveTraces(): LiveTraces {
+    return this.#operations.liveTraces;
   }
 
   get isStopping(): boolean {

@@ -13,6 +13,7 @@ import { axis2Paths, type Route } from '../endpoints/http/routes.js';
 import { LONGEST_DURATION, waitAtMost } from '../proxy/durations.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
+import { watchingCalls } from '../telemetry/target-calls.js';
 import type { Flow, ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
 import type { StoredResults } from './stored-results.js';
@@ -89,7 +90,7 @@ export async function buildHttpSide(
   }
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/outbound/pass-through.js');
-    const layers = [outer, flow.streamLayer, retryLayer(context), countingLayer(flow.streamsTo, context)];
+    const layers = [outer, flow.streamLayer, retryLayer(context), watchingCalls(flow.streamsTo, context), countingLayer(flow.streamsTo, context)];
     const layer: Layer = (stream) => compose(layers, stream);
     const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);

@@ -1,4 +1,5 @@
 // Builds the handler of a proxy with steps from its definition.
+import { placeAt } from '../config/places.js';
 import { formatPath } from '../config/problems.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
 import { finalTargetsOf, isOneWay, stepsOf, targetOf } from '../config/targets.js';
@@ -6,6 +7,7 @@ import { sendingTo, type TargetUse } from '../mediation/runtime/calls.js';
 import { canRunThrough, mayCall } from '../mediation/definitions.js';
 import { StepCompiler } from '../mediation/runtime/compiler.js';
 import { mediate } from '../mediation/runtime/mediate.js';
+import { recordedList, recordedStep } from '../mediation/runtime/recorded-steps.js';
 import type { Run, Step } from '../mediation/runtime/run.js';
 import { calleeFor } from './callees.js';
 import type { Flow, ProxyContext } from './context.js';
@@ -14,7 +16,7 @@ import { askingForWhole, needsWholeReplies, offeringNoRanges } from './whole-rep
 /** The flow of a proxy with steps. They may need any body whole, so it never streams. `check` runs before them. */
 export async function buildMediatedFlow(context: ProxyContext, check?: Step): Promise<Flow> {
   const { name, definition, config, log } = context;
-  const { to, request, response, fault, limits } = definition;
+  const { to, response, fault, limits } = definition;
   const connect = (target: TargetOrGroup, use?: TargetUse) => calleeFor(target, context, use);
   const needsReply = mayCall(response ?? [], config.sequences);
   const compiler = new StepCompiler({
@@ -27,22 +29,27 @@ export async function buildMediatedFlow(context: ProxyContext, check?: Step): Pr
     needsReply,
     callsAreMain: finalTargetsOf(config, name).every((target) => 'http' in target),
     connect,
-    placeOf(path) {
-      const location = config.locate(path);
-      return location ? `${location.file}:${location.line}` : formatPath(path);
-    },
+    placeOf: (path) => placeAt(config, path),
+    elementOf: (path) => config.locate(path)?.element,
     report(path, reason) {
       throw new Error(`${formatPath(path)}: ${reason}`);
     },
   });
   const needsWhole = needsWholeReplies(context);
-  const written = await compiler.compile(request, ['proxies', name, 'request']);
+  const compile = async (phase: 'request' | 'response' | 'fault') => {
+    const list = await compiler.compile(definition[phase], ['proxies', name, phase]);
+    return definition[phase]?.length ? recordedList(list, () => `${phase} steps`) : list;
+  };
+  const recorded = (step: Step, key: 'from' | 'to', title: string) =>
+    recordedStep(step, title, placeAt(config, ['proxies', name, key]));
+  const written = await compile('request');
+  const checked = check && recorded(check, 'from', 'OpenAPI check');
   const steps = needsWhole ? askingForWhole(written, context) : written;
   const mediation = {
-    request: check ? async (run: Run) => (await check(run)) ?? steps(run) : steps,
-    target: to && sendingTo(await connect(to), undefined, needsReply),
-    response: response?.length ? await compiler.compile(response, ['proxies', name, 'response']) : undefined,
-    fault: fault?.length ? { steps: await compiler.compile(fault, ['proxies', name, 'fault']), log } : undefined,
+    request: checked ? async (run: Run) => (await checked(run)) ?? steps(run) : steps,
+    target: to && recorded(sendingTo(await connect(to), undefined, needsReply), 'to', 'to'),
+    response: response?.length ? await compile('response') : undefined,
+    fault: fault?.length ? { steps: await compile('fault'), log } : undefined,
     // In WSO2 any status that a step sets stands.
     guardsErrors: config.xpath.root !== 'envelope',
   };

@@ -6,6 +6,7 @@ import { compose, type Layer } from '../proxy/handler.js';
 import { notingSecrets } from '../proxy/layers/secrets.js';
 import type { Budget } from '../proxy/memory/budget.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
+import { LiveTraces } from '../telemetry/live-traces.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { hashOf } from '../telemetry/config-hash.js';
 import { targetLabelOf } from '../telemetry/target-statistics.js';
@@ -28,6 +29,7 @@ export class Operations {
   readonly failures: RecentFailures;
   readonly results: StoredResults;
   readonly traffic: Traffic;
+  readonly liveTraces = new LiveTraces();
   rejectedReload: RejectedReload | undefined;
   configHash = '';
   readonly #judge: ReadinessJudge;
@@ -73,7 +75,7 @@ export class Operations {
     await this.results.prepare(context);
     const tracing = await this.#tracers.layerFor(context);
     const secrets = notingSecrets(() => secretsOf(context.config));
-    return (next) => compose([secrets, tracing], next);
+    return (next) => compose([secrets, this.liveTraces.layerFor(context), tracing], next);
   }
 
   /** A proxy stays paused through a reload, until it is resumed or the process ends. */

@@ -7,6 +7,7 @@ import { group } from '../proxy/group.js';
 import { compose, type Handler, type Layer } from '../proxy/handler.js';
 import { retry } from '../proxy/layers/retry.js';
 import { withoutBody, type Message } from '../proxy/message.js';
+import { watchingCalls } from '../telemetry/target-calls.js';
 import { countingAttempts, targetLabelOf } from '../telemetry/target-statistics.js';
 import type { ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
@@ -32,7 +33,7 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
   const members: Handler[] = [];
   for (const member of membersOf(target)) {
     const called = countingLayer(member, context)(await endpointHandler(member, context));
-    const handler = compose([withOwnValues(member)], context.config.redis ? announcing(member, called) : called);
+    const handler = compose([withOwnValues(member), watchingCalls(member, context)], context.config.redis ? announcing(member, called) : called);
     members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
   }
   const [only] = members.length === 1 ? members : [];

@@ -6,12 +6,15 @@ import { findTestFiles, readSuite } from '../testing/files.js';
 import { detailsOf, junitXml } from '../testing/report.js';
 import { runSuite, unrunnable, type Verdict } from '../testing/runner.js';
 import type { SuiteOptions } from '../testing/suite.js';
+import { linesOfTrace } from '../testing/trace-lines.js';
 import { oneLine, printable } from './terminal.js';
 
 export interface TestOptions extends SuiteOptions {
   /** Only the tests whose names contain this text. */
   readonly match?: string;
   readonly junit?: string;
+  /** Shows what the steps did in each test. */
+  readonly trace?: boolean;
 }
 
 const LABELS = { passed: 'ok   ', failed: 'FAIL ', error: 'ERROR' };
@@ -38,12 +41,11 @@ async function runAll(files: readonly string[], options: TestOptions): Promise<n
       if (verdicts.push(verdict) === 1) console.log(oneLine(file));
       suites.set(file, verdicts);
       console.log(`  ${LABELS[verdict.status]} ${oneLine(verdict.name)}`);
-      const details = detailsOf(verdict)
-        .map((line) => `        ${printable(line)}\n`)
-        .join('');
+      const details = belowVerdict(detailsOf(verdict));
       // A mistake in the configuration stops every test of the file alike.
       if (verdict.status !== 'error' || details !== earlier) process.stdout.write(details);
       earlier = details;
+      process.stdout.write(belowVerdict(traceLinesOf(verdict)));
     }
   }
   const all = [...suites.values()].flat();
@@ -59,7 +61,17 @@ async function runAll(files: readonly string[], options: TestOptions): Promise<n
   return count('error') ? NOT_RUN : count('failed') ? FAILED : 0;
 }
 
-async function* verdictsOf(file: string, { match = '', ...options }: TestOptions): AsyncGenerator<Verdict> {
+const belowVerdict = (lines: readonly string[]) => lines.map((line) => `        ${printable(line)}\n`).join('');
+
+function traceLinesOf({ tracing }: Verdict): string[] {
+  if (!tracing) return [];
+  const { traces, calls } = tracing;
+  if (calls === 0) return ['there is no trace, since no proxy took a request'];
+  const omitted = calls > traces.length ? [`… and ${calls - traces.length} more calls`] : [];
+  return [...traces.flatMap(linesOfTrace), ...omitted];
+}
+
+async function* verdictsOf(file: string, { match = '', trace = false, ...options }: TestOptions): AsyncGenerator<Verdict> {
   let suite;
   try {
     suite = await readSuite(file, options);
@@ -67,8 +79,6 @@ async function* verdictsOf(file: string, { match = '', ...options }: TestOptions
     yield { name: 'the file cannot be used', ...unrunnable(error), milliseconds: 0 };
     return;
   }
-  yield* runSuite({
-    ...suite,
-    cases: suite.cases.filter(({ name }) => name.toLowerCase().includes(match.toLowerCase())),
-  });
+  const cases = suite.cases.filter(({ name }) => name.toLowerCase().includes(match.toLowerCase()));
+  yield* runSuite({ ...suite, cases }, trace);
 }

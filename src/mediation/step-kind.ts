@@ -105,6 +105,8 @@ interface Traits<Definition> {
   readonly holds?: 'choices' | 'forks' | 'fault steps';
   /** The lists of steps inside it, each with its path from the step. */
   branches?(step: Definition): [StepPath, Steps][];
+  /** What a trace calls the list at `path` when it runs for the `index`th time, from 0. By default that is its key. */
+  listName?(step: Definition, path: StepPath, index: number): string;
   /** The named sequence that it runs. */
   sequence?(step: Definition): string;
   /** The target that it calls, which lies under its own name. */

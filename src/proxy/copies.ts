@@ -53,10 +53,15 @@ export class Copies {
   send(copy: Copy): void {
     const { call, step, bytes, timeout = this.parts.timeout } = copy;
     const shortage = this.#shortageFor(bytes);
-    if (shortage) return this.#report(call, 'dropped', new Fault('overloaded', 'not-sent', shortage).with({ step }));
+    if (shortage) {
+      call.recording?.addLine('fault', `the copy is dropped: ${shortage}`);
+      return this.#report(call, 'dropped', new Fault('overloaded', 'not-sent', shortage).with({ step }));
+    }
     const exchange = new Exchange(call.id, timeout, { memory: new Lease(this.parts.budget) });
     // The call's own secrets would keep its whole request in memory.
     exchange.secrets = CallSecrets.ofAll([call.secrets]);
+    exchange.recording = call.recording?.open('list', 'copy');
+    exchange.spans = call.spans;
     void this.#deliver(copy.requestIn(exchange), exchange, bytes, step);
   }
 
@@ -76,8 +81,10 @@ export class Copies {
     exchange.memory?.add(bytes);
     try {
       await handler(await request, exchange);
+      exchange.recording?.close();
       this.#report(exchange, 'sent');
     } catch (error) {
+      exchange.recording?.close(Fault.from(error));
       this.#report(exchange, 'failed', Fault.from(error).with({ step }));
     } finally {
       exchange.finish();

@@ -6,6 +6,8 @@ import { Fault, type DeliveryState } from './fault.js';
 import { IdSequence } from './ids.js';
 import type { Lease } from './memory/budget.js';
 import { headerOf, type Headers, type Message } from './message.js';
+import type { CallSpans } from './recording/call-spans.js';
+import type { Recording } from './recording/recording.js';
 
 export const REQUEST_ID_HEADER = 'X-Request-Id';
 
@@ -87,6 +89,10 @@ export class Exchange {
   aborted: AbortReason | undefined;
   /** What must not be shown to operators. Its children share it. */
   secrets = NO_SECRETS;
+  /** Set while the call is traced: the section of its trace that is running. A child starts in the same one. */
+  recording: Recording | undefined;
+  /** Set where OpenTelemetry is configured. Its children share it. */
+  spans: CallSpans | undefined;
   #withholdsReplies = false;
   #listeners: (() => void)[] = [];
   /** Removes this child's abort listener from its parent, which may have thousands of children in turn. */
@@ -144,6 +150,8 @@ export class Exchange {
       timedBy,
     );
     child.secrets = this.secrets;
+    child.recording = this.recording;
+    child.spans = this.spans;
     const follow = () => (outlastsDeadline && this.aborted === 'deadline') || child.abort(this.aborted ?? 'deadline');
     this.onAbort(follow);
     child.#leaveParent = () => {

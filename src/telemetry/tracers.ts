@@ -1,9 +1,11 @@
 // Gives each proxy its tracing layer.
 import type { Logger } from 'pino';
 import type { Config } from '../config/schema/index.js';
+import type { Target } from '../config/schema/targets.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { compose, type Layer } from '../proxy/handler.js';
-import type { TracedEnd, Tracing } from './tracing.js';
+import type { SpanEnd } from '../proxy/recording/call-spans.js';
+import type { Tracing } from './tracing.js';
 import type { ObservedProxy } from './observed-proxy.js';
 import { summaryOfSource, summaryOfTarget, type EndpointSummary } from '../config/endpoint-summary.js';
 import { UsagePool } from '../proxy/usage-pool.js';
@@ -22,14 +24,19 @@ export class Tracers {
     const tracing = this.#shared.take(JSON.stringify([config.tracing, config.outboundProxy]), holdings, create);
     const target = directTargetOf(definition);
     const layers = [
-      tracing.inbound(name, traced(summaryOfSource(definition.from, config), config)),
-      target && tracing.outbound(name, traced(summaryOfTarget(target, config), config)),
+      tracing.inbound(name, spanEndOf(summaryOfSource(definition.from, config), config)),
+      target && tracing.outbound(name, spanEndOfTarget(target, config)),
     ];
     return (next) => compose(layers, next);
   }
 }
 
-function traced({ type, name, broker }: EndpointSummary, { brokers }: Config): TracedEnd {
+export function spanEndOfTarget(target: Target, config: Config): SpanEnd {
+  const end = spanEndOf(summaryOfTarget(target, config), config);
+  return 'http' in target ? { ...end, method: target.method } : end;
+}
+
+function spanEndOf({ type, name, broker }: EndpointSummary, { brokers }: Config): SpanEnd {
   const settings = broker === undefined ? undefined : brokers[broker];
   return { type, name, system: settings && capabilitiesOf(settings).system };
 }

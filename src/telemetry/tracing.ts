@@ -1,6 +1,6 @@
 // Makes OpenTelemetry spans for calls, and sends them to a collector.
 import { defaultTextMapSetter, ROOT_CONTEXT, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
-import type { Attributes, Span, TextMapGetter, Tracer } from '@opentelemetry/api';
+import type { Attributes, Context, Span, TextMapGetter, Tracer } from '@opentelemetry/api';
 import { W3CTraceContextPropagator } from '@opentelemetry/core';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import {
@@ -20,13 +20,14 @@ import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 import type { Layer } from '../proxy/handler.js';
 import { headerOf, withHeaders, type Headers, type Message } from '../proxy/message.js';
+import type { Outcome } from '../proxy/outcome.js';
+import type { CallSpans, SpanEnd, SpannedCall } from '../proxy/recording/call-spans.js';
 
-/** One end of a proxy, as a span shows it: a route, a backend's URL with no secrets, or a destination. */
-export interface TracedEnd {
-  readonly type: string;
+/** What a span says of itself before its work begins. */
+interface Outline {
   readonly name: string;
-  /** For a destination, OpenTelemetry's name for its kind of broker. */
-  readonly system?: string;
+  readonly kind: SpanKind;
+  readonly attributes: Attributes;
 }
 
 const EXPORT_EVERY = 1000;
@@ -85,22 +86,23 @@ export class Tracing {
     this.#tracer = this.#provider.getTracer('replyway');
   }
 
-  /** A span for the request as it came in. */
-  inbound(proxy: string, { type, name, system }: TracedEnd): Layer {
-    if (type === 'schedule') return this.#layer(proxy, SpanKind.INTERNAL, () => `run ${proxy}`, {});
-    return type === 'http'
-      ? this.#layer(proxy, SpanKind.SERVER, (method) => `${method} ${name}`, { 'http.route': name })
-      : this.#layer(proxy, SpanKind.CONSUMER, () => `process ${name}`, messaging('process', name, system));
+  /** A span for the request as it came in. The exchange is told how to put the spans of its calls below that. */
+  inbound(proxy: string, source: SpanEnd): Layer {
+    return (next) => (request, exchange) => {
+      const send = (carrying: Message) => {
+        exchange.spans = this.#spansBelow(proxy, contextIn(carrying));
+        return next(carrying, exchange);
+      };
+      return this.#inSpan(proxy, outlineOfRequest(proxy, source, request), contextIn(request), { request, exchange, send });
+    };
   }
 
-  /** A span for the call to a target, retries included. */
-  outbound(proxy: string, { type, name, system }: TracedEnd): Layer {
-    return type === 'http'
-      ? this.#layer(proxy, SpanKind.CLIENT, (method) => method, {
-          'url.full': name,
-          'server.address': URL.parse(name)?.hostname,
-        })
-      : this.#layer(proxy, SpanKind.PRODUCER, () => `send ${name}`, messaging('send', name, system));
+  /** A span for the call to a proxy's only target, retries included. */
+  outbound(proxy: string, target: SpanEnd): Layer {
+    return (next) => (request, exchange) => {
+      const send = (carrying: Message) => next(carrying, exchange);
+      return this.#inSpan(proxy, outlineOfCall(target, request), contextIn(request), { request, exchange, send });
+    };
   }
 
   /** Sends the spans that are left, unless the collector is slow. */
@@ -111,32 +113,67 @@ export class Tracing {
     );
   }
 
-  #layer(proxy: string, kind: SpanKind, nameFor: (method: string) => string, fixed: Attributes): Layer {
-    const isHttp = kind === SpanKind.SERVER || kind === SpanKind.CLIENT;
-    return (next) => async (request, exchange) => {
-      const method = request.http?.method ?? 'POST';
-      const attributes = { ...fixed, 'replyway.proxy': proxy, 'replyway.request_id': exchange.id };
-      const parent = propagator.extract(ROOT_CONTEXT, request.headers, getter);
-      const span = this.#tracer.startSpan(nameFor(method), { kind, attributes }, parent);
-      if (isHttp) span.setAttribute('http.request.method', method);
-      const carried = { traceparent: undefined, tracestate: undefined };
-      propagator.inject(trace.setSpan(parent, span), carried, defaultTextMapSetter);
-      const { traceId } = span.spanContext();
-      try {
-        const outcome = await next({ ...request, headers: withHeaders(request.headers, carried) }, exchange);
-        if (isHttp) recordStatus(span, outcome.replies[0]);
-        return { ...outcome, traceId };
-      } catch (error) {
-        const failure = Fault.from(error);
-        const fault = exchange.secrets.conceal(failure.after(exchange.reachedBefore));
-        span.setAttributes({ 'error.type': fault.kind, 'replyway.delivery': fault.delivery });
-        span.setStatus({ code: SpanStatusCode.ERROR, message: fault.message });
-        throw failure.inTrace(traceId);
-      } finally {
-        span.end();
-      }
-    };
+  #spansBelow(proxy: string, parent: Context): CallSpans {
+    return (target, call) => this.#inSpan(proxy, outlineOfCall(target, call.request), parent, keepingRemoved(call));
   }
+
+  async #inSpan(proxy: string, outline: Outline, parent: Context, { request, exchange, send }: SpannedCall): Promise<Outcome> {
+    const { name, kind } = outline;
+    const isCall = kind === SpanKind.CLIENT || kind === SpanKind.PRODUCER;
+    const attributes = { ...outline.attributes, 'replyway.proxy': proxy, 'replyway.request_id': exchange.id };
+    const span = this.#tracer.startSpan(name, { kind, attributes }, parent);
+    const carried = { traceparent: undefined, tracestate: undefined };
+    propagator.inject(trace.setSpan(parent, span), carried, defaultTextMapSetter);
+    const { traceId } = span.spanContext();
+    try {
+      const outcome = await send({ ...request, headers: withHeaders(request.headers, carried) });
+      if (kind === SpanKind.SERVER || kind === SpanKind.CLIENT) recordStatus(span, outcome.replies[0]);
+      return { ...outcome, traceId };
+    } catch (error) {
+      const failure = Fault.from(error);
+      const fault = exchange.secrets.conceal(failure.after(exchange.reachedBefore));
+      span.setAttributes({ 'error.type': fault.kind, 'replyway.delivery': fault.delivery });
+      span.setStatus({ code: SpanStatusCode.ERROR, message: fault.message });
+      // A call's fault is left as it is, since its class may tell a retry that the request can be repeated.
+      throw isCall ? failure : failure.inTrace(traceId);
+    } finally {
+      span.end();
+    }
+  }
+}
+
+const contextIn = ({ headers }: Message): Context => propagator.extract(ROOT_CONTEXT, headers, getter);
+
+/** Where steps have removed `traceparent`, their target does not get the span's either. */
+function keepingRemoved(call: SpannedCall): SpannedCall {
+  const { request, send } = call;
+  return headerOf(request.headers, 'traceparent') === undefined ? { ...call, send: () => send(request) } : call;
+}
+
+function outlineOfRequest(proxy: string, { type, name, system }: SpanEnd, { http }: Message): Outline {
+  if (type === 'schedule') return { name: `run ${proxy}`, kind: SpanKind.INTERNAL, attributes: {} };
+  if (type !== 'http') {
+    return { name: `process ${name}`, kind: SpanKind.CONSUMER, attributes: messaging('process', name, system) };
+  }
+  const method = http?.method ?? 'POST';
+  const attributes = { 'http.route': name, 'http.request.method': method };
+  return { name: `${method} ${name}`, kind: SpanKind.SERVER, attributes };
+}
+
+function outlineOfCall(target: SpanEnd, { http }: Message): Outline {
+  const { type, name, system, place } = target;
+  if (type !== 'http') {
+    const attributes = { ...messaging('send', name, system), 'replyway.step': place };
+    return { name: `send ${name}`, kind: SpanKind.PRODUCER, attributes };
+  }
+  const method = target.method ?? http?.method ?? 'POST';
+  const attributes = {
+    'url.full': name,
+    'server.address': URL.parse(name)?.hostname,
+    'http.request.method': method,
+    'replyway.step': place,
+  };
+  return { name: method, kind: SpanKind.CLIENT, attributes };
 }
 
 const messaging = (operation: string, destination: string, system: string | undefined): Attributes => ({

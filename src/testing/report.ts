@@ -9,7 +9,8 @@ type Differ = (oldName: '', newName: '', old: string, current: string, a: '', b:
 
 const LONGEST_LINE = 160;
 const MOST_LINES = 60;
-const MOST_LOG_LINES = 10;
+/** So many of a log's first lines are shown, and as many of its last. */
+const LOG_LINES_AT_EACH_END = 20;
 const MOST_EDITS = 1000;
 
 const atMost = (most: number, lines: readonly string[]) =>
@@ -42,13 +43,10 @@ export function detailsOf({ failures, log }: Verdict): string[] {
       ? formatProblem(problem).split('\n')
       : [`${formatProblem(problem)} (- expected, + actual)`, ...diffOf(expected, actual).map((line) => `  ${line}`)],
   );
-  return [
-    ...lines,
-    ...atMost(
-      MOST_LOG_LINES,
-      log.map((line) => `log: ${line}`),
-    ),
-  ];
+  const logged = log.map((line) => `log: ${line.replace(/\r?\n/g, '\\n')}`);
+  const omitted = logged.length - 2 * LOG_LINES_AT_EACH_END;
+  if (omitted > 0) logged.splice(LOG_LINES_AT_EACH_END, omitted, `… ${omitted} more lines`);
+  return [...lines, ...logged];
 }
 
 /** Verdicts by the file that they are from. */

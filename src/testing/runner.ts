@@ -6,7 +6,8 @@ import { reasonOf } from '../proxy/fault.js';
 import { HIDDEN, hideKnownSecrets, SHORTEST_SECRET } from '../proxy/secrets.js';
 import { escapeXml } from '../formats/soap.js';
 import { FENCE_OPTION } from './fence.js';
-import { BridgeStage } from './stage/index.js';
+import { loggedLines } from './logged-lines.js';
+import { BridgeStage, type Tracing } from './stage/index.js';
 import { TestMistake, type Call, type Failure, type Prepared, type Suite, type TestCase } from './suite.js';
 
 export interface Verdict {
@@ -15,18 +16,19 @@ export interface Verdict {
   /** `error` says that the test could not be run. */
   readonly status: 'passed' | 'failed' | 'error';
   readonly failures: readonly Failure[];
-  /** The bridge's warnings and errors. */
+  /** For a test that failed, the lines of its `log` steps, and the bridge's warnings and errors. */
   readonly log: readonly string[];
+  /** Set where traces were asked for. */
+  readonly tracing?: Tracing;
   readonly milliseconds: number;
 }
 
 const DEFAULT_TIMEOUT = 30_000;
-const WARN = 40;
 
 /** What Node and the system need. Any other variable could make a test pass on one machine alone. */
 const KEPT_VARIABLES = /^(PATH|HOME|TZ|LANG|LC_\w+|TMPDIR|TEMP|TMP|SystemRoot|NODE_\w+)$/i;
 
-export async function* runSuite({ cases, environment }: Suite): AsyncGenerator<Verdict> {
+export async function* runSuite({ cases, environment }: Suite, isTraced: boolean): AsyncGenerator<Verdict> {
   const original = { ...process.env };
   const kept = Object.entries(original).filter(([name]) => !environment || KEPT_VARIABLES.test(name));
   const NODE_OPTIONS = `${original.NODE_OPTIONS ?? ''} ${FENCE_OPTION}`;
@@ -34,7 +36,7 @@ export async function* runSuite({ cases, environment }: Suite): AsyncGenerator<V
   try {
     for (const one of cases) {
       const startedAt = performance.now();
-      const verdict = await runCase(one).catch(unrunnable);
+      const verdict = await runCase(one, isTraced).catch(unrunnable);
       yield { name: one.name, location: one.location, ...verdict, milliseconds: performance.now() - startedAt };
     }
   } finally {
@@ -49,7 +51,7 @@ function setEnvironment(variables: NodeJS.ProcessEnv): void {
   Object.assign(process.env, variables);
 }
 
-type Findings = Pick<Verdict, 'status' | 'failures' | 'log'>;
+type Findings = Pick<Verdict, 'status' | 'failures' | 'log' | 'tracing'>;
 
 export function unrunnable(error: unknown): Findings {
   return {
@@ -59,10 +61,11 @@ export function unrunnable(error: unknown): Findings {
   };
 }
 
-async function runCase(test: TestCase): Promise<Findings> {
+async function runCase(test: TestCase, isTraced: boolean): Promise<Findings> {
   const { location, timeout = DEFAULT_TIMEOUT } = test;
   const prepared = await test.prepare();
   const stage = await BridgeStage.open(prepared.config, prepared.stubs);
+  const tracingSoFar = isTraced ? stage.startTracing() : undefined;
   try {
     const playing = prepared.play(stage).catch((error: unknown): Failure[] => {
       if (error instanceof TestMistake) throw new ConfigError([{ location, message: error.message }]);
@@ -76,12 +79,7 @@ async function runCase(test: TestCase): Promise<Findings> {
     const missed = [...new Set(stage.stubs.missed.map((call) => describeMiss(call, prepared)))];
     // Whatever else went wrong follows from a missing stub.
     const failures: Failure[] = missed.length > 0 ? missed.map((message) => ({ location, message })) : found;
-    const log = stage.log
-      .filter(({ level }) => level >= WARN && failures.length > 0 && missed.length === 0)
-      .map(
-        ({ proxy, msg, cause, step }) =>
-          `${proxy ? `${proxy}: ` : ''}${msg}${cause ? `: ${cause}` : ''}${step ? ` (${step})` : ''}`,
-      );
+    const log = failures.length > 0 ? loggedLines(stage.log, missed.length === 0) : [];
     const hide = (text: string) => withoutSecrets(text, prepared.secrets);
     return {
       status: failures.length > 0 ? 'failed' : 'passed',
@@ -89,7 +87,8 @@ async function runCase(test: TestCase): Promise<Findings> {
         ...{ location, message: hide(message) },
         ...(expected !== undefined && { expected: hide(expected), actual: hide(actual ?? '') }),
       })),
-      log: [...new Set(log)].map(hide),
+      log: log.map(hide),
+      tracing: tracingSoFar?.(),
     };
   } finally {
     await stage.close();

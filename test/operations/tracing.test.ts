@@ -50,6 +50,58 @@ describeOn(EACH_PROTOCOL, 'one trace', (site) => {
   });
 });
 
+it('gives each attempt of each call that a step makes a span below that of the request', async () => {
+  const { spans, settings: tracing } = await collector();
+  let drops = 1;
+  const service = await backend(({ url }, response) =>
+    url.startsWith('/flaky') && drops-- > 0
+      ? void response.destroy()
+      : url === '/missing'
+        ? void response.writeHead(404).end()
+        : 'ok',
+  );
+  const at = (path, more) => ({ http: service.url + path, ...more });
+  const request = [
+    { call: at('/flaky?key=hunter2', { method: 'GET' }), into: 'found' },
+    { forEach: '$.items', concurrency: 2, steps: [{ call: at('/item') }] },
+    { try: [{ call: at('/missing') }], catch: [] },
+    { tap: { queue: 'audit' } },
+    { keepHeaders: [] },
+  ];
+  const proxies = { orders: { from: { http: '/orders' }, request, to: at('/partner'), retry: { delay: '1ms' } } };
+  const bridge = await bridgeOn(privateBroker(), proxies, { tracing });
+  await bridge.http
+    .post('/orders')
+    .set({ traceparent })
+    .send({ items: [1, 2] })
+    .expect(200);
+  await bridge.close();
+
+  const whole = spans().find(({ kind }) => kind === SERVER);
+  const calls = spans().filter(({ parentSpanId }) => parentSpanId === whole.spanId);
+  const attribute = (span, name) => Object.values(span.attributes.find(({ key }) => key === name)?.value ?? {})[0];
+  const summary = (span) => [
+    attribute(span, 'replyway.step'),
+    span.name,
+    attribute(span, 'error.type') ?? attribute(span, 'http.response.status_code'),
+  ];
+  expect(calls.map(summary).sort()).toEqual([
+    ['proxies.orders.request[0].call', 'GET', 200],
+    ['proxies.orders.request[0].call', 'GET', 'backend-lost'],
+    ['proxies.orders.request[1].steps[0].call', 'POST', 200],
+    ['proxies.orders.request[1].steps[0].call', 'POST', 200],
+    ['proxies.orders.request[2].try[0].call', 'POST', 404],
+    ['proxies.orders.request[3].tap', 'send audit', undefined],
+    ['proxies.orders.to', 'POST', 200],
+  ]);
+  expect(spans()).toHaveLength(calls.length + 1);
+  const parents = service.requests.map(({ headers }) => headers.traceparent?.split('-')[2]);
+  expect(parents.pop()).toBeUndefined();
+  expect(new Set(parents).size).toBe(5);
+  expect(calls.map(({ spanId }) => spanId)).toEqual(expect.arrayContaining(parents));
+  expect(JSON.stringify(spans())).not.toContain('hunter2');
+});
+
 it('begins a trace where there is none, marks a failure, and names the trace in the error and the log', async () => {
   const { spans, settings } = await collector();
   const bridge = await bridgeOn(privateBroker(), { silent }, { tracing: settings });

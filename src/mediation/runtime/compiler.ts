@@ -9,6 +9,8 @@ import { Remembered } from './remembered.js';
 import type { ListedStep, Step } from './run.js';
 import { follow } from './follow.js';
 import { compileNotingLooks } from './looks.js';
+import { nameOfList, nameOfStep } from './labels.js';
+import { recordedList, recordedStep } from './recorded-steps.js';
 import type { StepDefinition, StepKind, StepPath, Steps, Tools } from '../step-kind.js';
 import { demandOfStep, NO_DEMAND, type Demand } from '../workers/demand.js';
 import { dispatcherFor, gatherDocuments, type Needs } from '../workers/dispatch.js';
@@ -40,6 +42,8 @@ export interface CompilerParts extends Pick<AnyTools, 'log' | 'needsReply' | 'ca
   readonly inWorker?: InWorker;
   /** Where a step is written, for the log. */
   placeOf(path: StepPath): string;
+  /** The XML element that a step was translated from, for a trace. */
+  elementOf?(path: StepPath): string | undefined;
   /** Is told why a step is unsound. Unless it throws, the other steps are still compiled. */
   report(path: StepPath, reason: string): void;
 }
@@ -91,11 +95,14 @@ export class StepCompiler {
       try {
         const { step, member, demand } = await this.#compileStep(kind, definition, path);
         const rowOf = () => rowAtStartOf(members.slice(index));
-        const place = { base, first: first + index, maxBody, xpath, log };
+        const rowPlace = { base, first: first + index, maxBody, xpath, log };
+        const place = this.parts.placeOf(path);
+        const name = nameOfStep(kind, definition, this.parts.elementOf?.(path));
         members[index] = member;
         steps.push({
-          step: member && !inWorker ? startingRow(step, demand, rowOf, place) : step,
-          place: this.parts.placeOf(path),
+          step: member && !inWorker ? startingRow(step, demand, rowOf, rowPlace) : step,
+          recorded: recordedStep(step, name, place),
+          place,
           guardsHeaders: kind.guardsHeaders,
           callsInBranches: kind.holds === 'forks' && calling[index] === true,
           isCallAhead: ahead[index],
@@ -159,7 +166,10 @@ export class StepCompiler {
           const target = one.kind.target?.(one.step);
           return { ...one, callee: target && this.#callees.get(target) };
         }),
-      steps: async (definitions = [], ...below) => used(await this.#compileList(definitions, [...path, ...below])),
+      steps: async (definitions = [], ...below) => {
+        const list = used(await this.#compileList(definitions, [...path, ...below]));
+        return recordedList(list, (index) => nameOfList(kind, definition, below, index));
+      },
       documents: async (source, imports) => {
         const step = definition as Exclude<StepDefinition, string>;
         uses.documents = inWorker?.documentsAt(path) ?? (await this.#documents(kind, step, path, source, imports));

@@ -3,6 +3,8 @@
 /** A step in its list, with what the compiler found out about it. */
 export interface Listed<Step> {
   readonly step: Step;
+  /** What runs in its place in a call that is traced. It never takes the steps after it along to a worker. */
+  readonly recorded: Step;
   /** Where it is written, such as `orders.yaml:12`. */
   readonly place: string;
   /** It still runs on an error reply that is going back unread. */

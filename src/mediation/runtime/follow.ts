@@ -20,11 +20,15 @@ export function follow(run: Run, steps: readonly ListedStep[], next = 0): Return
 function followUntilWaiting(run: Run, position: Position<Step>): ReturnType<Step> {
   while (position.next < position.steps.length) {
     const listed = position.steps[position.next++] as ListedStep;
-    if (run.faults.isPassingErrorOn && !listed.guardsHeaders) continue;
+    const { recording } = run.exchange;
+    if (run.faults.isPassingErrorOn && !listed.guardsHeaders) {
+      recording?.addLine('note', `${listed.place} is skipped, since the target's answer goes back unread`);
+      continue;
+    }
     // What was set before such a step is for its calls, however many it then makes.
     if (listed.callsInBranches) run.continueAfterCall();
     try {
-      const result = listed.step(run);
+      const result = recording ? listed.recorded(run) : listed.step(run);
       if (result) return result;
     } catch (error) {
       handleStepFailure(run, Fault.from(error), listed.place);

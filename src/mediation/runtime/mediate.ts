@@ -29,6 +29,7 @@ export function mediate(mediation: Mediation): Handler {
     const checkpoint = progress?.owner === mediation ? (progress.checkpoint as Checkpoint | undefined) : undefined;
     const run = checkpoint ? Run.fromCheckpoint(checkpoint, exchange) : new Run(request, exchange, mediation.fault);
     run.guardsErrors = mediation.guardsErrors;
+    if (checkpoint) exchange.recording?.addLine('note', 'this attempt goes on after the last call that succeeded');
     // Gathered replies must pass the response steps before the caller sees them.
     if (mediation.response) exchange.withholdReplies();
     let answer: Replies;

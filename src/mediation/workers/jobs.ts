@@ -70,7 +70,10 @@ export function expectationOf({ exchange, task: { log } }: Order, turn: Turn): E
     note(news) {
       if (news === 'ready') turn.begin();
       else if (news === 'waiting') turn.leaveCore();
-      else log[news[0]]({ requestId: exchange.id }, exchange.secrets.withoutCredentials(news[1]));
+      else {
+        exchange.recording?.addLine('log', news[1]);
+        log[news[0]]({ requestId: exchange.id }, exchange.secrets.withoutCredentials(news[1]));
+      }
     },
   };
 }

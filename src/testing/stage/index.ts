@@ -9,6 +9,8 @@ import type { Config } from '../../config/schema/index.js';
 import { suggestion } from '../../config/suggest.js';
 import { runOnce } from '../../endpoints/schedule/run.js';
 import type { Fault } from '../../proxy/fault.js';
+import type { RecordedCall } from '../../proxy/recording/recorded-call.js';
+import type { Trace } from '../../proxy/recording/trace.js';
 import { TestMistake } from '../suite.js';
 import type { BrokerRequest, Call, HttpRequest, Observed, Request, Result, Stage, Stub } from '../suite.js';
 import { brokerMessageOf } from './broker-messages.js';
@@ -18,12 +20,18 @@ import { adaptForTests, transportsTo } from './isolation.js';
 import { issuerStubs } from './issuers.js';
 import { MOST_TRIES, Stubs } from './stubs.js';
 
-interface LogLine {
+export interface LogLine {
   readonly level: number;
   readonly msg?: string;
   readonly proxy?: string;
   readonly step?: string;
   readonly cause?: string;
+}
+
+/** The traces of a test's first calls, and how many calls there were. */
+export interface Tracing {
+  readonly traces: readonly Trace[];
+  readonly calls: number;
 }
 
 /** What has happened since the test's latest request. */
@@ -36,6 +44,7 @@ interface Progress {
   readonly retries: Map<string, number>;
 }
 
+const MOST_TRACES = 50;
 const REPLY_TO = { type: 'temporary-queue', name: 'test' } as const;
 
 /** The real bridge, with the real configuration, between a test's requests and its stubs. */
@@ -73,6 +82,16 @@ export class BridgeStage implements Stage {
     this.#closing.abort();
     await this.#caller.close();
     await this.#bridge.close();
+  }
+
+  /** Traces every call from now on. What it returns gives the traces so far, those of unfinished calls included. */
+  startTracing(): () => Tracing {
+    const kept: RecordedCall[] = [];
+    let calls = 0;
+    this.#bridge.liveTraces.onEveryCall = (call) => {
+      if (++calls <= MOST_TRACES) kept.push(call);
+    };
+    return () => ({ traces: kept.map((call) => call.trace()), calls });
   }
 
   receivedBy(stub: Stub): readonly Call[] {

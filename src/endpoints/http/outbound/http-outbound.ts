@@ -29,7 +29,9 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
   const send: Handler = async (request, exchange) => {
     const isOneWay = target.oneWay || exchange.oneWay;
     const response = new WholeResponse(exchange, isOneWay ? undefined : maxBody);
-    await client.send(backend.headOf(request, isLeftOut), request.body, exchange, response);
+    const head = backend.headOf(request, isLeftOut);
+    exchange.recording?.addHttpRequest(head, request);
+    await client.send(head, request.body, exchange, response);
     if (!isOneWay) {
       const reply = await response.asReply(maxBody, request, backend.relocated(response.rawHeaders, request));
       return answeredWith(reply, response.status < 400 ? undefined : { reply, request });

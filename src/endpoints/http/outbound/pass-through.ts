@@ -46,6 +46,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
       lastRequest = message;
       const head = backend.headOf(message, dropsNone);
       if (encoding) head.headers.push('Content-Encoding', encoding);
+      exchange.recording?.addStreamedRequest(head);
       const sink = isLast ? relay : holdingBack401(relay);
       wholeResponse = upload ? upload.send(head, sink) : client.send(head, body, exchange, sink);
       const failure = wholeResponse.then(

@@ -87,6 +87,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
       request.jms?.timeToLive,
       message.delay,
     );
+    exchange.recording?.addBrokerMessage(to, message);
     await oneWaySends.deliver(to, message, exchange);
     return ACCEPTED;
   }
@@ -113,6 +114,7 @@ export function jmsOutbound(target: JmsTarget, { proxy, limits, broker, replyQue
     message.replyTo = route.replyTo;
     message.correlationId = callersId ?? (matchesCorrelationId ? broker.correlationIds.next() : undefined);
     message.timeToLive = exchange.remaining();
+    exchange.recording?.addBrokerMessage(to, message);
     const { messageId, confirmed } = exchange.aborted
       ? refusedSending(exchange.abortFault('not-sent', 'reply queue'))
       : correlation === 'message-id' && connection.hidesMessageIds

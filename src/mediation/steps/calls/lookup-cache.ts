@@ -62,7 +62,10 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
       correlationId,
     ]);
     const known = cache.get(key) ?? cache.get(queueKey);
-    if (known) return answeredLocally(known);
+    if (known) {
+      exchange.recording?.addLine('note', 'answered from the cache');
+      return answeredLocally(known);
+    }
     const outcome = await callee.handler(request, exchange);
     const [reply] = outcome.replies;
     const ttl = reply ? lifetimeOf(reply, settings.for) : 0;

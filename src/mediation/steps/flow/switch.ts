@@ -39,6 +39,10 @@ export const switchStep = defineStep({
     ...step.cases.map(({ then }, index): [StepPath, Steps] => [['cases', index, 'then'], then]),
     [['default'], step.default ?? []],
   ],
+  listName(step, [, index]) {
+    const chosen = step.cases[Number(index)];
+    return chosen ? `case ${chosen.equals ?? chosen.matches}` : 'default';
+  },
   onlyComputes: () => true,
   evaluates: (step) => ({ expressions: [step.switch], patterns: step.cases.map(({ matches }) => matches) }),
   async work({ source, tests }: Choice, xpath) {

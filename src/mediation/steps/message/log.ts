@@ -17,8 +17,10 @@ export const log = defineStep({
   async compile({ log: template, level = 'info' }, tools) {
     const line = await tools.work(template);
     return (run) =>
-      andThen(line(run), (text) =>
-        tools.log[level]({ requestId: run.exchange.id }, run.exchange.secrets.withoutCredentials(text)),
-      );
+      andThen(line(run), (text) => {
+        const { id: requestId, secrets, recording } = run.exchange;
+        recording?.addLine('log', text);
+        tools.log[level]({ requestId }, secrets.withoutCredentials(text));
+      });
   },
 });

@@ -3,6 +3,7 @@ import { CallSecrets } from '../../../proxy/call-secrets.js';
 import { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import { Lease } from '../../../proxy/memory/budget.js';
+import { followBatch } from '../../../proxy/recording/batches.js';
 import { isRefusal } from '../../runtime/calls.js';
 import { Run } from '../../runtime/run.js';
 
@@ -99,6 +100,7 @@ export class Batches {
     const memory = first.exchange.memory && new Lease(first.exchange.memory.budget);
     const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, { oneWay: true, memory }));
     exchange.secrets = CallSecrets.ofAll(members.map(({ run }) => run.exchange.secrets));
+    followBatch(exchange, members.map(({ run }) => run.exchange));
     const run = new Run(first.request, exchange, undefined, first.state);
     const actions = (run.actions = { hasActed: false });
     const fault = await this.rules.dealWith(run, members).then(

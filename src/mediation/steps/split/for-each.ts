@@ -54,6 +54,7 @@ export const forEach = defineStep({
   }),
   holds: 'forks',
   branches: (step) => [[['steps'], step.steps]],
+  listName: (_step, _path, index) => `item ${index}`,
   variables: (step) => [step.counter, ...variablesGathered(step)],
   evaluates: (step) => evaluatedWith(step.gather, { expressions: [step.forEach, step.within] }),
   // In one job, items would not run side by side, and one that had to be stopped would take the others with it.
@@ -70,10 +71,6 @@ export const forEach = defineStep({
     const steps = await tools.steps(written, 'steps');
     const needsBranches = keepEnvelope || options.gather !== undefined || options.gatherFailures || options.share;
     const template = needsBranches ? undefined : soleJsonTemplateOf(written);
-    if (template !== undefined) {
-      const map = await tools.work({ map: { forEach, counter, template } }, { templates: [template] });
-      return (run) => andThen(map(run, undefined), (results) => keepResults(run, results as Payload));
-    }
     const keeping: Keeping<LabelledText | undefined> = {
       keep: labelled,
       sizeOf: (result) => result?.text.length ?? 0,
@@ -95,6 +92,12 @@ export const forEach = defineStep({
       const results = { format, texts: given.map(({ text }) => text), labels: given.map(({ format }) => format) };
       return keepResults(run, (await putTogether(run, results)) as Payload);
     };
+    if (template !== undefined) {
+      const map = await tools.work({ map: { forEach, counter, template } }, { templates: [template] });
+      const mapping: Step = (run) => andThen(map(run, undefined), (results) => keepResults(run, results as Payload));
+      // A trace shows each item, which only the loop can.
+      return (run) => (run.exchange.recording ? loop : mapping)(run);
+    }
     return guardsOwnIndex({ ...options, counter }) ? keepingOwnIndex(loop) : loop;
   },
 });
