@@ -5,6 +5,7 @@ import { createChart } from './chart.js';
 import { busy, button, element, keyed, pill, show } from './dom.js';
 import { ageOf, backlog, counted, duration, number, sentence } from './format.js';
 import { openTestRequest } from './test-request.js';
+import { openTrace } from './trace.js';
 
 const TONES = {
   serving: 'good',
@@ -110,7 +111,8 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
     busy(pause, false);
   });
   const test = button('Test', () => openTestRequest(proxy));
-  const actions = element('div', 'actions end', pause, letters, test);
+  const trace = button('Trace', () => openTrace(proxy));
+  const actions = element('div', 'actions end', pause, letters, test, trace);
   const heading = element('div', 'line wraps', element('h3', '', name), state, actions);
   const measures = element(
     'div',
@@ -152,6 +154,7 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
       hasCount && element('span', 'badge', backlog(parked), ageOf(parked) && `, ${ageOf(parked)}`),
     );
     pause.hidden = !proxy.canPause || !isRunning(proxy);
+    trace.hidden = !isRunning(proxy);
     test.hidden = Boolean(proxy.schedule) || !isRunning(proxy);
     letters.hidden = !proxy.deadLetterQueue;
     for (const chart of charts) chart.update(proxy.history);

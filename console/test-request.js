@@ -1,13 +1,20 @@
-import { ask, pathOf, turns } from './api.js';
-import { byId, element, keyed, pill, quiet, show } from './dom.js';
+// The dialog that sends a test request through a proxy, and shows its reply and its trace.
+import { ask, pathOf, Refusal } from './api.js';
+import { busy, byId, element, keyed, pill, quiet, show } from './dom.js';
 import { duration, linesOf, pairsOf } from './format.js';
+import { traceView } from './trace-view.js';
 
 const FIELDS = ['method', 'path', 'contentType', 'headers', 'body'];
 const PARAMETER = /(?<!\?.*)(?:\{([^{}/]+)\}|(?<=\/):(\w+)(?=[/?]|$))/g;
 
 const dialog = byId('test');
 const form = dialog.querySelector('form');
-const [result, parameters] = [byId('test-result'), byId('test-parameters')];
+const send = form.querySelector('button');
+const parameters = byId('test-parameters');
+const result = byId('test-result');
+/** Apart from the result, all of which a screen reader reads out. */
+const steps = element('section', 'test-trace');
+result.after(steps);
 /** What was typed and answered, for each proxy apart: one's credentials must never be sent through another. */
 const drafts = new Map();
 let draft;
@@ -15,7 +22,7 @@ let draft;
 function newDraft(proxy) {
   const { methods, name } = proxy.from;
   const fields = { method: methods?.[0] ?? 'POST', path: name.replace(/\*$/, ''), contentType: 'text/plain' };
-  return { proxy, fields, values: new Map(), nextTurn: turns(), describe: () => [] };
+  return { proxy, fields, values: new Map(), isWaiting: false, describe: () => [], trace: undefined };
 }
 
 export function openTestRequest(proxy) {
@@ -27,8 +34,15 @@ export function openTestRequest(proxy) {
   parameters.replaceChildren();
   showParameters();
   show(byId('test-title'), `Send a test request through ${proxy.name}`);
-  show(result, draft.describe());
+  showOutcome();
   dialog.showModal();
+}
+
+function showOutcome() {
+  const { isWaiting, describe, trace } = draft;
+  busy(send, isWaiting);
+  show(result, describe());
+  steps.replaceChildren(...(trace ? [element('h3', '', 'Trace'), traceView(trace)] : []));
 }
 
 /** A field for each `{name}` in the path. */
@@ -87,25 +101,35 @@ form.addEventListener('input', ({ target: { name, value, dataset } }) => {
   if (name === 'path') showParameters();
 });
 
-// A double click sends one request.
-form.querySelector('button').addEventListener('click', (event) => event.detail > 1 && event.preventDefault());
+/** A request whose answer was lost may still have reached its service. */
+function describeError(error, hasLeft) {
+  const doubt = hasLeft && (!(error instanceof Refusal) || error.status === 502 || error.status === 504);
+  return element('p', 'note bad', error.message, doubt && '. The request may have been sent all the same.');
+}
+
+// The request is real, so a double click or a key that is held down sends it once, however soon it is answered.
+send.addEventListener('click', (event) => event.detail > 1 && event.preventDefault());
+form.addEventListener('keydown', (event) => {
+  if (event.repeat && event.key === 'Enter' && event.target.localName !== 'textarea') event.preventDefault();
+});
 
 form.addEventListener('submit', async (event) => {
   event.preventDefault();
   const sent = draft;
-  const isLatest = sent.nextTurn();
-  const tell = (words) => {
-    if (!isLatest()) return;
-    sent.describe = words;
+  if (sent.isWaiting) return;
+  const tell = (outcome) => {
+    Object.assign(sent, { isWaiting: false, trace: undefined }, outcome);
     if (sent !== draft) return;
-    show(result, words());
+    showOutcome();
     result.scrollIntoView({ block: 'nearest' });
   };
-  tell(() => quiet('Waiting for the reply…'));
+  tell({ isWaiting: true, describe: () => quiet('Waiting for the reply…') });
+  let request;
   try {
-    const answer = await ask(pathOf(sent.proxy, 'test'), requestOf(sent));
-    tell(() => describe(answer));
+    request = requestOf(sent);
+    const answer = await ask(pathOf(sent.proxy, 'test'), request);
+    tell({ describe: () => describe(answer), trace: answer.trace });
   } catch (error) {
-    tell(() => element('p', 'note bad', error.message));
+    tell({ describe: () => describeError(error, request !== undefined) });
   }
 });

@@ -12,8 +12,8 @@ describeInChromium('the console', (open) => {
     await card('job')
       .getByText(/Next run: .*209[89]/)
       .waitFor();
-    expect(await card('job').getByRole('button').allTextContents()).toEqual(['Pause']);
-    await card('job').getByRole('button').click();
+    expect(await card('job').getByRole('button').allTextContents()).toEqual(['Pause', 'Trace']);
+    await card('job').getByRole('button', { name: 'Pause' }).click();
     await card('job').getByText('Other instances still take its runs').waitFor();
     expect(complaints).toEqual([]);
   });
@@ -60,7 +60,7 @@ describeInChromium('the console', (open) => {
     expect([await page.locator('#test-result img, #test-result b').count(), complaints]).toEqual([0, []]);
   });
 
-  it("keeps each proxy's test request apart, fills in its path, and shows only the latest reply", async () => {
+  it("keeps each proxy's test request apart, fills in its path, and keeps a reply that comes while it is closed", async () => {
     const { open: release, opened } = latch();
     const service = await backend(({ url, text }) =>
       (text === 'slow' ? opened : Promise.resolve()).then(() => `${url} ${text}`),
@@ -85,16 +85,14 @@ describeInChromium('the console', (open) => {
       await headers.inputValue(),
       await page.locator('#test-result').textContent(),
     ]).toEqual(['', '', '']);
-    await press('Close');
-    await press('Test', card('orders'));
-    await body.fill('quick');
-    await press('Send');
-    await page.getByText('/a%20b quick').waitFor();
     release();
     await late;
     await refreshed(page);
-    expect(await page.locator('#test-result > pre').textContent()).toBe('/a%20b quick');
-    expect(service.requests.map(({ text }) => text)).toEqual(['slow', 'quick']);
+    expect(await page.locator('#test-result').textContent()).toBe('');
+    await press('Close');
+    await press('Test', card('orders'));
+    expect(await page.locator('#test-result > pre').textContent()).toBe('/a%20b slow');
+    expect(service.requests.map(({ text }) => text)).toEqual(['slow']);
     await bridge.admin.post('/api/proxies/orders/test').expect(400, /needs a value for \{id\}/);
   });
 
