@@ -6,7 +6,16 @@ import { backlog, counted, number } from './format.js';
 const RECENT = 60_000;
 const STATE_TONES = { down: 'bad', degraded: 'warn', waiting: 'bad' };
 
-export const queueAt = (queues, broker, name) => queues.find((queue) => queue.broker === broker && queue.name === name);
+/** The figures of one of a proxy's endpoints. Where it feeds several consumer groups, they are those of the slowest. */
+export function figuresOf({ type, broker, name }, proxy, queues) {
+  const isMeant = (queue) =>
+    queue.broker === broker && queue.name === name && (type === 'queue' || queue.consumerGroup);
+  const own = queues.filter((queue) => isMeant(queue) && queue.proxies.includes(proxy.name));
+  return own.sort((one, other) => other.messages - one.messages)[0];
+}
+
+export const lettersOf = (proxy, queues) =>
+  figuresOf({ type: 'queue', broker: proxy.from.broker, name: proxy.deadLetterQueue }, proxy, queues);
 
 /** False while the bridge stops, and once it no longer answers. */
 export const isRunning = ({ state }) => state !== 'stopping' && state !== 'unknown';
@@ -23,16 +32,16 @@ export const failingText = (share) => `${share < 0.01 ? 'under 1' : Math.floor(s
 
 /** The worst that is wrong with a proxy, if anything is. A lower `rank` is worse. */
 export function troubleOf(proxy, queues) {
-  const { state, from, to, deadLetterQueue } = proxy;
+  const { state, to } = proxy;
   if (!isRunning(proxy)) return undefined;
   if (STATE_TONES[state]) return { rank: 0, tone: STATE_TONES[state], text: state };
   const share = failingShareOf(proxy);
   if (share > 0) return { rank: 2 - share, tone: 'bad', text: failingText(share) };
-  const targets = to.map(({ type, broker, name }) => type === 'queue' && queueAt(queues, broker, name));
+  const targets = to.map((target) => figuresOf(target, proxy, queues));
   if (targets.some((queue) => queue?.consumers === 0 && queue.messages > 0)) {
     return { rank: 2, tone: 'warn', text: 'no consumer' };
   }
-  const letters = queueAt(queues, from.broker, deadLetterQueue);
+  const letters = lettersOf(proxy, queues);
   if (letters?.messages > 0) {
     const count = `${backlog(letters)} dead letter${letters.messages === 1 ? '' : 's'}`;
     return { rank: 3, tone: 'warn', text: letters.proxies.length > 1 ? `shares ${count}` : count };

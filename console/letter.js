@@ -129,7 +129,7 @@ const backToList = async () => (await mayDropEdit()) && closeLetter();
 
 function render() {
   const { letter, actions } = opened;
-  const { id, correlationId, source, properties, delivery, obstacle, needsQueue, encoding } = letter;
+  const { id, messageId, correlationId, group, source, properties, delivery, obstacle, needsQueue, encoding } = letter;
   [panel.hidden, byId('letters-browser').hidden] = [false, true];
   const buttons = isEditing()
     ? [button('Cancel', cancelEdit), button('Replay edited', replay, 'primary')]
@@ -139,7 +139,13 @@ function render() {
         button('Discard', actions.discard),
       ].flat();
   show(byId('letter-actions'), button('← All letters', backToList), element('div', 'actions end', buttons));
-  const ids = { 'message id': id, 'correlation id': correlationId, source };
+  const ids = {
+    'message id': id,
+    'correlation id': correlationId,
+    'group or key': group,
+    source,
+    'id at the source': messageId,
+  };
   show(
     byId('letter-facts'),
     headOf(letter),

@@ -133,7 +133,7 @@ async function refresh() {
 /** Apart from the status, which a slow broker must not hold up. Figures that cannot be renewed are not left standing. */
 async function refreshQueues() {
   ({ queues } = await read('queues').catch(() => ({
-    queues: queues.map(({ broker, name, role, proxies }) => ({ broker, name, role, proxies })),
+    queues: queues.map((queue) => ({ ...queue, messages: undefined, consumers: undefined })),
   })));
   queuesCameAt = Date.now();
   if (status) showProxies();

@@ -1,6 +1,6 @@
 // The card that shows one proxy.
 import { ask, pathOf } from './api.js';
-import { failingShareOf, failingText, isRunning, queueAt } from './attention.js';
+import { failingShareOf, failingText, figuresOf, isRunning, lettersOf } from './attention.js';
 import { createChart } from './chart.js';
 import { busy, button, element, keyed, pill, show } from './dom.js';
 import { ageOf, backlog, counted, duration, number, sentence } from './format.js';
@@ -60,9 +60,8 @@ const latencyChart = () =>
     duration,
   );
 
-function endpoint({ type, name, broker, methods }, queues) {
+function endpoint({ type, name, broker, methods }, queue = {}) {
   const aside = broker ?? methods?.join(' ');
-  const queue = (type === 'queue' && queueAt(queues, broker, name)) || {};
   const { messages, consumers } = queue;
   const load = [
     messages !== undefined && element('span', '', `${backlog(queue)} waiting`, ageOf(queue) && ` ${ageOf(queue)}`),
@@ -134,19 +133,20 @@ export function createProxyCard(name, { refresh, openLettersOf }) {
     proxy = latest;
     const tone = TONES[proxy.state];
     const manner = proxy.oneWay || proxy.schedule ? 'one way' : `reply within ${duration(proxy.timeout)}`;
-    const targets = (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map((target) => endpoint(target, queues));
+    const shown = (end) => endpoint(end, figuresOf(end, proxy, queues));
+    const targets = (proxy.to.length > 0 ? proxy.to : [OWN_STEPS]).map(shown);
     const share = isRunning(proxy) ? failingShareOf(proxy) : 0;
     show(state, pill(tone, proxy.state), share > 0 && pill('bad', failingText(share)));
     show(
       route,
-      endpoint(proxy.from, queues),
+      shown(proxy.from),
       element('div', `arrow ${tone}`, element('span', '', manner)),
       element('div', 'ends', targets),
     );
     showNote();
     show(pause, proxy.state === 'paused' ? 'Resume' : 'Pause');
     // The length of a shared queue is not this proxy's count.
-    const parked = queueAt(queues, proxy.from.broker, proxy.deadLetterQueue);
+    const parked = lettersOf(proxy, queues);
     const hasCount = parked?.messages > 0 && parked.proxies.length === 1;
     show(
       letters,

@@ -48,13 +48,19 @@ function figure(value, text, tone) {
 export function showQueues(queues, openLettersOf) {
   const hasSeveralBrokers = new Set(queues.map(({ broker }) => broker)).size > 1;
   const rows = queues.map((queue) => {
-    const { broker, name, role, proxies, messages, consumers } = queue;
+    const { broker, name, consumerGroup, role, proxies, messages, consumers } = queue;
     const holdsLetters = role === 'dead-letters';
     const title = holdsLetters ? button(name, () => openLettersOf(proxies[0]), 'link') : name;
     const made = element(
       'tr',
       '',
-      element('th', '', title, hasSeveralBrokers && element('span', 'quiet', ` on ${broker}`)),
+      element(
+        'th',
+        '',
+        title,
+        hasSeveralBrokers && element('span', 'quiet', ` on ${broker}`),
+        consumerGroup && element('div', 'quiet', `group ${consumerGroup}`),
+      ),
       figure(
         messages,
         () => [backlog(queue), ageOf(queue) && element('div', 'quiet', ageOf(queue))],
@@ -62,7 +68,7 @@ export function showQueues(queues, openLettersOf) {
       ),
       figure(consumers, () => number(consumers), !holdsLetters && consumers === 0 ? 'bad' : ''),
     );
-    return keyed(`${broker} ${name}`, made);
+    return keyed(`${broker} ${name} ${consumerGroup}`, made);
   });
   byId('queues-section').hidden = rows.length === 0;
   show(byId('queues'), rows);

@@ -65,9 +65,14 @@ function defineBrokerMetrics(define: Define, bridge: BridgeView, { statistics }:
 }
 
 function defineQueueMetrics(define: Define, queues: Queues): void {
+  const labelsOf = ({ broker, name, consumerGroup }: QueueStatus) => ({
+    broker,
+    queue: name,
+    ...(consumerGroup && { group: consumerGroup }),
+  });
   const gauge = (name: string, help: string, read: (queue: QueueStatus) => number | boolean | undefined) =>
     define('gauge', name, help, async () =>
-      (await queues.read()).flatMap((queue) => single(read(queue), { broker: queue.broker, queue: queue.name })),
+      (await queues.read()).flatMap((queue) => single(read(queue), labelsOf(queue))),
     );
   gauge('queue_messages', 'Messages on a queue, where its broker tells.', ({ messages }) => messages);
   gauge(

@@ -1,8 +1,15 @@
 // The queues that a configuration names, with their backlogs and consumers.
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
-import { deadLetterQueueOf, hasWildcard } from '../config/messaging/destinations.js';
+import {
+  deadLetterQueueOf,
+  defaultConsumerGroup,
+  destinationOf,
+  hasWildcard,
+} from '../config/messaging/destinations.js';
+import { capabilitiesOf } from '../config/messaging/protocols.js';
 import type { Config } from '../config/schema/index.js';
+import type { JmsSource } from '../config/schema/jms-endpoints.js';
 import { targetsOf } from '../config/targets.js';
 import { placeholdersIn } from '../proxy/placeholders.js';
 import { QueueGauge, type QueueFigures } from '../telemetry/queue-gauge.js';
@@ -11,31 +18,50 @@ import type { BridgeView } from './view.js';
 export interface QueueStatus extends QueueFigures {
   readonly broker: string;
   readonly name: string;
+  /** Where a queue is a log, the consumers whose backlog this is. Each group of a queue has an entry. */
+  readonly consumerGroup?: string;
   /** What the first proxy that uses it does with it. */
   readonly role: 'source' | 'target' | 'replies' | 'dead-letters';
   readonly proxies: string[];
 }
 
+/** The group as which a source reads, where its broker's queues are logs. */
+function consumerGroupOf(config: Config, source: JmsSource): string | undefined {
+  const settings = config.brokers[brokerNameIn(config, source)];
+  if (!settings || !capabilitiesOf(settings).isLog) return undefined;
+  return 'queue' in source ? (source.consumerGroup ?? defaultConsumerGroup(source.queue)) : source.durable;
+}
+
 /** Every queue that a configuration names in full. */
 function queuesOf(config: Config): QueueStatus[] {
-  const queues = new Map<string, QueueStatus>();
-  const add = (role: QueueStatus['role'], proxy: string, endpoint: { broker?: string }, name: string | undefined) => {
+  const queues: QueueStatus[] = [];
+  const add = (
+    role: QueueStatus['role'],
+    proxy: string,
+    endpoint: { broker?: string },
+    name: string | undefined,
+    consumerGroup?: string,
+  ) => {
     if (name === undefined || hasWildcard(name) || placeholdersIn(name).length > 0) return;
     const broker = brokerNameIn(config, endpoint);
-    const key = JSON.stringify([broker, name]);
-    const queue = queues.get(key) ?? { broker, name, role, proxies: [] };
-    queues.set(key, queue);
-    if (!queue.proxies.includes(proxy)) queue.proxies.push(proxy);
+    // What a target sends waits for every group.
+    const known = queues.filter(
+      (one) => one.broker === broker && one.name === name && (role === 'target' || one.consumerGroup === consumerGroup),
+    );
+    if (known.length === 0) queues.push({ broker, name, consumerGroup, role, proxies: [proxy] });
+    for (const { proxies } of known) if (!proxies.includes(proxy)) proxies.push(proxy);
   };
   for (const [proxy, { from }] of Object.entries(config.proxies)) {
     const source = brokerSourceOf(from);
-    if (source && 'queue' in source) add('source', proxy, source, source.queue);
-    if (source) add('dead-letters', proxy, source, deadLetterQueueOf(source));
+    if (!source) continue;
+    const group = consumerGroupOf(config, source);
+    if ('queue' in source || group !== undefined) add('source', proxy, source, destinationOf(source).name, group);
+    add('dead-letters', proxy, source, deadLetterQueueOf(source));
   }
   const targets = targetsOf(config).flatMap(({ proxy, target }) => ('http' in target ? [] : [{ proxy, target }]));
   for (const { proxy, target } of targets) if ('queue' in target) add('target', proxy, target, target.queue);
   for (const { proxy, target } of targets) if (!target.oneWay) add('replies', proxy, target, target.reply.queue);
-  return [...queues.values()];
+  return queues;
 }
 
 /** The backlogs of a bridge's queues. Nothing is asked of a broker but when they are read. */
@@ -53,8 +79,8 @@ export class Queues {
       if (!broker || own.length === 0) return own;
       const gauge = this.#gauges.get(broker) ?? new QueueGauge(broker);
       this.#gauges.set(broker, gauge);
-      const figures = await gauge.read(own.map((queue) => queue.name));
-      return own.map((queue) => ({ ...queue, ...figures.get(queue.name) }));
+      const figures = await gauge.read(own.map((queue) => ({ ...queue, holdsLetters: queue.role === 'dead-letters' })));
+      return own.map((queue, index) => ({ ...queue, ...figures[index] }));
     });
     return (await Promise.all(ofBrokers)).flat();
   }

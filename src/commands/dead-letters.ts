@@ -56,6 +56,7 @@ function describe(letter: DeadLetter): string {
     reason: kind === undefined ? 'Replyway did not park it' : `${kind}: ${reason}`,
     delivery: delivery && `${delivery}, after ${counted(attempts ?? 0, 'attempt')}`,
     request: requestId,
+    group: letter.group,
     replayed: letter.wasReplayed ? 'yes, and it failed again' : undefined,
     key: key === id ? undefined : key,
     body: `${start} (${counted(bytes, 'byte')}${isCut ? '; --json gives them all' : ''})`,

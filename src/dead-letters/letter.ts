@@ -20,6 +20,8 @@ export type DeadLetter = Partial<Parked['note']> & {
   /** What chooses this letter and no other. For one that Replyway parked, it is the id. */
   readonly key: string;
   readonly correlationId: string | undefined;
+  /** Its message group, which on some brokers is called its key. */
+  readonly group: string | undefined;
   readonly contentType: string | undefined;
   readonly properties: Record<string, string>;
   /** The size of the whole body. */
@@ -120,6 +122,7 @@ export class Letter {
     const facts = [
       this.received.messageId,
       this.message.correlationId,
+      this.message.group,
       ...Object.values<unknown>({ ...this.parked?.note }),
     ];
     return facts.some(has) || Object.entries(this.#shownProperties).flat().some(has) || has(this.text);
@@ -128,7 +131,7 @@ export class Letter {
   /** `bodyLength` is the most characters, or bytes, of the body to give. */
   describe(bodyLength: number): DeadLetter {
     const { message, text } = this;
-    const { body, correlationId, properties } = message;
+    const { body, correlationId, group, properties } = message;
     // A slice would keep the whole text in memory.
     const start = text === undefined ? body.subarray(0, bodyLength) : Buffer.from(text.slice(0, bodyLength));
     const encoding = text === undefined ? 'base64' : 'utf8';
@@ -137,6 +140,7 @@ export class Letter {
       key: this.key,
       ...this.parked?.note,
       correlationId,
+      group,
       contentType: this.contentType,
       properties: this.#shownProperties,
       bytes: body.length,

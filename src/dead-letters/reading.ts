@@ -13,7 +13,7 @@ import { Quiet } from '../proxy/quiet.js';
 const CHECK_EVERY = 25;
 const QUIET_CHECKS = 30;
 /** A broker that has counted more messages than it has delivered is given longer. */
-const FURTHER_CHECKS = 90;
+const USUAL_PAUSE = 2250;
 const TURN_PAGE_EVERY = 50;
 
 /** The most letters that a reader holds unacknowledged, and so the most that it can pass over. */
@@ -38,13 +38,14 @@ export async function readQueue(
   let ending: Fault | undefined;
   let isDrained = false;
   let delivered = 0;
-  let patience = FURTHER_CHECKS;
-  const source = { type: 'queue', name: queue } as const;
-  const { loadsOnActivity, returnsSlowly } = connection.traits?.scanning ?? {};
+  const source = { type: 'queue', name: queue, holdsLetters: true } as const;
+  const { loadsOnActivity, returnsSlowly, longestPause = USUAL_PAUSE } = connection.traits?.scanning ?? {};
+  const furtherChecks = longestPause / CHECK_EVERY;
+  let patience = furtherChecks;
   const turnPage = loadsOnActivity && !options.browse ? pageTurner(connection, source, quiet) : undefined;
   const onMessage = (received: ReceivedMessage) => {
     delivered = delivered + 1;
-    patience = FURTHER_CHECKS;
+    patience = furtherChecks;
     if (reader.hasEnough()) return quiet.stir();
     quiet.stir(reader.onMessage(received));
     turnPage?.();
@@ -53,9 +54,9 @@ export async function readQueue(
     { source, ...options, leavesMessages: true, isLocal: true },
     { onMessage, onEnded: (why) => (ending = why), onDrained: () => (isDrained = true) },
   );
-  const isMoreDue = () => delivered < Math.min(reader.length ?? 0, options.prefetch);
+  const isMoreDue = () => !isDrained && delivered < Math.min(reader.length ?? 0, options.prefetch);
   const hasEnough = () => reader.hasEnough() && !(returnsSlowly && isMoreDue());
-  const isOver = () => ending !== undefined || isDrained || hasEnough();
+  const isOver = () => ending !== undefined || (isDrained && options.browse) || hasEnough();
   await quiet.wait(
     () => !connection.isOpen || (isOver() && !quiet.isWorking),
     () => isMoreDue() && patience-- > 0,
@@ -88,7 +89,7 @@ function pageTurner(connection: Connection, source: Destination, quiet: Quiet): 
   };
 }
 
-/** How many messages the broker says that a queue holds, if it says. */
+/** How many letters the broker says that a queue holds, if it says. */
 export async function toldLength(connection: Connection, queue: string): Promise<number | undefined> {
-  return connection.countMessages?.(queue).catch(() => undefined);
+  return connection.countMessages?.(queue, { holdsLetters: true }).catch(() => undefined);
 }

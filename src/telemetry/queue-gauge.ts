@@ -1,7 +1,7 @@
 // Counts the messages and the consumers of queues, for the console and the metrics.
-import { readQueue, toldLength } from '../dead-letters/reading.js';
+import { readQueue } from '../dead-letters/reading.js';
 import type { Broker } from '../endpoints/jms/broker.js';
-import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
+import type { Connection, CountOptions, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
 
@@ -14,6 +14,11 @@ export interface QueueFigures {
   /** Milliseconds since `messages` was measured. */
   readonly age?: number;
 }
+
+/** A queue, with what is to be counted on it. */
+export type GaugedQueue = CountOptions & { readonly name: string };
+
+const keyOf = ({ name, consumerGroup }: GaugedQueue) => JSON.stringify([name, consumerGroup]);
 
 /** Figures with the time, on the monotonic clock, at which the messages were counted. */
 type Measured = QueueFigures & { readonly at: number };
@@ -53,17 +58,17 @@ export class QueueGauge {
 
   constructor(private readonly broker: Broker) {}
 
-  /** If the broker is slow to answer, it gives the last round's figures. */
-  async read(queues: readonly string[]): Promise<ReadonlyMap<string, QueueFigures>> {
-    if (!this.broker.connection) return new Map();
+  /** The figures of each queue, in order. If the broker is slow to answer, they are the last round's. */
+  async read(queues: readonly GaugedQueue[]): Promise<QueueFigures[]> {
+    if (!this.broker.connection) return [];
     clearTimeout(this.#idleTimer);
     this.#idleTimer = setTimeout(() => this.#disconnect(), IDLE_AFTER).unref();
     if (performance.now() >= this.#freshUntil) this.#round ??= this.#takeRound(queues);
     if (this.#round) await waitAtMost(READER_PATIENCE, this.#round);
-    const now = performance.now();
-    return new Map(
-      [...this.#figures].map(([queue, { at, ...figures }]) => [queue, { ...figures, age: Math.round(now - at) }]),
-    );
+    return queues.map((queue) => {
+      const { at, ...figures } = this.#figures.get(keyOf(queue)) ?? {};
+      return at === undefined ? {} : { ...figures, age: Math.round(performance.now() - at) };
+    });
   }
 
   outdate(): void {
@@ -71,7 +76,7 @@ export class QueueGauge {
     this.#long.clear();
   }
 
-  async #takeRound(queues: readonly string[]): Promise<void> {
+  async #takeRound(queues: readonly GaugedQueue[]): Promise<void> {
     const startedAt = performance.now();
     const figures = new Map<string, Measured>();
     try {
@@ -85,11 +90,11 @@ export class QueueGauge {
     this.#round = undefined;
   }
 
-  async #measureAll(waiting: string[], figures: Map<string, Measured>): Promise<void> {
+  async #measureAll(waiting: GaugedQueue[], figures: Map<string, Measured>): Promise<void> {
     const connection = await this.#connect();
     const measureNext = async () => {
       const queue = waiting.shift();
-      if (queue !== undefined) figures.set(queue, await this.#measure(connection, queue));
+      if (queue !== undefined) figures.set(keyOf(queue), await this.#measure(connection, queue));
     };
     // The first answer shows what the broker will tell, so that it is not asked in vain for each queue.
     if (this.#countsConsumers === undefined) await measureNext();
@@ -99,26 +104,26 @@ export class QueueGauge {
     await Promise.all(Array.from({ length: AT_ONCE }, work));
   }
 
-  async #measure(connection: Connection, queue: string): Promise<Measured> {
+  async #measure(connection: Connection, queue: GaugedQueue): Promise<Measured> {
     // Consumers are counted first, because a browse is one.
     const consumers = await this.#countConsumers(connection, queue);
-    const messages = await toldLength(connection, queue);
+    const messages = await connection.countMessages?.(queue.name, queue).catch(() => undefined);
     const at = performance.now();
     // A broker that has selectors can also show a message without handing it over.
     if (messages !== undefined || !this.broker.capabilities.selectors) return { consumers, messages, at };
-    const long = this.#long.get(queue);
+    const long = this.#long.get(queue.name);
     const rest = consumers === 0 ? IDLE_LONG_QUEUE_REST : LONG_QUEUE_REST;
     if (long && at - long.at < rest) return { ...long, consumers };
-    const counted = { ...(await countByBrowsing(connection, queue).catch(() => undefined)), at };
-    if (counted.isAtLeast) this.#long.set(queue, counted);
-    else this.#long.delete(queue);
+    const counted = { ...(await countByBrowsing(connection, queue.name).catch(() => undefined)), at };
+    if (counted.isAtLeast) this.#long.set(queue.name, counted);
+    else this.#long.delete(queue.name);
     return { consumers, ...counted };
   }
 
-  async #countConsumers(connection: Connection, queue: string): Promise<number | undefined> {
-    if (this.#countsConsumers === false) return undefined;
+  async #countConsumers(connection: Connection, queue: GaugedQueue): Promise<number | undefined> {
+    if (this.#countsConsumers === false && queue.consumerGroup === undefined) return undefined;
     try {
-      const count = await connection.countConsumers(queue);
+      const count = await connection.countConsumers(queue.name, queue);
       this.#countsConsumers ??= count !== undefined;
       return count;
     } catch (error) {

@@ -17,6 +17,8 @@ export interface Destination {
   readonly routingKey?: string;
   /** The part of a log in which a requester wants its reply. */
   readonly partition?: number;
+  /** It holds parked messages. A broker whose queues are logs keeps those in a form that lets one be removed. */
+  readonly holdsLetters?: boolean;
   /** Whether to create a missing queue where the broker would not, and how. By default only a consumer does. */
   readonly declare?: boolean | QueueOptions;
   /** What a missing exchange is declared with. */

@@ -130,6 +130,9 @@ export interface ConsumeOptions {
   readonly binding?: Destination;
 }
 
+/** What is to be counted, where a queue is a log and so has no one length. */
+export type CountOptions = Pick<ConsumeOptions, 'consumerGroup'> & Pick<Destination, 'holdsLetters'>;
+
 export interface Receiver {
   /** Never throws. May be called before the subscription is returned. */
   onMessage(received: ReceivedMessage): void;
@@ -137,7 +140,7 @@ export interface Receiver {
   onEnded(reason: Fault): void;
   /** The largest body that it can use, for an adapter that must unpack a message before it can deliver it. */
   maxBody?(this: void): number;
-  /** A browse has shown all that it will, where the broker says so. */
+  /** All that the queue held has been shown, where the broker says so. A browse then shows no more. */
   onDrained?(): void;
 }
 
@@ -187,9 +190,11 @@ export interface Connection {
    */
   openTemporaryQueue(receiver: Receiver, burst?: number): Promise<TemporaryQueue>;
   /** How many consumers a queue has, or undefined where the broker does not say. It sends nothing to the queue. */
-  countConsumers(queue: string): Promise<number | undefined>;
+  countConsumers(queue: string, options?: CountOptions): Promise<number | undefined>;
   /** How many messages a queue holds, where the broker says. See also the trait `hidesHeldMessages`. */
-  countMessages?(queue: string): Promise<number | undefined>;
+  countMessages?(queue: string, options?: CountOptions): Promise<number | undefined>;
+  /** Creates a queue for dead letters if it can, and rejects if that queue would lose them. Present where one might. */
+  prepareForLetters?(queue: string): Promise<void>;
   /** Whether the broker forwards to another, or undefined if it does not say. It comes with the trait `network`. */
   isInNetwork?(): Promise<boolean | undefined>;
   /** Flushes acknowledgements, then ends the session. Never rejects. */

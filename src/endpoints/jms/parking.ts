@@ -60,7 +60,7 @@ export async function park(
   for (const [key, value] of Object.entries(facts)) {
     if (value !== undefined) noted[`replyway${key.charAt(0).toUpperCase()}${key.slice(1)}`] = value;
   }
-  const destination = { type: 'queue', name: queue, declare } as const;
+  const destination = { type: 'queue', name: queue, declare, holdsLetters: true } as const;
   const original = copyOf(received);
   try {
     const properties = Object.assign(emptyRecord<PropertyValue>(), original.properties, noted);

@@ -52,6 +52,8 @@ export interface ScanningTraits {
   readonly reordersReturns?: boolean;
   /** Giving back what a reader has not read is far slower than reading on. */
   readonly returnsSlowly?: boolean;
+  /** Milliseconds for which it may deliver nothing, though it has counted more messages. */
+  readonly longestPause?: number;
   /** It neither counts nor shows the messages that a consumer holds. */
   readonly hidesHeldMessages?: boolean;
 }

@@ -11,7 +11,7 @@ import {
   type ReceivedMessage,
   type Subscription,
 } from '../connection.js';
-import { describeDestination } from '../../../config/messaging/destinations.js';
+import { deadLetterQueueOf, describeDestination } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import { consumeOptionsOf } from './consume-options.js';
 import { Handover } from './handover.js';
@@ -163,6 +163,7 @@ export class Consumer {
     session.whenGivenUp(() => this.#taken.dropWaiting(session));
     void this.#trials.flush();
     void warnOfJoinedQueue(connection, this.plan);
+    if (connection.prepareForLetters) await connection.prepareForLetters(deadLetterQueueOf(this.plan.source));
     const options = { ...this.#options, prefetch: this.#window.size };
     const { traits } = connection;
     const feed: Feed = {

@@ -116,6 +116,16 @@ declare module '@platformatic/kafka' {
     { topics: (Coded & { errorMessage: string | null })[] }
   >;
 
+  export const describeConfigsV2: Request<
+    [resources: [{ resourceType: number; resourceName: string; configurationKeys: string[] }]],
+    { results: [Coded & { errorMessage: string | null; configs: { name: string; value: string | null }[] }] }
+  >;
+
+  export const describeGroupsV4: Request<
+    [groups: [string], listsOperations: boolean],
+    { groups: [Coded & { members: unknown[] }] }
+  >;
+
   export const initProducerIdV2: Request<
     [transactionalId: null, transactionTimeout: number],
     Coded & { producerId: bigint; producerEpoch: number }

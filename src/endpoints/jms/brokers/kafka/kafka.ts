@@ -10,6 +10,7 @@ import {
   type ConnectOptions,
   type Connector,
   type ConsumeOptions,
+  type CountOptions,
   type Destination,
   type Receiver,
   type Sending,
@@ -17,10 +18,12 @@ import {
   type TemporaryQueue,
 } from '../../connection.js';
 import { Lifetime } from '../../lifetime.js';
-import { Cluster, type Leaders } from './cluster.js';
+import { Cluster, FAILOVER_TIME, type Leaders } from './cluster.js';
 import { GroupSubscription, startAtEnd } from './consuming/group-subscription.js';
 import { openTail } from './consuming/tail.js';
 import { conventionOf, type Convention } from './conventions.js';
+import { countMembers, lagOf } from './lag.js';
+import { Letters } from './letters/letters.js';
 import { toRecord } from './mapping.js';
 import { Producer } from './producing/producer.js';
 import { ensureTopic } from './topics.js';
@@ -36,17 +39,22 @@ class KafkaConnection implements Connection {
   readonly messageIdPrefix = undefined;
   readonly hidesMessageIds = true;
   readonly hidesRedeliveries = true;
-  readonly traits = {};
+  readonly traits = {
+    ownDeadLetterQueue: 'its own topic until the retention ends',
+    scanning: { longestPause: FAILOVER_TIME },
+  };
   readonly #lifetime = new Lifetime(() => this.#cleanUp());
   readonly #cluster: Cluster;
   readonly #producer: Producer;
   readonly #convention: Convention;
+  readonly #letters: Letters;
   readonly #subscriptions = new Set<Subscription>();
 
   constructor(private readonly options: ConnectOptions) {
     this.#cluster = new Cluster(options, this.#lifetime.end);
     this.#producer = new Producer(this.#cluster);
     this.#convention = conventionOf(options.settings);
+    this.#letters = new Letters({ cluster: this.#cluster, producer: this.#producer, convention: this.#convention });
   }
 
   get lost(): Promise<Error> {
@@ -70,12 +78,12 @@ class KafkaConnection implements Connection {
   send(destination: Destination, message: BrokerMessage): Sending {
     if (!this.isOpen) return refusedSending(lostConnection());
     const { name, partition } = destination;
+    if (destination.holdsLetters) return this.#letters.send(name, message);
     const lookUp = () => this.#lookUp(destination);
     return this.#producer.send(name, toRecord(message, this.#convention), { partition, lookUp });
   }
 
   async consume(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
-    await this.#lookUp(options.source);
     const onEnded = (reason: Fault) => {
       this.#subscriptions.delete(subscription);
       receiver.onEnded(reason);
@@ -92,8 +100,17 @@ class KafkaConnection implements Connection {
     return Promise.reject(new Fault('refused', 'not-sent', 'Kafka has no temporary queues'));
   }
 
-  countConsumers(): Promise<number | undefined> {
-    return Promise.resolve(undefined);
+  async countConsumers(_topic: string, { consumerGroup }: CountOptions = {}): Promise<number | undefined> {
+    return consumerGroup === undefined ? undefined : await countMembers(this.#cluster, consumerGroup);
+  }
+
+  async countMessages(topic: string, { consumerGroup, holdsLetters }: CountOptions = {}): Promise<number | undefined> {
+    if (holdsLetters) return this.#letters.count(topic);
+    return consumerGroup === undefined ? undefined : lagOf(this.#cluster, consumerGroup, topic);
+  }
+
+  prepareForLetters(topic: string): Promise<void> {
+    return this.#letters.prepare(topic);
   }
 
   async close(): Promise<void> {
@@ -106,8 +123,10 @@ class KafkaConnection implements Connection {
   }
 
   async #subscribe(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
-    const { source, durable, bookmark, browse, leavesMessages } = options;
-    if (browse || leavesMessages) throw new Fault('refused', 'not-sent', `topic ${source.name} cannot be browsed`);
+    const { source, durable, bookmark } = options;
+    if (source.holdsLetters) return this.#letters.read(options, receiver);
+    await this.#lookUp(source);
+    if (options.browse) throw new Fault('refused', 'not-sent', `topic ${source.name} cannot be browsed`);
     const isQueue = source.type === 'queue' && !bookmark;
     const group = isQueue ? (options.consumerGroup ?? defaultConsumerGroup(source.name)) : durable;
     if (group === undefined) return openTail(this.#cluster, this.#convention, options, receiver);

@@ -4,6 +4,7 @@ import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, Destination, PropertyValue, ReceivedMessage } from '../../connection.js';
 import type { Convention } from './conventions.js';
 import { fieldOf, fieldsOf, headerNameFor, propertyNameFor, propertyOf, textOf } from './fields.js';
+import { originalOf } from './letters/records.js';
 import type { Field, Header, KafkaRecord, StoredRecord } from './records/record.js';
 
 /** The headers for what a record has no field for. */
@@ -87,12 +88,16 @@ export interface Place {
 /** What the subscription that delivers a record does about it. */
 export type Settling = Pick<ReceivedMessage, 'ack' | 'isRecalled' | 'release'>;
 
+/** Acknowledging a record does not remove it, so it is left to Kafka as it is. */
+const leaveToBroker = () => undefined;
+
 export function fromRecord(
-  record: StoredRecord,
+  stored: StoredRecord,
   { source, partition }: Place,
   convention: Convention,
   settling: Settling,
 ): ReceivedMessage {
+  const record = originalOf(stored);
   const properties = emptyRecord<PropertyValue>();
   let body = record.value ?? NOTHING;
   let correlationId, replyTopic, replyPartition, type, native, error;
@@ -136,6 +141,7 @@ export function fromRecord(
         ? undefined
         : `the record expands to ${record.unpackedSize} bytes, which is over limits.maxBody; Kafka keeps it as ${messageId}`,
     ack: settling.ack,
+    leaveToBroker,
     isRecalled: settling.isRecalled,
     release: settling.release,
   };

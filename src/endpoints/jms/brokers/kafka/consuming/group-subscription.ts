@@ -5,6 +5,7 @@ import type { Fault } from '../../../../../proxy/fault.js';
 import type { ConsumeOptions, Receiver, Subscription } from '../../../connection.js';
 import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
+import { isRemoval } from '../letters/records.js';
 import { fromRecord } from '../mapping.js';
 import { commitOffsets, committedOffsets, edgeOffsets, startingOffsets, type Commit } from '../offsets.js';
 import { isRefusal } from '../refusals.js';
@@ -96,7 +97,10 @@ export class GroupSubscription implements Subscription {
   #claim(partition: number): Claim {
     const place = { source: this.options.source, partition };
     const claim = new Claim({
-      deliver: (record, settling) => this.receiver.onMessage(fromRecord(record, place, this.convention, settling)),
+      deliver: (record, settling) =>
+        isRemoval(record)
+          ? settling.ack()
+          : this.receiver.onMessage(fromRecord(record, place, this.convention, settling)),
       onProgress: () => this.#commitSoon(),
     });
     this.#claims.set(partition, claim);

@@ -3,6 +3,7 @@ import type { Fault } from '../../../../../proxy/fault.js';
 import type { Bookmark, ConsumeOptions, Receiver, Subscription } from '../../../connection.js';
 import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
+import { isRemoval } from '../letters/records.js';
 import { fromRecord } from '../mapping.js';
 import { edgeOffsets, startingOffsets } from '../offsets.js';
 import { Feed } from './feed.js';
@@ -32,7 +33,8 @@ export async function openTail(
     feed.add(partition, offset, {
       onRecord(record, ack) {
         bookmark.set(partition, record.offset + 1);
-        receiver.onMessage(fromRecord(record, place, convention, { ack }));
+        if (isRemoval(record)) ack();
+        else receiver.onMessage(fromRecord(record, place, convention, { ack }));
       },
     });
   };
