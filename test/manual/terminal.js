@@ -10,8 +10,8 @@ export function openTerminal(options) {
     /** Runs some lines, and resolves with what they printed and the exit code of the first that failed. */
     async type(lines) {
       shell.output = '';
-      shell.child.stdin.write(`failed=; trap 'failed=\${failed:-$?}' ERR\n{\n${lines}} </dev/null\n`);
-      shell.child.stdin.write('echo "[ended with ${failed:-0}]"\n');
+      shell.child.stdin.write(`_code=; trap '_code=\${_code:-$?}' ERR\n{\n${lines}} </dev/null\n`);
+      shell.child.stdin.write('echo "[ended with ${_code:-0}]"\n');
       const [, printed, code] = await shell.printed(/^(.*)\[ended with (\d+)\]\n/s);
       return { printed, code: Number(code) };
     },
