@@ -34,8 +34,12 @@ export class CallSecrets {
 
   /** Text without any secret that is known, or that is written as a secret is. `sent` is a request that it answers. */
   hide(text: string, sent?: Message): string {
-    const credentials = [...this.#known(), ...(sent ? credentialsIn(sent) : [])];
-    return hideSecrets(text, [...credentials.flatMap(spellingsOf), ...this.configured()]);
+    return hideSecrets(text, [...this.all(), ...(sent ? credentialsIn(sent).flatMap(spellingsOf) : [])]);
+  }
+
+  /** Every secret that is known, as a text may spell it. */
+  all(): string[] {
+    return [...[...this.#known()].flatMap(spellingsOf), ...this.configured()];
   }
 
   /**

@@ -74,6 +74,11 @@ export function spellingsOf(secret: string): string[] {
   return [...new Set(spellings)];
 }
 
+/** The values that a text gives as passwords or tokens. */
+export function secretsWrittenIn(text: string): string[] {
+  return FORMS.flatMap((form) => Array.from(text.matchAll(form), ([all, kept = '']) => all.slice(kept.length).trim()));
+}
+
 /** Text without the `known` secrets, and without whatever is written as a password or a token is. */
 export function hideSecrets(text: string, known: readonly string[]): string {
   return FORMS.reduce((shown, form) => shown.replace(form, `$1${HIDDEN}`), hideKnownSecrets(text, known));

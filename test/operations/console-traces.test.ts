@@ -21,7 +21,7 @@ const ordersTo = (service) => ({
 describeInChromium('traces in the console', (open) => {
   it('shows the steps of a test request, and sends it once however often Send is pressed meanwhile', async () => {
     const { open: release, opened } = latch();
-    const service = await backend(async ({ text }) => (await opened, text));
+    const service = await backend(({ text }) => opened.then(() => text));
     const bridge = await bridgeOn(undefined, { orders: ordersTo(service) });
     const { page, card, press, complaints } = await open(bridge.adminUrl);
     const dialog = page.locator('#test');

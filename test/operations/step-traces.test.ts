@@ -120,7 +120,12 @@ describe('a trace', () => {
 
   it('keeps branches that run at once apart', async () => {
     const { open, opened } = latch();
-    const service = await backend(async ({ text }) => (text === '1' ? await opened : open(), `got ${text}`));
+    const service = await backend(async ({ text }) => {
+      // The first item ends last.
+      if (text === '1') await opened;
+      else open();
+      return `got ${text}`;
+    });
     const forEach = { forEach: '$', concurrency: 2, steps: [{ call: { http: service.url }, into: 'got' }] };
     expect(await stepsOn([1, 2], [{ parallel: { loop: [forEach], other: ['drop'] } }, 'respond'])).toEqual([
       'parallel',
@@ -180,15 +185,51 @@ describe('a trace', () => {
       '          answer status 404 said',
       '        fault: refused: the backend answered 404',
       '    catch',
+      '      note: these deal with refused: the backend answered 404',
       '      log',
       '        log: 404',
       'to (failed)',
       ...['a', 'b'].flatMap((path) => [`  to /${path} (failed)`, `    sent POST /${path}/`, refused]),
       'fault steps',
+      expect.stringContaining('note: these deal with unreachable'),
       '  payload',
       '    body: sorry',
       '  respond',
       'reply status 502 sorry',
+    ]);
+  });
+
+  it("shows a branch's own fault steps, and an OpenAPI check that refuses a request", async () => {
+    const steps = [{ onFault: [{ log: 'skipped' }, 'drop'] }, { fail: 'bad item' }];
+    expect(
+      (await stepsOn([1], [{ forEach: '$', steps }, 'respond'])).filter((line) => /^ {0,4}[a-z]/.test(line)),
+    ).toEqual([
+      'forEach $',
+      '  item 0 (failed)',
+      '    body: 1',
+      '    variable index: 0',
+      '    onFault',
+      '    fail (failed)',
+      '  onFault',
+      '    note: these deal with bad-request: bad item',
+      '    status: 400',
+      '    log',
+      '    drop',
+      '  body: []',
+      'respond',
+    ]);
+
+    const schema = { type: 'object', required: ['id'] };
+    const post = { operationId: 'add', requestBody: { content: { 'application/json': { schema } } }, responses: {} };
+    const document = { openapi: '3.1.0', info: { title: 'Shop', version: '1' }, paths: { '/orders': { post } } };
+    const openapi = join(await folderWith({ 'api.json': JSON.stringify(document) }), 'api.json');
+    const shop = { from: { openapi }, operations: { add: { request: [{ log: 'added' }, 'respond'] } } };
+    const bridge = await bridgeOn(undefined, { shop });
+    const proxy = (await bridge.admin.get('/api/status')).body.proxies.find(({ name }) => name.endsWith('add')).name;
+    expect(outlineOf((await traceOfTest(bridge, {}, {}, proxy)).trace)).toEqual([
+      'request POST /orders {}',
+      'OpenAPI check (failed)',
+      expect.stringMatching(/^ {2}fault: bad-request: the request does not fit its operation[^]*id/),
     ]);
   });
 
@@ -270,6 +311,7 @@ describe('a trace', () => {
     const request = [
       { call: { http: `${service.url}/login` }, into: 'early' },
       { setVariable: { plain: '${file:' + join(folder, 'key') + '} ${SHOP_PASSWORD}', token: 'named-value' } },
+      { setVariable: { copied: 'written-value' } },
       { log: '{{ $var.early }} {{ $var.token }} {{ $header.Cookie }}' },
       { setHeader: { 'X-Api-Key': '{{ $var.early }}' } },
       { payload: `${'.'.repeat(4090)}{{ $var.early }}${'.'.repeat(9000)}`, contentType: 'text/plain' },
@@ -366,7 +408,7 @@ describe('tracing live calls', () => {
 
   it('waits for a copy that outlasts its call', async () => {
     const { open, opened } = latch();
-    const audit = await backend(async (request, response) => statusOf(request, (await opened, response)));
+    const audit = await backend((request, response) => opened.then(() => statusOf(request, response)));
     const bridge = await proxyWith({ request: [{ tap: { http: `${audit.url}/500` } }, 'respond'] });
     await startTrace(bridge, 1).expect(200);
     await bridge.post('text', 'order').expect(200);

@@ -1,4 +1,5 @@
 // Runs steps and lists of steps so that a trace shows them. It knows no step by name: one that holds lists shows those that it runs.
+import type { ShownFault } from '../../expressions/scene.js';
 import { Fault } from '../../proxy/fault.js';
 import { MOST_REPEATS, type Recording } from '../../proxy/recording/recording.js';
 import { recordChanges } from './recorded-changes.js';
@@ -8,6 +9,8 @@ import type { Run, RunState, Step } from './run.js';
 interface RunningStep {
   /** What its branches start from. */
   readonly start: RunState;
+  /** The fault that its run was dealing with already. */
+  readonly fault: ShownFault | undefined;
   /** How often each of its lists has run. */
   readonly runs: Map<Step, number>;
   /** The runs beyond those that are shown, and how many of them have failed. */
@@ -24,7 +27,13 @@ export function recordedStep(step: Step, name: string, place: string): Step {
   function record(run: Run, outer: Recording): ReturnType<Step> {
     const recording = outer.open('step', name, place);
     if (!recording) return within(undefined, run, step, () => undefined);
-    const running: RunningStep = { start: run.state, runs: new Map(), omitted: 0, failures: 0 };
+    const running: RunningStep = {
+      start: run.state,
+      fault: run.faults.shown,
+      runs: new Map(),
+      omitted: 0,
+      failures: 0,
+    };
     runningSteps.set(recording, running);
     if (!shownStates.has(run)) shownStates.set(run, running.start);
     return within(recording, run, step, (fault) => {
@@ -45,21 +54,24 @@ export function recordedList(list: Step, nameOf: (index: number) => string): Ste
     const index = holder?.runs.get(list) ?? 0;
     holder?.runs.set(list, index + 1);
     const start = run.state;
+    const fault = run.faults.shown;
     const open = () => {
       const recording = outer.open('list', nameOf(index));
+      if (fault && fault !== holder?.fault)
+        recording?.addLine('note', `these deal with ${fault.kind}: ${fault.message}`);
       if (recording) recordChanges(recording, shownStates.get(run) ?? holder?.start ?? start, start);
       shownStates.set(run, start);
       return recording;
     };
     if (!holder || index < MOST_REPEATS) {
       const recording = open();
-      return within(recording, run, list, (fault) => recording?.close(fault));
+      return within(recording, run, list, (thrown) => recording?.close(thrown));
     }
     // The later items of a loop run at full speed. One that fails is still shown, with what it started from.
     holder.omitted++;
     return within(undefined, run, list, (thrown) => {
-      const fault = thrown ?? run.faults.pendingStatus;
-      if (fault && ++holder.failures <= MOST_REPEATS) open()?.closeUntraced(fault);
+      const failure = thrown ?? run.faults.pendingStatus;
+      if (failure && ++holder.failures <= MOST_REPEATS) open()?.closeUntraced(failure);
     });
   }
   return (run) => (run.exchange.recording ? record(run, run.exchange.recording) : list(run));
@@ -72,7 +84,12 @@ function showChanges(recording: Recording, run: Run): void {
 }
 
 /** Runs `step` while its exchange writes to `recording`. Like the step, it gives a promise only if it has to wait. */
-function within(recording: Recording | undefined, run: Run, step: Step, onEnd: (fault?: Fault) => void): ReturnType<Step> {
+function within(
+  recording: Recording | undefined,
+  run: Run,
+  step: Step,
+  onEnd: (fault?: Fault) => void,
+): ReturnType<Step> {
   const { exchange } = run;
   const outer = exchange.recording;
   const end = (fault?: Fault) => {

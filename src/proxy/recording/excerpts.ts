@@ -16,14 +16,14 @@ export class Excerpt {
     private readonly marginAfter = '',
   ) {}
 
-  get size(): number {
-    return this.marginBefore.length + this.text.length + this.marginAfter.length;
+  get withMargins(): string {
+    return this.marginBefore + this.text + this.marginAfter;
   }
 
   /** The text without its secrets, and with `…` where it is cut. */
   shown(hide: (text: string) => string): string {
-    const { marginBefore, text, marginAfter } = this;
-    const whole = hide(marginBefore + text + marginAfter);
+    const { marginBefore, marginAfter } = this;
+    const whole = hide(this.withMargins);
     if (!marginBefore && !marginAfter) return whole;
     const characters = Array.from(whole);
     const rest = characters.slice(sharedAtStart(characters, Array.from(hide(marginBefore))));

@@ -9,7 +9,7 @@ const MOST_ITEMS = 2000;
 /** A text this short costs no more than its item, and so is kept when there is no room for longer ones. */
 const SHORT_TEXT = 120;
 /** A shorter value under a secret's name is a flag, such as `hasToken: true`, and would match ordinary text. */
-const SHORTEST_SECRET = 6;
+export const SHORTEST_FOUND_SECRET = 6;
 const LONGEST_SECRET = 16_384;
 
 const LEFT_OUT = new Excerpt('(left out, as the trace is full)');
@@ -37,16 +37,17 @@ export class Ledger {
 
   keep(text: string | Excerpt): Excerpt {
     const excerpt = typeof text === 'string' ? excerptOfText(text) : text;
-    if (excerpt.size <= SHORT_TEXT) return excerpt;
-    if (this.#text + excerpt.size > MOST_TEXT) return LEFT_OUT;
-    this.#text += excerpt.size;
+    const { length } = excerpt.withMargins;
+    if (length <= SHORT_TEXT) return excerpt;
+    if (this.#text + length > MOST_TEXT) return LEFT_OUT;
+    this.#text += length;
     return excerpt;
   }
 
   /** Keeps the value of a header or a variable, unless its name says that it is a secret. */
   keepValue(name: string, value: string): Excerpt {
     if (!isSecretName(name)) return this.keep(value);
-    if (value.length >= SHORTEST_SECRET && value.length <= LONGEST_SECRET) {
+    if (value.length >= SHORTEST_FOUND_SECRET && value.length <= LONGEST_SECRET) {
       for (const secret of partsOfCredential(value)) this.secrets.add(secret);
     }
     return SECRET;

@@ -5,9 +5,9 @@ import { Fault } from '../fault.js';
 import type { Handler } from '../handler.js';
 import type { Message } from '../message.js';
 import type { Outcome } from '../outcome.js';
-import { hideKnownSecrets, spellingsOf } from '../secrets.js';
+import { spellingsOf } from '../secrets.js';
+import { concealed } from './concealing.js';
 import { summaryOfRequest } from './details.js';
-import { Excerpt } from './excerpts.js';
 import { Ledger } from './ledger.js';
 import { Recording } from './recording.js';
 import type { Trace } from './trace.js';
@@ -49,11 +49,9 @@ export class RecordedCall {
   trace(): Trace {
     const { id: requestId, secrets } = this.exchange;
     const known = [...this.#ledger.secrets, ...this.suppliedSecrets].flatMap(spellingsOf);
-    const hide = (text: string) => secrets.hide(hideKnownSecrets(text, known));
-    const shown = (_key: string, value: unknown) => (value instanceof Excerpt ? value.shown(hide) : value);
-    const recorded = { requestId, time: this.#time, ...this.#recording.section };
-    const trace = JSON.parse(JSON.stringify(recorded, shown)) as Trace;
-    if (this.#ledger.hasOverflowed) trace.entries.push({ type: 'note', text: 'the trace is full, so parts are missing' });
+    const trace = { requestId, time: this.#time, ...concealed(this.#recording.section, [...known, ...secrets.all()]) };
+    if (this.#ledger.hasOverflowed)
+      trace.entries.push({ type: 'note', text: 'the trace is full, so parts are missing' });
     return trace;
   }
 }
