@@ -16,7 +16,7 @@ async function keyNamed(kid?) {
 
 /** An issuer whose `keys` the test may change. `trouble` may wait, and gives a status in place of the keys. */
 async function issuerNamed(iss, keys, tls?) {
-  const issuer: any = { keys, trouble: () => undefined };
+  const issuer = { keys, trouble: () => undefined };
   const server = await backend(
     async (_seen, response) => {
       response.statusCode = (await issuer.trouble()) ?? 200;

@@ -63,6 +63,7 @@ it('counts by a claim, for each issuer, and by itself a caller without it', asyn
 it.each([
   [{ claim: 'tenant' }, 'proxies.p.from.rateLimit.by counts by a claim, which needs "auth.jwt"'],
   ['tenant', 'proxies.p.from.rateLimit.by is not a choice'],
+  [{ clam: 'tenant' }, 'did you mean "claim"'],
 ])('explains by: %j', async (by, problem) => {
   expect((await problemsOf({ proxies: limited({ requests: 1, by }) })).join()).toContain(problem);
 });

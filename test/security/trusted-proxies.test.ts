@@ -6,7 +6,7 @@ import { privateBroker, throughQueue } from '../operations/support.js';
 import { backend, bridgeFor, bridgeOn, configWith, latch } from '../support/bridges.js';
 
 const BEHIND = { http: { trustedProxies: ['loopback', '10.0.0.0/8', 'fd00::/8'] } };
-const ELSEWHERE = { http: { trustedProxies: ['192.0.2.1'] } };
+const ELSEWHERE = { http: { trustedProxies: '192.0.2.1' } };
 const WHO = { request: [{ payload: '{{ $request.remoteAddress }} {{ $request.origin }}', contentType: 'text/plain' }] };
 
 const xForwarded = (values) => ({
@@ -42,6 +42,7 @@ it('finds the caller in what trusted proxies have added, and in nothing before t
     [forwarded('proto=https;host=shop.example'), '127.0.0.1 https://shop.example'],
     [forwarded('for=6.6.6.6;host=made.up', { For: '203.0.113.7' }), '203.0.113.7 http://inside'],
     [forwarded('for=203.0.113.7;proto=https', { For: '203.0.113.7' }), '203.0.113.7 https://inside'],
+    [forwarded('for=203.0.113.7;host=made.up', { For: '203.0.113.7', Host: 'shop' }), '203.0.113.7 http://shop'],
   ];
   for (const [headers, expected] of cases) {
     expect((await http.get('/').set(headers)).text, JSON.stringify(headers)).toBe(expected);
@@ -54,6 +55,8 @@ it('believes only the scheme with no list, nothing from a stranger, and follows 
   await bridge.http.get('/').set(SHOP).expect('127.0.0.1 https://inside');
   await reloadWith(ELSEWHERE);
   await bridge.http.get('/').set(SHOP).set('Forwarded', 'for=6.6.6.6;proto=https').expect('127.0.0.1 http://inside');
+  await reloadWith({ http: { trustedProxies: [] } });
+  await bridge.http.get('/').set(SHOP).expect('127.0.0.1 http://inside');
   await reloadWith(BEHIND);
   await bridge.http.get('/').set(SHOP).expect('203.0.113.7 https://shop.example');
 });
@@ -80,7 +83,7 @@ describe.each([
     expect(await toldOf(xForwarded({ Port: '8443' }))).toMatchObject({ 'x-forwarded-port': '8443' });
   });
 
-  it('gets what trusted proxies report, and no Forwarded that disagrees', async () => {
+  it('gets what trusted proxies report, and no Forwarded beside X-Forwarded-For', async () => {
     const told = {
       'x-forwarded-for': '203.0.113.7,127.0.0.1',
       'x-forwarded-proto': 'https',
@@ -88,7 +91,9 @@ describe.each([
       'x-forwarded-host': 'shop.example',
       via: '1.1 replyway',
     };
-    expect(await toldOf({ ...SHOP, 'X-Forwarded-User': 'ann', Forwarded: 'for=6.6.6.6' }, BEHIND)).toEqual({
+    expect(
+      await toldOf({ ...SHOP, 'X-Forwarded-User': 'ann', Forwarded: 'for=6.6.6.6, for=203.0.113.7' }, BEHIND),
+    ).toEqual({
       ...told,
       'x-forwarded-prefix': '/edge',
       'x-forwarded-user': 'ann',

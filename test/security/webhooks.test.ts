@@ -188,7 +188,7 @@ describe('a webhook-id', () => {
   it('differs for equal items of a forEach, and for calls that share a request id', async () => {
     const service = await backend(() => 'ok');
     const { post } = await proxyWith({ request: [{ forEach: '$[*]', steps: [{ call: signedTo(service) }] }] });
-    for (const _call of [1, 2]) await post('json', '[1,1,1,2]').set('X-Request-Id', 'same').expect(200);
+    await Promise.all(times(2, () => post('json', '[1,1,1,2]').set('X-Request-Id', 'same').expect(200)));
     expect(new Set(idsAt(service)).size).toBe(8);
   });
 
@@ -216,6 +216,20 @@ describe('a webhook-id', () => {
     expect([...idsAt(lost), ...idsAt(picky)]).toEqual(times(3, () => expect.stringMatching(/^msg_[\w-]{22}$/)));
     expect(new Set([...idsAt(lost), ...idsAt(picky)]).size).toBe(1);
     expect(idsAt(tokens)).toEqual([undefined, undefined]);
+  });
+
+  it('stays through the attempts at a scheduled run, and differs for the next run', async () => {
+    const service = await backend((_seen, response) => (service.requests.length === 1 ? void response.destroy() : ''));
+    const tick = {
+      from: { schedule: '50ms', count: 2 },
+      to: signedTo(service),
+      idempotent: true,
+      retry: { delay: '1ms' },
+    };
+    await bridgeOn(undefined, { tick });
+    await until(() => service.requests.length === 3);
+    const [first, ...others] = idsAt(service);
+    expect(others.map((id) => id === first)).toEqual([true, false]);
   });
 
   describeOn([ACTIVEMQ], 'from a queue', (site) => {

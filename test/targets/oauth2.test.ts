@@ -37,13 +37,11 @@ describe.each([
 
   it('asks for one more token, not 50, when the backend refuses every token, and tries again later', async () => {
     const skip = movableClock();
-    let valid;
-    const [tokens, service] = [await tokenServer(), await api((given) => given === valid)];
+    const [tokens, service] = [await tokenServer(), await api((given) => given === 'Bearer t3')];
     const { http } = await proxyWith(proxyTo({ http: service.url, auth: tokens.auth() }));
     for (let call = 0; call < 10; call++) await http.post('/').expect(401);
     await Promise.all(times(40, () => http.post('/').expect(401)));
     expect([tokens.requests.length, service.requests.length]).toEqual([2, 51]);
-    valid = 'Bearer t3';
     skip('11s');
     await http.post('/').expect(200);
   });

@@ -35,15 +35,14 @@ function isAddressOrRange(text: string): boolean {
   return bits === undefined || Number(bits) <= (version === 4 ? 32 : 128);
 }
 
+const addressRange = name
+  .refine(isAddressOrRange, `must be an IP address, a range such as 10.0.0.0/8, or one of ${NAMED_RANGES.join(', ')}`)
+  .refine((range) => !/\/0+$/.test(range), "would let every caller choose its address; list the balancers' range");
+
+// An empty list is allowed, and trusts nobody.
 export const trustedProxies = z
-  .array(
-    name
-      .refine(
-        isAddressOrRange,
-        `must be an IP address, a range such as 10.0.0.0/8, or one of ${NAMED_RANGES.join(', ')}`,
-      )
-      .refine((range) => !/\/0+$/.test(range), "would let every caller choose its address; list the balancers' range"),
-  )
+  .union([addressRange, z.array(addressRange)])
+  .transform((ranges) => [ranges].flat())
   .describe(
     'Addresses and ranges of load balancers. Only from these are `X-Forwarded-*` and `Forwarded` believed and passed on.',
   );
@@ -58,14 +57,12 @@ const issuer = z.strictObject({
   tls: clientTls.optional(),
 });
 
-const signatureForm = z
-  .enum(['github', 'stripe', 'standard'])
-  .describe("Whose headers and rules: GitHub's, Stripe's, or those of Standard Webhooks.");
-
 const STANDARD_SECRET = /^(whsec_)?([A-Za-z\d+/]{4})+([A-Za-z\d+/]{2}(==)?|[A-Za-z\d+/]{3}=?)?$/;
 
 const signingShape = z.strictObject({
-  form: signatureForm,
+  form: z
+    .enum(['github', 'stripe', 'standard'])
+    .describe("Whose headers and rules: GitHub's, Stripe's, or those of Standard Webhooks."),
   secret: oneOrMore(secret).describe('The shared secret. While it is being changed, list the new one and the old.'),
 });
 

@@ -34,7 +34,7 @@ export async function runOnce(
   const message: Message = { body: Buffer.from(source.body), kind: 'text', contentType: source.contentType, headers };
   for (let attempt = 1; ; attempt++) {
     const memory = new Lease(parts.budget);
-    const exchange = new Exchange(requestId, timeout, { oneWay: true, startedAt, memory });
+    const exchange = new Exchange(requestId, timeout, { oneWay: true, retried: message, startedAt, memory });
     const fault = await handler(message, exchange).then(
       () => undefined,
       (error) => Fault.from(error),

@@ -42,7 +42,7 @@ export function issuerStubs(config: Config): Stub[] {
 
 /** A token of the issuer that `claims` names, or else of the first. It is accepted unless `claims` gives a reason. */
 export async function callerToken(claims: Record<string, unknown>, issuers: readonly Issuer[]): Promise<string> {
-  const { issuer, audience } = issuers.find((one) => one.issuer === claims.iss) ?? (issuers[0] as Issuer);
+  const { issuer, audience } = issuers.find((one) => one.issuer === claims.iss) ?? issuers[0] ?? {};
   const { SignJWT } = await import('jose');
   const payload = { iss: issuer, aud: audience, exp: Math.floor(Date.now() / 1000) + 3600, ...claims };
   return new SignJWT(payload).setProtectedHeader({ alg: 'ES256' }).sign(keyPair().privateKey);

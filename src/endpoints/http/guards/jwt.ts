@@ -23,7 +23,8 @@ interface Verified {
   /** In milliseconds since 1970. */
   readonly expiresAt: number;
   readonly keySet: KeySet;
-  readonly keys: Keys;
+  /** Of the keys that passed it. The keys themselves would stay in memory for as long as this does. */
+  readonly fetchedAt: number;
 }
 
 /**
@@ -42,8 +43,9 @@ export class JwtVerifier {
   async verify(token: string, exchange: Exchange): Promise<Proof> {
     const digest = digestOf(token);
     const known = this.#verified.get(digest);
-    if (known && Date.now() < known.expiresAt && known.keys === (await known.keySet.current(exchange))) {
-      return known.proof;
+    if (known && Date.now() < known.expiresAt) {
+      const { fetchedAt } = await known.keySet.current(exchange);
+      if (fetchedAt === known.fetchedAt) return known.proof;
     }
     try {
       const verified = await this.#verifyAnew(token, exchange);
@@ -60,7 +62,8 @@ export class JwtVerifier {
     const options = { issuer, audience, requiredClaims: ['exp'], clockTolerance: CLOCK_TOLERANCE_SECONDS };
     const verifyWith = async (keys: Keys): Promise<Verified> => {
       const payload = await payloadOf(token, keys, options);
-      return { proof: this.#proofOf(token, payload, trusted), expiresAt: Number(payload.exp) * 1000, keySet, keys };
+      const proof = this.#proofOf(token, payload, trusted);
+      return { proof, expiresAt: Number(payload.exp) * 1000, keySet, fetchedAt: keys.fetchedAt };
     };
     const keys = await keySet.current(exchange);
     try {

@@ -1,7 +1,7 @@
 // Reads the `Forwarded` header of RFC 7239.
 
 /** What one proxy says of the request that it got. */
-export type ForwardedElement = Partial<Record<'for' | 'proto' | 'host', string>>;
+type ForwardedElement = Partial<Record<'for' | 'proto' | 'host', string>>;
 
 /** One element for each proxy, the nearest last. */
 export function parseForwarded(header: string): ForwardedElement[] {

@@ -4,7 +4,7 @@ import { isIP } from 'node:net';
 import proxyAddr from 'proxy-addr';
 import { memoize } from '../../../proxy/memoize.js';
 import { plainAddress, type ProxyReport } from './caller-address.js';
-import { parseForwarded, type ForwardedElement } from './forwarded.js';
+import { parseForwarded } from './forwarded.js';
 
 const FROM_A_STRANGER: ProxyReport = { isTrusted: false };
 
@@ -30,7 +30,7 @@ export class TrustedProxies {
 
   /**
    * Most balancers write `X-Forwarded-For`, and pass on a `Forwarded` that their caller made up. So where a request has
-   * both, `Forwarded` counts only if it names the same caller.
+   * both, `Forwarded` only fills gaps, only if it names the same caller, and is not passed on.
    */
   reportOn({ socket, headers }: IncomingMessage): ProxyReport {
     if (!this.#includes(socket.remoteAddress ?? UNKNOWN)) return FROM_A_STRANGER;
@@ -41,23 +41,26 @@ export class TrustedProxies {
     const listedAt = this.#indexOfCaller(listed);
     const namedAt = this.#indexOfCaller(named);
     const address = listed[listedAt] ?? named[namedAt];
-    const element: ForwardedElement | undefined = address === named[namedAt] ? elements[namedAt] : undefined;
+    const element = address === named[namedAt] ? elements[namedAt] : undefined;
 
     // Proxies either replace these headers or add to them. Anything before the first trusted proxy's is the caller's.
-    const proxiesPassed = listed.length > 0 ? listed.length - listedAt : Infinity;
+    const hasList = listed.length > 0;
+    const proxiesPassed = hasList ? listed.length - listedAt : Infinity;
     const reported = (name: string) => {
       const values = listIn(headers[`x-forwarded-${name}`]);
       return values[Math.max(0, values.length - proxiesPassed)];
     };
-    const host = ifValid(HOST, element?.host ?? reported('host'));
+    const inEither = (name: 'host' | 'proto') =>
+      hasList ? (reported(name) ?? element?.[name]) : (element?.[name] ?? reported(name));
+    const host = ifValid(HOST, inEither('host'));
     return {
       isTrusted: true,
       address,
-      scheme: ifValid(SCHEME, (element?.proto ?? reported('proto'))?.toLowerCase()),
+      scheme: ifValid(SCHEME, inEither('proto')?.toLowerCase()),
       host: withPort(host ?? headers.host, ifValid(PORT, reported('port'))) ?? host,
       prefix: ifValid(PREFIX, reported('prefix')?.replace(/\/$/, '')),
-      addresses: listed.length > 0 ? String(headers['x-forwarded-for']) : address,
-      forwarded: element && headers.forwarded,
+      addresses: hasList ? String(headers['x-forwarded-for']) : address,
+      forwarded: hasList ? undefined : headers.forwarded,
     };
   }
 

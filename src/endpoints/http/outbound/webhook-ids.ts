@@ -29,16 +29,25 @@ const idsByCall = new WeakMap<object, CallIds>();
  * same for a redelivery. Call `giveBack` if the attempt fails, and the next attempt gets the id again.
  */
 export function takeWebhookId(head: RequestHead, body: Buffer, exchange: Exchange) {
-  // All the attempts at a queue's message share the first, and all the parts of any call share the second.
+  // All the attempts at a one-way message share the first, and all the parts of any call share the second.
   const call = exchange.options.retried ?? exchange.secrets;
   const ids = idsByCall.get(call) ?? { random: randomUUID(), series: new Map<string, Series>() };
   idsByCall.set(call, ids);
 
-  const cause = head.messageId || headerIn(head.headers, 'webhook-id') || ids.random;
+  const cause = causeOf(head, exchange) || ids.random;
   const likeness = digestOfParts([cause, head.method, head.path], body);
   const series = ids.series.get(likeness) ?? { count: 0, givenBack: [] };
   ids.series.set(likeness, series);
 
   const id = series.givenBack.pop() ?? `msg_${digestOfParts([likeness, series.count++]).slice(0, ID_LENGTH)}`;
   return { id, giveBack: () => void series.givenBack.push(id) };
+}
+
+/**
+ * The id that a repeat of this call would bring again: the broker's, or that of a webhook which is being passed on. A
+ * batch has none, since two batches can be made of one message.
+ */
+function causeOf({ messageId, headers }: RequestHead, exchange: Exchange): string | undefined {
+  if (exchange.options.retried) return messageId;
+  return messageId === undefined && !exchange.oneWay ? headerIn(headers, 'webhook-id') : undefined;
 }
