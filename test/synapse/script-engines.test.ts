@@ -133,17 +133,18 @@ it('refuses length() of the XML payload, which in E4X counts elements', async ()
   expect(problems).toEqual([expect.stringContaining('E4X is not supported')]);
 });
 
-it("notes the server's own handlers, which may guard every service", async () => {
-  const { notes } = await checked(
+it("refuses the server's own handlers, which may guard every service", async () => {
+  const { problems } = await checked(
     await projectWith({
       'p.xml': definitions(proxy(inSequence('<respond/>'))),
-      'deployment.toml': '[[synapse_handlers]]\nname = "auth"\nclass = "a.Auth"',
+      'deployment.toml':
+        '[[synapse_handlers]]\nclass = "org.wso2.micro.integrator.Stock"\n[[synapse_handlers]]\nclass = "a.Auth"',
       'synapse-handlers.xml':
         '<handlers><handler class="org.wso2.micro.integrator.Stock"/>\n<handler class="a.Auth"/></handlers>',
     }),
   );
-  expect(notes).toEqual(
-    [/^deployment.toml:1:.*Java handler/, /^synapse-handlers.xml:2:.*Java handler/].map((one) =>
+  expect(problems).toEqual(
+    [/^deployment.toml:4:.*Java handler/, /^synapse-handlers.xml:2:.*Java handler/].map((one) =>
       expect.stringMatching(one),
     ),
   );

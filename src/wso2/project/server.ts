@@ -26,8 +26,9 @@ export interface Server {
 const SCRIPT_ENGINE = 'synapse.script.mediator.default.engine';
 
 const STOCK_HANDLER = /^org\.wso2\.(micro|carbon)\.integrator\./;
-const HANDLER_NOTE =
-  'the server runs this Java handler on every message, and the bridge does not; if it guards the services, import them and use auth in YAML';
+/** Such a handler is often the check of logins, without which the services must not start unnoticed. */
+const HANDLER_REFUSAL =
+  'the server runs this Java handler on every message, and the bridge cannot; remove it from this file, and if it guards the services, import them and use auth in YAML';
 
 /** The keys of deployment.toml whose parameter is not `transport.jms.` and the key in camel case. */
 const TOML_KEYS: Record<string, string> = {
@@ -94,15 +95,18 @@ export async function readServer(project: Project, report: Report): Promise<Serv
   });
   each('synapse-handlers.xml', (text, file) => {
     for (const handler of Tag.parse(text, file).all('handler'))
-      if (!STOCK_HANDLER.test(handler.peek('class') ?? '')) report.note(handler.location, HANDLER_NOTE);
+      if (!STOCK_HANDLER.test(handler.peek('class') ?? '')) report.error(handler.location, HANDLER_REFUSAL);
   });
   // The server writes the others from this one, so it has the last word.
   const toml = project.files.named('deployment.toml').length > 0 ? await import('smol-toml') : undefined;
   each('deployment.toml', (text, file) => {
     try {
-      readToml(toml?.parse(text) ?? {}, text, file, server);
-      for (const [index, line] of text.split('\n').entries())
-        if (/^\s*\[+synapse_handlers\b/.test(line)) report.note({ file, line: index + 1, column: 1 }, HANDLER_NOTE);
+      const deployment: Deployment = toml?.parse(text) ?? {};
+      readToml(deployment, text, file, server);
+      for (const { class: name = '' } of [deployment.synapse_handlers ?? []].flat()) {
+        const line = text.split('\n').findIndex((one) => one.includes(name)) + 1;
+        if (!STOCK_HANDLER.test(name)) report.error({ file, line, column: 1 }, HANDLER_REFUSAL);
+      }
     } catch (error) {
       if (!(toml && error instanceof toml.TomlError)) throw error;
       // The rest of its message quotes the file, secrets and all.
@@ -133,6 +137,7 @@ function flatten(table: unknown, prefix = ''): [string, string][] {
 }
 
 interface Deployment {
+  synapse_handlers?: { class?: string } | { class?: string }[];
   server?: { offset?: unknown };
   system?: { parameter?: unknown };
   synapse_properties?: unknown;
