@@ -80,5 +80,8 @@ function defineQueueMetrics(define: Define, queues: Queues): void {
     '1 where counting stopped early, so that the queue may hold more.',
     ({ messages, isAtLeast }) => (messages === undefined ? undefined : (isAtLeast ?? false)),
   );
+  gauge('queue_messages_age_seconds', 'How long ago the messages on a queue were counted.', ({ messages, age }) =>
+    messages === undefined ? undefined : age && age / 1000,
+  );
   gauge('queue_consumers', 'Consumers of a queue, where its broker tells.', ({ consumers }) => consumers);
 }

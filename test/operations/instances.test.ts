@@ -71,7 +71,7 @@ describeWith(REDIS, 'instances that share Redis', () => {
       const accepted = await submit(doomed).expect(202);
       await redis.ask('CONFIG', 'SET', 'min-replicas-to-write', 1);
       release();
-      await until(async () => !(await doomed.admin.get('/readyz')).ok);
+      await until(async () => !(await doomed.admin.get('/readyz?strict')).ok);
       await doomed.stop('SIGKILL');
       expect((await peer.stats(replyQueue)).messages).toBe(1);
       await redis.ask('CONFIG', 'SET', 'min-replicas-to-write', 0);
@@ -182,7 +182,7 @@ describeWith(REDIS, 'instances that share Redis', () => {
       link[how]();
       expect((await submit(bridge, 'refused').expect(503)).body.delivery).toBe('not-sent');
       expect((await collect(bridge, accepted).expect(503)).body.delivery).toBe('unknown');
-      await bridge.admin.get('/readyz').expect(503, /Redis at/);
+      await bridge.admin.get('/readyz?strict').expect(503, /Redis at/);
       await bridge.http.post('/call').type('text').send('plain').expect(200, 'plain');
       open();
       await until(() => bridge.seen.ended.filter(({ outcome }) => outcome === 'replied').length === 4);
