@@ -2,15 +2,8 @@
 import { mountOf } from '../endpoints/http/inbound/caller-address.js';
 import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import { respond, respondAccepted } from '../endpoints/http/inbound/respond.js';
+import { RESULT_HEADER, resultsPath } from '../endpoints/http/result-names.js';
 import { replyOf, type CallRecord } from './record.js';
-
-/** Tells a call that is still pending from a service's own 202. */
-export const RESULT_HEADER = 'Replyway-Result';
-export const REPLAYED_HEADER = 'Idempotent-Replayed';
-
-/** Where a proxy's results are collected. A `*` in its name must not read as a wildcard. */
-export const resultsPath = (proxy: string): string =>
-  `/_replyway/results/${encodeURIComponent(proxy).replaceAll('*', '%2A')}`;
 
 /** 202, with where to collect the result. */
 export function answerPending({ request, response }: HttpCall, proxy: string, slot: string, record: CallRecord): void {

@@ -5,12 +5,13 @@ import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import type { CallServer } from '../endpoints/http/inbound/http-inbound.js';
 import { preferencesOf, type Preferences } from '../endpoints/http/inbound/preferences.js';
 import { respond } from '../endpoints/http/inbound/respond.js';
+import { REPLAYED_HEADER, RESULT_HEADER } from '../endpoints/http/result-names.js';
 import { waitAtMost } from '../proxy/durations.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import { Fault } from '../proxy/fault.js';
 import { withHeaders, type Message } from '../proxy/message.js';
 import { soapVersionOf } from '../formats/soap.js';
-import { answerDone, answerPending, REPLAYED_HEADER, RESULT_HEADER } from './answers.js';
+import { answerDone, answerPending } from './answers.js';
 import { accountFor, ownerOf, slotFor, type CallerRules } from './callers.js';
 import { headerDigest, isSameDigest, TOKEN_LENGTH, type CallRecord } from './record.js';
 import {

@@ -10,7 +10,6 @@ import { waitAtMost } from '../proxy/durations.js';
 import { guardedEvents } from '../proxy/events.js';
 import { Budget, defaultAllowance } from '../proxy/memory/budget.js';
 import type { LiveTraces } from '../telemetry/live-traces.js';
-import { Brokers } from './brokers.js';
 import type { Services } from './context.js';
 import { Operations } from './operations.js';
 import { ownPortOf, OwnPorts } from './own-ports.js';
@@ -26,6 +25,13 @@ import { Holdings, UsagePool } from '../proxy/usage-pool.js';
 const FIRST_CONNECTION_WAIT = 3000;
 /** After the grace period, how long the last answers and acknowledgements may take to leave. */
 const LAST_WORDS = 1000;
+
+function noBroker(): never {
+  throw new Error('no broker is configured');
+}
+
+/** Stands in until a configuration has a broker, so that a bridge from HTTP to HTTP loads no code for messaging. */
+const NO_BROKERS: Services['brokers'] = { take: noBroker, takeReplyQueue: noBroker, rename: () => undefined };
 
 interface Surroundings {
   readonly log: Logger;
@@ -43,7 +49,7 @@ export class Bridge {
   readonly #dispatcher: Dispatcher;
   /** Express middleware that serves the HTTP proxies, and passes every other request on. */
   readonly middleware: Dispatcher['handle'];
-  readonly #services: Services;
+  #services: Services;
   readonly #operations: Operations;
   readonly #httpPort: Port;
   readonly #ownPorts: OwnPorts;
@@ -71,7 +77,7 @@ export class Bridge {
       events: this.events,
       statistics,
       transports,
-      brokers: new Brokers(log, this.events, transports),
+      brokers: NO_BROKERS,
       sharedParts: new SharedParts(),
       budget,
       tokens: new UsagePool(),
@@ -154,6 +160,7 @@ export class Bridge {
   async #apply(config: Config): Promise<void> {
     if (this.isStopping) throw new Error('the bridge is stopping');
     assertRepliesSurvive(this.config, config);
+    if (Object.keys(config.brokers).length > 0) await this.#loadBrokers();
     const brokerHoldings = new Holdings();
     const proxies = new Map<string, RunningProxy>();
     const ports: PreparedListener[] = [];
@@ -200,6 +207,13 @@ export class Bridge {
     await waitAtMost(FIRST_CONNECTION_WAIT, Promise.all(parts.map(async (part) => part?.attempt)));
     // Most bridges are wholly ready by now, and that must be on record before a broker can fail.
     this.#operations.readiness();
+  }
+
+  async #loadBrokers(): Promise<void> {
+    const { brokers, transports } = this.#services;
+    if (brokers !== NO_BROKERS) return;
+    const { Brokers } = await import('./brokers.js');
+    this.#services = { ...this.#services, brokers: new Brokers(this.log, this.events, transports) };
   }
 
   #stop(proxy: RunningProxy): void {

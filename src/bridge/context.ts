@@ -26,7 +26,7 @@ export interface Services {
   readonly events: BridgeEvents;
   readonly statistics: Statistics;
   readonly transports: Transports;
-  readonly brokers: Brokers;
+  readonly brokers: Pick<Brokers, 'take' | 'takeReplyQueue' | 'rename'>;
   readonly sharedParts: SharedParts;
   readonly tokens: UsagePool<Tokens>;
   readonly remembered: Remembered;

@@ -1,5 +1,5 @@
 // Builds the part of a proxy that serves HTTP callers: its routes, guards and stored results.
-import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../async/answers.js';
+import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../endpoints/http/result-names.js';
 import { credentialHeaders, SIGNATURE_HEADERS } from '../config/logins.js';
 import type { Config } from '../config/schema/index.js';
 import type { Guard } from '../endpoints/http/inbound/http-call.js';
@@ -65,7 +65,7 @@ export async function buildHttpSide(
   let serve: CallServer = flow.serve?.(outer) ?? servedBy(handler);
   // From HTTP to HTTP, Prefer and Idempotency-Key are the backend's to act on.
   if (uses.brokers.size > 0) {
-    const { calls, runner } = results.callsFor(context, handler);
+    const calls = results.serversFor(context, handler);
     const longestPoll = Math.min(timeout + POLL_MARGIN, LONGEST_DURATION);
     // Polls have a capacity of their own and no rate limit, so that waiting for one call holds up no other.
     const polls = new HttpInbound({
@@ -82,7 +82,7 @@ export async function buildHttpSide(
     });
     serve = calls.around(serve);
     holdings.add(async () => {
-      await runner.close();
+      await calls.close();
       // A long poll is answered with what there is, and its caller asks again.
       polls.requests.abortAll();
       await waitAtMost(LAST_POLLS, polls.requests.idle());

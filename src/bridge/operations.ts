@@ -72,7 +72,6 @@ export class Operations {
   async layerFor(context: ProxyContext): Promise<Layer> {
     if (!canPause(context.definition.from)) context.atCommit.push(() => this.#paused.delete(context.name));
     this.#explainer.watch(context);
-    await this.results.prepare(context);
     const tracing = await this.#tracers.layerFor(context);
     const secrets = notingSecrets(() => secretsOf(context.config));
     return (next) => compose([secrets, this.liveTraces.layerFor(context), tracing], next);
@@ -97,8 +96,7 @@ export class Operations {
   }
 
   resultStoreStatus(): { description: string; problem?: string } {
-    const { description, problem } = this.results.storeOf(this.bridge.config);
-    return { description, problem };
+    return this.results.statusOf(this.bridge.config);
   }
 
   readiness(): Readiness {
@@ -107,7 +105,7 @@ export class Operations {
 
   /** What does not work, beyond the brokers and the proxies. */
   problems(config: Config): string[] {
-    const { description, problem } = this.results.storeOf(config);
+    const { description, problem } = this.results.statusOf(config);
     return problem ? [`Redis at ${description}: ${problem}`] : [];
   }
 

@@ -1,20 +1,15 @@
 // The life of one proxy: building, starting and stopping.
 import type { Config } from '../config/schema/index.js';
-import type { JmsSource } from '../config/schema/jms-endpoints.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
 import type { Broker } from '../endpoints/jms/broker.js';
-import { consumeOptionsOf } from '../endpoints/jms/inbound/consume-options.js';
-import { Consumer } from '../endpoints/jms/inbound/consumer.js';
-import { optionsIn } from '../config/messaging/openwire-url.js';
-import { capabilitiesOf } from '../config/messaging/protocols.js';
-import { brokerNameIn } from '../config/broker-name.js';
+import type { Consumer } from '../endpoints/jms/inbound/consumer.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
-import type { BatchPlan } from '../endpoints/schedule/batches.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
 import type { Handler, Layer } from '../proxy/handler.js';
 import { Budget } from '../proxy/memory/budget.js';
 import { InProgress } from '../proxy/in-progress.js';
 import { observe } from '../proxy/layers/observe.js';
+import type { ConsumerSide } from './consumer-side.js';
 import type { Flow, ProxyContext, Services } from './context.js';
 import { buildFlow } from './flow.js';
 import { buildHttpSide, type HttpSide } from './http-side.js';
@@ -25,8 +20,6 @@ import { Holdings } from '../proxy/usage-pool.js';
 
 /** One proxy of one configuration. It is built without taking a request, so that a bad reload changes nothing. */
 export class RunningProxy {
-  consumer: Consumer | undefined;
-
   private constructor(
     readonly context: ProxyContext,
     readonly flow: Flow,
@@ -34,11 +27,14 @@ export class RunningProxy {
     readonly handler: Handler,
     readonly calls: InProgress,
     readonly http: HttpSide | undefined,
-    readonly sourceBroker: Broker | undefined,
+    private readonly source: ConsumerSide | undefined,
     private readonly schedule: ScheduleSide | undefined,
     private readonly operations: Operations,
-    private readonly batches: BatchPlan | undefined,
   ) {}
+
+  get consumer(): Consumer | undefined {
+    return this.source?.consumer;
+  }
 
   get scheduler(): Scheduler | undefined {
     return this.schedule?.scheduler;
@@ -71,7 +67,9 @@ export class RunningProxy {
     };
     try {
       const { from } = definition;
+      const connectToRedis = await operations.results.connectorFor(context);
       const flow = await buildFlow(context);
+      await connectToRedis?.();
       const calls = new InProgress();
       const observed = observe(name, services.events, calls);
       const inner = await operations.layerFor(context);
@@ -79,13 +77,13 @@ export class RunningProxy {
       const http = 'http' in from ? await buildHttpSide(from, flow, outer, context, operations.results) : undefined;
       const source = brokerSourceOf(from);
       const handler = outer(flow.handler);
-      const broker = source && takeSourceBroker(source, context);
+      const consuming =
+        source && (await (await import('./consumer-side.js')).ConsumerSide.build(source, handler, flow, context));
       const schedule =
         'schedule' in from
           ? await (await import('./schedule-side.js')).buildScheduleSide(from, handler, context)
           : undefined;
-      const batches = await batchPlanOf(from);
-      return new RunningProxy(context, flow, handler, calls, http, broker, schedule, operations, batches);
+      return new RunningProxy(context, flow, handler, calls, http, consuming, schedule, operations);
     } catch (error) {
       await context.holdings.release();
       throw error;
@@ -104,41 +102,17 @@ export class RunningProxy {
 
   /** Whether some of its calls can succeed, whatever its problems. */
   canServe(): boolean {
-    const isSourceDown = [this.sourceBroker, this.consumer, this.scheduler].some((part) => part?.problem);
+    const isSourceDown = [this.source?.broker, this.consumer, this.scheduler].some((part) => part?.problem);
     return !isSourceDown && hasWayToAnswer(this.context);
   }
 
-  /** Starts consuming. It takes over the subscription of the proxy that it replaces, where that is the same one. */
+  /** Puts it in use, in the place of the proxy that had its name. */
   start(replaced: RunningProxy | undefined): void {
-    const { name, definition, events, log, atCommit, budget } = this.context;
+    const { name, atCommit } = this.context;
     for (const change of atCommit) change();
-    this.schedule?.start(this.operations.isPaused(name));
-    const { from, timeout, retry, limits } = definition;
-    const source = brokerSourceOf(from);
-    if (!source || !this.sourceBroker) return;
-    const plan = {
-      proxy: name,
-      source,
-      handler: this.handler,
-      oneWay: this.flow.oneWay,
-      timeout,
-      retry,
-      limits,
-      budget,
-      events,
-      log,
-    };
-    const kept = replaced?.sourceBroker === this.sourceBroker ? replaced.consumer : undefined;
-    const asked = (one: JmsSource) => JSON.stringify([consumeOptionsOf(one), 'queue' in one && one.batches]);
-    if (replaced && kept && asked(kept.plan.source) === asked(source)) {
-      replaced.consumer = undefined;
-      kept.plan = plan;
-      this.consumer = kept;
-    } else {
-      this.consumer = new Consumer(this.sourceBroker, plan, this.batches);
-      if (this.operations.isPaused(name)) void this.consumer.pause();
-      else replaced?.consumer?.handOverTo(this.consumer);
-    }
+    const isPaused = this.operations.isPaused(name);
+    this.schedule?.start(isPaused);
+    this.source?.start(replaced?.source, isPaused);
   }
 
   /** Resolves once its calls have ended, each by its own deadline, and it has given back what it held. */
@@ -158,25 +132,4 @@ export class RunningProxy {
     this.calls.abortAll();
     this.context.taps.abortAll();
   }
-}
-
-async function batchPlanOf(from: ProxyDefinition['from']): Promise<BatchPlan | undefined> {
-  if (!('queue' in from && from.batches)) return undefined;
-  const { timetableOf } = await import('../config/timetable.js');
-  return { timetable: await timetableOf(from.batches), size: from.batches.size ?? Infinity };
-}
-
-function takeSourceBroker(from: JmsSource, { config, brokers, holdings, uses }: ProxyContext): Broker {
-  const settings = config.brokers[brokerNameIn(config, from)];
-  const needsClientId = 'topic' in from && from.durable !== undefined && settings && capabilitiesOf(settings).clientIds;
-  const broker = brokers.take(
-    config,
-    from,
-    holdings,
-    needsClientId
-      ? (from.clientId ?? optionsIn(settings.url[0] ?? '').clientId ?? `replyway.${from.durable}`)
-      : undefined,
-  );
-  uses.brokers.add(broker);
-  return broker;
 }

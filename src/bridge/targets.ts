@@ -1,7 +1,6 @@
 // Builds the handlers that call a proxy's targets.
 import type { Target, TargetOrGroup } from '../config/schema/targets.js';
 import { membersOf } from '../config/targets.js';
-import { jmsOutbound } from '../endpoints/jms/outbound/jms-outbound.js';
 import { choice } from '../proxy/choice.js';
 import { group } from '../proxy/group.js';
 import { compose, type Handler, type Layer } from '../proxy/handler.js';
@@ -71,6 +70,7 @@ async function endpointHandler(target: Target, context: ProxyContext): Promise<H
     holdings.add(close);
     return handler;
   }
+  const { jmsOutbound } = await import('../endpoints/jms/outbound/jms-outbound.js');
   const broker = brokers.take(config, target, holdings);
   const { queue: replyQueue, commit } = target.oneWay ? {} : brokers.takeReplyQueue(broker, target, timeout, holdings);
   if (commit) context.atCommit.push(commit);

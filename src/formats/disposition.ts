@@ -1,9 +1,13 @@
 // Reads a field's name and a file's name from a part's Content-Disposition, in each of the ways that senders write them.
-import { parse } from 'content-disposition';
+import { createRequire } from 'node:module';
+import type * as ContentDisposition from 'content-disposition';
 import { bytesOfQuotedPrintable } from './mime-parts.js';
 import { percentDecoded, textOf } from './text.js';
 
 type Parameters = Readonly<Record<string, string | undefined>>;
+
+/** Loaded by the first part that is read. Every bridge loads this file, and importing the library costs it megabytes. */
+let library: typeof ContentDisposition | undefined;
 
 export function dispositionParameter(header: string, parameter: 'name' | 'filename'): string | undefined {
   const parameters = parametersOf(header);
@@ -23,7 +27,8 @@ function parametersOf(header: string): Parameters {
   const typed = /^[^;]*=/.test(header) ? `form-data; ${header}` : header;
   // Browsers write a quote as %22, and a backslash as it is. Many libraries put a backslash before either.
   const hasEscapes = typed.includes('\\') && (WITH_BACKSLASH_ESCAPES.test(typed) || /\\"(?!\s*(;|$))/.test(typed));
-  return parse(typed, { multipart: !hasEscapes, extended: false }).parameters;
+  library ??= createRequire(import.meta.url)('content-disposition') as typeof ContentDisposition;
+  return library.parse(typed, { multipart: !hasEscapes, extended: false }).parameters;
 }
 
 /** Undefined where the charset is unknown, or the bytes are not in it. */

@@ -1,8 +1,8 @@
 // Makes the path of a request fit for the access log.
 import { unescape } from 'node:querystring';
-import { resultsPath } from '../async/answers.js';
 import { patternOf, type Pattern } from '../config/route-patterns.js';
 import type { Config } from '../config/schema/index.js';
+import { resultsPath } from '../endpoints/http/result-names.js';
 import { CallSecrets } from '../proxy/call-secrets.js';
 import type { Headers, Message } from '../proxy/message.js';
 import { HIDDEN, isSecretName } from '../proxy/secrets.js';
