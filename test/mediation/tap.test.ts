@@ -161,6 +161,13 @@ it('finishes its copies through a reload and a stop', async () => {
   expect(bridge.tapped.map(({ outcome }) => outcome)).toEqual(['sent', 'sent']);
 });
 
+it('takes a group, whose members are all one-way', async () => {
+  const { at } = await byPath();
+  const { http, outcomes } = await tapping({ p: { request: [{ tap: { failover: [{ http: CLOSED }, at(500)] } }] } });
+  await http.get('/p').expect(200);
+  expect(await outcomes(1)).toEqual(['failed']);
+});
+
 it('has its target checked like any other', async () => {
   expect(await problemOf({ tap: { http: `${CLOSED}/{id}` } })).toMatch(/uses \{id\}/);
   expect(await problemOf({ tap: { htp: CLOSED } })).toMatch(/did you mean "http"/);

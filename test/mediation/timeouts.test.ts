@@ -47,7 +47,7 @@ describeOn([ACTIVEMQ], 'a timeout', (site) => {
     const request = [{ try: [{ call: at('hang', { method: 'GET' }), into: 'x' }], catch: [] }];
     const { http } = await bridgeOn(
       site,
-      routed({ p: { request, to: { queue: unique('Orders') }, timeout: '200ms' } }),
+      routed({ p: { request, to: { queue: unique('Orders') }, timeout: '600ms' } }),
     );
     expect((await http.post('/p').expect(504)).body.delivery).toBe('not-sent');
   });

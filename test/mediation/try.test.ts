@@ -182,7 +182,7 @@ it('says in a later fault how far a caught call came', async () => {
     undefined,
     routed({
       sent: after({ call: at(500) }),
-      unknown: after({ call: at('hang'), timeout: '200ms' }),
+      unknown: after({ call: at('hang'), timeout: '600ms' }),
       'not-sent': after({ call: at(500, { method: 'GET' }), into: 'x' }),
     }),
   );
@@ -195,7 +195,7 @@ it("catches the proxy's deadline, and then tries nothing more", async () => {
   const { at, sentTo } = await byPath();
   const hung = { try: [{ call: at('hang') }], catch: [{ call: at('200/parked') }, { payload: 'later' }] };
   const next = { try: [{ call: at('200/never') }], catch: [{ payload: 'gave up' }] };
-  const timeout = '200ms';
+  const timeout = '600ms';
   const { http } = await bridgeOn(
     undefined,
     routed({ one: { request: [hung], timeout }, two: { request: [hung, next], timeout } }),

@@ -8,7 +8,7 @@ import { duration, flag, headerName, integer, name, oneOrMore } from './values.j
 /** The schema of a step is built when the first one is met, and needs `loadStepKinds`. */
 const steps: z.ZodType<Steps, unknown[]> = z.array(z.lazy(stepSchema));
 const timeout = duration.optional().describe("A shorter wait for this call than the proxy's `timeout`.");
-const oneWayTarget = target.overwrite(asOneWay);
+const oneWayTarget = target.transform(asOneWay);
 const vocabulary: Vocabulary = { steps, target, oneWayTarget, name, headerName, flag, integer, timeout, oneOrMore };
 
 /** The same target, with each of its endpoints one-way. */

@@ -122,7 +122,7 @@ export function requestTo(run: Run, callee: Callee, message: Message): Eventuall
 async function send(run: Run, callee: Callee, exchange: Exchange, options: CallOptions): Promise<Outcome> {
   const { faults, waits } = run;
   // The call would send an error page on, and its own status would take the place of that error.
-  if (faults.statusInTrial) throw faults.statusInTrial;
+  if (faults.statusInTry) throw faults.statusInTry;
   if (exchange.aborted === 'deadline') throw run.abortFault();
   if (!run.fault) run.errorReply = undefined;
   const prepared = requestTo(run, callee, options.message ?? run.message);
@@ -145,7 +145,8 @@ async function send(run: Run, callee: Callee, exchange: Exchange, options: CallO
     delivery = fault.delivery;
     errorReply = fault.facts.errorReply;
     if (fault.kind !== 'timeout') throw fault;
-    if (!isOverdue(run, exchange)) throw namedTimeout(fault, waitSoFar(), undefined);
+    shareDeadline(exchange, run);
+    if (run.exchange.aborted !== 'deadline') throw namedTimeout(fault, waitSoFar(), undefined);
     const timeout = namedTimeout(fault, waitSoFar(), earlier);
     waits.noteOverdue(timeout);
     throw timeout;
@@ -156,11 +157,9 @@ async function send(run: Run, callee: Callee, exchange: Exchange, options: CallO
   }
 }
 
-/** Whether a call that has timed out has used up all of its run's time, and not only its own. */
-function isOverdue({ exchange }: Run, call: Exchange): boolean {
-  // A stub of `replyway test` lets a call's time run out at once, while the run's clock has hardly moved.
+/** Ends the run's time with that of a call which had all of it. A stub of `replyway test` ends a call's without waiting. */
+function shareDeadline(call: Exchange, { exchange }: Run): void {
   if (call.aborted === 'deadline' && call.deadline >= exchange.deadline) exchange.abort('deadline');
-  return exchange.aborted === 'deadline';
 }
 
 /** A JSON array or object as a URL template's list or map. Text that only looks like JSON stays text. */
@@ -254,7 +253,7 @@ export function sendingTo(callee: Callee, timeout: number | undefined, needsRepl
           });
     const reply = outcome.replies[0];
     // No step follows that could accept an error status, so a `try` fails for it now.
-    const isTried = run.faults.trial !== undefined && outcome.expectedReplies === 1;
+    const isTried = run.faults.openTry !== undefined && outcome.expectedReplies === 1;
     run.faults.pendingStatus = (exchange.oneWay || isTried) && reply ? statusFaultOf(reply, callee, run) : undefined;
     if (reply && (reply.status ?? 0) >= 500) run.noteErrorReply({ ...run.errorReply, reply });
     return outcome;

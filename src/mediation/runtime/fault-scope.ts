@@ -11,7 +11,7 @@ export interface FaultHandler<Step> {
 }
 
 /** The steps of a `try`, while they run. */
-export interface Trial {
+export interface OpenTry {
   /** They hold an `accept`, so an error status waits for that, and is not a fault at once. */
   readonly mayAccept: boolean;
   /** The `pendingStatus` from before them, which is not theirs to fail for. */
@@ -26,7 +26,7 @@ export class FaultScope<Step> {
   /** What `$fault` gives. */
   shown: ShownFault | undefined;
   /** The innermost `try` whose own steps are running. */
-  trial: Trial | undefined;
+  openTry: OpenTry | undefined;
   /** A backend's error status that no step has accepted yet. It fails a one-way message or a branch at its end. */
   pendingStatus: Fault | undefined;
   /** A step could not read a backend's error reply, which is now going back as it is. */
@@ -35,9 +35,9 @@ export class FaultScope<Step> {
   constructor(public handler: FaultHandler<Step> | undefined) {}
 
   /** The error status that a call of the innermost `try` has had, if no step has accepted it. */
-  get statusInTrial(): Fault | undefined {
-    const { trial, pendingStatus } = this;
-    return trial && pendingStatus !== trial.earlierStatus ? pendingStatus : undefined;
+  get statusInTry(): Fault | undefined {
+    const { openTry, pendingStatus } = this;
+    return openTry && pendingStatus !== openTry.earlierStatus ? pendingStatus : undefined;
   }
 
   /** Lets a branch know the fault that its run is dealing with. */

@@ -145,7 +145,7 @@ export class Run {
   /** A backend's error reply or its 204, if that is the current message and no step has replaced its body. */
   get untouchedErrorReply(): Message | undefined {
     // In a `try`, a step that cannot read such a reply fails like any other, so that its `catch` runs.
-    return this.faults.trial ? undefined : states.untouchedErrorReply(this.#current);
+    return this.faults.openTry ? undefined : states.untouchedErrorReply(this.#current);
   }
 
   /** Set while the fault steps run. */

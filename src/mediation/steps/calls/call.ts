@@ -65,7 +65,7 @@ function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: b
   return async (run) => {
     const [reply] = await callApart(run, callee, { timeout, confirms: isMain && !run.fault });
     const failure = reply && statusFaultOf(reply, callee, run);
-    if (failure && run.faults.trial?.mayAccept === false) throw failure;
+    if (failure && run.faults.openTry?.mayAccept === false) throw failure;
     run.faults.pendingStatus = failure;
     run.hasNewResult = !failure;
     run.continueAfterCall(reply);

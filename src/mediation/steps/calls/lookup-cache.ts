@@ -32,18 +32,10 @@ export function lookupCache(callee: Callee, settings: CacheSettings): (namedHead
     sizeCalculation: ({ body }) => body.length + ENTRY_BYTES,
   });
   const ignored = new Set(settings.ignoreHeaders.map((name) => name.toLowerCase()));
-
-  function isLeftOut(name: string): boolean {
-    if (ignored.has(name)) return true;
-    // These are part of what is asked.
-    if (
-      name === 'content-encoding' ||
-      name === 'soapaction' ||
-      (name === 'x-correlation-id' && callee.passesCorrelationId)
-    )
-      return false;
-    return ignored.has('*') || isOfTransit(name);
-  }
+  // These are part of what is asked, and so are left out only by name.
+  const essential = ['content-encoding', 'soapaction', ...(callee.passesCorrelationId ? ['x-correlation-id'] : [])];
+  const isLeftOut = (name: string) =>
+    ignored.has(name) || (!essential.includes(name) && (ignored.has('*') || isOfTransit(name)));
 
   return (namedHeaders) => async (whole, exchange) => {
     const headers = withoutHeaders(whole.headers, (name) => !namedHeaders.has(name) && isLeftOut(name));

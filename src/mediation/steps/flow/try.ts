@@ -29,13 +29,13 @@ export const tryStep = defineStep({
       run.withoutCheckpoints(async () => {
         const { exchange, faults, errorReply } = run;
         // A call in this `try` would hide an error status that an outer one has yet to fail for.
-        if (mayCall && faults.statusInTrial) throw faults.statusInTrial;
+        if (mayCall && faults.statusInTry) throw faults.statusInTry;
         const { handler, pendingStatus } = faults;
         const message = run.messageState;
         // Steps that start after the deadline fail untried, which their `catch` could take for the target's doing.
         const hadTime = !exchange.aborted || run.isInOvertime;
         try {
-          return await runTrial(run, tried, mayAccept);
+          return await runTried(run, tried, mayAccept);
         } catch (error) {
           const thrown = Fault.from(error);
           if (!hadTime || !isCatchable(thrown, run)) throw thrown;
@@ -59,19 +59,19 @@ export const tryStep = defineStep({
 });
 
 /** Runs the steps of a `try`, and throws for an error status that they leave unaccepted. */
-async function runTrial(run: Run, steps: Step, mayAccept: boolean): Promise<Ending | void> {
+async function runTried(run: Run, steps: Step, mayAccept: boolean): Promise<Ending | void> {
   const { faults } = run;
-  const outer = faults.trial;
-  faults.trial = { mayAccept, earlierStatus: faults.pendingStatus };
+  const outer = faults.openTry;
+  faults.openTry = { mayAccept, earlierStatus: faults.pendingStatus };
   try {
     const ending = await steps(run);
-    if (faults.statusInTrial) throw faults.statusInTrial;
+    if (faults.statusInTry) throw faults.statusInTry;
     return ending;
   } catch (error) {
     // An error page that a step cannot read is not the cause: its status is.
-    throw (Fault.from(error).kind === 'bad-reply' && faults.statusInTrial) || error;
+    throw (Fault.from(error).kind === 'bad-reply' && faults.statusInTry) || error;
   } finally {
-    faults.trial = outer;
+    faults.openTry = outer;
   }
 }
 
