@@ -66,8 +66,11 @@ export async function call(destination: string, options: CallOptions): Promise<v
 async function configFor(destination: string, options: CallOptions): Promise<Config> {
   const { topic, oneWay, replyQueue: queue, correlation, count } = options;
   const settings = await chosenBroker(options);
-  // Without selectors, a named reply queue can only be had whole.
-  const exclusive = queue !== undefined && !capabilitiesOf(settings).selectors;
+  const { name, selectors, isLog } = capabilitiesOf(settings);
+  if (isLog && !oneWay && queue === undefined)
+    throw new Error(`${name} has no temporary queues; give --reply-queue ${destination}.replies, or --one-way`);
+  // Without selectors, a named reply queue can only be had whole, unless reading leaves its messages in place.
+  const exclusive = queue !== undefined && !selectors && !isLog;
   const to = {
     ...(topic ? { topic: destination } : { queue: destination }),
     oneWay,

@@ -2,6 +2,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { matchesWildcard } from '../../config/messaging/destinations.js';
+import type { Capabilities } from '../../config/messaging/protocols.js';
 import type { JmsTarget } from '../../config/schema/jms-endpoints.js';
 import type {
   BrokerMessage,
@@ -36,6 +37,7 @@ export function noteSender(target: JmsTarget, send: Handler): Handler {
 
 interface Subscriber {
   readonly broker: string;
+  readonly isLog: boolean;
   readonly options: ConsumeOptions;
   readonly receiver: Receiver;
 }
@@ -56,9 +58,19 @@ export function fits(pattern: string, name: string): boolean {
   return covered.includes(words.length);
 }
 
-function gets({ source, binding }: ConsumeOptions, { type, name, routingKey = '' }: Destination): boolean {
+function gets({ options, isLog }: Subscriber, { type, name, routingKey = '' }: Destination): boolean {
+  const { source, binding } = options;
   if (type === 'exchange') return binding?.name === name && fits(binding.routingKey ?? '', routingKey);
-  return source.type === type && fits(source.name, name);
+  // A log is one thing, whether it is named as a queue or as a topic.
+  return (isLog || source.type === type) && fits(source.name, name);
+}
+
+/** Of the subscribers that share a queue's messages, only the first gets one. */
+function withoutRivals(subscribers: readonly Subscriber[]): Subscriber[] {
+  const isSharing = ({ options, isLog }: Subscriber) => options.source.type === 'queue' && !(isLog && options.bookmark);
+  const areRivals = (one: Subscriber, other: Subscriber) =>
+    isSharing(one) && isSharing(other) && one.options.consumerGroup === other.options.consumerGroup;
+  return subscribers.filter((one, index) => !subscribers.slice(0, index).some((other) => areRivals(one, other)));
 }
 
 export class StageBrokers {
@@ -71,10 +83,10 @@ export class StageBrokers {
 
   constructor(private readonly stubs: Stubs) {}
 
-  connect(broker: string): Connection {
+  connect(broker: string, { isLog = false }: Capabilities): Connection {
     let end!: (reason: Error) => void;
     const subscribe = (options: ConsumeOptions, receiver: Receiver) => {
-      const subscriber = { broker, options, receiver };
+      const subscriber = { broker, isLog, options, receiver };
       this.#subscribers.add(subscriber);
       return { close: () => Promise.resolve(void this.#subscribers.delete(subscriber)) };
     };
@@ -103,9 +115,7 @@ export class StageBrokers {
     message: BrokerMessage,
     isChosen: (broker: string, options: ConsumeOptions) => boolean,
   ) {
-    const takers = [...this.#subscribers].filter(
-      ({ broker, options }) => gets(options, destination) && isChosen(broker, options),
-    );
+    const takers = [...this.#subscribers].filter((one) => gets(one, destination) && isChosen(one.broker, one.options));
     void this.#deliver(takers, destination, message, this.#ids.next());
   }
 
@@ -145,12 +155,12 @@ export class StageBrokers {
   }
 
   #subscribersOf(broker: string, destination: Destination): Subscriber[] {
-    return [...this.#subscribers].filter((one) => one.broker === broker && gets(one.options, destination));
+    return [...this.#subscribers].filter((one) => one.broker === broker && gets(one, destination));
   }
 
-  /** Resolves once the message is acknowledged. Of a queue's consumers only the first gets it. */
+  /** Resolves once the message is acknowledged. */
   async #deliver(all: readonly Subscriber[], source: Destination, message: BrokerMessage, messageId: string) {
-    const takers = source.type === 'queue' ? all.slice(0, 1) : all;
+    const takers = withoutRivals(all);
     const give = async ({ options, receiver }: Subscriber) => {
       await nextTurn();
       await new Promise<void>((ack) => {

@@ -159,14 +159,16 @@ export class BridgeStage implements Stage {
       const source = brokerSourceOf(from);
       if (!source || destinationOf(source).type !== type || (wanted ?? proxy) !== proxy) return [];
       const broker = brokerNameIn(this.config, source);
-      return [{ proxy, broker, pattern: destinationOf(source).name, selector: source.selector }];
+      const group = 'queue' in source ? source.consumerGroup : undefined;
+      return [{ proxy, broker, pattern: destinationOf(source).name, selector: source.selector, group }];
     });
     const takers = sources.filter(({ pattern }) => fits(pattern, name));
     if (takers.length === 0) {
       const choices = suggestion(name, [...new Set(sources.map(({ pattern }) => pattern))]);
       throw new TestMistake(`no proxy${wanted ? ` named "${wanted}"` : ''} consumes the ${type} ${name}${choices}`);
     }
-    if (takers.length > 1 && (type === 'queue' || takers.some(({ selector }) => selector))) {
+    const compete = type === 'queue' && new Set(takers.map(({ group }) => group)).size < takers.length;
+    if (compete || (takers.length > 1 && takers.some(({ selector }) => selector))) {
       const names = takers.map(({ proxy }) => proxy).join(', ');
       throw new TestMistake(`several proxies consume the ${type} ${name}; give the request a "proxy": one of ${names}`);
     }
@@ -176,8 +178,14 @@ export class BridgeStage implements Stage {
       persistent: true,
       replyTo: oneWay ? undefined : REPLY_TO,
     };
-    this.#brokers.inject({ type, name }, message, (broker, { source, selector }) =>
-      takers.some((one) => one.broker === broker && one.pattern === source.name && one.selector === selector),
+    this.#brokers.inject({ type, name }, message, (broker, { source, selector, consumerGroup }) =>
+      takers.some(
+        (one) =>
+          one.broker === broker &&
+          one.pattern === source.name &&
+          one.selector === selector &&
+          one.group === consumerGroup,
+      ),
     );
   }
 }

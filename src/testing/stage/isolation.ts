@@ -1,5 +1,6 @@
 // Cuts a bridge off from all that is outside the process, and takes the waiting out of its configuration.
 import type { Transports } from '../../bridge/transports.js';
+import { capabilitiesOf } from '../../config/messaging/protocols.js';
 import type { Config } from '../../config/schema/index.js';
 import { targetsOf } from '../../config/targets.js';
 import { noteSender, type StageBrokers } from './broker.js';
@@ -13,7 +14,7 @@ const GRACE = 100;
 /** Transports that lead to one test's stubs, and nowhere else. */
 export function transportsTo(stubs: Stubs, brokers: StageBrokers): Transports {
   return {
-    connectorFor: (name) => () => Promise.resolve(brokers.connect(name)),
+    connectorFor: (name) => (options) => Promise.resolve(brokers.connect(name, capabilitiesOf(options.settings))),
     sendingLayerFor: (target) => (send) => noteSender(target, send),
     loadHttpClient: () => Promise.resolve(({ target }) => new StubClient(stubs, target)),
     documentFetcherFor: () => (url) => documentFromStubs(stubs, url),
