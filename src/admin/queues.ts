@@ -1,12 +1,7 @@
 // The queues that a configuration names, with their backlogs and consumers.
 import { brokerNameIn } from '../config/broker-name.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
-import {
-  deadLetterQueueOf,
-  defaultConsumerGroup,
-  destinationOf,
-  hasWildcard,
-} from '../config/messaging/destinations.js';
+import { consumerGroupOf, deadLetterQueueOf, destinationOf, hasWildcard } from '../config/messaging/destinations.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsSource } from '../config/schema/jms-endpoints.js';
@@ -26,10 +21,9 @@ export interface QueueStatus extends QueueFigures {
 }
 
 /** The group as which a source reads, where its broker's queues are logs. */
-function consumerGroupOf(config: Config, source: JmsSource): string | undefined {
+function logGroupOf(config: Config, source: JmsSource): string | undefined {
   const settings = config.brokers[brokerNameIn(config, source)];
-  if (!settings || !capabilitiesOf(settings).isLog) return undefined;
-  return 'queue' in source ? (source.consumerGroup ?? defaultConsumerGroup(source.queue)) : source.durable;
+  return settings && capabilitiesOf(settings).isLog ? consumerGroupOf(source) : undefined;
 }
 
 /** Every queue that a configuration names in full. */
@@ -54,7 +48,7 @@ function queuesOf(config: Config): QueueStatus[] {
   for (const [proxy, { from }] of Object.entries(config.proxies)) {
     const source = brokerSourceOf(from);
     if (!source) continue;
-    const group = consumerGroupOf(config, source);
+    const group = logGroupOf(config, source);
     if ('queue' in source || group !== undefined) add('source', proxy, source, destinationOf(source).name, group);
     add('dead-letters', proxy, source, deadLetterQueueOf(source));
   }

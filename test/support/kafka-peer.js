@@ -42,6 +42,8 @@ function fromJson(record) {
  */
 export class KafkaPeer extends Peer {
   #java;
+  /** For each topic that this peer listens to, the next offset of each partition. */
+  #positions = new Map();
 
   constructor(java) {
     super(java.errors);
@@ -79,7 +81,12 @@ export class KafkaPeer extends Peer {
 
   /** Reads a topic from its start, and creates it if need be. With `group`, it reads as a member of that group. */
   listen(from, onRecord, options) {
-    return this.#read('listen', from, options, (record) => onRecord(fromJson(record)));
+    const positions = {};
+    this.#positions.set(topicOf(from), positions);
+    return this.#read('listen', from, options, (record) => {
+      positions[record.partition] = record.offset + 1;
+      onRecord(fromJson(record));
+    });
   }
 
   /** Sends each key and value back, without leaving Java. */
@@ -120,6 +127,13 @@ export class KafkaPeer extends Peer {
   /** A group's `state`, its `coordinator`, the partitions of each of its `members`, and the offsets `committed` by partition. */
   group(group, topic) {
     return this.#java.ask({ do: 'group', group, topic });
+  }
+
+  /** The `messages` that this peer has yet to read if it listens to the topic, and else those of a bridge's default group. */
+  async stats(topic) {
+    const positions = this.#positions.get(topic) ?? (await this.group(`replyway.${topic}`, topic)).committed;
+    const partitions = await this.partitions(topic);
+    return { messages: partitions.reduce((sum, { end }, index) => sum + end - (positions[index] ?? 0), 0) };
   }
 
   remove(topic) {

@@ -21,8 +21,17 @@ export function kafkaToken(claims) {
   return `${parts.map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.')}.`;
 }
 
-/** The protocol of each listener, by the name that its port has in a node's `ports`. */
-const PLAIN_LISTENERS = { kafka: 'PLAINTEXT', linked: 'PLAINTEXT', controller: 'PLAINTEXT' };
+/**
+ * The protocol of each listener, by the name that its port has in a node's `ports`. `astray` tells its clients a port on
+ * which nothing answers, as a broker in a container often does.
+ */
+const PLAIN_LISTENERS = {
+  kafka: 'PLAINTEXT',
+  linked: 'PLAINTEXT',
+  relinked: 'PLAINTEXT',
+  astray: 'PLAINTEXT',
+  controller: 'PLAINTEXT',
+};
 const SECURED_LISTENERS = { tls: 'SSL', mtls: 'SSL', sasl: 'SASL_PLAINTEXT', sasltls: 'SASL_SSL' };
 
 async function securitySettings({ ca, server }, folder) {
@@ -74,14 +83,14 @@ function clusterSettings(nodes) {
   };
 }
 
-function nodeSettings({ id, ports, link }, protocols, folder) {
+function nodeSettings({ id, ports, links }, protocols, folder) {
   const names = Object.keys(protocols);
   const listener = (name, port) => `${name.toUpperCase()}://127.0.0.1:${port}`;
   return {
     'node.id': id,
     'log.dirs': join(folder, `node-${id}`),
     listeners: names.map((name) => listener(name, ports[name])),
-    'advertised.listeners': names.map((name) => listener(name, name === 'linked' ? link.port : ports[name])),
+    'advertised.listeners': names.map((name) => listener(name, links[name]?.port ?? ports[name])),
     'listener.security.protocol.map': names.map((name) => `${name.toUpperCase()}:${protocols[name]}`),
   };
 }
@@ -102,7 +111,7 @@ export const kafkaUrl = (ports) => `kafka://${ports.map((port) => `127.0.0.1:${p
  * address also has the ports `tls`, `mtls`, `sasl` and `sasltls`, and the `certificates` that go with them.
  *
  * Each of the result's `nodes` has its `id`, `ports`, `kill` and `relaunch`, and a `link` that the test can cut or
- * freeze. A client that starts from the links' ports is sent to no others.
+ * freeze. A client that starts from the links' ports is sent to no others. `links` has it as `linked`, and a second as `relinked`.
  */
 export async function startKafka({ nodes: size = 1, isSecured = false, properties, jvm = LIGHT_JVM } = {}) {
   const classpath = await kafkaClasspath();
@@ -118,12 +127,19 @@ export async function startKafka({ nodes: size = 1, isSecured = false, propertie
   async function makeNode(id) {
     const ports = Object.fromEntries(Object.keys(protocols).map((name) => [name, free.pop()]));
     const file = join(folder, `node-${id}.properties`);
+    const links = {
+      linked: await openLink(ports.linked),
+      relinked: await openLink(ports.relinked),
+      astray: await openLink(ports.astray),
+    };
+    links.astray.down();
     let running;
     return {
       id,
       ports,
       file,
-      link: await openLink(ports.linked),
+      links,
+      link: links.linked,
       pid: () => running.child.pid,
       output: () => running.output,
       kill: (signal) => running?.stop(signal),
@@ -162,7 +178,8 @@ export async function startKafka({ nodes: size = 1, isSecured = false, propertie
     kill: (signal) => everyNode((node) => node.kill(signal)),
     relaunch: () => everyNode((node) => node.relaunch()),
     async stop() {
-      await Promise.all([peer.stop(), everyNode((node) => node.kill()), everyNode((node) => node.link.close())]);
+      for (const link of nodes.flatMap(({ links }) => Object.values(links))) link.close();
+      await Promise.all([peer.stop(), everyNode((node) => node.kill())]);
       await rm(folder, { recursive: true, force: true });
     },
   };

@@ -6,6 +6,7 @@ import type { Broker } from '../../endpoints/jms/broker.js';
 import { protocolOf } from '../../config/messaging/protocols.js';
 import { reasonOf } from '../../proxy/fault.js';
 import { ok, unknown, warning, type Finding } from './finding.js';
+import { checkNodes } from './logs.js';
 
 const KEEP_SELECTORS = 'set conduitSubscriptions="false" on every <networkConnector>';
 const USE_ONE_BROKER =
@@ -44,7 +45,9 @@ function isBrokerInNetwork(broker: Broker): Promise<boolean | undefined> {
 
 export async function checkBrokerSettings(broker: Broker): Promise<Finding[]> {
   const findings = await checkRoomForConnections(broker);
-  if (!broker.connected().traits?.network) return findings;
+  const { logs, traits } = broker.connected();
+  if (logs) findings.push(...(await checkNodes(logs)));
+  if (!traits?.network) return findings;
   if (protocolOf(broker.url) !== 'openwire') findings.push(ONE_SOCKET);
   const isNetworked = await isBrokerInNetwork(broker);
   if (isNetworked === undefined) findings.push(NO_ADVISORIES);

@@ -19,6 +19,7 @@ import { triedBroker } from '../chosen-broker.js';
 import { counted } from '../terminal.js';
 import { checkSourceInNetwork, checkTargetInNetwork } from './broker-settings.js';
 import { connectionAdvice, ok, problem, unknown, warning, type Finding } from './finding.js';
+import { checkLogSource, checkLogTarget } from './logs.js';
 import { checkSourceSettings } from './source-settings.js';
 
 /** Tries each URL by itself, since a failover list hides a dead one until it is needed. */
@@ -45,6 +46,9 @@ function clockOf({ clockSkew }: Connection): Finding {
 }
 
 export async function checkSource(from: JmsSource, broker: Broker): Promise<Finding[]> {
+  const connection = broker.connected();
+  const letters = await checkDeadLetters(deadLetterQueueOf(from), broker);
+  if (connection.logs) return [...(await checkLogSource(from, connection, connection.logs)), ...letters];
   const source = destinationOf(from);
   const findings = [await checkReading(source, broker, from.selector), ...(await checkSourceInNetwork(from, broker))];
   const count = 'queue' in from && !hasWildcard(from.queue) ? await consumersOf(broker, from.queue) : undefined;
@@ -60,7 +64,7 @@ export async function checkSource(from: JmsSource, broker: Broker): Promise<Find
     ...findings,
     ...checkSourceSettings(from, broker, count !== undefined),
     ...(await checkAttemptQueue(attemptQueueOf(from), broker)),
-    ...(await checkDeadLetters(deadLetterQueueOf(from), broker)),
+    ...letters,
   ];
 }
 
@@ -74,6 +78,8 @@ async function checkAttemptQueue(name: string, broker: Broker): Promise<Finding[
 
 /** `isServedHere` says that a proxy of the same configuration consumes the target. */
 export async function checkTarget(to: JmsTarget, broker: Broker, isServedHere: boolean): Promise<Finding[]> {
+  const { logs } = broker.connected();
+  if (logs) return checkLogTarget(to, logs);
   const findings = [
     'queue' in to && placeholdersOf(to).length === 0
       ? consumersFinding(to, await consumersOf(broker, to.queue), isServedHere)
@@ -137,7 +143,13 @@ async function opens(opening: Promise<Subscription>, what: string, advice: strin
 
 /** Only where the broker can show a message without taking it. */
 async function checkDeadLetters(queue: string, broker: Broker): Promise<Finding[]> {
-  if (!broker.capabilities.selectors) return [];
-  const letter = await findDeadLetter(broker.connected(), queue, () => true).catch(() => undefined);
-  return letter ? [warning(`${queue} holds dead letters`, `see them with: replyway dead-letters list ${queue}`)] : [];
+  const { selectors, isLog } = broker.capabilities;
+  if (!selectors && !isLog) return [];
+  try {
+    const letter = await findDeadLetter(broker.connected(), queue, () => true);
+    return letter ? [warning(`${queue} holds dead letters`, `see them with: replyway dead-letters list ${queue}`)] : [];
+  } catch (error) {
+    // A log is refused if it would delete old letters.
+    return isLog ? [problem(reasonOf(error), 'mend that topic, or name another in from.deadLetter')] : [];
+  }
 }

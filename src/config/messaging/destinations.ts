@@ -52,6 +52,11 @@ export function deadLetterQueueOf(source: JmsSource): string {
 /** The consumers that share a queue which is a log, unless they name another group. */
 export const defaultConsumerGroup = (queue: string): string => `replyway.${queue}`;
 
+/** The group as which a source reads a log. A topic that is not durable has none. */
+export function consumerGroupOf(source: JmsSource): string | undefined {
+  return 'queue' in source ? (source.consumerGroup ?? defaultConsumerGroup(source.queue)) : source.durable;
+}
+
 /** Where the attempts at a source's suspect messages are noted. The fixed part comes first, so that no pattern matches. */
 export function attemptQueueOf(source: JmsSource): string {
   return `replyway.attempts.${asOneName(deadLetterQueueOf(source))}`;

@@ -5,6 +5,7 @@ import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
 import type { Fault } from '../../proxy/fault.js';
 import type { NativeValue, TypedNumber } from '../../proxy/message.js';
+import type { LogInspector } from './log-inspector.js';
 import type { BrokerTraits } from './traits.js';
 
 export type { Destination };
@@ -180,6 +181,8 @@ export interface Connection {
   readonly hasLocalConsumers?: boolean;
   /** Absent for a broker inside this process. */
   readonly traits?: BrokerTraits;
+  /** Present where queues are logs. */
+  readonly logs?: LogInspector;
   /** Never throws, and a message that is refused harms no other. */
   send(destination: Destination, message: BrokerMessage): Sending;
   /** Resolves once the broker has accepted the subscription. */

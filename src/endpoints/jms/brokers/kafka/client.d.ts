@@ -97,9 +97,15 @@ declare module '@platformatic/kafka' {
   export interface MetadataResponse {
     brokers: { nodeId: number; host: string; port: number }[];
     controllerId: number;
-    topics: (Coded & ByTopic<{ leaderId: number }>)[];
+    topics: (Coded &
+      ByTopic<{ leaderId: number; replicaNodes: number[]; isrNodes: number[] }> & {
+        topicAuthorizedOperations: number;
+      })[];
   }
-  export const metadataV9: Request<[topics: string[], createsTopics: boolean], MetadataResponse>;
+  export const metadataV9: Request<
+    [topics: string[], createsTopics: boolean, listsOperations?: boolean],
+    MetadataResponse
+  >;
 
   export const createTopicsV5: Request<
     [

@@ -22,6 +22,7 @@ import { Cluster, FAILOVER_TIME, type Leaders } from './cluster.js';
 import { GroupSubscription, startAtEnd } from './consuming/group-subscription.js';
 import { openTail } from './consuming/tail.js';
 import { conventionOf, type Convention } from './conventions.js';
+import { Inspector } from './inspector.js';
 import { countMembers, lagOf } from './lag.js';
 import { Letters } from './letters/letters.js';
 import { toRecord } from './mapping.js';
@@ -43,6 +44,7 @@ class KafkaConnection implements Connection {
     ownDeadLetterQueue: 'its own topic until the retention ends',
     scanning: { longestPause: FAILOVER_TIME },
   };
+  readonly logs: Inspector;
   readonly #lifetime = new Lifetime(() => this.#cleanUp());
   readonly #cluster: Cluster;
   readonly #producer: Producer;
@@ -52,6 +54,7 @@ class KafkaConnection implements Connection {
 
   constructor(private readonly options: ConnectOptions) {
     this.#cluster = new Cluster(options, this.#lifetime.end);
+    this.logs = new Inspector(this.#cluster);
     this.#producer = new Producer(this.#cluster);
     this.#convention = conventionOf(options.settings);
     this.#letters = new Letters({ cluster: this.#cluster, producer: this.#producer, convention: this.#convention });

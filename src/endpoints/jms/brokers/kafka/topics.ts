@@ -1,5 +1,5 @@
-// Creates a topic that is missing.
-import { createTopicsV5 } from '@platformatic/kafka';
+// Creates a topic that is missing, and reads a topic's settings.
+import { createTopicsV5, describeConfigsV2 } from '@platformatic/kafka';
 import { Fault, reasonOf } from '../../../../proxy/fault.js';
 import { REQUEST_TIMEOUT, type Cluster, type Leaders } from './cluster.js';
 import { assertAccepted, isRefusal, isTransient } from './refusals.js';
@@ -11,6 +11,7 @@ export interface TopicSettings {
 }
 
 const CLUSTER_DEFAULT = -1;
+const TOPIC_RESOURCE = 2;
 
 const isMissing = (error: unknown) => error instanceof Fault && error.kind === 'unroutable';
 
@@ -56,4 +57,18 @@ async function create(cluster: Cluster, name: string, { partitions, configs = {}
       `Kafka has no topic ${name}, and would not create it: ${reasonOf(error)}`,
     );
   }
+}
+
+/** The values of some of a topic's settings. It is empty if the topic is missing, or this login may not know them. */
+export function settingsOf(cluster: Cluster, topic: string, names: string[]): Promise<Map<string, string | null>> {
+  const resource = { resourceType: TOPIC_RESOURCE, resourceName: topic, configurationKeys: names };
+  return cluster.persist(`topic ${topic}`, async () => {
+    const [result] = (await cluster.ask(describeConfigsV2.api, [resource])).results;
+    try {
+      assertAccepted(result);
+    } catch (error) {
+      if (!isRefusal(error, 'UNKNOWN_TOPIC_OR_PARTITION', 'TOPIC_AUTHORIZATION_FAILED')) throw error;
+    }
+    return new Map(result.configs.map(({ name, value }) => [name, value]));
+  });
 }

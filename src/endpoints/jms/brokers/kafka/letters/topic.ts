@@ -1,14 +1,11 @@
 // Creates a topic for dead letters, and makes sure that one which exists will keep them.
-import { describeConfigsV2 } from '@platformatic/kafka';
 import { Fault } from '../../../../../proxy/fault.js';
 import type { Cluster, Leaders } from '../cluster.js';
-import { assertAccepted, isRefusal } from '../refusals.js';
-import { ensureTopic } from '../topics.js';
+import { ensureTopic, settingsOf } from '../topics.js';
 
 const COMPACTED = { 'cleanup.policy': 'compact' };
 /** A letter is larger than its message by its note, and is not compressed as its message may have been. */
 const ROOMY = { 'max.message.bytes': String(32 * 2 ** 20) };
-const TOPIC_RESOURCE = 2;
 const FOR_EVER = '-1';
 
 /** A hosted cluster may refuse so large a limit, and then its own applies. */
@@ -19,7 +16,7 @@ export function ensureLetterTopic(cluster: Cluster, topic: string): Promise<Lead
 
 /** Rejects with a Fault if the topic deletes old records. One that is missing, or will not tell its settings, passes. */
 export async function assertKeepsLetters(cluster: Cluster, topic: string): Promise<void> {
-  const settings = await cluster.persist(`topic ${topic}`, () => retentionOf(cluster, topic));
+  const settings = await settingsOf(cluster, topic, ['cleanup.policy', 'retention.ms', 'retention.bytes']);
   const deletes = settings.get('cleanup.policy')?.includes('delete');
   if (!deletes || (settings.get('retention.ms') === FOR_EVER && settings.get('retention.bytes') === FOR_EVER)) return;
   throw new Fault(
@@ -28,16 +25,4 @@ export async function assertKeepsLetters(cluster: Cluster, topic: string): Promi
     `Kafka's topic ${topic} cannot hold dead letters, since it deletes old records; ` +
       'name another topic, or set its cleanup.policy to compact if nothing else uses it',
   );
-}
-
-async function retentionOf(cluster: Cluster, topic: string): Promise<Map<string, string | null>> {
-  const configurationKeys = ['cleanup.policy', 'retention.ms', 'retention.bytes'];
-  const resource = { resourceType: TOPIC_RESOURCE, resourceName: topic, configurationKeys };
-  const [result] = (await cluster.ask(describeConfigsV2.api, [resource])).results;
-  try {
-    assertAccepted(result);
-  } catch (error) {
-    if (!isRefusal(error, 'UNKNOWN_TOPIC_OR_PARTITION', 'TOPIC_AUTHORIZATION_FAILED')) throw error;
-  }
-  return new Map(result.configs.map(({ name, value }) => [name, value]));
 }
