@@ -42,6 +42,13 @@ function mediating({ backend }, feature) {
 }
 
 /** Default settings, but for the ports. */
+export async function startReplyway(node, url, port, proxies) {
+  const file = join(RESULTS, 'replyway.json');
+  await mkdir(RESULTS, { recursive: true });
+  await writeFile(file, JSON.stringify({ http: { port }, admin: { port: 0 }, brokers: { default: { url } }, proxies }));
+  return startProcess(node, [...(process.env.BRIDGE_NODE_OPTIONS?.split(' ') ?? []), cli, 'run', file]);
+}
+
 const replyway = (protocol) => async (stage, scenario, port, queue, _callers, feature) => {
   const front = (name) => ({ from: { http: `/${name}` }, to: { queue: name } });
   const proxies = {
@@ -52,11 +59,7 @@ const replyway = (protocol) => async (stage, scenario, port, queue, _callers, fe
     5: { proxy: { from: { queue }, to: { http: stage.sink } } },
     6: mediating(stage, feature),
   }[scenario];
-  const brokers = { default: { url: `${SCHEMES[protocol]}://127.0.0.1:${stage.address[protocol]}` } };
-  const file = join(RESULTS, `${protocol}.json`);
-  await mkdir(RESULTS, { recursive: true });
-  await writeFile(file, JSON.stringify({ http: { port }, admin: { port: 0 }, brokers, proxies }));
-  return startProcess(process.execPath, [...(process.env.BRIDGE_NODE_OPTIONS?.split(' ') ?? []), cli, 'run', file]);
+  return startReplyway(process.execPath, `${SCHEMES[protocol]}://127.0.0.1:${stage.address[protocol]}`, port, proxies);
 };
 
 /** Against a quick service, a thread for each of 64 callers was no faster than Vert.x's own 20. */
@@ -119,7 +122,8 @@ async function untilFirstReply(url, started) {
 export async function enter(name, stage, scenario, callers = 64, feature = undefined) {
   const [port] = await freePorts(1);
   const [url, queue, launchedAt] = [`http://127.0.0.1:${port}`, `IN.${port}`, performance.now()];
-  const started = await CONTESTANTS[name](stage, scenario, port, queue, callers, feature);
+  const start = (stage.contestants ?? CONTESTANTS)[name];
+  const started = await start(stage, scenario, port, queue, callers, feature);
   if (scenario === 2) await untilFirstReply(`${url}/ECHO`, started);
   else if (name.startsWith('Replyway')) await started.printed(/adminUrl/);
   else await started.printed(/READY/);
@@ -134,6 +138,7 @@ export async function enter(name, stage, scenario, callers = 64, feature = undef
       4: ['http-send', `${url}/SINK`],
       5: ['queue-send', queue],
       6: ['http-call', `${url}/${load.feature}`],
+      7: ['queue-send', queue],
     }[scenario] ?? ['queue-call', queue];
     const { served, errors, seconds, p50, p99 } = await stage.run(kind, place, load);
     clearInterval(sampling);

@@ -3,8 +3,9 @@ import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { CONTESTANTS, enter, RESULTS } from './contestants.js';
+import { setKafkaStage } from './kafka/stage.js';
 import { setRabbitStage } from './rabbit-stage.js';
-import { chart, GROUPS, report, table } from './report.js';
+import { chart, GROUPS, KAFKA_GROUPS, report, table } from './report.js';
 import { setStage } from './stage.js';
 import { warm } from './warm-up.js';
 
@@ -89,13 +90,23 @@ async function play(stage, isOnStage) {
   if (matches(values.cases, 'launch')) await timeLaunches(stage, names);
 }
 
-const stage = await setStage();
-await play(stage, (name) => !name.includes('RabbitMQ'));
-if (matches(values.contestants, 'Replyway, RabbitMQ')) {
-  const rabbitStage = await setRabbitStage(stage);
-  await play(rabbitStage, (name) => name.includes('RabbitMQ')).finally(rabbitStage.stop);
+const hasChosenCase = (groups) => groups.flat().some(({ title }) => matches(values.cases, title));
+
+if (hasChosenCase(GROUPS) || matches(values.cases, 'launch')) {
+  const stage = await setStage();
+  await play(stage, (name) => !name.includes('RabbitMQ'));
+  if (matches(values.contestants, 'Replyway, RabbitMQ')) {
+    const rabbitStage = await setRabbitStage(stage);
+    await play(rabbitStage, (name) => name.includes('RabbitMQ')).finally(rabbitStage.stop);
+  }
+  await stage.stop();
 }
-await stage.stop();
+if (hasChosenCase(KAFKA_GROUPS)) {
+  const stage = await setKafkaStage();
+  const names = Object.keys(stage.contestants).filter((name) => matches(values.contestants, name));
+  for (const group of KAFKA_GROUPS) await runGroup(stage, group, names);
+  await stage.stop();
+}
 
 const text = report(results);
 await writeFile(join(RESULTS, 'report.md'), text);

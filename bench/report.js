@@ -64,6 +64,21 @@ const MEDIATION = Object.entries(FEATURES).map(([feature, name]) =>
 );
 GROUPS.push(...MEDIATION);
 
+const kafkaCase = (title, scenario, callers, entrants) => ({
+  title: `Kafka: ${title}`,
+  scenario,
+  bytes: 1024,
+  callers,
+  entrants,
+});
+
+export const KAFKA_GROUPS = [
+  [kafkaCase('one-way, HTTP to topic, 1 KiB, 64 callers', 4, 64, /Replyway|Camel/)],
+  [kafkaCase('one-way, topic to HTTP, 1 KiB, a backlog of 4,000', 5, 4000, /Replyway|Camel/)],
+  [kafkaCase('one-way, topic to topic, 1 KiB, a backlog of 4,000', 7, 4000, /Replyway|Camel/)],
+  [kafkaCase('request and reply, 1 KiB, 64 callers', 2, 64, /Replyway|Spring/)],
+];
+
 const [MAIN, SCENARIO_1, SCENARIO_3, SENDING, DRAINING, FEW_WAITING, MANY_WAITING] = GROUPS.map(([{ title }]) => title);
 const [LARGE, LARGEST] = GROUPS[0].slice(-2).map(({ title }) => title);
 const OURS = ['Replyway, OpenWire', 'Replyway, STOMP', 'Replyway, AMQP 1.0'];
@@ -95,6 +110,11 @@ export function table(rows) {
   );
 }
 
+const verdict = (value, sign, limit) =>
+  Number.isNaN(value)
+    ? 'not run'
+    : `${count(value, 2)}${(sign === '≥' ? value >= limit : value <= limit) ? '' : ' **missed**'}`;
+
 function targets({ cases, launches }) {
   const of = (title, name, key) => cases[title]?.[name]?.[key];
   const against = (title, peer, key) => (name) => of(title, name, key) / of(title, peer, key);
@@ -124,10 +144,6 @@ function targets({ cases, launches }) {
       (name) => (of(MANY_WAITING, name, 'rss') - of(FEW_WAITING, name, 'rss')) / 9,
     ],
   ];
-  const verdict = (value, sign, limit) =>
-    Number.isNaN(value)
-      ? 'not run'
-      : `${count(value, 2)}${(sign === '≥' ? value >= limit : value <= limit) ? '' : ' **missed**'}`;
   return markdown(
     ['measure', 'target', ...OURS],
     rows.map(([measure, sign, limit, valueOf]) => [
@@ -154,11 +170,32 @@ function ratios({ cases }) {
   return markdown(['Replyway / tuned Camel', 'requests/s', 'its CPU', 'resident memory'], rows);
 }
 
+/** One row for each case on Kafka that Replyway and its peer both ran. */
+function kafkaTargets({ cases }) {
+  const rows = KAFKA_GROUPS.flat().flatMap(({ title }) => {
+    const { 'Replyway, Kafka': ours, ...others } = cases[title] ?? {};
+    const [peer] = Object.values(others);
+    if (!ours || !peer) return [];
+    const memory = verdict(ours.rss / peer.rss, '≤', 0.5);
+    return [
+      [
+        title,
+        verdict(ours.rate / peer.rate, '≥', 1.5),
+        ratioWithSpread(ours, peer),
+        count(ours.cpu / peer.cpu, 2),
+        memory,
+      ],
+    ];
+  });
+  return markdown(['Replyway / its peer', 'throughput ≥ 1.5', 'requests/s', 'its CPU', 'resident memory ≤ 0.5'], rows);
+}
+
 export function report(results) {
   const launches = Object.entries(results.launches).map(([name, time]) => [name, count(time)]);
   return [
     `## Ratios, on Node ${process.versions.node}\n\n${ratios(results)}\n`,
     `## Targets\n\n${targets(results)}\n`,
+    `## Targets on Kafka\n\n${kafkaTargets(results)}\n`,
     ...Object.entries(results.cases).map(([title, rows]) => `## ${title}\n\n${table(rows)}\n`),
     `## Launch to first reply\n\n${markdown(['bridge', 'ms'], launches)}\n`,
   ].join('\n');

@@ -11,30 +11,41 @@ const SLOW_DELAY = 2000;
 /** The schemas, the stylesheet and the expression that every contestant uses. */
 export const DOCUMENTS = join(root, 'bench/documents');
 
+/** The Java sources in a folder of the benchmark. */
+export const sourcesIn = (folder) =>
+  readdirSync(folder).flatMap((file) => (file.endsWith('.java') ? [join(folder, file)] : []));
+
+/** Gives the function that starts a Java program, whose first argument is the broker's address. */
+export const javaOn = (classpath, broker) => (main, args) => {
+  const quiet = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
+  return startProcess('java', [quiet, `-Ddocuments=${DOCUMENTS}`, '-cp', classpath, main, broker, ...args]);
+};
+
+/**
+ * Gives the function that has the process `load` make one run. Its `kind` is `http-call`, `http-send`, `queue-call` or
+ * `queue-send`, and `place` is a URL or a queue.
+ */
+export function runnerOf(load) {
+  const results = createInterface(load.child.stdout)[Symbol.asyncIterator]();
+  return async (kind, place, { callers, bytes, seconds }) => {
+    load.child.stdin.write(`${kind} ${place} ${callers} ${bytes} ${seconds}\n`);
+    const { value } = await results.next();
+    if (value === undefined) throw new Error(`the load ended:\n${load.output.slice(-2000)}`);
+    return JSON.parse(value);
+  };
+}
+
 /** What every contestant shares: ActiveMQ on KahaDB, the Java services, and the load. */
 export async function setStage() {
   const folder = join(root, 'bench/java');
-  const sources = readdirSync(folder).flatMap((file) => (file.endsWith('.java') ? [join(folder, file)] : []));
-  const classpath = await compile(sources, await mavenClasspath(join(folder, 'pom.xml')));
+  const classpath = await compile(sourcesIn(folder), await mavenClasspath(join(folder, 'pom.xml')));
   const [activemq, [servicePort, sinkPort]] = [
     await startBroker('activemq-all', { jvm: [], hasScheduler: false }),
     await freePorts(2),
   ];
-  const java = (main, args) => {
-    const quiet = '-Dorg.slf4j.simpleLogger.defaultLogLevel=warn';
-    return startProcess('java', [
-      quiet,
-      `-Ddocuments=${DOCUMENTS}`,
-      '-cp',
-      classpath,
-      main,
-      activemq.address.nativeUrl,
-      ...args,
-    ]);
-  };
+  const java = javaOn(classpath, activemq.address.nativeUrl);
   const [services, load] = [java('Services', [servicePort, SLOW_DELAY]), java('Load', [sinkPort])];
   await Promise.all([services, load].map(({ printed }) => printed(/READY/)));
-  const results = createInterface(load.child.stdout)[Symbol.asyncIterator]();
   return {
     java,
     /** The processes whose CPU every contestant competes with. */
@@ -42,13 +53,7 @@ export async function setStage() {
     address: activemq.address,
     backend: `http://127.0.0.1:${servicePort}/echo`,
     sink: `http://127.0.0.1:${sinkPort}/sink`,
-    /** `kind` is `http-call`, `http-send`, `queue-call` or `queue-send`, and `place` is a URL or a queue. */
-    async run(kind, place, { callers, bytes, seconds }) {
-      load.child.stdin.write(`${kind} ${place} ${callers} ${bytes} ${seconds}\n`);
-      const { value } = await results.next();
-      if (value === undefined) throw new Error(`the load ended:\n${load.output.slice(-2000)}`);
-      return JSON.parse(value);
-    },
+    run: runnerOf(load),
     stop: () => Promise.all([services.stop(), load.stop(), activemq.stop()]),
   };
 }
