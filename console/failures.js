@@ -24,6 +24,9 @@ export function evidenceOf({ step, backend }) {
   return [step && element('p', 'cause', 'in the step at ', element('code', '', step)), answer].flat();
 }
 
+/** The part of a letter's id that finds it also after it has been replayed and has come back. */
+const stemOf = (letterId) => letterId.split('.')[0];
+
 const likenessOf = ({ proxy, kind, detail, step }) => JSON.stringify([proxy, kind, detail, step]);
 
 /** A run of like failures is one row, that of the latest. */
@@ -59,7 +62,7 @@ function row(key, failure, isRepeated) {
       'div',
       'line',
       ids && element('code', 'quiet', ids),
-      letterId && button('Open letter', () => links.openLettersOf(proxy, letterId), 'end small'),
+      letterId && button('Open letter', () => links.openLettersOf(proxy, stemOf(letterId)), 'end small'),
     ),
   );
   return keyed(key, made);

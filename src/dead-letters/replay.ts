@@ -2,7 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import { headerNameOf, propertyNameOf } from '../config/messaging/property-names.js';
 import type { BrokerMessage, Connection } from '../endpoints/jms/connection.js';
-import { REPLAY_MARK, type Parked } from '../endpoints/jms/parking.js';
+import { REPLAY_MARK, replayMarkOf } from '../endpoints/jms/letter-ids.js';
+import type { Parked } from '../endpoints/jms/parking.js';
 import { waitAtMost } from '../proxy/durations.js';
 import { REQUEST_ID_HEADER } from '../proxy/exchange.js';
 import { Fault, reasonOf } from '../proxy/fault.js';
@@ -51,7 +52,7 @@ export async function replayDeadLetters(
 ): Promise<ReplayReport> {
   const { to, edit } = options;
   // Each copy gets a mark that starts with this. One that fails again comes back with it, and is not sent round twice.
-  const run = `${randomUUID()}/`;
+  const run = randomUUID();
   let copies = 0;
   let hasUnconfirmedCopy = false;
   const cameBack = new Map<string, string>();
@@ -69,7 +70,7 @@ export async function replayDeadLetters(
       const { original, note } = letter.parked as Parked;
       const name = to ?? letter.sourceQueue ?? '';
       if (name === queue) throw new Error('it would be sent to the queue that it is on');
-      const mark = `${run}${++copies}`;
+      const mark = replayMarkOf(run, ++copies, note.letterId);
       const message = marked(edit ? edited(letter, original, edit) : original, note.requestId, mark);
       options.onSending?.(mark);
       await sendBack(connection, name, message).catch((error: unknown) => {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { replyway } from '../support/bridge-process.js';
-import { folderWith, times } from '../support/bridges.js';
+import { bridgeOn, folderWith, times } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, EACH_PROTOCOL, linkTo, QUORUM, RABBITMQ, unique } from '../support/sites.js';
 import { sharedQueue } from './letters.js';
@@ -159,5 +159,19 @@ describeOn([RABBITMQ], "another system's identical messages", (site) => {
     const { keys } = await list('orders', { keys: true });
     expect(await post('orders', 'discard', { ids: keys.slice(1) })).toEqual({ discarded: 2, problems: [] });
     expect((await list('orders')).total).toBe(1);
+  });
+});
+
+describeOn([ACTIVEMQ], 'a replay that another instance takes', (site) => {
+  it("counts the letters that came back, and lends them no error of this instance's", async () => {
+    const { peer, queues, deadLetter, service, bridge, list, post } = await sharedQueue(site);
+    const properties = { X_HYPHEN_Request_HYPHEN_Id: 'r-1' };
+    await peer.send(queues.orders, { text: 'bad', properties });
+    await until(() => bridge.seen.deadLetter.length === 1);
+    await bridge.admin.post('/api/proxies/orders/pause').expect(200);
+    await bridgeOn(site, { orders: { from: { queue: queues.orders, deadLetter }, to: { http: service.url } } });
+    expect((await post('orders', 'replay', { all: true })).outcome).toMatchObject({ parked: 1, waiting: 0 });
+    const [{ wasReplayed, backend }] = (await list('orders')).letters;
+    expect([wasReplayed, backend]).toEqual([true, undefined]);
   });
 });

@@ -7,9 +7,6 @@ import type { BrokerMessage, Connection, ReceivedMessage, Destination, PropertyV
 /** The version of the `replyway*` properties and the envelope. Stored messages outlive a release. */
 export const PARKED_FORMAT = 1;
 
-/** The property that tells one replayed copy of a letter from every other. It stays if the copy is parked again. */
-export const REPLAY_MARK = 'replywayReplay';
-
 /** Why a message was parked. Each field is stored as a property: `reason` as `replywayReason`, and so on. */
 export interface ParkingNote {
   /** Where it was taken from, as `queue:Orders`, `topic:Prices` or `temporary-queue:`. */

@@ -2,16 +2,20 @@
 import type { BridgeEventMap, BridgeEvents, CallEnded } from '../../../proxy/events.js';
 import type { Fault } from '../../../proxy/fault.js';
 import type { ReceivedMessage } from '../connection.js';
-import { REPLAY_MARK } from '../parking.js';
+import { REPLAY_MARK } from '../letter-ids.js';
 
 /** Keeps the report of a message's last call. If the message is a replayed dead letter, it tells how that fares. */
 export class AttemptReports {
   lastCall: CallEnded | undefined;
+  /** Present if the message is a replayed dead letter. */
+  readonly mark: string | undefined;
 
   constructor(
-    private readonly received: ReceivedMessage,
+    received: ReceivedMessage,
     private readonly events: BridgeEvents,
-  ) {}
+  ) {
+    this.mark = received.properties[REPLAY_MARK]?.toString();
+  }
 
   readonly onEnded = (call: CallEnded): void => {
     this.lastCall = call;
@@ -29,7 +33,7 @@ export class AttemptReports {
   }
 
   #tell(state: BridgeEventMap['letterTried'][0]['state'], fault: Fault | undefined): void {
-    const mark = this.received.properties[REPLAY_MARK];
-    if (typeof mark === 'string') this.events.emit('letterTried', { mark, state, fault });
+    const { mark } = this;
+    if (mark !== undefined) this.events.emit('letterTried', { mark, state, fault });
   }
 }

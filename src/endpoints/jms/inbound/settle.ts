@@ -1,5 +1,4 @@
 // Takes one consumed message from its arrival to its acknowledgement.
-import { randomUUID } from 'node:crypto';
 import { backoffDelay } from '../../../proxy/durations.js';
 import { REQUEST_ID_HEADER, requestIdOf } from '../../../proxy/exchange.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
@@ -16,6 +15,7 @@ import {
   hasWildcard,
   namedDestination,
 } from '../../../config/messaging/destinations.js';
+import { newLetterId } from '../letter-ids.js';
 import { readMessage } from '../message-mapping.js';
 import { parkOrReport, sourceLabel } from '../parking.js';
 import { usesSoapJms, withItsAction } from '../soap-jms.js';
@@ -156,7 +156,7 @@ async function deadLetter(
   const queue = deadLetterQueueOf(source);
   const declare = deadLetterOptionsOf(source);
   const { kind, message: reason, delivery } = fault;
-  const letterId = randomUUID();
+  const letterId = newLetterId(reports.mark);
   const origin = hasWildcard(destinationOf(source).name) && received.source ? sourceLabel(received.source) : undefined;
   const note = { source: sourceLabel(destinationOf(source)), origin, kind, reason, proxy, requestId, attempts };
   for (let failures = 1; ; failures++) {
