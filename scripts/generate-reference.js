@@ -5,6 +5,7 @@ import { alternativesOf, configJsonSchema } from '../dist/config/json-schema.js'
 import { loadStepKinds, stepKinds } from '../dist/mediation/definitions.js';
 import { WSO2_STEPS } from '../dist/wso2/runtime/steps/index.js';
 import { testJsonSchema } from '../dist/testing/yaml/suite.js';
+import { anchorOf } from './anchors.js';
 
 await loadStepKinds();
 const schema = configJsonSchema();
@@ -42,12 +43,7 @@ function sectionLink(form, firstPath) {
     sections.set(shape, path);
     pending.push([path, form]);
   }
-  const anchor = sections
-    .get(shape)
-    .toLowerCase()
-    .replace(/[^\w -]/g, '')
-    .replaceAll(' ', '-');
-  return `[${form.title ?? 'section'}](#${anchor})`;
+  return `[${form.title ?? 'section'}](#${anchorOf(sections.get(shape))})`;
 }
 
 const isStep = (field) => alternativesOf(field, schema).some(({ title }) => title === stepKinds()[0].name);
@@ -73,16 +69,34 @@ function typeOf(field, path) {
   return [...new Set(names)].join(' or ') || 'any';
 }
 
+/** The rows of each section that has been written, by its heading. */
+const writtenRows = new Map();
+const FEWEST_SHARED_KEYS = 4;
+
+function rowOf(path, key, field, isRequired) {
+  const { description = alternativesOf(field, schema)[0]?.description, default: fallback } = field;
+  if (!description) throw new Error(`${path}.${key} has no description`);
+  const isPlain = fallback !== undefined && fallback !== '' && typeof fallback !== 'object';
+  const byDefault = isPlain ? `\`${fallback}\`` : isRequired ? 'required' : '';
+  const type = typeOf(field, path ? `${path}.${key}` : key);
+  return { key, text: `| \`${key}\` | ${type} | ${byDefault} | ${description.replaceAll('|', '\\|')} |` };
+}
+
+/** A section's keys. Where several are just those of an earlier section, it links there and does not repeat them. */
 function table(path, { properties, required = [] }) {
-  const rows = Object.entries(properties).map(([key, field]) => {
-    const { description = alternativesOf(field, schema)[0]?.description, default: fallback } = field;
-    if (!description) throw new Error(`${path}.${key} has no description`);
-    const isPlain = fallback !== undefined && fallback !== '' && typeof fallback !== 'object';
-    const byDefault = isPlain ? `\`${fallback}\`` : required.includes(key) ? 'required' : '';
-    const type = typeOf(field, path ? `${path}.${key}` : key);
-    return `| \`${key}\` | ${type} | ${byDefault} | ${description.replaceAll('|', '\\|')} |`;
-  });
-  return ['| key | value | default | meaning |', '| --- | --- | --- | --- |', ...rows].join('\n');
+  let rows = Object.entries(properties).map(([key, field]) => rowOf(path, key, field, required.includes(key)));
+  const links = [];
+  for (const [heading, earlierRows] of writtenRows) {
+    const shared = rows.filter(({ text }) => earlierRows.includes(text));
+    if (shared.length < FEWEST_SHARED_KEYS) continue;
+    const keys = shared.map(({ key }) => `\`${key}\``).join(', ');
+    links.push(`As in [\`${heading}\`](#${anchorOf(heading)}): ${keys}.`);
+    rows = rows.filter((row) => !shared.includes(row));
+  }
+  const lines = rows.map(({ text }) => text);
+  writtenRows.set(path, lines);
+  const own = ['| key | value | default | meaning |', '| --- | --- | --- | --- |', ...lines].join('\n');
+  return [...(lines.length > 0 ? [own] : []), ...links].join('\n\n');
 }
 
 let reference = `${INTRODUCTION}\n## Top level\n\n${table('', schema)}\n`;

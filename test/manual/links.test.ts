@@ -3,19 +3,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, it } from 'vitest';
+import { anchorOf } from '../../scripts/anchors.js';
 import { root } from '../support/processes.js';
 
 const pages = globSync(['*.md', 'docs/**/*.md', 'samples/README.md'], { cwd: root });
 const read = (path) => readFileSync(join(root, path), 'utf8');
 const proseOf = (page) => read(page).replace(/^```.*?^```/gms, '');
 const capturesOf = (text, pattern) => Array.from(text.matchAll(pattern), ([, captured]) => captured);
-
-/** The anchor that GitHub gives a heading. */
-const anchorOf = (heading) =>
-  heading
-    .toLowerCase()
-    .replace(/[^\w -]/g, '')
-    .replaceAll(' ', '-');
 
 /** A page's links, each as a path from the repository's root with any anchor. */
 function linksOf(page) {

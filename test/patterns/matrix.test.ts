@@ -8,11 +8,11 @@ const CALLS = 20;
 const columnOf = ({ protocol }) => (protocol === 'amqp091' ? 1 : 0);
 
 const REPLY_QUEUES = {
-  temporary: () => ({}),
-  'shared queue': () => ({ queue: unique('replies') }),
-  'exclusive queue': () => ({ queue: unique('replies'), exclusive: true }),
-  'shared topic': () => ({ topic: unique('replies') }),
-  'exclusive topic': () => ({ topic: unique('replies'), exclusive: true }),
+  'a temporary queue': () => ({}),
+  'a shared queue': () => ({ queue: unique('replies') }),
+  'an exclusive queue': () => ({ queue: unique('replies'), exclusive: true }),
+  'a shared topic': () => ({ topic: unique('replies') }),
+  'an exclusive topic': () => ({ topic: unique('replies'), exclusive: true }),
 };
 
 /** What the service puts in JMSCorrelationID. `auto` must take both habits, even mixed. */
@@ -23,6 +23,13 @@ const HABITS = {
   none: () => undefined,
 };
 
+/** The correlations that each wording of a cell stands for. */
+const ALLOWED = {
+  any: Object.keys(HABITS),
+  'any but `none`': Object.keys(HABITS).filter((correlation) => correlation !== 'none'),
+  'not possible': [],
+};
+
 const documented = readFileSync(new URL('../../docs/request-reply.md', import.meta.url), 'utf8')
   .split('\n')
   .map((line) => line.split('|').map((cell) => cell.trim()));
@@ -30,8 +37,9 @@ const documented = readFileSync(new URL('../../docs/request-reply.md', import.me
 describeOn(ALL, 'the documented matrix', (site) => {
   const cells = Object.keys(REPLY_QUEUES).flatMap((kind) =>
     Object.keys(HABITS).map((correlation) => {
-      const row = documented.find((cells) => cells[1] === kind && cells[2] === correlation);
-      return [kind, correlation, row[3 + columnOf(site)]];
+      const row = documented.find((cells) => cells[1] === kind);
+      const isAllowed = ALLOWED[row[2 + columnOf(site)]].includes(correlation);
+      return [kind, correlation, isAllowed ? 'works' : 'refused'];
     }),
   );
 
