@@ -59,7 +59,7 @@ describeOn(ALL, 'the documented matrix', (site) => {
     expect(responses.map(({ text }) => text)).toEqual(times(CALLS, (index) => `re ${index} 株😀`));
     expect(seen.strayReply).toEqual([]);
     const replyTos = new Set(requests.map(({ replyTo }) => replyTo.queue ?? `topic ${replyTo.topic}`));
-    if (kind === 'temporary') expect(replyTos.size).toBe(correlation === 'none' ? CALLS : 1);
+    if (kind === 'a temporary queue') expect(replyTos.size).toBe(correlation === 'none' ? CALLS : 1);
     else expect([...replyTos]).toEqual([reply.queue ?? `topic ${reply.topic}`]);
   });
 
