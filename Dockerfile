@@ -14,6 +14,7 @@ COPY --from=build /build/dist dist
 COPY package.json LICENSE ./
 COPY console console
 COPY samples samples
+COPY config config
 COPY config/replyway.yaml /etc/replyway/replyway.yaml
 USER node
 EXPOSE 8280
