@@ -10,7 +10,7 @@ import { Watcher } from './watcher.js';
 /** Serves until SIGTERM or SIGINT, and reloads on SIGHUP. */
 export async function run(file: string, { watch, ...overrides }: LoadOptions & { watch?: boolean }): Promise<void> {
   // A signal that comes while the bridge is starting is acted on once it has started.
-  const stopSignal = nextStopSignal();
+  const stopSignal = nextSignal('SIGTERM', 'SIGINT');
   const watcher = watch ? new Watcher() : undefined;
   const starting = startBridge(file, { ...overrides, follow: watcher?.follow });
   const reload = async (bridge: RunningBridge) => {
@@ -37,10 +37,10 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
 
   const signal = await stopSignal;
   watcher?.stop();
-  // Somebody who presses Ctrl-C, or sends a second signal, does not want to wait for a load balancer.
+  // Ctrl-C waits for no load balancer. A second SIGTERM does, since a wrapper such as npm may repeat the first.
   if (signal === 'SIGTERM') {
     log.info('SIGTERM: /readyz fails from now on');
-    await Promise.race([bridge.drain(), nextStopSignal()]);
+    await Promise.race([bridge.drain(), nextSignal('SIGINT')]);
   }
   log.info(`${signal}: finishing the calls in progress`);
   await bridge.close();
@@ -49,9 +49,9 @@ export async function run(file: string, { watch, ...overrides }: LoadOptions & {
 }
 
 /** The listeners stay, so that no later signal ends the process at once. */
-function nextStopSignal(): Promise<string> {
+function nextSignal(...signals: NodeJS.Signals[]): Promise<string> {
   return new Promise((resolve) => {
-    for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, resolve);
+    for (const signal of signals) process.on(signal, resolve);
   });
 }
 

@@ -1,6 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { shutdownDelayOf } from '../../src/bridge/shutdown-delay.ts';
+import { loadConfig } from '../../src/load.ts';
 import { backend, bridgeFor, bridgeOn, bridgeProcess, configWith, folderWith } from '../support/bridges.js';
 import { authority } from '../support/certificates.js';
 import { freePorts, root, run, until } from '../support/processes.js';
@@ -8,16 +10,17 @@ import { privateBroker, statusOf, throughQueue } from './support.js';
 
 const LONG_DELAY = { shutdownDelay: '1h', shutdownGrace: '2h' };
 
-it('on SIGTERM fails /readyz first and serves on, until a second signal ends the delay', async () => {
+it('on SIGTERM fails /readyz first and serves on, until Ctrl-C ends the delay', async () => {
   const bridge = await bridgeProcess(configWith(privateBroker(), throughQueue(await backend()), LONG_DELAY));
   await bridge.admin.post('/api/proxies/back/pause').expect(200);
   bridge.child.kill('SIGTERM');
   await until(async () => (await bridge.admin.get('/readyz')).status === 503);
   expect((await statusOf(bridge)).proxies.map(({ state }) => state)).toEqual(['stopping', 'stopping']);
+  bridge.child.kill('SIGTERM');
   await bridge.admin.get('/healthz').expect(200);
   const response = await fetch(`${bridge.url}/nothing`);
   expect([response.status, response.headers.get('connection')]).toEqual([404, 'close']);
-  expect(await bridge.stop('SIGTERM')).toBe(0);
+  expect(await bridge.stop('SIGINT')).toBe(0);
 });
 
 it('does not delay Ctrl-C', async () => {
@@ -34,6 +37,15 @@ it('keeps its consumers during the delay, since a call may need one, and takes n
   await Promise.all([bridge.close(), drained]);
   expect(bridge.url).toBeUndefined();
 });
+
+it.each([
+  [{ http: { host: '0.0.0.0' } }, 5000],
+  [{}, 1000],
+  [{ http: { host: '0.0.0.0' }, shutdownGrace: '4s' }, 2000],
+  [{ shutdownDelay: '0s' }, 0],
+])('with %j delays for %i ms', async (settings, delay) =>
+  expect(shutdownDelayOf((await loadConfig({ ...settings, proxies: {} })).config)).toBe(delay),
+);
 
 it('has no delay where no port takes calls', async () => {
   const { back } = throughQueue(await backend());
