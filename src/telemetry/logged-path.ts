@@ -2,7 +2,7 @@
 import { unescape } from 'node:querystring';
 import { patternOf, type Pattern } from '../config/route-patterns.js';
 import type { Config } from '../config/schema/index.js';
-import { resultsPath } from '../endpoints/http/result-names.js';
+import { RESULTS_ROOT } from '../endpoints/http/result-names.js';
 import { CallSecrets } from '../proxy/call-secrets.js';
 import type { Headers, Message } from '../proxy/message.js';
 import { HIDDEN, isSecretName } from '../proxy/secrets.js';
@@ -23,10 +23,9 @@ export class PathConcealer {
   readonly #secrets: string[];
 
   constructor(config: Config) {
-    const routes = Object.entries(config.proxies)
-      // Whoever has the address of a result can collect it.
-      .flatMap(([name, { from }]) => ('http' in from ? [from.http, `${resultsPath(name)}/{token}`] : []))
-      .map(patternOf);
+    const paths = Object.values(config.proxies).flatMap(({ from }) => ('http' in from ? from.http : []));
+    // Whoever has the address of a result can collect it.
+    const routes = [...paths, `${RESULTS_ROOT}/{proxy}/{token}`].map(patternOf);
     this.#routesWithSecrets = routes.filter(({ templates }) => templates.some(holdsSecret));
     this.#literals = new Set(routes.flatMap(({ segments }) => segments));
     // A webhook's route may be written as `/hooks/${HOOK_SECRET}`.

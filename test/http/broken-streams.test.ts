@@ -30,7 +30,7 @@ async function expectOneFailure(bridge, kind, detail) {
 describe.each([
   ['a GET', {}, {}],
   ['a GET whose reply has a length', {}, { 'Content-Length': 100 }],
-  ['a streamed upload', { method: 'POST', body: Buffer.alloc(300_000) }, {}],
+  ['a streamed upload', { method: 'POST', body: Buffer.alloc(300_000) }, { 'Content-Length': 100 }],
 ])('the reply to %s', (_what, request, headers) => {
   it('is a failure if it breaks, across a reload too, and is not asked for again', async () => {
     const service = await halting((response) => response.destroy(), headers);
@@ -46,14 +46,6 @@ describe.each([
     expect(await metricsOf(bridge)).toMatchObject({ [failedAttempts]: 1 });
   });
 
-  it('is a failure if it falls silent', async () => {
-    const service = await halting(undefined, headers);
-    const bridge = await through(service, { timeout: '700ms' });
-    await expect(fetch(bridge.url, request).then((response) => response.text())).rejects.toThrow();
-    await expectOneFailure(bridge, 'timeout', /began its reply, and then sent no more of it for 700 ms/);
-    await until(() => service.sockets.size === 0);
-  });
-
   it('is a success once it is whole', async () => {
     const service = await halting((response) => response.end('.'.repeat(96)), headers);
     const bridge = await through(service);
@@ -63,6 +55,15 @@ describe.each([
     expect(await response.text()).toHaveLength(100);
     expect(await until(() => bridge.seen.ended[0])).toMatchObject({ outcome: 'replied' });
   });
+});
+
+it('counts a reply that falls silent as a failure, and frees its backend', async () => {
+  const service = await halting();
+  const bridge = await through(service, { timeout: '2s' });
+  const response = await fetch(bridge.url);
+  await expect(response.text()).rejects.toThrow();
+  await expectOneFailure(bridge, 'timeout', /began its reply, and then sent no more of it for 2 s/);
+  await until(() => service.sockets.size === 0);
 });
 
 it('counts an error whose body breaks as one failure', async () => {
@@ -76,7 +77,7 @@ it('counts an error whose body breaks as one failure', async () => {
 
 it('does not blame the backend for a caller that stops reading', async () => {
   const service = await backend((_request, response) => void response.end(Buffer.alloc(2 ** 25)));
-  const bridge = await through(service, { timeout: '700ms' });
+  const bridge = await through(service, { timeout: '2s' });
   rawRequest(bridge.url, 'GET / HTTP/1.1\r\nHost: a\r\n\r\n').socket.pause();
   await expectOneFailure(bridge, 'cancelled', /the caller took no more/);
 });

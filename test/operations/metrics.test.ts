@@ -77,6 +77,17 @@ it('counts the status that the caller got: 202 for an async call, and 401 for a 
   });
 });
 
+it("counts a tap's copies, and logs one that is lost", async () => {
+  const audit = await answeringAsAsked();
+  const request = [200, 500].map((status) => ({ tap: { http: `${audit.url}/${status}` } }));
+  const bridge = await bridgeOn(undefined, { p: { from: { http: '/' }, request: [...request, 'respond'] } });
+  await bridge.http.post('/').expect(200);
+  const copies = async (outcome) => (await metricsOf(bridge))[`tap_copies_total{proxy="p",outcome="${outcome}"}`];
+  await until(async () => (await copies('sent')) === 1 && (await copies('failed')) === 1);
+  expect(await copies('dropped')).toBe(0);
+  expect(bridge.logs.filter(({ msg }) => msg.startsWith("a tap's copy was lost"))).toHaveLength(1);
+});
+
 it("gives a schedule's last success and failure, and keeps them through a reload", async () => {
   let status = 400;
   const service = await backend((_request, response) => void response.writeHead(status).end());

@@ -4,6 +4,8 @@
 export const RESULT_HEADER = 'Replyway-Result';
 export const REPLAYED_HEADER = 'Idempotent-Replayed';
 
+export const RESULTS_ROOT = '/_replyway/results';
+
 /** Where a proxy's results are collected. A `*` in its name must not read as a wildcard. */
 export const resultsPath = (proxy: string): string =>
-  `/_replyway/results/${encodeURIComponent(proxy).replaceAll('*', '%2A')}`;
+  `${RESULTS_ROOT}/${encodeURIComponent(proxy).replaceAll('*', '%2A')}`;

@@ -84,6 +84,8 @@ export class Relay implements ResponseSink {
       await whole;
       response.end();
     } catch (thrown) {
+      // The caller has every byte that was promised, and may have left before the backend's end was noticed.
+      if (response.writableEnded) return;
       const { kind, message, cause, facts } = Fault.from(thrown);
       const isEndedByCaller = this.#isEventStream && kind === 'cancelled' && exchange.aborted === 'caller-left';
       response.destroy();
