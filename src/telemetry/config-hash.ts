@@ -20,20 +20,18 @@ export async function hashOf(config: Config): Promise<string> {
 /** Credentials are left out, since the hash would let its reader test guesses at one. */
 function settingsAsText({ directory, http, admin, ...rest }: Config): string {
   const noAddress = { host: undefined, port: undefined };
-  const facades = new Set<unknown>();
-  const settings = { ...rest, http: { ...http, ...noAddress }, admin: { ...admin, ...noAddress } };
+  // Each operation of an API refers to the whole of it, which need count only once.
+  const facades = new Set(Object.values(rest.proxies).flatMap(({ partOf }) => partOf?.facade ?? []));
+  const documents = [...facades].map(({ published }) => published);
+  const settings = { ...rest, documents, http: { ...http, ...noAddress }, admin: { ...admin, ...noAddress } };
   return JSON.stringify(settings, function (this: unknown, key, value: unknown) {
-    if (value === undefined || this === rest.proxies) return value;
+    const isNamedByUser = this === rest.proxies || this === rest.brokers || this === rest.sequences;
+    if (value === undefined || isNamedByUser) return value;
+    if (facades.has(value as Facade)) return undefined;
     if (SECTION_OF_SECRETS.test(key)) return HIDDEN;
     if (typeof value === 'bigint') return String(value);
-    if (typeof value === 'string') {
-      if (isSecretName(key)) return HIDDEN;
-      return URL_START.test(value) ? hideSecrets(value, []) : hideKnownSecrets(value, [directory]);
-    }
-    if (key !== 'facade') return value;
-    // Each operation of an API refers to the whole of it, which need count only once.
-    if (facades.has(value)) return undefined;
-    facades.add(value);
-    return (value as Partial<Facade> | null)?.published ?? value;
+    if (typeof value !== 'string') return value;
+    if (isSecretName(key)) return HIDDEN;
+    return URL_START.test(value) ? hideSecrets(value, []) : hideKnownSecrets(value, [directory]);
   });
 }
