@@ -41,6 +41,7 @@ export function statusOf(bridge: BridgeView, operations: OperationsView) {
           lastRunAt: scheduler.lastRunAt,
           runs: scheduler.runs,
           skipped: scheduler.skipped,
+          lastEnded: operations.statistics.of(name).lastEnded,
         },
         pending: inFlight,
         outcomes,
