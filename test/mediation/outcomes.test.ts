@@ -108,3 +108,21 @@ describe('a saved message', () => {
     await post('json', [1]).expect(500, /no message has been saved/);
   });
 });
+
+describe('an error page that a response step cannot read', () => {
+  const hide = (name) => [{ removeHeader: name }, { setHeader: { 'X-Mapped': 'yes' } }];
+
+  it.each([
+    ['a later choice', [{ payload: '{{ $.name }}' }, { if: '$header.Outside', then: hide('X-Inner') }]],
+    ['the choice that reads it', [{ if: '$.isPublic', else: hide('X-Inner') }]],
+    ['a choice within one', [{ if: '$.name', then: [{ if: '$.id', then: hide('X-Inner') }] }]],
+  ])('loses the headers that %s could remove', async (_name, response) => {
+    const service = await backend((_request, answer) => {
+      answer.writeHead(500, { 'Content-Type': 'text/html', 'X-Inner': 'db-7', 'X-Kept': 'yes' }).end('<p>down');
+    });
+    const { post } = await proxyWith({ to: { http: service.url }, response });
+    const { status, text, headers } = await post('json', {});
+    expect([status, text, headers['x-kept']]).toEqual([500, '<p>down', 'yes']);
+    expect([headers['x-inner'], headers['x-mapped']]).toEqual([undefined, undefined]);
+  });
+});

@@ -64,12 +64,18 @@ interface Uses {
   documents?: Documents;
 }
 
-interface CompiledStep {
-  readonly step: Step;
+interface CompiledStep extends Pick<ListedStep, 'step' | 'guardHeaders'> {
   /** Undefined unless it only computes. */
   readonly member: RowMember | undefined;
   /** What decides whether a row starts with it. */
   readonly demand: Demand;
+}
+
+/** On an error reply that is going back unread, nobody can tell which list a choice would take. So each removes its headers. */
+function throughEach(lists: readonly CompiledList[]): Step {
+  return (run) => {
+    for (const list of lists) void list.step(run);
+  };
 }
 
 export class StepCompiler {
@@ -93,7 +99,7 @@ export class StepCompiler {
       const kind = kindOf(definition);
       const path = [...base, first + index];
       try {
-        const { step, member, demand } = await this.#compileStep(kind, definition, path);
+        const { step, guardHeaders, member, demand } = await this.#compileStep(kind, definition, path);
         const rowOf = () => rowAtStartOf(members.slice(index));
         const rowPlace = { base, first: first + index, maxBody, xpath, log };
         const place = this.parts.placeOf(path);
@@ -103,7 +109,7 @@ export class StepCompiler {
           step: member && !inWorker ? startingRow(step, demand, rowOf, rowPlace) : step,
           recorded: recordedStep(step, name, place),
           place,
-          guardsHeaders: kind.guardsHeaders,
+          guardHeaders,
           callsInBranches: kind.holds === 'forks' && calling[index] === true,
           isCallAhead: ahead[index],
         });
@@ -122,14 +128,15 @@ export class StepCompiler {
   async #compileStep(kind: StepKind, definition: StepDefinition, path: StepPath): Promise<CompiledStep> {
     const uses: Uses = { needs: [], lists: [] };
     const step = await compileNotingLooks(kind, definition, this.#toolsFor(kind, definition, path, uses));
+    const guardHeaders = kind.guardsHeaders ? step : kind.holds === 'choices' ? throughEach(uses.lists) : undefined;
     const inner = uses.lists.map(({ computation }) => computation);
     if (!kind.onlyComputes?.(definition) || !inner.every((one) => one !== undefined))
-      return { step, member: undefined, demand: NO_DEMAND };
+      return { step, guardHeaders, member: undefined, demand: NO_DEMAND };
     const notes = { [keyOfPath(path)]: { place: this.parts.placeOf(path), documents: uses.documents } };
     const computation = combined([{ needs: uses.needs, notes, sequences: {} }, ...inner]);
     // A loop would otherwise send each item to a worker by itself. Of a choice, only the list that is chosen counts.
     const demand = demandOfAll(kind.holds === 'forks' ? computation.needs : uses.needs);
-    return { step, member: { definition, computation }, demand };
+    return { step, guardHeaders, member: { definition, computation }, demand };
   }
 
   /** For each step of a list, its `isCallAhead`. `calling` says which of the steps may call a target. */

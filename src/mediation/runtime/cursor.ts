@@ -7,8 +7,8 @@ export interface Listed<Step> {
   readonly recorded: Step;
   /** Where it is written, such as `orders.yaml:12`. */
   readonly place: string;
-  /** It still runs on an error reply that is going back unread. */
-  readonly guardsHeaders: boolean | undefined;
+  /** What runs in its place on an error reply that is going back unread: whatever of it removes headers. It never waits. */
+  readonly guardHeaders: Step | undefined;
   /** It runs branches, and one of them may call a target. */
   readonly callsInBranches: boolean;
   /** Whether a later step of its list may call a target. Undefined where none does, and the steps around the list go on. */

@@ -21,8 +21,10 @@ function followUntilWaiting(run: Run, position: Position<Step>): ReturnType<Step
   while (position.next < position.steps.length) {
     const listed = position.steps[position.next++] as ListedStep;
     const { recording } = run.exchange;
-    if (run.faults.isPassingErrorOn && !listed.guardsHeaders) {
-      recording?.addLine('note', `${listed.place} is skipped, since the target's answer goes back unread`);
+    if (run.faults.isPassingErrorOn) {
+      const what = listed.guardHeaders ? 'only removes headers' : 'is skipped';
+      recording?.addLine('note', `${listed.place} ${what}, since the target's answer goes back unread`);
+      void listed.guardHeaders?.(run);
       continue;
     }
     // What was set before such a step is for its calls, however many it then makes.
@@ -31,7 +33,7 @@ function followUntilWaiting(run: Run, position: Position<Step>): ReturnType<Step
       const result = recording ? listed.recorded(run) : listed.step(run);
       if (result) return result;
     } catch (error) {
-      handleStepFailure(run, Fault.from(error), listed.place);
+      handleStepFailure(run, Fault.from(error), listed);
     }
     if (run.hasNewResult) run.saveCheckpoint();
   }
@@ -41,12 +43,12 @@ async function followToEnd(run: Run, position: Position<Step>, first: Promise<En
   let result: ReturnType<Step> = first;
   try {
     while (result instanceof Promise) {
-      const { place } = position.steps[position.next - 1] as ListedStep;
+      const listed = position.steps[position.next - 1] as ListedStep;
       try {
         const ending = await result;
         if (ending) return ending;
       } catch (error) {
-        handleStepFailure(run, Fault.from(error), place);
+        handleStepFailure(run, Fault.from(error), listed);
       }
       if (run.hasNewResult) run.saveCheckpoint();
       result = followUntilWaiting(run, position);
@@ -66,7 +68,7 @@ export async function followFrom(run: Run, [outermost, ...inner]: readonly Posit
 }
 
 /** Throws a step's fault on with its place, unless the step only failed to read a backend's error reply or its 204. */
-function handleStepFailure(run: Run, fault: Fault, place: string): void {
+function handleStepFailure(run: Run, fault: Fault, { place, guardHeaders }: ListedStep): void {
   if (fault === run.fault || fault.facts.step !== undefined) throw fault;
   if (!fault.facts.isUnreadable || !run.isReply) throw fault.with({ step: place });
   const errorReply = run.untouchedErrorReply;
@@ -76,4 +78,5 @@ function handleStepFailure(run: Run, fault: Fault, place: string): void {
   }
   run.message = errorReply;
   run.faults.isPassingErrorOn = true;
+  void guardHeaders?.(run);
 }
