@@ -30,11 +30,14 @@ export function failingShareOf({ history }) {
 
 export const failingText = (share) => `${share < 0.01 ? 'under 1' : Math.floor(share * 100)}% failing`;
 
+const hasFailedLastRun = ({ schedule }) => schedule?.lastEnded.failed > schedule?.lastEnded.succeeded;
+
 /** The worst that is wrong with a proxy, if anything is. A lower `rank` is worse. */
 export function troubleOf(proxy, queues) {
   const { state, to } = proxy;
   if (!isRunning(proxy)) return undefined;
   if (STATE_TONES[state]) return { rank: 0, tone: STATE_TONES[state], text: state };
+  if (hasFailedLastRun(proxy)) return { rank: 1, tone: 'bad', text: 'last run failed' };
   const share = failingShareOf(proxy);
   if (share > 0) return { rank: 2 - share, tone: 'bad', text: failingText(share) };
   const targets = to.map((target) => figuresOf(target, proxy, queues));

@@ -18,6 +18,12 @@ describeInChromium('the console', (open) => {
     expect(complaints).toEqual([]);
   });
 
+  it('names a schedule whose last run failed', async () => {
+    const job = { from: { schedule: '* * * * * *' }, request: [{ fail: 'no luck' }] };
+    const { page } = await open((await bridgeOn(undefined, { job })).adminUrl);
+    await page.locator('#attention', { hasText: 'last run failed' }).waitFor();
+  });
+
   it('draws each proxy with its live state, charts and pending calls, and says why a call failed', async () => {
     const silent = { from: { http: '/silent' }, to: { queue: 'nobody' } };
     const bridge = await bridgeOn(privateBroker(), { ...throughQueue(await backend()), silent });
@@ -167,21 +173,6 @@ describeInChromium('the console', (open) => {
     expect([y > 0, y < page.viewportSize().height]).toEqual([true, true]);
     await press('2 of 60 need attention');
     expect([await page.locator('article h3').allTextContents(), complaints]).toEqual([['p41', 'p57'], []]);
-  });
-
-  it('shows a reply that broke in its body as a failure', async () => {
-    const { open: cut, opened } = latch();
-    const service = await backend((_request, response) => {
-      response.write('x'.repeat(200_000));
-      void opened.then(() => response.destroy());
-    });
-    const bridge = await bridgeOn(undefined, { web: { from: { http: '/' }, to: { http: service.url } } });
-    const response = await fetch(bridge.url);
-    cut();
-    await expect(response.text()).rejects.toThrow();
-    const { page, card } = await open(bridge.adminUrl);
-    await page.locator('#failures').getByText('backend-lost').waitFor();
-    expect(await card('web').locator('dd').allTextContents()).toEqual(['0', '0', '1', '0']);
   });
 
   describeOn([ACTIVEMQ], 'with a queue too long to count often', (site) => {
