@@ -1,4 +1,5 @@
 // Moves a call's record through its states in a store, whichever instance began the call.
+import type { AwaitedReply } from '../endpoints/jms/replies/adoption.js';
 import { waitAtMost } from '../proxy/durations.js';
 import type { Exchange } from '../proxy/exchange.js';
 import { Fault } from '../proxy/fault.js';
@@ -11,8 +12,8 @@ const SEARCH_EVERY = 1000;
 
 /** Looks on the reply queues for orphans: replies to the calls of instances that have died. */
 export interface OrphanSearch {
-  soon(): void;
-  now(): Promise<void>;
+  soon(awaited: AwaitedReply): void;
+  now(awaited: AwaitedReply): Promise<void>;
 }
 
 interface Wait {
@@ -86,12 +87,14 @@ export class Results {
         const { record } = found;
         if (record.state === 'done') return record;
         const overdueIn = found.timeToLive - record.keepFor;
+        const awaited = record.awaiting && { ids: record.awaiting.replyIds, deadline: Date.now() + overdueIn - GRACE };
         if (overdueIn <= 0) {
-          await this.#finishAbandoned(place, record, orphans);
+          if (awaited) await orphans.now(awaited);
+          await this.#finishAbandoned(place, record);
           continue;
         }
         if (until(record)) return record;
-        if (record.awaiting) orphans.soon();
+        if (awaited) orphans.soon(awaited);
         const timeLeft = giveUpAt - performance.now();
         if (exchange.aborted || timeLeft <= 0) return record;
         await waitAtMost(Math.min(timeLeft, overdueIn, record.awaiting ? SEARCH_EVERY : exchange.remaining()), woken);
@@ -105,8 +108,7 @@ export class Results {
     return this.store.close();
   }
 
-  async #finishAbandoned(place: Place, record: CallRecord, orphans: OrphanSearch): Promise<void> {
-    if (record.awaiting) await orphans.now();
+  async #finishAbandoned(place: Place, record: CallRecord): Promise<void> {
     const detail = 'the instance that took the request stored no outcome by its deadline';
     const fault = new Fault('timeout', record.state === 'pending' ? 'sent' : 'unknown', detail);
     await this.finish(place, finished(record, fault));

@@ -2,7 +2,7 @@
 import { answerParking } from '../async/answer-parking.js';
 import { MemoryStore } from '../async/memory-store.js';
 import type { ClaimTest } from '../async/repeats.js';
-import { Results } from '../async/results.js';
+import { Results, type OrphanSearch } from '../async/results.js';
 import { Runner } from '../async/runner.js';
 import { StoredCalls } from '../async/stored-calls.js';
 import { directTargetOf } from '../config/direct-target.js';
@@ -48,9 +48,9 @@ export function buildStoredCallsSide(
   const readsClaim = () =>
     (claimsRead ??= import('./claims-read.js').then(({ claimsReadBy }) => claimsReadBy(config, proxy)));
   const sweepers = () => [...uses.brokers].flatMap((broker) => [...Adoption.on(broker).sweepers]);
-  const orphans = {
-    soon: () => sweepers().forEach((sweeper) => sweeper.sweepSoon()),
-    now: async () => void (await Promise.all(sweepers().map((sweeper) => sweeper.sweepNow()))),
+  const orphans: OrphanSearch = {
+    soon: (awaited) => sweepers().forEach((sweeper) => sweeper.sweepSoon(awaited)),
+    now: async (awaited) => void (await Promise.all(sweepers().map((sweeper) => sweeper.sweepNow(awaited)))),
   };
   return {
     calls: new StoredCalls({

@@ -69,6 +69,8 @@ export interface ReceivedMessage extends BrokerMessage {
    * it had delivered.
    */
   readonly sentAt?: number;
+  /** Its broker has no kinds of message, and its senders seldom name a content type, so text is known by its looks. */
+  readonly mayBeText?: boolean;
   /** Why `body` does not stand for what was sent. */
   readonly unreadable?: string;
   /** Present while `body` is compressed or encoded. Throws a Fault if it is damaged, or would grow past `limit`. */
@@ -114,6 +116,8 @@ export interface ConsumeOptions {
    * ended, or else from now on.
    */
   readonly bookmark?: Bookmark;
+  /** With an empty bookmark, begins at this time, in epoch milliseconds. `onDrained` then tells of the log's end. */
+  readonly since?: number;
   /** No other consumer gets messages while this one lasts. */
   readonly exclusive?: boolean;
   /** In a network of brokers, it draws no message from the others. It needs `hasLocalConsumers`. */

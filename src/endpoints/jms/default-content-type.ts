@@ -7,11 +7,21 @@ import { envelopeVersion, SOAP_CONTENT_TYPES } from '../../formats/soap.js';
 import { mediaTypeOf } from '../../formats/text.js';
 import type { ReceivedMessage } from './connection.js';
 
+/** The content type of bytes that only look like text. */
+export const GUESSED_TEXT = 'text/plain; charset=utf-8';
+
+/** A binary format that happens to be valid UTF-8 shows a control character early on. */
+const BINARY_SIGN = /[^\t\n\r\x20-\xff]/;
+const BYTES_LOOKED_AT = 256;
+
+const looksLikeText = (body: Buffer): boolean =>
+  body.length > 0 && isUtf8(body) && !BINARY_SIGN.test(body.toString('latin1', 0, BYTES_LOOKED_AT));
+
 /** For a request that names no content type, as Java clients seldom do. */
 export function requestContentType(request: ReceivedMessage, configured: JmsSource['contentType']): string | undefined {
-  const isText = request.kind === 'text';
+  const isText = request.kind === 'text' || (request.mayBeText === true && looksLikeText(request.body));
   const given = typeof configured === 'object' ? configured[isText ? 'text' : 'bytes'] : configured;
-  return given ?? envelopeType(request) ?? (isText ? 'text/plain' : undefined);
+  return given ?? envelopeType(request) ?? (isText ? (request.kind ? 'text/plain' : GUESSED_TEXT) : undefined);
 }
 
 /** A reply that names no content type is taken to have its request's, where that can be true of it. */

@@ -6,9 +6,21 @@ import type { ReceivedMessage } from '../connection.js';
 /** Resolves with true once it has stored the reply for good, which may then be acknowledged. */
 export type Adopter = (reply: ReceivedMessage) => Promise<boolean>;
 
+/** A running instance takes its replies at once, so one that has lain this long has no owner at the moment. */
+export const UNCLAIMED_AFTER = 1000;
+
+/** The reply to a stored call, whose instance may have died. */
+export interface AwaitedReply {
+  /** In their canonical form. */
+  readonly ids: readonly string[];
+  /** Of its call, in epoch milliseconds. */
+  readonly deadline: number;
+}
+
+/** Offers the unclaimed replies on one queue for adoption, or at least the one that is awaited. */
 export interface Sweeper {
-  sweepSoon(): void;
-  sweepNow(): Promise<void>;
+  sweepSoon(awaited: AwaitedReply): void;
+  sweepNow(awaited: AwaitedReply): Promise<void>;
 }
 
 /** Joins one broker's named reply queues to the stores of results, so that neither needs to know the other. */

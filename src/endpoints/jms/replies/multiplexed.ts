@@ -8,6 +8,7 @@ import { describeDestination } from '../../../config/messaging/destinations.js';
 import { StandingSubscription } from '../standing-subscription.js';
 import { CallTable } from './call-table.js';
 import type { Call, ReplyRoute } from './call.js';
+import { LogSearch } from './log-search.js';
 import { OrphanSweeper } from './orphan-sweeper.js';
 import { Relay } from './relay.js';
 import type { ReplyQueue } from './reply-queue.js';
@@ -39,6 +40,7 @@ export class MultiplexedReplies implements ReplyQueue {
   readonly #usedIds = new UsedIds();
   readonly #subscription: StandingSubscription<Subscription & { route: ReplyRoute }>;
   readonly #sweeper: OrphanSweeper | undefined;
+  readonly #logSearch: LogSearch | undefined;
   readonly #relay: Relay | undefined;
   readonly #selections: Selections | undefined;
   readonly #bookmark: Bookmark = new Map();
@@ -51,7 +53,8 @@ export class MultiplexedReplies implements ReplyQueue {
     private readonly named?: NamedReplies,
   ) {
     this.description = named ? describeDestination(named.destination) : 'a temporary queue';
-    if (named?.destination.type === 'queue' && !named.exclusive && !broker.capabilities.isLog) {
+    if (named && broker.capabilities.isLog) this.#logSearch = new LogSearch(broker, named.destination);
+    else if (named?.destination.type === 'queue' && !named.exclusive) {
       const takeOwn = (connection: Connection, reply: ReceivedMessage) =>
         this.#isOwn(reply) && (this.#receive(connection, named.destination, reply), true);
       const sweeper = new OrphanSweeper(broker, named.destination, strays, this.#calls, takeOwn);
@@ -87,7 +90,7 @@ export class MultiplexedReplies implements ReplyQueue {
 
   configure(lateQueue: string | undefined, timeout: number): void {
     this.strays.lateQueue = lateQueue;
-    this.#sweeper?.allowFor(timeout);
+    (this.#sweeper ?? this.#logSearch)?.allowFor(timeout);
   }
 
   route(exchange: Exchange): ReplyRoute | Promise<ReplyRoute> {
@@ -101,7 +104,7 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#sweeper?.close(), this.#selections?.close(), this.#subscription.close()]);
+    await Promise.all([(this.#sweeper ?? this.#logSearch)?.close(), this.#selections?.close(), this.#subscription.close()]);
     await this.#relay?.close();
     this.#calls.close();
     this.strays.close();

@@ -4,13 +4,11 @@ import { Quiet } from '../../../proxy/quiet.js';
 import type { Broker } from '../broker.js';
 import type { Connection, ReceivedMessage, Destination } from '../connection.js';
 import { copyOf } from '../parking.js';
-import { Adoption, type Sweeper } from './adoption.js';
+import { Adoption, UNCLAIMED_AFTER, type Sweeper } from './adoption.js';
 import type { CallTable } from './call-table.js';
 import { replywayRepliesBefore } from './selectors.js';
 import type { Strays } from './strays.js';
 
-/** A running instance takes its replies at once, so one that has lain this long has no owner at the moment. */
-const UNCLAIMED_AFTER = 1000;
 const CHECK_EVERY = 500;
 const SWEEP_AT_LEAST_EVERY = 60_000;
 const QUIET_FOR = 150;

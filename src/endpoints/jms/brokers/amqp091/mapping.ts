@@ -22,6 +22,8 @@ const LONGEST_EXPIRATION = 2 ** 32 - 1;
 const DELIVERY_COUNT = 'x-delivery-count';
 /** From RabbitMQ 4.3, the returns that do not count towards the delivery limit are counted here too. */
 const ACQUIRED_COUNT = 'x-acquired-count';
+/** RabbitMQ has no groups, but carries a message's to its consumer, under the name that JMS gives it. */
+const GROUP = 'JMSXGroupID';
 const isBrokersCount = (name: string) => name === DELIVERY_COUNT || name === ACQUIRED_COUNT;
 
 function shortString<Value extends string | undefined>(what: string, value: Value): Value {
@@ -53,7 +55,8 @@ function publishOptionsOf(
   shortString('the routing key', destination.routingKey);
   if (message.delay) throw new Fault('refused', 'not-sent', 'RabbitMQ cannot delay a message');
   const headers: Record<string, unknown> = { ...message.instructions };
-  let bytes = 0;
+  if (message.group !== undefined) headers[GROUP] = message.group;
+  let bytes = Buffer.byteLength(message.group ?? '');
   for (const written in properties) {
     if (written === AUTO_DECOMPRESS && contentEncoding === undefined) continue;
     const value = properties[written] as PropertyValue;
@@ -133,6 +136,7 @@ function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack:
     persistent: fixed.deliveryMode === 2,
     priority: fixed.priority as number | undefined,
     type: text(fixed.type),
+    group: properties[GROUP]?.toString(),
     // RabbitMQ does not say how long the message has waited, so this is the most that it can have left.
     timeToLive: Number(expiration) > 0 ? Number(expiration) : undefined,
     redelivered: fields.redelivered,

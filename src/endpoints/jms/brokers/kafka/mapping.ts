@@ -2,6 +2,7 @@
 import { propertyNameOf } from '../../../../config/messaging/property-names.js';
 import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, Destination, PropertyValue, ReceivedMessage } from '../../connection.js';
+import { GUESSED_TEXT } from '../../default-content-type.js';
 import type { Convention } from './conventions.js';
 import { fieldOf, fieldsOf, headerNameFor, propertyNameFor, propertyOf, textOf } from './fields.js';
 import { originalOf } from './letters/records.js';
@@ -18,12 +19,20 @@ const TOMBSTONE = propertyNameOf('Kafka-Tombstone');
 const IS_TOMBSTONE = /^kafka-tombstone$/i;
 
 const CONTENT_TYPE = 'contentType';
-const OTHER_CONTENT_TYPE = /^content[-_]type$/i;
+const IS_CONTENT_TYPE = /^content[-_]?type$/i;
 const NOTHING = Buffer.alloc(0);
 
-/** The header in which a record named its content type, so that a copy of it does the same. CloudEvents need that. */
+/** The header in which a record named its content type, if any, so that a copy of it does the same. */
 class ContentTypeHeader {
-  constructor(readonly name: string) {}
+  constructor(readonly name?: string) {}
+}
+
+const NO_CONTENT_TYPE = new ContentTypeHeader();
+
+/** Undefined for a property that is not written. */
+function headerFor(property: string, value: PropertyValue, native: object | undefined): string | undefined {
+  if (property !== CONTENT_TYPE || !(native instanceof ContentTypeHeader)) return headerNameFor(property);
+  return native.name ?? (value === GUESSED_TEXT ? undefined : CONTENT_TYPE);
 }
 
 export const messageIdOf = (topic: string, partition: number, offset: number): string =>
@@ -39,8 +48,8 @@ export function toRecord(message: BrokerMessage, convention: Convention): KafkaR
   let isTombstone = false;
   for (const property in properties) {
     const value = properties[property] as PropertyValue;
-    const name =
-      property === CONTENT_TYPE && native instanceof ContentTypeHeader ? native.name : headerNameFor(property);
+    const name = headerFor(property, value, native);
+    if (name === undefined) continue;
     if (IS_TOMBSTONE.test(name)) isTombstone = body.length === 0 && String(value) === 'true';
     else if (!isReserved(name, convention)) for (const field of fieldsOf(value)) headers.push([name, field]);
   }
@@ -100,7 +109,8 @@ export function fromRecord(
   const record = originalOf(stored);
   const properties = emptyRecord<PropertyValue>();
   let body = record.value ?? NOTHING;
-  let correlationId, replyTopic, replyPartition, type, native, error;
+  let correlationId, replyTopic, replyPartition, type, error;
+  let native = NO_CONTENT_TYPE;
   let expiresAt = NaN;
   let persistent = true;
   for (const [name, field] of record.headers) {
@@ -112,7 +122,7 @@ export function fromRecord(
     else if (name === TYPE) type = textOf(field);
     else if (name === TRANSIENT) persistent = false;
     else if (name !== convention.isLast && !IS_TOMBSTONE.test(name)) {
-      if (OTHER_CONTENT_TYPE.test(name)) native = new ContentTypeHeader(name);
+      if (IS_CONTENT_TYPE.test(name)) native = new ContentTypeHeader(name);
       const property = propertyNameFor(name);
       properties[property] = propertyOf(field, properties[property]);
     }
@@ -125,6 +135,7 @@ export function fromRecord(
   return {
     body,
     native,
+    mayBeText: true,
     properties,
     correlationId,
     replyTo: replyTopic ? { type: 'queue', name: replyTopic, partition: replyPartition } : undefined,
@@ -139,7 +150,7 @@ export function fromRecord(
     unreadable:
       record.unpackedSize === undefined
         ? undefined
-        : `the record expands to ${record.unpackedSize} bytes, which is over limits.maxBody; Kafka keeps it as ${messageId}`,
+        : `the record expands to ${record.unpackedSize} bytes, which is too much to unpack; Kafka keeps it as ${messageId}`,
     ack: settling.ack,
     leaveToBroker,
     isRecalled: settling.isRecalled,

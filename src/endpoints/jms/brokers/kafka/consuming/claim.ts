@@ -10,6 +10,8 @@ interface ClaimEvents {
   deliver(record: StoredRecord, settling: Settling): void;
   /** There is more to commit. */
   onProgress(): void;
+  /** Ends the claim if its partition may have been passed on. */
+  checkOwnership(): void;
 }
 
 export class Claim implements PartitionReader {
@@ -24,7 +26,10 @@ export class Claim implements PartitionReader {
 
   constructor(private readonly events: ClaimEvents) {}
 
-  readonly isRecalled = (): boolean => this.#isRecalled;
+  readonly isRecalled = (): boolean => {
+    this.events.checkOwnership();
+    return this.#isRecalled;
+  };
 
   startAt(commit: Commit): void {
     this.#progress = new Progress(commit);

@@ -102,6 +102,7 @@ export class GroupSubscription implements Subscription {
           ? settling.ack()
           : this.receiver.onMessage(fromRecord(record, place, this.convention, settling)),
       onProgress: () => this.#commitSoon(),
+      checkOwnership: () => this.#membership.checkLease(),
     });
     this.#claims.set(partition, claim);
     return claim;

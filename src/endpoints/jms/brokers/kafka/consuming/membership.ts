@@ -50,8 +50,8 @@ export class Membership {
   readonly #forJoining: Links;
   readonly #sessionTimeout: number;
   readonly #heartbeats: NodeJS.Timeout;
-  /** Fires when the group has not been heard from for a whole session, and so may have expelled this member. */
-  #lease: NodeJS.Timeout | undefined;
+  /** Until then, the group cannot have expelled this member for its silence. It is on the monotonic clock. */
+  #leaseEnd = Infinity;
   #coordinator: Address | undefined;
   #memberId = '';
   #generation = NO_GENERATION;
@@ -81,6 +81,13 @@ export class Membership {
     if (!this.#isJoining) void this.#joinUntilSettled();
   }
 
+  /** Gives the partitions up if the group may have passed them on. No timer can do this, as the process may have been frozen. */
+  checkLease(): void {
+    if (performance.now() <= this.#leaseEnd) return;
+    this.#noteExpelled();
+    this.join();
+  }
+
   /** Resolves with whether Kafka took the commit. */
   commit(commits: ReadonlyMap<number, Commit>): Promise<boolean> {
     const committer = { group: this.group, generation: this.#generation, memberId: this.#memberId };
@@ -91,7 +98,6 @@ export class Membership {
   async leave(): Promise<void> {
     this.#hasLeft = true;
     clearInterval(this.#heartbeats);
-    clearTimeout(this.#lease);
     this.#forJoining.close();
     if (!this.#coordinator || !this.#memberId) return;
     const members = [{ memberId: this.#memberId, groupInstanceId: null }];
@@ -147,6 +153,7 @@ export class Membership {
     this.#generation = joined.generationId;
     this.#sharedOut = undefined;
     const shares = joined.leader === this.#memberId ? await this.#shareOut(joined.members) : [];
+    const askedAt = performance.now();
     const synced = await this.#forJoining.ask(
       coordinator,
       syncGroupV3.api,
@@ -160,7 +167,7 @@ export class Membership {
     );
     assertAccepted(synced);
     if (this.#hasLeft) return;
-    this.#renewLease();
+    this.#leaseEnd = askedAt + this.#sessionTimeout;
     this.member.onAssigned(partitionsOf(topic, decodeConsumerProtocolAssignment(synced.assignment).assignedPartitions));
   }
 
@@ -195,6 +202,7 @@ export class Membership {
   }
 
   async #beat(): Promise<void> {
+    this.checkLease();
     if (this.#isBeating) return;
     this.#isBeating = true;
     const member = [this.group, this.#generation, this.#memberId, null] as const;
@@ -210,14 +218,18 @@ export class Membership {
   async #asMember(request: (coordinator: Address) => Promise<void>): Promise<boolean> {
     const generation = this.#generation;
     if (generation === NO_GENERATION) return false;
+    const leaseEnd = performance.now() + this.#sessionTimeout;
+    const renewLease = () => {
+      if (generation === this.#generation) this.#leaseEnd = Math.max(this.#leaseEnd, leaseEnd);
+    };
     try {
       await request(await this.#findCoordinator());
-      this.#renewLease();
+      renewLease();
       return true;
     } catch (error) {
       // A join that is under way, or has ended since, knows better.
       const isNews = !this.#isJoining && generation === this.#generation;
-      if (isRefusal(error, 'REBALANCE_IN_PROGRESS')) this.#renewLease();
+      if (isRefusal(error, 'REBALANCE_IN_PROGRESS')) renewLease();
       else if (!isRefusal(error, ...EXPELLED)) {
         this.#noteFailure(error);
         return false;
@@ -227,20 +239,10 @@ export class Membership {
     }
   }
 
-  #renewLease(): void {
-    if (this.#hasLeft) return;
-    this.#lease ??= setTimeout(() => {
-      this.#noteExpelled();
-      this.join();
-    }, this.#sessionTimeout);
-    this.#lease.refresh();
-  }
-
   #noteExpelled(error?: unknown): void {
     if (isRefusal(error, 'UNKNOWN_MEMBER_ID')) this.#memberId = '';
     this.#generation = NO_GENERATION;
-    clearTimeout(this.#lease);
-    this.#lease = undefined;
+    this.#leaseEnd = Infinity;
     this.member.onLost();
   }
 

@@ -5,14 +5,14 @@ import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
 import { isRemoval } from '../letters/records.js';
 import { fromRecord } from '../mapping.js';
-import { edgeOffsets, startingOffsets } from '../offsets.js';
+import { edgeOffsets, startingOffsets, type Offsets } from '../offsets.js';
 import { Feed } from './feed.js';
 
 /** Resolves once it knows where each partition ends, so that no record which is sent after that is missed. */
 export async function openTail(
   cluster: Cluster,
   convention: Convention,
-  { source, prefetch, bookmark = new Map() as Bookmark }: ConsumeOptions,
+  { source, prefetch, since, bookmark = new Map() as Bookmark }: ConsumeOptions,
   receiver: Receiver,
 ): Promise<Subscription> {
   const topic = source.name;
@@ -21,6 +21,13 @@ export async function openTail(
     bookmark.size > 0
       ? await startingOffsets(cluster, topic, partitions, (partition) => bookmark.get(partition))
       : await edgeOffsets(cluster, topic, 'end', partitions);
+  /** The partitions that have records since the time asked for, each with the offset at which it ends. */
+  const unread: Offsets = new Map();
+  for (const [partition, offset] of since === undefined ? [] : await edgeOffsets(cluster, topic, since, partitions)) {
+    unread.set(partition, starts.get(partition) ?? 0);
+    starts.set(partition, offset);
+  }
+  if (unread.size === 0) receiver.onDrained?.();
 
   const onFailed = (fault: Fault) => {
     stopListening();
@@ -35,6 +42,10 @@ export async function openTail(
         bookmark.set(partition, record.offset + 1);
         if (isRemoval(record)) ack();
         else receiver.onMessage(fromRecord(record, place, convention, { ack }));
+      },
+      onPassed(next, isAtEnd) {
+        const isRead = isAtEnd || next >= (unread.get(partition) ?? 0);
+        if (isRead && unread.delete(partition) && unread.size === 0) receiver.onDrained?.();
       },
     });
   };
