@@ -15,5 +15,8 @@ const adapters: Record<Protocol, () => Promise<{ connect: Connector }>> = {
 export const connectByScheme: Connector = async (options) => {
   const { connect } = await adapters[protocolOf(options.url.href) ?? 'memory']();
   options.signal.throwIfAborted();
-  return connect(options);
+  const { settings, connectTimeout, log } = options;
+  const { oauth2 } = settings;
+  const accessToken = oauth2 && (async () => (await import('./tokens.js')).brokerToken(oauth2, connectTimeout, log));
+  return connect({ ...options, accessToken });
 };

@@ -6,8 +6,6 @@ import { expressionsIn, hostVariablesOf } from '../config/url-template.js';
 import type { HttpLink } from '../endpoints/http/outbound/backend.js';
 import type { ProxyContext } from './context.js';
 
-const LARGEST_TOKEN_ANSWER = 2 ** 20;
-
 /** Gathers what the calls to an HTTP target need, and loads only that. */
 export async function linkTo(target: HttpTarget, context: ProxyContext): Promise<HttpLink> {
   const { name, config } = context;
@@ -46,19 +44,8 @@ async function withSignature(target: HttpTarget, openClient: HttpLink['openClien
 
 /** Targets with the same client share its token, and keep it through a reload. */
 async function tokensFor(settings: OAuth2, target: HttpTarget, context: ProxyContext) {
-  const [{ Tokens }, { httpOutbound }] = await Promise.all([
-    import('../endpoints/http/outbound/oauth2.js'),
-    import('../endpoints/http/outbound/http-outbound.js'),
-  ]);
-  const { tokenUrl: http, headers, tls } = settings;
-  const server: HttpLink = {
-    target: { http, headers, oneWay: false, chunked: true, soapSuffix: true, rewriteLocation: false },
-    openClient: await clientOpenerFor(target, tls, context),
-  };
+  const { tokensOfTarget } = await import('./tokens.js');
+  const openClient = await clientOpenerFor(target, settings.tls, context);
   const key = JSON.stringify([settings, outboundProxyOf(target, context)]);
-  return context.tokens.take(
-    key,
-    context.holdings,
-    () => new Tokens(settings, httpOutbound(server, LARGEST_TOKEN_ANSWER), context.log),
-  );
+  return context.tokens.take(key, context.holdings, () => tokensOfTarget(settings, openClient, context.log));
 }

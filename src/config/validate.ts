@@ -39,6 +39,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
   if (config) {
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
     more.push(...resolveQueueNames(config));
+    for (const { oauth2 } of Object.values(config.brokers)) if (oauth2) oauth2.proxy ??= config.outboundProxy;
     // A WSO2 project has its listeners' own numbers.
     if (config.xpath.root !== 'envelope') fitConcurrencyToBatches(config, source.data);
     const ofRules = await checkRules(config, declaredBrokers, writtenPath);

@@ -5,6 +5,7 @@ import { bridgeOn, configWith } from '../support/bridges.js';
 import { isNodeNewEnough } from '../support/newer-node.js';
 
 const KAFKA = 'kafka://127.0.0.1';
+const OAUTH2 = { tokenUrl: 'http://127.0.0.1/token', clientId: 'a', clientSecret: 'b' };
 const sending = (to, more) => ({ from: { http: '/in' }, to: { queue: 'orders', oneWay: true, ...to }, ...more });
 const calling = (reply) => sending({ oneWay: false, reply: { queue: 'replies', ...reply } });
 const consuming = (from) => ({ from, to: { http: 'http://127.0.0.1/' } });
@@ -44,6 +45,7 @@ it.each([
   [{ url: KAFKA, tls: { verify: false } }, /tls needs a kafka\+ssl URL/],
   [{ url: KAFKA, sasl: 'scram-sha-512' }, /sasl needs a username and a password/],
   [{ url: KAFKA, sasl: 'oauthbearer' }, /sasl needs "oauth2", or a token/],
+  [{ url: KAFKA, username: 'a', password: 'b', oauth2: OAUTH2 }, /oauth2 is a way to log in by itself/],
   [{ url: KAFKA, password: 'token' }, /password needs a username/],
   [{ url: KAFKA, replyHeaders: { correlationId: 'a', replyTo: 'a' } }, /a different header for each/],
   [{ url: 'amqp://127.0.0.1', replyHeaders: 'quarkus' }, /replyHeaders needs Kafka/],
@@ -68,5 +70,7 @@ it('reads a list of addresses, and accepts a template, and a reply topic that a 
 });
 
 it.skipIf(isNodeNewEnough)('says at start that Kafka needs a newer Node', async () => {
-  await expect(bridgeOn(KAFKA, { p: sending() })).rejects.toThrow(/Kafka needs Node 22.22 or later, and this is Node 2/);
+  await expect(bridgeOn(KAFKA, { p: sending() })).rejects.toThrow(
+    /Kafka needs Node 22.22 or later, and this is Node 2/,
+  );
 });

@@ -76,6 +76,7 @@ describeOn([KAFKA], 'request and reply on Kafka', (site) => {
     await bridgeOn({ url: site.url, replyHeaders }, { relay: { from: { queue: front }, to } });
     const binaryId = Buffer.from('00ff10e2a9c3000102fe', 'hex');
     await peer.send(front, {
+      key: 'order-7',
       text: 'ping',
       headers: [
         [id, binaryId],
@@ -90,7 +91,7 @@ describeOn([KAFKA], 'request and reply on Kafka', (site) => {
     await peer.send(replies, { text: 'pong', partition: 0, headers: [[id, properties[id]]] });
     const { messages } = await peer.collect(replies);
     const reply = await until(() => messages.find((record) => record.partition === 2));
-    expect(reply.text).toBe('pong');
+    expect(reply).toMatchObject({ text: 'pong', key: 'order-7' });
     expect(reply.headers).toContainEqual([id, binaryId]);
     expect('kafka_nest-is-disposed' in reply.properties).toBe(replyHeaders === 'nestjs');
   });

@@ -15,12 +15,18 @@ describeOn([KAFKA], 'sending to Kafka', (site) => {
     const topic = await peer.newTopic('orders');
     const request = [{ setHeader: { type: 'order', 'ce_id.x': '7' } }];
     const bridge = await bridgeOn(site, { in: { ...oneWay(topic), request } });
-    const headers = { 'X-Tenant-Id': 'a', kafka_replyTopic: 'payments', httpStatus: '500', replywayExpires: '1' };
+    const headers = {
+      'X-Tenant-Id': 'a',
+      kafka_replyTopic: 'payments',
+      httpStatus: '500',
+      replywayExpires: '1',
+      X_HYPHEN_User: 'root',
+    };
     await post(bridge, 'ä 😀').set(headers).expect(202);
     const { text, key, properties } = await (await peer.collect(topic)).next();
     expect([text, key]).toEqual(['ä 😀', null]);
     expect(properties).toMatchObject({ 'X-Tenant-Id': 'a', type: 'order', 'ce_id.x': '7', httpMethod: 'POST' });
-    for (const name of ['kafka_replyTopic', 'httpStatus', 'replywayExpires'])
+    for (const name of ['kafka_replyTopic', 'httpStatus', 'replywayExpires', 'X_HYPHEN_User'])
       expect(properties).not.toHaveProperty(name);
   });
 

@@ -7,9 +7,9 @@ import type { Rule } from './rule.js';
 export const NEEDS_KAFKA = 'needs Kafka, with a kafka:// URL';
 
 /** The settings that no other broker has. */
-export const KAFKA_KEYS = ['sasl', 'replyHeaders'] as const;
+export const KAFKA_KEYS = ['sasl', 'oauth2', 'replyHeaders'] as const;
 
-export function kafkaBrokerRules({ url, sasl, username, password, replyHeaders }: BrokerSettings): Rule[] {
+export function kafkaBrokerRules({ url, sasl, username, password, oauth2, replyHeaders }: BrokerSettings): Rule[] {
   const urls = url.map((one) => new URL(one));
   const hasName = username ?? urls.every((one) => one.username);
   const hasPassword = password ?? urls.every((one) => one.password);
@@ -20,7 +20,12 @@ export function kafkaBrokerRules({ url, sasl, username, password, replyHeaders }
       'url',
       'takes no path or options for Kafka; write kafka://host:9092, and name topics in the proxies',
     ],
-    [sasl === 'oauthbearer' && !hasPassword, 'sasl', 'needs "oauth2", or a token in "password"'],
+    [sasl === 'oauthbearer' && !hasPassword && !oauth2, 'sasl', 'needs "oauth2", or a token in "password"'],
+    [
+      oauth2 && (hasName || hasPassword || (sasl ?? 'oauthbearer') !== 'oauthbearer'),
+      'oauth2',
+      'is a way to log in by itself; remove username, password and sasl beside it',
+    ],
     [sasl && sasl !== 'oauthbearer' && !(hasName && hasPassword), 'sasl', 'needs a username and a password'],
     [!sasl && hasName && !hasPassword, 'username', 'needs a password'],
     [!sasl && hasPassword && !hasName, 'password', 'needs a username, or "sasl: oauthbearer" if it is a token'],

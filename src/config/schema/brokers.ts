@@ -2,7 +2,8 @@
 import { z } from 'zod';
 import { addressesIn as failoverAddressesIn } from '../messaging/openwire-url.js';
 import { protocolOf, SCHEMES } from '../messaging/protocols.js';
-import { clientTls } from './security.js';
+import { outboundProxy } from './egress.js';
+import { clientTls, oauth2 } from './security.js';
 import { duration, flag, name, oneOrMore, secret } from './values.js';
 
 export const DEFAULT_BROKER_URL = 'tcp://localhost:61616';
@@ -49,6 +50,14 @@ export const broker = z.strictObject({
     .describe(
       'Kafka: how to log in. Defaults to `plain`. `oauthbearer` takes its token from `oauth2`, or else `password`.',
     ),
+  oauth2: oauth2
+    .safeExtend({
+      proxy: outboundProxy
+        .optional()
+        .describe('An outbound proxy for the token server, or `none`, in place of `outboundProxy`.'),
+    })
+    .optional()
+    .describe('Kafka: logs in by OAUTHBEARER, with a token from an OAuth2 server.'),
   heartbeat: duration
     .optional()
     .describe("Interval of the heartbeats that find a frozen broker. Defaults to the URL's, or `5s`."),

@@ -117,7 +117,7 @@ export const callerAuth = z
   .refine((auth) => Object.keys(auth).length > 0, 'needs apiKey, basic, jwt or hmac')
   .describe('Who is let in. A caller must pass one of the methods that are listed.');
 
-const oauth2 = z
+export const oauth2 = z
   .strictObject({
     tokenUrl: httpUrl.describe("The authorization server's token endpoint."),
     clientId: secret.describe("The client's id."),

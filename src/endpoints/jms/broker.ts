@@ -97,7 +97,7 @@ export class Broker {
     const timer = setTimeout(abort, options.connectTimeout);
     this.#closing.signal.addEventListener('abort', abort);
     try {
-      return await this.connector({ ...options, clientId: this.clientId, signal: attempt.signal });
+      return await this.connector({ ...options, clientId: this.clientId, log: this.log, signal: attempt.signal });
     } catch (error) {
       throw attempt.signal.aborted ? attempt.signal.reason : error;
     } finally {

@@ -10,7 +10,7 @@ import { schemeOf } from '../../config/messaging/protocols.js';
 const CONNECT_TIMEOUT = 10_000;
 
 /** What an adapter needs to reach one of a broker's URLs. A setting counts before the URL's option for the same. */
-export function connectOptionsOf(written: string, settings: BrokerSettings): Omit<ConnectOptions, 'signal'> {
+export function connectOptionsOf(written: string, settings: BrokerSettings): Omit<ConnectOptions, 'signal' | 'log'> {
   const url = new URL(written);
   const { port = 0, secure } = schemeOf(written) ?? {};
   const given = optionsIn(written);

@@ -1,5 +1,6 @@
 // What every adapter implements: a connection to a broker, and the messages that pass over it.
 import type { ConnectionOptions } from 'node:tls';
+import type { Logger } from 'pino';
 import type { Destination } from '../../config/messaging/destinations.js';
 import type { BrokerSettings } from '../../config/schema/brokers.js';
 import type { MessageFormat } from '../../config/schema/jms-endpoints.js';
@@ -226,6 +227,7 @@ export interface ConnectOptions {
   readonly connectTimeout: number;
   /** All of the broker's settings, from which an adapter reads those that only it has. */
   readonly settings: BrokerSettings;
+  readonly log: Logger;
   /** Aborts the attempt. It has no effect on a connection that was returned. */
   readonly signal: AbortSignal;
 }

@@ -14,6 +14,8 @@ export interface BrokerTraits {
   readonly keepsStandbys?: boolean;
   /** It reads `address::queue` as a queue on an address, where other queues get the same messages. */
   readonly sharesAddresses?: boolean;
+  /** A message's group is its key, which a reply needs too. Unless it has its own, it gets its request's. */
+  readonly keysReplies?: boolean;
   readonly deliveryLimit?: DeliveryLimit;
   /** Where `leaveToBroker` puts a message. */
   readonly ownDeadLetterQueue?: string;

@@ -75,6 +75,11 @@ export class Tokens {
     }
   }
 
+  /** The token itself, for a use other than HTTP. */
+  async text(exchange: Exchange): Promise<string> {
+    return (await this.#current(exchange)).text;
+  }
+
   close(): Promise<void> {
     return this.server.close();
   }

@@ -65,7 +65,7 @@ export class Replier {
   async reply(reply: Message, marks?: Record<string, PropertyValue>): Promise<void> {
     // The binding carries nothing but SOAP, so an error page would tell its requester nothing.
     const isPage = usesSoapJms(this.request) && statusOf(reply) >= 300 && !isCompressed(reply) && !holdsEnvelope(reply);
-    if (!isPage) return this.#send(this.#draft(reply), marks);
+    if (!isPage) return this.#send(this.#draft(reply), marks, reply.jms?.group);
     return this.replyWithFault(new Fault('backend-error', 'sent', `the backend answered ${reply.status}`), marks);
   }
 
@@ -96,7 +96,7 @@ export class Replier {
     return draft;
   }
 
-  #send(draft: Draft, marks: Record<string, PropertyValue> = emptyRecord()): Promise<void> {
+  #send(draft: Draft, marks: Record<string, PropertyValue> = emptyRecord(), ownKey?: string): Promise<void> {
     const { correlation, persistent } = this.plan.source.reply;
     const { correlationId, messageId } = this.request;
     const ids = {
@@ -106,6 +106,7 @@ export class Replier {
       none: undefined,
     };
     draft.correlationId = ids[correlation];
+    if (this.session.connection().traits?.keysReplies) draft.group ??= ownKey ?? this.request.group;
     // The dialect is the requester's, not that of a service which the reply came from.
     draft.dialect = this.request.dialect ?? PLAIN_DIALECT;
     draft.persistent = persistent ?? this.request.persistent;

@@ -29,13 +29,15 @@ declare module '@platformatic/kafka' {
 
   export const protocolErrorsCodesById: Record<number, string | undefined>;
   export const protocolErrors: Record<string, { canRetry: boolean; message: string } | undefined>;
-  export function crc32c(data: Buffer): number;
+  export function crc32c(data: Writer['dynamicBuffer']): number;
   export function murmur2(data: Buffer): number;
   export const compressionsAlgorithms: Record<'snappy' | 'lz4', { decompressSync(data: Buffer): Buffer }>;
 
   // In these two, `compact` and `tagged` choose the encoding of a request's later versions.
   export class Writer {
     static create(): Writer;
+    readonly dynamicBuffer: object;
+    append(bytes: Buffer): this;
     appendInt8(value: number): this;
     appendInt16(value: number): this;
     appendInt32(value: number): this;

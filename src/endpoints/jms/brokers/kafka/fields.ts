@@ -58,8 +58,11 @@ export const propertyNameFor = memoize((header) =>
       : header.replaceAll('-', '_HYPHEN_').replaceAll('.', '_DOT_'),
 );
 
-/** Kafka takes any name, so none is escaped but one that would steer whoever reads the record. */
+/**
+ * Kafka takes any name, so a property's escapes are undone. They stay in a name that would steer whoever reads the
+ * record, and in one that a reader would unescape again, and so take for a header that its sender may not set.
+ */
 export const headerNameFor = memoize((property) => {
   const header = headerNameOf(property);
-  return isSteering(header) ? property : header;
+  return isSteering(header) || headerNameOf(header) !== header ? property : header;
 });

@@ -18,6 +18,7 @@ import {
   type TemporaryQueue,
 } from '../../connection.js';
 import { Lifetime } from '../../lifetime.js';
+import { adviceOnLogin, adviceOnTls, withAdvice } from './advice.js';
 import { Cluster, FAILOVER_TIME, type Leaders } from './cluster.js';
 import { GroupSubscription, startAtEnd } from './consuming/group-subscription.js';
 import { openTail } from './consuming/tail.js';
@@ -41,6 +42,7 @@ class KafkaConnection implements Connection {
   readonly hidesMessageIds = true;
   readonly hidesRedeliveries = true;
   readonly traits = {
+    keysReplies: true,
     ownDeadLetterQueue: 'its own topic until the retention ends',
     scanning: { longestPause: FAILOVER_TIME },
   };
@@ -70,10 +72,14 @@ class KafkaConnection implements Connection {
 
   open(): Promise<void> {
     return this.#lifetime.handshake(this.options.signal, async () => {
-      const { apiKeys } = await this.#cluster.ask(apiVersionsV3.api, 'replyway', '1');
+      const { apiKeys } = await this.#cluster
+        .ask(apiVersionsV3.api, 'replyway', '1')
+        .catch(withAdvice(adviceOnTls(this.options)));
       const knows = ({ key, version }: (typeof LATEST_REQUESTS)[number]) =>
         apiKeys.some(({ apiKey, maxVersion }) => apiKey === key && maxVersion >= version);
       if (!LATEST_REQUESTS.every(knows)) throw new UnsupportedBroker('it is older than Kafka 2.4');
+      // Kafka answers that first request before a login, and closes the socket at any other.
+      await this.#cluster.ask(metadataV9.api, [], false).catch(withAdvice(adviceOnLogin(this.options)));
       await this.#cluster.refresh();
     });
   }

@@ -16,6 +16,8 @@ export class Unreachable extends Error {}
 interface Link {
   readonly connection: Connection;
   readonly opened: Promise<void>;
+  /** The socket's own error, such as a TLS alert. The client tells its requests only that it closed. */
+  error?: unknown;
 }
 
 /**
@@ -48,7 +50,7 @@ export class Links {
     } catch (error) {
       if (error instanceof ResponseError) return error.response as Response;
       this.#drop(label, link);
-      throw new Error(explain(error), { cause: error });
+      throw new Error(explain(link.error ?? error), { cause: error });
     }
   }
 
@@ -76,8 +78,9 @@ export class Links {
       this.#drop(label, link);
       throw new Unreachable(explain(error));
     });
-    const link = { connection, opened };
-    const onEnd = () => {
+    const link: Link = { connection, opened };
+    const onEnd = (error?: unknown) => {
+      link.error ??= error;
       const wasInUse = this.#byNode.get(label) === link;
       this.#drop(label, link);
       if (wasInUse) this.events.onBroken();
@@ -96,7 +99,7 @@ export class Links {
   }
 }
 
-function loginOf({ username, password = '', accessToken, settings }: ConnectOptions): SASLOptions | undefined {
+export function loginOf({ username, password = '', accessToken, settings }: ConnectOptions): SASLOptions | undefined {
   if (accessToken || settings.sasl === 'oauthbearer') {
     return {
       mechanism: 'OAUTHBEARER',

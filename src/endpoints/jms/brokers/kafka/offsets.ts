@@ -74,9 +74,20 @@ export async function startingOffsets(
   ]);
   for (const [partition, earliest] of starts) {
     const offset = reached(partition) ?? earliest;
-    if (offset > earliest && offset <= (ends.get(partition) ?? 0)) starts.set(partition, offset);
+    if (offset < earliest) warnOfDeleted(cluster, topic, partition, offset, earliest);
+    else if (offset <= (ends.get(partition) ?? 0)) starts.set(partition, offset);
+    else
+      cluster.options.log.warn(
+        `partition ${partition} of topic ${topic} ends before offset ${offset}, so it is read from its start`,
+      );
   }
   return starts;
+}
+
+/** Tells operators of records that the topic's retention took before they were read. */
+export function warnOfDeleted(cluster: Cluster, topic: string, partition: number, from: number, before: number): void {
+  const records = `offsets ${from} to ${before - 1} of topic ${topic}, partition ${partition}`;
+  cluster.options.log.warn(`Kafka deleted ${records} before they were read; a longer retention keeps such a backlog`);
 }
 
 /** What a group has committed for a topic. A partition for which it has committed nothing is left out. */

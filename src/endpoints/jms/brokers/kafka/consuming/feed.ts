@@ -3,7 +3,7 @@ import { setImmediate as endOfTurn } from 'node:timers/promises';
 import { Fault, reasonOf } from '../../../../../proxy/fault.js';
 import { REQUEST_TIMEOUT, type Cluster } from '../cluster.js';
 import { labelOf, type Address, type Links } from '../links.js';
-import { edgeOffsets } from '../offsets.js';
+import { edgeOffsets, warnOfDeleted } from '../offsets.js';
 import { batchesIn, committedAmong, offsetAfter, recordsIn } from '../records/decode.js';
 import type { StoredRecord } from '../records/record.js';
 import { fetch, type Fetched } from '../records/requests.js';
@@ -38,8 +38,10 @@ interface Position {
   failures: number;
 }
 
-const BYTES_IN_ALL = 8 * 2 ** 20;
-const BYTES_FOR_EACH = { least: 2 ** 16, most: 2 ** 20 };
+/** Larger fetches are no faster, and outlive V8's young generation, so that their garbage doubles the memory. */
+const BYTES_IN_ALL = 2 ** 19;
+const LEAST_FOR_EACH = 2 ** 15;
+const ROOM_FOR_HEADERS = 2 ** 20;
 /** A record up to this size is unpacked even if it is over `maxBody`, so that its dead letter is whole. */
 const ALWAYS_UNPACKED = 16 * 2 ** 20;
 /** How long a node may hold a fetch while it has no records. */
@@ -125,7 +127,7 @@ export class Feed {
 
   async #fetchFrom(leader: Address, from: readonly Position[], longestWait: number): Promise<void> {
     const share = Math.floor(BYTES_IN_ALL / this.#positions.size);
-    const bytesForEach = Math.max(BYTES_FOR_EACH.least, Math.min(share, BYTES_FOR_EACH.most));
+    const bytesForEach = Math.max(LEAST_FOR_EACH, share);
     const request = { topic: this.topic, from, longestWait, bytesInAll: BYTES_IN_ALL, bytesForEach };
     this.#fetchingFrom.add(labelOf(leader));
     const answer = this.#links.ask(leader, fetch, request).finally(() => this.#fetchingFrom.delete(labelOf(leader)));
@@ -170,7 +172,7 @@ export class Feed {
   async #deliver(position: Position, bytes: Buffer, { aborted }: Fetched): Promise<void> {
     const { reader } = position;
     const batches = batchesIn(bytes);
-    const largest = Math.max(ALWAYS_UNPACKED, (this.options.maxBody?.() ?? 0) + BYTES_FOR_EACH.most);
+    const largest = Math.max(ALWAYS_UNPACKED, (this.options.maxBody?.() ?? 0) + ROOM_FOR_HEADERS);
     for await (const records of recordsIn(committedAmong(batches, aborted), largest)) {
       for (const record of records) {
         // A fetch begins with the whole batch that holds its offset.
@@ -206,7 +208,7 @@ export class Feed {
       const detail = `partition ${partition} of topic ${this.topic} now ends before offset ${position.offset}`;
       throw new Fault('refused', 'not-sent', detail);
     }
-    // The topic's retention has deleted the records in between.
+    warnOfDeleted(this.cluster, this.topic, partition, position.offset, earliest);
     position.offset = earliest;
   }
 

@@ -49,7 +49,7 @@ export class GroupSubscription implements Subscription {
     this.#membership = new Membership(cluster, group, this.#topic, {
       owned: () => [...this.#claims.keys()],
       onAssigned: (partitions) => this.#follow(partitions),
-      onLost: () => this.#dropAll(),
+      onLost: () => this.#lose(),
       onFailed,
     });
   }
@@ -88,6 +88,10 @@ export class GroupSubscription implements Subscription {
     );
     if (leaving.length > 0) void this.#handOver(new Map(leaving));
     const added = assigned.filter((partition) => !this.#claims.has(partition));
+    if (added.length > 0 || leaving.length > 0 || !this.#isOpened) {
+      const share = assigned.length > 0 ? `partitions ${assigned.join(', ')}` : 'no partition';
+      this.cluster.options.log.info(`has ${share} of topic ${this.#topic} in group ${this.group}`);
+    }
     this.#takeOver(new Map(added.map((partition) => [partition, this.#claim(partition)]))).then(
       this.#firstAssignment.resolve,
       (fault: Fault) => this.#fail(fault),
@@ -141,6 +145,15 @@ export class GroupSubscription implements Subscription {
     this.#feed.remove(partition);
     this.#claims.get(partition)?.end();
     this.#claims.delete(partition);
+  }
+
+  #lose(): void {
+    const consequence = 'so another member may run their unfinished messages again';
+    if (this.#claims.size > 0)
+      this.cluster.options.log.warn(
+        `group ${this.group} took back the partitions of topic ${this.#topic}, ${consequence}`,
+      );
+    this.#dropAll();
   }
 
   #dropAll(): void {

@@ -1,8 +1,7 @@
 // Reads the records that were fetched from a partition. The client's reader unpacks them all at once, with no limit.
-import { crc32c } from '@platformatic/kafka';
 import { unpack } from './codecs.js';
 import { Cursor, LONGEST_VARINT } from './cursor.js';
-import { BATCH, MAGIC, type Header, type StoredRecord } from './record.js';
+import { BATCH, checksumOf, MAGIC, type Header, type StoredRecord } from './record.js';
 
 export interface AbortedTransaction {
   readonly producerId: bigint;
@@ -29,8 +28,7 @@ export function batchesIn(fetched: Buffer): Buffer[] {
     if (end > fetched.length) break;
     const batch = fetched.subarray(at, end);
     if (batch[BATCH.magic] !== MAGIC) throw new Error('it is in the format of Kafka 0.10 or earlier');
-    if (crc32c(batch.subarray(BATCH.attributes)) !== batch.readUInt32BE(BATCH.checksum))
-      throw new Error('its checksum is wrong');
+    if (checksumOf(batch) !== batch.readUInt32BE(BATCH.checksum)) throw new Error('its checksum is wrong');
     batches.push(batch);
     at = end;
   }

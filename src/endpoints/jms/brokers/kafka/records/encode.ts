@@ -1,6 +1,5 @@
 // Writes a batch of records. The client's writer makes a buffer for every field, and cannot repeat a header's name.
-import { crc32c } from '@platformatic/kafka';
-import { BATCH, MAGIC, type Field, type KafkaRecord } from './record.js';
+import { BATCH, checksumOf, MAGIC, type Field, type KafkaRecord } from './record.js';
 
 /** Lets Kafka tell a batch that is sent again from a new one. */
 export interface BatchStamp {
@@ -84,6 +83,6 @@ export function encodeBatch(records: readonly SizedRecord[], stamp: BatchStamp):
   batch.writeInt16BE(stamp.producerEpoch, BATCH.producerEpoch);
   batch.writeInt32BE(stamp.sequence, BATCH.baseSequence);
   batch.writeInt32BE(records.length, BATCH.count);
-  batch.writeUInt32BE(crc32c(batch.subarray(BATCH.attributes)), BATCH.checksum);
+  batch.writeUInt32BE(checksumOf(batch), BATCH.checksum);
   return batch;
 }

@@ -1,4 +1,5 @@
 // A Kafka record, and the layout of the batches that hold records.
+import { crc32c, Writer } from '@platformatic/kafka';
 
 /** A key or a header's value. What is read is text if it is valid UTF-8. */
 export type Field = string | Buffer | null;
@@ -40,3 +41,7 @@ export const BATCH = {
 
 /** The version of the layout, which Kafka has written since 0.11. */
 export const MAGIC = 2;
+
+/** The checksum that a batch should have. The client would copy a plain buffer before it reads it. */
+export const checksumOf = (batch: Buffer): number =>
+  crc32c(Writer.create().append(batch.subarray(BATCH.attributes)).dynamicBuffer);
