@@ -1,4 +1,5 @@
 // Decides when each of a consumer's messages may start.
+import { BusyMap } from '../../../proxy/busy-map.js';
 
 interface Waiter {
   readonly group: string | undefined;
@@ -43,7 +44,7 @@ export class Turns {
   #running = 0;
   readonly #ready = new Line();
   /** For each group with a message that is running or ready, the messages behind that one. */
-  readonly #groups = new Map<string, Line>();
+  readonly #groups = new BusyMap<string, Line>();
 
   constructor(public concurrency: number) {}
 
@@ -68,7 +69,7 @@ export class Turns {
 
   /** Tells the waiting messages of one owner that they will not start. */
   dismiss(owner: object): void {
-    const behindGroups = [...this.#groups.values()].flatMap((line) => line.takeAllOf(owner));
+    const behindGroups = this.#groups.entries().flatMap(([, line]) => line.takeAllOf(owner));
     this.behindGroups -= behindGroups.length;
     const ready = this.#ready.takeAllOf(owner);
     for (const { group } of ready) this.#advance(group);
@@ -80,7 +81,7 @@ export class Turns {
   #advance(group: string | undefined): void {
     if (group === undefined) return;
     const next = this.#groups.get(group)?.take();
-    if (!next) return void this.#groups.delete(group);
+    if (!next) return void this.#groups.take(group);
     this.behindGroups--;
     this.#ready.add(next);
   }

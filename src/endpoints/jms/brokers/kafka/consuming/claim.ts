@@ -1,5 +1,6 @@
 // One partition while a subscription owns it.
 import { deferred } from '../../../../../proxy/deferred.js';
+import { Roster } from '../../../../../proxy/roster.js';
 import type { Settling } from '../mapping.js';
 import type { Commit } from '../offsets.js';
 import type { StoredRecord } from '../records/record.js';
@@ -18,7 +19,7 @@ export class Claim implements PartitionReader {
   /** Undefined until the group's commit has been read. */
   #progress: Progress | undefined;
   /** How to give back the room of each record that the subscriber holds. */
-  readonly #held = new Set<() => void>();
+  readonly #held = new Roster<() => void>();
   #isRecalled = false;
   #onIdle: (() => void) | undefined;
   #changes = 0;
@@ -42,10 +43,10 @@ export class Claim implements PartitionReader {
   onRecord(record: StoredRecord, giveBack: () => void): void {
     const { offset } = record;
     this.#progress?.begin(offset);
-    this.#held.add(giveBack);
+    const entry = this.#held.add(giveBack);
     const release = () => {
       giveBack();
-      this.#held.delete(giveBack);
+      this.#held.remove(entry);
       if (this.#held.size === 0) this.#onIdle?.();
     };
     const ack = () => {
@@ -87,8 +88,7 @@ export class Claim implements PartitionReader {
   /** The partition is another's now, so its records no longer count against the prefetch. */
   end(): void {
     this.#isRecalled = true;
-    for (const giveBack of this.#held) giveBack();
-    this.#held.clear();
+    for (const giveBack of this.#held.items()) giveBack();
     this.#onIdle?.();
   }
 
