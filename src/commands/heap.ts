@@ -15,8 +15,8 @@ const CHECK_EVERY = 250;
 const MANY_FULL_COLLECTIONS = 2;
 const LARGE_BODIES_REMEMBERED_FOR = 3000;
 
-/** How far the heap may grow before the next full collection, in percent. 0 leaves the choice to V8. */
-const GROWTH = { usual: 0, largeHeap: 30, largeBodies: 1000 };
+/** How far the heap may grow before the next full collection, in percent. */
+const GROWTH = { usual: 100, largeHeap: 30, largeBodies: 1000 };
 
 /** Call it once the bridge has started. After any flag has changed, Node compiles its own modules without their cache. */
 export function tuneHeap(): void {
@@ -30,12 +30,13 @@ export function tuneHeap(): void {
 /**
  * Tells V8 how far memory may grow before the next full collection.
  *
- * It usually allows four times what is in use. With thousands of callers waiting that doubles the memory of the
- * process, so a large heap may grow by only a third. With a small heap and large bodies it is too little: buffers count
- * too, and every few requests would cost a full collection. So no one setting at start can replace this.
+ * By itself it allows four times what is in use, which can double the memory of the process. So a small heap may grow
+ * to twice its size, and a large one, as with thousands of callers waiting, by only a third. With a small heap and large
+ * bodies that is too little: buffers count too, and every few requests would cost a full collection. So no one setting
+ * at start can replace this.
  */
 function steerHeapGrowth(collectGarbage: () => void): void {
-  let growth = GROWTH.usual;
+  let growth: number | undefined;
   let largeBodiesUntil = 0;
   let fullCollections = 0;
   let isApplied = true;

@@ -177,7 +177,9 @@ export class WorkerHandle {
     if (!idle.includes(this)) return;
     const budget = this.#budget;
     const isSurplus = living > LEAST_WORKERS && budget !== undefined && budget.inWorkers > budget.workersShare;
-    if (isSurplus || performance.now() - this.#idleSince >= IDLE_FOR) return this.end();
+    // One that has only read documents at load would take 100 MB of a bridge that may never need it.
+    const hasRunNoStep = this.recipes.size === 0;
+    if (isSurplus || hasRunNoStep || performance.now() - this.#idleSince >= IDLE_FOR) return this.end();
     if (this.#call) this.forget('all');
     this.#idleTimer.refresh();
   }
