@@ -1,6 +1,7 @@
 // The brokers that chaos runs on, and what each lets it check.
 import { startBroker } from '../support/brokers.js';
 import { startNetwork } from '../support/network.js';
+import { KAFKA } from './kafka.js';
 
 /** Limits in MiB, small enough for a test to fill the temporary store. */
 const SMALL_STORE = { setups: ['Cramped', 'Spooling'], properties: { memory: 96, temporaryStore: 16 } };
@@ -39,4 +40,5 @@ export const DEPLOYMENTS = {
   artemis: { protocol: 'amqp10', start: alone('artemis'), keepsGroupOrder: true, fills: ['queues'] },
   rabbitmq: { ...RABBITMQ, start: alone('rabbitmq') },
   rabbitmq4: { ...RABBITMQ, start: alone('rabbitmq4') },
+  kafka: KAFKA,
 };

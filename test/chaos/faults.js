@@ -44,6 +44,23 @@ export const FAULTS = {
   },
 };
 
+/** Longer than a consumer group waits for a silent member. */
+const UNTIL_EVICTED = 8000;
+
+/** Each leaves a bridge with messages that its group has meanwhile given to the other. */
+export const EVICTIONS = {
+  async 'black-hole a link for long'(_rig, { link }) {
+    link.freeze();
+    await pause(UNTIL_EVICTED);
+    link.up();
+  },
+  async 'suspend a bridge'(_rig, { process }) {
+    process.child.kill('SIGSTOP');
+    await pause(UNTIL_EVICTED);
+    process.child.kill('SIGCONT');
+  },
+};
+
 /** What a fault stops and starts. Two that share a part run in turn, and any others overlap. */
 export function partsOf(kind, bridge) {
   const parts = kind.match(/link|broker|backend|bridge/g);

@@ -25,9 +25,13 @@ export const PARKING_QUEUES = [
 ];
 const HTTP_PROXIES = ['call', 'named', 'send', 'steps'];
 
-function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
+function configOf({ index, port, brokerUrl, reloads }, protocol, serviceUrl, redis) {
   const isRabbit = protocol === 'amqp091';
   const replyOn = (queue) => (isRabbit ? { queue: `${queue}.${index}`, exclusive: true } : { queue });
+  const isKafka = protocol === 'kafka';
+  // Kafka has no temporary queues, and no message ids to correlate by.
+  const calls = { queue: 'CALLS', ...(isKafka && { reply: replyOn('REPLIES') }) };
+  const correlation = isKafka ? undefined : 'message-id';
   // A change of concurrency makes a reload replace the subscription.
   const concurrency = 32 + (reloads % 2);
   const from = (queue) => ({ queue, concurrency });
@@ -35,20 +39,24 @@ function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
   const proxies = {
     // Nobody consumes this queue until the end, so only looking at it could move its messages.
     hold: { from: { http: '/hold' }, to: { queue: 'HELD', oneWay: true } },
-    call: { from: { http: '/call' }, to: { queue: 'CALLS' } },
+    call: { from: { http: '/call' }, to: calls },
     named: {
       from: { http: '/named' },
-      to: { queue: 'CALLS', reply: { ...replyOn('REPLIES'), correlation: 'message-id' } },
+      to: { queue: 'CALLS', reply: { ...replyOn('REPLIES'), correlation } },
     },
     send: { from: { http: '/send' }, to: { queue: 'ORDERS', oneWay: true } },
     steps: {
       from: { http: '/steps' },
-      request: [{ call: { queue: 'CALLS' } }, { if: '$message.status >= 400', then: ['respond'] }],
-      to: { queue: 'CALLS' },
+      request: [{ call: calls }, { if: '$message.status >= 400', then: ['respond'] }],
+      to: calls,
     },
     serve: { from: from('CALLS'), to: { http: serviceUrl } },
-    ask: { from: from('ASKS'), to: { queue: 'CALLS' } },
-    relay: { from: from('ORDERS'), request: [{ setHeader: { 'X-Relayed': 'yes' } }], to: { queue: 'RELAYED' } },
+    ask: { from: from('ASKS'), to: calls },
+    relay: {
+      from: from('ORDERS'),
+      request: [{ setHeader: { 'X-Relayed': 'yes' } }],
+      to: { queue: 'RELAYED', oneWay: isKafka },
+    },
     deliver: { from: from('RELAYED'), to: { http: serviceUrl } },
     publish: { from: { http: '/news' }, to: { topic: 'NEWS', oneWay: true } },
     subscribe: {
@@ -60,28 +68,36 @@ function configOf({ index, port, link, reloads }, protocol, serviceUrl, redis) {
       to: { queue: 'GROUPED', oneWay: true, group: isRabbit ? undefined : { header: 'X-Group' } },
     },
     inOrder: { from: from('GROUPED'), to: { http: serviceUrl } },
-    spill: { from: from('SPILL'), to: { queue: SPILL_TARGET }, retry: { attempts: 2, delay: '100ms' } },
+    spill: {
+      from: from('SPILL'),
+      to: { queue: SPILL_TARGET, oneWay: isKafka },
+      retry: { attempts: 2, delay: '100ms' },
+    },
   };
   for (const proxy of Object.values(proxies)) proxy.timeout = '4s';
   // Its requests outlive every fault, so each 202 is owed a result.
   proxies.async = { from: { http: '/async' }, to: { queue: 'CALLS', reply: replyOn('RESULTS') }, timeout: '30m' };
   // These wait so long that a busy machine is not taken for a stall.
-  proxies.bystander = { from: { http: '/bystander' }, to: { queue: 'CALLS' }, timeout: '20s' };
+  proxies.bystander = { from: { http: '/bystander' }, to: calls, timeout: '20s' };
   const into = (http, queue) => ({ from: { http }, to: { queue, oneWay: true }, timeout: '20s' });
   proxies.tiny = into('/TINY/{number}', 'TINY.{number}');
   proxies.roomy = into('/ROOMY/{number}', 'ROOMY.{number}');
   proxies.toSpill = into('/SPILL', 'SPILL');
-  proxies.unanswered = { from: { http: '/unanswered' }, to: { queue: 'UNANSWERED' }, timeout: '2s' };
-  const url = `${SCHEMES[protocol]}://127.0.0.1:${link.port}`;
-  const brokers = { default: { url, heartbeat: '1s' } };
+  proxies.unanswered = { from: { http: '/unanswered' }, to: { ...calls, queue: 'UNANSWERED' }, timeout: '2s' };
+  const brokers = { default: { url: brokerUrl, heartbeat: '1s' } };
   return JSON.stringify({ http: { port }, admin: { port: 0 }, log: { level: 'debug' }, brokers, redis, proxies });
+}
+
+async function linkToPort(broker, _index, protocol) {
+  const link = await openLink(broker.address[protocol]);
+  return { link, brokerUrl: `${SCHEMES[protocol]}://127.0.0.1:${link.port}` };
 }
 
 /**
  * Brokers, Redis, a service, and two bridge processes that each reach a broker over a link of their own. In a network,
  * each has its own broker. `command` starts a bridge.
  */
-export async function startRig({ protocol, start }, ledger, command) {
+export async function startRig({ protocol, start, linkTo = linkToPort }, ledger, command) {
   const brokers = await start();
   const [folder, [servicePort, ...ports]] = [await mkdtemp(join(tmpdir(), 'replyway-chaos-')), await freePorts(3)];
   const redis = await startRedis(folder);
@@ -114,7 +130,7 @@ export async function startRig({ protocol, start }, ledger, command) {
         broker,
         index,
         port,
-        link: await openLink(broker.address[protocol]),
+        ...(await linkTo(broker, index, protocol)),
         reloads: 0,
         async start() {
           await write();

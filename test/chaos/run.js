@@ -26,14 +26,14 @@ function schedule(kinds, count, seed) {
 }
 
 /** Starts the faults within half a second of each other. */
-function causeTogether(faults, rig, onFault) {
+function causeTogether(faults, causes, rig, onFault) {
   const busy = new Map();
   const cause = ({ kind, bridge, random }) => {
     const parts = partsOf(kind, bridge);
     const free = Promise.all([pause(random * 500), ...parts.map((part) => busy.get(part))]);
     const mended = free.then(() => {
       onFault(kind);
-      return within(`the fault "${kind}" to be mended`, FAULTS[kind](rig, rig.bridges[bridge], random));
+      return within(`the fault "${kind}" to be mended`, causes[kind](rig, rig.bridges[bridge], random));
     });
     for (const part of parts) busy.set(part, mended);
     return mended;
@@ -46,7 +46,7 @@ async function declareQueues({ address }) {
   const peer = await connectPeer(address);
   for (const queue of ['ANSWERS', 'HELD', ...ROOMY_QUEUES, ...PARKING_QUEUES]) await peer.declare(queue);
   const tiny = { arguments: { 'x-max-length': 2, 'x-overflow': 'reject-publish' } };
-  for (const queue of [SPILL_TARGET, ...TINY_QUEUES]) await peer.channel?.assertQueue(queue, tiny);
+  for (const queue of [SPILL_TARGET, ...TINY_QUEUES]) await peer.channel.assertQueue(queue, tiny);
   await peer.close();
 }
 
@@ -78,8 +78,13 @@ async function drain({ brokers, ready }, ledger, collectResults) {
   }
   const queuesWithMessages = async () => {
     const queues = [...QUEUES, ...DEAD_LETTER_QUEUES, 'ANSWERS'];
-    const measure = async (peer, queue) => ({ queue, messages: (await peer.stats(queue)).messages });
-    const figures = await Promise.all(peers.flatMap((peer) => queues.map((queue) => measure(peer, queue))));
+    // Only Kafka tells what a durable subscriber has left.
+    const groups = brokers[0].address.kafka ? SUBSCRIBERS : [];
+    const measure = async (peer, queue, group) => ({ queue, messages: (await peer.stats(queue, group)).messages });
+    const figures = await Promise.all([
+      ...peers.flatMap((peer) => queues.map((queue) => measure(peer, queue))),
+      ...groups.map((group) => measure(peers[0], 'NEWS', group)),
+    ]);
     return figures.filter(({ messages }) => messages !== 0);
   };
   for (let progress, since; ; await pause(200)) {
@@ -100,16 +105,17 @@ async function drain({ brokers, ready }, ledger, collectResults) {
  */
 export async function runChaos(deploymentName, options) {
   const deployment = DEPLOYMENTS[deploymentName];
-  const { requests, faults, seed, kinds = Object.keys(FAULTS), fills = deployment.fills, sabotage, onFault } = options;
+  const { causes = FAULTS, node = async () => process.execPath } = deployment;
+  const { requests, faults, seed, kinds = Object.keys(causes), fills = deployment.fills, sabotage, onFault } = options;
   const ledger = new Ledger();
   const preload = sabotage ? ['--import', import.meta.resolve(`./${sabotage}.js`)] : [];
-  const rig = await startRig(deployment, ledger, [process.execPath, ...preload, options.cli ?? cli]);
+  const rig = await startRig(deployment, ledger, [await node(), ...preload, options.cli ?? cli]);
   const pools = rig.bridges.map(({ port }) => new Pool(`http://127.0.0.1:${port}`));
   const results = new Map();
   let isOver = false;
   try {
     await within('the bridges to be ready', rig.ready());
-    await within('the queues to be declared', declareQueues(rig.brokers[0]));
+    if (deployment.protocol === 'amqp091') await within('the queues to be declared', declareQueues(rig.brokers[0]));
     await within('the subscribers', awaitSubscribers(pools, ledger));
     const { keepsGroupOrder } = deployment;
     const traffic = runTraffic({ rig, pools, ledger, results, keepsGroupOrder }, () => isOver);
@@ -125,7 +131,7 @@ export async function runChaos(deploymentName, options) {
     const planned = faults > 0 ? schedule(kinds, faults, seed) : [];
     for (let done = 0; done < faults; done += FAULTS_AT_ONCE) {
       await reach((requests * (done + 1)) / (faults + 1));
-      await causeTogether(planned.slice(done, done + FAULTS_AT_ONCE), rig, (kind) => onFault?.(kind, ledger));
+      await causeTogether(planned.slice(done, done + FAULTS_AT_ONCE), causes, rig, (kind) => onFault?.(kind, ledger));
     }
     await reach(requests);
     await until(() => ledger.scrapes > 0, 'the metrics to show a queue', 120_000);

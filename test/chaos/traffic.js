@@ -41,7 +41,7 @@ async function askOverQueue(address, ledger, isOver) {
     try {
       while (peer && !isOver()) {
         const token = ledger.newToken('ask');
-        const properties = { X_HYPHEN_Request_HYPHEN_Id: token };
+        const properties = { [address.kafka ? 'X-Request-Id' : 'X_HYPHEN_Request_HYPHEN_Id']: token };
         const message = { text: token, correlationId: token, replyTo: 'ANSWERS', persistent: true, properties };
         if ((await waitAtMost(10_000, peer.send('ASKS', message))) === 'late') break;
         ledger.confirmed(token);

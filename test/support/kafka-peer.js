@@ -129,9 +129,9 @@ export class KafkaPeer extends Peer {
     return this.#java.ask({ do: 'group', group, topic });
   }
 
-  /** The `messages` that this peer has yet to read if it listens to the topic, and else those of a bridge's default group. */
-  async stats(topic) {
-    const positions = this.#positions.get(topic) ?? (await this.group(`replyway.${topic}`, topic)).committed;
+  /** The `messages` that this peer has yet to read if it listens to the topic, and else those that a group has yet to commit. */
+  async stats(topic, group = `replyway.${topic}`) {
+    const positions = this.#positions.get(topic) ?? (await this.group(group, topic)).committed;
     const partitions = await this.partitions(topic);
     return { messages: partitions.reduce((sum, { end }, index) => sum + end - (positions[index] ?? 0), 0) };
   }
