@@ -198,6 +198,77 @@ describeOn([KAFKA], 'consuming from Kafka', (site) => {
     });
   });
 
+  it('parks a record with too many headers, and goes on', async () => {
+    const [peer, service] = [await site.peer(), await backend()];
+    const topic = await peer.newTopic('headers');
+    await peer.sendAll(topic, [{ text: 'odd', headers: times(10_001, () => ['', null]) }, { text: 'next' }]);
+    const { seen } = await bridgeOn(site, consuming(topic, service.url));
+    await until(async () => (await committed(peer, topic))[0] === 2);
+    expect(texts(service)).toEqual(['next']);
+    expect(seen.deadLetter).toMatchObject([{ fault: { message: expect.stringContaining('more than 10000 headers') } }]);
+  });
+
+  it('reads only so far ahead of an unfinished record that one commit can note the rest', async () => {
+    const name = await (await site.peer()).newTopic('window');
+    const [connection, source] = [await connectTo(site.url), { type: 'queue', name }];
+    await Promise.all(
+      times(16_010, () => connection.send(source, { body: Buffer.alloc(0), properties: {} }).confirmed),
+    );
+    const readAllBut = async (unfinished, count) => {
+      const offsets = [];
+      const onMessage = ({ messageId, ack }) => {
+        if (offsets.push(Number(messageId.split(':')[2])) !== unfinished) ack();
+      };
+      const subscription = await connection.consume({ source, prefetch: 100 }, { onMessage, onEnded: () => undefined });
+      await until(() => offsets.length >= count);
+      await subscription.close();
+      return offsets;
+    };
+    expect(await readAllBut(1, 16_000)).toHaveLength(16_000);
+    expect(await readAllBut(undefined, 11)).toEqual([0, ...times(10, (index) => 16_000 + index)]);
+  });
+
+  it('repeats and loses nothing through reloads, on a queue and on a plain topic', async () => {
+    const [peer, ofQueue, ofTopic] = [await site.peer(), await backend(), await backend()];
+    const topic = await peer.newTopic('reloads', { partitions: 2 });
+    const configOf = (concurrency) =>
+      configWith(
+        site,
+        {
+          ...consuming(topic, ofQueue.url, { concurrency }),
+          plain: { from: { topic, concurrency }, to: { http: ofTopic.url } },
+        },
+        { shutdownGrace: '20s' },
+      );
+    const bridge = await bridgeFor(configOf(1));
+    const records = times(300, (index) => ({ key: `k${index % 7}`, text: String(index) }));
+    for (const round of [0, 1, 2]) {
+      await Promise.all([
+        peer.sendAll(topic, records.slice(100 * round, 100 * round + 100)),
+        bridge.reload(configOf(2 + round)),
+      ]);
+    }
+    for (const service of [ofQueue, ofTopic]) {
+      await until(() => service.requests.length >= 300);
+      expect(Object.groupBy(texts(service), (text) => text % 7)).toEqual(
+        Object.groupBy(times(300, String), (text) => text % 7),
+      );
+    }
+    expect((await peer.group(`replyway.${topic}`, topic)).members).toEqual([[0, 1]]);
+  });
+
+  it('takes batches of a set size, each from where the last ended', async () => {
+    const [peer, service] = [await site.peer(), await backend()];
+    const topic = await peer.newTopic('batches');
+    await peer.sendAll(
+      topic,
+      times(7, (index) => ({ key: 'k', text: String(index) })),
+    );
+    await bridgeOn(site, consuming(topic, service.url, { batches: { schedule: '200ms', size: 3 } }));
+    await until(async () => (await committed(peer, topic))[0] === 7);
+    expect(texts(service)).toEqual(times(7, String));
+  });
+
   it('says that its topic is missing, and consumes once it is there', async () => {
     const [peer, service, topic] = [await site.peer(), await backend(), unique('missing')];
     const bridge = await bridgeFor(configWith(site, consuming(topic, service.url)), { waitUntilReady: false });

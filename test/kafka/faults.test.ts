@@ -45,10 +45,12 @@ describeOnOwn(KAFKA, 'faults between the bridge and Kafka', (site, broker) => {
     expect(await peer.partitions(name)).toMatchObject([{ end: 100 }]);
   });
 
-  it('says what became of a send when Kafka goes, and gets the reply that came meanwhile', async () => {
+  it('says what became of a send when Kafka goes, and gets the reply and the topic record that came meanwhile', async () => {
     const peer = await site.peer();
     const [topic, replies] = [await peer.newTopic('orders'), unique('replies')];
+    const [prices, service] = [await peer.newTopic('prices'), await backend()];
     const bridge = await bridgeOn(broker.linkedUrl, {
+      plain: { from: { topic: prices }, to: { http: service.url } },
       in: { from: { http: '/in' }, to: { queue: topic, reply: { queue: replies } }, retry: { attempts: 1 } },
       once: { from: { http: '/once' }, to: { queue: topic, oneWay: true }, retry: { attempts: 1 } },
     });
@@ -63,9 +65,32 @@ describeOnOwn(KAFKA, 'faults between the bridge and Kafka', (site, broker) => {
     const refused = await post(bridge, 'refused').expect(503);
     expect([inDoubt.body.delivery, refused.body.delivery]).toEqual(['unknown', 'not-sent']);
     await peer.send(replies, { correlationId, text: 'meanwhile' });
+    await peer.send(prices, { text: 'price' });
     link.up();
+    await until(() => texts(service.requests).includes('price'));
     expect((await answer).text).toBe('meanwhile');
     expect(texts(requests.messages).filter((text) => text === 'ask')).toHaveLength(1);
+  });
+
+  it('fails a subscription whose connection is lost while it joins its group', async () => {
+    const name = await (await site.peer()).newTopic('joining');
+    const connection = await connectTo(broker.linkedUrl);
+    link.onData = (chunk) => (chunk.includes('cooperative-sticky') ? link.down() : chunk);
+    const receiver = { onMessage: () => undefined, onEnded: () => undefined };
+    const joining = connection.consume({ source: { type: 'queue', name }, prefetch: 1 }, receiver);
+    await expect(joining).rejects.toMatchObject({ kind: 'broker-down' });
+  });
+
+  it('finds a frozen Kafka by its heartbeat, and consumes again once it answers', async () => {
+    const [peer, service] = [await site.peer(), await backend()];
+    const queue = await peer.newTopic('frozen');
+    const settings = { url: broker.linkedUrl, heartbeat: '1s' };
+    const bridge = await bridgeOn(settings, { out: { from: { queue }, to: { http: service.url } } });
+    link.freeze();
+    await peer.send(queue, { text: 'meanwhile' });
+    await until(() => bridge.problems().join().includes('the connection was lost'));
+    link.up();
+    await until(() => service.requests.length === 1);
   });
 
   it("neither starts nor commits a lost partition's records, and keeps its partitions through a backend's outage", async () => {
@@ -76,7 +101,11 @@ describeOnOwn(KAFKA, 'faults between the bridge and Kafka', (site, broker) => {
     const ofFrozen = await backend(() => released.opened.then(() => 'ok'));
     const [ofHealthy, down] = [await backend(), await backend()];
     down.close();
-    for (const name of [topic, waiting]) await peer.sendAll(name, times(5, (index) => ({ key: 'k', text: String(index) })));
+    for (const name of [topic, waiting])
+      await peer.sendAll(
+        name,
+        times(5, (index) => ({ key: 'k', text: String(index) })),
+      );
 
     const frozen = await bridgeProcess(configWith(settings, { out: consuming(topic, ofFrozen) }));
     onTestFinished(() => void frozen.child.kill('SIGCONT'));
@@ -107,7 +136,11 @@ describeOnOwn(KAFKA, 'faults between the bridge and Kafka', (site, broker) => {
     const redis = await startRedis(await folderWith());
     onTestFinished(() => redis.stop());
     const proxy = (http, timeout) => ({ from: { http }, to: { queue: topic, reply: { queue: replies } }, timeout });
-    const config = configWith(site, { in: proxy('/in', '5m'), brief: proxy('/brief', '3s') }, { redis: { url: redis.url } });
+    const config = configWith(
+      site,
+      { in: proxy('/in', '5m'), brief: proxy('/brief', '3s') },
+      { redis: { url: redis.url } },
+    );
     const dying = await bridgeProcess(config);
     const accept = async (path) =>
       (await dying.http.post(path).set('Prefer', 'respond-async').type('text').send(path).expect(202)).headers.location;

@@ -100,7 +100,7 @@ export interface Sending {
   readonly confirmed: Promise<void>;
 }
 
-/** How far a reader has come in each part of a queue that is a log. Only the adapter reads and writes it. */
+/** How far a reader has come in each part of a queue that is a log. Only the adapter makes sense of it. */
 export type Bookmark = Map<number, number>;
 
 export interface ConsumeOptions {
@@ -146,6 +146,8 @@ export interface Receiver {
   onEnded(reason: Fault): void;
   /** The largest body that it can use, for an adapter that must unpack a message before it can deliver it. */
   maxBody?(this: void): number;
+  /** How long an attempt at a message can take, for an adapter that recalls messages and waits for them. */
+  longestAttempt?(this: void): number;
   /** All that the queue held has been shown, where the broker says so. A browse then shows no more. */
   onDrained?(): void;
 }

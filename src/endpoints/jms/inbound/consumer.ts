@@ -6,6 +6,7 @@ import { Batches, type BatchPlan } from '../../schedule/batches.js';
 import type { Broker } from '../broker.js';
 import {
   openedIfSound,
+  type Bookmark,
   type Connection,
   type ConsumeOptions,
   type ReceivedMessage,
@@ -56,6 +57,8 @@ export class Consumer {
   readonly #trials: Trials;
   readonly #batches: Batches | undefined;
   #isResizing = false;
+  /** How far a plain topic has been read, where it is a log. Reading goes on from there after a reconnection. */
+  #bookmark: Bookmark | undefined;
   /** These two are set while a reload hands a plain topic from one consumer to the next. */
   #handover: Handover | undefined;
   #successor: Consumer | undefined;
@@ -112,7 +115,9 @@ export class Consumer {
   handOverTo(successor: Consumer): void {
     if (this.#options.source.name !== successor.#options.source.name) return;
     if (this.#redelivers && successor.#redelivers) this.#taken.shareTurnsWith(successor.#taken);
-    if (this.#redelivers || successor.#redelivers || !this.#subscription?.opened) return;
+    if (this.#redelivers || successor.#redelivers) return;
+    if (this.broker.capabilities.isLog) return this.#passBookmarkTo(successor);
+    if (!this.#subscription?.opened) return;
     this.#handover = successor.#handover = new Handover(this, this.broker.connection?.clockSkew);
     this.#successor = successor;
   }
@@ -145,8 +150,17 @@ export class Consumer {
     this.#stopWaiting?.(undefined);
   }
 
+  /** A log needs no overlap. This consumer stops at once, and its successor reads on from the same place. */
+  #passBookmarkTo(successor: Consumer): void {
+    if (!successor.broker.settings.url.some((url) => this.broker.settings.url.includes(url))) return;
+    void this.pause();
+    this.#taken.shareTurnsWith(successor.#taken);
+    for (const [part, place] of this.#bookmark ?? []) successor.#bookmark?.set(part, place);
+  }
+
   #subscribe(): void {
     if (this.#batches?.hasRoom === false) return;
+    if (!this.#redelivers) this.#bookmark = new Map();
     this.#subscription = new StandingSubscription(this.broker, {
       what: describeDestination(this.#options.source),
       open: (connection, onEnded) => this.#open(connection, onEnded),
@@ -164,7 +178,7 @@ export class Consumer {
     void this.#trials.flush();
     void warnOfJoinedQueue(connection, this.plan);
     if (connection.prepareForLetters) await connection.prepareForLetters(deadLetterQueueOf(this.plan.source));
-    const options = { ...this.#options, prefetch: this.#window.size };
+    const options = { ...this.#options, prefetch: this.#window.size, bookmark: this.#bookmark };
     const { traits } = connection;
     const feed: Feed = {
       session,
@@ -174,7 +188,12 @@ export class Consumer {
       isFull: false,
     };
     const onMessage = (received: ReceivedMessage) => this.#receive(received, feed);
-    const receiver = { onMessage, onEnded, maxBody: () => this.plan.limits.maxBody };
+    const receiver = {
+      onMessage,
+      onEnded,
+      maxBody: () => this.plan.limits.maxBody,
+      longestAttempt: () => this.plan.timeout,
+    };
     if (!this.#redelivers && traits?.dropsTopicBacklog) {
       const budget = () => this.plan.budget;
       const onDropped = (count: number) => this.#reportDropped(count, DROPPED_BY_BROKER);

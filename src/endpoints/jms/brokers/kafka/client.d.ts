@@ -30,7 +30,6 @@ declare module '@platformatic/kafka' {
   export const protocolErrorsCodesById: Record<number, string | undefined>;
   export const protocolErrors: Record<string, { canRetry: boolean; message: string } | undefined>;
   export function crc32c(data: Writer['dynamicBuffer']): number;
-  export function murmur2(data: Buffer): number;
   export const compressionsAlgorithms: Record<'snappy' | 'lz4', { decompressSync(data: Buffer): Buffer }>;
 
   // In these two, `compact` and `tagged` choose the encoding of a request's later versions.

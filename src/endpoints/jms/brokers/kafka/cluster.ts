@@ -17,6 +17,8 @@ export const REQUEST_TIMEOUT = 15_000;
 /** How long to wait for a partition or a group to get a new leader. Kafka notices a dead node after 9 seconds. */
 export const FAILOVER_TIME = 20_000;
 const SHORTEST_HEARTBEAT_TIMEOUT = 2000;
+/** A node that is cut off from the others goes on answering with what it last knew, so none is trusted for long. */
+const CHANGE_INFORMANT = { every: 60_000, afterFailures: 5 };
 const GROUP_KEY = 0;
 
 /** Follows the cluster by asking for its metadata at each heartbeat. One node's death is no loss while another answers. */
@@ -32,6 +34,7 @@ export class Cluster {
   readonly #listeners = new Set<() => void>();
   /** The node that answered last. */
   #informant: Address;
+  #informantUntil = performance.now() + CHANGE_INFORMANT.every;
   #nodes: Address[] = [];
   /** The next look at the metadata, while it has not begun, and the topics that it must add. */
   #next: { readonly topics: Set<string>; readonly answer: Promise<MetadataResponse> } | undefined;
@@ -44,7 +47,7 @@ export class Cluster {
     private readonly onLost: (reason: Error) => void,
   ) {
     this.controller = this.#informant = { host: options.host, port: options.port };
-    const timeout = Math.max(2 * options.heartbeat, SHORTEST_HEARTBEAT_TIMEOUT);
+    const timeout = Math.max(options.heartbeat, SHORTEST_HEARTBEAT_TIMEOUT);
     this.#forMetadata = new Links(options, timeout, { onBroken: () => this.refreshSoon(), onClosed: () => undefined });
     this.links = this.openLinks(REQUEST_TIMEOUT);
     setMaxListeners(0, this.#closing.signal);
@@ -90,6 +93,13 @@ export class Cluster {
     return () => this.#listeners.delete(listener);
   }
 
+  /** The same for its end. */
+  onClose(listener: () => void): () => void {
+    const { signal } = this.#closing;
+    signal.addEventListener('abort', listener);
+    return () => signal.removeEventListener('abort', listener);
+  }
+
   /** Resolves with metadata that was asked for after this call. Calls that come together share one request. */
   refresh(furtherTopic?: string): Promise<MetadataResponse> {
     if (!this.#next) {
@@ -112,6 +122,7 @@ export class Cluster {
   /** Waits before a further try, and learns meanwhile what has moved. Never rejects. */
   async backOff(failures: number): Promise<void> {
     const { signal } = this.#closing;
+    if (failures % CHANGE_INFORMANT.afterFailures === 0) this.#informantUntil = 0;
     await pause(backoffDelay(RETRY_BACKOFF, failures), undefined, { signal })
       .then(() => this.refresh())
       .catch(() => undefined);
@@ -153,18 +164,30 @@ export class Cluster {
       metadata: await this.#forMetadata.ask(node, metadataV9.api, topics, false),
     });
     try {
-      const { node, metadata } = await ask(this.#informant).catch((error: unknown) => {
+      const { node, metadata } = await ask(this.#nodeToAsk()).catch((error: unknown) => {
         // The same node is asked again too, since only its socket may have ended.
-        const candidates = this.#nodes.map(ask);
+        const candidates = [this.#informant, ...this.#otherNodes()].map(ask);
         return Promise.any(candidates).catch(() => Promise.reject(new Error(reasonOf(error))));
       });
       this.#informant = node;
+      this.#forMetadata.keepOnly(new Set([labelOf(node)]));
       this.#learn(metadata);
       return metadata;
     } catch (error) {
       this.onLost(error as Error);
       throw error;
     }
+  }
+
+  #otherNodes(): Address[] {
+    return this.#nodes.filter((node) => labelOf(node) !== labelOf(this.#informant));
+  }
+
+  #nodeToAsk(): Address {
+    if (performance.now() < this.#informantUntil) return this.#informant;
+    this.#informantUntil = performance.now() + CHANGE_INFORMANT.every;
+    const others = this.#otherNodes();
+    return others[Math.floor(Math.random() * others.length)] ?? this.#informant;
   }
 
   #learn({ brokers, controllerId, topics }: MetadataResponse): void {

@@ -28,12 +28,11 @@ import { countMembers, lagOf } from './lag.js';
 import { Letters } from './letters/letters.js';
 import { toRecord } from './mapping.js';
 import { Producer } from './producing/producer.js';
+import { lostConnection } from './refusals.js';
 import { ensureTopic } from './topics.js';
 
 /** The latest of the requests that the adapter makes. Kafka has had them since 2.4. */
 const LATEST_REQUESTS = [metadataV9.api, offsetCommitV8.api];
-
-const lostConnection = () => new Fault('broker-down', 'not-sent', 'the connection to Kafka was lost');
 
 /** It lasts while any node of the cluster answers, and follows partitions and groups from node to node. */
 class KafkaConnection implements Connection {
@@ -145,7 +144,7 @@ class KafkaConnection implements Connection {
 
   #cleanUp(): void {
     this.#cluster.close();
-    this.#producer.close(lostConnection());
+    this.#producer.close();
     for (const subscription of this.#subscriptions) void subscription.close();
   }
 }

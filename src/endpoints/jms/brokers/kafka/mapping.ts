@@ -147,10 +147,7 @@ export function fromRecord(
     source,
     redelivered: false,
     sentAt: record.timestamp,
-    unreadable:
-      record.unpackedSize === undefined
-        ? undefined
-        : `the record expands to ${record.unpackedSize} bytes, which is too much to unpack; Kafka keeps it as ${messageId}`,
+    unreadable: record.flaw && `the record ${record.flaw}; Kafka keeps it as ${messageId}`,
     ack: settling.ack,
     leaveToBroker,
     isRecalled: settling.isRecalled,

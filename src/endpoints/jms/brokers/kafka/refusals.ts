@@ -30,6 +30,8 @@ export const isRefusal = (error: unknown, ...ids: string[]): boolean =>
 export const isTransient = (error: unknown): boolean =>
   error instanceof Refusal ? error.isTransient : !(error instanceof Fault);
 
+export const lostConnection = (): Fault => new Fault('broker-down', 'not-sent', 'the connection to Kafka was lost');
+
 export const missingTopic = (topic: string): Fault =>
   new Fault('unroutable', 'not-sent', `Kafka has no topic ${topic}`);
 

@@ -21,7 +21,8 @@ export class Claim implements PartitionReader {
   /** How to give back the room of each record that the subscriber holds. */
   readonly #held = new Roster<() => void>();
   #isRecalled = false;
-  #onIdle: (() => void) | undefined;
+  /** Resolves once it is recalled, and the subscriber holds none of its records. */
+  readonly #idle = deferred<void>();
   #changes = 0;
   #committedChanges = 0;
 
@@ -47,7 +48,7 @@ export class Claim implements PartitionReader {
     const release = () => {
       giveBack();
       this.#held.remove(entry);
-      if (this.#held.size === 0) this.#onIdle?.();
+      if (this.#isRecalled && this.#held.size === 0) this.#idle.resolve();
     };
     const ack = () => {
       this.#progress?.finish(offset);
@@ -55,11 +56,10 @@ export class Claim implements PartitionReader {
       release();
     };
     // A record that is left unfinished on a partition which stays keeps its room, as on any broker.
-    this.events.deliver(record, {
-      ack,
-      isRecalled: this.isRecalled,
-      release: () => (this.#isRecalled ? release() : undefined),
-    });
+    const releaseIfRecalled = () => {
+      if (this.#isRecalled) release();
+    };
+    this.events.deliver(record, { ack, isRecalled: this.isRecalled, release: releaseIfRecalled });
   }
 
   onPassed(offset: number): void {
@@ -79,17 +79,16 @@ export class Claim implements PartitionReader {
   /** Has no further record started. Resolves once those in progress are done. */
   recall(): Promise<void> {
     this.#isRecalled = true;
-    const { promise, resolve } = deferred<void>();
-    this.#onIdle = resolve;
-    if (this.#held.size === 0) resolve();
-    return promise;
+    this.#progress?.stopWaiting();
+    if (this.#held.size === 0) this.#idle.resolve();
+    return this.#idle.promise;
   }
 
   /** The partition is another's now, so its records no longer count against the prefetch. */
   end(): void {
-    this.#isRecalled = true;
+    void this.recall();
     for (const giveBack of this.#held.items()) giveBack();
-    this.#onIdle?.();
+    this.#idle.resolve();
   }
 
   #noteProgress(): void {

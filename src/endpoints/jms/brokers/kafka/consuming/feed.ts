@@ -51,6 +51,8 @@ const WAIT = { shortest: 4, longest: 500 };
 export class Feed {
   readonly #links: Links;
   readonly #credit: Credit;
+  /** One partition at a time may unpack a large record, however many partitions there are. */
+  readonly #largeRecords = new Credit(1);
   /** Those that gave records last come last, since only the first of a fetch is sure to get a large batch. */
   readonly #positions = new Map<number, Position>();
   readonly #fetchingFrom = new Set<string>();
@@ -173,8 +175,9 @@ export class Feed {
     const { reader } = position;
     const batches = batchesIn(bytes);
     const largest = Math.max(ALWAYS_UNPACKED, (this.options.maxBody?.() ?? 0) + ROOM_FOR_HEADERS);
-    for await (const records of recordsIn(committedAmong(batches, aborted), largest)) {
+    for await (const records of recordsIn(committedAmong(batches, aborted), largest, this.#largeRecords)) {
       for (const record of records) {
+        if (!this.#isCurrent(position)) return;
         // A fetch begins with the whole batch that holds its offset.
         const admission = record.offset >= position.offset && (reader.admits?.(record.offset) ?? true);
         if (admission === false) continue;

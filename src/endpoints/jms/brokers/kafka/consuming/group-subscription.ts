@@ -1,6 +1,6 @@
 // A subscription that shares a topic's partitions with the other members of a consumer group.
 import { deferred } from '../../../../../proxy/deferred.js';
-import { waitAtMost } from '../../../../../proxy/durations.js';
+import { LONGEST_DURATION, waitAtMost } from '../../../../../proxy/durations.js';
 import type { Fault } from '../../../../../proxy/fault.js';
 import type { ConsumeOptions, Receiver, Subscription } from '../../../connection.js';
 import type { Cluster } from '../cluster.js';
@@ -15,8 +15,8 @@ import { Membership } from './membership.js';
 
 /** How long finished work may stay uncommitted, and so how much runs again after a crash. */
 const COMMIT_AFTER = 100;
-/** How long a partition that must move waits for the work on it. */
-const HANDOVER_TIME = 60_000;
+/** How long a partition that must move waits beyond its attempts, for their replies and dead letters. */
+const TIME_TO_SETTLE = 30_000;
 /** How long the last commit, and then the farewell, may each take. */
 const LAST_COMMIT_TIME = 3000;
 /** A group may wait out a dead member's session before it shares out anything. The subscription stands meanwhile. */
@@ -56,7 +56,8 @@ export class GroupSubscription implements Subscription {
 
   /** Rejects with a Fault if the group refuses the subscription. */
   async opened(): Promise<this> {
-    await waitAtMost(FIRST_JOIN_TIME, this.#firstAssignment.promise);
+    const stopListening = this.cluster.onClose(this.#firstAssignment.resolve);
+    await waitAtMost(FIRST_JOIN_TIME, this.#firstAssignment.promise).finally(stopListening);
     this.#isOpened = true;
     return this;
   }
@@ -92,10 +93,7 @@ export class GroupSubscription implements Subscription {
       const share = assigned.length > 0 ? `partitions ${assigned.join(', ')}` : 'no partition';
       this.cluster.options.log.info(`has ${share} of topic ${this.#topic} in group ${this.group}`);
     }
-    this.#takeOver(new Map(added.map((partition) => [partition, this.#claim(partition)]))).then(
-      this.#firstAssignment.resolve,
-      (fault: Fault) => this.#fail(fault),
-    );
+    void this.#takeOver(new Map(added.map((partition) => [partition, this.#claim(partition)])));
   }
 
   #claim(partition: number): Claim {
@@ -112,16 +110,28 @@ export class GroupSubscription implements Subscription {
     return claim;
   }
 
-  async #takeOver(claims: ReadonlyMap<number, Claim>): Promise<void> {
-    if (claims.size === 0) return;
+  /** Starts to read each partition as soon as it has a leader, so that one which has none holds up no other. */
+  async #takeOver(waiting: Map<number, Claim>): Promise<void> {
     const { cluster } = this;
-    const commits = await committedOffsets(cluster, this.group, this.#topic);
-    const starts = await startingOffsets(
-      cluster,
-      this.#topic,
-      [...claims.keys()],
-      (partition) => commits.get(partition)?.offset,
-    );
+    for (let failures = 0; waiting.size > 0 && !cluster.isClosed; failures++) {
+      if (failures > 0) await cluster.backOff(failures);
+      try {
+        const leaders = await cluster.leadersOf(this.#topic);
+        const led = new Map([...waiting].filter(([partition]) => leaders[partition]));
+        if (led.size > 0) await this.#startReading(led);
+        for (const partition of led.keys()) waiting.delete(partition);
+      } catch (fault) {
+        if ((fault as Fault).kind !== 'broker-down') return this.#fail(fault as Fault);
+      }
+      for (const [partition, claim] of waiting) if (claim.isRecalled()) waiting.delete(partition);
+    }
+    this.#firstAssignment.resolve();
+  }
+
+  async #startReading(claims: ReadonlyMap<number, Claim>): Promise<void> {
+    const commits = await committedOffsets(this.cluster, this.group, this.#topic);
+    const reached = (partition: number) => commits.get(partition)?.offset;
+    const starts = await startingOffsets(this.cluster, this.#topic, [...claims.keys()], reached);
     for (const [partition, claim] of claims) {
       if (claim.isRecalled()) continue;
       const offset = starts.get(partition) ?? 0;
@@ -134,7 +144,8 @@ export class GroupSubscription implements Subscription {
   /** The group gives these partitions to nobody until this member joins without them. */
   async #handOver(claims: ReadonlyMap<number, Claim>): Promise<void> {
     for (const partition of claims.keys()) this.#feed.remove(partition);
-    await waitAtMost(HANDOVER_TIME, Promise.all([...claims.values()].map((claim) => claim.recall())));
+    const patience = Math.min((this.receiver.longestAttempt?.() ?? 0) + TIME_TO_SETTLE, LONGEST_DURATION);
+    await waitAtMost(patience, Promise.all([...claims.values()].map((claim) => claim.recall())));
     await this.#commitForLastTime();
     for (const [partition, claim] of claims) if (this.#claims.get(partition) === claim) this.#drop(partition);
     this.#membership.join();
@@ -148,11 +159,8 @@ export class GroupSubscription implements Subscription {
   }
 
   #lose(): void {
-    const consequence = 'so another member may run their unfinished messages again';
-    if (this.#claims.size > 0)
-      this.cluster.options.log.warn(
-        `group ${this.group} took back the partitions of topic ${this.#topic}, ${consequence}`,
-      );
+    const loss = `lost its partitions of topic ${this.#topic} in group ${this.group}`;
+    if (this.#claims.size > 0) this.cluster.options.log.warn(`${loss}, so their unfinished messages will run again`);
     this.#dropAll();
   }
 

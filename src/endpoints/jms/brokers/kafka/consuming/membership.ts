@@ -110,7 +110,7 @@ export class Membership {
 
   async #joinUntilSettled(): Promise<void> {
     this.#isJoining = true;
-    for (let failures = 0; this.#mustJoin && !this.#hasLeft;) {
+    for (let failures = 0; this.#mustJoin && !this.#hasLeft && !this.cluster.isClosed;) {
       this.#mustJoin = false;
       try {
         await this.#joinOnce();

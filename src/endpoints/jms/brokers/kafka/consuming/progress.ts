@@ -17,7 +17,8 @@ export class Progress {
   #next: number;
   /** The note of the commit that it started from. */
   readonly #inherited: { readonly from: number; readonly bits: Buffer };
-  #onAdvance: (() => void) | undefined;
+  /** The record that is too far ahead. */
+  #waiting: { readonly offset: number; readonly resolve: () => void } | undefined;
 
   constructor({ offset, note }: Commit) {
     this.#next = offset;
@@ -29,13 +30,12 @@ export class Progress {
   admits(offset: number): boolean | Promise<void> {
     if (this.#wasFinishedBefore(offset)) return false;
     if (this.#isInWindow(offset)) return true;
-    return new Promise((resolve) => {
-      this.#onAdvance = () => {
-        if (!this.#isInWindow(offset)) return;
-        this.#onAdvance = undefined;
-        resolve();
-      };
-    });
+    return new Promise((resolve) => (this.#waiting = { offset, resolve }));
+  }
+
+  stopWaiting(): void {
+    this.#waiting?.resolve();
+    this.#waiting = undefined;
   }
 
   begin(offset: number): void {
@@ -48,7 +48,7 @@ export class Progress {
     this.#unfinished.delete(offset);
     if (offset !== this.#oldest) return;
     [this.#oldest] = this.#unfinished;
-    this.#onAdvance?.();
+    if (this.#waiting && this.#isInWindow(this.#waiting.offset)) this.stopWaiting();
   }
 
   /** Notes that no record before `offset` is yet to begin. Returns whether that is news. */

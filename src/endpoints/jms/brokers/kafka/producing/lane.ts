@@ -126,6 +126,7 @@ export class Lane {
   }
 
   #isolateBadRecord(refusal: Refusal): void {
+    if (this.#batch?.isInDoubt) this.#dropIdentity();
     const records = this.#takeBatch();
     this.failures = 0;
     if (records.length > 1) {
@@ -140,7 +141,6 @@ export class Lane {
 
   #failBatch(fault: Fault): void {
     const isInDoubt = this.#batch?.isInDoubt;
-    // If it was stored, the next batch would pass for a repeat of it, and be confirmed and lost.
     if (isInDoubt) this.#dropIdentity();
     for (const outgoing of this.#takeBatch()) outgoing.fail(isInDoubt ? fault.after('unknown') : fault);
   }
@@ -151,6 +151,7 @@ export class Lane {
     return records;
   }
 
+  /** After a batch that may be stored, the next with its sequence number would pass for a repeat, and be lost. */
   #dropIdentity(): void {
     if (this.#identity) this.retire(this.#identity);
     this.#identity = undefined;

@@ -1,14 +1,15 @@
 // Sends records to the leaders of their partitions. The client's producer holds up every partition while one retries.
-import { initProducerIdV2, murmur2 } from '@platformatic/kafka';
+import { initProducerIdV2 } from '@platformatic/kafka';
 import { Fault } from '../../../../../proxy/fault.js';
 import type { Sending } from '../../../connection.js';
 import { REQUEST_TIMEOUT, type Cluster, type Leaders } from '../cluster.js';
 import { labelOf, type Address, type Links } from '../links.js';
 import type { KafkaRecord } from '../records/record.js';
 import { produce } from '../records/requests.js';
-import { assertAccepted, faultOf, Refusal } from '../refusals.js';
+import { assertAccepted, faultOf, lostConnection, Refusal } from '../refusals.js';
 import { Lane, type Identity } from './lane.js';
 import { Outgoing } from './outgoing.js';
+import { partitionOf } from './partitioner.js';
 
 interface SendOptions {
   readonly partition?: number;
@@ -51,7 +52,8 @@ export class Producer {
     const outgoing = new Outgoing(topic, record, partition);
     const leaders = this.cluster.knownLeadersOf(topic);
     const unplaced = this.#unplaced.get(topic);
-    if (outgoing.size > LARGEST_RECORD) outgoing.fail(outgoing.tooLarge());
+    if (this.cluster.isClosed) outgoing.fail(lostConnection());
+    else if (outgoing.size > LARGEST_RECORD) outgoing.fail(outgoing.tooLarge());
     else if (unplaced) unplaced.push(outgoing);
     else if (!leaders) void this.#placeAfter(lookUp?.() ?? this.cluster.leadersOf(topic), outgoing);
     else if ((partition ?? 0) < leaders.length) this.#place(outgoing, leaders);
@@ -65,7 +67,8 @@ export class Producer {
   }
 
   /** Fails all that is not confirmed. */
-  close(fault: Fault): void {
+  close(): void {
+    const fault = lostConnection();
     const underWay = new Set([...this.#underWay.values()].flat());
     for (const lane of this.#filled) lane.failAll(fault, underWay.has(lane));
     this.#filled.clear();
@@ -217,11 +220,6 @@ export class Producer {
     this.#filled.add(lane);
     this.#flushSoon();
   }
-}
-
-/** The partition that Java's producer gives a key. */
-function partitionOf(key: string | Buffer, partitions: number): number {
-  return (murmur2(typeof key === 'string' ? Buffer.from(key) : key) & 0x7fffffff) % partitions;
 }
 
 /** The next lane for records with no key. One whose partition is in trouble is passed over. */

@@ -48,7 +48,17 @@ export class Cursor {
       this.#at = this.held.length;
       await this.gather(1);
     }
-    this.#advance(position - this.position);
+    this.skip(position - this.position);
+  }
+
+  skip(bytes: number): void {
+    this.#advance(bytes);
+  }
+
+  freeWhatWasRead(): void {
+    this.held = Buffer.from(this.held.subarray(this.#at));
+    this.#passed += this.#at;
+    this.#at = 0;
   }
 
   /** Frees what an unfinished codec holds. */

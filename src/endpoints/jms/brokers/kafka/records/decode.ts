@@ -14,6 +14,15 @@ const NOTHING = Buffer.alloc(0);
 const BYTES_AT_ONCE = 128 * 2 ** 10;
 /** The most that is kept of the key, and of the headers, of a record that is too large. */
 const LARGEST_OUTLINE = 64 * 2 ** 10;
+const LARGE_RECORD = 2 ** 20;
+/** A header of two bytes takes a hundred in memory. */
+const MOST_HEADERS = 10_000;
+
+/** Leave to unpack a large record, which lasts until its reader asks for more. */
+interface Leave {
+  take(): Promise<void> | undefined;
+  giveBack(): void;
+}
 
 const int64At = (batch: Buffer, at: number) => batch.readInt32BE(at) * 2 ** 32 + batch.readUInt32BE(at + 4);
 
@@ -53,7 +62,11 @@ export function committedAmong(batches: readonly Buffer[], aborted: readonly Abo
 }
 
 /** Gives the records of these batches, some at a time. A compressed one of more than `largest` bytes has no value. */
-export async function* recordsIn(batches: readonly Buffer[], largest: number): AsyncGenerator<StoredRecord[]> {
+export async function* recordsIn(
+  batches: readonly Buffer[],
+  largest: number,
+  leave: Leave,
+): AsyncGenerator<StoredRecord[]> {
   let records: StoredRecord[] = [];
   let bytes = 0;
   for (const batch of batches) {
@@ -65,9 +78,12 @@ export async function* recordsIn(batches: readonly Buffer[], largest: number): A
         if (cursor.lacks(LONGEST_VARINT)) await cursor.gather(LONGEST_VARINT);
         const length = cursor.varint();
         if (codec && length > largest) records.push(await readOutline(cursor, batch, length));
-        else {
+        else if (codec && length > LARGE_RECORD) {
+          yield records.splice(0);
+          yield* readLargeRecord(cursor, batch, length, leave);
+        } else {
           if (cursor.lacks(length)) await cursor.gather(length);
-          records.push(readRecord(cursor, batch));
+          records.push(readRecord(cursor, batch, length));
         }
         bytes += length;
         if (bytes < BYTES_AT_ONCE) continue;
@@ -93,35 +109,57 @@ function readPlace(cursor: Cursor, batch: Buffer): Pick<StoredRecord, 'offset' |
   };
 }
 
-function readHeaders(cursor: Cursor): Header[] {
+/** Undefined if there are too many. */
+function readHeaders(cursor: Cursor): Header[] | undefined {
+  const count = cursor.varint();
+  if (count > MOST_HEADERS) return undefined;
   const headers: Header[] = [];
-  for (let left = cursor.varint(); left > 0; left--) {
-    headers.push([String(cursor.field(cursor.varint())), cursor.field(cursor.varint())]);
-  }
+  while (headers.length < count) headers.push([String(cursor.field(cursor.varint())), cursor.field(cursor.varint())]);
   return headers;
 }
 
-function readRecord(cursor: Cursor, batch: Buffer): StoredRecord {
+function readRecord(cursor: Cursor, batch: Buffer, length: number): StoredRecord {
+  const end = cursor.position + length;
   const { offset, timestamp } = readPlace(cursor, batch);
   const key = cursor.field(cursor.varint());
   const value = cursor.bytes(cursor.varint());
-  return { offset, timestamp, key, value, headers: readHeaders(cursor) };
+  const headers = readHeaders(cursor);
+  if (headers) return { offset, timestamp, key, value, headers };
+  cursor.skip(end - cursor.position);
+  return { offset, timestamp, key, value: NOTHING, headers: [], flaw: `has more than ${MOST_HEADERS} headers` };
+}
+
+async function* readLargeRecord(
+  cursor: Cursor,
+  batch: Buffer,
+  length: number,
+  leave: Leave,
+): AsyncGenerator<StoredRecord[]> {
+  await leave.take();
+  try {
+    await cursor.gather(length);
+    const record = readRecord(cursor, batch, length);
+    cursor.freeWhatWasRead();
+    yield [record];
+  } finally {
+    leave.giveBack();
+  }
 }
 
 /** Passes over a record's value. The key and the headers are kept, so that its sender can be told. */
 async function readOutline(cursor: Cursor, batch: Buffer, length: number): Promise<StoredRecord> {
   const end = cursor.position + length;
   await cursor.gather(LARGEST_OUTLINE + 5 * LONGEST_VARINT);
-  const bare = { ...readPlace(cursor, batch), key: null, value: NOTHING, headers: [], unpackedSize: length };
+  const flaw = `expands to ${length} bytes, which is too much to unpack`;
+  let outline: StoredRecord = { ...readPlace(cursor, batch), key: null, value: NOTHING, headers: [], flaw };
   const keyLength = cursor.varint();
-  let outline: StoredRecord = bare;
   if (keyLength <= LARGEST_OUTLINE) {
     outline = { ...outline, key: cursor.field(keyLength) };
     const valueLength = Math.max(cursor.varint(), 0);
     await cursor.skipTo(cursor.position + valueLength);
     if (end - cursor.position <= LARGEST_OUTLINE) {
       await cursor.gather(end - cursor.position);
-      outline = { ...outline, headers: readHeaders(cursor) };
+      outline = { ...outline, headers: readHeaders(cursor) ?? [] };
     }
   }
   await cursor.skipTo(end);

@@ -17,8 +17,8 @@ export interface StoredRecord extends KafkaRecord {
   readonly offset: number;
   /** Epoch milliseconds. */
   readonly timestamp: number;
-  /** Present if the record was too large to unpack, and `value` is empty for that reason. */
-  readonly unpackedSize?: number;
+  /** Why it was not read whole, in words that follow "the record". Its `value` is then empty. */
+  readonly flaw?: string;
 }
 
 /** Where each field of a batch begins. */
