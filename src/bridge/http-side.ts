@@ -90,7 +90,13 @@ export async function buildHttpSide(
   }
   if (flow.streamsTo) {
     const { passThrough } = await import('../endpoints/http/outbound/pass-through.js');
-    const layers = [outer, flow.streamLayer, retryLayer(context), watchingCalls(flow.streamsTo, context), countingLayer(flow.streamsTo, context)];
+    const layers = [
+      outer,
+      flow.streamLayer,
+      retryLayer(context),
+      watchingCalls(flow.streamsTo, context),
+      countingLayer(flow.streamsTo, context),
+    ];
     const layer: Layer = (stream) => compose(layers, stream);
     const streaming = passThrough(await linkTo(flow.streamsTo, context), { maxBody: limits.maxBody, layer });
     holdings.add(streaming.close);
@@ -107,10 +113,10 @@ export async function buildHttpSide(
   return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
 }
 
-async function trustedProxiesOf({ http: { trustedProxies: ranges } }: Config): Promise<HttpProxy['trustedProxies']> {
-  if (!ranges) return undefined;
+async function trustedProxiesOf({ http }: Config): Promise<HttpProxy['trustedProxies']> {
+  if (!http.trustedProxies) return undefined;
   const { TrustedProxies } = await import('../endpoints/http/inbound/trusted-proxies.js');
-  return new TrustedProxies(ranges);
+  return new TrustedProxies(http.trustedProxies, http.trustedHeader);
 }
 
 /** Each list has one guard or none. */

@@ -40,13 +40,25 @@ it('finds the caller in what trusted proxies have added, and in nothing before t
     [forwarded('for=203.0.113.7;host="a\\",for=6.6.6.6;x=\\""'), '203.0.113.7 http://inside'],
     [forwarded('for=_hidden'), 'unknown http://inside'],
     [forwarded('proto=https;host=shop.example'), '127.0.0.1 https://shop.example'],
-    [forwarded('for=6.6.6.6;host=made.up', { For: '203.0.113.7' }), '203.0.113.7 http://inside'],
+    [forwarded('for=6.6.6.6;host=made.up', { For: '203.0.113.7' }), 'unknown http://inside'],
+    [forwarded('for=203.0.113.7', { For: '6.6.6.6' }), 'unknown http://inside'],
+    [forwarded('for=203.0.113.7', { For: '10.1.1.1' }), '203.0.113.7 http://inside'],
+    [forwarded('for=10.1.1.1', { For: '203.0.113.7' }), '203.0.113.7 http://inside'],
     [forwarded('for=203.0.113.7;proto=https', { For: '203.0.113.7' }), '203.0.113.7 https://inside'],
     [forwarded('for=203.0.113.7;host=made.up', { For: '203.0.113.7', Host: 'shop' }), '203.0.113.7 http://shop'],
   ];
   for (const [headers, expected] of cases) {
     expect((await http.get('/').set(headers)).text, JSON.stringify(headers)).toBe(expected);
   }
+});
+
+it.each([
+  ['X-Forwarded-For', '203.0.113.7 https://shop.example'],
+  ['Forwarded', '198.51.100.1 http://other.example'],
+])('reads only %s and its kind where that is the trusted header', async (trustedHeader, expected) => {
+  const { http } = await proxyWith(WHO, { http: { ...BEHIND.http, trustedHeader } });
+  await http.get('/').set(SHOP).set('Forwarded', 'for=198.51.100.1;host=other.example').expect(expected);
+  expect((await problemsOf({ http: { trustedHeader }, proxies: {} })).join()).toMatch(/needs http.trustedProxies/);
 });
 
 it('believes only the scheme with no list, nothing from a stranger, and follows a reload', async () => {
@@ -100,6 +112,11 @@ describe.each([
     });
     const Forwarded = 'for=203.0.113.7;proto=https;host=shop.example';
     expect(await toldOf({ Forwarded }, BEHIND)).toEqual({ ...told, forwarded: `${Forwarded}, for=127.0.0.1` });
+  });
+
+  it('gets no address that the caller may have chosen', async () => {
+    const told = await toldOf({ ...xForwarded({ For: '6.6.6.6' }), Forwarded: 'for=203.0.113.7' }, BEHIND);
+    expect([told['x-forwarded-for'], told.forwarded]).toEqual(['unknown,127.0.0.1', undefined]);
   });
 
   it("gets none of a stranger's claims", async () => {

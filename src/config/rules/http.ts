@@ -18,6 +18,9 @@ export function* checkHttp(config: Config): Generator<Finding> {
   if (http.port !== 0 && http.port === admin.port && http.host === admin.host) {
     yield { path: ['admin', 'port'], message: 'is the same as http.port' };
   }
+  if (http.trustedHeader && !http.trustedProxies) {
+    yield { path: ['http', 'trustedHeader'], message: 'needs http.trustedProxies, which says whose header counts' };
+  }
   yield* checkRoutes(config);
   yield* checkPlaceholders(config);
   yield* checkHosts(config);

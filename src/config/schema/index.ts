@@ -6,7 +6,7 @@ import { outboundProxy } from './egress.js';
 import { mediationKeys } from './mediation.js';
 import { operationsKeys } from './operations.js';
 import { proxy, type ProxyDefinition } from './proxies.js';
-import { serverTls, trustedProxies } from './security.js';
+import { serverTls, trustedHeader, trustedProxies } from './security.js';
 import { duration, durationOrZero, flag, integer, name, secret, size } from './values.js';
 
 const listener = (port: number) => ({
@@ -24,6 +24,7 @@ export const configSchema = z.strictObject({
       ...listener(8280),
       headersTimeout: duration.prefault('5s').describe('How long a caller may take over its headers. Then: 408.'),
       trustedProxies: trustedProxies.optional(),
+      trustedHeader: trustedHeader.optional(),
     })
     .prefault({})
     .describe('The listener for callers.'),

@@ -47,6 +47,14 @@ export const trustedProxies = z
     'Addresses and ranges of load balancers. Only from these are `X-Forwarded-*` and `Forwarded` believed and passed on.',
   );
 
+export const trustedHeader = z
+  .enum(['X-Forwarded-For', 'Forwarded'])
+  .describe(
+    'The header in which `trustedProxies` name the caller. By default either counts, and where they differ the caller is `unknown`.',
+  );
+
+export type TrustedHeader = z.infer<typeof trustedHeader>;
+
 const issuer = z.strictObject({
   jwks: httpUrl.describe("URL of the issuer's public keys."),
   issuer: name.describe('The `iss` that a token must carry.'),

@@ -1,7 +1,8 @@
 // Decides what to believe of the headers in which load balancers describe a caller.
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import proxyAddr from 'proxy-addr';
+import type { TrustedHeader } from '../../../config/schema/security.js';
 import { memoize } from '../../../proxy/memoize.js';
 import { plainAddress, type ProxyReport } from './caller-address.js';
 import { parseForwarded } from './forwarded.js';
@@ -23,24 +24,26 @@ const ifValid = (form: RegExp, value: string | undefined) => (value && form.test
 export class TrustedProxies {
   readonly #includes: (address: string) => boolean;
 
-  constructor(ranges: readonly string[]) {
+  /** `header` is the one in which they name the caller, where the configuration says so. */
+  constructor(
+    ranges: readonly string[],
+    private readonly header: TrustedHeader | undefined,
+  ) {
     const matches = proxyAddr.compile([...ranges]);
     this.#includes = memoize((address) => matches(address, 0));
   }
 
-  /**
-   * Most balancers write `X-Forwarded-For`, and pass on a `Forwarded` that their caller made up. So where a request has
-   * both, `Forwarded` only fills gaps, only if it names the same caller, and is not passed on.
-   */
-  reportOn({ socket, headers }: IncomingMessage): ProxyReport {
+  /** Where a request has `X-Forwarded-For` too, `Forwarded` only fills gaps, only if it names the same caller, and is not passed on. */
+  reportOn({ socket, headers: all }: IncomingMessage): ProxyReport {
     if (!this.#includes(socket.remoteAddress ?? UNKNOWN)) return FROM_A_STRANGER;
+    const headers = this.header ? withOnly(this.header, all) : all;
     const listed = listIn(headers['x-forwarded-for']).map(addressIn);
     const elements = headers.forwarded ? parseForwarded(headers.forwarded) : [];
     const named = elements.map((element) => element.for && addressIn(element.for));
 
     const listedAt = this.#indexOfCaller(listed);
     const namedAt = this.#indexOfCaller(named);
-    const address = listed[listedAt] ?? named[namedAt];
+    const address = this.#callerAmong(listed[listedAt], named[namedAt]);
     const element = address === named[namedAt] ? elements[namedAt] : undefined;
 
     // Proxies either replace these headers or add to them. Anything before the first trusted proxy's is the caller's.
@@ -59,15 +62,31 @@ export class TrustedProxies {
       scheme: ifValid(SCHEME, inEither('proto')?.toLowerCase()),
       host: withPort(host ?? headers.host, ifValid(PORT, reported('port'))) ?? host,
       prefix: ifValid(PREFIX, reported('prefix')?.replace(/\/$/, '')),
-      addresses: hasList ? String(headers['x-forwarded-for']) : address,
+      addresses: hasList && address === listed[listedAt] ? String(headers['x-forwarded-for']) : address,
       forwarded: hasList ? undefined : headers.forwarded,
     };
+  }
+
+  /**
+   * A balancer that writes one header passes on the other as its caller made it up, and nothing shows which is which.
+   * So where they name two strangers, neither is believed.
+   */
+  #callerAmong(listed: string | undefined, named: string | undefined): string | undefined {
+    if (!listed || !named || listed === named) return listed ?? named;
+    if (this.#includes(named)) return listed;
+    return this.#includes(listed) ? named : UNKNOWN;
   }
 
   /** The last of a chain of addresses that is no trusted proxy, or else the first. -1 if the chain is empty. */
   #indexOfCaller(addresses: readonly (string | undefined)[]): number {
     return addresses.findLastIndex((address, at) => at === 0 || !this.#includes(address ?? UNKNOWN));
   }
+}
+
+/** The headers without those of the other standard. */
+function withOnly(header: TrustedHeader, headers: IncomingHttpHeaders): IncomingHttpHeaders {
+  if (header === 'Forwarded') return { host: headers.host, forwarded: headers.forwarded };
+  return headers.forwarded === undefined ? headers : { ...headers, forwarded: undefined };
 }
 
 function listIn(header: string | string[] | undefined): string[] {
