@@ -50,9 +50,13 @@ export function partsOfCredential(value: string): string[] {
   return [value, token, login.slice(login.indexOf(':') + 1), ...cookies];
 }
 
-/** The secrets in a request's headers and query. */
+/** The secrets in a request's headers, path parameters and query. */
 export function credentialsIn({ headers, http }: Message): string[] {
-  const named = [...Object.entries(headers), ...new URLSearchParams(http?.query)];
+  const named = [
+    ...Object.entries(headers),
+    ...Object.entries(http?.params ?? {}),
+    ...new URLSearchParams(http?.query),
+  ];
   return named.flatMap(([name, value]) => (isSecretName(name) ? partsOfCredential(String(value)) : []));
 }
 

@@ -163,6 +163,41 @@ describe('a trace', () => {
     ]);
   });
 
+  it('leaves out the items of a long loop that would each go to a worker, and gives the same answer', async () => {
+    const steps = [{ payload: '{"n":{{ $.n }},"of":{{ $var.all[0].n }}}' }];
+    const request = [{ setVariable: { all: '{{ $ }}' } }, { forEach: '$', steps }, { log: 'after' }, 'respond'];
+    const bridge = await proxyWith({ request });
+    await startTrace(bridge, 2).expect(200);
+    for (const count of [50, 51]) {
+      const items = times(count, (n) => ({ n, filler: 'x'.repeat(400) }));
+      await bridge.post('json', items).expect(times(count, (n) => ({ n, of: 0 })));
+    }
+    const [short, long] = (await tracesOf(bridge)).map((trace) => outlineOf(trace).map((line) => line.trim()));
+    expect(short).toContain('item 9');
+    expect(long.slice(long.indexOf('forEach $') + 1, long.indexOf('respond'))).toEqual([
+      expect.stringMatching(/^note: its 51 items are not shown/),
+      expect.stringMatching(/^body: \[\{"n":0,"of":0\}/),
+      'log',
+      'log: after',
+    ]);
+  });
+
+  it('hides a secret in the path on both sides of a queue, and says how a request was signed', async () => {
+    const service = await backend();
+    const bridge = await bridgeOn(privateBroker(), {
+      direct: { from: { http: '/direct/{token}' }, to: { http: `${service.url}/{token}` } },
+      front: { from: { http: '/hooks/{token}' }, to: { queue: 'hooks' } },
+      back: { from: { queue: 'hooks' }, to: { http: service.url, sign: { form: 'standard', secret: 'c2VjcmV0' } } },
+    });
+    for (const proxy of ['direct', 'back']) await startTrace(bridge, 1, proxy).expect(200);
+    for (const path of ['direct', 'hooks']) await bridge.http.post(`/${path}/in-the-path`).expect(200);
+    const shown = JSON.stringify([await tracesOf(bridge, 'direct'), await tracesOf(bridge, 'back')]);
+    expect(shown).not.toContain('in-the-path');
+    expect(shown).toContain(
+      `signed in the standard form, with webhook-id ${service.requests[1].headers['webhook-id']}`,
+    );
+  });
+
   it('shows a fault once, where it arose, with each attempt and the steps that deal with it', async () => {
     const service = await backend(statusOf);
     const bridge = await proxyWith({

@@ -15,7 +15,7 @@ import type { StepDefinition, StepKind, StepPath, Steps, Tools } from '../step-k
 import { demandOfStep, NO_DEMAND, type Demand } from '../workers/demand.js';
 import { dispatcherFor, gatherDocuments, type Needs } from '../workers/dispatch.js';
 import type { Recipe } from '../workers/protocol.js';
-import { combined, demandOfAll, keyOfPath, rowAtStartOf, startingRow } from '../workers/rows.js';
+import { combined, computingLoop, demandOfAll, keyOfPath, rowAtStartOf, startingRow } from '../workers/rows.js';
 import type { Computation, RowMember } from '../workers/rows.js';
 
 type AnyTools = Tools<unknown, unknown, unknown>;
@@ -69,6 +69,8 @@ interface CompiledStep extends Pick<ListedStep, 'step' | 'guardHeaders'> {
   readonly member: RowMember | undefined;
   /** What decides whether a row starts with it. */
   readonly demand: Demand;
+  /** Of a loop that only computes, the demand of the steps inside. */
+  readonly demandOfItem?: Demand;
 }
 
 /** On an error reply that is going back unread, nobody can tell which list a choice would take. So each removes its headers. */
@@ -99,15 +101,16 @@ export class StepCompiler {
       const kind = kindOf(definition);
       const path = [...base, first + index];
       try {
-        const { step, guardHeaders, member, demand } = await this.#compileStep(kind, definition, path);
+        const { step, guardHeaders, member, demand, demandOfItem } = await this.#compileStep(kind, definition, path);
         const rowOf = () => rowAtStartOf(members.slice(index));
         const rowPlace = { base, first: first + index, maxBody, xpath, log };
         const place = this.parts.placeOf(path);
         const name = nameOfStep(kind, definition, this.parts.elementOf?.(path));
+        const loop = member && demandOfItem && computingLoop(step, member, demandOfItem, rowPlace);
         members[index] = member;
         steps.push({
           step: member && !inWorker ? startingRow(step, demand, rowOf, rowPlace) : step,
-          recorded: recordedStep(step, name, place),
+          recorded: recordedStep(step, name, place, loop),
           place,
           guardHeaders,
           callsInBranches: kind.holds === 'forks' && calling[index] === true,
@@ -136,7 +139,8 @@ export class StepCompiler {
     const computation = combined([{ needs: uses.needs, notes, sequences: {} }, ...inner]);
     // A loop would otherwise send each item to a worker by itself. Of a choice, only the list that is chosen counts.
     const demand = demandOfAll(kind.holds === 'forks' ? computation.needs : uses.needs);
-    return { step, guardHeaders, member: { definition, computation }, demand };
+    const demandOfItem = kind.holds === 'forks' ? demandOfAll(combined(inner).needs) : undefined;
+    return { step, guardHeaders, member: { definition, computation }, demand, demandOfItem };
   }
 
   /** For each step of a list, its `isCallAhead`. `calling` says which of the steps may call a target. */

@@ -15,6 +15,7 @@ export function recordChanges(recording: Recording, earlier: RunState, later: Ru
   const after = later.variables.values;
   if (before === after) return;
   for (const name of new Set([...before.keys(), ...after.keys()])) {
+    if (before.get(name) === after.get(name)) continue;
     const was = written(before.get(name));
     const is = written(after.get(name));
     if (was !== is) recording.addChange(`variable ${name}`, name, was, is);

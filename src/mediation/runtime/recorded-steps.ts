@@ -5,6 +5,16 @@ import { MOST_REPEATS, type Recording } from '../../proxy/recording/recording.js
 import { recordChanges } from './recorded-changes.js';
 import type { Run, RunState, Step } from './run.js';
 
+/** A traced loop sends each item that needs a worker there by itself, which for more than these could use up the call's time. */
+const MOST_JOBS = 50;
+
+/** What is known of a loop that only computes. */
+export interface ComputingLoop {
+  /** The whole loop as it runs with no trace, in one job. */
+  readonly whole: Step;
+  needsWorkerFor(run: Run, itemBytes: number): boolean;
+}
+
 /** What is known of a step while it is recorded. */
 interface RunningStep {
   /** What its branches start from. */
@@ -16,6 +26,7 @@ interface RunningStep {
   /** The runs beyond those that are shown, and how many of them have failed. */
   omitted: number;
   failures: number;
+  readonly loop: ComputingLoop | undefined;
 }
 
 const runningSteps = new WeakMap<Recording, RunningStep>();
@@ -23,7 +34,7 @@ const runningSteps = new WeakMap<Recording, RunningStep>();
 const shownStates = new WeakMap<Run, RunState>();
 
 /** The step, in a section of its own if its call is traced. */
-export function recordedStep(step: Step, name: string, place: string): Step {
+export function recordedStep(step: Step, name: string, place: string, loop?: ComputingLoop): Step {
   function record(run: Run, outer: Recording): ReturnType<Step> {
     const recording = outer.open('step', name, place);
     if (!recording) return within(undefined, run, step, () => undefined);
@@ -33,6 +44,7 @@ export function recordedStep(step: Step, name: string, place: string): Step {
       runs: new Map(),
       omitted: 0,
       failures: 0,
+      loop,
     };
     runningSteps.set(recording, running);
     if (!shownStates.has(run)) shownStates.set(run, running.start);
@@ -75,6 +87,18 @@ export function recordedList(list: Step, nameOf: (index: number) => string): Ste
     });
   }
   return (run) => (run.exchange.recording ? record(run, run.exchange.recording) : list(run));
+}
+
+/** Gives what to run in place of the loop that is running, if that is traced and its items are too slow one by one. */
+export function untracedLoopFor(run: Run, items: readonly string[]): Step | undefined {
+  const { recording } = run.exchange;
+  const loop = recording && runningSteps.get(recording)?.loop;
+  if (!loop || items.length <= MOST_JOBS) return undefined;
+  const longest = items.reduce((most, { length }) => Math.max(most, length), 0);
+  if (!loop.needsWorkerFor(run, longest)) return undefined;
+  const reason = `tracing more than ${MOST_JOBS} of them would slow the call`;
+  recording.addLine('note', `its ${items.length} items are not shown, since ${reason}`);
+  return (run) => within(undefined, run, loop.whole, () => undefined);
 }
 
 function showChanges(recording: Recording, run: Run): void {

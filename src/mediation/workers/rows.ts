@@ -1,6 +1,7 @@
 // A row is several steps in a list that only compute. Once one of them needs a worker, it and the rest are one job there.
 import type { Documents } from '../documents.js';
 import type { Sequences } from '../definitions.js';
+import type { ComputingLoop } from '../runtime/recorded-steps.js';
 import type { RunChanges } from '../runtime/run-changes.js';
 import { applyRunChanges } from '../runtime/run-changes.js';
 import type { Ending, Run, Step } from '../runtime/run.js';
@@ -99,6 +100,15 @@ export function startingRow(step: Step, demand: Demand, membersOf: () => RowMemb
       run.cursor.skip(length - 1);
       return ending;
     });
+  };
+}
+
+/** What a trace needs of the loop that is `member`, to run it as a row of its own. */
+export function computingLoop(step: Step, member: RowMember, demandOfItem: Demand, place: RowPlace): ComputingLoop {
+  const needsWorker = workerTestFor({ ...demandOfItem, readsPayload: false });
+  return {
+    whole: startingRow(step, demandOfAll(member.computation.needs), () => [member], place),
+    needsWorkerFor: (run, itemBytes) => needsWorker(snapshotOf(run, place), itemBytes),
   };
 }
 

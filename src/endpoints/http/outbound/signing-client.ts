@@ -23,7 +23,10 @@ export class SigningClient implements BackendClient {
   }
 
   async send(head: RequestHead, body: Buffer, exchange: Exchange, sink: ResponseSink): Promise<void> {
-    const sendAs = (id: string, to: ResponseSink) => this.client.send(this.#signed(head, id, body), body, exchange, to);
+    const sendAs = (id: string, to: ResponseSink) => {
+      exchange.recording?.addLine('note', `signed in the ${this.signing.form} form${id && `, with webhook-id ${id}`}`);
+      return this.client.send(this.#signed(head, id, body), body, exchange, to);
+    };
     if (this.signing.form !== 'standard') return sendAs('', sink);
     const named = this.#namesId && headerIn(head.headers, 'webhook-id');
     if (named) return sendAs(named, sink);

@@ -12,6 +12,7 @@ import { compileFrame, enterFrame, type Frame, type FrameSpec } from './item-fra
 import { combined, contentTypeOf, itemsOf, partsOf, sizeOfResults, type Items, type Results } from './items.js';
 import { compileMapping, soleJsonTemplateOf, type MappingSpec } from './mapping.js';
 import { textPayload, valueOfPayload } from '../../runtime/payloads.js';
+import { untracedLoopFor } from '../../runtime/recorded-steps.js';
 import type { Value } from '../../../expressions/values.js';
 import type { Run, Step } from '../../runtime/run.js';
 import type { Work } from '../../../expressions/scene.js';
@@ -79,6 +80,8 @@ export const forEach = defineStep({
     const loop: Step = async (run) => {
       const items = (await takeApart(run, undefined)) as FramedItems;
       const { format, texts, frame } = items;
+      const untraced = untracedLoopFor(run, texts);
+      if (untraced) return untraced(run);
       function prepare(fork: Run, index: number) {
         const text = texts[index] as string;
         fork.setVariable(counter, index);
