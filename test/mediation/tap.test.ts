@@ -34,7 +34,7 @@ it("posts a copy of the message as it is then, without the caller's path or anyb
   const { http, outcomes } = await tapping({ p: { from: { http: '/*' }, request, to: { http: orders.url } } });
   await http
     .delete('/7?all=1')
-    .set({ Authorization: 'Bearer abc', 'X-Tenant': 't' })
+    .set({ Authorization: 'Bearer abc', 'X-Session-Token': 'mine', 'X-Tenant': 't' })
     .send('order')
     .expect(200, 'changed');
   expect(await outcomes(1)).toEqual(['sent']);
@@ -45,7 +45,7 @@ it("posts a copy of the message as it is then, without the caller's path or anyb
     text: 'order',
     headers: { 'x-tenant': 't', 'x-area': 'eu' },
   });
-  expect([copy.headers.authorization, copy.headers['x-erp-token']]).toEqual([undefined, undefined]);
+  expect(Object.keys(copy.headers).filter((name) => /authorization|token/.test(name))).toEqual([]);
   expect(orders.requests[0]).toMatchObject({ method: 'DELETE', url: '/7?all=1', headers: { 'x-erp-token': 's3cret' } });
 });
 

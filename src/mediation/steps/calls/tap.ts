@@ -36,12 +36,9 @@ export const tap = defineStep({
   },
 });
 
-/** No login goes with a copy, since one that a step has set is meant for the call's own target. */
-function copyOf({ message, namedHeaders }: Run, { isOnBroker }: Callee): Message {
-  const copy = forSideCall(
-    message,
-    (name) => isCredential(name) || isCondition(name) || (namedHeaders.has(name) && isLoginName(name)),
-  );
+/** No login goes with a copy, since the caller's or a step's is meant for the call's own target. */
+function copyOf({ message }: Run, { isOnBroker }: Callee): Message {
+  const copy = forSideCall(message, (name) => isCredential(name) || isCondition(name) || isLoginName(name));
   // The copy of a DELETE must not delete anything. A target's own `method` still holds.
   return copy.http && !isOnBroker ? { ...copy, http: { ...copy.http, method: 'POST' } } : copy;
 }
