@@ -195,7 +195,7 @@ export function report(results) {
   return [
     `## Ratios, on Node ${process.versions.node}\n\n${ratios(results)}\n`,
     `## Targets\n\n${targets(results)}\n`,
-    `## Targets on Kafka\n\n${kafkaTargets(results)}\n`,
+    `## Targets on Kafka, for which Node 24 stands in for an older Node\n\n${kafkaTargets(results)}\n`,
     ...Object.entries(results.cases).map(([title, rows]) => `## ${title}\n\n${table(rows)}\n`),
     `## Launch to first reply\n\n${markdown(['bridge', 'ms'], launches)}\n`,
   ].join('\n');
