@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, delimiter, join } from 'node:path';
 import { root, run, startProcess } from './processes.js';
 import { needPackage, Unavailable } from './system-packages.js';
@@ -31,10 +31,18 @@ export async function compile(files, classpath, edit = (source) => source) {
   const folder = await cacheFor(classpath, ...sources);
   if (!existsSync(join(folder, 'compiled'))) {
     await needPackage('default-jdk-headless', 'javac');
-    const copies = files.map((file) => join(folder, basename(file)));
-    await Promise.all(copies.map((copy, index) => writeFile(copy, sources[index])));
-    await run('javac', ['-encoding', 'UTF-8', '-proc:none', '-nowarn', '-cp', classpath, '-d', folder, ...copies]);
-    await writeFile(join(folder, 'compiled'), '');
+    // Test files may ask at the same time, so each compiles apart, and the first to finish fills the folder.
+    const draft = await mkdtemp(`${folder}-`);
+    try {
+      const copies = files.map((file) => join(draft, basename(file)));
+      await Promise.all(copies.map((copy, index) => writeFile(copy, sources[index])));
+      await run('javac', ['-encoding', 'UTF-8', '-proc:none', '-nowarn', '-cp', classpath, '-d', draft, ...copies]);
+      await writeFile(join(draft, 'compiled'), '');
+      await rename(draft, folder);
+    } catch (error) {
+      await rm(draft, { recursive: true });
+      if (!existsSync(join(folder, 'compiled'))) throw error;
+    }
   }
   return folder + delimiter + classpath;
 }
