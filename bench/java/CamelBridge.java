@@ -1,9 +1,7 @@
-import io.vertx.core.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.jms.pool.PooledConnectionFactory;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.component.jms.*;
-import org.apache.camel.component.platform.http.vertx.*;
 import org.apache.camel.impl.DefaultCamelContext;
 
 /** One scenario in Camel. Arguments: broker URL, port, scenario, queue to consume, backend URL, and its HTTP worker threads, or 0 for no tuning. */
@@ -34,14 +32,7 @@ public final class CamelBridge {
       context.setStreamCaching(false);
     }
     context.addComponent("jms", new JmsComponent(jms));
-    if (args[2].matches("[246]")) {
-      // platform-http-vertx holds a worker thread for each caller that waits.
-      if (isTuned) context.getRegistry().bind("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(workers)));
-      var http = new VertxPlatformHttpServerConfiguration();
-      http.setBindHost("127.0.0.1");
-      http.setBindPort(Integer.parseInt(args[1]));
-      context.addService(new VertxPlatformHttpServer(http));
-    }
+    if (args[2].matches("[246]")) CamelHttp.listen(context, Integer.parseInt(args[1]), workers);
     context.addRoutes(new RouteBuilder() {
       @Override
       public void configure() throws Exception {

@@ -1,7 +1,5 @@
-import io.vertx.core.*;
 import org.apache.camel.builder.RouteBuilder;
 import org.apache.camel.component.kafka.*;
-import org.apache.camel.component.platform.http.vertx.*;
 import org.apache.camel.impl.DefaultCamelContext;
 import org.apache.kafka.common.serialization.*;
 
@@ -24,14 +22,7 @@ public final class CamelKafkaBridge {
     // Otherwise Camel commits past a record that failed. It commits in the background, which costs it least.
     settings.setBreakOnFirstError(true);
     context.addComponent("kafka", kafka);
-    if (args[2].equals("4")) {
-      // platform-http-vertx holds a worker thread for each caller that waits.
-      context.getRegistry().bind("vertx", Vertx.vertx(new VertxOptions().setWorkerPoolSize(64)));
-      var http = new VertxPlatformHttpServerConfiguration();
-      http.setBindHost("127.0.0.1");
-      http.setBindPort(Integer.parseInt(args[1]));
-      context.addService(new VertxPlatformHttpServer(http));
-    }
+    if (args[2].equals("4")) CamelHttp.listen(context, Integer.parseInt(args[1]), 64);
     context.addRoutes(new RouteBuilder() {
       @Override
       public void configure() {

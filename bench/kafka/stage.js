@@ -42,7 +42,9 @@ const CONTESTANTS = {
 /** One node of Kafka, an echo service on the topic ECHO, and the load. */
 export async function setKafkaStage() {
   const folder = join(root, 'bench/kafka');
-  const shared = ['HttpCallers', 'Loads', 'Request', 'Tally'].map((name) => join(root, `bench/java/${name}.java`));
+  const shared = ['CamelHttp', 'HttpCallers', 'Loads', 'Request', 'Tally'].map((name) =>
+    join(root, `bench/java/${name}.java`),
+  );
   const classpath = await compile([...sourcesIn(folder), ...shared], await mavenClasspath(join(folder, 'pom.xml')));
   const kafka = await startKafka({ jvm: [], properties: SHORT_RETENTION });
   const admin = await connectPeer(kafka.address);
