@@ -29,7 +29,10 @@ const XERIAL_HEADER = 16;
 /** Java writes a series of blocks. Other clients write one, which can grow only about twentyfold. */
 function* bySnappy(packed: Buffer): Generator<Buffer> {
   const { snappy } = compressionsAlgorithms;
-  if (!packed.subarray(0, XERIAL_MARK.length).equals(XERIAL_MARK)) return yield snappy.decompressSync(packed);
+  if (!packed.subarray(0, XERIAL_MARK.length).equals(XERIAL_MARK)) {
+    yield snappy.decompressSync(packed);
+    return;
+  }
   for (let at = XERIAL_HEADER; at < packed.length;) {
     const end = at + 4 + packed.readUInt32BE(at);
     yield snappy.decompressSync(packed.subarray(at + 4, end));
