@@ -17,7 +17,7 @@ interface Batch {
 }
 
 /** Half of what a topic takes by default. A larger record goes alone. */
-const BATCH_BYTES = 2 ** 19;
+export const BATCH_BYTES = 2 ** 19;
 /** How long a batch that may be stored is sent again. Whoever gives it up risks a duplicate, so this is long. */
 const DOUBT_TIME = 120_000;
 const SEQUENCES = 2 ** 31;

@@ -7,7 +7,7 @@ import { labelOf, type Address, type Links } from '../links.js';
 import type { KafkaRecord } from '../records/record.js';
 import { produce } from '../records/requests.js';
 import { assertAccepted, faultOf, lostConnection, Refusal } from '../refusals.js';
-import { Lane, type Identity } from './lane.js';
+import { BATCH_BYTES, Lane, type Identity } from './lane.js';
 import { Outgoing } from './outgoing.js';
 import { partitionOf } from './partitioner.js';
 
@@ -20,8 +20,9 @@ interface SendOptions {
 /** One topic's lanes, by their partitions. */
 interface Outlet {
   readonly lanes: Lane[];
-  /** The lane that takes records with no key, until its next batch leaves. */
+  /** The lane that takes records with no key, until its next batch leaves or is full. */
   keyless: Lane | undefined;
+  keylessBytes: number;
   turn: number;
 }
 
@@ -97,6 +98,7 @@ export class Producer {
     const fixed = partition ?? (record.key === null ? undefined : partitionOf(record.key, leaders.length));
     const lane = fixed === undefined ? (outlet.keyless ??= nextInTurn(outlet, leaders)) : (outlet.lanes[fixed] as Lane);
     lane.add(outgoing);
+    if (lane === outlet.keyless && (outlet.keylessBytes += outgoing.size) >= BATCH_BYTES) outlet.keyless = undefined;
     this.#filled.add(lane);
     this.#flushSoon();
   }
@@ -104,7 +106,7 @@ export class Producer {
   #outletOf(topic: string, partitions: number): Outlet {
     let outlet = this.#outlets.get(topic);
     if (!outlet) {
-      outlet = { lanes: [], keyless: undefined, turn: Math.floor(Math.random() * partitions) };
+      outlet = { lanes: [], keyless: undefined, keylessBytes: 0, turn: Math.floor(Math.random() * partitions) };
       this.#outlets.set(topic, outlet);
     }
     while (outlet.lanes.length < partitions) outlet.lanes.push(new Lane(topic, outlet.lanes.length, this.#retire));
@@ -224,6 +226,7 @@ export class Producer {
 
 /** The next lane for records with no key. One whose partition is in trouble is passed over. */
 function nextInTurn(outlet: Outlet, leaders: Leaders): Lane {
+  outlet.keylessBytes = 0;
   for (let left = leaders.length; ; left--) {
     const lane = outlet.lanes[outlet.turn++ % leaders.length] as Lane;
     const isInTrouble = !leaders[lane.partition] || (lane.failures > 0 && !lane.isEmpty);
