@@ -1,6 +1,7 @@
 // Turns definitions into a checked configuration, by the schema and then the rules.
 import { loadStepKinds } from '../mediation/definitions.js';
 import { fitConcurrencyToBatches } from './batch-concurrency.js';
+import { fitConcurrencyToCopies } from './copy-concurrency.js';
 import { resolveQueueNames } from './messaging/queue-names.js';
 import {
   byLocation,
@@ -40,6 +41,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
     const declaredBrokers = Object.keys(valueAt(source.data, ['brokers']) ?? {});
     more.push(...resolveQueueNames(config));
     for (const { oauth2 } of Object.values(config.brokers)) if (oauth2) oauth2.proxy ??= config.outboundProxy;
+    fitConcurrencyToCopies(config, source.data);
     // A WSO2 project has its listeners' own numbers.
     if (config.xpath.root !== 'envelope') fitConcurrencyToBatches(config, source.data);
     const ofRules = await checkRules(config, declaredBrokers, writtenPath);

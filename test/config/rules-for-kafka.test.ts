@@ -69,6 +69,18 @@ it('reads a list of addresses, and accepts a template, and a reply topic that a 
   expect(config.brokers.default.url).toEqual(['kafka+ssl://ann:a,b@one:9093', 'kafka+ssl://ann:a,b@[::1]']);
 });
 
+it('raises the default concurrency of a plain copy alone', async () => {
+  const copy = (from, more) => ({ ...sending({}, more), from: { queue: 'source', ...from } });
+  const proxies = {
+    plain: copy(),
+    written: copy({ concurrency: 64 }),
+    withSteps: copy({}, { request: [{ setHeader: { a: 'b' } }] }),
+    toBackend: fromOrders(),
+  };
+  const { config } = await loadConfig(configWith(KAFKA, proxies));
+  expect(Object.values(config.proxies).map(({ from }) => from.concurrency)).toEqual([500, 64, 64, 64]);
+});
+
 it.skipIf(isNodeNewEnough)('says at start that Kafka needs a newer Node', async () => {
   await expect(bridgeOn(KAFKA, { p: sending() })).rejects.toThrow(
     /Kafka needs Node 22.22 or later, and this is Node 2/,

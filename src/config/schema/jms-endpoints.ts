@@ -97,7 +97,11 @@ const consumer = {
   broker: brokerName,
   selector: name.max(4000).optional().describe('A JMS message selector.'),
   declare: declare('the queue that is consumed'),
-  concurrency: integer(1, 2000).default(64).describe('Messages handled at once. 1 keeps their order. A `batch` step raises the default to what it needs.'),
+  concurrency: integer(1, 2000)
+    .default(64)
+    .describe(
+      'Messages handled at once. 1 keeps their order. A `batch` step raises the default to what it needs, and a plain copy from Kafka to Kafka to 500.',
+    ),
   deadLetter: destinationName.optional().describe('The queue for messages that fail. Defaults to `<name>.DLQ`.'),
   contentType: z
     .union([

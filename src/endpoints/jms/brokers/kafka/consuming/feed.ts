@@ -38,8 +38,8 @@ interface Position {
   failures: number;
 }
 
-/** Larger fetches are no faster, and outlive V8's young generation, so that their garbage doubles the memory. */
-const BYTES_IN_ALL = 2 ** 19;
+/** Smaller fetches cost Kafka more for each record, and larger ones are no faster. */
+const BYTES_IN_ALL = 2 ** 21;
 const LEAST_FOR_EACH = 2 ** 15;
 const ROOM_FOR_HEADERS = 2 ** 20;
 /** A record up to this size is unpacked even if it is over `maxBody`, so that its dead letter is whole. */
