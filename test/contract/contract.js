@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
+import { defaultConsumerGroup } from '../../src/config/messaging/destinations.js';
 import { capabilitiesOf } from '../../src/config/messaging/protocols.js';
 import { canonicalId } from '../../src/config/messaging/message-ids.js';
 import { QueueGauge } from '../../src/telemetry/queue-gauge.js';
@@ -256,13 +257,14 @@ export function contract({ url, name }, { otherUrl = url, isMeasured = false } =
     else expect(huge).toMatchObject({ kind: 'headers-too-large', delivery: 'not-sent' });
   });
 
-  it.skipIf(can.isLog)('counts consumers, or says that it cannot', async () => {
+  it('counts consumers, or says that it cannot', async () => {
     const [connection, queue] = [await connect(), unmeasuredQueue('count')];
     const first = await consume(connection, queue);
     const second = await consume(connection, queue);
-    const counts = [await (await connect()).countConsumers(queue.name)];
+    const options = can.isLog ? { consumerGroup: defaultConsumerGroup(queue.name) } : undefined;
+    const counts = [await (await connect()).countConsumers(queue.name, options)];
     await Promise.all([first.close(), second.close()]);
-    counts.push(await (await connect()).countConsumers(queue.name));
+    counts.push(await (await connect()).countConsumers(queue.name, options));
     expect(counts).toEqual([2, 0]);
   });
 
