@@ -1,10 +1,21 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { newerNodePool } from './test/support/newer-node-pool.js';
 
 /** Kafka's client needs a newer Node than the rest of Replyway does. */
 const KAFKA_TESTS = ['test/kafka/**/*.test.ts', 'test/**/kafka*.test.ts'];
 
 const timeouts = { testTimeout: 90_000, hookTimeout: 180_000 };
+
+const takesMinutes = ({ moduleId }) => /\/test\/(chaos|install)\//.test(moduleId);
+
+/** Vitest starts with the largest files. The slowest ones are small, and would run on alone at the end. */
+class SlowestFirst extends BaseSequencer {
+  async sort(files) {
+    const sorted = await super.sort(files);
+    return sorted.sort((one, other) => takesMinutes(other) - takesMinutes(one));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -14,6 +25,7 @@ export default defineConfig({
     ],
     globalSetup: 'test/support/global-setup.js',
     // Most tests wait on a broker, so more files can run at once than there are cores.
-    maxWorkers: 3,
+    maxWorkers: 4,
+    sequence: { sequencer: SlowestFirst },
   },
 });
