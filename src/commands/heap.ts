@@ -24,7 +24,7 @@ export function tuneHeap(): void {
   // The flag gives `gc` only to contexts that are made later, which include those of worker threads.
   const collectGarbage = runInNewContext('gc') as NodeJS.GCFunction;
   useCollector(collectGarbage);
-  steerHeapGrowth(collectGarbage);
+  steerHeapGrowth(() => collectGarbage());
 }
 
 /**
