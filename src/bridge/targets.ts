@@ -32,7 +32,10 @@ export async function targetHandler(target: TargetOrGroup, context: ProxyContext
   const members: Handler[] = [];
   for (const member of membersOf(target)) {
     const called = countingLayer(member, context)(await endpointHandler(member, context));
-    const handler = compose([withOwnValues(member), watchingCalls(member, context)], context.config.redis ? announcing(member, called) : called);
+    const handler = compose(
+      [withOwnValues(member), watchingCalls(member, context)],
+      context.config.redis ? announcing(member, called) : called,
+    );
     members.push(use === 'look-up' ? withoutNeedlessBody(member, handler) : handler);
   }
   const [only] = members.length === 1 ? members : [];

@@ -71,7 +71,10 @@ function traceLinesOf({ tracing }: Verdict): string[] {
   return [...traces.flatMap(linesOfTrace), ...omitted];
 }
 
-async function* verdictsOf(file: string, { match = '', trace = false, ...options }: TestOptions): AsyncGenerator<Verdict> {
+async function* verdictsOf(
+  file: string,
+  { match = '', trace = false, ...options }: TestOptions,
+): AsyncGenerator<Verdict> {
   let suite;
   try {
     suite = await readSuite(file, options);

@@ -93,7 +93,11 @@ export class Tracing {
         exchange.spans = this.#spansBelow(proxy, contextIn(carrying));
         return next(carrying, exchange);
       };
-      return this.#inSpan(proxy, outlineOfRequest(proxy, source, request), contextIn(request), { request, exchange, send });
+      return this.#inSpan(proxy, outlineOfRequest(proxy, source, request), contextIn(request), {
+        request,
+        exchange,
+        send,
+      });
     };
   }
 
@@ -117,7 +121,12 @@ export class Tracing {
     return (target, call) => this.#inSpan(proxy, outlineOfCall(target, call.request), parent, keepingRemoved(call));
   }
 
-  async #inSpan(proxy: string, outline: Outline, parent: Context, { request, exchange, send }: SpannedCall): Promise<Outcome> {
+  async #inSpan(
+    proxy: string,
+    outline: Outline,
+    parent: Context,
+    { request, exchange, send }: SpannedCall,
+  ): Promise<Outcome> {
     const { name, kind } = outline;
     const isCall = kind === SpanKind.CLIENT || kind === SpanKind.PRODUCER;
     const attributes = { ...outline.attributes, 'replyway.proxy': proxy, 'replyway.request_id': exchange.id };

@@ -41,5 +41,7 @@ function linesOfChange({ of, before, after }: Change): string[] {
   if (before === undefined) return labelled(`${name} =`, now);
   const was = before || '(empty)';
   const isShort = was.length <= SHORT_VALUE && !`${was}${now}`.includes('\n');
-  return isShort ? [`${name} = ${now}  (was ${was})`] : [...labelled(`${name} was`, was), ...labelled(`${name} now`, now)];
+  return isShort
+    ? [`${name} = ${now}  (was ${was})`]
+    : [...labelled(`${name} was`, was), ...labelled(`${name} now`, now)];
 }

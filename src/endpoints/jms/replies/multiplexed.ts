@@ -104,7 +104,11 @@ export class MultiplexedReplies implements ReplyQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.all([(this.#sweeper ?? this.#logSearch)?.close(), this.#selections?.close(), this.#subscription.close()]);
+    await Promise.all([
+      (this.#sweeper ?? this.#logSearch)?.close(),
+      this.#selections?.close(),
+      this.#subscription.close(),
+    ]);
     await this.#relay?.close();
     this.#calls.close();
     this.strays.close();

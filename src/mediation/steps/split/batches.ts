@@ -100,7 +100,10 @@ export class Batches {
     const memory = first.exchange.memory && new Lease(first.exchange.memory.budget);
     const exchange = (batch.exchange = new Exchange(first.exchange.id, timeLeft, { oneWay: true, memory }));
     exchange.secrets = CallSecrets.ofAll(members.map(({ run }) => run.exchange.secrets));
-    followBatch(exchange, members.map(({ run }) => run.exchange));
+    followBatch(
+      exchange,
+      members.map(({ run }) => run.exchange),
+    );
     const run = new Run(first.request, exchange, undefined, first.state);
     const actions = (run.actions = { hasActed: false });
     const fault = await this.rules.dealWith(run, members).then(
