@@ -1,11 +1,12 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
+import { builtSource } from './test/support/built-source.js';
 import { newerNodePool } from './test/support/newer-node-pool.js';
 
 /** Kafka's client needs a newer Node than the rest of Replyway does. */
 const KAFKA_TESTS = ['test/kafka/**/*.test.ts', 'test/**/kafka*.test.ts'];
 
-const timeouts = { testTimeout: 90_000, hookTimeout: 180_000 };
+const shared = { ...builtSource, testTimeout: 90_000, hookTimeout: 180_000 };
 
 const takesMinutes = ({ moduleId }) => /\/test\/(chaos|install)\//.test(moduleId);
 
@@ -20,8 +21,8 @@ class SlowestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: 'core', include: ['test/**/*.test.ts'], exclude: KAFKA_TESTS, ...timeouts } },
-      { test: { name: 'kafka', include: KAFKA_TESTS, pool: newerNodePool, ...timeouts } },
+      { test: { name: 'core', include: ['test/**/*.test.ts'], exclude: KAFKA_TESTS, ...shared } },
+      { test: { name: 'kafka', include: KAFKA_TESTS, pool: newerNodePool, ...shared } },
     ],
     globalSetup: 'test/support/global-setup.js',
     // Most tests wait on a broker, so more files can run at once than there are cores.

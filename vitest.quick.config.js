@@ -1,8 +1,10 @@
 // `npm run test:quick`: the tests that need nothing but Node, less the few files that wait on real time limits.
 import { defineConfig } from 'vitest/config';
+import { builtSource } from './test/support/built-source.js';
 
 export default defineConfig({
   test: {
+    ...builtSource,
     include: ['test/{config,expressions,http,mediation,openapi,properties,security,synapse,targets}/*.test.ts'],
     exclude: [
       // These start many processes or workers, or wait for a limit.

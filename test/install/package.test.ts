@@ -46,12 +46,12 @@ describeOnOwn(ACTIVEMQ, 'installed outside the checkout', (site) => {
     await expectMainJob(modules, [await node24(), command]);
     expect((await run(lts, ['--version'])).stdout).toMatch(`v${LTS}.`);
     await expectMainJob(modules, [lts, command]);
-  }, 300_000);
+  }, 600_000);
 
   it('from a git URL, on this Node and on Node 24', async () => {
     const { modules } = await install(`git+file://${await freshRepository()}`);
     const command = join(modules, '.bin/replyway');
     await expectMainJob(modules, [command]);
     await expectMainJob(modules, [await node24(), command]);
-  }, 300_000);
+  }, 600_000);
 });
