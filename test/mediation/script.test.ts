@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { backend, reversingBarrier, times } from '../support/bridges.js';
+import { root, run } from '../support/processes.js';
 import { problemOf, stepsBeside } from './support.js';
 
 const scripted = (body, after = [], proxy?) =>
@@ -41,6 +42,20 @@ it('changes the body, headers, status and variables, with its own modules and pa
     .expect('By', 'a')
     .expect(201, '{"id":12345678901234567890,"total":13,"user":{"name":"a"}}');
   expect(logs).toContainEqual(expect.objectContaining({ msg: 'priced', level: 40, proxy: 'proxy' }));
+});
+
+it('keeps what it imports through a garbage collection before its first call', async () => {
+  const program = `
+    import { setImmediate } from 'node:timers/promises';
+    import { linkScript } from './dist/mediation/engines/modules.js';
+    const text = "import { basename } from 'node:path'; export default basename('uk/north');";
+    const script = await linkScript({ main: 'file:///a.js', texts: {}, names: {} }, () => text);
+    for (let round = 0; round < 3; round++) await setImmediate().then(() => gc());
+    await script.evaluate();
+    console.log(script.namespace.default);`;
+  const flags = ['--expose-gc', '--experimental-vm-modules', '--experimental-import-meta-resolve'];
+  const { stdout } = await run(process.execPath, [...flags, '--input-type=module', '-e', program], { cwd: root });
+  expect(stdout).toBe('north\n');
 });
 
 it.each([

@@ -9,6 +9,9 @@ import { lineAt, placeIn, type Documents } from '../documents.js';
 /** A script's own modules. Packages, and CommonJS, are loaded by Node. */
 const OWN_MODULE = /^\.\.?\/.*\.(m?js|json)$/;
 
+/** The modules that each script imports. Node does not keep them alive, and crashes if one is collected before it has run. */
+const importsOf = new WeakMap<Module, Module[]>();
+
 function moduleOf(exports: Record<string, unknown>, identifier: string): Module {
   const module = new SyntheticModule(
     Object.keys(exports),
@@ -52,9 +55,7 @@ export async function linkScript(documents: Documents, read: (url: string) => st
   const placeOfImport = (specifier: string, url: string) =>
     placeIn(documents, url, lineAt(read(url), read(url).indexOf(specifier)));
 
-  const main = ownModule(documents.main);
-  await main.link(async (specifier, { identifier: parent }) => {
-    if (OWN_MODULE.test(specifier)) return ownModule(new URL(specifier, parent).href);
+  async function packageModule(specifier: string, parent: string): Promise<Module> {
     try {
       const url = import.meta.resolve(specifier, parent);
       return moduleOf((await import(url)) as Record<string, unknown>, url);
@@ -62,6 +63,16 @@ export async function linkScript(documents: Documents, read: (url: string) => st
       const reason = reasonOf(error).replace(` imported from ${fileURLToPath(parent)}`, '');
       throw new Error(`${placeOfImport(specifier, parent)}: ${reason}`);
     }
+  }
+
+  const main = ownModule(documents.main);
+  const imported: Module[] = [];
+  importsOf.set(main, imported);
+  await main.link(async (specifier, { identifier: parent }) => {
+    const isOwn = OWN_MODULE.test(specifier);
+    const module = isOwn ? ownModule(new URL(specifier, parent).href) : await packageModule(specifier, parent);
+    imported.push(module);
+    return module;
   });
   if (!Object.getOwnPropertyNames(main.namespace).includes('default'))
     throw new Error(`${placeIn(documents, documents.main)} needs "export default (message, context) => …"`);
