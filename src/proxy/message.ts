@@ -119,6 +119,10 @@ export interface ReplyNotes {
   readonly repeatedHeaders?: readonly string[];
   readonly location?: Relocation;
   readonly contentLocation?: Relocation;
+  /** Those of the addresses in `Link` that were the backend's own. */
+  readonly links?: readonly Relocation[];
+  /** The body must cross a queue as it is and not as UTF-8, since ranges and the length in a HEAD count its bytes. */
+  readonly keepsBytes?: boolean;
 }
 
 /** A request or a reply, whatever carried it. Never mutated. */

@@ -112,6 +112,9 @@ function defineTable(proxiesFor, broker) {
       const { headers } = await ask(`${url}/api${answer(201, ['Location', theirs], ['Content-Location', theirs])}`);
       expect.soft([headers.location, headers['content-location']]).toEqual(Array(2).fill(ours.replace('OURS', url)));
       expect.soft(Object.keys(headers).join()).not.toContain('replyway');
+      const links = (address) => [`<${address}>; rel=next; title="</v1/a>"`, `<other>, <${address}>; rel=last`];
+      const linked = await ask(`${url}/api${answer(200, ...links(theirs).map((link) => ['Link', link]))}`);
+      expect.soft(linked.headers.link).toBe(links(ours.replace('OURS', url)).join(', '));
     }
     const headers = { Host: 'shop.example', 'X-Forwarded-Proto': 'https' };
     const behind = await ask(`${url}/api${answer(302, ['Location', 'http://SELF/v1/a'])}`, { headers });

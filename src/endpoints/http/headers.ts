@@ -83,6 +83,11 @@ export function headerIn(raw: readonly string[], name: string): string | undefin
   return undefined;
 }
 
+/** A flat list of headers with each value of one header changed. `name` is in lower case. */
+export function withValuesChanged(raw: readonly string[], name: string, change: (value: string) => string): string[] {
+  return raw.map((part, at) => (at % 2 === 1 && raw[at - 1]?.toLowerCase() === name ? change(part) : part));
+}
+
 /** The Content-Length of a response, unless its status allows no body. */
 export const statedLength = (status: number, raw: readonly string[]): string | undefined =>
   status === 204 || status === 304 ? undefined : headerIn(raw, 'content-length');

@@ -7,7 +7,7 @@ import type { Message, ReplyNotes } from '../../../proxy/message.js';
 import { statusOf } from '../../../formats/soap.js';
 import { encodeValue, writeHeaders } from '../headers.js';
 import { addressed } from './soap-callers.js';
-import { applyNotes } from '../reply-notes.js';
+import { withNotesApplied } from '../reply-notes.js';
 
 /** Headers that belong only to requests. A replier that copies its request's properties would echo them. */
 const NOT_IN_RESPONSES =
@@ -41,13 +41,8 @@ export const isCorsOverride = (name: string, response: ServerResponse): boolean 
 /**
  * Writes a flat list of headers. Where some are set already it appends, or Node would keep only the last of each name.
  */
-export function writeHead(
-  response: ServerResponse,
-  status: number,
-  headers: string[],
-  notes?: ReplyNotes,
-): ServerResponse {
-  if (notes) applyNotes(headers, notes, response.req);
+export function writeHead(response: ServerResponse, status: number, raw: string[], notes?: ReplyNotes): ServerResponse {
+  const headers = notes ? withNotesApplied(raw, notes, response.req) : raw;
   if (response.getHeaderNames().length === 0) return response.writeHead(status, headers);
   for (let at = 0; at < headers.length; at += 2)
     response.appendHeader(headers[at] as string, headers[at + 1] as string);

@@ -29,7 +29,7 @@ export interface ResponseControl {
 /** Takes a backend's response as it comes. */
 export interface ResponseSink {
   start(status: number, rawHeaders: string[], control: ResponseControl): void;
-  /** False stops the reading until the tap is resumed. */
+  /** False stops the reading until `resume` is called. */
   write(chunk: Buffer): boolean;
 }
 

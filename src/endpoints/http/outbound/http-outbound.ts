@@ -1,11 +1,12 @@
 // The handler of an HTTP target, for a proxy that needs requests and replies whole.
 import { decompress } from '../../../formats/compression.js';
+import { asDeclared } from '../../../formats/text.js';
 import { Excerpt } from '../../../proxy/error-replies.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
 import { aMoment, type Lease } from '../../../proxy/memory/budget.js';
-import { headerOf, type Headers, type Message } from '../../../proxy/message.js';
+import { headerOf, type Headers, type Message, type Payload } from '../../../proxy/message.js';
 import { ACCEPTED, answeredWith } from '../../../proxy/outcome.js';
 import { NOTE_NAMES } from '../../../proxy/stored-notes.js';
 import type { ResponseSink, ResponseControl } from './backend-client.js';
@@ -50,6 +51,15 @@ export function httpOutbound(link: HttpLink, maxBody: number): { handler: Handle
 function repeatedIn(reply: Headers, request: Headers): string[] {
   const isRepeated = (name: string) => !/^x-request-id$/i.test(name) && headerOf(request, name) === String(reply[name]);
   return Object.keys(reply).filter(isRepeated);
+}
+
+/** Whether a queue, which carries text as UTF-8 with no byte order mark, would not leave these bytes as they are. */
+function changesAsText(payload: Payload): boolean {
+  try {
+    return !asDeclared(payload).body.equals(payload.body);
+  } catch {
+    return true;
+  }
 }
 
 /** Gathers a response within the memory budget. With no `maxBody`, its body is read and thrown away. */
@@ -115,12 +125,16 @@ class WholeResponse implements ResponseSink {
     let { notes } = relocated;
     const length = request.http?.method === 'HEAD' && encoding === undefined && statedLength(status, rawHeaders);
     if (length) notes = { ...notes, headLength: length };
-    const repeated = request.jms?.received && request.http?.path ? repeatedIn(headers, request.headers) : [];
+    const isForHttpCallerBeyondQueue = Boolean(request.jms?.received && request.http?.path);
+    const repeated = isForHttpCallerBeyondQueue ? repeatedIn(headers, request.headers) : [];
     if (repeated.length > 0) notes = { ...notes, repeatedHeaders: repeated };
     try {
       const plain =
         contentEncoding === undefined ? body : await decompress(body, contentEncoding, maxBody, this.exchange.memory);
       const contentType = headerIn(rawHeaders, 'content-type');
+      const isDownload = isForHttpCallerBeyondQueue && request.http?.method === 'GET';
+      if (isDownload && changesAsText({ body: plain, kind: 'bytes', contentType }))
+        notes = { ...notes, keepsBytes: true };
       return { body: plain, kind: 'bytes', contentType, headers, hopHeaders, status, notes };
     } catch (error) {
       const fault = Fault.from(error);

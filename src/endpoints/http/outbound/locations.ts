@@ -1,7 +1,7 @@
-// Rewrites a backend's `Location` and `Content-Location`, so that they lead callers back through the proxy.
-import { headerOf, type Message, type ReplyNotes } from '../../../proxy/message.js';
-import { decodeValue, headerIn } from '../headers.js';
-import { ADDRESS_HEADERS } from '../reply-notes.js';
+// Rewrites a backend's `Location`, `Content-Location` and `Link`, so that they lead callers back through the proxy.
+import { headerOf, type Message, type Relocation, type ReplyNotes } from '../../../proxy/message.js';
+import { decodeValue, headerIn, withValuesChanged } from '../headers.js';
+import { ADDRESS_HEADERS, withLinksReplaced } from '../reply-notes.js';
 
 /** The origin of a backend, and the path and query that it was asked for. */
 export interface Place {
@@ -23,11 +23,25 @@ export function withOurLocations(raw: string[], request: Message, place: () => P
     const written = headerIn(raw, header);
     const ours = written && ourPathFor(written, request, place());
     if (!ours) continue;
-    rawHeaders = rawHeaders.map((part, at) => (at % 2 === 1 && raw[at - 1]?.toLowerCase() === header ? ours : part));
-    notes = { ...notes, [note]: { path: decodeValue(ours), wasUrl: !PATH.test(written) } };
+    rawHeaders = withValuesChanged(rawHeaders, header, () => ours);
+    notes = { ...notes, [note]: relocationOf(written, ours) };
   }
-  return { rawHeaders, notes };
+  if (headerIn(raw, 'link') === undefined) return { rawHeaders, notes };
+
+  const links: Relocation[] = [];
+  const relocate = (written: string) => {
+    const ours = ourPathFor(written, request, place());
+    if (ours) links.push(relocationOf(written, ours));
+    return ours;
+  };
+  rawHeaders = withValuesChanged(rawHeaders, 'link', (value) => withLinksReplaced(value, relocate));
+  return { rawHeaders, notes: links.length > 0 ? { ...notes, links } : notes };
 }
+
+const relocationOf = (written: string, ours: string): Relocation => ({
+  path: decodeValue(ours),
+  wasUrl: !PATH.test(written),
+});
 
 const PATH = /^\/(?![/\\])/;
 const WHOLE_URL = /^(?:https?:)?\/\/[^/\\?#]*/i;
