@@ -1,6 +1,14 @@
 // Makes values of what paths find, and copies of them that can outlast a parsed tree.
 import { escapeXml } from '../formats/soap.js';
-import { digitsOf, writeJson, type Json } from '../formats/json.js';
+import {
+  digitsOf,
+  isContainer,
+  valueAt,
+  writeJson,
+  type Json,
+  type JsonPath,
+  type ParsedJson,
+} from '../formats/json.js';
 import { joinWithin } from '../formats/limits.js';
 import {
   childElement,
@@ -38,6 +46,38 @@ class JsonFragment implements JsonValue {
     const { exact } = this;
     return typeof exact === 'string' ? (digitsOf(exact) ?? exact) : this.json;
   }
+}
+
+/** An object or an array in a document. Its exact form is made only if it is read. */
+class JsonContainer implements JsonValue {
+  readonly kind = 'json';
+  readonly isTrue = true;
+  #json: string | undefined;
+
+  constructor(
+    readonly parsed: Json,
+    private readonly document: ParsedJson,
+    private readonly path: JsonPath,
+  ) {}
+
+  get exact(): Json {
+    return this.document.exactPart(this.parsed, this.path);
+  }
+
+  get json(): string {
+    return (this.#json ??= writeJson(this.exact));
+  }
+
+  get text(): string {
+    return this.json;
+  }
+}
+
+/** What a document has at a path. Undefined where it has nothing. */
+export function fragmentAt(document: ParsedJson, path: JsonPath): Fragment | undefined {
+  const part = valueAt(document.value, path);
+  if (part === undefined) return undefined;
+  return isContainer(part) ? new JsonContainer(part, document, path) : new JsonFragment(document.exactPart(part, path));
 }
 
 export const jsonFragment = (exact: Json, isText?: boolean): Fragment => new JsonFragment(exact, isText);

@@ -1,12 +1,12 @@
 // Compiles JSONPath.
 import { FunctionExpressionType, JSONPathEnvironment, type JSONPathQuery } from 'json-p3';
 import { jsonQueryOf, keysOf } from '../formats/json-query.js';
-import { JSON_NUMBER, valueAt, writeJsonArray, type Json, type JsonDocument } from '../formats/json.js';
+import { JSON_NUMBER, writeJsonArray, type Json, type JsonDocument, type JsonPath } from '../formats/json.js';
 import { MAX_DEPTH, Output, tooMuchOutput } from '../formats/limits.js';
 import { anyAsJson, asJson } from './readings.js';
 import type { Scene } from './scene.js';
 import type { Expression, XPathSettings } from './expression.js';
-import { jsonFragment } from './fragments.js';
+import { fragmentAt } from './fragments.js';
 
 /** RFC 9535. A path that can match several values gives them as an array. */
 export const compileJsonPath = (source: string, settings: XPathSettings): Expression =>
@@ -43,15 +43,10 @@ function compileQuery(query: JSONPathQuery, { root }: XPathSettings): Expression
 /** The payload as JSON. Undefined where it is empty. */
 type DocumentOf = (scene: Scene) => JsonDocument | undefined;
 
-function findingOne(keys: readonly (string | number)[], documentOf: DocumentOf): Expression {
-  function exactIn(document: JsonDocument | undefined): Json | undefined {
-    const part = document && valueAt(document.value, keys);
-    return part === undefined ? undefined : document?.exactPart(part, keys);
-  }
+function findingOne(keys: JsonPath, documentOf: DocumentOf): Expression {
   return (scene) => {
-    const { parsedPayload } = scene.run;
-    const found = parsedPayload === undefined ? exactIn(documentOf(scene)) : valueAt(parsedPayload, keys);
-    return found === undefined ? undefined : jsonFragment(found);
+    const document = scene.run.parsedPayload ?? documentOf(scene);
+    return document && fragmentAt(document, keys);
   };
 }
 
@@ -59,7 +54,7 @@ function findingAll(query: JSONPathQuery, documentOf: DocumentOf): Expression {
   return (scene) => {
     const document = documentOf(scene);
     if (!document) return undefined;
-    const exactOf = ({ value, location }: { value: unknown; location: readonly (string | number)[] }) =>
+    const exactOf = ({ value, location }: { value: unknown; location: JsonPath }) =>
       document.exactPart(value as Json, location);
     const first = query.match(document.value);
     const all = () => {

@@ -3,7 +3,7 @@ import { Fault, type DeliveryState } from '../proxy/fault.js';
 import type { HttpDetails, Message } from '../proxy/message.js';
 import { statusOf } from '../formats/soap.js';
 import type { Value } from './values.js';
-import type { Json } from '../formats/json.js';
+import type { ParsedJson } from '../formats/json.js';
 import { outOfMemory } from '../formats/limits.js';
 import type { Node } from '../formats/xml/nodes.js';
 import { freeXml, parseXml } from '../formats/xml/parse.js';
@@ -26,8 +26,8 @@ export interface Snapshot {
   /** Of the request as it arrived. */
   readonly http: HttpDetails | undefined;
   readonly message: Message;
-  /** Set where the payload is JSON that is at hand as an exact value, and `message` has yet to be made of it. */
-  readonly parsedPayload?: Json;
+  /** Set where the payload is JSON that is already parsed, and `message` has yet to be made of it. */
+  readonly parsedPayload?: ParsedJson;
   readonly isReply: boolean;
   readonly variables: ReadonlyMap<string, Value>;
   readonly fault: ShownFault | undefined;

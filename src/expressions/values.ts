@@ -15,6 +15,8 @@ export interface JsonValue extends Written {
   readonly json: string;
   /** What `json` is written from, where that is at hand. */
   readonly exact?: Json;
+  /** The same as `JSON.parse` gave it, where `exact` has yet to be made. */
+  readonly parsed?: Json;
   /** A formula takes it as text, though a template still copies its JSON. */
   readonly isText?: boolean;
   /** XPath takes it as this number, whatever its text. */

@@ -111,7 +111,9 @@ export function compileVariable(reference: string): Expression {
   const fields = new WeakMap<Fragment, Value>();
   return (scene) => {
     const { variables } = scene.run;
-    const { name = '', path = [] } = readings.find((one) => variables.has(one.name)) ?? {};
+    const found = readings.length === 1 ? readings[0] : readings.find((one) => variables.has(one.name));
+    if (!found) return undefined;
+    const { name, path } = found;
     const value = variables.get(name);
     if (path.length === 0) return wholeOf(value, scene);
     const isXml = ifKind(value, 'payload')?.format === 'xml' || ifKind(value, 'xml')?.copies !== undefined;

@@ -130,26 +130,25 @@ export function hasLongRunOfDigits(text: string): boolean {
   return false;
 }
 
-const NUMBER_WITH_EXPONENT = /\d[eE][-+\d]\d*\s*(?:[,\]}]|$)/;
+const NUMBER_AFTER_KEY = /\s*:\s*([-\d][-+.\deE]*)/y;
+/** Names that JSON can spell in only one way, unless it escapes a letter of ASCII. */
+const PLAIN_NAME = /^[\w@$.-]+$/;
+const ESCAPED_ASCII = /\\u00[2-7]/;
 
-/** How the text writes the numbers of this value. Undefined unless a search shows that it has only one way. */
-export function onlySpellingOf(value: number, text: string): string | undefined {
-  const shortest = String(value);
-  if (Object.is(value, -0) || shortest.includes('e')) return undefined;
-  if (hasLongRunOfDigits(text) || NUMBER_WITH_EXPONENT.test(text)) return undefined;
-  // Any other spelling now only has more zeros after the point.
-  const isWhole = Number.isInteger(value);
-  if (!text.includes(isWhole ? `${shortest}.0` : `${shortest}0`)) return shortest;
-  let length = 0;
-  for (let start = text.indexOf(shortest); start >= 0; start = text.indexOf(shortest, start + 1)) {
-    let end = start + shortest.length;
-    if (isWhole && text.startsWith('.0', end)) end++;
-    if (!isWhole || end > start + shortest.length) while (text.charCodeAt(end) === ZERO) end++;
-    if (isInDecimal(text.charCodeAt(start - 1)) || isInDecimal(text.charCodeAt(end))) continue;
-    if (length > 0 && length !== end - start) return undefined;
-    length = end - start;
+/** How the text writes a member with this key and value. Undefined unless a search for the key finds only one way. */
+export function onlySpellingOf(key: string, value: number, text: string): string | undefined {
+  if (!PLAIN_NAME.test(key) || (text.includes('\\u') && ESCAPED_ASCII.test(text))) return undefined;
+  // Without its opening quote it is found far sooner, since quotes are everywhere.
+  const sought = `${key}"`;
+  let spelling: string | undefined;
+  for (let at = text.indexOf(sought); at >= 0; at = text.indexOf(sought, at + 1)) {
+    NUMBER_AFTER_KEY.lastIndex = at + sought.length;
+    const digits = text.charCodeAt(at - 1) === QUOTE ? NUMBER_AFTER_KEY.exec(text)?.[1] : undefined;
+    if (digits === undefined || Number(digits) !== value) continue;
+    if (spelling !== undefined && spelling !== digits) return undefined;
+    spelling = digits;
   }
-  return length > shortest.length ? (isWhole ? `${shortest}.` : shortest).padEnd(length, '0') : shortest;
+  return spelling;
 }
 
 /** Text this short cannot make the parser take much memory, however it is nested. */

@@ -4,8 +4,8 @@ import { ByteOutput, bytesToKeep } from './byte-output.js';
 import { digitsOf, isObject, type Json } from './json.js';
 import { isDeclaration, NamespaceScope } from './json-namespaces.js';
 import { orderedObject } from './ordered-object.js';
-import { escapeXml } from './soap.js';
 import { nameFor, TEXT_KEY, WRAPPER } from './xml-names.js';
+import { addEscaped, escapeAttribute } from './xml-text.js';
 
 const AT_SIGN = 0x40;
 const GREATER_THAN = 0x3e;
@@ -61,7 +61,7 @@ class XmlWriter {
     if (value === null) return output.addText('/>');
     if (hasAttributes) this.#attributes(value, scope);
     output.addByte(GREATER_THAN);
-    if (isPrimitive(value)) output.addText(this.#textFor(value));
+    if (isPrimitive(value)) this.#text(value);
     else if (Array.isArray(value)) this.items(value, scope);
     else this.members(value, scope, hasAttributes);
     output.addBytes(tags.end);
@@ -76,7 +76,7 @@ class XmlWriter {
     for (const key in object) {
       const member = object[key] as Json;
       if (skipsAttributes && isAttribute(key, member)) continue;
-      if (key === TEXT_KEY && isPrimitive(member)) this.output.addText(this.#textFor(member));
+      if (key === TEXT_KEY && isPrimitive(member)) this.#text(member);
       else if (key === TEXT_KEY && scope && isContentList(member)) this.#contentList(member, scope);
       else if (Array.isArray(member)) for (const item of member) this.element(key, item, scope);
       else this.element(key, member, scope);
@@ -86,7 +86,7 @@ class XmlWriter {
   #contentList(pieces: readonly Json[], scope: Scope): void {
     for (const piece of pieces) {
       if (isObject(piece)) this.members(piece, scope, false);
-      else this.output.addText(this.#textFor(piece as string));
+      else this.#text(piece as string);
     }
   }
 
@@ -96,14 +96,16 @@ class XmlWriter {
       if (!isAttribute(key, member)) continue;
       const bare = key.slice(1);
       const name = scope && isDeclaration(key, member) ? bare : (scope?.prefixedName(bare) ?? nameFor(bare));
-      // A parser would read these two as spaces.
-      const text = this.#textFor(member).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
-      this.output.addText(` ${name}="${text}"`);
+      this.output.addText(` ${name}="${escapeAttribute(this.#textOf(member))}"`);
     }
   }
 
-  #textFor(value: Primitive): string {
-    if (typeof value === 'string') return digitsOf(value) ?? escapeXml(value);
+  #text(value: Primitive): void {
+    addEscaped(this.#textOf(value), this.output);
+  }
+
+  #textOf(value: Primitive): string {
+    if (typeof value === 'string') return digitsOf(value) ?? value;
     return value === null ? this.#nullText : String(value);
   }
 }

@@ -9,7 +9,7 @@ import { orderedObject } from './ordered-object.js';
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 type Container = Json[] | Record<string, Json>;
 
-const isContainer = (value: Json | undefined): value is Container => typeof value === 'object' && value !== null;
+export const isContainer = (value: Json | undefined): value is Container => typeof value === 'object' && value !== null;
 
 export const isObject = (value: Json | undefined): value is Record<string, Json> =>
   isContainer(value) && !Array.isArray(value);
@@ -24,18 +24,33 @@ const isMarked = (text: string) => text.length > MARK.length && text.startsWith(
 /** A number as `exact` holds it, and as `writeJson` writes it digit for digit. */
 export const exactNumber = (digits: string): string => MARK + digits;
 
+/** The keys that lead from a value to one of its parts. */
+export type JsonPath = readonly (string | number)[];
+
+/** Parsed JSON in two forms. The exact one costs more, so it is made only for a number, an object or an array that is used. */
+export interface ParsedJson {
+  /** The value as `JSON.parse` gives it. */
+  readonly value: Json;
+  /** The same, but each object keeps its order, and a number that JavaScript may respell is an `exactNumber`. */
+  readonly exact: Json;
+  /** A part of `value` as it is in `exact`. */
+  exactPart(part: Json, path: JsonPath): Json;
+}
+
+/** Whether a part of a value may be otherwise in its exact form. */
+export const mayBeInexact = (part: Json): boolean => typeof part === 'number' || isContainer(part);
+
 /** JSON text, which is parsed when it is first read. Reading throws a Fault if it is not JSON, or is nested too deeply. */
-export class JsonDocument {
+export class JsonDocument implements ParsedJson {
   #value: Json | undefined;
   #exact: Json | undefined;
   #knownScan: JsonScan | undefined;
   /** How many members the objects of `value` have. */
   #parsedMembers = 0;
-  #hasSearchedForNumber = false;
+  #searchesLeft = 3;
 
   constructor(readonly text: string) {}
 
-  /** The value as `JSON.parse` gives it. */
   get value(): Json {
     if (this.#value !== undefined) return this.#value;
     if (isFullOfBrackets(this.text)) void this.#scan;
@@ -44,18 +59,16 @@ export class JsonDocument {
     return (this.#value = value);
   }
 
-  /** The same, but each object keeps its order, and a number that JavaScript may respell is an `exactNumber`. */
   get exact(): Json {
     return (this.#exact ??= this.#hasDigitKeys ? parseInOrder(this.#markedText()) : this.withNumbersAs(exactNumber));
   }
 
-  /** A part of `value` as it is in `exact`. `path` has the keys that lead to it. */
-  exactPart(part: Json, path: readonly (string | number)[]): Json {
-    if (typeof part !== 'number' && !isContainer(part)) return part;
-    // For one number a search is quicker than making `exact`. For many it is not.
-    if (typeof part === 'number' && this.#exact === undefined && !this.#hasSearchedForNumber) {
-      this.#hasSearchedForNumber = true;
-      const digits = onlySpellingOf(part, this.text);
+  exactPart(part: Json, path: JsonPath): Json {
+    if (!mayBeInexact(part)) return part;
+    const key = path.at(-1);
+    // For a few numbers a search is quicker than making `exact`. For many it is not.
+    if (typeof part === 'number' && typeof key === 'string' && this.#exact === undefined && this.#searchesLeft-- > 0) {
+      const digits = onlySpellingOf(key, part, this.text);
       if (digits !== undefined) return digits === String(part) ? part : exactNumber(digits);
     }
     return this.exact === this.value ? part : (valueAt(this.exact, path) as Json);
@@ -219,7 +232,7 @@ export const memberOf = (parent: Json | undefined, key: string | number): Json |
   isContainer(parent) && Object.hasOwn(parent, key) ? (parent as Record<string | number, Json>)[key] : undefined;
 
 /** The value at a path of keys. A number counts in an array, from its end if it is negative, and a name takes an object's member. */
-export function valueAt(root: Json, keys: readonly (string | number)[]): Json | undefined {
+export function valueAt(root: Json, keys: JsonPath): Json | undefined {
   let value: Json | undefined = root;
   for (const key of keys) {
     if (Array.isArray(value)) value = typeof key === 'number' ? value.at(key) : undefined;

@@ -3,6 +3,7 @@ import { headerOf, type Message } from '../proxy/message.js';
 import { isRelated, rootOf } from './mime-parts.js';
 import { headOf, mayMention, namespaceOfTag, startTags, type StartTag } from './start-tags.js';
 import { mediaTypeOf } from './text.js';
+import { escapeXml } from './xml-text.js';
 
 export type SoapVersion = '1.1' | '1.2';
 
@@ -158,21 +159,4 @@ export function faultElement(
   return element(`${prefix}:Fault`, parts.join(''));
 }
 
-/** Characters that XML cannot hold become U+FFFD. */
-export const xmlCharacters = (text: string): string =>
-  text.replace(/[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu, '\ufffd');
-
-/** Text made safe for XML content and attributes. */
-export function escapeXml(text: string): string {
-  if (!/[^\t\n !#-%(-;=?-\ud7ff]/.test(text)) return text;
-  return xmlCharacters(text).replace(/[<>&"'\r]/g, (character) => XML_ESCAPES[character] ?? character);
-}
-
-const XML_ESCAPES: Record<string, string> = {
-  '<': '&lt;',
-  '>': '&gt;',
-  '&': '&amp;',
-  '"': '&quot;',
-  "'": '&apos;',
-  '\r': '&#13;',
-};
+export { escapeXml };

@@ -46,11 +46,20 @@ describe('JSON', () => {
   it('gives each number in its own spelling, beside others of the same value', async () => {
     const plain = fc.constantFrom(...'0 0.0 0.00 7 7.0 -7.0 17.0 7.05 70 12.5 12.50 12.500 112.50 12.505'.split(' '));
     const numbers = fc.array(fc.oneof({ arbitrary: plain, weight: 5 }, number), { minLength: 1, maxLength: 4 });
-    const keepsSpelling = async (spellings) => {
-      const document = new JsonDocument(`[${spellings}]`);
-      expect(document.value.map((value, at) => writeJson(document.exactPart(value, [at])))).toEqual(spellings);
+    const starts = [
+      '"id":',
+      '"id" : ',
+      '"\\u0069d":',
+      '"paid":7.00,"id":',
+      '"a":"\\"id\\":7.00","id":',
+      '"id":7.000,"id":',
+    ];
+    const keyLists = fc.array(fc.constantFrom(...starts), { minLength: 4, maxLength: 4 });
+    const keepsSpelling = async ([spellings, keys]) => {
+      const document = new JsonDocument(`[${spellings.map((digits, at) => `{${keys[at]}${digits}}`)}]`);
+      expect(document.value.map(({ id }, at) => writeJson(document.exactPart(id, [at, 'id'])))).toEqual(spellings);
     };
-    await holds(numbers, keepsSpelling, 2000);
+    await holds(fc.tuple(numbers, keyLists), keepsSpelling, 2000);
   });
 
   it('keeps its order through an edit', async () => {
@@ -70,6 +79,16 @@ describe('JSON', () => {
     for (const padding of ['', ' '.repeat(20_000)]) {
       await post('json', `{"rows":[${row}]}${padding}`).expect(200, `[{"row":${row},"first":${row}}]`);
     }
+  });
+
+  it('keeps the digits of an item that a path or a formula reads', async () => {
+    const template = '["{{ $.sku }}",{{ $.price }},{{ = $.price }},{{ $.parts }}]';
+    const { post } = await converting({ forEach: '$.rows', steps: [{ payload: template }] });
+    const rows = '{"sku":"a","price":12.5,"parts":[1]},{"sku":"b","price":12.50,"parts":[12345678901234567891]}';
+    await post('json', `{"rows":[${rows}]}`).expect(
+      200,
+      '[["a",12.5,12.5,[1]],["b",12.50,12.50,[12345678901234567891]]]',
+    );
   });
 
   it.each(['xml', 'csv', 'form'])('is refused for %s if it repeats a key', async (form) => {

@@ -1,11 +1,11 @@
 // Values in XML and HTML.
-import { escapeXml } from '../../formats/soap.js';
+import { escapeAttribute, escapeXml } from '../../formats/xml-text.js';
 import { stringOf, xmlTextIn, type Value } from '../values.js';
 import type { Escaping } from './escaping.js';
 
 const asText = (value: Value) => escapeXml(stringOf(value));
 const asContent = (value: Value) => xmlTextIn(value) || asText(value);
-const inAttribute = (value: Value) => asText(value).replaceAll('\n', '&#10;').replaceAll('\t', '&#9;');
+const inAttribute = (value: Value) => escapeAttribute(stringOf(value));
 const inCdata = (value: Value) => `]]>${asText(value)}<![CDATA[`;
 
 const CLOSED_MARKUP = /<!\[CDATA\[.*?\]\]>|<!--.*?-->|<(?!![-[])(?:"[^"]*"|'[^']*'|[^"'>])*>/gs;

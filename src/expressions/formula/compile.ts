@@ -115,7 +115,7 @@ class FormulaCompiler {
       case 'payload':
         return (scene) => {
           const { parsedPayload } = scene.run;
-          return parsedPayload === undefined ? payloadAsJson(scene) : termOfJson(parsedPayload);
+          return parsedPayload === undefined ? payloadAsJson(scene) : termOfJson(parsedPayload.exact);
         };
       case 'item':
         return (_, item) => item;

@@ -81,8 +81,8 @@ export function follow(start: Formula, steps: readonly Selector[], noMatches: Js
 export function followNames(names: readonly string[], whole: Formula): Formula {
   return (scene, item) => {
     const { run } = scene;
-    if (run.parsedPayload !== undefined || run.message.body.length === 0) return whole(scene, item);
-    const document = scene.read(anyAsJson);
+    if (!run.parsedPayload && run.message.body.length === 0) return whole(scene, item);
+    const document = run.parsedPayload ?? scene.read(anyAsJson);
     const found = valueAt(document.value, names);
     return found === undefined ? whole(scene, item) : termOfJson(document.exactPart(found, names));
   };

@@ -1,9 +1,10 @@
 // Changes a tree at some of its nodes. New content is put in as text, where a comment has marked its place, because the
 // library cannot copy nodes from one document to another.
 import { randomBytes } from 'node:crypto';
-import { escapeXml, SOAP_NAMESPACES, xmlCharacters } from '../soap.js';
+import { SOAP_NAMESPACES } from '../soap.js';
 import type { Action } from '../edits.js';
 import { outOfMemory, tooMuchOutput, unfit } from '../limits.js';
+import { escapeXml, xmlCharacters } from '../xml-text.js';
 import { libxml2, withString } from './libxml2.js';
 import {
   childElement,

@@ -2,7 +2,7 @@
 import { Fault } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
 import { escapeXml } from '../../../formats/soap.js';
-import { nodesOf } from '../../../expressions/fragments.js';
+import { jsonFragment, nodesOf } from '../../../expressions/fragments.js';
 import { ifKind, jsonTextIn, payloadValue, type Value } from '../../../expressions/values.js';
 import { opened } from '../../../expressions/variables.js';
 import { jsonAsXml } from '../../../formats/json-to-xml.js';
@@ -38,30 +38,43 @@ export const contentTypeOf = ({ format, areElements }: Items, index: number): st
 
 export const sizeOfResults = ({ texts }: Results): number => texts.reduce((sum, { length }) => sum + length, 0);
 
+export interface JsonParts {
+  readonly format: 'json';
+  /** These may have lost the spelling of their numbers and the order of their keys, which `exactParts` has. */
+  readonly parts: readonly Json[];
+  exactParts(): readonly Json[];
+}
+
 /** What an expression gives as items, still in their document. */
-export type Parts =
-  | { readonly format: 'json'; readonly parts: readonly Json[] }
-  | { readonly format: 'xml'; readonly parts: readonly Node[] };
+export type Parts = JsonParts | { readonly format: 'xml'; readonly parts: readonly Node[] };
 
 /** A JSON value that is no array is one item, as XML gives an element that is not repeated. Nothing is none. */
 export function partsOf(value: Value, isJsonPath: boolean, scene: Scene): Parts {
-  if (value === undefined) return { format: isJsonPath ? 'json' : 'xml', parts: [] };
+  if (value === undefined) return isJsonPath ? jsonPartsOf(jsonFragment([])) : { format: 'xml', parts: [] };
   const nodes = typeof value === 'object' ? nodesOf(value, scene) : undefined;
-  if (nodes) return { format: 'xml', parts: nodes };
-  const exact = exactOf(value);
-  if (exact === undefined) throw malformed('forEach needs JSON or XML nodes, and got text');
-  return { format: 'json', parts: Array.isArray(exact) ? exact : exact === null ? [] : [exact] };
+  return nodes ? { format: 'xml', parts: nodes } : jsonPartsOf(value);
 }
 
-function exactOf(value: Value): Json | undefined {
+const listOf = (json: Json) => (Array.isArray(json) ? json : json === null ? [] : [json]);
+
+function jsonPartsOf(value: Value): JsonParts {
+  let exact: readonly Json[] | undefined;
+  const exactParts = () => (exact ??= listOf(exactOf(value)));
+  const parsed = ifKind(value, 'json')?.parsed;
+  return { format: 'json', parts: parsed === undefined ? exactParts() : listOf(parsed), exactParts };
+}
+
+function exactOf(value: Value): Json {
   const atHand = ifKind(value, 'json')?.exact;
   if (atHand !== undefined) return atHand;
   const json = jsonTextIn(value);
-  return json === undefined ? undefined : jsonDocumentOf(json).exact;
+  if (json === undefined) throw malformed('forEach needs JSON or XML nodes, and got text');
+  return jsonDocumentOf(json).exact;
 }
 
-export function itemsOf({ format, parts }: Parts, scene: Scene): Items {
-  if (format === 'json') return { format, texts: textsOf(scene, parts, writeJson) };
+export function itemsOf(found: Parts, scene: Scene): Items {
+  if (found.format === 'json') return { format: 'json', texts: textsOf(scene, found.exactParts(), writeJson) };
+  const { format, parts } = found;
   const texts = textsOf(scene, parts, (node) => (isElement(node) ? writeXml(node) : textIn(node)));
   return { format, texts, areElements: parts.map(isElement) };
 }

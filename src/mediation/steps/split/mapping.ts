@@ -6,14 +6,14 @@ import { compilePayloadTemplate, givesValidJson } from '../../../expressions/pay
 import { Scene, type Snapshot, type Work } from '../../../expressions/scene.js';
 import type { Value } from '../../../expressions/values.js';
 import { costOfPower, highest, powerOf, type Cost } from '../../../formats/cost.js';
-import { writeJson, type Json } from '../../../formats/json.js';
+import { mayBeInexact, valueAt, writeJson, type Json, type JsonPath, type ParsedJson } from '../../../formats/json.js';
 import { onPayload } from '../../payload-work.js';
 import { withPayload, initialState } from '../../runtime/message-state.js';
 import { textPayload } from '../../runtime/payloads.js';
 import type { Steps } from '../../step-kind.js';
 import { demandOf } from '../../workers/demand.js';
 import { payload, templateOf } from '../message/payload.js';
-import { combined, contentTypeOf, itemsOf, partsOf, textsOf } from './items.js';
+import { combined, contentTypeOf, itemsOf, partsOf, textsOf, type JsonParts } from './items.js';
 
 const JSON_TYPE = 'application/json';
 
@@ -34,6 +34,23 @@ export function soleJsonTemplateOf([first, ...others]: Steps): string | undefine
   return contentType === JSON_TYPE && givesValidJson(template) ? template : undefined;
 }
 
+/** One item of a list. Only a template that reads more than its texts needs the list's exact form. */
+class JsonItem implements ParsedJson {
+  constructor(
+    readonly value: Json,
+    private readonly list: JsonParts,
+    private readonly index: number,
+  ) {}
+
+  get exact(): Json {
+    return this.list.exactParts()[this.index] as Json;
+  }
+
+  exactPart(part: Json, path: JsonPath): Json {
+    return mayBeInexact(part) ? (valueAt(this.exact, path) as Json) : part;
+  }
+}
+
 /** Shows the template one item after another, as a branch would. */
 class ItemSnapshot implements Snapshot {
   readonly requestId;
@@ -43,7 +60,7 @@ class ItemSnapshot implements Snapshot {
   readonly maxBody;
   readonly followsWso2;
   readonly variables: Map<string, Value>;
-  parsedPayload: Json | undefined;
+  parsedPayload: ParsedJson | undefined;
   #message: Message | undefined;
 
   constructor(private readonly whole: Snapshot) {
@@ -57,10 +74,12 @@ class ItemSnapshot implements Snapshot {
   }
 
   get message(): Message {
-    return (this.#message ??= this.#messageWith(textPayload(writeJson(this.parsedPayload as Json), JSON_TYPE)));
+    return (this.#message ??= this.#messageWith(
+      textPayload(writeJson((this.parsedPayload as ParsedJson).exact), JSON_TYPE),
+    ));
   }
 
-  showJson(item: Json): void {
+  showJson(item: ParsedJson): void {
     this.parsedPayload = item;
     this.#message = undefined;
   }
@@ -96,7 +115,7 @@ export async function compileMapping(
     };
     if (found.format === 'json') {
       const texts = textsOf(scene, found.parts, (part, index) => {
-        item.showJson(part);
+        item.showJson(new JsonItem(part, found, index));
         return resultAt(index);
       });
       return textPayload(`[${texts.join()}]`, JSON_TYPE);
