@@ -31,7 +31,7 @@ export interface Services {
   readonly tokens: UsagePool<Tokens>;
   readonly remembered: Remembered;
   readonly schedulers: UsagePool<Scheduler>;
-  /** The connections on which instances agree who takes a scheduled run, and count for rate limits. */
+  /** The connections on which instances agree about scheduled runs, rate limits and refresh tokens. */
   readonly redisLinks: UsagePool<RedisLink>;
   /** The bridge's own, and in a proxy's context that proxy's. */
   readonly budget: Budget;

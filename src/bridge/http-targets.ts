@@ -42,10 +42,8 @@ async function withSignature(target: HttpTarget, openClient: HttpLink['openClien
   return (origin) => new SigningClient(openClient(origin), sign, target);
 }
 
-/** Targets with the same client share its token, and keep it through a reload. */
 async function tokensFor(settings: OAuth2, target: HttpTarget, context: ProxyContext) {
   const { tokensOfTarget } = await import('./tokens.js');
   const openClient = await clientOpenerFor(target, settings.tls, context);
-  const key = JSON.stringify([settings, outboundProxyOf(target, context)]);
-  return context.tokens.take(key, context.holdings, () => tokensOfTarget(settings, openClient, context.log));
+  return tokensOfTarget(settings, outboundProxyOf(target, context), openClient, context);
 }

@@ -1,4 +1,4 @@
-// The connection to Redis on which instances agree about scheduled runs and rate limits.
+// The connection to Redis on which instances agree about scheduled runs, rate limits and refresh tokens.
 import { RedisLink } from '../async/redis-link.js';
 import { emptyKey } from '../async/redis-scripts.js';
 import type { RedisSettings } from '../config/schema/operations.js';
