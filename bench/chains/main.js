@@ -61,6 +61,16 @@ async function load(pool, path, { body, contentType }, seconds) {
   return calls;
 }
 
+/** Node goes on compiling for many seconds, so this measures until a round costs no less than the one before it. */
+async function onceSteady(measure) {
+  let earlier = await measure();
+  for (;;) {
+    const latest = await measure();
+    if (latest >= earlier) return (earlier + latest) / 2;
+    earlier = latest;
+  }
+}
+
 async function cpuOfCalls({ file, path, format = 'json' }) {
   const bridge = await spawnBridge(fileURLToPath(new URL(file, import.meta.url)), {
     args: ['--port', '0', '--admin-port', '0'],
@@ -72,10 +82,12 @@ async function cpuOfCalls({ file, path, format = 'json' }) {
   try {
     for (const bytes of SIZES) {
       const order = orderOf(format, 'plain', bytes);
-      await load(pool, path, order, values.seconds * 2);
-      const before = cpuMicroseconds(bridge.child.pid);
-      const calls = await load(pool, path, order, Number(values.seconds));
-      figures.push((cpuMicroseconds(bridge.child.pid) - before) / calls);
+      const measure = async () => {
+        const before = cpuMicroseconds(bridge.child.pid);
+        const calls = await load(pool, path, order, Number(values.seconds));
+        return (cpuMicroseconds(bridge.child.pid) - before) / calls;
+      };
+      figures.push(await onceSteady(measure));
     }
   } finally {
     await pool.close();
