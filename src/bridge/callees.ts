@@ -2,7 +2,7 @@
 import { summaryOfTarget } from '../config/endpoint-summary.js';
 import type { Target, TargetOrGroup } from '../config/schema/targets.js';
 import { templatesOf } from '../config/target-templates.js';
-import { membersOf, placeholdersOf } from '../config/targets.js';
+import { isOneWay, membersOf, placeholdersOf } from '../config/targets.js';
 import { statusFault } from '../endpoints/http/outbound/backend.js';
 import type { Callee, TargetUse } from '../mediation/runtime/calls.js';
 import { Copies } from '../proxy/copies.js';
@@ -21,6 +21,7 @@ export async function calleeFor(target: TargetOrGroup, context: ProxyContext, us
     name: members.map((member) => nameOf(member, context)).join(' or '),
     placeholders: members.flatMap(placeholdersOf),
     isOnBroker: members.some((member) => !('http' in member)),
+    isOneWay: isOneWay(target),
     passesCorrelationId: members.some((member) => !('http' in member) && member.reply.passCorrelationId),
     templates: members.flatMap(templatesOf).map(([, template]) => template),
     fillTemplates: await templateFiller(members, context),

@@ -90,6 +90,53 @@ it('does not turn a SOAP fault into 201, whatever status it came with, but for S
   await http.post('/services/P').type('text/xml').send(envelope(SOAP11, '<order/>')).expect(201);
 });
 
+it('makes no call that would take the place of an error that no step has looked at', async () => {
+  const { at, sentTo } = await byPath();
+  const first = { call: at(409) };
+  const next = { call: at('200/next') };
+  const proxies = {
+    called: { request: [first, next] },
+    target: { request: [first], to: at('200/next'), response: [created] },
+    sent: { request: [first, { send: at('200/next') }] },
+    response: { to: at(409), response: [next] },
+    afterCopy: { request: [first, { call: at('200/copy', { oneWay: true }) }, next] },
+    reshaped: { request: [first, { payload: '{"id":"{{ $.id }}"}' }, next] },
+    inBranch: { request: [{ parallel: { a: [first, next] } }] },
+    accepted: { request: [first, 'accept', { call: at(200) }] },
+    looked: { request: [first, { if: '$message.status = 409', then: [{ call: at(200) }] }] },
+  };
+  expect(await statusesOf(proxies)).toEqual({
+    ...all(proxies, 409),
+    reshaped: 502,
+    inBranch: 502,
+    accepted: 200,
+    looked: 200,
+  });
+  expect(sentTo('200/next')).toEqual([]);
+  expect(sentTo('200/copy')).toHaveLength(1);
+});
+
+describeOn([ACTIVEMQ], 'a one-way message whose first call is refused', (site) => {
+  it('is parked as it came, and not acknowledged for the success of the next call', async () => {
+    const { at, sentTo } = await byPath();
+    const calls = [{ call: at(409) }, { call: at('200/next', { oneWay: true }) }];
+    const flows = {
+      called: { request: calls },
+      response: { to: at(409), response: [calls[1]] },
+      batched: { request: [{ batch: { as: 'json', first: 1, wait: '1s' }, steps: calls }] },
+    };
+    const queues = Object.keys(flows).map((name) => unique(name));
+    const proxies = Object.values(flows).map((flow, at) => [`p${at}`, { from: { queue: queues[at] }, ...flow }]);
+    await bridgeOn(site, Object.fromEntries(proxies));
+    const peer = await site.peer();
+    for (const queue of queues) {
+      await peer.send(queue, { text: '{"id":7}' });
+      expect((await (await peer.collect(`${queue}.DLQ`)).next()).text).toBe('{"id":7}');
+    }
+    expect(sentTo('200/next')).toEqual([]);
+  });
+});
+
 describeOn([ACTIVEMQ], 'a SOAP fault from a queue, which has no status', (site) => {
   it('is not hidden by a success status, nor by a new body', async () => {
     const queue = unique('soap');

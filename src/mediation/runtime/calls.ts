@@ -20,6 +20,7 @@ import { statusOf } from '../../formats/soap.js';
 import { assertOneValueIn } from '../../expressions/one-value.js';
 import { ifKind, jsonTextIn, stringOf, type Value } from '../../expressions/values.js';
 import { jsonAsText, JsonDocument, type Json } from '../../formats/json.js';
+import { isLastCallSaved, unseenErrorReply } from './message-state.js';
 import type { Run, Step } from './run.js';
 import { namedTimeout } from './waits.js';
 
@@ -39,6 +40,8 @@ export interface Callee {
   readonly placeholders: readonly string[];
   /** It is, or may be, a queue, a topic or an exchange. */
   readonly isOnBroker: boolean;
+  /** It never gives a reply. */
+  readonly isOneWay: boolean;
   /** It is, or may be, sent the correlation id of the message. */
   readonly passesCorrelationId: boolean;
   /** Those among its headers or properties. */
@@ -78,6 +81,24 @@ export function statusFaultOf(reply: Message, callee: Callee, run: Run): Fault |
   if (!fault) return undefined;
   run.noteErrorReply({ ...run.errorReply, reply });
   return fault.with({ errorReply: run.errorReply, step: run.cursor.place });
+}
+
+/**
+ * A call must not send an error page on and take the place of that error, unless a step has looked at it. This gives
+ * true where the error goes back to the caller instead, and throws it as a fault where it cannot.
+ */
+export function stopsAtUnseenError(run: Run, callee: Callee): boolean {
+  const { messageState, faults } = run;
+  const reply = run.guardsErrors ? unseenErrorReply(messageState) : undefined;
+  if (!reply) return false;
+  // A caller that waits still gets the error after a one-way call, and once the saved reply is restored.
+  if (!run.isOneWay && (callee.isOneWay || isLastCallSaved(messageState))) return false;
+  const untouched = run.untouchedErrorReply;
+  if (!untouched || run.isOneWay || run.fault || run.cursor.isInBranch) {
+    throw faults.pendingStatus ?? (statusFaultOf(reply, callee, run) as Fault);
+  }
+  run.passErrorOn(untouched);
+  return true;
 }
 
 /** A reply that is sent on has its own headers, and gets back those that tie it to the request. */
@@ -242,6 +263,7 @@ export async function lookUp(
 export function sendingTo(callee: Callee, timeout: number | undefined, needsReply: boolean): Step {
   return async (run) => {
     const { exchange } = run;
+    if (stopsAtUnseenError(run, callee)) return 'loopback';
     const outcome =
       timeout === undefined && !(needsReply && exchange.oneWay)
         ? await send(run, callee, exchange, { timeout })

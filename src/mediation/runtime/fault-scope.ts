@@ -29,7 +29,7 @@ export class FaultScope<Step> {
   openTry: OpenTry | undefined;
   /** A backend's error status that no step has accepted yet. It fails a one-way message or a branch at its end. */
   pendingStatus: Fault | undefined;
-  /** A step could not read a backend's error reply, which is now going back as it is. */
+  /** A step could not read a backend's error reply, or would have sent it on. It is now going back as it is. */
   isPassingErrorOn = false;
 
   constructor(public handler: FaultHandler<Step> | undefined) {}

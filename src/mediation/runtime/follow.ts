@@ -76,7 +76,6 @@ function handleStepFailure(run: Run, fault: Fault, { place, guardHeaders }: List
   if (!errorReply || run.fault || run.exchange.oneWay) {
     throw new Fault('bad-reply', 'sent', fault.message).with({ step: place });
   }
-  run.message = errorReply;
-  run.faults.isPassingErrorOn = true;
+  run.passErrorOn(errorReply);
   void guardHeaders?.(run);
 }

@@ -104,6 +104,16 @@ export function untouchedErrorReply({ message, lastCall }: MessageState): Messag
   return reply.status === 204 || statusOf(reply) >= 300 ? { ...reply, headers: message.headers } : undefined;
 }
 
+/** The reply to the latest call, if it has an error status that no step has looked at. */
+export function unseenErrorReply({ lastCall, isReplySeen }: MessageState): Message | undefined {
+  return lastCall && !isReplySeen && statusOf(lastCall.reply) >= 400 ? lastCall.reply : undefined;
+}
+
+/** Whether `saveMessage` has put a message of the latest call aside. */
+export function isLastCallSaved({ lastCall, saved }: MessageState): boolean {
+  return [...saved.values()].some((one) => one.lastCall === lastCall);
+}
+
 /** Gives the message back the status of the latest call, if that was an error which steps have hidden without a look. */
 export function withErrorShown(state: MessageState): MessageState {
   const { message, lastCall, isReplySeen } = state;

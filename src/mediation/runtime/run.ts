@@ -201,6 +201,12 @@ export class Run {
     if (reply) this.faults.isPassingErrorOn = false;
   }
 
+  /** Goes back to an error reply as it came. The remaining steps then only remove headers. */
+  passErrorOn(reply: Message): void {
+    this.message = reply;
+    this.faults.isPassingErrorOn = true;
+  }
+
   /** Notes that a step has looked at how the latest call went, or has accepted it. */
   noteReplySeen(): void {
     if (!this.#current.isReplySeen) this.#current = { ...this.#current, isReplySeen: true };

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { isCredential } from '../../../proxy/end-to-end.js';
 import type { Message } from '../../../proxy/message.js';
 import { size } from '../../../proxy/sizes.js';
-import { callApart, lookUp, statusFaultOf, type Callee } from '../../runtime/calls.js';
+import { callApart, lookUp, statusFaultOf, stopsAtUnseenError, type Callee } from '../../runtime/calls.js';
 import type { lookupCache } from './lookup-cache.js';
 import { valueOfPayload } from '../../runtime/payloads.js';
 import { variablesInto } from '../../runtime/results.js';
@@ -63,6 +63,7 @@ export const call = defineStep({
 
 function goingOnWithReply(callee: Callee, timeout: number | undefined, isMain: boolean): Step {
   return async (run) => {
+    if (stopsAtUnseenError(run, callee)) return;
     const [reply] = await callApart(run, callee, { timeout, confirms: isMain && !run.fault });
     const failure = reply && statusFaultOf(reply, callee, run);
     if (failure && run.faults.openTry?.mayAccept === false) throw failure;

@@ -105,6 +105,7 @@ export class Batches {
       members.map(({ run }) => run.exchange),
     );
     const run = new Run(first.request, exchange, undefined, first.state);
+    run.guardsErrors = first.guardsErrors;
     const actions = (run.actions = { hasActed: false });
     const fault = await this.rules.dealWith(run, members).then(
       () => undefined,
