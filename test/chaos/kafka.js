@@ -1,5 +1,5 @@
 // Chaos on Kafka: three nodes, of which a fault kills one that leads, and two bridges that share each topic's partitions.
-import { kafkaUrl, startKafka } from '../support/kafka.js';
+import { kafkaUrl, QUICK_ELECTIONS, startKafka } from '../support/kafka.js';
 import { nodeForKafka } from '../support/newer-node.js';
 import { connectPeer } from '../support/peers.js';
 import { until } from '../support/processes.js';
@@ -8,8 +8,6 @@ import { DEAD_LETTER_QUEUES, QUEUES } from './rig.js';
 
 const PARTITIONS = 3;
 const PATIENCE = 100_000;
-/** The cluster replaces a dead leader after 4 s, and not after 9. */
-const QUICK_ELECTIONS = { 'broker.session.timeout.ms': 4000, 'broker.heartbeat.interval.ms': 500 };
 
 /** A bridge makes its own reply topics. The topics for letters are made here, since the run reads them at its end. */
 function createTopics(peer) {

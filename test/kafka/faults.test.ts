@@ -93,6 +93,30 @@ describeOnOwn(KAFKA, 'faults between the bridge and Kafka', (site, broker) => {
     await until(() => service.requests.length === 1);
   });
 
+  it('goes on with a durable subscription after a moment in which all its sockets fell silent for good', async () => {
+    const [peer, service] = [await site.peer(), await backend()];
+    const topic = await peer.newTopic('silent');
+    const from = { topic, durable: unique('audit') };
+    await bridgeOn({ url: broker.linkedUrl, heartbeat: '1s' }, { out: { from, to: { http: service.url } } });
+    link.freeze();
+    link.up();
+    await peer.send(topic, { text: 'after' });
+    await until(async () => (await peer.group(from.durable, topic)).committed[0] === 1);
+    expect(texts(service.requests)).toEqual(['after']);
+  });
+
+  it('asks again to join its group when no answer comes', async () => {
+    const [peer, service] = [await site.peer(), await backend()];
+    const queue = await peer.newTopic('unanswered');
+    await peer.send(queue, { text: 'waiting' });
+    let joins = 0;
+    // The first request only fetches the member's id.
+    link.onData = (chunk) => (chunk.includes('cooperative-sticky') && ++joins === 2 ? undefined : chunk);
+    await bridgeOn({ url: broker.linkedUrl, heartbeat: '1s' }, { out: { from: { queue }, to: { http: service.url } } });
+    await until(() => service.requests.length === 1);
+    expect(joins).toBeGreaterThan(2);
+  });
+
   it("neither starts nor commits a lost partition's records, and keeps its partitions through a backend's outage", async () => {
     const [peer, released] = [await site.peer(), latch()];
     const [topic, waiting] = [await peer.newTopic('lost'), await peer.newTopic('waiting')];

@@ -74,9 +74,14 @@ export class KafkaPeer extends Peer {
     return place;
   }
 
-  /** Sends records without waiting in between, so that they share batches. `transaction` is 'commit' or 'abort'. */
+  /** Sends records without waiting in between, so that they share batches. `transaction` is 'commit', 'abort' or 'open'. */
   sendAll(to, records, options) {
     return this.#java.ask({ do: 'send', topic: topicOf(to), records: records.map(toJson), ...options });
+  }
+
+  /** Commits the transaction that `sendAll` left open. */
+  commit() {
+    return this.#java.ask({ do: 'commit' });
   }
 
   /** Reads a topic from its start, and creates it if need be. With `group`, it reads as a member of that group. */
@@ -148,6 +153,13 @@ export class KafkaPeer extends Peer {
   /** Deletes a partition's records before an offset, as retention does. */
   trim(topic, partition, offset) {
     return this.#java.ask({ do: 'trim', topic, partition, offset });
+  }
+
+  /** Moves a partition to one node, which then has its only copy. */
+  async move(topic, partition, node) {
+    await this.#java.ask({ do: 'move', topic, partition, node });
+    const hasMoved = async () => (await this.partitions(topic))[partition].inSync.join() === String(node);
+    await until(hasMoved, `partition ${partition} to move`);
   }
 
   /** Denies a user all use of a topic. It needs a secured Kafka. */

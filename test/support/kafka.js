@@ -103,6 +103,9 @@ async function kafkaClasspath() {
   );
 }
 
+/** With these `properties`, a cluster replaces a dead leader after 4 s, and not after 9. */
+export const QUICK_ELECTIONS = { 'broker.session.timeout.ms': 4000, 'broker.heartbeat.interval.ms': 500 };
+
 /** The URL of these loopback ports. */
 export const kafkaUrl = (ports) => `kafka://${ports.map((port) => `127.0.0.1:${port}`).join(',')}`;
 

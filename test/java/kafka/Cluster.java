@@ -27,6 +27,11 @@ final class Cluster {
         var partition = new TopicPartition(topic, command.get("partition").asInt());
         admin.deleteRecords(Map.of(partition, RecordsToDelete.beforeOffset(command.get("offset").asLong()))).all().get();
       }
+      case "move" -> {
+        var partition = new TopicPartition(topic, command.get("partition").asInt());
+        var replicas = new NewPartitionReassignment(List.of(command.get("node").asInt()));
+        admin.alterPartitionReassignments(Map.of(partition, Optional.of(replicas))).all().get();
+      }
       case "forbid" -> forbid(topic, command.get("user").asString());
       case "topics" -> { return admin.listTopics().names().get(); }
       case "partitions" -> { return partitions(topic); }

@@ -75,6 +75,7 @@ public final class KafkaPeer {
   private Object run(int id, JsonNode command) throws Exception {
     return switch (command.get("do").asString()) {
       case "send" -> producers.send(command);
+      case "commit" -> producers.commit();
       case "listen" -> keep(id, new Listener(command, record -> tell(id, Records.describe(record)), error -> fail(id, error)));
       case "echo" -> keep(id, new Listener(command, record -> producers.echo(record, command), error -> fail(id, error)));
       case "springServe" -> keep(id, Spring.serve(command));

@@ -11,8 +11,9 @@ import tools.jackson.databind.JsonNode;
 /** The producers of one test: one for each set of settings. */
 final class Producers implements AutoCloseable {
   private final Map<Map<String, Object>, Producer<byte[], byte[]>> producers = new ConcurrentHashMap<>();
+  private volatile Producer<byte[], byte[]> inTransaction;
 
-  /** Sends the `records`, and gives the partition and offset of each. `transaction` is "commit" or "abort". */
+  /** Sends the `records`, and gives the partition and offset of each. `transaction` is "commit", "abort" or "open". */
   List<Object> send(JsonNode command) throws Exception {
     var settings = KafkaPeer.settingsOf(command);
     boolean isTransaction = command.has("transaction");
@@ -27,9 +28,18 @@ final class Producers implements AutoCloseable {
     for (JsonNode record : command.get("records")) sends.add(producer.send(Records.build(topic, record)));
     var places = new ArrayList<Object>();
     for (var send : sends) places.add(Map.of("partition", send.get().partition(), "offset", send.get().offset()));
-    if (isTransaction && command.get("transaction").asString().equals("commit")) producer.commitTransaction();
-    else if (isTransaction) producer.abortTransaction();
+    switch (command.path("transaction").asString("")) {
+      case "commit" -> producer.commitTransaction();
+      case "abort" -> producer.abortTransaction();
+      case "open" -> inTransaction = producer;
+    }
     return places;
+  }
+
+  /** Commits the transaction that was left open. */
+  boolean commit() {
+    inTransaction.commitTransaction();
+    return true;
   }
 
   /** Sends a request's key and value back, with its correlation id, by Spring's names for the headers. */

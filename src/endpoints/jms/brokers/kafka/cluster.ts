@@ -19,6 +19,8 @@ export const FAILOVER_TIME = 20_000;
 const SHORTEST_HEARTBEAT_TIMEOUT = 2000;
 /** A node that is cut off from the others goes on answering with what it last knew, so none is trusted for long. */
 const CHANGE_INFORMANT = { every: 60_000, afterFailures: 5 };
+/** Nothing else tells of a partition that was added. */
+const REFRESH_WITHOUT_HEARTBEATS = 60_000;
 const GROUP_KEY = 0;
 
 /** Follows the cluster by asking for its metadata at each heartbeat. One node's death is no loss while another answers. */
@@ -164,7 +166,10 @@ export class Cluster {
       metadata: await this.#forMetadata.ask(node, metadataV9.api, topics, false),
     });
     try {
-      const { node, metadata } = await ask(this.#nodeToAsk()).catch((error: unknown) => {
+      const first = this.#nodeToAsk();
+      const { node, metadata } = await ask(first).catch((error: unknown) => {
+        // What silenced this socket has probably silenced the node's others, whose requests would wait far longer.
+        for (const links of this.#others) links.drop(first);
         // The same node is asked again too, since only its socket may have ended.
         const candidates = [this.#informant, ...this.#otherNodes()].map(ask);
         return Promise.any(candidates).catch(() => Promise.reject(new Error(reasonOf(error))));
@@ -204,7 +209,7 @@ export class Cluster {
     const alive = new Set([...brokers, this.#informant].map(labelOf));
     for (const links of this.#others) links.keepOnly(alive);
     clearTimeout(this.#timer);
-    if (this.options.heartbeat > 0) this.#timer = setTimeout(() => this.refreshSoon(), this.options.heartbeat);
+    this.#timer = setTimeout(() => this.refreshSoon(), this.options.heartbeat || REFRESH_WITHOUT_HEARTBEATS);
     for (const listener of this.#listeners) listener();
   }
 }

@@ -59,9 +59,19 @@ export class Links {
     for (const [label, link] of this.#byNode) if (!labels.has(label)) this.#drop(label, link);
   }
 
+  /** Ends the socket to this node. The next request opens a new one. */
+  drop(node: Address): void {
+    const link = this.#byNode.get(labelOf(node));
+    if (link) this.#drop(labelOf(node), link);
+  }
+
+  dropAll(): void {
+    this.keepOnly(new Set());
+  }
+
   close(): void {
     this.#isClosed = true;
-    this.keepOnly(new Set());
+    this.dropAll();
     this.events.onClosed();
   }
 

@@ -10,6 +10,7 @@ import {
   syncGroupV3,
   type TopicPartitions,
 } from '@platformatic/kafka';
+import { waitAtMost } from '../../../../../proxy/durations.js';
 import { Fault } from '../../../../../proxy/fault.js';
 import { REQUEST_TIMEOUT, type Cluster } from '../cluster.js';
 import type { Address, Links } from '../links.js';
@@ -36,8 +37,7 @@ const PROTOCOL_VERSION = 2;
 const HEARTBEAT_EVERY = 500;
 /** The range that Kafka allows by default. */
 const SESSION_TIMEOUT = { least: 6000, most: 1_800_000 };
-/** The group waits as long as its most patient member asks, which for Java is five minutes. */
-const JOIN_TIMEOUT = 330_000;
+const TIME_TO_LEAVE = 3000;
 const NO_GENERATION = -1;
 
 const EXPELLED = ['UNKNOWN_MEMBER_ID', 'ILLEGAL_GENERATION'];
@@ -55,8 +55,8 @@ export class Membership {
   #coordinator: Address | undefined;
   #memberId = '';
   #generation = NO_GENERATION;
-  /** While this member leads the group, how many partitions it shared out. */
-  #sharedOut: number | undefined;
+  /** While this member leads the group, how many partitions of each topic it shared out. */
+  readonly #sharedOut = new Map<string, number>();
   #mustJoin = false;
   #isJoining = false;
   #isBeating = false;
@@ -70,7 +70,8 @@ export class Membership {
   ) {
     const { least, most } = SESSION_TIMEOUT;
     this.#sessionTimeout = Math.min(Math.max(3 * cluster.options.heartbeat, least), most);
-    this.#forJoining = cluster.openLinks(JOIN_TIMEOUT);
+    // A group may rightly keep a join waiting for minutes. So may a dead socket, and asking again does no harm.
+    this.#forJoining = cluster.openLinks(Math.min(this.#sessionTimeout, REQUEST_TIMEOUT));
     this.#heartbeats = setInterval(() => void this.#beat(), HEARTBEAT_EVERY);
     this.join();
   }
@@ -101,7 +102,8 @@ export class Membership {
     this.#forJoining.close();
     if (!this.#coordinator || !this.#memberId) return;
     const members = [{ memberId: this.#memberId, groupInstanceId: null }];
-    await this.cluster.links.ask(this.#coordinator, leaveGroupV3.api, this.group, members).catch(() => undefined);
+    const leaving = this.cluster.links.ask(this.#coordinator, leaveGroupV3.api, this.group, members);
+    await waitAtMost(TIME_TO_LEAVE, leaving).catch(() => undefined);
   }
 
   async #findCoordinator(): Promise<Address> {
@@ -123,6 +125,8 @@ export class Membership {
         }
       }
     }
+    // A firewall may drop an idle socket without a word, so the next join opens a new one.
+    this.#forJoining.dropAll();
     this.#isJoining = false;
   }
 
@@ -151,7 +155,7 @@ export class Membership {
     this.#memberId = joined.memberId || this.#memberId;
     assertAccepted(joined);
     this.#generation = joined.generationId;
-    this.#sharedOut = undefined;
+    this.#sharedOut.clear();
     const shares = joined.leader === this.#memberId ? await this.#shareOut(joined.members) : [];
     const askedAt = performance.now();
     const synced = await this.#forJoining.ask(
@@ -193,7 +197,7 @@ export class Membership {
         })),
       );
       for (const one of readers) one.assignedPartitions.push({ topic, partitions: shares.get(one.memberId) ?? [] });
-      if (topic === this.topic) this.#sharedOut = partitions;
+      this.#sharedOut.set(topic, partitions);
     }
     return applicants.map(({ memberId, assignedPartitions }) => ({
       memberId,
@@ -210,8 +214,11 @@ export class Membership {
       assertAccepted(await this.cluster.links.ask(coordinator, heartbeatV3.api, ...member));
     });
     this.#isBeating = false;
-    const partitions = this.cluster.knownLeadersOf(this.topic)?.length;
-    if (!this.#isJoining && (this.#sharedOut ?? Infinity) < (partitions ?? 0)) this.join();
+    if (!this.#isJoining && this.#hasTopicGrown()) this.join();
+  }
+
+  #hasTopicGrown(): boolean {
+    return [...this.#sharedOut].some(([topic, count]) => count < (this.cluster.knownLeadersOf(topic)?.length ?? 0));
   }
 
   /** Makes a request in the present generation, and acts on what the answer says of the group. */
@@ -227,14 +234,13 @@ export class Membership {
       renewLease();
       return true;
     } catch (error) {
-      // A join that is under way, or has ended since, knows better.
-      const isNews = !this.#isJoining && generation === this.#generation;
       if (isRefusal(error, 'REBALANCE_IN_PROGRESS')) renewLease();
-      else if (!isRefusal(error, ...EXPELLED)) {
-        this.#noteFailure(error);
-        return false;
-      } else if (isNews) this.#noteExpelled(error);
-      if (isNews) this.join();
+      if (!isRefusal(error, 'REBALANCE_IN_PROGRESS', ...EXPELLED)) this.#noteFailure(error);
+      // A join that is under way, or has ended since, knows better.
+      else if (!this.#isJoining && generation === this.#generation) {
+        if (isRefusal(error, ...EXPELLED)) this.#noteExpelled(error);
+        this.join();
+      }
       return false;
     }
   }
