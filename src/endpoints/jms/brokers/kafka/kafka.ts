@@ -20,7 +20,8 @@ import {
 import { Lifetime } from '../../lifetime.js';
 import { adviceOnLogin, adviceOnTls, withAdvice } from './advice.js';
 import { Cluster, FAILOVER_TIME, type Leaders } from './cluster.js';
-import { GroupSubscription, startAtEnd } from './consuming/group-subscription.js';
+import { DurableStarts } from './consuming/durable-starts.js';
+import { GroupSubscription } from './consuming/group-subscription.js';
 import { openTail } from './consuming/tail.js';
 import { conventionOf, type Convention } from './conventions.js';
 import { Inspector } from './inspector.js';
@@ -28,7 +29,7 @@ import { countMembers, lagOf } from './lag.js';
 import { Letters } from './letters/letters.js';
 import { toRecord } from './mapping.js';
 import { Producer } from './producing/producer.js';
-import { lostConnection } from './refusals.js';
+import { isMissingTopic, lostConnection } from './refusals.js';
 import { ensureTopic } from './topics.js';
 
 /** The latest of the requests that the adapter makes. Kafka has had them since 2.4. */
@@ -51,12 +52,14 @@ class KafkaConnection implements Connection {
   readonly #producer: Producer;
   readonly #convention: Convention;
   readonly #letters: Letters;
+  readonly #durableStarts: DurableStarts;
   readonly #subscriptions = new Set<Subscription>();
 
   constructor(private readonly options: ConnectOptions) {
     this.#cluster = new Cluster(options, this.#lifetime.end);
     this.logs = new Inspector(this.#cluster);
     this.#producer = new Producer(this.#cluster);
+    this.#durableStarts = new DurableStarts(this.#cluster);
     this.#convention = conventionOf(options.settings);
     this.#letters = new Letters({ cluster: this.#cluster, producer: this.#producer, convention: this.#convention });
   }
@@ -133,13 +136,24 @@ class KafkaConnection implements Connection {
   async #subscribe(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
     const { source, durable, bookmark } = options;
     if (source.holdsLetters) return this.#letters.read(options, receiver);
-    await this.#lookUp(source);
+    await this.#lookUp(source).catch((error: unknown) => {
+      if (isMissingTopic(error)) this.#startAtFirstRecord(options);
+      throw error;
+    });
     if (options.browse) throw new Fault('refused', 'not-sent', `topic ${source.name} cannot be browsed`);
     const isQueue = source.type === 'queue' && !bookmark;
     const group = isQueue ? (options.consumerGroup ?? defaultConsumerGroup(source.name)) : durable;
     if (group === undefined) return openTail(this.#cluster, this.#convention, options, receiver);
-    if (!isQueue) await startAtEnd(this.#cluster, group, source.name);
-    return new GroupSubscription(this.#cluster, this.#convention, group, options, receiver).opened();
+    const firstOffsets = isQueue ? undefined : await this.#durableStarts.begin(group, source.name);
+    return new GroupSubscription(this.#cluster, this.#convention, group, options, receiver, firstOffsets).opened();
+  }
+
+  /** For a subscriber whose topic is missing. All that the topic holds when it next tries will be new to it. */
+  #startAtFirstRecord({ source, durable, bookmark }: ConsumeOptions): void {
+    if (durable !== undefined) this.#durableStarts.noteBegun(durable, source.name);
+    // An empty bookmark would mean the end. In any other, a partition that is left out is read from its start.
+    bookmark?.clear();
+    bookmark?.set(0, 0);
   }
 
   #cleanUp(): void {

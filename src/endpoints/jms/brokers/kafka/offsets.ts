@@ -19,10 +19,11 @@ export interface Committer {
   readonly memberId: string;
 }
 
-const EDGES = { earliest: -2, end: -1 };
+/** A partition's `end` is before any transaction that is still open. Its `highWatermark` is after all that it holds. */
+const EDGES = { earliest: -2, end: -1, highWatermark: -1 };
 const NOT_A_REPLICA = -1;
-const READ_UNCOMMITTED = 0;
-export const ANY_EPOCH = -1;
+const ISOLATION = { readUncommitted: 0, readCommitted: 1 };
+const ANY_EPOCH = -1;
 
 /**
  * The offsets at one edge of a topic's partitions, by default of all. `edge` may also be a time in epoch milliseconds,
@@ -35,6 +36,7 @@ export function edgeOffsets(
   only?: readonly number[],
 ): Promise<Offsets> {
   const timestamp = BigInt(typeof edge === 'number' ? edge : EDGES[edge]);
+  const isolation = edge === 'highWatermark' ? ISOLATION.readUncommitted : ISOLATION.readCommitted;
   return cluster.persist(`topic ${topic}`, async () => {
     const leaders = await cluster.leadersOf(topic);
     const byLeader = new Map<Address, number[]>();
@@ -47,7 +49,7 @@ export function edgeOffsets(
     const askLeader = async ([leader, led]: [Address, number[]]) => {
       const partitions = led.map((partitionIndex) => ({ partitionIndex, currentLeaderEpoch: ANY_EPOCH, timestamp }));
       const wanted = [{ name: topic, partitions }];
-      const { topics } = await cluster.links.ask(leader, listOffsetsV5.api, NOT_A_REPLICA, READ_UNCOMMITTED, wanted);
+      const { topics } = await cluster.links.ask(leader, listOffsetsV5.api, NOT_A_REPLICA, isolation, wanted);
       for (const answer of topics.flatMap((one) => one.partitions)) {
         assertAccepted(answer);
         if (answer.offset >= 0) offsets.set(answer.partitionIndex, Number(answer.offset));
@@ -59,9 +61,13 @@ export function edgeOffsets(
 }
 
 /**
- * Where to read each partition from, given where its reader had come. A new reader starts at the earliest record. So
- * does one whose offset the partition does not hold, since records were deleted or the topic was made anew.
+ * Where to read a partition from, given where its reader had come. A new reader starts at the earliest record. So does
+ * one whose offset the partition does not hold, since records were deleted or the topic was made anew.
  */
+export const startWithin = (earliest: number, end: number, reached = earliest): number =>
+  reached >= earliest && reached <= end ? reached : earliest;
+
+/** The `startWithin` of each partition. It warns where that is not where the reader had come. */
 export async function startingOffsets(
   cluster: Cluster,
   topic: string,
@@ -70,16 +76,17 @@ export async function startingOffsets(
 ): Promise<Offsets> {
   const [starts, ends] = await Promise.all([
     edgeOffsets(cluster, topic, 'earliest', partitions),
-    edgeOffsets(cluster, topic, 'end', partitions),
+    edgeOffsets(cluster, topic, 'highWatermark', partitions),
   ]);
   for (const [partition, earliest] of starts) {
     const offset = reached(partition) ?? earliest;
-    if (offset < earliest) warnOfDeleted(cluster, topic, partition, offset, earliest);
-    else if (offset <= (ends.get(partition) ?? 0)) starts.set(partition, offset);
-    else
-      cluster.options.log.warn(
-        `partition ${partition} of topic ${topic} ends before offset ${offset}, so it is read from its start`,
-      );
+    const start = startWithin(earliest, ends.get(partition) ?? earliest, offset);
+    starts.set(partition, start);
+    if (offset < start) warnOfDeleted(cluster, topic, partition, offset, start);
+    if (offset > start) {
+      const place = `partition ${partition} of topic ${topic}`;
+      cluster.options.log.warn(`${place} ends before offset ${offset}, so it is read from its start`);
+    }
   }
   return starts;
 }

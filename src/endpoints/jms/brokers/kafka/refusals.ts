@@ -35,6 +35,8 @@ export const lostConnection = (): Fault => new Fault('broker-down', 'not-sent', 
 export const missingTopic = (topic: string): Fault =>
   new Fault('unroutable', 'not-sent', `Kafka has no topic ${topic}`);
 
+export const isMissingTopic = (error: unknown): boolean => error instanceof Fault && error.kind === 'unroutable';
+
 /** The fault for an error with `subject`, such as "topic orders". Only operators see a broken link's address. */
 export function faultOf(error: unknown, subject: string): Fault {
   if (error instanceof Fault) return error;

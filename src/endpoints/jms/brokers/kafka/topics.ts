@@ -2,7 +2,7 @@
 import { createTopicsV5, describeConfigsV2 } from '@platformatic/kafka';
 import { Fault, reasonOf } from '../../../../proxy/fault.js';
 import { REQUEST_TIMEOUT, type Cluster, type Leaders } from './cluster.js';
-import { assertAccepted, isRefusal, isTransient } from './refusals.js';
+import { assertAccepted, isMissingTopic, isRefusal, isTransient } from './refusals.js';
 
 /** What is left out is as the cluster has it by default. */
 export interface TopicSettings {
@@ -13,20 +13,18 @@ export interface TopicSettings {
 const CLUSTER_DEFAULT = -1;
 const TOPIC_RESOURCE = 2;
 
-const isMissing = (error: unknown) => error instanceof Fault && error.kind === 'unroutable';
-
 /** Like `cluster.leadersOf`, but a missing topic is created. */
 export async function ensureTopic(cluster: Cluster, topic: string, settings: TopicSettings = {}): Promise<Leaders> {
   try {
     return await cluster.leadersOf(topic);
   } catch (error) {
-    if (!isMissing(error)) throw error;
+    if (!isMissingTopic(error)) throw error;
   }
   await cluster.persist(`topic ${topic}`, () => create(cluster, topic, settings));
   // The nodes learn of a new topic a moment after it is confirmed.
   return cluster.persist(`topic ${topic}`, () =>
     cluster.leadersOf(topic).catch((error: unknown) => {
-      throw isMissing(error) ? new Error('the new topic is not known yet') : error;
+      throw isMissingTopic(error) ? new Error('the new topic is not known yet') : error;
     }),
   );
 }

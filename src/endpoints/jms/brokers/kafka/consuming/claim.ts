@@ -33,8 +33,11 @@ export class Claim implements PartitionReader {
     return this.#isRecalled;
   };
 
-  startAt(commit: Commit): void {
-    this.#progress = new Progress(commit);
+  /** A start that is not the group's last commit is itself committed, so that the next owner starts there too. */
+  startAt(offset: number, lastCommit: Commit | undefined): void {
+    const isCommitted = lastCommit?.offset === offset;
+    this.#progress = new Progress(isCommitted ? lastCommit : { offset, note: '' });
+    if (!isCommitted) this.#noteProgress();
   }
 
   admits(offset: number): boolean | Promise<void> {

@@ -7,8 +7,7 @@ import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
 import { isRemoval } from '../letters/records.js';
 import { fromRecord } from '../mapping.js';
-import { commitOffsets, committedOffsets, edgeOffsets, startingOffsets, type Commit } from '../offsets.js';
-import { isRefusal } from '../refusals.js';
+import { committedOffsets, startingOffsets, type Offsets } from '../offsets.js';
 import { Claim } from './claim.js';
 import { Feed } from './feed.js';
 import { Membership } from './membership.js';
@@ -17,7 +16,7 @@ import { Membership } from './membership.js';
 const COMMIT_AFTER = 100;
 /** How long a partition that must move waits beyond its attempts, for their replies and dead letters. */
 const TIME_TO_SETTLE = 30_000;
-/** How long the last commit, and then the farewell, may each take. */
+/** How long a partition's last commit may take. */
 const LAST_COMMIT_TIME = 3000;
 /** A group may wait out a dead member's session before it shares out anything. The subscription stands meanwhile. */
 const FIRST_JOIN_TIME = 5000;
@@ -41,6 +40,8 @@ export class GroupSubscription implements Subscription {
     private readonly group: string,
     private readonly options: ConsumeOptions,
     private readonly receiver: Receiver,
+    /** Where to start a partition for which the group has no commit, if not at its earliest record. */
+    private readonly firstOffsets?: Offsets,
   ) {
     this.#topic = options.source.name;
     const onFailed = (fault: Fault) => this.#fail(fault);
@@ -72,7 +73,7 @@ export class GroupSubscription implements Subscription {
     for (const claim of this.#claims.values()) void claim.recall();
     await this.#commitForLastTime();
     this.#dropAll();
-    await waitAtMost(LAST_COMMIT_TIME, this.#membership.leave());
+    await this.#membership.leave();
   }
 
   #fail(fault: Fault): void {
@@ -130,13 +131,12 @@ export class GroupSubscription implements Subscription {
 
   async #startReading(claims: ReadonlyMap<number, Claim>): Promise<void> {
     const commits = await committedOffsets(this.cluster, this.group, this.#topic);
-    const reached = (partition: number) => commits.get(partition)?.offset;
+    const reached = (partition: number) => commits.get(partition)?.offset ?? this.firstOffsets?.get(partition);
     const starts = await startingOffsets(this.cluster, this.#topic, [...claims.keys()], reached);
     for (const [partition, claim] of claims) {
       if (claim.isRecalled()) continue;
       const offset = starts.get(partition) ?? 0;
-      const commit = commits.get(partition);
-      claim.startAt(commit?.offset === offset ? commit : { offset, note: '' });
+      claim.startAt(offset, commits.get(partition));
       this.#feed.add(partition, offset, claim);
     }
   }
@@ -205,21 +205,4 @@ export class GroupSubscription implements Subscription {
     this.#lastCommit = committing;
     return committing;
   }
-}
-
-/** Has a group that is new to a topic begin at its end, as a new durable subscription does. */
-export async function startAtEnd(cluster: Cluster, group: string, topic: string): Promise<void> {
-  if ((await committedOffsets(cluster, group, topic)).size > 0) return;
-  const commits = new Map<number, Commit>();
-  for (const [partition, offset] of await edgeOffsets(cluster, topic, 'end'))
-    commits.set(partition, { offset, note: '' });
-  await cluster.persist(`group ${group}`, async () => {
-    const outsider = { group, generation: -1, memberId: '' };
-    await commitOffsets(cluster, await cluster.coordinatorOf(group), outsider, topic, commits).catch(
-      (error: unknown) => {
-        // Kafka takes an outsider's commit only for an empty group. Another instance has come first.
-        if (!isRefusal(error, 'UNKNOWN_MEMBER_ID', 'REBALANCE_IN_PROGRESS')) throw error;
-      },
-    );
-  });
 }
