@@ -1,8 +1,10 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { replayDeadLetters } from '../../src/dead-letters/replay.js';
 import { describeInChromium } from '../operations/browser.js';
 import { replyway } from '../support/bridge-process.js';
 import { backend, bridgeFor, bridgeOn, configWith, folderWith, times } from '../support/bridges.js';
+import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
 import { describeOn, KAFKA } from '../support/sites.js';
 
@@ -113,6 +115,17 @@ describeOn([KAFKA], 'dead letters', (site) => {
     expect(bodies(listing)).toEqual(['no key', 'keyed']);
     expect(await post('discard', { ids: listing.keys })).toEqual({ discarded: 2, problems: [] });
     expect((await list()).total).toBe(0);
+  });
+
+  it('are sent once by two replays at the same moment', async () => {
+    const records = times(20, (index) => ({ key: 'k', text: `order ${index}` }));
+    const letterTopic = { partitions: 2, configs: { 'cleanup.policy': 'compact' } };
+    const { peer, topic, deadLetters } = await parked(site, records, { letterTopic });
+    const connections = [await connectTo(site.url), await connectTo(site.url)];
+    const reports = await Promise.all(connections.map((one) => replayDeadLetters(one, deadLetters, {})));
+    expect(reports.map(({ replayed }) => replayed).sort()).toEqual([0, 20]);
+    expect(reports.flatMap(({ problems }) => problems)).toEqual([]);
+    expect(await peer.partitions(topic)).toMatchObject([{ end: 40 }]);
   });
 
   it('hold a record that fills its own topic, and only the place of one that theirs cannot take', async () => {

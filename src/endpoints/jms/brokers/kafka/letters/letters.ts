@@ -1,9 +1,10 @@
 // Keeps dead letters on Kafka, where reading removes nothing. A letter is removed by a tombstone with its key.
 import { randomUUID } from 'node:crypto';
-import { Fault } from '../../../../../proxy/fault.js';
 import type { BrokerMessage, ConsumeOptions, Receiver, Sending, Subscription } from '../../../connection.js';
 import { toRecord } from '../mapping.js';
+import { isMissingTopic } from '../refusals.js';
 import { Catalogue, type Shelf } from './catalogue.js';
+import { TopicLock } from './lock.js';
 import { LetterReader, type LetterTools } from './reader.js';
 import { letterRecordOf } from './records.js';
 import { assertKeepsLetters, ensureLetterTopic } from './topic.js';
@@ -43,7 +44,18 @@ export class Letters {
   }
 
   async read(options: ConsumeOptions, receiver: Receiver): Promise<Subscription> {
-    return new LetterReader(this.tools, await this.#shelvesOf(options.source.name), options, receiver);
+    const topic = options.source.name;
+    const shelves = await this.#shelvesOf(topic);
+    if (options.browse || shelves.size === 0) return new LetterReader(this.tools, shelves, options, receiver);
+    const lock = new TopicLock(this.tools.cluster, topic);
+    try {
+      await lock.acquired();
+      // Whoever had the lock before may have removed letters.
+      return new LetterReader(this.tools, await this.#shelvesOf(topic), options, receiver, lock);
+    } catch (error) {
+      await lock.release();
+      throw error;
+    }
   }
 
   /** A missing topic has no letters, and looking does not create it. */
@@ -52,7 +64,7 @@ export class Letters {
     try {
       await cluster.leadersOf(topic);
     } catch (error) {
-      if (Fault.from(error).kind === 'unroutable') return new Map();
+      if (isMissingTopic(error)) return new Map();
       throw error;
     }
     await this.#checked(topic);

@@ -7,6 +7,7 @@ import { fromRecord } from '../mapping.js';
 import type { Producer } from '../producing/producer.js';
 import type { StoredRecord } from '../records/record.js';
 import { letterIdOf, type Shelf } from './catalogue.js';
+import type { TopicLock } from './lock.js';
 import { removalOf } from './records.js';
 import { Scanner } from './scanner.js';
 
@@ -28,9 +29,12 @@ export class LetterReader implements Subscription {
     shelves: ReadonlyMap<number, Shelf>,
     private readonly options: ConsumeOptions,
     private readonly receiver: Receiver,
+    /** Held by a reader that removes letters, until it closes. */
+    private readonly lock?: TopicLock,
   ) {
     this.#scanner = new Scanner(tools.cluster, options.source.name, options.browse ? Infinity : options.prefetch);
     this.#read(shelves).catch((error: unknown) => this.#isClosing || this.#fail(error));
+    void lock?.lost.then(this.#scanner.close);
   }
 
   /** Resolves once Kafka has every removal, or `onEnded` has been told that it has not. */
@@ -38,6 +42,7 @@ export class LetterReader implements Subscription {
     this.#isClosing = true;
     this.#scanner.close();
     await Promise.all(this.#removals);
+    await this.lock?.release();
   }
 
   async #read(shelves: ReadonlyMap<number, Shelf>): Promise<void> {
