@@ -22,7 +22,10 @@ class Line {
 
   take(): Waiter | undefined {
     const first = this.#first;
-    this.#first = first?.next;
+    if (!first) return undefined;
+    this.#first = first.next;
+    // A dead waiter in the old generation would otherwise keep every later one alive.
+    first.next = undefined;
     return first;
   }
 
