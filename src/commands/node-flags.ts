@@ -1,7 +1,13 @@
 // The flags of Node that `replyway run` wants from the start. Without them, Node 24 and later take twice the memory under load.
 
-/** The young generation stays the size that it has in Node 20, and the mid-tier compiler, which takes 30 MB, is left out. */
-const FLAGS = ['--max-semi-space-size=16', '--no-maglev'];
+const FLAGS = [
+  // The young generation stays the size that it has in Node 20.
+  '--max-semi-space-size=16',
+  // The mid-tier compiler takes 30 MB.
+  '--no-maglev',
+  // With many calls in progress, V8 would take their objects for lasting ones, and leave them to its full collections.
+  '--no-allocation-site-pretenuring',
+];
 
 /** Node 22.15 and later have this, but not on Windows. */
 type Execve = (file: string, argv: readonly string[]) => never;

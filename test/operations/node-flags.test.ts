@@ -15,7 +15,8 @@ async function flagsAdded(node = [], env = {}) {
 }
 
 it('starts Node again with the flags that keep its memory low, unless they were given', async () => {
-  expect(await flagsAdded()).toEqual(['--max-semi-space-size=16', '--no-maglev']);
-  expect(await flagsAdded([], { NODE_OPTIONS: '--max_semi_space_size=32' })).toEqual(['--no-maglev']);
-  expect(await flagsAdded(['--max-semi-space-size=16', '--no-maglev'])).toEqual([]);
+  const otherFlags = ['--no-maglev', '--no-allocation-site-pretenuring'];
+  expect(await flagsAdded()).toEqual(['--max-semi-space-size=16', ...otherFlags]);
+  expect(await flagsAdded([], { NODE_OPTIONS: '--max_semi_space_size=32' })).toEqual(otherFlags);
+  expect(await flagsAdded(['--max-semi-space-size=16', ...otherFlags])).toEqual([]);
 });
