@@ -23,17 +23,23 @@ export class UnconfirmedSends {
   constructor(private readonly send: (to: Destination, message: Draft) => Promise<void>) {}
 
   /** Resolves once the broker has confirmed this message, whichever attempt sent it. */
-  async deliver(to: Destination, message: Draft, exchange: Exchange): Promise<void> {
+  deliver(to: Destination, message: Draft, exchange: Exchange): Promise<void> {
     const earlier = this.#takeEarlier(to, message, exchange);
-    if (earlier) {
-      try {
-        return await this.#waitFor(earlier, exchange);
-      } catch (error) {
-        // Unless this attempt is over too, the earlier send has failed, and a new one is needed.
-        if (exchange.aborted) throw error;
-      }
-    }
+    return earlier ? this.#waitOrSendAgain(earlier, message, exchange) : this.#sendAndWait(to, message, exchange);
+  }
+
+  #sendAndWait(to: Destination, message: Draft, exchange: Exchange): Promise<void> {
     return this.#waitFor({ to, message, confirmed: this.send(to, message) }, exchange);
+  }
+
+  async #waitOrSendAgain(earlier: Send, message: Draft, exchange: Exchange): Promise<void> {
+    try {
+      await this.#waitFor(earlier, exchange);
+    } catch (error) {
+      if (exchange.aborted) throw error;
+      // This attempt is not over, so it is the earlier send that has failed.
+      await this.#sendAndWait(earlier.to, message, exchange);
+    }
   }
 
   async #waitFor(send: Send, exchange: Exchange): Promise<void> {
