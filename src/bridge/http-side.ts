@@ -16,6 +16,7 @@ import { secretsOf } from '../telemetry/configured-secrets.js';
 import { watchingCalls } from '../telemetry/target-calls.js';
 import type { Flow, ProxyContext } from './context.js';
 import { linkTo } from './http-targets.js';
+import { passesOnReplyAddresses } from './reply-addresses.js';
 import type { StoredResults } from './stored-results.js';
 import { countingLayer, retryLayer } from './targets.js';
 import { withWsdl } from '../endpoints/http/wsdl/serve.js';
@@ -57,6 +58,7 @@ export async function buildHttpSide(
     signatureHeader: from.auth?.hmac && SIGNATURE_HEADERS[from.auth.hmac.form][0],
     callsBackend,
     hasSteps: hasSteps(definition),
+    passesOnReplyAddresses: passesOnReplyAddresses(context, flow),
     events,
     configuredSecrets: () => secretsOf(context.config),
   };

@@ -7,6 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { backend, bridgeOn } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, EACH_PROTOCOL, RABBITMQ, unique } from '../support/sites.js';
+import { address, inSequence, proxy, run } from '../synapse/support.js';
 
 const [SOAP11, SOAP12] = ['http://schemas.xmlsoap.org/soap/envelope/', 'http://www.w3.org/2003/05/soap-envelope'];
 const [WSA, OLD_WSA] = ['http://www.w3.org/2005/08/addressing', 'http://schemas.xmlsoap.org/ws/2004/08/addressing'];
@@ -135,6 +136,59 @@ describe('WS-Addressing', () => {
     const { bytes, text } = await post(await answering(reply.body, reply.type), asked.type, asked.body);
     expect(bytes.includes(ATTACHMENT)).toBe(true);
     expect(blocksOf(/<s:Envelope.*Envelope>/s.exec(text)[0])).toEqual(ADDED);
+  });
+
+  describe('with an address for the answer', () => {
+    const CALLBACK = 'http://caller.invalid/answers';
+    const asking = (name, address, namespace = WSA) =>
+      addressing('urn:1', namespace).replace('<a:To>', `<a:${name}> <a:Address> ${address} </a:Address></a:${name}>$&`);
+    const rewrite = { payload: envelope('<b/>') };
+
+    it.each([
+      ['waits for a reply on a queue', () => ({ to: { queue: 'desk' } })],
+      ['answers by itself', () => ({ request: [rewrite, 'respond'] })],
+      ['rewrites the reply', (http) => ({ to: { http }, response: [rewrite] })],
+      ['rewrites the reply to a call', (http) => ({ request: [{ call: { http } }, rewrite, 'respond'] })],
+    ])('is refused, and not sent, by a proxy that %s', async (_, proxyFor) => {
+      const service = await backend();
+      const url = await serving(proxyFor(service.url));
+      for (const name of ['ReplyTo', 'FaultTo']) {
+        const { status, text } = await ask(url, asking(name, CALLBACK));
+        expect(status).toBe(500);
+        expect(text).toMatch(RegExp(`OnlyAnonymousAddressSupported.*${name} must be anonymous.*not-sent`));
+        expect(blocksOf(text)).toContain('RelatesTo: urn:1');
+      }
+      expect((await ask(url, asking('ReplyTo', CALLBACK, OLD_WSA))).text).toContain('InvalidMessageInformationHeader');
+      expect(service.requests).toEqual([]);
+    });
+
+    it.each([
+      ['streams', (http) => ({ to: { http } })],
+      ['has steps on the headers', (http) => ({ to: { http }, response: [{ setHeader: { A: 'b' } }] })],
+      ['responds with the reply to a call', (http) => ({ request: [{ call: { http } }, 'respond'] })],
+      ['is one-way', (http) => ({ to: { http, oneWay: true }, request: [{ log: 'taken' }] })],
+    ])('is left to the service by a proxy that %s', async (_, proxyFor) => {
+      const service = await backend((_seen, response) => void response.writeHead(202).end());
+      expect((await ask(await serving(proxyFor(service.url)), asking('ReplyTo', CALLBACK))).status).toBe(202);
+      expect(service.requests[0].text).toContain(CALLBACK);
+    });
+
+    it.each([
+      (to) =>
+        `${inSequence(`<log level="full"/><send>${to}</send>`)}<outSequence><log level="full"/><send/></outSequence>`,
+      (to) => inSequence(`<call>${to}</call><respond/>`),
+    ])('is left to the service by a Synapse proxy that passes messages through (%#)', async (targetFor) => {
+      const service = await backend((_seen, response) => void response.writeHead(202).end());
+      const { url } = await run('xml', proxy(targetFor(address(service.url))));
+      await ask(`${url}/services/P`, asking('ReplyTo', CALLBACK));
+      expect(service.requests[0].text).toContain(CALLBACK);
+    });
+
+    it('is no obstacle where it is anonymous or none', async () => {
+      const url = await serving({ request: [rewrite, 'respond'] });
+      for (const address of [`${WSA}/anonymous`, `<![CDATA[${WSA}/none]]>`, `${OLD_WSA}/role/anonymous`, ''])
+        expect((await ask(url, asking('ReplyTo', address))).status).toBe(200);
+    });
   });
 
   it('relates a stored fault', async () => {

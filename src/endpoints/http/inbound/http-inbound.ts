@@ -52,6 +52,8 @@ export interface HttpInboundParts {
   readonly callsBackend: boolean;
   /** Steps may look up who the caller is. */
   readonly hasSteps: boolean;
+  /** A SOAP request that wants its answer at another address is left to the service. Otherwise it is refused. */
+  readonly passesOnReplyAddresses: boolean;
   readonly serve: CallServer;
   readonly events: BridgeEvents;
   readonly configuredSecrets: () => readonly string[];
@@ -117,6 +119,7 @@ export class HttpInbound {
         if (contentEncoding !== undefined) body = await decompress(body, contentEncoding, limits.maxBody, memory);
         message = this.#messageOf(request, details, requestId, body);
         soap?.note(message);
+        if (!this.parts.passesOnReplyAddresses) soap?.refuseReplyAddress();
         return message;
       };
       await serve(call, { whole, head, bytes });

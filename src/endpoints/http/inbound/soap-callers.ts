@@ -4,7 +4,7 @@ import { waitAtMost } from '../../../proxy/durations.js';
 import type { Fault } from '../../../proxy/fault.js';
 import type { Message } from '../../../proxy/message.js';
 import { SCANNED_BYTES } from '../../../formats/start-tags.js';
-import { addressedTo, addressingOf, type Addressing } from '../../addressing.js';
+import { addressedTo, addressingOf, assertAnswersInPlace, type Addressing } from '../../addressing.js';
 
 const SOAP_TYPE = /^\s*(text\/xml|application\/soap\+xml|multipart\/related)/i;
 
@@ -46,6 +46,12 @@ export class SoapCaller {
     this.#length = SCANNED_BYTES;
     const addressing = addressingOf(message);
     if (addressing) addressings.set(this.request, addressing);
+  }
+
+  /** Throws a Fault if the request that was noted wants its answer at another address. */
+  refuseReplyAddress(): void {
+    const addressing = addressings.get(this.request);
+    if (addressing) assertAnswersInPlace(addressing);
   }
 
   /** `head` with the start of its body, for a request that failed before it was read whole. A refusal does not wait. */
