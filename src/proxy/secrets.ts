@@ -70,12 +70,31 @@ export function hideKnownSecrets(text: string, known: readonly string[]): string
 /** As much of its input as `JSON.parse` quotes in an error, with the dots that follow. */
 const QUOTED_START = 10;
 
-/** A secret as it is, and as a URL, JSON, XML or a parser's error would quote it. */
+/** The base64 of a shorter secret would match parts of other base64. */
+const SHORTEST_IN_BASE64 = 6;
+
+/** A secret as it is, in base64, and as a URL, a form, JSON, XML or a parser's error would quote it. */
 export function spellingsOf(secret: string): string[] {
-  const wellFormed = Buffer.from(secret).toString();
-  const spellings = [secret, encodeURIComponent(wellFormed), JSON.stringify(secret).slice(1, -1), escapeXml(secret)];
+  const bytes = Buffer.from(secret);
+  const inUrl = encodeURIComponent(bytes.toString());
+  const inForm = new URLSearchParams({ '': secret }).toString().slice(1);
+  const spellings = [secret, inUrl, inForm, JSON.stringify(secret).slice(1, -1), escapeXml(secret)];
+  if (bytes.length >= SHORTEST_IN_BASE64) spellings.push(...base64SpellingsOf(bytes));
   if (secret.length > QUOTED_START) spellings.push(`${secret.slice(0, QUOTED_START)}"...`);
   return [...new Set(spellings)];
+}
+
+/**
+ * Base64 writes three bytes at a time, so within a longer text, such as `user:password`, a secret has one of three
+ * spellings. The characters at its ends are left off, since they depend on its neighbours too.
+ */
+function base64SpellingsOf(secret: Buffer): string[] {
+  return [0, 1, 2].flatMap((bytesBefore) => {
+    const shifted = Buffer.concat([Buffer.alloc(bytesBefore), secret]);
+    const start = Math.ceil((bytesBefore * 4) / 3);
+    const end = Math.floor((shifted.length * 4) / 3);
+    return [shifted.toString('base64').slice(start, end), shifted.toString('base64url').slice(start, end)];
+  });
 }
 
 /** The values that a text gives as passwords or tokens. */

@@ -1,7 +1,7 @@
 // Collects the secrets in a configuration.
 import { unescape } from 'node:querystring';
 import type { Config } from '../config/schema/index.js';
-import { isSecretName, partsOfCredential } from '../proxy/secrets.js';
+import { isSecretName, partsOfCredential, spellingsOf } from '../proxy/secrets.js';
 
 /** The settings under which every value is a secret, whatever its own name. */
 const SECRET_SECTION = /^(bearer|keys|users|headers)$/;
@@ -12,9 +12,9 @@ const PLAIN_HEADER = /^(accept(-\w+)?|content-\w+|user-agent|soapaction)$/i;
 
 const found = new WeakMap<Config, string[]>();
 
-/** The secrets that a configuration holds, so that they can be hidden where a backend quotes one. */
+/** The secrets that a configuration holds, in each spelling, so that they can be hidden where a backend quotes one. */
 export function secretsOf(config: Config): readonly string[] {
-  if (!found.has(config)) found.set(config, [...new Set(secretsIn(config, '', false))]);
+  if (!found.has(config)) found.set(config, [...new Set(secretsIn(config, '', false).flatMap(spellingsOf))]);
   return found.get(config) ?? [];
 }
 

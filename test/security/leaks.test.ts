@@ -187,3 +187,17 @@ it("publishes no address of the backend in a WSDL, and keeps another server's", 
   expect(text).toContain(`<a:EndpointReference><a:Address>${url}/quotes</a:Address>`);
   expect(text).toContain('https://sts.example.com/issue');
 });
+
+it("hides a secret that a step has encoded, in a fault's text and in a trace", async () => {
+  const secret = 'open sesame/~1?';
+  const encoded = ['', 'a', 'ab'].map((before) => `{{ base64encode('${before}' + $header.X-Auth-Token) }}`);
+  const fail = `${encoded.join(' ')} {{ urlEncode($header.X-Auth-Token) }} {{ base64encode('user:' + $header.X-Guess) }}`;
+  const to = { http: CLOSED, auth: { bearer: 'configured-value' } };
+  const request = [{ if: '$header.X-Guess', then: [{ fail }] }];
+  const { admin, logs } = await bridgeOn(undefined, { p: { from: { http: '/' }, request, to } });
+  const headers = { 'X-Auth-Token': secret, 'X-Guess': 'configured-value' };
+  const { body } = await admin.post('/api/proxies/p/test').send({ headers }).expect(200);
+  const hidden = /(\S{0,8}\(hidden\)\S{0,3} ){4}\S{0,8}\(hidden\)/;
+  expect(logs.find(({ kind }) => kind).msg).toMatch(hidden);
+  expect(JSON.stringify(body.trace)).toMatch(hidden);
+});
