@@ -2,7 +2,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { TLSSocket } from 'node:tls';
 import type { ResultSettings } from '../config/schema/operations.js';
-import { callerAddressOf, proxyReports } from '../endpoints/http/inbound/caller-address.js';
+import { addressIn, callerAddressOf, networkOf, proxyReports } from '../endpoints/http/inbound/caller-address.js';
 import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import { digestOfParts } from '../proxy/digest.js';
 import { isCredential } from '../proxy/end-to-end.js';
@@ -50,7 +50,7 @@ export function accountFor(owner: string, { identity, request }: HttpCall, { cal
   const name = identity ?? (callerHeader && headers[callerHeader.toLowerCase()]);
   if (name !== undefined) return owner.slice(0, ACCOUNT_LENGTH);
   const credentials = [headers.authorization, headers['x-api-key'], otherCredentials(headers)];
-  const parts = [owner, credentials, clientAddressOf(request), headers['user-agent']];
+  const parts = [owner, credentials, networkOf(clientAddressOf(request) ?? ''), headers['user-agent']];
   return digestOfParts(parts).slice(0, ACCOUNT_LENGTH);
 }
 
@@ -61,12 +61,10 @@ function otherCredentials(headers: IncomingHttpHeaders): unknown[] {
 
 /** With no `http.trustedProxies`, this is the address that the first load balancer reports, whichever one that was. */
 function clientAddressOf(request: IncomingMessage): string | undefined {
-  if (proxyReports.has(request)) return callerAddressOf(request);
-  const { headers, socket } = request;
+  const { headers } = request;
   const reported =
     headers['x-forwarded-for'] ?? /\bfor="?([^";,]+)/i.exec(headers.forwarded ?? '')?.[1] ?? headers['x-real-ip'];
-  if (reported === undefined) return socket.remoteAddress;
+  if (reported === undefined || proxyReports.has(request)) return callerAddressOf(request);
   const [first = ''] = String(reported).split(',', 1);
-  // Some add the client's port, which differs for each connection.
-  return first.trim().replace(/^(\[.*\]|[\d.]+):\d+$/, '$1');
+  return addressIn(first.trim());
 }

@@ -1,6 +1,6 @@
 // Decides whether a request repeats the first one that had its idempotency key.
 import type { IncomingHttpHeaders } from 'node:http';
-import { hostOf } from '../endpoints/http/inbound/caller-address.js';
+import { callerAddressOf, hostOf } from '../endpoints/http/inbound/caller-address.js';
 import type { HttpCall } from '../endpoints/http/inbound/http-call.js';
 import { digestOfParts } from '../proxy/digest.js';
 import { isIncidental } from '../proxy/end-to-end.js';
@@ -37,13 +37,27 @@ export function comparedHeaders({ request: sent }: HttpCall, request: Message, r
   return compared;
 }
 
-export type ClaimTest = (claim: string) => boolean;
+/** What a proxy reads of its caller, beside the request. */
+export interface CallerReads {
+  claim(this: void, name: string): boolean;
+  readonly address: boolean;
+}
+
+/** What a repeat must agree in beside its headers, in the form of further headers. */
+export function comparedCaller(call: HttpCall, rules: CallerRules, reads: CallerReads): [string, string][] {
+  const claims = call.proven?.claims;
+  if (claims !== undefined) return comparedClaims(claims, reads.claim);
+  // Steps may let in or answer a caller by its address, and a stored answer would bypass them.
+  const isNamed = (call.identity ?? rules.callerHeader) !== undefined;
+  if (isNamed || !reads.address) return [];
+  return [["X-Forwarded-For (the caller's address)", callerAddressOf(call.request) ?? '']];
+}
 
 /** These differ between two tokens of one caller. */
 const RENEWED_CLAIM = /^(exp|iat|nbf|jti|sid|nonce|auth_time|at_hash|session_state|origin_jti|event_id|aio|rh|uti)$/;
 
 /** Two tokens with one subject may be of two tenants, so a repeat must also agree in the claims that the proxy reads. */
-export function comparedClaims(claims: string, isRead: ClaimTest): [string, string][] {
+function comparedClaims(claims: string, isRead: CallerReads['claim']): [string, string][] {
   return Object.entries(JSON.parse(claims) as object)
     .filter(([name]) => isRead(name) && !RENEWED_CLAIM.test(name))
     .map(([name, value]) => [`Authorization (claim ${name})`, JSON.stringify(value)]);

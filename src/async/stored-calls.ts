@@ -15,12 +15,12 @@ import { answerDone, answerPending } from './answers.js';
 import { accountFor, ownerOf, slotFor, type CallerRules } from './callers.js';
 import { headerDigest, isSameDigest, TOKEN_LENGTH, type CallRecord } from './record.js';
 import {
-  comparedClaims,
+  comparedCaller,
   comparedHeaders,
   differenceFrom,
   fingerprintOf,
   idempotencyKeyOf,
-  type ClaimTest,
+  type CallerReads,
 } from './repeats.js';
 import type { OrphanSearch, Results } from './results.js';
 import type { Run, Runner } from './runner.js';
@@ -28,7 +28,8 @@ import type { Place } from './store.js';
 import { randomToken } from './tokens.js';
 
 interface StoredCallsParts extends Pick<CallerRules, 'seesCookieAndHost'> {
-  readonly readsClaim: () => Promise<ClaimTest>;
+  /** Absent for a proxy with no steps. */
+  readonly callerReads: CallerReads | undefined;
   readonly proxy: string;
   readonly settings: ResultSettings;
   readonly results: Results;
@@ -92,7 +93,7 @@ export class StoredCalls {
   };
 
   async #submit(call: HttpCall, preferences: Preferences, read: () => Promise<Message>): Promise<void> {
-    const { proxy, settings } = this.parts;
+    const { proxy, settings, callerReads } = this.parts;
     const { exchange } = call;
     const key = idempotencyKeyOf(call.request.headers);
     const request = withoutOwnPreferences(await read(), preferences);
@@ -100,8 +101,7 @@ export class StoredCalls {
     const owner = ownerOf(call, rules.callerHeader);
     const slot = key === undefined ? randomToken() : slotFor(key, owner, call, rules);
     const headers = key === undefined ? [] : comparedHeaders(call, request, rules);
-    const claims = key === undefined ? undefined : call.proven?.claims;
-    if (claims !== undefined) headers.push(...comparedClaims(claims, await this.parts.readsClaim()));
+    if (key !== undefined && callerReads) headers.push(...comparedCaller(call, rules, callerReads));
     const secret = randomToken();
     const record: CallRecord = {
       state: 'sending',

@@ -1,7 +1,7 @@
 // Builds the part of a proxy that runs async calls and calls with an idempotency key.
 import { answerParking } from '../async/answer-parking.js';
 import { MemoryStore } from '../async/memory-store.js';
-import type { ClaimTest } from '../async/repeats.js';
+import type { CallerReads } from '../async/repeats.js';
 import { Results, type OrphanSearch } from '../async/results.js';
 import { Runner } from '../async/runner.js';
 import { StoredCalls } from '../async/stored-calls.js';
@@ -27,8 +27,9 @@ export function buildStoredCallsSide(
   handler: Handler,
   results: Results,
   parking: { target: JmsTarget; broker: Broker },
+  callerReads: CallerReads | undefined,
 ): StoredCallsSide {
-  const { name: proxy, definition, config, uses, events, log, budget } = context;
+  const { name: proxy, definition, uses, events, log, budget } = context;
   const { results: settings, limits } = definition;
   const isAdoptable = results.store.placeAwaiting !== undefined && mayBeAdopted(context);
   const runner = new Runner({
@@ -43,10 +44,6 @@ export function buildStoredCallsSide(
     events,
     log,
   });
-  // It is loaded late, so that a bridge without tokens starts without the expression language.
-  let claimsRead: Promise<ClaimTest> | undefined;
-  const readsClaim = () =>
-    (claimsRead ??= import('./claims-read.js').then(({ claimsReadBy }) => claimsReadBy(config, proxy)));
   const sweepers = () => [...uses.brokers].flatMap((broker) => [...Adoption.on(broker).sweepers]);
   const orphans: OrphanSearch = {
     soon: (awaited) => sweepers().forEach((sweeper) => sweeper.sweepSoon(awaited)),
@@ -57,7 +54,7 @@ export function buildStoredCallsSide(
       proxy,
       settings,
       seesCookieAndHost: !directTargetOf(definition),
-      readsClaim,
+      callerReads,
       results,
       runner,
       orphans,

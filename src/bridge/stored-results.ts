@@ -4,7 +4,7 @@ import type { Logger } from 'pino';
 import type { Results } from '../async/results.js';
 import type { Config } from '../config/schema/index.js';
 import type { JmsTarget } from '../config/schema/jms-endpoints.js';
-import { finalTargetsOf, targetsOf } from '../config/targets.js';
+import { finalTargetsOf, hasSteps, targetsOf } from '../config/targets.js';
 import type { CallServer } from '../endpoints/http/inbound/http-inbound.js';
 import type { BridgeEvents } from '../proxy/events.js';
 import type { Handler } from '../proxy/handler.js';
@@ -65,7 +65,8 @@ export class StoredResults {
     const load = async () => {
       const { buildStoredCallsSide, resultsInMemory } = await import('./stored-calls-side.js');
       const results = this.#inRedis.get(config) ?? (this.#inMemory ??= resultsInMemory(this.budget));
-      return (side ??= buildStoredCallsSide(context, handler, results, parking));
+      const callerReads = await callerReadsIn(context);
+      return (side ??= buildStoredCallsSide(context, handler, results, parking, callerReads));
     };
     const once = (serverOf: (loaded: StoredCallsSide) => CallServer): CallServer => {
       let serve: CallServer | undefined;
@@ -88,6 +89,11 @@ export class StoredResults {
   async close(): Promise<void> {
     await this.#inMemory?.close();
   }
+}
+
+/** A proxy with no steps reads nothing, and does not load the expression language to find that out. */
+async function callerReadsIn({ name, definition, config }: ProxyContext) {
+  return hasSteps(definition) ? (await import('./caller-reads.js')).callerReadsOf(config, name) : undefined;
 }
 
 /** Answers are parked on the late queue of the proxy's target. It has one on a broker, or it would store no results. */

@@ -67,6 +67,7 @@ function sharingContract(instances) {
       (n) => ({ Forwarded: `for="[fd00::1]:${4000 + n}";proto=https` }),
       { Forwarded: 'for="[fd00::2]"' },
     ],
+    ['an IPv6 network', {}, (n) => ({ 'X-Real-IP': `2001:db8::${n + 1}` }), { 'X-Real-IP': '2001:db8:0:1::1' }],
     ['User-Agent', {}, () => ({ 'User-Agent': 'reports' }), { 'User-Agent': 'shop' }],
   ])('refuses only the caller with the large results, known by %s', async (_how, front, heavy, light) => {
     const { one, other, service } = await start(front);

@@ -5,10 +5,14 @@ import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 
 describeOn([ACTIVEMQ], 'an idempotency key that two requests share', (site) => {
   /** `ask` sends the same key and body with further headers. The service numbers its replies. */
-  async function keyed({ auth, ...more } = {}) {
+  async function keyed({ auth, http: listener, ...more } = {}) {
     const [queue, peer, received] = [unique('orders'), await site.peer(), []];
     await peer.serve(queue, (message) => ({ text: String(received.push(message)) }));
-    const { http } = await bridgeOn(site, { orders: { from: { http: '/', auth }, to: { queue }, ...more } });
+    const { http } = await bridgeOn(
+      site,
+      { orders: { from: { http: '/', auth }, to: { queue }, ...more } },
+      { http: listener },
+    );
     const ask = (headers) =>
       http
         .post('/')
@@ -81,6 +85,22 @@ describeOn([ACTIVEMQ], 'an idempotency key that two requests share', (site) => {
     expect((await askAs({ tenant: 'a', serial: 1 })).text).toBe('1');
     expect((await askAs({ tenant: 'b', serial: 1 })).body.detail).toContain('claim tenant');
     expect((await askAs({ tenant: 'a', serial: 2 })).text).toBe('1');
+  });
+
+  it.each([
+    [
+      'is refused',
+      'decide by',
+      { if: "$request.remoteAddress != '192.0.2.1'", then: [{ fail: 'not from there' }] },
+      422,
+    ],
+    ['is replayed', 'only log', { log: '{{ $request.remoteAddress }}' }, 200],
+  ])('%s from another address where steps %s the address', async (_what, _how, step, status) => {
+    const { ask, received } = await keyed({ request: [step], http: { trustedProxies: ['127.0.0.1'] } });
+    await ask({ 'X-Forwarded-For': '192.0.2.1' }).expect(200, '1');
+    await ask({ 'X-Forwarded-For': '192.0.2.2' }).expect(status);
+    await ask({ 'X-Forwarded-For': '192.0.2.1' }).expect(200, '1');
+    expect(received).toHaveLength(1);
   });
 
   it('goes by callerHeader alone where that is set', async () => {

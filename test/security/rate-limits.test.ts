@@ -47,6 +47,27 @@ it('counts by the address that a trusted proxy reports, and keeps its counts thr
   expect(await statusesOf(bridge, calls)).toEqual([200, 429, 429]);
 });
 
+it('counts the public IPv6 addresses of one /64 together, and other addresses apart', async () => {
+  const bridge = await bridgeOn(undefined, limited({ requests: 1 }), { http: { trustedProxies: ['127.0.0.1'] } });
+  const statusesFrom = (...addresses) =>
+    statusesOf(
+      bridge,
+      addresses.map((address) => ({ 'X-Forwarded-For': address })),
+    );
+  const ofOneNetwork = [
+    '2001:db8::1',
+    '2001:0DB8:0:0:f:e:d:c',
+    '[2001:db8::5:6:7:8]:99',
+    '2001:db8::1.2.3.4',
+    '2001:db8::',
+  ];
+  expect(await statusesFrom(...ofOneNetwork)).toEqual([200, 429, 429, 429, 429]);
+  expect(await statusesFrom('2001:db8::4:5:6:7:8', '2001:db8:0:4::')).toEqual([200, 429]);
+  expect(await statusesFrom('fd00::1', 'fd00::2', '64:ff9b::c000:201', '64:ff9b::c000:202')).toEqual([
+    200, 200, 200, 200,
+  ]);
+});
+
 it('counts by a claim, for each issuer, and by itself a caller without it', async () => {
   const [one, other] = [await issuer(), await exactIssuer()];
   const auth = { jwt: [one.jwt, other.jwt], apiKey: { keys: 'k' } };

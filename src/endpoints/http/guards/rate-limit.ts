@@ -3,7 +3,7 @@ import type { RateLimit } from '../../../config/schema/security.js';
 import { formatDuration } from '../../../proxy/durations.js';
 import { andThen } from '../../../proxy/eventually.js';
 import { Fault } from '../../../proxy/fault.js';
-import { callerAddressOf } from '../inbound/caller-address.js';
+import { callerAddressOf, networkOf } from '../inbound/caller-address.js';
 import type { Guard, HttpCall } from '../inbound/http-call.js';
 import { EVERYONE, type RateCounter } from './rate-counters.js';
 
@@ -17,7 +17,8 @@ export async function rateLimit({ requests, per, by }: RateLimit, counter: RateC
     });
 }
 
-const identityOrAddress = ({ identity, request }: HttpCall) => identity ?? callerAddressOf(request) ?? EVERYONE;
+const identityOrAddress = ({ identity, request }: HttpCall) =>
+  identity ?? networkOf(callerAddressOf(request) ?? EVERYONE);
 
 /** Gives what names the allowance that a call counts against. A caller that lacks the claim has its own. */
 async function callerFinderFor(by: RateLimit['by']): Promise<(call: HttpCall) => string> {

@@ -1,6 +1,6 @@
 // Where a caller is, and the address at which it reaches the bridge, through load balancers too.
 import type { IncomingMessage } from 'node:http';
-import type { Socket } from 'node:net';
+import { isIP, type Socket } from 'node:net';
 
 /** What is believed of a request's `X-Forwarded-*` and `Forwarded` headers, where `http.trustedProxies` is set. */
 export interface ProxyReport {
@@ -23,6 +23,28 @@ export const proxyReports = new WeakMap<IncomingMessage, ProxyReport>();
 
 /** An IPv4 address without the IPv6 form in which a listener on `::` sees it. */
 export const plainAddress = (address: string): string => address.replace(/^::ffff:(?=\d+\.)/i, '');
+
+/** The address of a caller that a proxy has hidden or garbled. The proxy's own would pass for an inside caller's. */
+export const UNKNOWN = 'unknown';
+
+/** The address in an item of a forwarding header. Some proxies add the caller's port, which differs for each connection. */
+export function addressIn(item: string): string {
+  const address = item.replace(/^\[(.*)\](?::[\w.-]+)?$|^([\d.]+):[\w.-]+$/, '$1$2');
+  return isIP(address) ? plainAddress(address).toLowerCase() : UNKNOWN;
+}
+
+/** The IPv6 addresses of the Internet, 2000::/3. Private ones, and those that stand for IPv4 addresses, lie outside. */
+const PUBLIC_IPV6 = /^[23][\da-f]{3}:/i;
+
+/** What a limit counts a caller by: its address, or for a public IPv6 one its /64, in which it can choose any. */
+export function networkOf(address: string): string {
+  if (!PUBLIC_IPV6.test(address)) return address;
+  // A URL spells each address in one way: in hexadecimal groups, with at most one `::` for a run of zeros.
+  const spelled = URL.parse(`http://[${address.replace(/%.*/, '')}]`)?.hostname.slice(1, -1) ?? address;
+  const [start = [], end = []] = spelled.split('::').map((half) => half.split(':').filter(Boolean));
+  const zeros = Array.from({ length: 8 - start.length - end.length }, () => '0');
+  return `${[...start, ...zeros, ...end].slice(0, 4).join(':')}::/64`;
+}
 
 export const schemeOfConnection = (socket: Socket): string => ('encrypted' in socket ? 'https' : 'http');
 

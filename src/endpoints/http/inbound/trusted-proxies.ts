@@ -1,16 +1,12 @@
 // Decides what to believe of the headers in which load balancers describe a caller.
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-import { isIP } from 'node:net';
 import proxyAddr from 'proxy-addr';
 import type { TrustedHeader } from '../../../config/schema/security.js';
 import { memoize } from '../../../proxy/memoize.js';
-import { plainAddress, type ProxyReport } from './caller-address.js';
+import { addressIn, UNKNOWN, type ProxyReport } from './caller-address.js';
 import { parseForwarded } from './forwarded.js';
 
 const FROM_A_STRANGER: ProxyReport = { isTrusted: false };
-
-/** The address of a caller that a proxy has hidden or garbled. The proxy's own would pass for an inside caller's. */
-const UNKNOWN = 'unknown';
 
 // These values end up in URLs, so one that has another form is ignored.
 const SCHEME = /^https?$/;
@@ -18,7 +14,7 @@ const HOST = /^([\w.-]{1,253}|\[[\da-f:.]{2,45}\])(:\d{1,5})?$/i;
 const PORT = /^\d{1,5}$/;
 const PREFIX = /^(\/(?!\.\.?(\/|$))[\w.~%!$&()*+=:@-]+)+$/;
 
-const ifValid = (form: RegExp, value: string | undefined) => (value && form.test(value) ? value : undefined);
+const ifMatching = (form: RegExp, value: string | undefined) => (value && form.test(value) ? value : undefined);
 
 /** The load balancers of `http.trustedProxies`. */
 export class TrustedProxies {
@@ -55,13 +51,13 @@ export class TrustedProxies {
     };
     const inEither = (name: 'host' | 'proto') =>
       hasList ? (reported(name) ?? element?.[name]) : (element?.[name] ?? reported(name));
-    const host = ifValid(HOST, inEither('host'));
+    const host = ifMatching(HOST, inEither('host'));
     return {
       isTrusted: true,
       address,
-      scheme: ifValid(SCHEME, inEither('proto')?.toLowerCase()),
-      host: withPort(host ?? headers.host, ifValid(PORT, reported('port'))) ?? host,
-      prefix: ifValid(PREFIX, reported('prefix')?.replace(/\/$/, '')),
+      scheme: ifMatching(SCHEME, inEither('proto')?.toLowerCase()),
+      host: withPort(host ?? headers.host, ifMatching(PORT, reported('port'))) ?? host,
+      prefix: ifMatching(PREFIX, reported('prefix')?.replace(/\/$/, '')),
       addresses: hasList && address === listed[listedAt] ? String(headers['x-forwarded-for']) : address,
       forwarded: hasList ? undefined : headers.forwarded,
     };
@@ -93,12 +89,6 @@ function listIn(header: string | string[] | undefined): string[] {
   if (header === undefined) return [];
   const items = String(header).split(',');
   return items.map((item) => item.trim()).filter(Boolean);
-}
-
-/** Some proxies add the caller's port, which differs for each connection. */
-function addressIn(node: string): string {
-  const address = node.replace(/^\[(.*)\](?::[\w.-]+)?$|^([\d.]+):[\w.-]+$/, '$1$2');
-  return isIP(address) ? plainAddress(address).toLowerCase() : UNKNOWN;
 }
 
 /**
