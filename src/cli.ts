@@ -10,9 +10,9 @@ import type { TestOptions } from './commands/test.js';
 import type { LoadOptions } from './load.js';
 import { LONGEST_DURATION, parseDuration } from './proxy/durations.js';
 import { reasonOf } from './proxy/fault.js';
+import { VERSION } from './telemetry/version.js';
 
 const require = createRequire(import.meta.url);
-const { version } = require('../package.json') as { version: string };
 
 function port(text: string): number {
   if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('It must be from 0 to 65535.');
@@ -47,7 +47,7 @@ function onOneBroker(command: Command): Command {
 
 const program = new Command('replyway')
   .description('Request and reply between HTTP and message queues, from one configuration file.')
-  .version(version)
+  .version(VERSION)
   .showHelpAfterError('Run with --help for the usage.');
 
 const BROKER_OPTION = ['--broker <url>', 'use this broker in place of those in the configuration'] as const;

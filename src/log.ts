@@ -29,7 +29,8 @@ export function logEvents(events: BridgeEvents, log: Logger): void {
   let warnings = 0;
   const warn = (fields: object, message: string) => {
     const now = Math.floor(performance.now() / 1000);
-    if (now !== second) [second, warnings] = [now, 0];
+    if (now !== second) warnings = 0;
+    second = now;
     if (++warnings <= MOST_WARNINGS_A_SECOND) log.warn(fields, message);
     else if (warnings === MOST_WARNINGS_A_SECOND + 1)
       log.warn('further failures in this second are counted, but not logged');

@@ -1,6 +1,7 @@
 // Decides who may use the admin port.
 import type { IncomingMessage } from 'node:http';
 import { credentialsFor } from '../endpoints/http/guards/authentication.js';
+import { plainAddress } from '../endpoints/http/inbound/caller-address.js';
 import { isLoopback } from '../config/loopback.js';
 import { digestOf } from '../proxy/digest.js';
 import { Fault } from '../proxy/fault.js';
@@ -13,7 +14,7 @@ export function refusalOf(request: IncomingMessage, token: string | undefined): 
   }
   // A page that points its own name at 127.0.0.1 comes from loopback too, but cannot choose its Host header.
   const host = request.headers.host?.replace(/:\d+$/, '') ?? '';
-  const peer = request.socket.remoteAddress?.replace(/^::ffff:/, '') ?? '';
+  const peer = plainAddress(request.socket.remoteAddress ?? '');
   if (isLoopback(host) && isLoopback(peer)) return undefined;
   return new Fault('forbidden', 'not-sent', 'with no admin.token, the admin port answers only to localhost');
 }

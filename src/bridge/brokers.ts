@@ -54,9 +54,13 @@ export class Brokers {
     const queues = this.#replyQueues.get(broker) ?? new UsagePool<ReplyQueue>();
     this.#replyQueues.set(broker, queues);
     const choice = chooseReplyQueue(reply);
-    const configured = (one: ReplyQueue) => (one.configure(choice.lateQueue, timeout), one);
-    const queue = queues.take(choice.key, holdings, () => configured(choice.create(broker, this.events)));
-    return { queue, commit: () => void configured(queue) };
+    const configure = (one: ReplyQueue) => one.configure(choice.lateQueue, timeout);
+    const queue = queues.take(choice.key, holdings, () => {
+      const created = choice.create(broker, this.events);
+      configure(created);
+      return created;
+    });
+    return { queue, commit: () => configure(queue) };
   }
 
   #logFor(broker: string, clientId: string | undefined): Logger {

@@ -1,7 +1,6 @@
 // The life of one proxy: building, starting and stopping.
 import type { Config } from '../config/schema/index.js';
 import type { ProxyDefinition } from '../config/schema/proxies.js';
-import type { Broker } from '../endpoints/jms/broker.js';
 import type { Consumer } from '../endpoints/jms/inbound/consumer.js';
 import { brokerSourceOf } from '../config/endpoint-summary.js';
 import type { Scheduler } from '../endpoints/schedule/scheduler.js';
@@ -47,7 +46,7 @@ export class RunningProxy {
     services: Services,
     operations: Operations,
   ): Promise<RunningProxy> {
-    const uses = { brokers: new Set<Broker>(), replyQueues: new Set<never>(), targets: new Map<string, never>() };
+    const uses: ProxyContext['uses'] = { brokers: new Set(), replyQueues: new Set(), targets: new Map() };
     const log = services.log.child({ proxy: name });
     const context: ProxyContext = {
       ...services,
@@ -73,7 +72,7 @@ export class RunningProxy {
       const calls = new InProgress();
       const observed = observe(name, services.events, calls);
       const inner = await operations.layerFor(context);
-      const outer: Layer = (next) => observed(inner ? inner(next) : next);
+      const outer: Layer = (next) => observed(inner(next));
       const http = 'http' in from ? await buildHttpSide(from, flow, outer, context, operations.results) : undefined;
       const source = brokerSourceOf(from);
       const handler = outer(flow.handler);

@@ -3,7 +3,7 @@
 import { constants, PerformanceObserver, type NodeGCPerformanceDetail, type PerformanceEntry } from 'node:perf_hooks';
 import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { useCollector } from '../proxy/memory/garbage.js';
+import { collectEverything, useCollector } from '../proxy/memory/collector.js';
 
 const LARGE_HEAP = 64 * 2 ** 20;
 /** V8 applies a new growth only at its next full collection. Above this size, that collection is forced. */
@@ -22,9 +22,8 @@ const GROWTH = { usual: 100, largeHeap: 30, largeBodies: 1000 };
 export function tuneHeap(): void {
   setFlagsFromString('--expose-gc');
   // The flag gives `gc` only to contexts that are made later, which include those of worker threads.
-  const collectGarbage = runInNewContext('gc') as NodeJS.GCFunction;
-  useCollector(collectGarbage);
-  steerHeapGrowth(() => collectGarbage());
+  useCollector(runInNewContext('gc') as NodeJS.GCFunction);
+  steerHeapGrowth();
 }
 
 /**
@@ -35,7 +34,7 @@ export function tuneHeap(): void {
  * bodies that is too little: buffers count too, and every few requests would cost a full collection. So no one setting
  * at start can replace this.
  */
-function steerHeapGrowth(collectGarbage: () => void): void {
+function steerHeapGrowth(): void {
   let growth: number | undefined;
   let largeBodiesUntil = 0;
   let fullCollections = 0;
@@ -56,7 +55,7 @@ function steerHeapGrowth(collectGarbage: () => void): void {
       setFlagsFromString(`--heap-growing-percent=${growth}`);
       isApplied = false;
     }
-    if (!isApplied && heap > OVERDUE_HEAP) collectGarbage();
+    if (!isApplied && heap > OVERDUE_HEAP) collectEverything();
   };
   setInterval(adjust, CHECK_EVERY).unref();
 }

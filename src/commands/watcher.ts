@@ -75,7 +75,9 @@ export class Watcher {
       const states = await Promise.all(all.map((watched) => watched.look()));
       if (this.#isStopped) return;
       rest = Math.max(INTERVAL, Math.min(5000, (performance.now() - startedAt) * REST_FOR_EACH_MILLISECOND));
-      const isSteady = earlier === (earlier = states.join('\n'));
+      const latest = states.join('\n');
+      const isSteady = latest === earlier;
+      earlier = latest;
       if (!isSteady || all.every(({ state }, index) => state === states[index])) continue;
       all.forEach((watched, index) => (watched.state = states[index] as string));
       onChange();

@@ -19,7 +19,7 @@ const EXCERPT_BYTES = 4096;
 const LARGEST_INFLATED = 2 ** 20;
 
 /** The start of a body that is not otherwise kept. */
-export class Excerpt {
+export class BodyStart {
   body = Buffer.alloc(0);
   #onFull!: () => void;
   readonly full = new Promise<void>((resolve) => (this.#onFull = resolve));
@@ -32,10 +32,8 @@ export class Excerpt {
 }
 
 export function backendErrorOf({ reply, request, step }: ErrorReply, secrets: CallSecrets): BackendError {
-  return { status: statusOf(reply), text: secrets.hide(startOf(reply), request).trim(), step };
+  return { status: statusOf(reply), text: secrets.hide(textOfError(reply, EXCERPT_BYTES), request).trim(), step };
 }
-
-const startOf = (reply: Message) => textOfError(reply, EXCERPT_BYTES);
 
 /** The body of an error reply as text, up to so many bytes. It never throws, whatever a backend has sent. */
 export function textOfError(reply: Message, mostBytes = Infinity): string {

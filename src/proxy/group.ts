@@ -26,12 +26,8 @@ export function group(handlers: readonly Handler[], rotates: boolean, idempotent
       } catch (error) {
         fault = Fault.from(error).after(fault?.delivery ?? 'not-sent');
         // An error status is an answer, and a deadline that the caller shortened says nothing of the member.
-        if (
-          !fault.health ||
-          fault.facts.backendStatus ||
-          (fault.kind === 'timeout' && exchange.options.hasCallerDeadline)
-        )
-          break;
+        const missedCallersDeadline = fault.kind === 'timeout' && exchange.options.hasCallerDeadline;
+        if (!fault.health || fault.facts.backendStatus || missedCallersDeadline) break;
         member.restsUntil = performance.now() + REST;
         if (exchange.aborted || !(fault.delivery === 'not-sent' || idempotent)) break;
       }

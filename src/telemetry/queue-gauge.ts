@@ -153,7 +153,10 @@ export class QueueGauge {
 async function countByBrowsing(connection: Connection, queue: string): Promise<QueueFigures> {
   let messages = 0;
   let bytes = 0;
-  const onMessage = ({ body }: ReceivedMessage) => void ([messages, bytes] = [messages + 1, bytes + body.length]);
+  const onMessage = ({ body }: ReceivedMessage): undefined => {
+    messages++;
+    bytes += body.length;
+  };
   const hasEnough = () => messages >= MOST_BROWSED || bytes >= MOST_BYTES_BROWSED;
   await readQueue(connection, queue, { prefetch: BROWSE_WINDOW, browse: true }, { onMessage, hasEnough });
   return { messages, isAtLeast: hasEnough() };

@@ -18,7 +18,8 @@ export class BodyBuffer {
 
   /** How much more memory it takes to add this chunk. */
   roomFor({ length }: Buffer): number {
-    return this.#whole ? 0 : this.#becomesWholeWith(length) ? this.declared - this.length : length;
+    if (this.#whole) return 0;
+    return this.#becomesWholeWith(length) ? this.declared - this.length : length;
   }
 
   add(chunk: Buffer): void {

@@ -3,8 +3,7 @@ import { totalmem } from 'node:os';
 import { setTimeout as pause } from 'node:timers/promises';
 import { getHeapStatistics } from 'node:v8';
 import { Fault, type DeliveryState } from '../fault.js';
-import { noteGarbage } from './garbage.js';
-import { noteDeadBuffers } from './young-garbage.js';
+import { noteDeadBuffers, noteGarbage } from './garbage.js';
 
 /** A reply this small is always taken. It ends its call, which frees more than it holds. */
 const SMALL_REPLY = 65_536;

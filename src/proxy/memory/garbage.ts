@@ -1,49 +1,49 @@
-// Asks V8 to collect garbage when dead buffers would otherwise take the process past its memory budget.
+// Counts the bytes that calls release, and has them collected sooner than V8 would.
+import { collectEverything, collectYoungObjects } from './collector.js';
 
-/** Fewer bytes than this are left to V8. */
-const LARGE_RELEASE = 256 * 1024;
-const COLLECT_AFTER_BYTES = 16 * 2 ** 20;
-/** The share of a budget above which its garbage matters. */
-const CROWDED = 0.5;
+/** Dead bytes that are waiting for one kind of collection. */
+class DeadBytes {
+  #bytes = 0;
+  #isDue = false;
 
-let garbageBytes = 0;
-/** Node has `gc` only with `--expose-gc`. Flags are the application's to set, so this file sets none. */
-let gc = globalThis.gc;
+  constructor(private readonly collect: () => void) {}
 
-/** Needs no flag and opens no port, but takes about twice as long as `gc`. */
-async function collectThroughInspector(): Promise<void> {
-  try {
-    const { Session } = await import('node:inspector');
-    const session = new Session();
-    session.connect();
-    // A session must not be closed from within its own callback.
-    session.post('HeapProfiler.collectGarbage', () => setImmediate(() => session.disconnect()));
-  } catch {
-    // Node was built without an inspector, or forbids it. V8 then collects in its own time.
+  /** Once there are `limit` bytes, they are collected at the end of this turn of the event loop. */
+  add(bytes: number, limit: number): void {
+    this.#bytes += bytes;
+    if (this.#isDue || this.#bytes < limit) return;
+    this.#isDue = true;
+    setImmediate(() => {
+      this.#isDue = false;
+      this.#bytes = 0;
+      this.collect();
+    });
   }
 }
 
-/** For a program that has got V8's `gc` since Node started. */
-export function useCollector(exposed: NodeJS.GCFunction): void {
-  gc = exposed;
-}
+/** A release of fewer bytes than `leastRelease` is left to V8. */
+const FULL = { leastRelease: 256 * 1024, collectAfter: 16 * 2 ** 20 };
+const YOUNG = { leastRelease: 16 * 1024, collectAfter: 8 * 2 ** 20 };
+/** The share of a budget above which its garbage matters. */
+const CROWDED = 0.5;
 
-/** The inspector has no way to ask for this. */
-export function collectYoungObjects(): void {
-  gc?.({ type: 'minor' });
-}
+const forFullCollection = new DeadBytes(collectEverything);
+const forYoungCollection = new DeadBytes(collectYoungObjects);
 
 /**
  * Counts bytes that are no longer held, given how full their proxy's budget is. V8 frees buffers only when it has
  * other reasons to collect, so near a limit the dead ones would take as much again as the limit allows.
  */
 export function noteGarbage(bytes: number, fullness: number): void {
-  if (bytes < LARGE_RELEASE || fullness < CROWDED) return;
-  const wasDue = garbageBytes >= COLLECT_AFTER_BYTES;
-  garbageBytes += bytes;
-  if (garbageBytes < COLLECT_AFTER_BYTES || wasDue) return;
-  setImmediate(() => {
-    garbageBytes = 0;
-    void (gc ?? collectThroughInspector)();
-  });
+  if (bytes >= FULL.leastRelease && fullness >= CROWDED) forFullCollection.add(bytes, FULL.collectAfter);
+}
+
+/**
+ * Counts the bytes of buffers that calls no longer hold. They lie outside V8's heap, and Node 24 and later let them pile
+ * up until only a full collection will do, which takes a third of the CPU of a bridge that carries bodies of 100 KiB.
+ *
+ * A buffer that lives through two collections counts as old, so the next one waits until as much has died as is still held.
+ */
+export function noteDeadBuffers(bytes: number, stillHeld: number): void {
+  if (bytes >= YOUNG.leastRelease) forYoungCollection.add(bytes, Math.max(YOUNG.collectAfter, stillHeld));
 }

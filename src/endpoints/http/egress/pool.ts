@@ -38,14 +38,18 @@ export function poolFor(url: URL, tls: ClientTls | undefined, via: Via | undefin
   return pool;
 }
 
+const CONTINUE = 'HTTP/1.1 100';
+
 /** Turns a `100 Continue` into a 102, which undici passes over. IIS sends one unasked, and undici would disconnect. */
 function tolerateContinue(socket: Socket): void {
   const read = socket.read.bind(socket);
-  let answered = 0;
+  let writtenAtLastRead = 0;
   socket.read = (size) => {
     const chunk = read(size) as Buffer | null;
-    const startsResponse = chunk && answered !== (answered = socket.bytesWritten);
-    if (startsResponse && chunk[9] === 0x31 && chunk.toString('latin1', 0, 12) === 'HTTP/1.1 100') chunk.write('2', 11);
+    // Only the first bytes after a request can be a status line.
+    if (!chunk || socket.bytesWritten === writtenAtLastRead) return chunk;
+    writtenAtLastRead = socket.bytesWritten;
+    if (chunk.toString('latin1', 0, CONTINUE.length) === CONTINUE) chunk.write('HTTP/1.1 102');
     return chunk;
   };
 }

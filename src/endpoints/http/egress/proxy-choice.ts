@@ -59,7 +59,8 @@ function covers(entry: string, target: URL): boolean {
 function isInRange(host: string, network: string, bits: number): boolean {
   const version = isIP(host);
   if (version === 0 || version !== isIP(network) || bits > (version === 4 ? 32 : 128)) return false;
-  const [range, family] = [new BlockList(), version === 4 ? 'ipv4' : 'ipv6'] as const;
+  const family = version === 4 ? 'ipv4' : 'ipv6';
+  const range = new BlockList();
   range.addSubnet(network, bits, family);
   return range.check(host, family);
 }

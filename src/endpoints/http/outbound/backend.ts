@@ -2,6 +2,7 @@
 import type { HttpTarget } from '../../../config/schema/http-endpoints.js';
 import { isTemplate } from '../../../config/target-templates.js';
 import { hostVariablesOf, splitUrl } from '../../../config/url-template.js';
+import { percentEncoded } from '../../../formats/text.js';
 import { Fault, RepeatableFault } from '../../../proxy/fault.js';
 import { backendContentType, type HttpDetails, type Message } from '../../../proxy/message.js';
 import { allowList } from './allow-list.js';
@@ -134,11 +135,8 @@ export const namesIn = (query: string): string[] => [...new URLSearchParams(quer
 
 export const hostRefusal = (): Fault => new Fault('forbidden', 'not-sent', 'the chosen backend is not an allowed one');
 
-export function escapeFor(unsafe: RegExp, text: string): string {
-  return text.replace(unsafe, (character) =>
-    Buffer.from(character).toString('hex').toUpperCase().replace(/../g, '%$&'),
-  );
-}
+export const escapeFor = (unsafe: RegExp, text: string): string =>
+  text.replace(unsafe, (character) => percentEncoded(Buffer.from(character), /./gs));
 
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS', 'QUERY'];
 
@@ -165,14 +163,12 @@ export const proxyLoginFault = (): Fault =>
     'the outbound proxy answered 407',
   );
 
+const BUSY_STATUSES = [408, 429, 502, 503, 504];
+
 /** For a one-way request, whose sender will never see the answer, anything but success is a failure. */
 export function statusFault(status: number, retryAfter?: string): Fault | undefined {
   if (status < 300) return undefined;
-  const kind = [408, 429, 502, 503, 504].includes(status)
-    ? 'backend-busy'
-    : status >= 500
-      ? 'backend-error'
-      : 'refused';
+  const kind = BUSY_STATUSES.includes(status) ? 'backend-busy' : status >= 500 ? 'backend-error' : 'refused';
   const facts = { backendStatus: status, retryAfter: retryAfter === undefined ? undefined : waitOf(retryAfter) };
   return new Fault(kind, 'sent', `the backend answered ${status}`).with(facts);
 }

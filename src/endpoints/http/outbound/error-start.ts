@@ -1,6 +1,6 @@
 // Makes a Message of the start of a backend's error response, to show to operators.
 import { waitAtMost } from '../../../proxy/durations.js';
-import type { Excerpt } from '../../../proxy/error-replies.js';
+import type { BodyStart } from '../../../proxy/error-replies.js';
 import type { Message } from '../../../proxy/message.js';
 import { headerIn, readHeaders } from '../headers.js';
 
@@ -8,13 +8,13 @@ import { headerIn, readHeaders } from '../headers.js';
 export interface ErrorStart {
   readonly status: number;
   readonly rawHeaders: string[];
-  readonly excerpt: Excerpt;
+  readonly excerpt: BodyStart;
 }
 
 /** How long the report of a failure waits for the error's text. The caller gets the response meanwhile. */
 const LONGEST_WAIT_FOR_TEXT = 500;
 
-export function replyFrom({ status, rawHeaders }: Omit<ErrorStart, 'excerpt'>, { body }: Excerpt): Message {
+export function replyFrom({ status, rawHeaders }: Omit<ErrorStart, 'excerpt'>, { body }: BodyStart): Message {
   const headers = readHeaders(rawHeaders, (name) => name !== 'content-encoding');
   return { body, kind: 'bytes', contentType: headerIn(rawHeaders, 'content-type'), headers, status };
 }

@@ -1,7 +1,7 @@
 // The handler of an HTTP target, for a proxy that needs requests and replies whole.
 import { decompress } from '../../../formats/compression.js';
 import { asDeclared } from '../../../formats/text.js';
-import { Excerpt } from '../../../proxy/error-replies.js';
+import { BodyStart } from '../../../proxy/error-replies.js';
 import type { Exchange } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import type { Handler } from '../../../proxy/handler.js';
@@ -67,7 +67,7 @@ class WholeResponse implements ResponseSink {
   status = 0;
   rawHeaders: string[] = [];
   /** The start of an error's body that is thrown away. */
-  excerpt: Excerpt | undefined;
+  excerpt: BodyStart | undefined;
   #body!: BodyBuffer;
   #control!: ResponseControl;
 
@@ -80,7 +80,7 @@ class WholeResponse implements ResponseSink {
     this.status = status;
     this.rawHeaders = rawHeaders;
     this.#control = control;
-    if (status >= 300 && this.maxBody === undefined) this.excerpt = new Excerpt();
+    if (status >= 300 && this.maxBody === undefined) this.excerpt = new BodyStart();
     this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0));
   }
 

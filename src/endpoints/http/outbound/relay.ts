@@ -1,6 +1,6 @@
 // Streams a backend's response to the caller.
 import { formatDuration } from '../../../proxy/durations.js';
-import { Excerpt } from '../../../proxy/error-replies.js';
+import { BodyStart } from '../../../proxy/error-replies.js';
 import { REQUEST_ID_HEADER } from '../../../proxy/exchange.js';
 import { Fault } from '../../../proxy/fault.js';
 import { NOTE_NAMES } from '../../../proxy/stored-notes.js';
@@ -50,14 +50,18 @@ export class Relay implements ResponseSink {
     this.#control = control;
     this.#left = Number(length ?? Infinity);
     this.#isEventStream = length === undefined && /^text\/event-stream/i.test(type ?? '');
-    if (status >= 500) this.error = { status, rawHeaders, excerpt: new Excerpt() };
+    if (status >= 500) this.error = { status, rawHeaders, excerpt: new BodyStart() };
     this.#onStart(status);
   }
 
   write(chunk: Buffer): boolean {
     const { response } = this.call;
     this.error?.excerpt.add(chunk);
-    if ((this.#left -= chunk.length) === 0) return Boolean(response.end(chunk));
+    this.#left -= chunk.length;
+    if (this.#left === 0) {
+      response.end(chunk);
+      return true;
+    }
     const wantsMore = response.write(chunk);
     // A pipelined response can emit `drain` from inside undici's parser, which must not be entered twice.
     if (!wantsMore) response.once('drain', () => process.nextTick(() => this.#control?.resume()));

@@ -94,10 +94,10 @@ export class Uploader {
       const onConnected = () => {
         isConnected = true;
         let length = 0;
-        request.on(
-          'data',
-          (chunk: Buffer) => (length += chunk.length) > maxBody && fail(tooLarge(maxBody).after('unknown')),
-        );
+        request.on('data', (chunk: Buffer) => {
+          length += chunk.length;
+          if (length > maxBody) fail(tooLarge(maxBody).after('unknown'));
+        });
         request.pipe(feed);
       };
       this.#attempts.set(request, {
