@@ -10,6 +10,9 @@ import { rawRequest } from '../support/raw-http.js';
 import { describeOn, EACH_PROTOCOL, unique } from '../support/sites.js';
 
 const TEXT = Buffer.from('{"greeting":"Grüße"}');
+const LATIN = Buffer.from('Grüße', 'latin1');
+const LATIN_TYPE = 'text/plain; charset=iso-8859-1';
+const WITH_MARK = Buffer.from('\ufeffa,b');
 const FILE = { 'Content-Type': 'application/json', ETag: '"v1"', 'Accept-Ranges': 'bytes' };
 
 /** Serves one file as a static server would, and at `/answer` whatever the query asks for. */
@@ -19,6 +22,8 @@ function site({ method, url, headers }, response) {
     const [[, status], ...lines] = searchParams;
     return void response.writeHead(Number(status), lines.flat()).end();
   }
+  if (pathname.endsWith('/latin')) return void response.setHeader('Content-Type', LATIN_TYPE).end(LATIN);
+  if (pathname.endsWith('/marked')) return void response.setHeader('Content-Type', 'text/csv').end(WITH_MARK);
   if (method === 'OPTIONS') return void response.writeHead(204, { Allow: 'GET, HEAD' }).end();
   if (headers['if-none-match'] === FILE.ETag) return void response.writeHead(304, { ETag: FILE.ETag }).end();
   const [first, last] = /(\d+)-(\d+)/.exec(headers.range)?.slice(1).map(Number) ?? [];
@@ -41,6 +46,14 @@ const EMPTY = { 'content-length': '0' };
 /** What is asked, and the status, every end-to-end header and the body that must come back. */
 const CASES = {
   GET: ['/file', {}, 200, WHOLE, TEXT],
+  'a file in another charset': ['/latin', {}, 200, { 'content-type': LATIN_TYPE, 'content-length': '5' }, LATIN],
+  'a file with a byte order mark': [
+    '/marked',
+    {},
+    200,
+    { 'content-type': 'text/csv', 'content-length': '6' },
+    WITH_MARK,
+  ],
   HEAD: ['/file', { method: 'HEAD' }, 200, WHOLE],
   OPTIONS: ['/file', { method: 'OPTIONS' }, 204, { allow: 'GET, HEAD' }],
   204: [answer(204, ['Content-Length', '0']), { method: 'PUT', headers: { 'Content-Type': 'text/xml' } }, 204, {}],

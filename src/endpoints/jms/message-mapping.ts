@@ -69,14 +69,17 @@ export function readMessage(unopened: ReceivedMessage, options: ReadOptions): Me
   const declared = received.contentType ?? (typeProperty && String(properties[typeProperty]));
   const { messageId, correlationId, persistent, priority, type, group, groupSequence, timeToLive, deliveryCount } =
     received;
-  const payload = readPayload(received, declared || options.defaultContentType(received));
+  const status = readStatus(properties.httpStatus);
+  const notes = noted && notesIn(noted);
+  const contentType = declared || options.defaultContentType(received);
+  const payload = readPayload(received, contentType, keepsBytes({ status, notes }));
   const message: Message = {
     body: payload.body,
     kind: payload.kind,
     contentType: payload.contentType,
     headers,
-    status: readStatus(properties.httpStatus),
-    notes: noted && notesIn(noted),
+    status,
+    notes,
     http: readHttpDetails(properties),
     jms: {
       messageId,
@@ -112,10 +115,13 @@ export function withoutEchoes(reply: Message, wasSent: (name: string, value: str
   return echoes ? { ...reply, headers: withHeaders(reply.headers, echoes) } : reply;
 }
 
-function readPayload({ body, kind, properties }: ReceivedMessage, contentType: string | undefined): Payload {
+/** A range may begin or end inside a character, and the whole download must agree with its ranges. */
+const keepsBytes = ({ status, notes }: Pick<Message, 'status' | 'notes'>) =>
+  status === 206 || notes?.keepsBytes === true;
+
+function readPayload({ body, kind }: ReceivedMessage, contentType: string | undefined, isKept: boolean): Payload {
   if (kind === 'map') return { body, kind: 'text', contentType: 'application/json' };
-  if (kind === 'bytes' || (!kind && String(properties.httpStatus) === '206'))
-    return { body, kind: 'bytes', contentType };
+  if (kind === 'bytes' || (!kind && isKept)) return { body, kind: 'bytes', contentType };
   if (kind === undefined) return asDeclared({ body, kind: 'bytes', contentType });
   if (!isUtf8(body)) throw new Fault('unreadable', 'not-sent', 'the message is marked as text, but is not valid UTF-8');
   return asText({ body, kind, contentType });
@@ -209,8 +215,7 @@ function writePayload(message: Message, body: MessageFormat['body']): Payload {
   if (body === 'bytes') return { body: message.body, kind: 'bytes', contentType: message.contentType };
   if (body !== 'auto') return asText(message);
   // A BytesMessage stays one from queue to queue, whatever it holds.
-  // So does a range, which may begin or end inside a character.
-  if (message.jms || message.status === 206) return message;
+  if (message.jms || keepsBytes(message)) return message;
   try {
     return asDeclared(message);
   } catch (error) {
