@@ -19,6 +19,7 @@ import { RunningProxy } from './running-proxy.js';
 import { SharedParts } from './shared-parts.js';
 import { shutdownDelayOf } from './shutdown-delay.js';
 import type { Transports } from './transports.js';
+import { trustedProxiesOf } from './trusted-proxies.js';
 import { Holdings, UsagePool } from '../proxy/usage-pool.js';
 
 /** A broker that is slower than this to answer is treated as down for now. */
@@ -161,6 +162,7 @@ export class Bridge {
     if (this.isStopping) throw new Error('the bridge is stopping');
     assertRepliesSurvive(this.config, config);
     if (Object.keys(config.brokers).length > 0) await this.#loadBrokers();
+    const trustedProxies = await trustedProxiesOf(config);
     const brokerHoldings = new Holdings();
     const proxies = new Map<string, RunningProxy>();
     const ports: PreparedListener[] = [];
@@ -181,7 +183,7 @@ export class Bridge {
       if (this.listens) {
         ports.push(await this.#adminPort.prepare(config.admin));
         ports.push(await this.#httpPort.prepare(routes().length > 0 ? config.http : undefined));
-        await this.#ownPorts.prepare([...proxies.values()], config, ports);
+        await this.#ownPorts.prepare([...proxies.values()], config, trustedProxies, ports);
       }
     } catch (error) {
       for (const port of ports) port.abandon();
@@ -194,7 +196,7 @@ export class Bridge {
     commitOperations();
     this.#services.budget.limit = config.limits.maxBuffered ?? defaultAllowance();
     this.#services.brokers.rename(config);
-    this.#dispatcher.setRoutes(routes());
+    this.#dispatcher.configure(routes(), trustedProxies);
     for (const [name, proxy] of proxies) proxy.start(this.proxies.get(name));
     for (const old of this.proxies.values()) this.#stop(old);
     void this.#brokerHoldings.release();

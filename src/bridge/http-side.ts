@@ -1,7 +1,6 @@
 // Builds the part of a proxy that serves HTTP callers: its routes, guards and stored results.
 import { REPLAYED_HEADER, RESULT_HEADER, resultsPath } from '../endpoints/http/result-names.js';
 import { credentialHeaders, SIGNATURE_HEADERS } from '../config/logins.js';
-import type { Config } from '../config/schema/index.js';
 import type { Guard } from '../endpoints/http/inbound/http-call.js';
 import type { HttpSource } from '../config/schema/http-endpoints.js';
 import { hasSteps, targetsOf } from '../config/targets.js';
@@ -47,7 +46,6 @@ export async function buildHttpSide(
     sharedParts.take(definition, use, () => new Capacity(limits.maxInFlight, budget));
   const exposeHeaders = [...(from.cors?.exposeHeaders ?? []), RESULT_HEADER, REPLAYED_HEADER];
   const cors = from.cors && new CorsPolicy({ ...from.cors, exposeHeaders });
-  const trustedProxies = await trustedProxiesOf(context.config);
   const callsBackend = targetsOf(context.config, [name]).some(({ target }) => 'http' in target);
   const parts = {
     proxy: name,
@@ -80,7 +78,7 @@ export async function buildHttpSide(
     routes.push({
       path: `${resultsPath(name)}/{id}`,
       methods: ['GET'],
-      served: { name, inbound: polls, cors, trustedProxies },
+      served: { name, inbound: polls, cors },
     });
     serve = calls.around(serve);
     holdings.add(async () => {
@@ -109,16 +107,10 @@ export async function buildHttpSide(
   const paths = [from.http, ...(from.axis2Ports ? axis2Paths(from.http) : [])];
   const route = {
     methods: from.methods,
-    served: { name, inbound, cors, trustedProxies },
+    served: { name, inbound, cors },
     family: definition.partOf?.facade,
   };
   return { inbound, routes: [...paths.map((path) => ({ path, ...route })), ...routes] };
-}
-
-async function trustedProxiesOf({ http }: Config): Promise<HttpProxy['trustedProxies']> {
-  if (!http.trustedProxies) return undefined;
-  const { TrustedProxies } = await import('../endpoints/http/inbound/trusted-proxies.js');
-  return new TrustedProxies(http.trustedProxies, http.trustedHeader);
 }
 
 /** Each list has one guard or none. */

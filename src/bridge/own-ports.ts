@@ -1,6 +1,7 @@
 // The listeners of proxies that have a port of their own.
 import type { Config } from '../config/schema/index.js';
 import { Dispatcher } from '../endpoints/http/inbound/dispatcher.js';
+import type { TrustedProxies } from '../endpoints/http/inbound/trusted-proxies.js';
 import { Port, type PreparedListener } from './port.js';
 import type { RunningProxy } from './running-proxy.js';
 import type { Traffic } from './traffic.js';
@@ -16,7 +17,12 @@ export class OwnPorts {
   constructor(private readonly traffic: Traffic) {}
 
   /** Binds the new ports, and adds each to `prepared` at once, so that the caller can abandon them if one fails. */
-  async prepare(proxies: readonly RunningProxy[], { http }: Config, prepared: PreparedListener[]): Promise<void> {
+  async prepare(
+    proxies: readonly RunningProxy[],
+    { http }: Config,
+    trustedProxies: TrustedProxies | undefined,
+    prepared: PreparedListener[],
+  ): Promise<void> {
     for (const number of new Set([...this.#ports.keys(), ...proxies.flatMap((proxy) => ownPortOf(proxy) ?? [])])) {
       const dispatcher = this.#ports.get(number)?.dispatcher ?? new Dispatcher(this.traffic.watchRequest);
       const port =
@@ -26,7 +32,7 @@ export class OwnPorts {
       const listener = await port.prepare(routes.length > 0 ? { ...http, port: number } : undefined);
       const commit = () => {
         listener.commit();
-        dispatcher.setRoutes(routes);
+        dispatcher.configure(routes, trustedProxies);
         this.#ports.set(number, { port, dispatcher });
       };
       prepared.push({ ...listener, commit });

@@ -6,6 +6,7 @@ import { buffer } from 'node:stream/consumers';
 import type { Bridge } from '../../bridge/bridge.js';
 import { ownPortOf } from '../../bridge/own-ports.js';
 import type { RunningProxy } from '../../bridge/running-proxy.js';
+import { trustedProxiesOf } from '../../bridge/trusted-proxies.js';
 import { issuersOf } from '../../config/logins.js';
 import type { CallerAuth } from '../../config/schema/security.js';
 import { escapeFor } from '../../endpoints/http/outbound/backend.js';
@@ -73,7 +74,8 @@ export class Caller {
 
   async #open(configured: number): Promise<Server> {
     const dispatcher = new Dispatcher();
-    dispatcher.setRoutes(this.#proxiesOn(configured).flatMap(({ http }) => http?.routes ?? []));
+    const routes = this.#proxiesOn(configured).flatMap(({ http }) => http?.routes ?? []);
+    dispatcher.configure(routes, await trustedProxiesOf(this.bridge.config));
     const server = createServer((request, response) => dispatcher.handle(request, response));
     await once(server.listen(0, OWN_HOST), 'listening');
     ownPorts.add(portOf(server));

@@ -14,8 +14,6 @@ export interface HttpProxy {
   readonly name: string;
   readonly inbound: HttpInbound;
   readonly cors?: CorsPolicy;
-  /** All the proxies of a configuration trust the same ones. */
-  readonly trustedProxies?: TrustedProxies;
 }
 
 /** Is told of each request before it is answered. `proxy` is absent for one that reaches none. */
@@ -29,9 +27,9 @@ export class Dispatcher {
 
   constructor(private readonly watch?: RequestWatcher) {}
 
-  setRoutes(routes: readonly Route<HttpProxy>[]): void {
+  configure(routes: readonly Route<HttpProxy>[], trustedProxies: TrustedProxies | undefined): void {
     this.#routes = new Routes(routes);
-    this.#trustedProxies = routes[0]?.served.trustedProxies;
+    this.#trustedProxies = trustedProxies;
   }
 
   /** Express middleware. With no `next`, a path that no proxy serves gets 404. */
