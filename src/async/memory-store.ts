@@ -1,4 +1,5 @@
 // Stores results for this process alone. They outlast a reload, and not a restart.
+import { BusyMap } from '../proxy/busy-map.js';
 import { format2Head, fromFormat2 } from './formats.js';
 import { packedSize, Packer, type Packed } from './memory-packing.js';
 import { MemoryUsage, type Account } from './memory-usage.js';
@@ -41,7 +42,7 @@ export class MemoryStore implements ResultStore {
   readonly problem = undefined;
   readonly firstAttempt = Promise.resolve();
   readonly watchers = new Watchers();
-  readonly #unfinished = new Map<Place, Unfinished>();
+  readonly #unfinished = new BusyMap<Place, Unfinished>();
   /** By the time for which they keep a record. */
   readonly #queues = new Map<number, ExpiryQueue>();
   readonly #usage = new MemoryUsage();
@@ -88,7 +89,7 @@ export class MemoryStore implements ResultStore {
       this.#unfinished.set(place, { record, account: old.account, size: old.size, expiresAt: expiryIn(timeToLive) });
     } else {
       if (mode === 'finish' && !this.#addFinished(place, change, old)) return 'full';
-      this.#remove(this.#unfinished, place, old);
+      this.#removeUnfinished(place, old);
     }
     this.watchers.wake(place);
     return 'written';
@@ -133,19 +134,19 @@ export class MemoryStore implements ResultStore {
       const entry = entries.get(place);
       if (!entry) continue;
       if (entry.expiresAt > performance.now()) return entry;
-      this.#remove(entries, place, entry);
+      this.#removeFinished(entries, place, entry);
     }
     return undefined;
   }
 
   #removeExpired(now: number): void {
-    for (const [place, entry] of this.#unfinished) {
-      if (entry.expiresAt <= now) this.#remove(this.#unfinished, place, entry);
+    for (const [place, entry] of this.#unfinished.entries()) {
+      if (entry.expiresAt <= now) this.#removeUnfinished(place, entry);
     }
     for (const [timeToLive, { entries }] of this.#queues) {
       for (const [place, entry] of entries) {
         if (entry.expiresAt > now) break;
-        this.#remove(entries, place, entry);
+        this.#removeFinished(entries, place, entry);
       }
       if (entries.size === 0) this.#queues.delete(timeToLive);
     }
@@ -154,7 +155,12 @@ export class MemoryStore implements ResultStore {
     this.#sweeper = undefined;
   }
 
-  #remove(entries: Map<Place, Entry>, place: Place, { account, size }: Entry): void {
+  #removeUnfinished(place: Place, { account, size }: Unfinished): void {
+    this.#unfinished.take(place);
+    this.#usage.removeRecord(account, size);
+  }
+
+  #removeFinished(entries: Map<Place, Finished>, place: Place, { account, size }: Finished): void {
     entries.delete(place);
     this.#usage.removeRecord(account, size);
   }

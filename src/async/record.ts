@@ -2,7 +2,7 @@
 import { digestOfParts } from '../proxy/digest.js';
 import { faultReply } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
-import { isSeveral, type Message } from '../proxy/message.js';
+import { emptyRecord, isSeveral, type HeaderValue, type Message } from '../proxy/message.js';
 import { NOTE_NAMES, notesAsHeaders, notesIn } from '../proxy/stored-notes.js';
 import { SOAP_CONTENT_TYPES, statusOf, type SoapVersion } from '../formats/soap.js';
 
@@ -68,12 +68,13 @@ export function finished(record: CallRecord, outcome: Message | Fault | undefine
 
 function storedResponse(reply: Message): StoredResponse {
   const withNotes = reply.notes ? { ...reply.headers, ...notesAsHeaders(reply.notes) } : reply.headers;
-  const headers = Object.entries(withNotes).map(([name, value]): [string, string | readonly string[]] => [
-    name,
-    isSeveral(value) ? value : String(value),
-  ]);
+  const headers = emptyRecord<string | readonly string[]>();
+  for (const name in withNotes) {
+    const value = withNotes[name] as HeaderValue;
+    headers[name] = isSeveral(value) ? value : String(value);
+  }
   const { contentType, body } = reply;
-  return { status: statusOf(reply), contentType, headers: Object.fromEntries(headers), body };
+  return { status: statusOf(reply), contentType, headers, body };
 }
 
 const isNote = (name: string) => NOTE_NAMES.has(name.toLowerCase());

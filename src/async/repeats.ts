@@ -24,13 +24,14 @@ export function idempotencyKeyOf({ 'idempotency-key': written }: IncomingHttpHea
 export function comparedHeaders({ request: sent }: HttpCall, request: Message, rules: CallerRules): [string, string][] {
   if (rules.callerHeader !== undefined) return [];
   const ignored = rules.ignoreHeaders.map((name) => name.toLowerCase());
-  // The message lacks what `auth` has used up, and the request as it was sent lacks what the bridge has added.
-  const compared = Object.entries(request.headers).flatMap(([written, value]): [string, string][] => {
+  const compared: [string, string][] = [];
+  for (const written in request.headers) {
     const name = written.toLowerCase();
     const isUnseen = name === 'cookie' && !rules.seesCookieAndHost;
+    // The message lacks what `auth` has used up, and the request as it was sent lacks what the bridge has added.
     const isCompared = name in sent.headers && !isUnseen && !isIncidental(name) && !ignored.includes(name);
-    return isCompared ? [[written, String(value)]] : [];
-  });
+    if (isCompared) compared.push([written, String(request.headers[written])]);
+  }
   // The port is left out, since instances of one bridge may differ in it.
   if (rules.seesCookieAndHost && !ignored.includes('host'))
     compared.push(['Host', hostOf(sent)?.replace(/:\d+$/, '').toLowerCase() ?? '']);

@@ -1,8 +1,8 @@
 // SHA-256 digests of secrets and of requests.
 import { createHash, hash } from 'node:crypto';
 
-/** To copy a body of this size costs less than to make a Hash object. */
-const COPIED_UP_TO = 3072;
+/** To copy what fits in here costs less than to make a Hash object. */
+const scratch = Buffer.alloc(4096);
 
 /** Secrets are looked up by digest, so that the time it takes says nothing about them. */
 export const digestOf = (secret: string | Buffer): string => hash('sha256', secret, 'base64url');
@@ -11,6 +11,8 @@ export const digestOf = (secret: string | Buffer): string => hash('sha256', secr
 export function digestOfParts(parts: readonly unknown[], body?: Buffer): string {
   const text = JSON.stringify(parts);
   if (!body) return digestOf(text);
-  if (body.length <= COPIED_UP_TO) return digestOf(Buffer.concat([Buffer.from(text), body]));
-  return createHash('sha256').update(text).update(body).digest('base64url');
+  const length = Buffer.byteLength(text) + body.length;
+  if (length > scratch.length) return createHash('sha256').update(text).update(body).digest('base64url');
+  scratch.set(body, scratch.write(text));
+  return digestOf(scratch.subarray(0, length));
 }

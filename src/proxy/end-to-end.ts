@@ -1,4 +1,5 @@
 // The kinds of header that Replyway tells apart by name.
+import { memoize } from './memoize.js';
 
 /** Headers that describe one connection or one body's framing. They cross no hop. */
 const HOP_BY_HOP = new Set([
@@ -73,15 +74,9 @@ export function isHopByHop(lowerCaseName: string): boolean {
 }
 
 /** Such a header may pass from HTTP to HTTP, but never goes onto a queue or into a log. */
-export function isCredential(lowerCaseName: string): boolean {
-  return CREDENTIALS.test(lowerCaseName);
-}
+export const isCredential = memoize((lowerCaseName) => CREDENTIALS.test(lowerCaseName));
 
 /** Such a header tells of one request's journey, and not of what it asks. */
-export function isOfTransit(lowerCaseName: string): boolean {
-  return TRANSIT.test(lowerCaseName);
-}
+export const isOfTransit = memoize((lowerCaseName) => TRANSIT.test(lowerCaseName));
 
-export function isIncidental(lowerCaseName: string): boolean {
-  return INCIDENTAL.test(lowerCaseName);
-}
+export const isIncidental = memoize((lowerCaseName) => INCIDENTAL.test(lowerCaseName));
