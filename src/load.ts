@@ -8,11 +8,12 @@ import { ConfigError, type ConfigSource, type Problem } from './config/problems.
 import { notesOnBrokers } from './config/rules/brokers.js';
 import type { Config, ConfigInput } from './config/schema/index.js';
 import { suggestion } from './config/suggest.js';
-import { hasSteps } from './config/targets.js';
+import { hasSteps, stepsOf } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
 import { isSecretName } from './proxy/secrets.js';
 import { noteSuppliedSecrets } from './telemetry/supplied-secrets.js';
+import type { SynapseSource } from './wso2/translate/index.js';
 
 export type { SynapseService, SynapseSource } from './wso2/translate/index.js';
 
@@ -65,6 +66,7 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
     follow(source.files);
     const loaded = await checkSource(source, options);
     follow(loaded.files);
+    if (options.only && hasStore(loaded.config)) await keepSecretsForOthers(loaded.config, input, options);
     return loaded;
   } catch (error) {
     if (error instanceof ConfigError)
@@ -77,6 +79,7 @@ export async function loadConfig(input: string | ConfigInput, options: LoadOptio
 export async function checkSource(source: ConfigSource, options: LoadOptions): Promise<LoadedConfig> {
   const config = await validate({ ...source, data: withOverrides(source.data, options) });
   noteSuppliedSecrets(config, source.secrets ?? []);
+  if (hasStore(config)) (await import('./wso2/stored-secrets.js')).keepSecretsThatAreRead(config, config);
   const ofFormulas = Object.values(config.proxies).some(hasSteps)
     ? (await import('./wso2/import/earlier-imports.js')).notesOnEarlierImport(config)
     : [];
@@ -87,6 +90,24 @@ export async function checkSource(source: ConfigSource, options: LoadOptions): P
   const isSecured = config.http.tls !== undefined || options.tlsEndsInFront;
   const obstacles = isSecured ? [] : (source.needingTls ?? []).map((location) => ({ location, message: NEEDS_TLS }));
   return { config, files: [...source.files, ...config.files], notes: [...(source.notes ?? []), ...notes], obstacles };
+}
+
+const hasStore = (config: Config) =>
+  Object.keys(config.proxies).some((proxy) => stepsOf(config, proxy).some(({ kind }) => kind.name === 'store'));
+
+/** A store's consumer that `only` leaves out may run in another process, and needs its variables there too. */
+async function keepSecretsForOthers(config: Config, input: string | ConfigInput, options: LoadOptions): Promise<void> {
+  const { keepSecretsThatAreRead } = await import('./wso2/stored-secrets.js');
+  const whole = await readSource(input, { ...options, only: undefined, secrets: false });
+  // A project's other services may well be refused, so each of its processors is taken by itself.
+  const processors = (whole as Partial<SynapseSource>).services?.filter(({ isProcessor }) => isProcessor);
+  for (const source of processors ? await Promise.all(processors.map((one) => one.alone())) : [whole]) {
+    try {
+      keepSecretsThatAreRead(config, await validate({ ...source, data: withOverrides(source.data, options) }));
+    } catch (error) {
+      if (!(error instanceof ConfigError)) throw error;
+    }
+  }
 }
 
 /** Reads any format into definitions, unchecked. */

@@ -1,13 +1,14 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import supertest from 'supertest';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { backend, bridgeProcess, latch } from '../support/bridges.js';
+import { backend, bridgeFor, bridgeProcess, latch } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, describeOnOwn, QUORUM, RABBITMQ, unique } from '../support/sites.js';
 import {
   address,
   checked,
   fileOf,
+  importOf,
   inSequence,
   OUT_ONLY,
   parameter,
@@ -196,6 +197,47 @@ describeOn([ACTIVEMQ, RABBITMQ], 'message stores', (site) => {
     await run('as written', xml, { only: ['forwarding'] });
     const { headers, body } = await until(() => service.requests[0]);
     expect(String(headers['content-encoding'] === 'gzip' ? gunzipSync(body) : body)).toBe('fern');
+  });
+
+  it.each([
+    ['as written', undefined],
+    ['as written', ['P']],
+    ['imported', undefined],
+    ['imported', ['P']],
+  ])('stores a secret only if a processor needs it, %s, with only %s', async (form, only) => {
+    vi.stubEnv('shop_password', 'from-the-vault');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const [name, other, peer] = [unique('secrets'), unique('other'), await site.peer()];
+    const set = (variable, expression) => `<property name="${variable}" expression="${expression}"/>`;
+    const fromVault = set('login', "wso2:vault-lookup('shop.password')");
+    const before =
+      fromVault +
+      set('caller', '$trp:Authorization') +
+      set('grant', 'json-eval($.grant)') +
+      property('dbPassword', 'by-its-name') +
+      property('pageToken', 'page-2') +
+      property('lot', 'b');
+    const reading = fromVault + text('$1 $2', '$ctx:login', '$ctx:pageToken') + telling('http://127.0.0.1:1');
+    const xml =
+      proxy(
+        inSequence(`${before}${text('fern')}<store messageStore="${name}"/>${text('$1', '$ctx:login')}<respond/>`),
+      ) +
+      store(name) +
+      store(other) +
+      sequence('s', reading) +
+      processor('sampling', other, { sequence: 's' });
+    const file = await fileOf(xml);
+    const bridge = await bridgeFor(form === 'imported' ? await importOf(file) : file, { port: 0, adminPort: 0, only });
+    await bridge.http
+      .post('/services/P')
+      .set('Authorization', 'Token of-the-caller')
+      .send({ grant: { access_token: 'in-a-reply' } })
+      .expect(200, 'from-the-vault');
+    const { variables } = JSON.parse(String((await (await peer.collect(name)).next()).bytes).split('\n')[0]);
+    expect(Object.fromEntries(variables.filter(([one]) => !one.startsWith('wso2_')))).toEqual({
+      pageToken: 'page-2',
+      lot: 'b',
+    });
   });
 
   it('opens format 1, and parks a later format and a message that no store wrote', async () => {

@@ -36,18 +36,19 @@ export async function projectWith(files) {
   return folder;
 }
 
+/** The file of what `import` prints, in a folder of its own. */
+export async function importOf(path, options = {}) {
+  const file = join(await folderWith(), 'imported.yaml');
+  await writeFile(file, printYaml(await readSource(path, options)));
+  return file;
+}
+
 /** Runs definitions as they are written, or as their import. `post` calls the proxy named P. */
 export const run = async (form, xml, options) => runAt(form, await fileOf(xml), options);
 
 /** The same for a file, an archive or a folder. */
 export async function runAt(form, path, options) {
-  let file = path;
-  if (form === 'imported') {
-    file = join(
-      await folderWith({ 'imported.yaml': printYaml(await readSource(file, options ?? {})) }),
-      'imported.yaml',
-    );
-  }
+  const file = form === 'imported' ? await importOf(path, options) : path;
   const bridge = await bridgeFor(file, { port: 0, adminPort: 0, ...options });
   return Object.assign(bridge, {
     post: (type, body) => bridge.http.post('/services/P').type(type).buffer().send(body),

@@ -86,20 +86,24 @@ export class Settings {
     const name = (kind === 'system' && this.server.systemAliases.get(wanted)) || wanted;
     const variable = /^[A-Za-z_]\w*$/.test(name) ? name : name.replace(/\W|^(?=\d)/g, '_');
     const own = Object.hasOwn(this.environment, name) ? this.environment[name] : this.environment[variable];
-    const written =
-      kind === 'file'
-        ? this.fileProperties().get(name)
-        : kind === 'config' && own === undefined
-          ? (this.#dotEnv(name) ?? this.fileProperties().get(name))
-          : undefined;
+    let written: string | undefined;
+    if (kind === 'file') written = this.fileProperties().get(name);
+    if (kind === 'config' && own === undefined) written = this.#dotEnv(name) ?? this.fileProperties().get(name);
     const isNamedSo = own !== undefined && Object.hasOwn(this.environment, name);
-    return { variable: isNamedSo ? name : variable, value: written ?? own, isFromFile: written !== undefined };
+    const value = written ?? own;
+    if (value && (kind === 'secret' || isSecret(wanted, value) || isSecret(name, value))) this.secrets.add(value);
+    return { variable: isNamedSo ? name : variable, value, isFromFile: written !== undefined };
+  }
+
+  /** For a variable that an expression reads from the environment by its own name. */
+  noteIfSecret(variable: string): void {
+    const value = this.environment[variable];
+    if (value && isSecret(variable, value)) this.secrets.add(value);
   }
 
   /** The value that an expression may spell out. Undefined where it must read the environment. */
-  spelled(name: string, { variable, value = '', isFromFile }: Setting): string | undefined {
+  spelled({ variable, value = '', isFromFile }: Setting): string | undefined {
     if (!isFromFile) return undefined;
-    if (value && isSecret(name, value)) this.secrets.add(value);
     if (!this.isForImport || !value) return value;
     this.inFiles.set(variable, value);
     return undefined;
@@ -139,7 +143,6 @@ export class Settings {
       if (value === undefined)
         return match.index > 0 ? '1' : text.value.startsWith('://', reference.length) ? 'http' : standIn;
       if (isFromFile) this.inFiles.set(variable, value);
-      if (value && (kind === 'secret' || isSecret(name, value))) this.secrets.add(value);
       return this.#use(variable, value, location);
     });
   }

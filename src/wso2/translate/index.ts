@@ -47,6 +47,8 @@ export interface SynapseSource extends ConfigSource {
 export interface SynapseService {
   /** Its kind and its name, such as `api Orders`. */
   readonly label: string;
+  /** It consumes a message store. */
+  readonly isProcessor: boolean;
   /** Why some of its calls fail, under `failUnsupported`. */
   readonly failures: readonly Problem[];
   /** Translates it by itself. */
@@ -208,6 +210,7 @@ function translate(
     forImport: () => translate(opened, only, failing, true),
     services: services.map((tag) => ({
       label: labelOf(tag),
+      isProcessor: tag.name === 'messageProcessor',
       failures: [...(places?.reached.get(tag) ?? [])],
       alone: () => sourceOf(opened, [tag]),
     })),

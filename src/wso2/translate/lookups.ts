@@ -181,6 +181,7 @@ export function propertyLookup(scopeName: string, name: string, tag: Tag, scope:
     case 'url':
       return lookup('query', name);
     case 'env':
+      scope.translation.settings.noteIfSecret(name);
       return lookup('env', name);
     case 'system':
     case 'registry': {
@@ -232,7 +233,7 @@ function setting(kind: Kind, name: string, tag: Tag, { translation: { settings, 
   const found = settings.find(kind, name);
   if (found.value === undefined)
     report.note(tag.location, `${name} is empty unless the environment variable ${found.variable} is set`);
-  const spelled = settings.spelled(name, found);
+  const spelled = settings.spelled(found);
   return spelled === undefined ? lookup('env', found.variable) : literal(spelled);
 }
 

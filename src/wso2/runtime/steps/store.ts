@@ -2,16 +2,21 @@
 import { z } from 'zod';
 import { Fault } from '../../../proxy/fault.js';
 import { headerOf, withHeaders, type JmsDetails, type Message } from '../../../proxy/message.js';
+import { hideSecrets, isSecretName } from '../../../proxy/secrets.js';
 import { namesInFormat2 } from '../format-1.js';
 import { callApart } from '../../../mediation/runtime/calls.js';
 import { tooMuchOutput } from '../../../formats/limits.js';
 import type { Scene, Work } from '../../../expressions/scene.js';
+import type { Value } from '../../../expressions/values.js';
 import { defineStep, defineWord } from '../../../mediation/step-kind.js';
 import { storedValueSchema, toStoredValue } from '../stored-values.js';
 
 /** Format 2 differs from format 1 only in the names of a translated project's variables. */
 const FORMAT = 2;
 const CONTENT_TYPE = 'application/vnd.replyway.stored-message';
+
+/** In `keep`, it stands for all names. */
+export const EVERY_VARIABLE = '*';
 
 const headSchema = () =>
   z.object({
@@ -52,15 +57,37 @@ function openedJms({ expiresAt, ...jms }: JmsDetails & { expiresAt?: number }): 
   return { ...jms, timeToLive };
 }
 
+/** `token.value` keeps the variable `token`, of which it may be a field. */
+const isKept = (name: string, kept: readonly string[]) =>
+  kept.some((one) => one === EVERY_VARIABLE || one === name || one.startsWith(`${name}.`));
+
+function holdsSecret(name: string, value: NonNullable<Value>, known: readonly string[]): boolean {
+  const texts = Object.values(typeof value === 'object' ? toStoredValue(value) : [value]).map(String);
+  return isSecretName(name) || texts.some((text) => hideSecrets(text, known) !== text);
+}
+
+interface Head {
+  readonly line: string;
+  /** The names of the variables that it lacks, since they hold secrets. */
+  readonly leftOut: readonly string[];
+}
+
 /** A message that its consumer could not take is refused now, while there is a caller to tell. */
-function headOf({ run: { message, variables: all, maxBody } }: Scene): string {
-  const variables = [...all].flatMap(([name, value]) => (value === undefined ? [] : [[name, toStoredValue(value)]]));
+function headOf({ run }: Scene, secrets: readonly string[], kept: readonly string[]): Head {
+  const { message, maxBody } = run;
+  const variables = [];
+  const leftOut = [];
+  for (const [name, value] of run.variables) {
+    if (value === undefined) continue;
+    if (!isKept(name, kept) && holdsSecret(name, value, secrets)) leftOut.push(name);
+    else variables.push([name, toStoredValue(value)]);
+  }
   const { kind, contentType } = message;
   const contentEncoding = headerOf(message.headers, 'Content-Encoding');
   const jms = message.jms && storableJms(message.jms);
   const line = `${JSON.stringify({ format: FORMAT, kind, contentType, contentEncoding, jms, variables })}\n`;
   if (Buffer.byteLength(line) + message.body.length > maxBody) throw tooMuchOutput(maxBody);
-  return line;
+  return { line, leftOut };
 }
 
 export const store = defineStep({
@@ -69,18 +96,29 @@ export const store = defineStep({
     '`store: target`',
     '[stores](wso2-connections.md#the-stored-form) the message with its variables on a one-way queue, and goes on',
   ],
-  schema: ({ target, timeout }) => ({
+  schema: ({ target, timeout, name, oneOrMore }) => ({
     store: target.describe('A one-way queue that gets the message with its variables, for `openStored`.'),
     timeout,
+    keep: oneOrMore(name)
+      .optional()
+      .describe('Variables that are stored even if they hold a secret, for a consumer in another configuration.'),
   }),
   target: (step) => step.store,
   readsAnything: () => true,
-  work: (): Work<void, string> => headOf,
-  async compile({ store: target, timeout }, tools) {
+  work(kept: readonly string[]): Work<readonly string[], Head> {
+    return (scene, secrets) => headOf(scene, secrets, kept);
+  },
+  async compile({ store: target, timeout, keep = [] }, tools) {
     const callee = await tools.connect(target);
-    const write = await tools.work(undefined as never);
+    const write = await tools.work(keep);
+    let hasTold = false;
     return async (run) => {
-      const body = Buffer.concat([Buffer.from(await write(run)), run.message.body]);
+      const { line, leftOut } = await write(run, run.exchange.secrets.all());
+      if (leftOut.length > 0 && !hasTold) {
+        hasTold = true;
+        tools.log.info({ variables: leftOut }, 'variables that hold secrets are left out of stored messages');
+      }
+      const body = Buffer.concat([Buffer.from(line), run.message.body]);
       const jms = { persistent: true, priority: run.message.jms?.priority };
       const headers = withHeaders(run.message.headers, { 'Content-Encoding': undefined });
       const message: Message = { ...run.message, headers, body, kind: 'bytes', contentType: CONTENT_TYPE, jms };
