@@ -158,6 +158,41 @@ proxies: { team: { from: { http: /team }, request: [{ sequence: ask }] } }`,
     await http.get('/own').auth('ann', 'pw').expect(200, 'none south Bearer shared');
   });
 
+  it.each([
+    ['to.auth', 'auth: { bearer: hush }'],
+    ['to.headers.X-API-Key', 'headers: { X-API-Key: hush }'],
+  ])('keep the login in %s to one backend', async (login, written) => {
+    const { lines } = await check({
+      'main.yaml': `include: team.yaml
+defaults: { to: { ${written} } }
+proxies:
+  a: { from: { http: /a }, to: { http: 'https://erp.test/a' } }
+  b: { from: { http: /b }, to: { failover: [{ http: 'https://spare.test' }, { http: 'https://ERP.test:443/b' }] } }
+  c: { from: { http: /c }, to: { http: 'https://partner.test' }, skipDefaults: ${login} }`,
+      'team.yaml': `proxies:
+  d: { from: { http: /d }, request: [{ tap: { http: 'https://partner.test' } }], to: { http: 'http://erp.test' } }
+  e: { from: { http: '/e/{site}' }, to: { http: 'https://{site}.test', allow: 'https://*.test' } }`,
+    });
+    const refusal = ` would get defaults.${login}, which is also the login for https://erp.test;`;
+    expect(lines.filter((line) => line.includes(refusal)).map((line) => line.split(' ')[1])).toEqual([
+      'proxies.d.request[0].tap',
+      'proxies.d.to',
+      'proxies.e.to',
+    ]);
+  });
+
+  it("leave a target's own login as it is, in any form", async () => {
+    const { url } = await backend(({ headers }) => headers.authorization);
+    const { http } = await serve({
+      'main.yaml': `${PORTS}defaults: { to: { auth: { bearer: shared } } }
+proxies:
+  header: { from: { http: /header }, to: { http: '${url}', headers: { authorization: Token own } } }
+  url: { from: { http: /url }, to: { http: '${url.replace('//', '//ann:pw@')}' } }`,
+    });
+    await http.get('/header').expect(200, 'Token own');
+    await http.get('/url').expect(200, `Basic ${btoa('ann:pw')}`);
+  });
+
   it("work in a program's object, which is left as it was", async () => {
     const config = {
       ...{ http: { port: 0 }, admin: { port: 0 }, defaults: { from: { methods: 'PUT' } } },

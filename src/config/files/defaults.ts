@@ -2,6 +2,7 @@
 import type { Path, ReadProblem } from '../problems.js';
 import { valueAt } from '../schema-findings.js';
 import { suggestion } from '../suggest.js';
+import { hasAuthorization, isAuthorization, isLogin, type DefaultLogins } from './default-logins.js';
 import { isMapping, mappingsIn, type Mapping } from './mappings.js';
 import type { Origins } from './origins.js';
 import { problemAt, type Layer, type Part } from './part.js';
@@ -15,10 +16,13 @@ interface Filling {
   readonly origins: Origins;
   /** Paths within `defaults`, such as `from.auth`. */
   readonly skipped: readonly string[];
+  /** Is asked with a path within `defaults`, for a value that the endpoint must not get. */
+  readonly declines?: (from: readonly string[]) => boolean;
+  readonly onGiven?: (from: readonly string[]) => void;
 }
 
 /** Changes the part's proxies and sequences in place. */
-export function applyDefaults(part: Part, origins: Origins): ReadProblem[] {
+export function applyDefaults(part: Part, origins: Origins, logins: DefaultLogins): ReadProblem[] {
   const problems: ReadProblem[] = [];
   for (const section of ['proxies', 'sequences']) {
     const named = part.data[section];
@@ -28,7 +32,7 @@ export function applyDefaults(part: Part, origins: Origins): ReadProblem[] {
       const fillings = part.layers.map((layer) => ({ layer, origins, skipped }));
       if (isMapping(definition)) for (const filling of fillings) fillProxy(definition, path, filling);
       for (const [target, at] of fillings.length > 0 ? [...targetsIn(definition, path)] : [])
-        for (const filling of fillings) fillEndpoint(target, at, 'to', filling);
+        for (const filling of fillings) fillTarget(target, at, filling, part, logins);
     }
   }
   return problems;
@@ -55,6 +59,18 @@ function fillProxy(proxy: Mapping, path: Path, filling: Filling): void {
   if (isMapping(proxy.from)) fillEndpoint(proxy.from, [...path, 'from'], 'from', filling);
 }
 
+function fillTarget(target: Mapping, path: Path, filling: Filling, part: Part, logins: DefaultLogins): void {
+  // A login may be `auth`, a header or a part of the URL, and the nearer one wins in any of these forms.
+  const hasOwn = hasAuthorization(target);
+  fillEndpoint(target, path, 'to', {
+    ...filling,
+    declines: (from) => hasOwn && isAuthorization(from),
+    onGiven(from) {
+      if (isLogin(from)) logins.noteGiven(filling.layer, from.join('.'), target, part, path);
+    },
+  });
+}
+
 function fillEndpoint(endpoint: Mapping, path: Path, side: 'from' | 'to', filling: Filling): void {
   const shape = KINDS[side].find((kind) => (Object.keys(kind)[0] as string) in endpoint);
   // Where no reply is awaited, settings for one would be refused.
@@ -78,7 +94,7 @@ function fill(
   for (const [key, value] of Object.entries(isMapping(given) ? given : {})) {
     const at = [...path, key];
     const from = [...within, key];
-    if (!takes(key) || skipped.includes(from.join('.'))) continue;
+    if (!takes(key) || skipped.includes(from.join('.')) || filling.declines?.(from)) continue;
     const isSet = isHeaders
       ? Object.keys(own).some((name) => name.toLowerCase() === key.toLowerCase())
       : Object.hasOwn(own, key);
@@ -86,6 +102,7 @@ function fill(
     if (!isSet) {
       own[key] = isMerged ? {} : structuredClone(value);
       origins.add(at, layer.source, ['defaults', ...from]);
+      filling.onGiven?.(from);
     }
     if (isMerged && isMapping(own[key])) fill(own[key], at, from, filling, () => true);
   }

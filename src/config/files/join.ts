@@ -2,6 +2,7 @@
 import { setMember } from '../../formats/json.js';
 import type { ConfigSource, Path, ReadProblem } from '../problems.js';
 import { valueAt } from '../schema-findings.js';
+import { DefaultLogins } from './default-logins.js';
 import { applyDefaults } from './defaults.js';
 import type { Includes } from './includes.js';
 import { isMapping, type Mapping } from './mappings.js';
@@ -39,16 +40,18 @@ export function joinParts(main: ConfigSource, { parts, problems: found, notes }:
   }
 
   const data: Mapping = {};
+  const logins = new DefaultLogins();
   const rootOf = (part: unknown) => valueAt(part, ['xpath', 'root']);
   for (const part of parts) {
     problems.push(...part.source.problems);
     add(data, part.data, [], part.source);
-    problems.push(...applyDefaults(part, origins));
+    problems.push(...applyDefaults(part, origins, logins));
     if (part.source !== main && rootOf(part.data) === 'envelope' && rootOf(main.data) === undefined) {
       const message = 'changes the meaning of XPath in every file, so the main file must say the same';
       problems.push(problemAt(part.source, ['xpath', 'root'], message));
     }
   }
+  problems.push(...logins.problems());
   if (isMapping(main.data) && 'include' in main.data) data.proxies ??= {};
   const files = parts.flatMap(({ source }) => source.files);
   return {
