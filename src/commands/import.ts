@@ -19,7 +19,10 @@ export async function importSynapse(path: string, options: LoadOptions): Promise
     location,
     message: 'this takes only HTTPS; add http.tls to the YAML',
   }));
-  const yaml = printYaml(source as SynapseSource, (note) => console.error(formatNote(note)));
+  const yaml = printYaml(source as SynapseSource, {
+    folder: process.cwd(),
+    onNote: (note) => console.error(formatNote(note)),
+  });
   for (const note of unsecured) console.error(formatNote(note));
   process.stdout.write(yaml);
 }

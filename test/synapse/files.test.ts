@@ -14,6 +14,7 @@ import {
   inSequence,
   OUT_ONLY,
   parameter,
+  projectWith,
   property,
   proxy,
   run,
@@ -260,6 +261,26 @@ proxies:
     to: { queue: Q, oneWay: true, headerNames: verbatim }
 `);
     expect(stderr).toMatch(/^\S+synapse.xml:2:\d+: note: .*CacheLevel/);
+  });
+
+  it('names files from the folder in which it runs', async () => {
+    const mediators = '<script language="graalJs" key="gov:a.js" function="mediate"/><respond/>';
+    const cwd = await projectWith({
+      'shop/P.xml': definitions(proxy(inSequence(mediators), { more: '<publishWSDL key="gov:shop.wsdl"/>' })),
+      'shop/registry/gov/a.js': 'function mediate(mc) {}',
+    });
+    const { stdout } = await replyway(['import', 'shop'], { cwd });
+    expect(stdout).toContain('wso2Script: shop/registry/gov/a.js');
+    expect(stdout).toContain('wsdl: shop/registry/gov/shop.wsdl');
+    expect(stdout).not.toContain(cwd);
+  });
+
+  it('notes a variable of a URL that nothing sets, once', async () => {
+    const endpoint = '<endpoint><http uri-template="http://shop/find/{uri.var.id}" method="GET"/></endpoint>';
+    const { notes } = await checked(await fileOf(proxy(endpoint)));
+    expect(notes.map((note) => note.replace(/^\S+ /, ''))).toEqual([
+      'nothing sets the property uri.var.id, so it is empty',
+    ]);
   });
 
   it('prints nothing for a file that it must refuse', async () => {

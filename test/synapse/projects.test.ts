@@ -268,9 +268,9 @@ describe('settings and secrets', () => {
       'deployment.toml': '[system.parameter]\n"d.e" = "$env{c}"',
     });
     const notes = [];
-    const yaml = printYaml(await readSource(folder, { environment: { c: value } }), ({ message }) =>
-      notes.push(message),
-    );
+    const yaml = printYaml(await readSource(folder, { environment: { c: value } }), {
+      onNote: ({ message }) => notes.push(message),
+    });
     return { yaml, notes };
   };
 

@@ -39,7 +39,7 @@ export async function projectWith(files) {
 /** The file of what `import` prints, in a folder of its own. */
 export async function importOf(path, options = {}) {
   const file = join(await folderWith(), 'imported.yaml');
-  await writeFile(file, printYaml(await readSource(path, options)));
+  await writeFile(file, printYaml(await readSource(path, options), { folder: dirname(file) }));
   return file;
 }
 

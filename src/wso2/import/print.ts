@@ -5,6 +5,7 @@ import { SettingText } from '../project/setting-text.js';
 import { annotationOf } from '../translate/annotations.js';
 import { Duration } from '../translate/duration.js';
 import { Evaluated } from '../translate/expressions/expression.js';
+import { FileName } from '../translate/file-name.js';
 import type { SynapseSource } from '../translate/index.js';
 import type { Mapping } from '../translate/steps.js';
 import { Anchors } from './anchors.js';
@@ -28,12 +29,20 @@ interface Place {
   readonly isInAnchor: boolean;
 }
 
+interface PrintOptions {
+  /** The folder that the YAML is for. Without one, files are named by their full paths. */
+  readonly folder?: string;
+  readonly onNote?: (note: Problem) => void;
+}
+
+const OF_FILE_NAMES = 'Files are named from the folder in which the import ran, so keep this file there.';
+
 /** Every setting becomes a reference, in a note too. Throws a ConfigError where one would have to be printed. */
-export function printYaml(original: SynapseSource, onNote?: (note: Problem) => void): string {
+export function printYaml(original: SynapseSource, { folder, onNote }: PrintOptions = {}): string {
   const { definitions, settings, problems, notes = [] } = original.forImport();
   if (problems.length > 0) throw new ConfigError(withoutValues(problems, settings));
   const references = new References(settings);
-  const writer = new Writer(references);
+  const writer = new Writer(references, folder);
   const opening = writer.licences.takeFrom(annotationOf(definitions).before ?? []);
   const document = new Document();
   document.contents = writer.nodeFor(definitions, { keys: [], isInAnchor: false });
@@ -42,28 +51,39 @@ export function printYaml(original: SynapseSource, onNote?: (note: Problem) => v
   const report = references.reportOn(yaml.replace(/^\s*#.*$|[&*][\w.-]+/gm, ''));
   if (report.refusals.length > 0) throw new ConfigError(report.refusals);
   for (const note of [...withoutValues(notes, settings), ...report.notes]) onNote?.(note);
-  document.commentBefore =
-    commentText([...references.instructionsFor(yaml), ...writer.licences.texts, ...opening]) ?? null;
+  const instructions = [...references.instructionsFor(yaml), ...(writer.hasRelativeNames ? [OF_FILE_NAMES] : [])];
+  document.commentBefore = commentText([...instructions, ...writer.licences.texts, ...opening]) ?? null;
   return print();
 }
 
 /** Turns typed definitions into the nodes of a YAML document. */
 class Writer {
   readonly licences = new Licences();
+  hasRelativeNames = false;
   readonly #anchors = new Anchors();
 
-  constructor(private readonly references: References) {}
+  constructor(
+    private readonly references: References,
+    private readonly folder: string | undefined,
+  ) {}
 
   nodeFor(part: unknown, place: Place): Node {
     if (part instanceof Duration) return this.nodeFor(part.text, place);
     if (part instanceof SettingText) return scalarFor(this.references.write(part));
     if (part instanceof Evaluated) return this.nodeFor(part.print(), place);
+    if (part instanceof FileName) return this.nodeFor(this.#nameOf(part), place);
     if (typeof part === 'string') return scalarFor(withoutReferences(part));
     if (typeof part !== 'object' || part === null) return new Scalar(part);
     const node = Array.isArray(part) ? this.#listFor(part, place) : this.#namedMapFor(part as Mapping, place);
     if (isCollection(node) && !hasComments(node) && (annotationOf(part).isBrief || fitsOnLine(node, place)))
       node.flow = true;
     return node;
+  }
+
+  #nameOf(file: FileName): string {
+    if (this.folder === undefined) return file.fullPath;
+    this.hasRelativeNames = true;
+    return file.relativeTo(this.folder);
   }
 
   #listFor(items: readonly unknown[], place: Place): YAMLSeq {

@@ -32,10 +32,6 @@ export class Report {
     this.#notes.set(formatProblem({ location, message }), { location, message });
   }
 
-  hasNoted(start: string): boolean {
-    return [...this.#notes.values()].some(({ message }) => message.startsWith(start));
-  }
-
   /** Undefined if `translate` meets something unsupported. */
   attempt<Result>(translate: () => Result): Result | undefined {
     try {

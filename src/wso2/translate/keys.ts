@@ -6,6 +6,7 @@ import { annotate } from './annotations.js';
 import { template, type Expression } from './expressions/expression.js';
 import { attributeExpression } from './expressions/index.js';
 import { knownEndOf, knownStartOf, knownTextOf } from './expressions/known-text.js';
+import { FileName } from './file-name.js';
 import type { Flow } from './flow.js';
 import type { Case, Source, Step } from './steps.js';
 
@@ -48,7 +49,8 @@ export function keyOrChoice(written: string, kind: string, tag: Tag, flow: Flow)
 export const noSuch = (what: string): Step[] => [{ fail: template(`the key names no ${what}`), kind: 'internal' }];
 
 /** A document as a step names it. */
-export const sourceOf = ({ file, text, name }: Resource): Source => file ?? annotate({ text }, { name });
+export const sourceOf = ({ file, text, name }: Resource): Source =>
+  file ? new FileName(file) : annotate({ text }, { name });
 
 export function resourceAt(key: string, what: string, tag: Tag, { translation: { project } }: Flow): Resource {
   return project.resource(key, tag) ?? project.refuseMissing(what, key, tag);

@@ -277,8 +277,10 @@ function defaultProperty(name: string, tag: Tag, scope: Scope): Expression | und
   if (!usage.properties.has(name) && name !== 'ERROR_CODE') {
     const entry = project.named('localEntry', name) && project.resource(name, tag)?.text;
     if (entry !== undefined) return literal(entry);
-    if (!scope.builtIn.has(PROCESSOR_NAME) && !usage.setsAnyProperty)
+    if (!scope.builtIn.has(PROCESSOR_NAME) && !usage.setsAnyProperty) {
       report.note(tag.location, `nothing sets the property ${name}, so it is empty`);
+      scope.translation.neverSet.add(variableName(name));
+    }
     if (usage.variables.has(name)) return variableReference(renamedProperty(name), scope.translation);
   }
   return own;

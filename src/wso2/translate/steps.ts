@@ -2,6 +2,7 @@
 import type { Text } from '../project/setting-text.js';
 import type { Duration } from './duration.js';
 import type { Expression, JsonPlace, Template } from './expressions/expression.js';
+import type { FileName } from './file-name.js';
 
 /** A part of a configuration that the translation only writes, and never looks into. */
 export type Mapping = Record<string, unknown>;
@@ -10,7 +11,7 @@ export type Mapping = Record<string, unknown>;
 export type Assigned = Template | number | boolean | '';
 
 /** A file, or the document itself. */
-export type Source = string | { text: string };
+export type Source = FileName | { text: string };
 
 /** A backend, a destination or a group. The keys of a destination are those that its transport writes. */
 export interface Target extends Mapping {

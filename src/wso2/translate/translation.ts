@@ -34,6 +34,8 @@ export class Translation {
   readonly needingTls: Location[] = [];
   /** The variables that have been given a template's arguments. */
   readonly argumentVariables = new Set<string>();
+  /** The variables of properties that the whole project lacks. Each has had its note. */
+  readonly neverSet = new Set<string>();
   readsPayload = false;
   #sequenceCount = 0;
   readonly #ownVariables = new Map<string, string>();

@@ -8,7 +8,7 @@ import { stepsOf, targetsOf, variablesSetIn } from '../walking.js';
 const NAMED = /\{[;?&][^{}]*\}/g;
 
 /** Lets the paths of targets have empty variables, and starts a service by emptying those that it never sets. */
-export function allowEmptyVariables({ proxies, sequences, origins, report }: Translation): void {
+export function allowEmptyVariables({ proxies, sequences, origins, report, neverSet }: Translation): void {
   for (const proxy of Object.values(proxies)) {
     const segments = variablesIn((proxy.from.http as string | undefined) ?? '');
     const set = variablesSetIn(stepsOf(proxy, sequences));
@@ -22,7 +22,8 @@ export function allowEmptyVariables({ proxies, sequences, origins, report }: Tra
       if (othersIn(path).length > 0) target.emptyInPath = true;
       for (const name of othersIn(path + query).filter((one) => set && !set.includes(one))) {
         unset[name] = '';
-        report.note(origins.get(target), `nothing in this service sets {${name}}, so it is empty`);
+        if (!neverSet.has(name))
+          report.note(origins.get(target), `nothing in this service sets {${name}}, so it is empty`);
       }
     }
     if (Object.keys(unset).length > 0) proxy.request.unshift({ setVariable: unset });

@@ -4,6 +4,7 @@ import { annotate } from '../annotations.js';
 import { Duration } from '../duration.js';
 import { allowEmptyVariables } from '../endpoints/empty-variables.js';
 import { Evaluated } from '../expressions/expression.js';
+import { FileName } from '../file-name.js';
 import type { Mapping, Proxy, Sequences } from '../steps.js';
 import type { Translation } from '../translation.js';
 import { everyList } from '../walking.js';
@@ -70,6 +71,7 @@ export function printed(part: unknown): unknown {
   if (part instanceof Evaluated) return part.print();
   if (part instanceof Duration) return part.text.value;
   if (part instanceof SettingText) return part.value;
+  if (part instanceof FileName) return part.fullPath;
   if (Array.isArray(part)) return part.map(printed);
   if (!isCollection(part)) return part;
   return Object.fromEntries(Object.entries(part).map(([key, value]) => [key, printed(value)]));

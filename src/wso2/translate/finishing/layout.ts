@@ -65,6 +65,5 @@ function dedented(script: string): string {
 
 export function layOut(step: Step): void {
   if (isStep(step, 'payload')) layOutPayload(step);
-  if (isStep(step, 'wso2Script') && typeof step.wso2Script === 'object')
-    step.wso2Script.text = dedented(step.wso2Script.text);
+  if (isStep(step, 'wso2Script') && 'text' in step.wso2Script) step.wso2Script.text = dedented(step.wso2Script.text);
 }

@@ -6,7 +6,7 @@ import type { Translation } from '../translation.js';
 import { stepsOf, treesOf, variablesSetIn } from '../walking.js';
 
 /** Notes each variable that a service reads and never sets, and starts the service by removing it. */
-export function declareUnsetVariables({ proxies, sequences, origins, report, usage }: Translation): void {
+export function declareUnsetVariables({ proxies, sequences, origins, report, usage, neverSet }: Translation): void {
   for (const proxy of Object.values(proxies)) {
     const steps = stepsOf(proxy, sequences);
     const set = variablesSetIn(steps);
@@ -15,8 +15,7 @@ export function declareUnsetVariables({ proxies, sequences, origins, report, usa
       for (const { name } of analyse(treesOf(step)).lookups.filter((lookup) => isUnsetVariable(lookup, set ?? []))) {
         unset.add(name);
         const location = typeof step === 'object' ? origins.get(step) : undefined;
-        // A property that the whole project lacks has had its note.
-        const isNoted = name.startsWith(ownVariable('')) || report.hasNoted(`nothing sets the property ${name},`);
+        const isNoted = name.startsWith(ownVariable('')) || neverSet.has(name);
         if (location && !isNoted)
           report.note(location, `nothing ${usage.maySet(name) ? 'in this service ' : ''}sets ${name}, so it is empty`);
       }

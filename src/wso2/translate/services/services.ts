@@ -4,6 +4,7 @@ import { canonicalKey } from '../../project/registry.js';
 import { SettingText, settledNumber, type Text } from '../../project/setting-text.js';
 import type { Tag } from '../../project/tag.js';
 import { literal, lookup } from '../expressions/expression.js';
+import { FileName } from '../file-name.js';
 import type { Mapping, Proxy } from '../steps.js';
 import type { Translation } from '../translation.js';
 import { jmsSource } from '../transports/jms.js';
@@ -126,7 +127,7 @@ export function translateProxy(tag: Tag, translation: Translation): void {
   translation.addProxy(isHttp ? `${name}-jms` : name, translateService({ ...service, from }, translation));
 }
 
-function wsdlOf(tag: Tag, translation: Translation): Text | Mapping {
+function wsdlOf(tag: Tag, translation: Translation): Text | FileName | Mapping {
   const { project, report } = translation;
   const located = (written: Text, user: Tag) => {
     const text = SettingText.of(written);
@@ -135,16 +136,16 @@ function wsdlOf(tag: Tag, translation: Translation): Text | Mapping {
     const file = project.fileAt(uri, user);
     if (!project.files.has(file))
       report.note(user.location, `${uri} is not found, so ?wsdl answers 502 until ${file} is there`);
-    return project.files.isArchived(file) ? project.files.text(file).trim() : resolve(file);
+    return project.files.isArchived(file) ? project.files.text(file).trim() : new FileName(file);
   };
   const byKey = (key: string, user: Tag) => {
     const entry = project.named('localEntry', key)?.read();
     const source = entry?.attribute('src');
     if (entry && source) return located(source, entry);
     const found = project.resource(key, user);
-    if (found) return found.file ?? found.text;
+    if (found) return found.file ? new FileName(found.file) : found.text;
     report.note(user.location, `no file has the key ${key}, so ?wsdl answers 502`);
-    return resolve(project.directory, 'registry', canonicalKey(key));
+    return new FileName(resolve(project.directory, 'registry', canonicalKey(key)));
   };
   const imports = tag.all('resource').map((one) => [one.required('location'), byKey(one.required('key'), one)]);
   const uri = tag.attribute('uri');
