@@ -57,6 +57,16 @@ export type Draft = { -readonly [Key in keyof BrokerMessage]: BrokerMessage[Key]
   properties: Record<string, PropertyValue>;
 };
 
+/** Notes of the attempts at a message that never ended. A count is undefined where no notes can be kept. */
+export interface NotesOfAttempts {
+  /** How many other processes began on the message and did not finish. */
+  count(key: string): Promise<number | undefined>;
+  /** Notes that this process begins on it, and resolves as `count` does. */
+  write(key: string): Promise<number | undefined>;
+  /** Removes every process's notes for it. */
+  erase(key: string): void;
+}
+
 /** A message as a consumer gets it from its broker. */
 export interface ReceivedMessage extends BrokerMessage {
   readonly messageId?: string;
@@ -65,6 +75,8 @@ export interface ReceivedMessage extends BrokerMessage {
   readonly redelivered: boolean;
   /** 1 for a first delivery, where the broker counts. */
   readonly deliveryCount?: number;
+  /** Present where the broker's adapter keeps a redelivered message's notes itself, and needs no queue for them. */
+  readonly attemptNotes?: NotesOfAttempts;
   /**
    * Epoch milliseconds, by the broker's clock or else its sender's. Present where a broker that restarts forgets what
    * it had delivered.

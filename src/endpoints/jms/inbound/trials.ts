@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { Fault } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { ReceivedMessage } from '../connection.js';
+import type { NotesOfAttempts, ReceivedMessage } from '../connection.js';
 import { AttemptNotes } from './attempt-notes.js';
 import type { ConsumerPlan, Session } from './session.js';
 
@@ -41,7 +41,7 @@ export class Trials {
 
   /** Runs `work` for a message that has been delivered before. */
   async run(received: ReceivedMessage, session: Session, work: Work): Promise<void> {
-    const { deliveryCount } = received;
+    const { deliveryCount, attemptNotes = this.#notes } = received;
     const { deliveries } = this.currentPlan().retry;
     // With one delivery allowed, no message gets a second try, however the first ended.
     if (deliveries === 1 && deliveryCount !== undefined) return work({ refusal: this.#refusalByCount(received) });
@@ -52,18 +52,18 @@ export class Trials {
 
     // The deliveries before the first note are taken for crashes too.
     const crashesToPark = Math.max(1, deliveries - (firstNoted - 1));
-    const count = deliveryCount ?? firstNoted + ((await this.#notes.count(key)) ?? 0);
+    const count = deliveryCount ?? firstNoted + ((await attemptNotes.count(key)) ?? 0);
     const runsAlone = count >= SUSPECT_FROM || crashesToPark === 1;
     const endTurn = runsAlone ? await session.suspects.takeTurn(count) : undefined;
     try {
       if (session.isGivenUp) return;
-      const notes = await this.#notes.write(key);
+      const notes = await attemptNotes.write(key);
       const crashes = (notes ?? 0) >= crashesToPark ? poison((notes ?? 0) + firstNoted - 1) : undefined;
       const refusal = notes === undefined ? this.#refusalByCount(received) : crashes;
-      if (!refusal) return await this.#try(key, session, work, endTurn);
+      if (!refusal) return await this.#try(key, attemptNotes, session, work, endTurn);
       await work({ refusal });
       // A message that was not parked comes again, and its notes must still be there.
-      if (!session.isGivenUp) this.#notes.erase(key);
+      if (!session.isGivenUp) attemptNotes.erase(key);
     } finally {
       endTurn?.();
     }
@@ -79,13 +79,19 @@ export class Trials {
     return this.#notes.flush();
   }
 
-  async #try(key: string, session: Session, work: Work, endTurn: (() => void) | undefined): Promise<void> {
-    if (session.isGivenUp) return this.#notes.erase(key);
+  async #try(
+    key: string,
+    attemptNotes: NotesOfAttempts,
+    session: Session,
+    work: Work,
+    endTurn: (() => void) | undefined,
+  ): Promise<void> {
+    if (session.isGivenUp) return attemptNotes.erase(key);
     const pass = () => {
       if (!this.#open.delete(pass)) return;
       if (this.#harmless.size >= MOST_REMEMBERED) this.#harmless.clear();
       this.#harmless.add(key);
-      this.#notes.erase(key);
+      attemptNotes.erase(key);
       endTurn?.();
     };
     this.#open.add(pass);

@@ -95,7 +95,7 @@ export interface Place {
 }
 
 /** What the subscription that delivers a record does about it. */
-export type Settling = Pick<ReceivedMessage, 'ack' | 'isRecalled' | 'release'>;
+export type Settling = Pick<ReceivedMessage, 'ack' | 'isRecalled' | 'release' | 'attemptNotes'>;
 
 /** Acknowledging a record does not remove it, so it is left to Kafka as it is. */
 const leaveToBroker = () => undefined;
@@ -145,7 +145,8 @@ export function fromRecord(
     timeToLive: Number.isFinite(expiresAt) ? expiresAt - Date.now() : undefined,
     messageId,
     source,
-    redelivered: false,
+    redelivered: settling.attemptNotes !== undefined,
+    attemptNotes: settling.attemptNotes,
     sentAt: record.timestamp,
     unreadable: record.flaw && `the record ${record.flaw}; Kafka keeps it as ${messageId}`,
     ack: settling.ack,

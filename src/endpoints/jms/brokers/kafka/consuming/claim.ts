@@ -4,13 +4,19 @@ import { Roster } from '../../../../../proxy/roster.js';
 import type { Settling } from '../mapping.js';
 import type { Commit } from '../offsets.js';
 import type { StoredRecord } from '../records/record.js';
+import { Attempts } from './attempts.js';
+import { readNote, writeNote } from './commit-note.js';
 import type { PartitionReader } from './feed.js';
 import { Progress } from './progress.js';
+
+const NO_ATTEMPTS = Buffer.alloc(0);
 
 interface ClaimEvents {
   deliver(record: StoredRecord, settling: Settling): void;
   /** There is more to commit. */
   onProgress(): void;
+  /** Commits at once. If Kafka does not take that, it resolves only after a pause. */
+  commitNow(): Promise<void>;
   /** Ends the claim if its partition may have been passed on. */
   checkOwnership(): void;
 }
@@ -18,6 +24,9 @@ interface ClaimEvents {
 export class Claim implements PartitionReader {
   /** Undefined until the group's commit has been read. */
   #progress: Progress | undefined;
+  /** Present if the partition's last owner did not let go of it. */
+  #attempts: Attempts | undefined;
+  #hasLetGo = false;
   /** How to give back the room of each record that the subscriber holds. */
   readonly #held = new Roster<() => void>();
   #isRecalled = false;
@@ -33,11 +42,17 @@ export class Claim implements PartitionReader {
     return this.#isRecalled;
   };
 
-  /** A start that is not the group's last commit is itself committed, so that the next owner starts there too. */
-  startAt(offset: number, lastCommit: Commit | undefined): void {
-    const isCommitted = lastCommit?.offset === offset;
-    this.#progress = new Progress(isCommitted ? lastCommit : { offset, note: '' });
-    if (!isCommitted) this.#noteProgress();
+  /**
+   * Resolves once the start is committed. The next owner then starts there too, and can tell if this one died. `end` is
+   * where the partition ends now.
+   */
+  startAt(offset: number, end: number, lastCommit: Commit | undefined): Promise<void> {
+    const { finished, attempts } = readNote(lastCommit?.offset === offset ? lastCommit.note : undefined);
+    const events = { onChange: () => this.#noteProgress(), save: () => this.#save() };
+    this.#progress = new Progress(offset, finished);
+    this.#attempts = attempts && new Attempts(offset, end, attempts, events);
+    this.#noteProgress();
+    return this.#save();
   }
 
   admits(offset: number): boolean | Promise<void> {
@@ -62,7 +77,8 @@ export class Claim implements PartitionReader {
     const releaseIfRecalled = () => {
       if (this.#isRecalled) release();
     };
-    this.events.deliver(record, { ack, isRecalled: this.isRecalled, release: releaseIfRecalled });
+    const attemptNotes = this.#attempts?.notesFor(offset);
+    this.events.deliver(record, { ack, isRecalled: this.isRecalled, release: releaseIfRecalled, attemptNotes });
   }
 
   onPassed(offset: number): void {
@@ -76,7 +92,12 @@ export class Claim implements PartitionReader {
   /** For a claim that `hasUncommitted`: what to commit, and the function to call once Kafka has that. */
   toCommit(): { commit: Commit; onCommitted: () => void } {
     const changes = this.#changes;
-    return { commit: (this.#progress as Progress).toCommit(), onCommitted: () => (this.#committedChanges = changes) };
+    const { offset, finished } = (this.#progress as Progress).toCommit();
+    const attempts = this.#hasLetGo ? undefined : (this.#attempts?.countsFrom(offset) ?? NO_ATTEMPTS);
+    return {
+      commit: { offset, note: writeNote({ finished, attempts }) },
+      onCommitted: () => (this.#committedChanges = changes),
+    };
   }
 
   /** Has no further record started. Resolves once those in progress are done. */
@@ -87,11 +108,23 @@ export class Claim implements PartitionReader {
     return this.#idle.promise;
   }
 
+  /** Has the next commit say that this owner lived, so that no record is suspected of ending it. */
+  letGo(): void {
+    this.#hasLetGo = true;
+    if (this.#progress) this.#noteProgress();
+  }
+
   /** The partition is another's now, so its records no longer count against the prefetch. */
   end(): void {
     void this.recall();
     for (const giveBack of this.#held.items()) giveBack();
     this.#idle.resolve();
+  }
+
+  /** Resolves once Kafka has the changes so far, or the claim is recalled. */
+  async #save(): Promise<void> {
+    const changes = this.#changes;
+    while (this.#committedChanges < changes && !this.isRecalled()) await this.events.commitNow();
   }
 
   #noteProgress(): void {

@@ -1,4 +1,5 @@
 // A subscription that shares a topic's partitions with the other members of a consumer group.
+import { setTimeout as pause } from 'node:timers/promises';
 import { deferred } from '../../../../../proxy/deferred.js';
 import { LONGEST_DURATION, waitAtMost } from '../../../../../proxy/durations.js';
 import type { Fault } from '../../../../../proxy/fault.js';
@@ -7,7 +8,7 @@ import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
 import { isRemoval } from '../letters/records.js';
 import { fromRecord } from '../mapping.js';
-import { committedOffsets, startingOffsets, type Offsets } from '../offsets.js';
+import { committedOffsets, edgeOffsets, startingOffsets, type Offsets } from '../offsets.js';
 import { Claim } from './claim.js';
 import { Feed } from './feed.js';
 import { Membership } from './membership.js';
@@ -32,6 +33,8 @@ export class GroupSubscription implements Subscription {
   #commitTimer: NodeJS.Timeout | undefined;
   /** Commits go one after another, so that an earlier one cannot undo a later one. */
   #lastCommit: Promise<unknown> = Promise.resolve();
+  /** The commit that has not begun yet, which all who want one share. */
+  #nextCommit: Promise<boolean> | undefined;
   #closing: Promise<void> | undefined;
 
   constructor(
@@ -71,7 +74,7 @@ export class GroupSubscription implements Subscription {
     this.#feed.close();
     clearTimeout(this.#commitTimer);
     for (const claim of this.#claims.values()) void claim.recall();
-    await this.#commitForLastTime();
+    await this.#commitForLastTime(this.#claims);
     this.#dropAll();
     await this.#membership.leave();
   }
@@ -105,6 +108,7 @@ export class GroupSubscription implements Subscription {
           ? settling.ack()
           : this.receiver.onMessage(fromRecord(record, place, this.convention, settling)),
       onProgress: () => this.#commitSoon(),
+      commitNow: () => this.#commitNow(),
       checkOwnership: () => this.#membership.checkLease(),
     });
     this.#claims.set(partition, claim);
@@ -133,12 +137,14 @@ export class GroupSubscription implements Subscription {
     const commits = await committedOffsets(this.cluster, this.group, this.#topic);
     const reached = (partition: number) => commits.get(partition)?.offset ?? this.firstOffsets?.get(partition);
     const starts = await startingOffsets(this.cluster, this.#topic, [...claims.keys()], reached);
-    for (const [partition, claim] of claims) {
-      if (claim.isRecalled()) continue;
+    const ends = await edgeOffsets(this.cluster, this.#topic, 'highWatermark', [...claims.keys()]);
+    const start = async ([partition, claim]: [number, Claim]) => {
+      if (claim.isRecalled()) return;
       const offset = starts.get(partition) ?? 0;
-      claim.startAt(offset, commits.get(partition));
-      this.#feed.add(partition, offset, claim);
-    }
+      await claim.startAt(offset, ends.get(partition) ?? offset, commits.get(partition));
+      if (!claim.isRecalled()) this.#feed.add(partition, offset, claim);
+    };
+    await Promise.all([...claims].map(start));
   }
 
   /** The group gives these partitions to nobody until this member joins without them. */
@@ -146,7 +152,7 @@ export class GroupSubscription implements Subscription {
     for (const partition of claims.keys()) this.#feed.remove(partition);
     const patience = Math.min((this.receiver.longestAttempt?.() ?? 0) + TIME_TO_SETTLE, LONGEST_DURATION);
     await waitAtMost(patience, Promise.all([...claims.values()].map((claim) => claim.recall())));
-    await this.#commitForLastTime();
+    await this.#commitForLastTime(claims);
     for (const [partition, claim] of claims) if (this.#claims.get(partition) === claim) this.#drop(partition);
     this.#membership.join();
   }
@@ -178,8 +184,13 @@ export class GroupSubscription implements Subscription {
     this.#commitTimer = setTimeout(() => void commit(), COMMIT_AFTER);
   }
 
+  async #commitNow(): Promise<void> {
+    if (!(await this.#commit())) await pause(COMMIT_AFTER);
+  }
+
   /** A commit is refused for a moment during each rebalance, so this one is repeated. */
-  async #commitForLastTime(): Promise<void> {
+  async #commitForLastTime(claims: ReadonlyMap<number, Claim>): Promise<void> {
+    for (const claim of claims.values()) claim.letGo();
     let isWanted = !this.cluster.isClosed;
     const keepTrying = async () => {
       for (let failures = 1; isWanted && !(await this.#commit()); failures++) {
@@ -193,7 +204,8 @@ export class GroupSubscription implements Subscription {
 
   /** Resolves with whether Kafka has all that was finished by now. */
   #commit(): Promise<boolean> {
-    const committing = this.#lastCommit.then(async () => {
+    this.#nextCommit ??= this.#lastCommit.then(async () => {
+      this.#nextCommit = undefined;
       const due = [...this.#claims].flatMap(([partition, claim]) =>
         claim.hasUncommitted ? [{ partition, ...claim.toCommit() }] : [],
       );
@@ -202,7 +214,7 @@ export class GroupSubscription implements Subscription {
       if (isTaken) for (const { onCommitted } of due) onCommitted();
       return isTaken;
     });
-    this.#lastCommit = committing;
-    return committing;
+    this.#lastCommit = this.#nextCommit;
+    return this.#nextCommit;
   }
 }

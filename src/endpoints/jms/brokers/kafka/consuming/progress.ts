@@ -1,9 +1,7 @@
 // Which records of one partition are finished, and so what may be committed.
-import type { Commit } from '../offsets.js';
 
 /** How far reading may run ahead of the oldest unfinished record. A bit for each fits Kafka's 4,096 bytes of note. */
 const WINDOW = 16_000;
-const NOTE_MARK = 'replyway1:';
 
 /**
  * Records finish in any order, and the committed offset is that of the oldest unfinished one. The commit's note has a
@@ -20,10 +18,9 @@ export class Progress {
   /** The record that is too far ahead. */
   #waiting: { readonly offset: number; readonly resolve: () => void } | undefined;
 
-  constructor({ offset, note }: Commit) {
+  constructor(offset: number, finished: Buffer) {
     this.#next = offset;
-    const bits = Buffer.from(note.startsWith(NOTE_MARK) ? note.slice(NOTE_MARK.length) : '', 'base64');
-    this.#inherited = { from: offset, bits };
+    this.#inherited = { from: offset, bits: finished };
   }
 
   /** False for a record that an earlier owner finished. A promise for one that is too far ahead. */
@@ -58,7 +55,7 @@ export class Progress {
     return true;
   }
 
-  toCommit(): Commit {
+  toCommit(): { offset: number; finished: Buffer } {
     const offset = this.#oldest ?? this.#next;
     const known = Math.max(this.#next, this.#inherited.from + 8 * this.#inherited.bits.length);
     const count = Math.min(known - offset, WINDOW);
@@ -70,7 +67,7 @@ export class Progress {
       bits[index >> 3] = (bits[index >> 3] ?? 0) | (1 << (index & 7));
       length = (index >> 3) + 1;
     }
-    return { offset, note: length > 0 ? NOTE_MARK + bits.toString('base64', 0, length) : '' };
+    return { offset, finished: bits.subarray(0, length) };
   }
 
   #isInWindow(offset: number): boolean {
