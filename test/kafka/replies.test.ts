@@ -107,6 +107,26 @@ describeOn([KAFKA], 'request and reply on Kafka', (site) => {
     await peer.serve(theirs, () => ({ properties: { 'kafka_nest-err': '{"message":"broken"}' } }));
     await post(bridge, 'ask').expect(500, '{"message":"broken"}');
     await peer.send(ours, { text: 'ask', correlationId: '1', replyTo: replies });
-    expect((await (await peer.collect(replies)).next()).properties['kafka_nest-err']).toBe('no such order');
+    const { properties, text } = await (await peer.collect(replies)).next();
+    expect(properties['kafka_nest-err']).toBe('no such order');
+    expect(text).toBeFalsy();
+  });
+
+  it("takes NestJS's mark for the end of a stream for no reply", async () => {
+    const peer = await site.peer();
+    const [topic, replies] = [await peer.newTopic('nest'), await peer.newTopic('replies')];
+    const bridge = await bridgeOn({ url: site.url, replyHeaders: 'nestjs' }, calling(topic, { queue: replies }));
+    const requests = await peer.collect(topic);
+    const end = { 'kafka_nest-is-disposed': '\0', 'kafka_nest-no-response': '\0' };
+    const answers = times(2, () => post(bridge, 'ask').expect(200, 'value').then());
+    for (const { correlationId } of [await requests.next(), await requests.next()]) {
+      await peer.send(replies, { correlationId, text: 'value' });
+      await peer.send(replies, { correlationId, properties: end });
+    }
+    await Promise.all(answers);
+    // Strays are reported in order, so the first one shows that the marks were none.
+    await peer.send(replies, { correlationId: requests.messages[0].correlationId, text: 'again' });
+    await until(() => bridge.seen.strayReply.length > 0);
+    expect(await (await peer.collect(`${replies}.LATE`)).next()).toMatchObject({ text: 'again' });
   });
 });

@@ -7,6 +7,8 @@ export interface Convention {
   readonly replyPartition?: string;
   /** Marks a reply as the last one, without which its requester goes on waiting. */
   readonly isLast?: string;
+  /** Marks a record that is no reply, and only says that the one before it was the last. */
+  readonly isOnlyEnd?: string;
   /** Holds a failed call's error, in place of the reply's value. */
   readonly error?: string;
 }
@@ -19,7 +21,7 @@ const SPRING = {
 
 const CONVENTIONS = {
   spring: SPRING,
-  nestjs: { ...SPRING, isLast: 'kafka_nest-is-disposed', error: 'kafka_nest-err' },
+  nestjs: { ...SPRING, isLast: 'kafka_nest-is-disposed', isOnlyEnd: 'kafka_nest-no-response', error: 'kafka_nest-err' },
   quarkus: { correlationId: 'REPLY_CORRELATION_ID', replyTo: 'REPLY_TOPIC', replyPartition: 'REPLY_PARTITION' },
 };
 

@@ -59,8 +59,14 @@ export function toRecord(message: BrokerMessage, convention: Convention): KafkaR
   if (timeToLive !== undefined) headers.push([EXPIRES, String(Math.ceil(Date.now() + timeToLive))]);
   if (type !== undefined) headers.push([TYPE, type]);
   // Only a reply is given a dialect.
-  if (message.dialect !== undefined) headers.push(...endOfCall(message, convention));
-  return { key: fieldOf(message.group), value: isTombstone ? null : body, headers };
+  const isReply = message.dialect !== undefined;
+  if (isReply && convention.isLast && !hasMoreReplies(message)) headers.push([convention.isLast, Buffer.alloc(1)]);
+  const key = fieldOf(message.group);
+  if (isReply && convention.error && Number(properties.httpStatus) >= 400) {
+    headers.push([convention.error, body.length > 0 ? body : String(properties.httpStatus)]);
+    return { key, value: null, headers };
+  }
+  return { key, value: isTombstone ? null : body, headers };
 }
 
 function replyHeadersOf({ name, partition }: Destination, { replyTo, replyPartition }: Convention): Header[] {
@@ -73,14 +79,11 @@ function replyHeadersOf({ name, partition }: Destination, { replyTo, replyPartit
   ];
 }
 
-function endOfCall({ body, properties }: BrokerMessage, { isLast, error }: Convention): Header[] {
-  const headers: Header[] = [];
-  const hasMore = Number(properties.replywayReplyNumber) < Number(properties.replywayReplyCount);
-  if (isLast && !hasMore) headers.push([isLast, Buffer.alloc(1)]);
-  if (error && Number(properties.httpStatus) >= 400)
-    headers.push([error, body.length > 0 ? body : String(properties.httpStatus)]);
-  return headers;
-}
+const hasMoreReplies = ({ properties }: BrokerMessage) =>
+  Number(properties.replywayReplyNumber) < Number(properties.replywayReplyCount);
+
+export const onlyEndsReplies = ({ headers }: KafkaRecord, { isOnlyEnd }: Convention): boolean =>
+  isOnlyEnd !== undefined && headers.some(([name]) => name === isOnlyEnd);
 
 /** NestJS writes a partition in decimal digits, and the others as four bytes. */
 function partitionIn(field: Field): number | undefined {

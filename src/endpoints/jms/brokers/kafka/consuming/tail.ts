@@ -4,7 +4,7 @@ import type { Bookmark, ConsumeOptions, Receiver, Subscription } from '../../../
 import type { Cluster } from '../cluster.js';
 import type { Convention } from '../conventions.js';
 import { isRemoval } from '../letters/records.js';
-import { fromRecord } from '../mapping.js';
+import { fromRecord, onlyEndsReplies } from '../mapping.js';
 import { edgeOffsets, startingOffsets, type Offsets } from '../offsets.js';
 import { Feed } from './feed.js';
 
@@ -40,7 +40,7 @@ export async function openTail(
     feed.add(partition, offset, {
       onRecord(record, ack) {
         bookmark.set(partition, record.offset + 1);
-        if (isRemoval(record)) ack();
+        if (isRemoval(record) || onlyEndsReplies(record, convention)) ack();
         else receiver.onMessage(fromRecord(record, place, convention, { ack }));
       },
       onPassed(next, isAtEnd) {
