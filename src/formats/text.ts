@@ -113,6 +113,19 @@ function decoded(payload: Payload): string {
   }
 }
 
+const ASCII = /^((us-?)?ascii|ansi_x3\.4-1968)$/i;
+/** ISO 8859-1, -9 and -11, by their usual names. */
+const EXTENDED_BY_WINDOWS = /^(iso[-_]?8859[-_]?(1|9|11)(:\d+)?|(csiso)?l(atin)?-?[15]|(cp|ibm)819|tis-?620)$/i;
+
+/**
+ * As browsers do, iconv-lite takes some charsets for the code pages of Windows that extend them. That suits reading.
+ * But a strict reader, such as Java, would take the further characters for others, so those are not written.
+ */
+function areAllIn(charset: string, bytes: Buffer): boolean {
+  if (ASCII.test(charset)) return isAscii(bytes);
+  return !EXTENDED_BY_WINDOWS.test(charset) || !/[\x80-\x9f]/.test(bytes.toString('latin1'));
+}
+
 /** Throws a Fault for an unknown charset, or for text that it cannot hold. */
 export function encodeText(text: string, charset: string): Buffer {
   const iconv = charsets();
@@ -120,9 +133,7 @@ export function encodeText(text: string, charset: string): Buffer {
     throw new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(charset)} is unknown`);
   }
   const bytes = iconv.encode(text, charset);
-  // As browsers do, iconv-lite takes ASCII for windows-1252. Java refuses the further characters.
-  const fits = !/^(us-)?ascii$/i.test(charset) || isAscii(bytes);
-  if (fits && iconv.decode(bytes, charset) === text) return bytes;
+  if (areAllIn(charset, bytes) && iconv.decode(bytes, charset) === text) return bytes;
   throw new Fault('bad-request', 'not-sent', `the text has a character that ${String(charset)} does not have`);
 }
 

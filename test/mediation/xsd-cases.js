@@ -80,9 +80,9 @@ export const CASES = {
   duration: builtIn('duration', ['P1D', ' PT1.5S ', 'P', 'P1W']),
   boolean: builtIn('boolean', ['true', ' 1 ', 'TRUE', '']),
   anyURI: builtIn('anyURI', ['http://a.example/b c', 'http://a.example/?filter[id]=1', 'urn:é', 'a#b#c', '100%']),
-  base64Binary: builtIn('base64Binary', ['', 'QUJD\nQQ==', 'QUJ', 'cid:12345', 'QUJD-_-_', '!!!!'], {
-    inAttribute: false,
-  }),
+  base64Binary: builtIn('base64Binary', ['', 'QUJD\nQQ==', 'QUJ', 'cid:12345', 'QUJD-_-_', '!!!!']),
+  'an exponent': builtIn('double', ['1e', '1E+', '1e-2', ' 1.5E ']),
+  'the exponent of a float': builtIn('float', ['1e', '1e2']),
   'an amount': valuesOf(restricted('xs:decimal', { totalDigits: 5, fractionDigits: 2, minInclusive: 0 }), [
     '123.45',
     '00123.450',
@@ -176,6 +176,40 @@ export const CASES = {
     documents: ['QUJD', 'QU.JD', 'QUJDQUJDQUJD'].map((scan) =>
       main(`<data>${scan}</data><more><data>a.b</data></more>`),
     ),
+  },
+  'references to IDs': {
+    files: {
+      'main.xsd': xsd(
+        restricted('xs:ID', { pattern: '[a-z]+' }, 'Key') +
+          restricted('xs:IDREF', { maxLength: 3 }, 'Link') +
+          holding(
+            'r',
+            `<xs:complexType><xs:choice maxOccurs="unbounded">
+              ${holding('a', sequence('', '<xs:attribute name="id" type="xs:ID"/><xs:attribute name="to" type="xs:IDREF"/>'))}
+              ${holding('b', sequence('', '<xs:attribute name="id" type="xs:NCName"/><xs:attribute name="to" type="xs:NCName"/>'))}
+              ${element('key', 'Key')}${element('link', 'Link')}${element('all', 'xs:IDREFS')}${element('any', 'xs:string')}
+              ${holding('ownKey', restricted('xs:ID', { maxLength: 3 }))}${holding('ownLink', restricted('xs:IDREF', { maxLength: 3 }))}
+              ${holding('some', '<xs:simpleType><xs:list itemType="Link"/></xs:simpleType>')}
+            </xs:choice></xs:complexType>`,
+          ),
+        target('main'),
+      ),
+    },
+    documents: [
+      '<a to="x"/><a id="x"/>',
+      '<a id="x" to=" x "/>',
+      '<a to="y"/><a id="x"/>',
+      '<a to="x"/><b id="x"/>',
+      '<b to="x"/>',
+      '<key> x </key><link>x</link>',
+      '<key>x</key><link>y</link>',
+      '<key>x</key><a id="y"/><all>x y</all><some>y x</some>',
+      '<key>x</key><all>x y</all>',
+      '<key>x</key><some>x y</some>',
+      '<ownKey>x</ownKey><ownLink>x</ownLink>',
+      '<ownLink>x</ownLink><any>x</any>',
+      '<link>x</link><any i:type="Key">x</any>',
+    ].map(main),
   },
   'a DTD, a schema in an annotation, and an import in a comment': {
     files: {

@@ -58,6 +58,13 @@ export const BESIDE = {
   'names.ent': '<!ENTITY company "Acme &#38;#38; Co">',
 };
 
+const WORDS = [
+  ...'New York|Newark|new-york|NewYork|New  York|New- York|New -York|A-10|A1|A-2|A 3|-5|4| z|co-op|coop|co op|cöop|é a|e a|éa'.split(
+    '|',
+  ),
+  ...[...'_,;:!?/.`^~\'"()[]{}§@$€£*\\#%+=>|°1b'].map((sign) => `a${sign}c`),
+];
+
 const PATTERNS = [
   ...[
     '0',
@@ -154,6 +161,10 @@ export const CASES = {
     onOrder(`<r>${list('o:line/o:name', '<xsl:sort/>')}${list('o:line/@sku', '<xsl:sort order="descending"/>')}
       ${list('o:line/o:name', '<xsl:sort case-order="upper-first"/>')}${list('o:line/o:name', '<xsl:sort lang="sv"/>')}
       ${list('o:line/@sku', '<xsl:sort select="../o:count" data-type="number"/><xsl:sort select="../o:name" order="descending"/>')}</r>`),
+  ),
+  'sorts text with spaces, hyphens and other signs': sheet(
+    `<xsl:variable name="words">${WORDS.map((word) => `<w><xsl:text>${word}</xsl:text></w>`).join('')}</xsl:variable>
+    ${onOrder(list('exsl:node-set($words)/w', '<xsl:sort/>'))}`,
   ),
   'writes CSV, with a comment in its header': sheet(`<xsl:output method="text" encoding="ISO-8859-1"/>
     <xsl:template match="/">sku;name<!-- the header -->

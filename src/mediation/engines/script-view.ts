@@ -5,8 +5,8 @@ import { mediaTypeOf, textOf } from '../../formats/text.js';
 import { wholeNumber } from '../../proxy/whole-number.js';
 import type { Assigned } from '../../expressions/template.js';
 import { jsonValue, type Value } from '../../expressions/values.js';
-import { tooMuchOutput } from '../../formats/limits.js';
-import { contentTypeByLook, payloadInCharset } from '../runtime/payloads.js';
+import { ifValid, tooMuchOutput } from '../../formats/limits.js';
+import { contentTypeByLook, payloadInCharset, textPayload } from '../runtime/payloads.js';
 import { bodyText, jsonDocumentOf, plainBody } from '../../expressions/readings.js';
 import type { Scene, Snapshot } from '../../expressions/scene.js';
 import { jsonTextOf, longNumbersFor, plainValueOf } from './plain-values.js';
@@ -154,11 +154,15 @@ export class ScriptView {
     const json = this.#jsonOf(body);
     if (json === this.#asRead.get(undefined)) return { contentType };
     if (body === undefined) return { body: Buffer.alloc(0), kind: 'text', contentType: chosen };
-    if (typeof body !== 'string')
-      return payloadInCharset(json, chosen ?? (isJson && contentType ? contentType : 'application/json'));
+    // Text that the message's own charset cannot hold goes on in UTF-8, unless the script chose that charset.
+    const written = (text: string, type: string) =>
+      chosen === undefined
+        ? (ifValid(() => payloadInCharset(text, type)) ?? textPayload(text, type))
+        : payloadInCharset(text, chosen);
+    if (typeof body !== 'string') return written(json, isJson && contentType ? contentType : 'application/json');
     const look = contentTypeByLook(body.trimStart());
     const isLike = isJson || isXml ? mediaTypeOf(look).isJson === isJson && mediaTypeOf(look).isXml === isXml : isText;
-    return payloadInCharset(this.numbers.restore(body), chosen ?? (isLike && contentType ? contentType : look));
+    return written(this.numbers.restore(body), isLike && contentType ? contentType : look);
   }
 
   #changedHeaders(headers: ScriptMessage['headers']): Changes['headers'] {

@@ -2,12 +2,10 @@
 import type { Cost } from '../../formats/cost.js';
 import { loadLibxml2 } from '../../formats/xml/libxml2.js';
 import {
-  attributesOf,
   childElement,
   isElement,
   localNameOf,
   namesakesOf,
-  namespaceOf,
   parentOf,
   textIn,
   TYPE,
@@ -15,40 +13,36 @@ import {
   type Node,
 } from '../../formats/xml/nodes.js';
 import { SchemaSources } from '../../formats/xml/schema-sources.js';
-import { XmlSchema, type LibraryError } from '../../formats/xml/schema.js';
+import { XmlSchema } from '../../formats/xml/schema.js';
 import { withStandIns } from '../../formats/xml/stand-ins.js';
 import type { Violation } from '../../proxy/fault.js';
 import { placeIn, type Documents, type Shelf } from '../documents.js';
 import { xsdCost } from './schema-cost.js';
 import { MOST_VIOLATIONS, VALID, type Verdict } from './violations.js';
 import { includedBy, type Attachments } from './xsd/attachments.js';
-import { namesOfBase64Elements, withStrayCharacters } from './xsd/base64.js';
+import { SUBJECT, subjectOf, UNREADABLE, type Finding } from './xsd/findings.js';
+import { furtherChecksOf } from './xsd/further-checks.js';
 
 export interface CompiledXsd {
   readonly cost: Cost;
   judge(this: void, element: Node, attachments: Attachments): Verdict;
 }
 
-/** One of libxml2's errors, or one in its words. */
-type Finding = Pick<LibraryError, 'node' | 'message'>;
-
-/** How a message names its element and any attribute, with that attribute's namespace and local name. */
-const SUBJECT = /^Element '[^']*'(?:, attribute '(?:\{([^}]*)\})?([^']*)')?: /;
-/** Text that its type cannot read at all, as opposed to a value that breaks a facet. */
-const UNREADABLE = /' is not a valid value of the (?:local )?(atomic|union) type(?: '[^']*')?\.\s*$/;
-
 /** Rejects with the place of a mistake. */
 export async function compileXsd(shelf: Shelf): Promise<CompiledXsd> {
   await loadLibxml2();
   const sources = new SchemaSources(shelf.documents.main, (url) => shelf.read(url));
   const schema = schemaFrom(sources, shelf.documents);
-  const base64Names = namesOfBase64Elements(sources.tags);
+  const furtherChecks = furtherChecksOf(schema, sources.tags);
   const { writtenPatterns } = sources;
   return {
     cost: xsdCost([...writtenPatterns.values()]),
     judge(element, attachments) {
       const findings = findingsIn(element, schema, attachments);
-      if (base64Names.size > 0) addStrayCharacters(findings, element, schema, base64Names);
+      for (const check of furtherChecks) {
+        const faulted = new Set(findings.map(subjectOf));
+        for (const finding of check(element)) if (!faulted.has(finding.node)) findings.push(finding);
+      }
       if (findings.length === 0) return VALID;
       const violations = findings.slice(0, MOST_VIOLATIONS).map((finding) => violationOf(finding, writtenPatterns));
       return { violations, count: findings.length };
@@ -107,13 +101,6 @@ function findingsIn(element: Node, schema: XmlSchema, attachments: Attachments):
   ];
 }
 
-/** The element or the attribute that an error is about. */
-function subjectOf({ node, message }: Finding): Node | undefined {
-  const [, namespace = '', name] = SUBJECT.exec(message) ?? [];
-  if (!node || name === undefined || !isElement(node)) return node;
-  return attributesOf(node).find((one) => localNameOf(one) === name && namespaceOf(one) === namespace);
-}
-
 /**
  * The text of a node in a spelling that libxml2 reads, if it has one. libxml2 refuses white space around a date, a time
  * or a duration, as indented XML has it, and brackets in the query of a URI.
@@ -127,22 +114,6 @@ function respelled(node: Node, { message }: Finding): string | undefined {
   if (variety === 'union' && !/^\d+[-:]\d\d[\d:.TZ+-]*$/.test(trimmed)) return undefined;
   const plain = trimmed.replace(/\?.*/s, (query) => query.replace(/[[\]]/g, '_'));
   return plain === text ? undefined : plain;
-}
-
-/** Of all types, only base64 cannot read "A" and can read "AAAA". */
-function addStrayCharacters(findings: Finding[], element: Node, schema: XmlSchema, names: ReadonlySet<string>): void {
-  const suspects = withStrayCharacters(element, names);
-  if (suspects.length === 0) return;
-  const cannotRead = (text: string) => {
-    const errors = withStandIns(new Map(suspects.map((node) => [node, text])), () => schema.errorsIn(element));
-    return new Set(errors.filter(({ message }) => UNREADABLE.test(message)).map(subjectOf));
-  };
-  const refusingOne = cannotRead('A');
-  const refusingFour = cannotRead('AAAA');
-  const known = new Set(findings.map(({ node }) => node));
-  for (const node of suspects.filter((one) => refusingOne.has(one) && !refusingFour.has(one) && !known.has(one))) {
-    findings.push({ node, message: "The value is not a valid value of the atomic type 'xs:base64Binary'" });
-  }
 }
 
 /** libxml2's words without the value, which is the sender's data and would be logged. */
@@ -168,6 +139,7 @@ function withWrittenPattern(message: string, writtenPatterns: ReadonlyMap<string
 /** A node's path by local names. libxml2's own path has `*` for an element in a default namespace. */
 function pathOf(node: Node): string {
   if (!node || typeOf(node) === TYPE.document) return '';
+  if (typeOf(node) === TYPE.attribute) return `${pathOf(parentOf(node))}/@${localNameOf(node)}`;
   if (!isElement(node)) return pathOf(parentOf(node));
   const name = localNameOf(node);
   const namesakes = namesakesOf(node);

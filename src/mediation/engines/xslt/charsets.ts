@@ -1,17 +1,6 @@
 // Fits a stylesheet's result to the charset in which it is sent.
-import { isAscii } from 'node:buffer';
-import { ifValid } from '../../../formats/limits.js';
 import { encodeText } from '../../../formats/text.js';
 import { memoize } from '../../../proxy/memoize.js';
-
-export function isKnownCharset(charset: string): boolean {
-  try {
-    encodeText('', charset);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** A comment, an instruction and an element's name can hold no reference. CDATA must be left for one. */
 const PLACES = /(<!--[^]*?-->|<\?[^]*?\?>|<\/?[^\s!/>]+)|(<!\[CDATA\[[^]*?\]\]>)|[^\0-\x7f]/gu;
@@ -19,12 +8,15 @@ const NOT_ASCII = /[^\0-\x7f]/gu;
 const DECLARED_ENCODING = /(^<\?xml\s[^>]*?encoding="|<meta [^>]*?charset="?)([^"]*)/i;
 
 function holds(charset: string, text: string): boolean {
-  const bytes = ifValid(() => encodeText(text, charset));
-  // The encoder, like a browser, takes ASCII and some of ISO 8859 for the code pages of Windows, which have more.
-  if (/ascii/.test(charset)) return bytes !== undefined && isAscii(bytes);
-  if (/8859|latin/.test(charset)) return bytes !== undefined && !/[\x80-\x9f]/.test(bytes.toString('latin1'));
-  return bytes !== undefined;
+  try {
+    encodeText(text, charset);
+    return true;
+  } catch {
+    return false;
+  }
 }
+
+export const isKnownCharset = (charset: string): boolean => holds(charset, '');
 
 const testsByCharset = memoize((charset) => memoize((character) => holds(charset, character)));
 

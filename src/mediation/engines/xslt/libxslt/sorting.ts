@@ -1,4 +1,4 @@
-// Has `xsl:sort` order text as a dictionary does, like the JDK and SaxonJS. libxslt compares bytes, so `Z` precedes `a`.
+// Has `xsl:sort` order text as a dictionary does, like the JDK. libxslt compares bytes, so `Z` precedes `a`.
 import { memoize } from '../../../../proxy/memoize.js';
 import type { Heap, Pointer } from './heap.js';
 import { NODE_SET, TRANSFORMATION, XPATH_VALUE, type Instance } from './internals.js';
@@ -17,10 +17,28 @@ const collatorFor = memoize((settings) => {
   }
 });
 
+/** The JDK's order of signs. */
+const SIGNS = [...'_¯,;:!¡?¿/.´`^¨~·¸\'"«»()[]{}§¶©®@¤¢$€£¥*\\&#%+±÷×<=>¬|¦°'];
+
+const SIGNS_IN_UNICODE_ORDER = SIGNS.toSorted(new Intl.Collator(DEFAULT_LANGUAGE).compare);
+const SPACES = [...' \t\r\n\u00a0'];
+const HYPHENS = [...'-\u00ad\u2010\u2011\u2012\u2013\u2014\u2015\u2212'];
+
+/** For each character that the JDK sorts otherwise than Unicode, one that Unicode sorts in that place. */
+const SUBSTITUTES = new Map([
+  ...SIGNS.map((sign, at) => [sign, SIGNS_IN_UNICODE_ORDER[at]] as const),
+  // These only break ties, as accents do, so they become the first accent and one of the last. U+034F keeps each
+  // apart from the accents before it.
+  ...SPACES.map((space) => [space, '\u034f\u0332'] as const),
+  ...HYPHENS.map((hyphen) => [hyphen, '\u034f\u20e1'] as const),
+]);
+
+const sortKeyOf = (text: string) => text.replace(/[^\p{L}\d]/gu, (sign) => SUBSTITUTES.get(sign) ?? sign);
+
 /** Replaces each text among the values with its rank, written so that the bytes are in the same order. */
 function replaceWithRanks(heap: Heap, values: readonly Pointer[], collator: Intl.Collator): void {
   const compare = (one: string, other: string) => collator.compare(one, other);
-  const texts = values.map((value) => heap.take(heap.field(value, XPATH_VALUE.string)));
+  const texts = values.map((value) => sortKeyOf(heap.take(heap.field(value, XPATH_VALUE.string))));
   const inOrder = [...new Set(texts)].sort(compare);
   const width = String(inOrder.length).length;
   const ranks = new Map<string, string>();
