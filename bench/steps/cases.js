@@ -6,6 +6,7 @@ import { parse as parseCsv } from 'csv-parse/sync';
 import { compile as compileJsonPath } from 'json-p3';
 import { XmlDocument, XmlXPath, XsdValidator } from 'libxml2-wasm';
 import { jsonata } from '../../dist/mediation/engines/jsonata-library.js';
+import script from '../documents/order.js';
 import { SOAP_NAMESPACES } from './orders.js';
 import { libxsltAlone } from './libxslt.js';
 
@@ -85,6 +86,13 @@ export const CASES = [
     format: 'xml',
     steps: [{ xslt: pathOf('order.xsl') }],
     library: libxsltAlone(pathOf('order.xsl')),
+  },
+  {
+    title: 'a script',
+    isAlwaysInWorker: true,
+    format: 'json',
+    steps: [{ script: pathOf('order.js') }],
+    library: (body) => asJson(script({ body: jsonIn(body) })),
   },
   {
     title: 'forEach',

@@ -79,7 +79,7 @@ for (const [size, bytes] of Object.entries(SIZES).filter(([name]) => matches(val
   const base = await cpuOf(calling(withoutSteps, sample), 16, milliseconds);
   const hop = await cpuOfHop(sample, milliseconds);
   for (const one of CASES.filter(({ title }) => matches(values.cases, title))) {
-    const needsWorker = bytes > MOST_ON_MAIN_THREAD.linear;
+    const needsWorker = one.isAlwaysInWorker || bytes > MOST_ON_MAIN_THREAD.linear;
     // Two busy threads that share a core would each count more time than the library does by itself.
     const atOnce = needsWorker ? 1 : 16;
     const order = orderOf(one.format, values.shape, bytes, one.mostLines);

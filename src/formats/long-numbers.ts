@@ -73,16 +73,21 @@ export class LongNumbers {
 
   #learn(numbers: readonly string[]): void {
     const unknown = new Set(numbers.filter((digits) => !this.#doubles.has(digits)));
-    const rounded = [...unknown].filter(isRounded);
-    if (rounded.length > 0) {
+    if ([...unknown].some((digits) => this.#lacksOwnDouble(digits))) {
       // Stand-ins are in order only among those that are chosen together. So the first choice takes in every number
       // that may be read later, and also each whole number that a neighbour's stand-in could overtake.
       const candidates = new Set([...unknown, ...(this.#hasChosen ? [] : this.#numbersInInputs())]);
-      const mayNeedOne = (digits: string) => isRounded(digits) || isUnsafeInteger(digits);
+      const mayNeedOne = (digits: string) => this.#lacksOwnDouble(digits) || isUnsafeInteger(digits);
       this.#chooseStandIns([...candidates].filter((digits) => !this.#doubles.has(digits) && mayNeedOne(digits)));
       this.#hasChosen = true;
     }
     for (const digits of unknown) if (!this.#doubles.has(digits)) this.#keepDouble(digits);
+  }
+
+  /** True if the nearest double is another number, or already stands in for one. */
+  #lacksOwnDouble(digits: string): boolean {
+    const standsFor = this.#originals.get(String(Number(digits)));
+    return isRounded(digits) || (standsFor !== undefined && significantDigits(standsFor) !== significantDigits(digits));
   }
 
   #takenSpellings(): Set<string> {
@@ -116,12 +121,13 @@ export class LongNumbers {
       }))
       .sort((one, other) => one.size - other.size || (one.key < other.key ? -1 : 1));
     const isFree = (double: number) => {
+      if (this.#digits.has(double)) return false;
       const spelling = String(double);
-      return spelling.length > SAFE_LENGTH && isLong(spelling) && !taken.has(spelling) && !this.#digits.has(double);
+      return spelling.length > SAFE_LENGTH && isLong(spelling) && !taken.has(spelling);
     };
     let standIn = 0;
     for (const { digits, size } of ascending) {
-      const keepsItsDouble = size > standIn && !isRounded(digits);
+      const keepsItsDouble = size > standIn && !this.#lacksOwnDouble(digits);
       standIn = Math.max(standIn, size);
       if (keepsItsDouble) {
         this.#keepDouble(digits);

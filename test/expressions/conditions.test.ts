@@ -48,12 +48,20 @@ it.each([
   ["$var.t > 1000 or $var.t = 'none'", { t: 'none' }, 'yes'],
   ['number($var.t) > 1000', { t: 'none' }, 'no'],
   ["= wso2(select('$var.t > 1000'))", { t: 'none' }, 'no'],
+  [
+    'string($var.t + 1)',
+    { t: '12345678901234567890' },
+    '400 string($var.t + 1) cannot be worked out: a number has more digits',
+  ],
+  ["string($var.t * 1000000) = '1700000000123000000'", { t: 1700000000123 }, 'yes'],
+  ["string($var.t + 1) = '12345678901235.56'", { t: '12345678901234.56' }, 'yes'],
+  ['$var.t < 99999999999999999999', { t: 5 }, 'yes'],
   ['$var.t[0].a', { t: [{ a: true }] }, 'yes'],
   ['$var.t.length()', { t: [1] }, 'yes'],
   ['$var.t[1]', { t: [1, 2] }, '400 $var.t[1] is read as XPath, but $var.t is JSON; start it with ='],
 ])('%s on %j', gives);
 
-it.each(['$header.A != null', 'true = $header.A', '$header.A[0]'])(
+it.each(['$header.A != null', 'true = $header.A', '$header.A[0]', '$header.A = 12345678901234567891'])(
   'check says to write = before %s',
   async (condition) => {
     expect(await problemOf({ if: condition })).toContain('start it with =');

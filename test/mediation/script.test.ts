@@ -172,3 +172,8 @@ it('takes an ArrayBuffer as the bytes of the body', async () => {
   const { post } = await scripted("return new Response('changed').arrayBuffer();");
   await post('text', 'a').expect(200, 'changed');
 });
+
+it("sends text on in UTF-8 if the message's own charset cannot hold it", async () => {
+  const { post } = await scripted("message.body += ' €';");
+  await post('text/plain; charset=iso-8859-1', '5').expect(200, '5 €').expect('Content-Type', /utf-8/);
+});

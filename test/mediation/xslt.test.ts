@@ -59,6 +59,41 @@ it('runs XSLT 3.0 on JSON, with a typed parameter and the output that it declare
   expect([body, headers['content-type']]).toEqual(['é,4;b,2;', 'text/csv; charset=iso-8859-1']);
 });
 
+it('in XSLT 3.0, keeps the digits of a number, and writes it with no exponent', async () => {
+  const results = {
+    'price * 5': '12500000',
+    'price div 1e14': '0.000000025',
+    'number(id)': '1.2345678901234567E19',
+    'xs:float(rate)': '0.1234567',
+    'round(number(tax), 2)': '4.35',
+    'round(number(price) + 49, -2)': '2500000',
+    'xs:integer(id) mod 97': '3',
+    '-7 mod 2': '-1',
+    '(xs:integer(id) * 10 - 1) idiv xs:integer(id)': '9',
+    '-7 idiv 2': '-3',
+    "format-number(xs:decimal(id) * -1000, '0.00')": '-12345678901234567890000.00',
+    "format-number(rate div 1000000, '0.000000000')": '0.000000123',
+    "format-number(0.125, '0.00')": '0.12',
+    "format-number(0.07e0, '0.0%')": '7.0%',
+    "format-number(none, '0')": 'NaN',
+    "format-integer(-42, '000')": '-042',
+    "format-date(xs:date('2024-03-05'), '[D01].[M01].[Y]')": '05.03.2024',
+    "format-integer(xs:integer(id), '0')": '12345678901234567890',
+  };
+  const lines = Object.keys(results).map((select) => `${value(select)}<xsl:text>&#10;</xsl:text>`);
+  const text = sheet(`${TEXT}<xsl:template match="/a">${lines.join('')}</xsl:template>`, '3.0');
+  const { post } = await stepsBeside({}, [{ xslt: { text } }]);
+  const body = '<a><id>12345678901234567890</id><price>2500000</price><rate>0.1234567</rate><tax>4.35</tax></a>';
+  expect((await post('xml', body)).text.trim().split('\n')).toEqual(Object.values(results));
+});
+
+it.each(['iso-8859-1', 'latin5', 'us-ascii'])('writes no character of Windows as %s', async (encoding) => {
+  const text = sheet(`<xsl:output method="text" encoding="${encoding}"/>${onRoot(value('a'))}`);
+  const { post } = await stepsBeside({}, [{ xslt: { text } }]);
+  await post('xml', '<a>5</a>').expect(200, '5');
+  await post('xml', '<a>5 €</a>').expect(400, new RegExp(`a character that ${encoding} does not have`));
+});
+
 it.each(['1.0', '3.0'])('in XSLT %s, sees every kind of node as it was sent', async (version) => {
   const text = sheet(BARE + onRoot('<r texts="{count(*/text())}"><xsl:copy-of select="*"/></r>'), version);
   const { post } = await stepsBeside({}, [{ xslt: { text } }]);

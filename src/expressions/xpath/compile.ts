@@ -16,7 +16,7 @@ import { print } from '../print.js';
 import { holesIn, literalIn, type Lookup, type TreeOf, type XPath, type XPathPart, type XPathPiece } from '../tree.js';
 import { jsonTextIn, stringOf, type Value } from '../values.js';
 import { PATTERN_FUNCTIONS, pick, STANDARD_FUNCTIONS, takesText, TEXT_FUNCTIONS } from './functions.js';
-import { assertNumber, mistakeIn, numericLookupsIn } from './lookalikes.js';
+import { assertNotRounded, assertNumber, mistakeIn, numericLookupsIn } from './lookalikes.js';
 
 /** What an expression calls for a look-up, or for a function that XPath 1.0 lacks. */
 type HostFunction = (scene: Scene, texts: string[], values: XPathValue[]) => XPathValue;
@@ -129,14 +129,25 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
     if (missing) throw unfit(`${source} cannot be worked out: ${print(missing)} has no value`);
   }
 
+  function callHosted(scene: Scene, index: number, values: XPathValue[]): XPathValue {
+    if (isStrict) for (const value of values) assertNotRounded(value, tree);
+    return (hosted[index] as HostFunction)(scene, values.map(textOf), values);
+  }
+
+  function resultOf(scene: Scene, value: XPathValue): Value {
+    if (isStrict) assertNotRounded(value, tree);
+    return fromXPath(value, scene.run.maxBody, keepsTags);
+  }
+
   return (scene) => {
     const document = readsPayload ? documentOf(scene) : (noPayload ??= parseXml(Buffer.from('<none/>')));
     const context = isWrapped ? (childElement(document) as Node) : document;
-    const callHost = (index: number, values: XPathValue[]) =>
-      (hosted[index] as HostFunction)(scene, values.map(textOf), values);
     try {
-      const result = compiled.evaluate(document, context, callHost, (value) =>
-        fromXPath(value, scene.run.maxBody, keepsTags),
+      const result = compiled.evaluate(
+        document,
+        context,
+        (index, values) => callHosted(scene, index, values),
+        (value) => resultOf(scene, value),
       );
       if (Number.isNaN(result)) assertNoneMissing(scene);
       return result;
@@ -156,8 +167,11 @@ function lengthOf(value: Value): number {
   return json?.startsWith('[') ? (JSON.parse(json) as unknown[]).length : 1;
 }
 
-/** Digits past the fifteenth are the noise of binary fractions, in which 0.1 + 0.2 is not 0.3. */
-const rounded = (number: number) => (Number.isInteger(number) ? number : Number(number.toPrecision(15)));
+/** Digits past the fifteenth are the noise of binary fractions, in which 0.1 + 0.2 is not 0.3. A large amount keeps its cents. */
+function rounded(number: number): number {
+  if (Number.isInteger(number)) return number;
+  return Number(Math.abs(number) < 1e12 ? number.toPrecision(15) : number.toFixed(3));
+}
 
 /** What XPath's `string()` gives. */
 function textOf(value: XPathValue): string {

@@ -1,5 +1,6 @@
 // XPath that looks like a formula, such as `$var.total > 1000`, and would quietly give another answer than one.
 import { unfit } from '../../formats/limits.js';
+import type { XPathValue } from '../../formats/xml/xpath-engine.js';
 import { print } from '../print.js';
 import { holesIn, type Lookup, type XPath, type XPathPart, type XPathPiece } from '../tree.js';
 import { joinedCountOf, jsonTextIn, stringOf, xmlTextIn, type Value } from '../values.js';
@@ -14,12 +15,14 @@ interface PlacedLookup {
   readonly after: readonly XPathPiece[];
 }
 
-function lookupsIn({ whole }: XPath): PlacedLookup[] {
-  const parts: XPathPart[] = [
-    whole,
-    ...[...holesIn(whole)].flatMap((hole) => (hole.kind === 'function' ? hole.given : [])),
-  ];
-  return parts.flatMap(({ pieces }) =>
+/** The whole, and the arguments of each call in it. */
+const partsOf = ({ whole }: XPath): XPathPart[] => [
+  whole,
+  ...[...holesIn(whole)].flatMap((hole) => (hole.kind === 'function' ? hole.given : [])),
+];
+
+function lookupsIn(tree: XPath): PlacedLookup[] {
+  return partsOf(tree).flatMap(({ pieces }) =>
     pieces.flatMap((piece, at) => {
       if (typeof piece === 'string' || piece.kind !== 'value' || piece.value.kind !== 'lookup') return [];
       // The nearest piece comes first.
@@ -56,8 +59,32 @@ export function assertNumber(value: Value, lookup: Lookup, { source }: XPath): v
 const comparesWithConstant = ([operator, operand, next]: readonly XPathPiece[]) =>
   fits(operator, /^!?=$/) && fits(operand, /^(null|true|false)$/) && !fits(next, /^[/[@:$]/);
 
+/** A whole number that is too large for a double to hold, and whose last digits seem to matter. */
+const isTooLong = (digits: string) => !Number.isSafeInteger(Number(digits)) && /^-?\d{15,}[1-9]0*$/.test(digits);
+
+/** Fails the call for a result whose last digits XPath has made up. */
+export function assertNotRounded(value: XPathValue, { source }: XPath): void {
+  if (typeof value !== 'number' || Math.abs(value) <= Number.MAX_SAFE_INTEGER) return;
+  if (/\.\d{15}/.test(value.toExponential()))
+    throw unfit(`${source} cannot be worked out: a number has more digits than XPath keeps; a formula keeps them all`);
+}
+
+/** A long number in the source that would equal its neighbours. One that is only a bound does no harm. */
+function longLiteralIn(tree: XPath): string | undefined {
+  for (const { pieces } of partsOf(tree)) {
+    for (const [at, piece] of pieces.entries()) {
+      const isBound = fits(pieces[at - 1], /^[<>]=?$/) || fits(pieces[at + 1], /^[<>]=?$/);
+      if (typeof piece === 'string' && isTooLong(piece) && !isBound) return piece;
+    }
+  }
+  return undefined;
+}
+
 /** Why an XPath can never give what it was written for, if it can not. */
 export function mistakeIn(tree: XPath): string | undefined {
+  const literal = longLiteralIn(tree);
+  if (literal)
+    return `${tree.source} is read as XPath, which rounds ${literal}; put that in quotes, or start it with = to make it a formula`;
   for (const { before, after } of lookupsIn(tree)) {
     if (after[0] === '[' && after[1] === '0' && after[2] === ']')
       return `${tree.source} is read as XPath, which counts from 1; start it with = to make it a formula`;

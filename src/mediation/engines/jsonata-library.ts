@@ -7,14 +7,7 @@ import { compileFunction } from 'node:vm';
 import type published from 'jsonata';
 import { exactNumber, withDigits } from '../../formats/json.js';
 import type { LongNumbers } from '../../formats/long-numbers.js';
-
-interface Edit {
-  readonly name: string;
-  readonly find: RegExp;
-  readonly replacement: string;
-  /** How often the pinned version has what `find` finds. */
-  readonly count: number;
-}
+import { withEdits, type Edit } from './source-edits.js';
 
 const FOR_SPEED: readonly Edit[] = [
   {
@@ -71,6 +64,26 @@ const FOR_EXACT_VALUES: readonly Edit[] = [
     count: 1,
   },
   {
+    name: 'arithmetic operators',
+    find: /(?<=result = )lhs ([-+*/%]) rhs(?=;)/g,
+    replacement: "longNumbers.exactResult($&, lhs, '$1', rhs)",
+    count: 5,
+  },
+  {
+    // `$sum` and `$average`.
+    name: 'running totals',
+    find: /total \+= num;/g,
+    replacement: "total = longNumbers.exactResult(total + num, total, '+', num);",
+    count: 2,
+  },
+  {
+    // The stand-in of a calculated number may be out of order with those of its neighbours.
+    name: 'ordering operators',
+    find: /(?<=result = )lhs ([<>]=?) rhs(?=;)/g,
+    replacement: 'longNumbers.wholeNumberOf(lhs) $1 longNumbers.wholeNumberOf(rhs)',
+    count: 4,
+  },
+  {
     // `$split` at the empty text, which would cut an emoji in two.
     name: 'splits at a text',
     find: /str\.split\(separator, limit\)/g,
@@ -80,28 +93,50 @@ const FOR_EXACT_VALUES: readonly Edit[] = [
 ];
 
 /** JSONata's source with the edits made. Throws if it is not that of the pinned version. */
-export function editedSource(source: string, edits = [...FOR_SPEED, ...FOR_EXACT_VALUES]): string {
-  return edits.reduce((text, { name, find, replacement, count }) => {
-    const found = text.match(find)?.length ?? 0;
-    if (found === count) return text.replace(find, replacement);
-    throw new Error(
-      `the installed jsonata is not the version that Replyway is pinned to: it has ${found} ${name}, not ${count}`,
-    );
-  }, source);
-}
+export const editedSource = (source: string, edits: readonly Edit[] = [...FOR_SPEED, ...FOR_EXACT_VALUES]): string =>
+  withEdits('jsonata', source, edits);
+
+/** Each gives undefined where its result is no whole number. */
+const WHOLE_OPERATIONS: Record<string, (left: bigint, right: bigint) => bigint | undefined> = {
+  '+': (left, right) => left + right,
+  '-': (left, right) => left - right,
+  '*': (left, right) => left * right,
+  '/': (left, right) => (left % right === 0n ? left / right : undefined),
+  '%': (left, right) => left % right,
+};
+/** A result beyond this is left rounded, so that no loop can build ever longer numbers. */
+const LARGEST_EXACT_RESULT = 1e100;
+
+const isLarge = (double: number) => Math.abs(double) > Number.MAX_SAFE_INTEGER;
+const isWhole = (number: number | bigint) => typeof number === 'bigint' || Number.isSafeInteger(number);
 
 type Replacer = (key: string, value: unknown) => unknown;
 
 /** What the edits call as `longNumbers`. `current` gives the numbers of the evaluation that is running, if one is. */
 function longNumberHooks(current: () => LongNumbers | undefined) {
   const digitsOf = (double: number) => current()?.digitsOf(double)?.toLowerCase();
+
+  /** A BigInt for a long whole number. Any other value stays as it is. */
+  function wholeNumberOf(value: number): number | bigint {
+    if (typeof value !== 'number' || !isLarge(value)) return value;
+    const digits = digitsOf(value) ?? '';
+    return /^-?\d+$/.test(digits) ? BigInt(digits) : value;
+  }
+
+  /** The result of arithmetic on whole numbers, with all its digits. `rounded` is what doubles have given. */
+  function exactResult(rounded: number, left: number, operator: string, right: number): number {
+    if (!isLarge(rounded) && !isLarge(left) && !isLarge(right)) return rounded;
+    const [wholeLeft, wholeRight] = [wholeNumberOf(left), wholeNumberOf(right)];
+    if (!isWhole(wholeLeft) || !isWhole(wholeRight) || !(Math.abs(rounded) < LARGEST_EXACT_RESULT)) return rounded;
+    const exact = WHOLE_OPERATIONS[operator]?.(BigInt(wholeLeft), BigInt(wholeRight));
+    return exact === undefined ? rounded : (current()?.numberFor(String(exact)) ?? Number(exact));
+  }
+
   return {
     digitsOf,
+    wholeNumberOf,
+    exactResult,
     numberFor: (text: string) => current()?.numberFor(text),
-    wholeNumberOf(double: number): number | bigint {
-      const digits = digitsOf(double) ?? '';
-      return /^-?\d+$/.test(digits) ? BigInt(digits) : double;
-    },
     stringify(value: unknown, replacer: Replacer, indent: number): string {
       const numbers = current();
       if (!numbers || numbers.isEmpty) return JSON.stringify(value, replacer, indent);
@@ -115,7 +150,7 @@ function longNumberHooks(current: () => LongNumbers | undefined) {
 }
 
 /** Gives the function that makes one instance of the library. */
-function compileLibrary(edits?: Edit[]): (current: () => LongNumbers | undefined) => unknown {
+function compileLibrary(edits?: readonly Edit[]): (current: () => LongNumbers | undefined) => unknown {
   const filename = createRequire(import.meta.url).resolve('jsonata');
   const source = editedSource(readFileSync(filename, 'utf8'), edits);
   const instantiate = compileFunction(source, ['module', 'exports', 'longNumbers'], { filename });
@@ -152,6 +187,6 @@ let makeAsynchronous: ReturnType<typeof compileLibrary> | undefined;
 
 /** The library without the edits for speed, for one evaluation. It recurses on the heap, and so to any depth. */
 export function asynchronousJsonata(numbers: LongNumbers): typeof published {
-  makeAsynchronous ??= compileLibrary([...FOR_EXACT_VALUES]);
+  makeAsynchronous ??= compileLibrary(FOR_EXACT_VALUES);
   return makeAsynchronous(() => numbers) as typeof published;
 }

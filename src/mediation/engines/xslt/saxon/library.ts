@@ -1,5 +1,5 @@
-// Loads SaxonJS and its command-line compiler. All that is known of their internals stands here and in
-// `compiled.ts`, the packages are pinned for it, and `checkInternals` tries it out at load.
+// Loads SaxonJS and its command-line compiler. All that is known of their internals stands here, in `compiled.ts`
+// and in `digits.ts`. The packages are pinned for it, and `checkInternals` tries it out at load.
 //
 // Neither has a setting that limits what a stylesheet reads or writes, so both are loaded with a file system that holds
 // only the step's documents, and with no HTTP client.
@@ -8,7 +8,9 @@ import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { compileFunction } from 'node:vm';
 import type { Shelf } from '../../../documents.js';
+import { withEdits, type Edit } from '../../source-edits.js';
 import type { Output, Parameters } from '../stylesheet.js';
+import { FOR_EXACT_DIGITS, writeDouble } from './digits.js';
 
 /** What a transformation throws. */
 export interface SaxonError extends Error {
@@ -104,7 +106,7 @@ export function isSaxonInstalled(): boolean {
 }
 
 /** Runs a package's file with its own `require`, `console` and `process`. */
-function loadConfined(name: string, ownProcess: object = process): unknown {
+function loadConfined(name: string, edits: readonly Edit[], ownProcess: object = process): unknown {
   const file = require.resolve(name);
   const module = { exports: {} };
   const print = (...words: unknown[]) => void printed.push(words.join(' '));
@@ -112,6 +114,7 @@ function loadConfined(name: string, ownProcess: object = process): unknown {
     module,
     exports: module.exports,
     process: ownProcess,
+    writeDouble,
     console: { ...console, log: print, warn: print, error: print },
     require: (wanted: string): unknown => {
       if (wanted === 'saxon-js') return saxon();
@@ -120,7 +123,7 @@ function loadConfined(name: string, ownProcess: object = process): unknown {
     },
   };
   // The compiler starts with `#!`, which a function may not.
-  const source = readFileSync(file, 'utf8').replace(/^#!/, '//');
+  const source = withEdits(name, readFileSync(file, 'utf8'), edits).replace(/^#!/, '//');
   Reflect.apply(compileFunction(source, Object.keys(given), { filename: file }), undefined, Object.values(given));
   return module.exports;
 }
@@ -150,7 +153,7 @@ let loaded: Saxon | undefined;
 
 function saxon(): Saxon {
   if (loaded) return loaded;
-  const engine = loadConfined('saxon-js') as Saxon;
+  const engine = loadConfined('saxon-js', FOR_EXACT_DIGITS) as Saxon;
   checkInternals(engine);
   loaded = engine;
   return engine;
@@ -221,6 +224,7 @@ export function runCompiler(shelf: Shelf, path: string): Promise<string> {
     const exit = (status: unknown) => void (status && reject(new Error(printed.join('\n'))));
     const argv = ['node', 'xslt3', `-xsl:${path}`, `-export:${path}.sef.json`, '-nogo'];
     const exitCode = { set: exit, get: () => 0 };
-    loadConfined('xslt3', Object.create(process, { argv: { value: argv }, exit: { value: exit }, exitCode }) as object);
+    const ownProcess = Object.create(process, { argv: { value: argv }, exit: { value: exit }, exitCode }) as object;
+    loadConfined('xslt3', [], ownProcess);
   }).finally(() => (onWritten = undefined));
 }
