@@ -49,7 +49,9 @@ export function encodedFor(letter: Letter, text: string, contentType: string | u
   const keepsCharset = isAlwaysUtf8 || ((hadMark || before.startsWith('utf-16')) && (!named || named === 'utf-16'));
   const charset = keepsCharset ? before : charsetOf(Buffer.from(unmarked), contentType);
   const mark = hadMark || unmarked !== text ? BYTE_ORDER_MARKS.get(charset) : undefined;
-  const bytes = isAlwaysUtf8 ? Buffer.from(unmarked) : encodeText(unmarked, charset);
+  const bytes = isAlwaysUtf8
+    ? Buffer.from(unmarked)
+    : encodeText(unmarked, charset, charset === before ? body : undefined);
   return mark ? Buffer.concat([mark, bytes]) : bytes;
 }
 

@@ -126,14 +126,18 @@ function areAllIn(charset: string, bytes: Buffer): boolean {
   return !EXTENDED_BY_WINDOWS.test(charset) || !/[\x80-\x9f]/.test(bytes.toString('latin1'));
 }
 
-/** Throws a Fault for an unknown charset, or for text that it cannot hold. */
-export function encodeText(text: string, charset: string): Buffer {
+/**
+ * Throws a Fault for an unknown charset, or for text that it cannot hold. `original` is the body that the text was
+ * read from. If that went beyond the charset already, the text may too.
+ */
+export function encodeText(text: string, charset: string, original?: Buffer): Buffer {
   const iconv = charsets();
   if (!iconv.encodingExists(charset)) {
     throw new Fault('unsupported-media', 'not-sent', `the charset ${JSON.stringify(charset)} is unknown`);
   }
   const bytes = iconv.encode(text, charset);
-  if (areAllIn(charset, bytes) && iconv.decode(bytes, charset) === text) return bytes;
+  const isAllowed = areAllIn(charset, bytes) || (original !== undefined && !areAllIn(charset, original));
+  if (isAllowed && iconv.decode(bytes, charset) === text) return bytes;
   throw new Fault('bad-request', 'not-sent', `the text has a character that ${String(charset)} does not have`);
 }
 

@@ -45,6 +45,12 @@ it.each([
     latin1('ö'),
   ],
   [
+    'the characters of Windows that its ISO-8859-1 had already',
+    { body: latin1('\x80'), contentType: 'text/plain; charset=iso-8859-1' },
+    { body: '€ö' },
+    latin1('\x80ö'),
+  ],
+  [
     'the charset of an edited XML declaration',
     { body: latin1(xml('ISO-8859-1')), contentType: 'text/xml' },
     { body: xml('UTF-8') },
