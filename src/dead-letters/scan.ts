@@ -16,6 +16,20 @@ interface Scanned<Result> {
   readonly gap: string | undefined;
 }
 
+/** One reading of a queue. */
+interface Pass<Result> {
+  readonly result: Result;
+  /** The message id of each letter that was shown. */
+  readonly ids: readonly (string | undefined)[];
+  /** About how much of the broker's memory those letters take. */
+  readonly bytes: number;
+}
+
+const BYTES_BESIDE_BODY = 2048;
+/** Few enough for their ids to fit in a selector over any protocol. */
+const MOST_SKIPPED = 50;
+const HELD_BY_OTHERS = 'another reader is on the queue, and the letters that it holds cannot be seen';
+
 /**
  * Shows a scan every letter of a queue, oldest first, and leaves them all there. Where a browse stops short, the
  * letters are taken and given back for a second scan, so `begin` may be called twice.
@@ -26,44 +40,77 @@ export async function scanQueue<Result extends Scan>(
   begin: () => Result,
 ): Promise<Scanned<Result>> {
   const length = await toldLength(connection, queue);
-  if (length === 0) return { result: begin(), gap: await heldByOthers(connection, queue) };
-  const pass = async (browse: boolean) => {
-    const result = begin();
-    let seen = 0;
-    const onMessage = (received: ReceivedMessage) => (seen++, void result.onLetter(new Letter(received)));
-    const hasEnough = () => seen === length || Boolean(result.isDone?.());
-    await readQueue(connection, queue, { prefetch: WIDEST_WINDOW, browse }, { onMessage, hasEnough, length });
-    return { result, seen };
-  };
-  const heldBefore = await heldByOthers(connection, queue);
-  let { result, seen } = await pass(true);
-  if (!result.isDone?.() && wasBrowseCut(connection, seen, length)) {
+  let isShared = connection.traits?.scanning?.hidesHeldMessages && (await hasConsumers(connection, queue));
+  if (length === 0) return { result: begin(), gap: isShared ? HELD_BY_OTHERS : undefined };
+
+  let pass = await readInto(begin(), connection, queue, { browse: true, length });
+  if (!pass.result.isDone?.() && (await wasBrowseCut(connection, queue, pass.ids, length))) {
     // A consumer would draw the letters of the network's other brokers to this one.
     if (!connection.hasLocalConsumers && (await connection.isInNetwork?.())) {
-      const gap = `only its first ${seen} letters were read; in a network of brokers, reading on needs a tcp:// URL`;
-      return { result, gap };
+      const reason = 'in a network of brokers, reading on needs a tcp:// URL';
+      return { result: pass.result, gap: `only its first ${pass.ids.length} letters were read; ${reason}` };
     }
-    const taken = await pass(false);
-    if (taken.seen > seen) ({ result, seen } = taken);
+    const taken = await readInto(begin(), connection, queue, { browse: false, length });
+    if (taken.ids.length > pass.ids.length || taken.result.isDone?.()) pass = taken;
+    // A reader that left meanwhile gave its letters back in time for this one, so only those that remain matter.
+    isShared = length === undefined && (await hasConsumers(connection, queue));
   }
+  const { result } = pass;
   if (result.isDone?.()) return { result, gap: undefined };
-  if (length !== undefined && seen < length)
-    return { result, gap: `only ${seen} of its ${length} letters could be read` };
-  return {
-    result,
-    gap: length === undefined && seen === WIDEST_WINDOW ? `only its first ${seen} letters were read` : heldBefore,
-  };
+  return { result, gap: limitReachedBy(pass, connection, length) ?? (isShared ? HELD_BY_OTHERS : undefined) };
 }
 
 /** `length` is how many messages the broker has said that the queue holds. */
-function wasBrowseCut({ traits }: Connection, seen: number, length: number | undefined): boolean {
-  if (!traits?.scanning?.mayHaveCutBrowse) return false;
-  return length === undefined ? traits.scanning.mayHaveCutBrowse(seen) : seen < length;
+async function readInto<Result extends Scan>(
+  result: Result,
+  connection: Connection,
+  queue: string,
+  { browse, length }: { browse: boolean; length: number | undefined },
+): Promise<Pass<Result>> {
+  const ids: (string | undefined)[] = [];
+  let bytes = 0;
+  const onMessage = (received: ReceivedMessage): undefined => {
+    ids.push(received.messageId);
+    bytes += received.body.length + BYTES_BESIDE_BODY;
+    result.onLetter(new Letter(received));
+  };
+  const hasEnough = () => ids.length === length || Boolean(result.isDone?.());
+  await readQueue(connection, queue, { prefetch: WIDEST_WINDOW, browse }, { onMessage, hasEnough, length });
+  return { result, ids, bytes };
 }
 
-/** Says that letters may be missing, where the broker hides those that another consumer holds. */
-async function heldByOthers(connection: Connection, queue: string): Promise<string | undefined> {
-  if (!connection.traits?.scanning?.hidesHeldMessages) return undefined;
-  const consumers = await connection.countConsumers(queue).catch(() => 0);
-  return consumers ? 'another reader is on the queue, and the letters that it holds cannot be seen' : undefined;
+/**
+ * Whether a browse that showed `ids` ended before the queue did. If the broker has told no length, a second browse
+ * skips the first few letters, which leaves it room to show any that lie beyond the last.
+ */
+async function wasBrowseCut(
+  connection: Connection,
+  queue: string,
+  ids: readonly (string | undefined)[],
+  length: number | undefined,
+): Promise<boolean> {
+  if (!connection.traits?.scanning?.cutsBrowse) return false;
+  if (length !== undefined) return ids.length < length;
+  if (ids.length === 0) return false;
+  const skipped = ids.slice(0, MOST_SKIPPED).map((id = '') => `'${id.replaceAll("'", "''")}'`);
+  const selector = `JMSMessageID NOT IN (${skipped.join(', ')})`;
+  const expected = new Set(ids.slice(MOST_SKIPPED));
+  let hasFoundOther = false;
+  const onMessage = ({ messageId }: ReceivedMessage) => void (hasFoundOther ||= !expected.has(messageId));
+  const hasEnough = () => hasFoundOther;
+  await readQueue(connection, queue, { prefetch: WIDEST_WINDOW, browse: true, selector }, { onMessage, hasEnough });
+  return hasFoundOther;
+}
+
+/** Says what may have kept a pass from the end of its queue, if anything. */
+function limitReachedBy({ ids, bytes }: Pass<Scan>, { traits }: Connection, length: number | undefined) {
+  const seen = ids.length;
+  if (length !== undefined) return seen < length ? `only ${seen} of its ${length} letters could be read` : undefined;
+  if (seen === WIDEST_WINDOW) return `only its first ${seen} letters were read`;
+  if (bytes <= (traits?.scanning?.bytesSureToFit ?? Infinity)) return undefined;
+  return 'the broker shows only the letters that fit in its memory, and does not say how many it holds';
+}
+
+async function hasConsumers(connection: Connection, queue: string): Promise<boolean> {
+  return Boolean(await connection.countConsumers(queue).catch(() => 0));
 }

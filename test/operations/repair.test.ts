@@ -2,8 +2,19 @@ import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { replyway } from '../support/bridge-process.js';
 import { bridgeOn, folderWith, times } from '../support/bridges.js';
+import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
-import { ACTIVEMQ, describeOn, EACH_PROTOCOL, linkTo, QUORUM, RABBITMQ, unique } from '../support/sites.js';
+import {
+  ACTIVEMQ,
+  ACTIVEMQ_AMQP,
+  ACTIVEMQ_STOMP,
+  describeOn,
+  EACH_PROTOCOL,
+  linkTo,
+  QUORUM,
+  RABBITMQ,
+  unique,
+} from '../support/sites.js';
 import { sharedQueue } from './letters.js';
 
 const bodies = ({ letters }) => letters.map(({ body }) => body);
@@ -36,6 +47,37 @@ describeOn([...EACH_PROTOCOL, QUORUM], 'a shared dead-letter queue', (site) => {
     await until(() => service.requests.length === 29);
     expect(service.requests.filter(({ text }) => text.endsWith(' 7.'))).toEqual([]);
     expect(bodies(await list('bills', { limit: 1000 }))).toEqual(times(450, (index) => `bills ${index}`));
+  });
+});
+
+describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'a listing on a broker that cuts a browse short', (site) => {
+  it('has every letter, whatever the size of the page', async () => {
+    const { park, list } = await sharedQueue(site, { deadLetter: unique('PAGED.DLQ') });
+    await park('orders', 70);
+    const full = await list('orders');
+    await park('orders', 1);
+    const longer = await list('orders');
+    expect([full.total, full.gap, longer.total, longer.gap]).toEqual([70, undefined, 71, undefined]);
+  });
+
+  it('says so when another reader holds some of the letters', async () => {
+    const { park, list, deadLetter } = await sharedQueue(site, { deadLetter: unique('PAGED.DLQ') });
+    await park('orders', 90);
+    const other = await connectTo(site.url);
+    await other.consume(
+      { source: { type: 'queue', name: deadLetter }, prefetch: 10 },
+      { onMessage() {}, onEnded() {} },
+    );
+    expect((await list('orders')).gap).toContain('another reader');
+  });
+});
+
+describeOn([ACTIVEMQ], "letters that do not all fit in the broker's memory", (site) => {
+  it('are not passed off as the whole queue', async () => {
+    const { park, list } = await sharedQueue(site, { deadLetter: unique('SMALL.DLQ') });
+    await park('orders', 16, () => ({ text: 'x'.repeat(4 * 2 ** 20), persistent: true }));
+    const { total, gap } = await list('orders');
+    expect([total < 16, gap]).toEqual([true, expect.stringContaining('fit in its memory')]);
   });
 });
 

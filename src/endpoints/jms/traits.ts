@@ -46,8 +46,10 @@ export interface NetworkTraits {
 
 /** What a reader must allow for when it goes through a whole queue, and gives most of the messages back. */
 export interface ScanningTraits {
-  /** Present if a browse may end early without saying so. Tells whether one that showed `seen` messages may have. */
-  mayHaveCutBrowse?(seen: number): boolean;
+  /** A browse ends after a number of messages that a policy sets, and looks the same as one that showed them all. */
+  readonly cutsBrowse?: boolean;
+  /** Present if it shows only the messages that fit in its memory. So many bytes of them can be relied on to fit. */
+  readonly bytesSureToFit?: number;
   /** It loads a queue's next messages only when something happens there, such as a consumer coming or going. */
   readonly loadsOnActivity?: boolean;
   /** What is given back goes behind what was given back before. */

@@ -7,7 +7,8 @@ import org.apache.activemq.command.*;
 /**
  * ActiveMQ Classic on loopback. Arguments: data folder, stats port, whether it has a scheduler, and its connectors' URLs.
  * Queues named TINY.* fill at once, FULL.* find the store full, and FORBIDDEN.* refuse every message. PICKY.* refuse
- * one with the property "unwanted", and RANKED.* deliver by priority. The user bridge needs a password.
+ * one with the property "unwanted", and RANKED.* deliver by priority. PAGED.* show a browser 70 messages,
+ * and SMALL.* have 48 MiB of memory. The user bridge needs a password.
  * With -Dstatistics=true it has the statistics plugin. -Dsetups names classes from setups/, which change the broker
  * before it starts. The policy for topics and the limits of the stores are those of ActiveMQ's own activemq.xml.
  */
@@ -50,8 +51,15 @@ public final class TestBroker {
     strict.setQueue("Consumer.STRICT.>");
     strict.setStoreUsageHighWaterMark(0);
     strict.setSendFailIfNoSpace(true);
+    PolicyEntry paged = new PolicyEntry();
+    paged.setQueue("PAGED.>");
+    paged.setMaxBrowsePageSize(70);
+    PolicyEntry small = new PolicyEntry();
+    small.setQueue("SMALL.>");
+    small.setMemoryLimit(48 << 20);
+    small.setMaxPageSize(2);
     PolicyMap policies = new PolicyMap();
-    policies.setPolicyEntries(List.of(topics, tiny, full, ranked, strict));
+    policies.setPolicyEntries(List.of(topics, tiny, full, ranked, strict, paged, small));
     broker.setDestinationPolicy(policies);
 
     BrokerPlugin permissions = next -> new BrokerFilter(next) {

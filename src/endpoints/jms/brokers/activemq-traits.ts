@@ -10,7 +10,9 @@ export const ACTIVEMQ_TRAITS: BrokerTraits = {
   network: { forwardedSelector: "JMSActiveMQBrokerPath LIKE '[_%]'", isAboutBroker: isAdvisoryTopic },
   scanning: {
     // A browse ends at `maxBrowsePageSize`, which is 400 under any policy that does not set it.
-    mayHaveCutBrowse: (seen) => seen > 0 && seen % 100 === 0,
+    cutsBrowse: true,
+    // As it ships, one queue may load about half of the broker's heap, and no heap is as small as twice this.
+    bytesSureToFit: 32 * 2 ** 20,
     // It loads 200 messages at a time.
     loadsOnActivity: true,
     reordersReturns: true,
