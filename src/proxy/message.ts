@@ -13,7 +13,7 @@ export class TypedNumber {
   }
 }
 
-/** A property that is a char, bytes, a list or a map. It shows as text, and keeps its encoding if it came by OpenWire. */
+/** A property that is a char, bytes, a list or a map. It shows as text, and keeps its type on the protocol that it came by. */
 export class NativeValue {
   constructor(
     private readonly text: string,

@@ -10,7 +10,7 @@ import { park } from '../../src/endpoints/jms/parking.js';
 import { times } from '../support/bridges.js';
 import { connectTo } from '../support/connections.js';
 import { until } from '../support/processes.js';
-import { describeOn, RABBITS, unique } from '../support/sites.js';
+import { describeOn, QUORUM, RABBITS, unique } from '../support/sites.js';
 
 const queueNamed = (name) => ({ type: 'queue', name: unique(name), declare: true });
 const text = (content, more) => ({ body: Buffer.from(content), kind: 'text', properties: {}, ...more });
@@ -52,6 +52,64 @@ describeOn(RABBITS, "RabbitMQ's adapter", (site) => {
     expect(left.map(({ body }) => Number(body)).sort((one, other) => one - other)).toEqual(
       times(30, (index) => index * 3 + 2),
     );
+  });
+
+  it('keeps the type and every digit of a header through parking, a listing and a replay', async () => {
+    const [connection, peer, queue, letters] = [
+      await connectTo(site.url),
+      await site.peer(),
+      unique('in'),
+      unique('dead'),
+    ];
+    const typed = (type, value) => ({ '!': type, value });
+    const id = typed('long', 1234567890123456789n);
+    const headers = {
+      id,
+      count: typed('int', 5),
+      price: typed('double', 2),
+      rate: typed('float', 0.1),
+      amount: typed('decimal', { places: 2, digits: 1250 }),
+      at: typed('timestamp', 1700000000),
+      mark: Buffer.of(0, 255),
+      order: { lines: [id, 'größe', null] },
+    };
+    await peer.declare(queue);
+    await peer.send(queue, { text: 'one', properties: headers, contentEncoding: 'utf-8' });
+    const [received] = await take(connection, { type: 'queue', name: queue }, 1);
+    await park(
+      connection,
+      letters,
+      received,
+      { source: `queue:${queue}`, kind: 'refused', reason: 'bad' },
+      { type: site.name === QUORUM ? 'quorum' : undefined },
+    );
+    const listing = await listDeadLetters(connection, letters, { limit: 1, bodyLength: 10 });
+    expect(listing.letters[0].properties).toEqual({
+      id: '1234567890123456789',
+      count: '5',
+      price: '2',
+      rate: '0.1',
+      amount: '12.5',
+      at: '1700000000',
+      mark: 'AP8=',
+      order: '{"lines":[1234567890123456789,"größe",null]}',
+    });
+
+    const [to, model] = [unique('out'), await rawConnection()];
+    await peer.declare(to);
+    await replayDeadLetters(connection, letters, { to });
+    // amqplib would round what it reads, so the test looks at the bytes that it is sent.
+    const chunks = [];
+    model.connection.stream.on('data', (chunk) => chunks.push(chunk));
+    const channel = await model.createChannel();
+    const { properties } = await until(() => channel.get(to));
+    const { amount, at, mark } = headers;
+    expect(properties.headers).toMatchObject({ amount, at, mark });
+    const wire = Buffer.concat(chunks).toString('latin1');
+    const long = 'l\x11\x22\x10\xf4\x7d\xe9\x81\x15';
+    for (const field of [`id${long}`, `${long}S`, 'countI\0\0\0\x05', 'priced\x40\0', 'ratef\x3d\xcc\xcc\xcd']) {
+      expect(wire).toContain(field);
+    }
   });
 
   it('sends every acknowledgement before it closes its connection', async () => {

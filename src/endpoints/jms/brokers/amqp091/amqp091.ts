@@ -26,6 +26,7 @@ import { routeOf, TOPIC_EXCHANGE } from './addresses.js';
 import { withChannel } from './channels.js';
 import { subscribe, type TimeoutGuard } from './consumer.js';
 import { Exchanges } from './exchanges.js';
+import { readHeadersExactly } from './header-values.js';
 import { formOf } from './jms-client/messages.js';
 import { contentOf, type Content } from './mapping.js';
 import { Publisher } from './publisher.js';
@@ -193,9 +194,9 @@ class RabbitConnection implements Connection {
     return model;
   }
 
-  #dial(purpose: string, timeout?: number): Promise<ChannelModel> {
+  async #dial(purpose: string, timeout?: number): Promise<ChannelModel> {
     const { url, host, port, tls, username, password, heartbeat } = this.options;
-    return connectAmqp(
+    const model = await connectAmqp(
       {
         protocol: tls ? 'amqps' : 'amqp',
         hostname: host,
@@ -212,6 +213,8 @@ class RabbitConnection implements Connection {
         clientProperties: { connection_name: `replyway (${purpose})` },
       } as object,
     );
+    readHeadersExactly(model);
+    return model;
   }
 
   /** Where there is no such queue, it declares one or tries what else the name may mean, if `destination` says so. */

@@ -1,12 +1,14 @@
 // Converts between amqplib's messages and ours.
 import type { Message as AmqpMessage, Options } from 'amqplib';
 import { Fault } from '../../../../proxy/fault.js';
-import { emptyRecord, NativeValue, TypedNumber } from '../../../../proxy/message.js';
+import { emptyRecord } from '../../../../proxy/message.js';
 import type { BrokerMessage, ReceivedMessage, Destination, PropertyValue } from '../../connection.js';
 import { propertyNameOf } from '../../../../config/messaging/property-names.js';
+import { BROKER_RECORD } from '../../../../config/messaging/reserved-names.js';
 import { readContentEncoding, withCharset } from '../content-encoding.js';
 import { isDirectReplyAddress, replyDestinationOf } from './addresses.js';
 import { AUTO_DECOMPRESS, labelledBodyOf, readCompression } from './compressed-bodies.js';
+import { AmqpValue, fieldOf, type ExactHeaders } from './header-values.js';
 import { asJmsMessage, forJmsClient, isFromJmsClient } from './jms-client/messages.js';
 import type { JmsClientForm } from './reply-address.js';
 
@@ -59,11 +61,13 @@ function publishOptionsOf(
   let bytes = Buffer.byteLength(message.group ?? '');
   for (const written in properties) {
     if (written === AUTO_DECOMPRESS && contentEncoding === undefined) continue;
-    const value = properties[written] as PropertyValue;
+    const given = properties[written] as PropertyValue;
+    // RabbitMQ would take a table such as `x-death` for its own record of the new message.
+    const value = given instanceof AmqpValue && BROKER_RECORD.test(written) ? String(given) : given;
     const name = safeName(written);
-    bytes += Buffer.byteLength(name) + Buffer.byteLength(String(value)) + 10;
-    headers[name] =
-      value instanceof TypedNumber ? typedValue(value) : value instanceof NativeValue ? String(value) : value;
+    bytes +=
+      Buffer.byteLength(name) + (value instanceof AmqpValue ? value.size : Buffer.byteLength(String(value))) + 10;
+    headers[name] = fieldOf(value);
   }
   if (bytes > MOST_HEADER_BYTES) {
     throw new Fault('headers-too-large', 'not-sent', `the headers are over RabbitMQ's ${MOST_HEADER_BYTES} bytes`);
@@ -88,8 +92,8 @@ function publishOptionsOf(
 
 /** Publishes a message as it came, less what RabbitMQ would act on: another user's id, copies, and its own count. */
 export function copyOptionsOf({ properties }: AmqpMessage): Options.Publish {
-  const kept = Object.entries<unknown>(properties.headers ?? {}).filter(([name]) => !isBrokersCount(name));
-  const headers = Object.fromEntries(kept.map(([name, value]) => [safeName(name), value]));
+  const kept = Object.entries(headersOf(properties)).filter(([name]) => !isBrokersCount(name));
+  const headers = Object.fromEntries(kept.map(([name, value]) => [safeName(name), fieldOf(value)]));
   if (properties.userId !== undefined) headers.replywayUserId = properties.userId;
   return { ...properties, userId: undefined, headers, mandatory: true };
 }
@@ -100,11 +104,7 @@ const safeName = (name: string) =>
 
 const escapeFirst = (name: string) => (name === '__proto__' ? '_x5F__proto__' : propertyNameOf(name));
 
-function typedValue({ type, digits }: TypedNumber): unknown {
-  const value = Number(digits);
-  if (type === 'long' && !Number.isSafeInteger(value)) return digits;
-  return Number.isFinite(value) ? { '!': type, value } : digits;
-}
+const headersOf = ({ headers }: AmqpMessage['properties']) => (headers ?? {}) as ExactHeaders;
 
 export function receivedFrom(message: AmqpMessage, ack: () => void): ReceivedMessage {
   const plain = asAmqpMessage(message, ack);
@@ -114,13 +114,14 @@ export function receivedFrom(message: AmqpMessage, ack: () => void): ReceivedMes
 function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack: () => void): ReceivedMessage {
   const text = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
   const properties = emptyRecord<PropertyValue>();
-  for (const [name, value] of Object.entries<unknown>(fixed.headers ?? {})) {
-    if (value !== null && value !== undefined && !isBrokersCount(name)) properties[name] = propertyValueOf(value);
+  const headers = headersOf(fixed);
+  for (const [name, value] of Object.entries(headers)) {
+    if (value !== null && !isBrokersCount(name)) properties[name] = value;
   }
   const contentEncoding = text(fixed.contentEncoding);
   const compression = contentEncoding ? readCompression(content, contentEncoding, properties) : undefined;
   const charset = contentEncoding && readContentEncoding(contentEncoding).charset;
-  const returns: unknown = fixed.headers?.[DELIVERY_COUNT] ?? (fixed.headers?.[ACQUIRED_COUNT] && 0);
+  const returns = Number(headers[DELIVERY_COUNT] ?? (headers[ACQUIRED_COUNT] && 0));
   const replyTo = text(fixed.replyTo);
   const expiration = text(fixed.expiration);
   return {
@@ -140,13 +141,7 @@ function asAmqpMessage({ content, fields, properties: fixed }: AmqpMessage, ack:
     // RabbitMQ does not say how long the message has waited, so this is the most that it can have left.
     timeToLive: Number(expiration) > 0 ? Number(expiration) : undefined,
     redelivered: fields.redelivered,
-    deliveryCount: fields.redelivered && typeof returns === 'number' ? returns + 1 : undefined,
+    deliveryCount: fields.redelivered && Number.isInteger(returns) ? returns + 1 : undefined,
     ack,
   };
-}
-
-/** JMS properties are scalars, so a table or list travels as JSON. */
-function propertyValueOf(value: unknown): PropertyValue {
-  if (typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') return value;
-  return Buffer.isBuffer(value) ? value.toString('base64') : JSON.stringify(value);
 }

@@ -86,7 +86,7 @@ function inOwnForm(received: ReceivedMessage, properties: Record<string, Propert
     const kind = reader.byte();
     return kind === KIND.object ? reader.outline() : void readValue(reader, kind);
   });
-  // The AMQP headers repeat the properties, but have lost the types of numbers and the last digits of a long.
+  // The AMQP headers repeat the properties, but only the stream is sure to have the type of each number.
   for (const [name, value] of readEntries(reader, readValue)) {
     if (value instanceof TypedNumber && name in properties) properties[name] = value;
   }
