@@ -93,3 +93,14 @@ function pageTurner(connection: Connection, source: Destination, quiet: Quiet): 
 export async function toldLength(connection: Connection, queue: string): Promise<number | undefined> {
   return connection.countMessages?.(queue, { holdsLetters: true }).catch(() => undefined);
 }
+
+const BYTES_BESIDE_BODY = 2048;
+
+/** About how much of its broker's memory a letter takes. */
+export const memoryTakenBy = ({ body }: ReceivedMessage): number => body.length + BYTES_BESIDE_BODY;
+
+/** Why letters may lie unseen behind so many `bytes` of them that stay on a queue of unknown length. */
+export function memoryGap({ traits }: Connection, bytes: number): string | undefined {
+  if (bytes <= (traits?.scanning?.bytesSureToFit ?? Infinity)) return undefined;
+  return 'the broker shows only the letters that fit in its memory, and does not say how many it holds';
+}

@@ -84,11 +84,11 @@ export async function replayDeadLetters(
     },
   };
   const taken = await new Taking(connection, queue, { ...options, byRequestId: !edit }, action).run();
-  const { count: replayed, left, stoppedBy } = taken;
+  const { count: replayed, left, stoppedBy, gap } = taken;
   const mayRepeat = taken.isUnconfirmed || hasUnconfirmedCopy;
   const problems = [...problemsOf(taken, queue), ...failuresOf(cameBack, queue)];
   if (mayRepeat) problems.push(`letters may repeat: one that was sent back may also still be on ${queue}`);
-  return { replayed, cameBack: cameBack.size, left, isComplete: !stoppedBy, mayRepeat, problems };
+  return { replayed, cameBack: cameBack.size, left, isComplete: !stoppedBy && !gap, mayRepeat, problems };
 }
 
 async function sendBack(connection: Connection, queue: string, message: BrokerMessage): Promise<void> {

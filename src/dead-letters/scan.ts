@@ -1,7 +1,8 @@
 // Looks at every letter on a queue without removing any.
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
+import { quoted } from '../endpoints/jms/replies/selectors.js';
 import { Letter } from './letter.js';
-import { readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+import { memoryGap, memoryTakenBy, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
 
 /** What is learned from one pass over a queue. */
 export interface Scan {
@@ -25,7 +26,6 @@ interface Pass<Result> {
   readonly bytes: number;
 }
 
-const BYTES_BESIDE_BODY = 2048;
 /** Few enough for their ids to fit in a selector over any protocol. */
 const MOST_SKIPPED = 50;
 const HELD_BY_OTHERS = 'another reader is on the queue, and the letters that it holds cannot be seen';
@@ -71,7 +71,7 @@ async function readInto<Result extends Scan>(
   let bytes = 0;
   const onMessage = (received: ReceivedMessage): undefined => {
     ids.push(received.messageId);
-    bytes += received.body.length + BYTES_BESIDE_BODY;
+    bytes += memoryTakenBy(received);
     result.onLetter(new Letter(received));
   };
   const hasEnough = () => ids.length === length || Boolean(result.isDone?.());
@@ -92,7 +92,7 @@ async function wasBrowseCut(
   if (!connection.traits?.scanning?.cutsBrowse) return false;
   if (length !== undefined) return ids.length < length;
   if (ids.length === 0) return false;
-  const skipped = ids.slice(0, MOST_SKIPPED).map((id = '') => `'${id.replaceAll("'", "''")}'`);
+  const skipped = ids.slice(0, MOST_SKIPPED).map((id = '') => quoted(id));
   const selector = `JMSMessageID NOT IN (${skipped.join(', ')})`;
   const expected = new Set(ids.slice(MOST_SKIPPED));
   let hasFoundOther = false;
@@ -103,12 +103,11 @@ async function wasBrowseCut(
 }
 
 /** Says what may have kept a pass from the end of its queue, if anything. */
-function limitReachedBy({ ids, bytes }: Pass<Scan>, { traits }: Connection, length: number | undefined) {
+function limitReachedBy({ ids, bytes }: Pass<Scan>, connection: Connection, length: number | undefined) {
   const seen = ids.length;
   if (length !== undefined) return seen < length ? `only ${seen} of its ${length} letters could be read` : undefined;
   if (seen === WIDEST_WINDOW) return `only its first ${seen} letters were read`;
-  if (bytes <= (traits?.scanning?.bytesSureToFit ?? Infinity)) return undefined;
-  return 'the broker shows only the letters that fit in its memory, and does not say how many it holds';
+  return memoryGap(connection, bytes);
 }
 
 async function hasConsumers(connection: Connection, queue: string): Promise<boolean> {

@@ -2,7 +2,7 @@
 import type { Connection, ReceivedMessage } from '../endpoints/jms/connection.js';
 import { reasonOf } from '../proxy/fault.js';
 import { Letter } from './letter.js';
-import { readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
+import { memoryGap, memoryTakenBy, readQueue, toldLength, WIDEST_WINDOW } from './reading.js';
 import { Tally } from './tally.js';
 
 /** Which letters are meant. With no ids, it is every one that passes the other tests. */
@@ -43,6 +43,8 @@ interface Taken {
   readonly isUnconfirmed: boolean;
   /** Why it ended before every letter had been looked at. */
   readonly stoppedBy: string | undefined;
+  /** Why the broker may not have shown every letter. */
+  readonly gap: string | undefined;
 }
 
 /** Letters that are passed over stay unacknowledged until the end, so a wider window is needed to get past many. */
@@ -59,6 +61,7 @@ export class Taking {
   /** Letters that wait for their turn, by their place among those that were started. */
   readonly #waiting = new Map<number, () => void>();
   #left = new Tally();
+  #gap: string | undefined;
   /** How many more letters each id may choose. */
   readonly #ids = new Map<string, number>();
   /** The ids that have chosen a letter. */
@@ -85,7 +88,15 @@ export class Taking {
     const sawAll = !stoppedBy && this.#started !== this.selection.limit;
     const missing = sawAll ? [...this.#ids.keys()].filter((id) => !this.#found.has(id)) : [];
     const requestIds = missing.filter((id) => this.#requestIds.has(id));
-    return { count: this.#count, left: this.#left.counts(), missing, requestIds, isUnconfirmed, stoppedBy };
+    return {
+      count: this.#count,
+      left: this.#left.counts(),
+      missing,
+      requestIds,
+      isUnconfirmed,
+      stoppedBy,
+      gap: this.#gap,
+    };
   }
 
   async #passes(): Promise<string | undefined> {
@@ -110,6 +121,7 @@ export class Taking {
     const unused = new Map([...this.#ids].filter(([, count]) => count > 0));
     let seen = 0;
     let held = 0;
+    let heldBytes = 0;
     let onTheirWay = 0;
     let isOverfull = false;
     let hasMetEcho = false;
@@ -118,6 +130,7 @@ export class Taking {
       const letter = new Letter(received);
       seen = seen + 1;
       held = held + 1;
+      heldBytes += memoryTakenBy(received);
       if (action.isEcho?.(letter)) return void (hasMetEcho = true);
       const id = this.#choose(letter, unused);
       if (id === false) return undefined;
@@ -129,7 +142,9 @@ export class Taking {
       onTheirWay += bytes;
       return this.#take(letter, id).then((wasTaken) => {
         onTheirWay -= bytes;
-        if (wasTaken) held--;
+        if (!wasTaken) return;
+        held--;
+        heldBytes -= memoryTakenBy(received);
       });
     };
     const isAtLimit = () => this.#started >= (selection.limit ?? Infinity);
@@ -141,7 +156,10 @@ export class Taking {
     if (isOverfull) return 'short';
     // An echo comes behind all that were there at the start.
     if (isAtLimit() || hasAll() || hasMetEcho) return 'reached';
-    return (length === undefined ? held >= prefetch : seen < length) ? 'short' : 'reached';
+    if (length !== undefined) return seen < length ? 'short' : 'reached';
+    if (held >= prefetch) return 'short';
+    this.#gap = memoryGap(connection, heldBytes);
+    return 'reached';
   }
 
   /** False if the letter is not chosen. Otherwise the key or message id that it uses up, if one. */
@@ -195,7 +213,7 @@ const firstOf = (ids: readonly string[]) =>
   ids.slice(0, 3).join(', ') + (ids.length > 3 ? ` and ${ids.length - 3} more` : '');
 
 /** What went wrong, a sentence each. */
-export function problemsOf({ left, missing, requestIds, stoppedBy }: Taken, queue: string): string[] {
+export function problemsOf({ left, missing, requestIds, stoppedBy, gap }: Taken, queue: string): string[] {
   const problems = Object.entries(left).map(([reason, count]) => `left ${count} on ${queue}: ${reason}`);
   const unknown = missing.filter((id) => !requestIds.includes(id));
   if (unknown.length > 0) problems.push(`not found on ${queue}, or held by another reader: ${firstOf(unknown)}`);
@@ -203,5 +221,6 @@ export function problemsOf({ left, missing, requestIds, stoppedBy }: Taken, queu
     problems.push(`several letters may share a request id, so name each by its message id: ${firstOf(requestIds)}`);
   }
   if (stoppedBy) problems.push(`stopped early, and the rest are still on ${queue}: ${stoppedBy}`);
+  if (gap) problems.push(`there may be more on ${queue}: ${gap}`);
   return problems;
 }

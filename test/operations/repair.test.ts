@@ -74,10 +74,16 @@ describeOn([ACTIVEMQ, ACTIVEMQ_STOMP, ACTIVEMQ_AMQP], 'a listing on a broker tha
 
 describeOn([ACTIVEMQ], "letters that do not all fit in the broker's memory", (site) => {
   it('are not passed off as the whole queue', async () => {
-    const { park, list } = await sharedQueue(site, { deadLetter: unique('SMALL.DLQ') });
+    const { park, letter, list, post } = await sharedQueue(site, { deadLetter: unique('SMALL.DLQ') });
     await park('orders', 16, () => ({ text: 'x'.repeat(4 * 2 ** 20), persistent: true }));
     const { total, gap } = await list('orders');
     expect([total < 16, gap]).toEqual([true, expect.stringContaining('fit in its memory')]);
+    await letter('bills', 'behind', { text: 'last', persistent: true });
+    expect(await post('bills', 'replay', { all: true })).toMatchObject({
+      replayed: 0,
+      isComplete: false,
+      problems: [expect.stringContaining('fit in its memory')],
+    });
   });
 });
 

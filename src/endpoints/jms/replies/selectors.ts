@@ -2,7 +2,8 @@
 import { PREDICTED_ID_MARK } from '../../../config/messaging/message-ids.js';
 import { ID_MARK } from '../../../proxy/ids.js';
 
-const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
+/** Text as a selector writes it. */
+export const quoted = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
 /** Selects the messages whose correlation id contains any of `parts`, each taken as plain text. */
 export function correlationIdContains(parts: readonly string[]): string {
