@@ -7,6 +7,7 @@ import { IdSequence } from '../../proxy/ids.js';
 import type { ClusterOptions } from './cluster/advice.js';
 import { Cluster } from './cluster/cluster.js';
 import { connectOptionsOf } from './connect-options.js';
+import { connectWithin } from './connect-within.js';
 import { UnsupportedBroker, type Connection, type Connector } from './connection.js';
 import { optionsIn, serverOf } from '../../config/messaging/openwire-url.js';
 import { capabilitiesOf, type Capabilities } from '../../config/messaging/protocols.js';
@@ -92,18 +93,9 @@ export class Broker {
   /** A further connection, which the caller owns and nothing restores. */
   async open(url = this.#address, clusterOptions?: ClusterOptions): Promise<Connection> {
     const options = { ...connectOptionsOf(url, this.settings), ...clusterOptions };
-    const attempt = new AbortController();
-    const abort = () => attempt.abort(new Error(`no answer within ${formatDuration(options.connectTimeout)}`));
-    const timer = setTimeout(abort, options.connectTimeout);
-    this.#closing.signal.addEventListener('abort', abort);
-    try {
-      return await this.connector({ ...options, clientId: this.clientId, log: this.log, signal: attempt.signal });
-    } catch (error) {
-      throw attempt.signal.aborted ? attempt.signal.reason : error;
-    } finally {
-      clearTimeout(timer);
-      this.#closing.signal.removeEventListener('abort', abort);
-    }
+    return connectWithin(options.connectTimeout, this.#closing.signal, (signal) =>
+      this.connector({ ...options, clientId: this.clientId, log: this.log, signal }),
+    );
   }
 
   async close(): Promise<void> {

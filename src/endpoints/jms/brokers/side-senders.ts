@@ -1,5 +1,6 @@
 // Further connections for the messages that can make ActiveMQ wait, where a protocol has only one socket.
 import { setMaxListeners } from 'node:events';
+import { connectWithin } from '../connect-within.js';
 import type { BrokerMessage, ConnectOptions, Connection, Destination, Sending } from '../connection.js';
 import { canBlockItsSocket, scheduleOf } from './activemq.js';
 
@@ -102,21 +103,11 @@ export class SideSenders {
     return side;
   }
 
-  async #connect(): Promise<Connection | undefined> {
+  #connect(): Promise<Connection | undefined> {
     const { options, connect } = this.parts;
-    const attempt = new AbortController();
-    const abort = () => attempt.abort();
-    const timer = setTimeout(abort, options.connectTimeout);
-    this.#closing.signal.addEventListener('abort', abort);
-    try {
-      // A client id may be in use on only one connection.
-      return await connect({ ...options, clientId: undefined, signal: attempt.signal });
-    } catch {
-      return undefined;
-    } finally {
-      clearTimeout(timer);
-      this.#closing.signal.removeEventListener('abort', abort);
-    }
+    // A client id may be in use on only one connection.
+    const connectAsSide = (signal: AbortSignal) => connect({ ...options, clientId: undefined, signal });
+    return connectWithin(options.connectTimeout, this.#closing.signal, connectAsSide).catch(() => undefined);
   }
 
   async #close(key: string, side: Side): Promise<void> {

@@ -6,7 +6,7 @@ import { deferred } from '../../../proxy/deferred.js';
 import { backoffDelay, waitAtMost } from '../../../proxy/durations.js';
 import { Fault, reasonOf } from '../../../proxy/fault.js';
 import type { Broker } from '../broker.js';
-import type { Connection, ReceivedMessage } from '../connection.js';
+import { EMPTY_MESSAGE, type Connection, type ReceivedMessage } from '../connection.js';
 import type { ConsumerPlan } from './session.js';
 import { isAboutAnotherConsumer } from './standby.js';
 
@@ -116,8 +116,7 @@ export class AttemptNotes {
     const queue: Destination = { type: 'queue', name: attemptQueueOf(this.currentPlan().source), declare };
     const send = (key: string, timeToLive: number) => {
       const properties = { replywayAttemptOf: key, replywayProcess: THIS_PROCESS };
-      const note = { body: Buffer.alloc(0), kind: 'bytes', properties, persistent: false, timeToLive } as const;
-      return connection.send(queue, note).confirmed;
+      return connection.send(queue, { ...EMPTY_MESSAGE, properties, timeToLive }).confirmed;
     };
     const endMark = randomUUID();
     const toErase = new Set(this.#toErase).add(endMark);

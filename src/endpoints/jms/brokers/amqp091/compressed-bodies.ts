@@ -15,7 +15,7 @@ const ENCODING_PROPERTIES = [CONTENT_ENCODING, 'Content-Encoding'];
 const CAN_BE_UNDONE = /^(x-gzip|gzip|deflate|br|zip)$/i;
 
 /** A body as it is published, with its content encoding. */
-export class LabelledBody {
+class LabelledBody {
   constructor(
     readonly body: Buffer,
     readonly label: string | undefined,

@@ -7,6 +7,7 @@ import { deferred } from '../../../../proxy/deferred.js';
 import { waitAtMost } from '../../../../proxy/durations.js';
 import { IdSequence } from '../../../../proxy/ids.js';
 import {
+  EMPTY_MESSAGE,
   IGNORING,
   refusedSending,
   UnsupportedBroker,
@@ -207,7 +208,7 @@ class Amqp10Connection implements Connection {
     const probe = await this.#receivers.attachTemporary(8, IGNORING, onEcho).catch(() => undefined);
     if (!probe) return;
     const queue = destinationOf(probe.link.source.address, undefined);
-    await this.send(queue, { body: Buffer.from('probe'), kind: 'text', properties: {}, persistent: false }).confirmed;
+    await this.send(queue, { ...EMPTY_MESSAGE, body: Buffer.from('probe'), kind: 'text' }).confirmed;
     const isConverted = (await echo).includes(queue.name);
     await probe.end();
     if (isConverted) return;
