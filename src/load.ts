@@ -12,7 +12,7 @@ import { hasSteps, stepsOf } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
 import { isSecretName } from './proxy/secrets.js';
-import { noteSuppliedSecrets } from './telemetry/supplied-secrets.js';
+import { noteSuppliedSecrets } from './telemetry/configured-secrets.js';
 import type { SynapseSource } from './wso2/translate/index.js';
 
 export type { SynapseService, SynapseSource } from './wso2/translate/index.js';

@@ -13,7 +13,6 @@ import { problemDetails } from '../proxy/fault-reply.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, withHeaders, type HttpDetails, type Message, type Payload } from '../proxy/message.js';
 import { RecordedCall } from '../proxy/recording/recorded-call.js';
-import { suppliedSecretsOf } from '../telemetry/supplied-secrets.js';
 import { asDeclared, asText, mediaTypeOf } from '../formats/text.js';
 import type { ProxyView } from './view.js';
 
@@ -32,7 +31,7 @@ type TestRequest = z.output<typeof testRequest>;
 
 /** Runs a real request through a proxy, from just behind its inbound endpoint, and traces it. */
 export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Promise<object> {
-  const { name, definition, config } = proxy.context;
+  const { name, definition } = proxy.context;
   const { from, timeout } = definition;
   if ('schedule' in from) {
     throw new Fault(
@@ -52,7 +51,7 @@ export async function sendTestRequest(proxy: ProxyView, test: TestRequest): Prom
     http: 'http' in from ? httpDetailsOf(from, test) : undefined,
   };
   const exchange = new Exchange(requestId, timeout, { oneWay: !('http' in from) && proxy.flow.oneWay });
-  const call = new RecordedCall(name, exchange, suppliedSecretsOf(config));
+  const call = new RecordedCall(name, exchange);
   const outcome = await call.run(proxy.handler, request).then(
     ({ replies, expectedReplies }) => {
       const expected = replies.length === 0 ? 0 : expectedReplies;

@@ -1,6 +1,6 @@
 // Builds what a proxy's steps call a target with.
-import { summaryOfTarget } from '../config/endpoint-summary.js';
-import type { Target, TargetOrGroup } from '../config/schema/targets.js';
+import { nameOfTarget } from '../config/endpoint-summary.js';
+import type { TargetOrGroup } from '../config/schema/targets.js';
 import { templatesOf } from '../config/target-templates.js';
 import { isOneWay, membersOf, placeholdersOf } from '../config/targets.js';
 import { statusFault } from '../endpoints/http/outbound/backend.js';
@@ -18,7 +18,7 @@ export async function calleeFor(target: TargetOrGroup, context: ProxyContext, us
   const handler = await handlerFor(target, context, use);
   return {
     handler,
-    name: members.map((member) => nameOf(member, context)).join(' or '),
+    name: members.map((member) => nameOfTarget(member, context.config)).join(' or '),
     placeholders: members.flatMap(placeholdersOf),
     isOnBroker: members.some((member) => !('http' in member)),
     isOneWay: isOneWay(target),
@@ -57,9 +57,4 @@ async function handlerFor(
     faultFor: statusFault,
   });
   return layer(await targetHandler(target, { ...context, definition: triedOnce }, purpose));
-}
-
-function nameOf(member: Target, { config }: ProxyContext): string {
-  const { type, name } = summaryOfTarget(member, config);
-  return type === 'http' ? name : `${type} ${name}`;
 }

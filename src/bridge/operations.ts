@@ -6,7 +6,6 @@ import { compose, type Layer } from '../proxy/handler.js';
 import { notingSecrets } from '../proxy/layers/secrets.js';
 import type { Budget } from '../proxy/memory/budget.js';
 import { secretsOf } from '../telemetry/configured-secrets.js';
-import { suppliedSecretsOf } from '../telemetry/supplied-secrets.js';
 import { LiveTraces } from '../telemetry/live-traces.js';
 import { RecentFailures } from '../telemetry/recent-failures.js';
 import { hashOf } from '../telemetry/config-hash.js';
@@ -74,7 +73,7 @@ export class Operations {
     if (!canPause(context.definition.from)) context.atCommit.push(() => this.#paused.delete(context.name));
     this.#explainer.watch(context);
     const tracing = await this.#tracers.layerFor(context);
-    const secrets = notingSecrets(() => [...secretsOf(context.config), ...suppliedSecretsOf(context.config)]);
+    const secrets = notingSecrets(() => secretsOf(context.config));
     return (next) => compose([secrets, this.liveTraces.layerFor(context), tracing], next);
   }
 

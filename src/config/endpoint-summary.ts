@@ -26,6 +26,12 @@ export function summaryOfTarget(target: Target, config: Config): EndpointSummary
   return { type: 'http', name: withoutSecrets(target.http) };
 }
 
+/** A target as traces and errors name it: its URL, or a destination such as `queue Orders`. */
+export function nameOfTarget(target: Target, config: Config): string {
+  const { type, name } = summaryOfTarget(target, config);
+  return type === 'http' ? name : `${type} ${name}`;
+}
+
 /** The queue or topic that a proxy consumes, if it consumes one. */
 export const brokerSourceOf = (from: ProxyDefinition['from']): JmsSource | undefined =>
   'http' in from || 'schedule' in from ? undefined : from;

@@ -29,6 +29,8 @@ function settingsAsText({ directory, http, admin, ...rest }: Config): string {
     if (value === undefined || isNamedByUser) return value;
     if (facades.has(value as Facade)) return undefined;
     if (SECTION_OF_SECRETS.test(key)) return HIDDEN;
+    // A webhook's secret is a list.
+    if (Array.isArray(value) && isSecretName(key)) return HIDDEN;
     if (typeof value === 'bigint') return String(value);
     if (typeof value !== 'string') return value;
     if (isSecretName(key)) return HIDDEN;

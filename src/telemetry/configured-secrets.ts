@@ -10,11 +10,26 @@ const NAMED_PARTS = /^(proxies|brokers|sequences|among)$/;
 /** A target's fixed headers count as secrets, but these only describe a message. */
 const PLAIN_HEADER = /^(accept(-\w+)?|content-\w+|user-agent|soapaction)$/i;
 
+/** A variable such as `REQUIRE_TOKEN` is a switch, and its value would match ordinary text. */
+const SWITCH = /^(true|false)$/i;
+
+const supplied = new WeakMap<Config, readonly string[]>();
 const found = new WeakMap<Config, string[]>();
+
+/** Notes the secrets that a configuration was given from outside. A step may put one anywhere, under any name. */
+export function noteSuppliedSecrets(config: Config, secrets: readonly string[]): void {
+  supplied.set(
+    config,
+    secrets.filter((secret) => !SWITCH.test(secret)),
+  );
+}
 
 /** The secrets that a configuration holds, in each spelling, so that they can be hidden where a backend quotes one. */
 export function secretsOf(config: Config): readonly string[] {
-  if (!found.has(config)) found.set(config, [...new Set(secretsIn(config, '', false).flatMap(spellingsOf))]);
+  if (!found.has(config)) {
+    const secrets = [...secretsIn(config, '', false), ...(supplied.get(config) ?? [])];
+    found.set(config, [...new Set(secrets.flatMap(spellingsOf))]);
+  }
   return found.get(config) ?? [];
 }
 

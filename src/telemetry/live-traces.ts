@@ -4,7 +4,6 @@ import type { Layer } from '../proxy/handler.js';
 import { RecordedCall } from '../proxy/recording/recorded-call.js';
 import type { Trace } from '../proxy/recording/trace.js';
 import type { ObservedProxy } from './observed-proxy.js';
-import { suppliedSecretsOf } from './supplied-secrets.js';
 
 export const MOST_TRACED_CALLS = 20;
 /** How many proxies may have traces at once. */
@@ -51,12 +50,12 @@ export class LiveTraces {
   onEveryCall: ((call: RecordedCall) => void) | undefined;
   readonly #captures = new Map<string, Capture>();
 
-  layerFor({ name, config }: ObservedProxy): Layer {
+  layerFor({ name }: ObservedProxy): Layer {
     return (next) => (request, exchange) => {
       const capture = this.#captures.size > 0 ? this.#captures.get(name) : undefined;
       // A test request has a trace of its own.
       if (!(capture?.isWaiting || this.onEveryCall) || exchange.recording) return next(request, exchange);
-      const call = new RecordedCall(name, exchange, suppliedSecretsOf(config));
+      const call = new RecordedCall(name, exchange);
       capture?.take(call);
       this.onEveryCall?.(call);
       return call.run(next, request);

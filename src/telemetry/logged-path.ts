@@ -20,7 +20,7 @@ export class PathConcealer {
   readonly #routesWithSecrets: Pattern[];
   /** Segments that routes spell out, such as `reset` in `/password/reset`. */
   readonly #literals: Set<string | undefined>;
-  readonly #secrets: string[];
+  readonly #secrets: readonly string[];
 
   constructor(config: Config) {
     const paths = Object.values(config.proxies).flatMap(({ from }) => ('http' in from ? from.http : []));
@@ -29,10 +29,7 @@ export class PathConcealer {
     this.#routesWithSecrets = routes.filter(({ templates }) => templates.some(holdsSecret));
     this.#literals = new Set(routes.flatMap(({ segments }) => segments));
     // A webhook's route may be written as `/hooks/${HOOK_SECRET}`.
-    const ofEnvironment = Object.entries(process.env).flatMap(([name, value = '']) =>
-      isSecretName(name) && !/^(OLD)?PWD$/.test(name) ? value : [],
-    );
-    this.#secrets = [...secretsOf(config), ...ofEnvironment];
+    this.#secrets = secretsOf(config);
   }
 
   /** `url` is as it was in the request's first line. */

@@ -1,6 +1,6 @@
 // Shows each attempt at a target in the trace and the spans of its call, where the call has those.
 import { directTargetOf } from '../config/direct-target.js';
-import { summaryOfTarget } from '../config/endpoint-summary.js';
+import { nameOfTarget } from '../config/endpoint-summary.js';
 import { placeAt } from '../config/places.js';
 import type { Target } from '../config/schema/targets.js';
 import { targetsOf } from '../config/targets.js';
@@ -26,12 +26,12 @@ function spanning(target: Target, { name, definition, config }: ObservedProxy): 
 }
 
 function recordingCalls(target: Target, { config }: ObservedProxy): Layer {
-  const { type, name } = summaryOfTarget(target, config);
+  const name = nameOfTarget(target, config);
 
   // The endpoint adds what it sends, since only it knows the final address and headers.
   const recorded: Layer = (next) => async (request, exchange) => {
     const outer = exchange.recording;
-    const recording = outer?.open('call', type === 'http' ? name : `${type} ${name}`);
+    const recording = outer?.open('call', name);
     exchange.recording = recording;
     try {
       const outcome = await next(request, exchange);

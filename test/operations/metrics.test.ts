@@ -109,7 +109,7 @@ it('gives the version, and a hash that follows the settings and their files, but
     'config.json': JSON.stringify({
       ...configWith(undefined, {
         token: {
-          from: { http: '/' },
+          from: { http: '/', auth: { hmac: { form: 'github', secret: password } } },
           request: [{ validate: 'schema.json' }],
           to: { http: `http://user:${password}@127.0.0.1:1/`, headers: { 'X-Api-Key': password, 'X-Kind': header } },
         },

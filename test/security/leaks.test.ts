@@ -1,6 +1,7 @@
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { CLOSED, proxyWith, stepsBeside } from '../mediation/support.js';
-import { backend, bridgeOn } from '../support/bridges.js';
+import { backend, bridgeFor, bridgeOn, configWith, folderWith } from '../support/bridges.js';
 import { until } from '../support/processes.js';
 import { ACTIVEMQ, describeOn, unique } from '../support/sites.js';
 
@@ -200,4 +201,15 @@ it("hides a secret that a step has encoded, in a fault's text and in a trace", a
   const hidden = /(\S{0,8}\(hidden\)\S{0,3} ){4}\S{0,8}\(hidden\)/;
   expect(logs.find(({ kind }) => kind).msg).toMatch(hidden);
   expect(JSON.stringify(body.trace)).toMatch(hidden);
+});
+
+it('hides a secret from a file or a variable in the log and the console, where a step has put it under any name', async () => {
+  const request = [{ setVariable: { login: '${file:erp} ${ERP_PASSWORD}' } }, { fail: 'true: {{ $var.login }}' }];
+  const config = JSON.stringify(configWith(undefined, { p: { from: { http: '/' }, request } }));
+  const folder = await folderWith({ erp: 'from-a-file\n', 'config.json': config });
+  const environment = { ERP_PASSWORD: 'from-a-variable', REQUIRE_TOKEN: 'true' };
+  const { http, admin, logs } = await bridgeFor(join(folder, 'config.json'), { environment });
+  await http.post('/');
+  expect(logs.find(({ kind }) => kind).msg).toBe('true: (hidden) (hidden)');
+  expect((await admin.get('/api/failures')).body.failures[0].detail).toBe('true: (hidden) (hidden)');
 });

@@ -20,11 +20,9 @@ export class RecordedCall {
   readonly #ledger = new Ledger(this.#over.resolve);
   readonly #recording: Recording;
 
-  /** `suppliedSecrets` are hidden too, besides those that the exchange knows. */
   constructor(
     proxy: string,
     private readonly exchange: Exchange,
-    private readonly suppliedSecrets: readonly string[],
   ) {
     this.#recording = new Recording(this.#ledger, 'proxy', proxy);
   }
@@ -48,7 +46,7 @@ export class RecordedCall {
   /** Secrets are hidden only now, since a late step may show that an earlier value was one. */
   trace(): Trace {
     const { id: requestId, secrets } = this.exchange;
-    const known = [...this.#ledger.secrets, ...this.suppliedSecrets].flatMap(spellingsOf);
+    const known = [...this.#ledger.secrets].flatMap(spellingsOf);
     const trace = { requestId, time: this.#time, ...concealed(this.#recording.section, [...known, ...secrets.all()]) };
     if (this.#ledger.hasOverflowed)
       trace.entries.push({ type: 'note', text: 'the trace is full, so parts are missing' });
