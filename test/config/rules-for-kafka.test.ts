@@ -46,6 +46,7 @@ it.each([
   [{ url: KAFKA, sasl: 'scram-sha-512' }, /sasl needs a username and a password/],
   [{ url: KAFKA, sasl: 'oauthbearer' }, /sasl needs "oauth2", or a token/],
   [{ url: KAFKA, username: 'a', password: 'b', oauth2: OAUTH2 }, /oauth2 is a way to log in by itself/],
+  [{ url: KAFKA, oauth2: { ...OAUTH2, refreshToken: 'a' } }, /oauth2 takes no refreshToken/],
   [{ url: KAFKA, password: 'token' }, /password needs a username/],
   [{ url: KAFKA, replyHeaders: { correlationId: 'a', replyTo: 'a' } }, /a different header for each/],
   [{ url: 'amqp://127.0.0.1', replyHeaders: 'quarkus' }, /replyHeaders needs Kafka/],

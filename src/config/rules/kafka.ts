@@ -26,6 +26,11 @@ export function kafkaBrokerRules({ url, sasl, username, password, oauth2, replyH
       'oauth2',
       'is a way to log in by itself; remove username, password and sasl beside it',
     ],
+    [
+      oauth2?.refreshToken,
+      'oauth2',
+      'takes no refreshToken for a broker; give it a clientSecret, or a username and a password',
+    ],
     [sasl && sasl !== 'oauthbearer' && !(hasName && hasPassword), 'sasl', 'needs a username and a password'],
     [!sasl && hasName && !hasPassword, 'username', 'needs a password'],
     [!sasl && hasPassword && !hasName, 'password', 'needs a username, or "sasl: oauthbearer" if it is a token'],
