@@ -24,10 +24,12 @@ export function noteSuppliedSecrets(config: Config, secrets: readonly string[]):
   );
 }
 
+export const suppliedSecretsOf = (config: Config): readonly string[] => supplied.get(config) ?? [];
+
 /** The secrets that a configuration holds, in each spelling, so that they can be hidden where a backend quotes one. */
 export function secretsOf(config: Config): readonly string[] {
   if (!found.has(config)) {
-    const secrets = [...secretsIn(config, '', false), ...(supplied.get(config) ?? [])];
+    const secrets = [...secretsIn(config, '', false), ...suppliedSecretsOf(config)];
     found.set(config, [...new Set(secrets.flatMap(spellingsOf))]);
   }
   return found.get(config) ?? [];

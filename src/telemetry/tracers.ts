@@ -5,6 +5,8 @@ import type { Target } from '../config/schema/targets.js';
 import { capabilitiesOf } from '../config/messaging/protocols.js';
 import { compose, type Layer } from '../proxy/handler.js';
 import type { SpanEnd } from '../proxy/recording/call-spans.js';
+import { hideKnownSecrets } from '../proxy/secrets.js';
+import { suppliedSecretsOf } from './configured-secrets.js';
 import type { Tracing } from './tracing.js';
 import type { ObservedProxy } from './observed-proxy.js';
 import { summaryOfSource, summaryOfTarget, type EndpointSummary } from '../config/endpoint-summary.js';
@@ -36,7 +38,9 @@ export function spanEndOfTarget(target: Target, config: Config): SpanEnd {
   return 'http' in target ? { ...end, method: target.method } : end;
 }
 
-function spanEndOf({ type, name, broker }: EndpointSummary, { brokers }: Config): SpanEnd {
-  const settings = broker === undefined ? undefined : brokers[broker];
-  return { type, name, system: settings && capabilitiesOf(settings).system };
+function spanEndOf({ type, name, broker }: EndpointSummary, config: Config): SpanEnd {
+  const settings = broker === undefined ? undefined : config.brokers[broker];
+  // A route or a URL may have a token in its path.
+  const shown = type === 'http' ? hideKnownSecrets(name, suppliedSecretsOf(config)) : name;
+  return { type, name: shown, system: settings && capabilitiesOf(settings).system };
 }

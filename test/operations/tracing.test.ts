@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { backend, bridgeOn, bridgeProcess, configWith, folderWith } from '../support/bridges.js';
+import { backend, bridgeFor, bridgeOn, bridgeProcess, configWith, folderWith } from '../support/bridges.js';
 import { freePorts, until } from '../support/processes.js';
 import { describeOn, EACH_PROTOCOL, unique } from '../support/sites.js';
 import { privateBroker, throughQueue } from './support.js';
@@ -156,4 +156,18 @@ it('with no tracing, passes traceparent on as it is, names it in errors, and loa
   expect(log).toContain(`"traceId":"${TRACE}"`);
   expect(loaded).toContain('/pino/');
   expect(loaded).not.toMatch(/node_modules\/(@opentelemetry|@redis|prom-client|express)\//);
+});
+
+it('gives the collector no secret from the path of a route or a URL', async () => {
+  const [service, { spans, settings: tracing }] = [await backend(), await collector()];
+  const hook = { from: { http: '/hooks/${HOOK_SECRET}' }, to: { http: service.url + '/bot${BOT_TOKEN}/send' } };
+  const folder = await folderWith({ 'config.json': JSON.stringify(configWith(undefined, { hook }, { tracing })) });
+  const environment = { HOOK_SECRET: 'hunter2', BOT_TOKEN: 'hunter3' };
+  const bridge = await bridgeFor(join(folder, 'config.json'), { environment });
+  await bridge.http.post('/hooks/hunter2').expect(200);
+  await bridge.close();
+  const exported = JSON.stringify(spans());
+  expect(exported).not.toContain('hunter');
+  expect(exported).toContain('POST /hooks/(hidden)');
+  expect(exported).toContain('/bot(hidden)/send');
 });
