@@ -17,6 +17,7 @@ export const connectByScheme: Connector = async (options) => {
   options.signal.throwIfAborted();
   const { settings, connectTimeout, log } = options;
   const { oauth2 } = settings;
-  const accessToken = oauth2 && (async () => (await import('./tokens.js')).brokerToken(oauth2, connectTimeout, log));
+  const accessToken =
+    oauth2 && (async () => (await import('./broker-tokens.js')).brokerToken(oauth2, connectTimeout, log));
   return connect({ ...options, accessToken });
 };
