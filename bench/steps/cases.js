@@ -77,6 +77,7 @@ export const CASES = [
   },
   {
     title: 'JSONata',
+    worker: 'process',
     format: 'json',
     steps: [{ transform: { file: pathOf('order.jsonata') } }],
     library: (body) => asJson(mapping.evaluate(jsonIn(body))),
@@ -89,6 +90,7 @@ export const CASES = [
   },
   {
     title: 'a script',
+    worker: 'process',
     isAlwaysInWorker: true,
     format: 'json',
     steps: [{ script: pathOf('order.js') }],

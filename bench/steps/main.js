@@ -1,5 +1,6 @@
 // npm run bench:steps -- [--cases REGEX] [--sizes REGEX] [--shape NAME] [--round MILLISECONDS]
 // Prints the CPU that each step adds to a call, beside that of its library alone.
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { Worker } from 'node:worker_threads';
@@ -68,6 +69,20 @@ async function cpuOfHop({ body }, milliseconds) {
   return cpuOf(hop, 1, milliseconds).finally(() => thread.terminate());
 }
 
+/** The same for a process, which is where scripts and JSONata run. */
+async function cpuOfHopToProcess({ body }, milliseconds) {
+  const options = { stdio: ['ignore', 'inherit', 'inherit', 'ipc'], serialization: 'advanced' };
+  const child = spawn(process.execPath, ['--eval', "process.on('message', () => process.send(0));"], options);
+  const hop = () => {
+    child.send(body);
+    return once(child, 'message');
+  };
+  const cpu = await cpuOf(hop, 1, milliseconds);
+  child.kill();
+  await once(child, 'exit');
+  return cpu;
+}
+
 const withoutSteps = await handlerFor([]);
 const milliseconds = Number(values.round);
 const whole = (microseconds) => Math.round(microseconds).toLocaleString('en');
@@ -77,7 +92,7 @@ console.log('| step | size | it adds | its library | allowed | within that |\n| 
 for (const [size, bytes] of Object.entries(SIZES).filter(([name]) => matches(values.sizes, name))) {
   const sample = orderOf('json', values.shape, bytes);
   const base = await cpuOf(calling(withoutSteps, sample), 16, milliseconds);
-  const hop = await cpuOfHop(sample, milliseconds);
+  const hops = { thread: await cpuOfHop(sample, milliseconds), process: await cpuOfHopToProcess(sample, milliseconds) };
   for (const one of CASES.filter(({ title }) => matches(values.cases, title))) {
     const needsWorker = one.isAlwaysInWorker || bytes > MOST_ON_MAIN_THREAD.linear;
     // Two busy threads that share a core would each count more time than the library does by itself.
@@ -86,7 +101,7 @@ for (const [size, bytes] of Object.entries(SIZES).filter(([name]) => matches(val
     const operations = [calling(await handlerFor(one.steps), order), () => one.library(order.body)];
     const [call, library] = await cpuOfEach(operations, atOnce, milliseconds);
     const added = call - base;
-    const allowed = library * 1.25 + 10 + (needsWorker ? hop : 0);
+    const allowed = library * 1.25 + 10 + (needsWorker ? hops[one.worker ?? 'thread'] : 0);
     const verdict = added <= allowed ? 'yes' : `no, ${(added / allowed).toFixed(1)} times`;
     console.log(`| ${one.title} | ${size} | ${whole(added)} | ${whole(library)} | ${whole(allowed)} | ${verdict} |`);
   }

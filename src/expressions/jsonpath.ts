@@ -1,8 +1,9 @@
 // Compiles JSONPath.
 import { FunctionExpressionType, JSONPathEnvironment, type JSONPathQuery } from 'json-p3';
 import { jsonQueryOf, keysOf } from '../formats/json-query.js';
-import { JSON_NUMBER, writeJsonArray, type Json, type JsonDocument, type JsonPath } from '../formats/json.js';
+import { JSON_NUMBER, valueAt, writeJsonArray, type Json, type JsonDocument, type JsonPath } from '../formats/json.js';
 import { MAX_DEPTH, Output, tooMuchOutput } from '../formats/limits.js';
+import { LongNumbers, mayHaveLongNumbers } from '../formats/long-numbers.js';
 import { anyAsJson, asJson } from './readings.js';
 import type { Scene } from './scene.js';
 import type { Expression, XPathSettings } from './expression.js';
@@ -10,7 +11,7 @@ import { fragmentAt } from './fragments.js';
 
 /** RFC 9535. A path that can match several values gives them as an array. */
 export const compileJsonPath = (source: string, settings: XPathSettings): Expression =>
-  compileQuery(jsonQueryOf(source), settings);
+  compileQuery(source, jsonQueryOf, settings);
 
 const QUOTED = String.raw`'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`;
 const ONE_VALUE = String.raw`[@$](?:\.[\w\u0080-\uffff-]+|\[\s*(?:-?\d+|${QUOTED})\s*\])*`;
@@ -29,15 +30,47 @@ withNumeric.functionRegister.set('numeric', {
 
 /** By the RFC, "5000" is not more than 1000. In a condition it is, as in a formula, so that no caller can quote its way past one. */
 export function compileJsonPathCondition(source: string, settings: XPathSettings): Expression {
-  const asWritten = jsonQueryOf(source);
+  // A mistake is reported in the words of the path as it was written.
+  jsonQueryOf(source);
   const numeric = source.replace(BESIDE_NUMBER, (text, path?: string) => (path ? `numeric(${path})` : text));
-  return compileQuery(numeric === source ? asWritten : withNumeric.compile(numeric), settings);
+  return compileQuery(numeric, numeric === source ? jsonQueryOf : (text) => withNumeric.compile(text), settings);
 }
 
-function compileQuery(query: JSONPathQuery, { root }: XPathSettings): Expression {
+type Compile = (source: string) => JSONPathQuery;
+
+function compileQuery(source: string, compile: Compile, { root }: XPathSettings): Expression {
+  const query = compile(source);
   const documentOf = (scene: Scene) =>
     scene.run.message.body.length === 0 ? undefined : scene.read(root === 'envelope' ? anyAsJson : asJson);
-  return query.singularQuery() ? findingOne(keysOf(query), documentOf) : findingAll(query, documentOf);
+  if (query.singularQuery()) return findingOne(keysOf(query), documentOf);
+  const hasFilter = source.includes('?');
+  return findingAll(documentOf, (document) =>
+    hasFilter && mayHaveLongNumbers(document.text)
+      ? searchAmongLongNumbers(document, source, query, compile)
+      : { query, searched: document.value },
+  );
+}
+
+/** A query, and the value that it is run on. */
+interface Search {
+  readonly query: JSONPathQuery;
+  readonly searched: Json;
+}
+
+/** A number that a filter compares with. Quoted text is matched too, so that nothing is found inside it. */
+const LITERAL_NUMBER = new RegExp(String.raw`${QUOTED}|(?<![\w.\u0080-\uffff])\d[\d.]*(?:[eE][-+]?\d+)?`, 'gs');
+
+/** The library compares doubles, in which neighbouring ids are equal. So it is given a stand-in for each. */
+function searchAmongLongNumbers(
+  document: JsonDocument,
+  source: string,
+  query: JSONPathQuery,
+  compile: Compile,
+): Search {
+  const numbers = new LongNumbers(() => [source, document.text]);
+  const searched = numbers.valueOf(document);
+  const respelled = source.replace(LITERAL_NUMBER, (text) => String(numbers.numberFor(text) ?? text));
+  return { query: respelled === source ? query : compile(respelled), searched };
 }
 
 /** The payload as JSON. Undefined where it is empty. */
@@ -50,16 +83,19 @@ function findingOne(keys: JsonPath, documentOf: DocumentOf): Expression {
   };
 }
 
-function findingAll(query: JSONPathQuery, documentOf: DocumentOf): Expression {
+function findingAll(documentOf: DocumentOf, searchIn: (document: JsonDocument) => Search): Expression {
   return (scene) => {
     const document = documentOf(scene);
     if (!document) return undefined;
+    const { query, searched } = searchIn(document);
     const exactOf = ({ value, location }: { value: unknown; location: JsonPath }) =>
-      document.exactPart(value as Json, location);
-    const first = query.match(document.value);
+      searched === document.value
+        ? document.exactPart(value as Json, location)
+        : (valueAt(document.exact, location) as Json);
+    const first = query.match(searched);
     const all = () => {
       const output = new Output(scene.run.maxBody);
-      writeJsonArray(mapped(query.lazyQuery(document.value), exactOf), output);
+      writeJsonArray(mapped(query.lazyQuery(searched), exactOf), output);
       return output.text;
     };
     let json: string | undefined;
@@ -67,7 +103,7 @@ function findingAll(query: JSONPathQuery, documentOf: DocumentOf): Expression {
       kind: 'json',
       isTrue: first !== undefined,
       get exact() {
-        return Array.from(query.lazyQuery(document.value), (node, count) => {
+        return Array.from(query.lazyQuery(searched), (node, count) => {
           // As text, each takes at least a character and a comma.
           if (count * 2 > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
           return exactOf(node);

@@ -124,7 +124,7 @@ export function asJson(scene: Scene): JsonDocument {
   return document;
 }
 
-export const exactJson = (scene: Scene): Json => scene.read(unparsedJson).exact;
+const exactJson = (scene: Scene): Json => scene.read(unparsedJson).exact;
 
 export const formAsXml = (scene: Scene, limit: number): string =>
   jsonAsXml(scene.read(formFields), limit, FORM_ELEMENT);

@@ -161,6 +161,12 @@ export function bytesOfBase64(text: string): Buffer | undefined {
   return isValid ? Buffer.from(text, 'base64') : undefined;
 }
 
+/** Undefined unless the text is base64 of UTF-8. */
+export function textOfBase64(base64: string): string | undefined {
+  const bytes = bytesOfBase64(base64);
+  return bytes && isUtf8(bytes) ? bytes.toString() : undefined;
+}
+
 /** A form's charset is that of its `%XX` bytes, which no conversion of the text around them changes. */
 function asFormText({ body, kind, contentType }: Payload, charset: string): Payload {
   const bytes = kind === 'text' && !isAscii(body) ? encodeText(body.toString(), charset) : body;

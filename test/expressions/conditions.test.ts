@@ -56,10 +56,26 @@ it.each([
   ["string($var.t * 1000000) = '1700000000123000000'", { t: 1700000000123 }, 'yes'],
   ["string($var.t + 1) = '12345678901235.56'", { t: '12345678901234.56' }, 'yes'],
   ['$var.t < 99999999999999999999', { t: 5 }, 'yes'],
+  ["base64decode($.t) == 'é'", { t: 'w6k=' }, 'yes'],
+  ['base64decode($.t)', { t: '6Q==' }, '400 base64decode($.t) cannot be worked out: the text is not base64 of UTF-8'],
+  ["base64-decode($var.t) = 'é'", { t: 'w6k=' }, 'yes'],
+  ['base64-decode($var.t)', { t: 'a!b' }, 'the text is not base64 of UTF-8'],
   ['$var.t[0].a', { t: [{ a: true }] }, 'yes'],
   ['$var.t.length()', { t: [1] }, 'yes'],
   ['$var.t[1]', { t: [1, 2] }, '400 $var.t[1] is read as XPath, but $var.t is JSON; start it with ='],
 ])('%s on %j', gives);
+
+it.each([
+  ['$.l[?(@.id == 12345678901234567891)].id', '[12345678901234567891]'],
+  ['$.l[?(@.id > 12345678901234567890)].id', '[12345678901234567891]'],
+  ['$.l[?(@.id == $.wanted)]', '[{"id":12345678901234567890}]'],
+  ['$.l[?(@.id == -12345678901234567892)].id', '[]'],
+])('%s tells long numbers apart', async (path, found) => {
+  const { post } = await proxyWith({ request: [{ payload: `{{ ${path} }}`, contentType: 'application/json' }] });
+  const body =
+    '{"wanted":12345678901234567890,"l":[{"id":12345678901234567890},{"id":12345678901234567891},{"id":-12345678901234567891}]}';
+  await post('json', body).expect(200, found);
+});
 
 it.each(['$header.A != null', 'true = $header.A', '$header.A[0]', '$header.A = 12345678901234567891'])(
   'check says to write = before %s',

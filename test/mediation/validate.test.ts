@@ -217,3 +217,10 @@ it('takes a pattern with escapes that other engines allow', async () => {
   await post('json', ['2024-05']).expect(200);
   await post('json', ['202405']).expect(400, /must match pattern/);
 });
+
+it('coerces the items of a tuple, and keeps the order of keys that are numbers', async () => {
+  const pair = { type: 'array', prefixItems: [{ type: 'string' }], items: { type: 'number' } };
+  const text = JSON.stringify({ type: 'object', additionalProperties: pair });
+  const { post } = await stepsBeside({}, [{ validate: { text }, coerce: true }]);
+  await post('json', '{"b":["01","2"],"2024":[3]}').expect(200, '{"b":["01",2],"2024":["3"]}');
+});

@@ -1,6 +1,7 @@
 // Replyway's own rules for formulas: decimal arithmetic, missing values that are passed on, and no quiet clash of types.
 import type { Decimal } from 'decimal.js';
 import type { Json } from '../../formats/json.js';
+import { textOfBase64 } from '../../formats/text.js';
 import { compareNumbers, decimalOf, digitsIn, divisorOf, numeralOf, remainderOf, Rounded } from './decimals.js';
 import type { Dialect, Operator } from './dialects.js';
 import { commonFunctions, COMMON_METHODS, type Implementation, type Method } from './functions.js';
@@ -108,6 +109,9 @@ const round: Implementation = (_, term, given?) => {
 const subString: Implementation = (_, text, from, to?) =>
   textOf(text).slice(Math.max(0, integerOf(from)), to === undefined ? undefined : Math.max(0, integerOf(to)));
 
+const base64decode: Implementation = (_, term) =>
+  textOfBase64(textOf(term)) ?? misfit('the text is not base64 of UTF-8 text');
+
 const toFloat = (term: Term) => numeralOf(decimalOf(term));
 const toInteger = (term: Term) => numeralOf(decimalOf(term).trunc());
 
@@ -137,6 +141,7 @@ export const PLAIN: Dialect = {
   functions: {
     ...commonFunctions({ integerOf, toInteger, toFloat, truncate: toInteger }),
     subString: { least: 2, most: 3, run: subString },
+    base64decode: { least: 1, most: 1, run: base64decode },
     abs: { least: 1, most: 1, run: ofDecimals((number) => number.abs()) },
     ceil: { least: 1, most: 1, run: ofDecimals((number) => number.ceil()) },
     floor: { least: 1, most: 1, run: ofDecimals((number) => number.floor()) },

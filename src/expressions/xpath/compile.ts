@@ -3,6 +3,7 @@ import { Fault, reasonOf } from '../../proxy/fault.js';
 import { SOAP_NAMESPACES } from '../../formats/soap.js';
 import { partOf } from '../../formats/envelope.js';
 import { tooMuchOutput, unfit } from '../../formats/limits.js';
+import { textOfBase64 } from '../../formats/text.js';
 import { loadLibxml2 } from '../../formats/xml/libxml2.js';
 import { childElement, documentAbove, isElement, textIn, TYPE, typeOf, type Node } from '../../formats/xml/nodes.js';
 import { parseXml } from '../../formats/xml/parse.js';
@@ -107,6 +108,8 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
     }
     if (name === 'pick') return host((_, texts) => pick(texts), ...written);
     if (name === 'trimmed') return host((_, _texts, [value = '']) => trimmed(value), ...written);
+    if (name === 'base64-decode' && isStrict)
+      return host((_, [text = '']) => decodedStrictly(text, source), ...written);
     const textFunction = TEXT_FUNCTIONS.get(name);
     if (textFunction) return host((_, texts) => textFunction(...texts), ...written);
     const pattern = given[1] && literalIn(given[1]);
@@ -156,6 +159,12 @@ export async function compileXPath(tree: XPath, options: ExpressionOptions): Pro
       throw new Fault('internal', 'not-sent', 'an expression failed; see the log', `${source}: ${reasonOf(error)}`);
     }
   };
+}
+
+function decodedStrictly(base64: string, source: string): string {
+  const text = textOfBase64(base64);
+  if (text === undefined) throw unfit(`${source} cannot be worked out: the text is not base64 of UTF-8 text`);
+  return text;
 }
 
 const isJsonContainer = (value: Value) => /^[[{]/.test(jsonTextIn(value) ?? '');

@@ -3,6 +3,7 @@ import { parse } from 'yaml';
 import type { Payload } from '../../proxy/message.js';
 import type { Documents } from '../documents.js';
 import { digitsOf, isObject, JsonDocument, memberOf, writeJson, type Json } from '../../formats/json.js';
+import { orderedObject } from '../../formats/ordered-object.js';
 import { schemaPattern } from '../../formats/regex/schema-pattern.js';
 import { memoize } from '../../proxy/memoize.js';
 import { textPayload } from '../runtime/payloads.js';
@@ -16,6 +17,7 @@ interface Schema {
   readonly properties?: Record<string, Schema>;
   readonly patternProperties?: Record<string, Schema>;
   readonly additionalProperties?: Schema;
+  readonly prefixItems?: Schema[];
   readonly items?: Schema | Schema[];
   readonly additionalItems?: Schema;
 }
@@ -50,20 +52,19 @@ function coerced(value: Json, written: Schema | undefined, root: Schema): Json {
   const types = [schema?.type ?? []].flat();
   if (!schema || types.length === 0) return value;
   if (isObject(value) && types.includes('object')) {
-    const members = Object.entries(value).map(([key, member]) => [
-      key,
-      coerced(member, schemaOfMember(key, schema), root),
-    ]);
-    return Object.fromEntries(members) as Json;
+    return orderedObject(
+      Object.entries(value).map(([key, member]) => [key, coerced(member, schemaOfMember(key, schema), root)]),
+    );
   }
   // A lone value becomes an array, because XML cannot tell an array of one from a single element.
   if (types.includes('array') && (types.length === 1 || (typeof value === 'object' && value !== null))) {
-    const { items, additionalItems } = schema;
-    return (Array.isArray(value) ? value : [value]).map((item, at) =>
-      coerced(item, Array.isArray(items) ? (items[at] ?? additionalItems) : items, root),
-    );
+    return (Array.isArray(value) ? value : [value]).map((item, at) => coerced(item, schemaOfItem(at, schema), root));
   }
   return typeof value === 'object' ? value : primitiveAs(types, digitsOf(value) ?? String(value), value);
+}
+
+function schemaOfItem(at: number, { prefixItems = [], items, additionalItems }: Schema) {
+  return Array.isArray(items) ? (items[at] ?? additionalItems) : (prefixItems[at] ?? items);
 }
 
 function schemaOfMember(key: string, { properties = {}, patternProperties = {}, additionalProperties }: Schema) {

@@ -9,7 +9,7 @@ import { ifValid, tooMuchOutput } from '../../formats/limits.js';
 import { contentTypeByLook, payloadInCharset, textPayload } from '../runtime/payloads.js';
 import { bodyText, jsonDocumentOf, plainBody } from '../../expressions/readings.js';
 import type { Scene, Snapshot } from '../../expressions/scene.js';
-import { jsonTextOf, longNumbersFor, plainValueOf } from './plain-values.js';
+import { jsonTextOf, longNumbersFor, plainValueOf, unmeasuredJsonTextOf } from './plain-values.js';
 import type { ScriptMessage } from './script-types.js';
 
 /** What a script has changed. Undefined removes a header or a variable. With no `body`, only the content type may have changed. */
@@ -86,7 +86,8 @@ export class ScriptView {
     Object.defineProperty(this.message, 'text', { get: () => this.#text() });
     defineContentType(this.message, message.contentType);
     const noting = (name: string | undefined, value: unknown) => {
-      if (!(value instanceof Uint8Array)) this.#asRead.set(name, this.#jsonOf(value));
+      // What has just been parsed is within the limits, so it need not be measured.
+      if (!(value instanceof Uint8Array)) this.#asRead.set(name, unmeasuredJsonTextOf(value, this.numbers));
       return value;
     };
     defineLazily(this.message, 'body', () => noting(undefined, this.#body()));

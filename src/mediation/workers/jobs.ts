@@ -42,6 +42,9 @@ function portable({ kind, contentType, status, headers, hopHeaders, jms }: Messa
   return { body: NO_BODY, kind, contentType, status, headers: texts, hopHeaders, jms: details };
 }
 
+/** A thread would be sent all of the buffer that the body is a part of, so it gets a copy. A process is sent only the part. */
+const bodyFor = ({ isProcess }: WorkerHandle, body: Buffer) => (isProcess ? body : new Uint8Array(body));
+
 /** It has the recipe only if the worker lacks that. */
 export function jobFor(
   { task, snapshot, argument, exchange, inputBytes }: Order,
@@ -55,8 +58,7 @@ export function jobFor(
     recipe: isNewRecipe ? task.recipe : undefined,
     argument,
     run: { ...snapshot, message: portable(snapshot.message) },
-    // A body may be a small part of a large buffer, all of which would be sent.
-    body: hasBody ? new Uint8Array(snapshot.message.body) : undefined,
+    body: hasBody ? bodyFor(worker, snapshot.message.body) : undefined,
     inputBytes,
     fullness: exchange.memory?.budget.fullness ?? 0,
   };
