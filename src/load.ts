@@ -8,7 +8,7 @@ import { ConfigError, type ConfigSource, type Problem } from './config/problems.
 import { notesOnBrokers } from './config/rules/brokers.js';
 import type { Config, ConfigInput } from './config/schema/index.js';
 import { suggestion } from './config/suggest.js';
-import { hasSteps, stepsOf } from './config/targets.js';
+import { everyStepOf, hasSteps } from './config/targets.js';
 import { validate } from './config/validate.js';
 import { readText } from './config/yaml.js';
 import { isSecretName } from './proxy/secrets.js';
@@ -92,8 +92,7 @@ export async function checkSource(source: ConfigSource, options: LoadOptions): P
   return { config, files: [...source.files, ...config.files], notes: [...(source.notes ?? []), ...notes], obstacles };
 }
 
-const hasStore = (config: Config) =>
-  Object.keys(config.proxies).some((proxy) => stepsOf(config, proxy).some(({ kind }) => kind.name === 'store'));
+const hasStore = (config: Config) => everyStepOf(config).some(({ kind }) => kind.name === 'store');
 
 /** A store's consumer that `only` leaves out may run in another process, and needs its variables there too. */
 async function keepSecretsForOthers(config: Config, input: string | ConfigInput, options: LoadOptions): Promise<void> {

@@ -83,3 +83,7 @@ export class ConfigError extends Error {
     super(problems.map(formatProblem).join('\n'));
   }
 }
+
+/** Whether the value at `path` has no meaning, because of a problem that is already reported. */
+export const isUnresolved = ({ unresolved = [] }: ConfigSource, path: Path): boolean =>
+  unresolved.some((one) => isWithin(path, one));

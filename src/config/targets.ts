@@ -62,6 +62,10 @@ export function stepsOf(
   ]);
 }
 
+/** Every step that any proxy can reach. */
+export const everyStepOf = (config: Config): PlacedStep[] =>
+  Object.keys(config.proxies).flatMap((proxy) => stepsOf(config, proxy));
+
 /** The target that a step calls, if it calls one. */
 export const targetOf = ({ step, kind }: PlacedStep) => kind.target?.(step) as TargetOrGroup | undefined;
 

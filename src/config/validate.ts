@@ -7,6 +7,7 @@ import {
   byLocation,
   ConfigError,
   formatPath,
+  isUnresolved,
   isWithin,
   type ConfigSource,
   type Finding,
@@ -51,7 +52,7 @@ export async function validate(source: ConfigSource): Promise<Config> {
     findings.push(...more.filter((finding) => !isEcho(finding)));
   }
   const problems = findings
-    .filter(({ path }) => !source.unresolved?.some((unresolved) => isWithin(path, unresolved)))
+    .filter(({ path }) => !isUnresolved(source, path))
     .map(({ path, message }) => ({
       location: source.locate(path),
       message: `${formatPath(path) || 'the configuration'} ${message}`,

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { dirname, resolve } from 'node:path';
 import { decodeBuffer } from 'encoding-sniffer';
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from 'yaml';
+import { JSON_NUMBER } from '../formats/json.js';
 import { reasonOf } from '../proxy/fault.js';
 import { fillIn, Unset, type Surroundings } from './environment.js';
 import { ConfigError, formatPath, type ConfigSource, type Path, type ReadProblem } from './problems.js';
@@ -37,6 +38,27 @@ function isInsideText(document: Document, offset: number): boolean {
   return isInside;
 }
 
+/** A decimal number with more digits than JavaScript keeps. */
+class LongNumber {
+  constructor(readonly digits: string) {}
+}
+
+const MOST_DIGITS = 15;
+
+function markLongNumbers(document: Document): void {
+  visit(document, {
+    Scalar(key, scalar) {
+      const { value, source = '' } = scalar;
+      if (typeof value !== 'number' || !JSON_NUMBER.test(source) || String(value) === source) return;
+      const significant = source.replace(/e.*|\D/gi, '').replace(/^0+|0+$/g, '');
+      if (significant.length > MOST_DIGITS) scalar.value = key === 'key' ? source : new LongNumber(source);
+    },
+  });
+}
+
+/** Gives the value for a long number at `path`. */
+type LongNumberReader = (digits: string, path: Path) => unknown;
+
 /** A file's text, by its byte order mark or else as UTF-8. Throws a ConfigError. */
 export async function readText(file: string): Promise<string> {
   const bytes = await readFile(file).catch(({ code }: NodeJS.ErrnoException) => {
@@ -45,8 +67,16 @@ export async function readText(file: string): Promise<string> {
   return decodeBuffer(bytes, { defaultEncoding: 'utf-8', maxBytes: 3 });
 }
 
-/** Reads YAML, and so JSON. With `surroundings`, references are filled in. Throws a ConfigError for bad syntax. */
-export function readYaml(text: string, file: string, surroundings?: Surroundings): ConfigSource {
+/**
+ * Reads YAML, and so JSON. With `surroundings`, references are filled in. A number that would be rounded becomes text,
+ * unless `readLongNumber` says otherwise. Throws a ConfigError for bad syntax.
+ */
+export function readYaml(
+  text: string,
+  file: string,
+  surroundings?: Surroundings,
+  readLongNumber: LongNumberReader = (digits) => digits,
+): ConfigSource {
   const lineCounter = new LineCounter();
   // A pretty error quotes the file, secrets and all.
   const document = parseDocument(mask(text).replace(/\r(?!\n)/g, '\n'), {
@@ -73,12 +103,14 @@ export function readYaml(text: string, file: string, surroundings?: Surroundings
   });
   if (pasted.length + syntax.length > 0) throw new ConfigError(pasted.length > 0 ? pasted : syntax);
 
+  markLongNumbers(document);
   const directory = dirname(resolve(file));
   const locate = (path: Path) => at(offsetOf(document, path));
   const problems: ReadProblem[] = [];
   const unresolved: Path[] = [];
   const fill = (value: unknown, path: Path): unknown => {
     if (path.length > 100) throw new Error('it is nested more than 100 levels deep');
+    if (value instanceof LongNumber) return readLongNumber(value.digits, path);
     if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
     if (typeof value === 'object' && value !== null) {
       return Object.fromEntries(

@@ -16,17 +16,18 @@ function isWso2Suite(file: string): boolean {
 
 const isTestFile = (file: string) => YAML_TEST.test(file) || isWso2Suite(file);
 
+function testFilesAt(path: string): string[] {
+  const stem = path.replace(/\.\w+$|[\\/]+$/, '');
+  const beside = [`${stem}.test.yaml`, `${stem}.test.yml`].filter(existsSync);
+  if (statSync(path).isDirectory()) return [...listFiles(path).filter(isTestFile), ...beside];
+  return isTestFile(path) ? [path] : beside;
+}
+
 /** A path is a test file, a folder to search, or a configuration whose test file lies beside it. */
 export function findTestFiles(paths: readonly string[]): string[] {
   const found = paths.flatMap((path) => {
     if (!existsSync(path)) throw new Error(`${path} does not exist`);
-    const stem = path.replace(/\.\w+$|[\\/]+$/, '');
-    const beside = [`${stem}.test.yaml`, `${stem}.test.yml`].filter(existsSync);
-    const files = statSync(path).isDirectory()
-      ? [...listFiles(path).filter(isTestFile), ...beside]
-      : isTestFile(path)
-        ? [path]
-        : beside;
+    const files = testFilesAt(path);
     if (files.length > 0) return files;
     throw new Error(`${path} has no tests; they are files named *.test.yaml, and WSO2's <unit-test> suites`);
   });

@@ -3,8 +3,7 @@ import { ConfigError, type Location } from '../config/problems.js';
 import { WorkerHandle } from '../mediation/workers/worker-handle.js';
 import { formatDuration, waitAtMost } from '../proxy/durations.js';
 import { reasonOf } from '../proxy/fault.js';
-import { HIDDEN, hideKnownSecrets, SHORTEST_SECRET } from '../proxy/secrets.js';
-import { escapeXml } from '../formats/soap.js';
+import { HIDDEN, hideKnownSecrets, SHORTEST_SECRET, spellingsOf } from '../proxy/secrets.js';
 import { FENCE_OPTION } from './fence.js';
 import { loggedLines } from './logged-lines.js';
 import { BridgeStage, type Tracing } from './stage/index.js';
@@ -84,7 +83,8 @@ async function runCase(test: TestCase, isTraced: boolean): Promise<Findings> {
     return {
       status: failures.length > 0 ? 'failed' : 'passed',
       failures: failures.map(({ location, message, expected, actual }) => ({
-        ...{ location, message: hide(message) },
+        location,
+        message: hide(message),
         ...(expected !== undefined && { expected: hide(expected), actual: hide(actual ?? '') }),
       })),
       log: log.map(hide),
@@ -104,16 +104,6 @@ function describeMiss(call: Call, prepared: Prepared): string {
 function withoutSecrets(text: string, secrets: readonly string[]): string {
   const known = secrets.filter(({ length }) => length >= SHORTEST_SECRET);
   const holdsOne = (login: string) => known.some((secret) => Buffer.from(login, 'base64').includes(secret));
-  return hideKnownSecrets(text, known.flatMap(spellingsOf)).replace(/(?<=Basic )[\w+/=]+/g, (login) =>
-    holdsOne(login) ? HIDDEN : login,
-  );
+  const withoutLogins = text.replace(/(?<=Basic )[\w+/=]+/g, (login) => (holdsOne(login) ? HIDDEN : login));
+  return hideKnownSecrets(withoutLogins, known.flatMap(spellingsOf));
 }
-
-/** As it is, and as a URL, a form, JSON and XML write it. */
-const spellingsOf = (secret: string) => [
-  secret,
-  encodeURIComponent(secret),
-  new URLSearchParams({ '': secret }).toString().slice(1),
-  JSON.stringify(secret).slice(1, -1),
-  escapeXml(secret),
-];

@@ -2,7 +2,7 @@
 import type { Config } from '../config/schema/index.js';
 import type { TargetOrGroup } from '../config/schema/targets.js';
 import { templatesOf } from '../config/target-templates.js';
-import { membersOf, placeholdersOf, stepsOf } from '../config/targets.js';
+import { everyStepOf, membersOf, placeholdersOf, stepsOf } from '../config/targets.js';
 import { analyse, isOfVariable } from '../expressions/analyse.js';
 import type { Tree } from '../expressions/tree.js';
 import { ifNamed, kindOf, sequenceNamed, type Sequences } from '../mediation/definitions.js';
@@ -10,16 +10,12 @@ import type { StepDefinition, Steps } from '../mediation/step-kind.js';
 import { treesIn, treesOf } from '../mediation/step-reads.js';
 import { EVERY_VARIABLE, type store } from './runtime/steps/store.js';
 
-function storeStepsOf(config: Config) {
-  const steps = Object.keys(config.proxies).flatMap((proxy) => stepsOf(config, proxy));
-  return steps.flatMap((placed) => ifNamed<typeof store>(placed, 'store') ?? []);
-}
-
 /** Adds to each `store` step of `config`, in place, the variables that the consumers in `consuming` read. */
 export function keepSecretsThatAreRead(config: Config, consuming: Config): void {
   const read = variablesReadFromStores(consuming);
   if (read.length === 0) return;
-  for (const step of storeStepsOf(config)) step.keep = [...new Set([...(step.keep ?? []), ...read])];
+  const stores = everyStepOf(config).flatMap((placed) => ifNamed<typeof store>(placed, 'store') ?? []);
+  for (const step of stores) step.keep = [...new Set([...(step.keep ?? []), ...read])];
 }
 
 function variablesReadFromStores(config: Config): string[] {

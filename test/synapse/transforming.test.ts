@@ -73,6 +73,15 @@ describe.each(['as written', 'imported'])('transforming, %s', (form) => {
       .expect('Content-Type', /^text\/plain/);
   });
 
+  it.each(['1.0', '2.0'])('sorts capitals first unless a language is named, in XSLT %s', async (version) => {
+    const sorted = (more) => `<xsl:for-each select="//w"><xsl:sort ${more}/><xsl:value-of select="."/></xsl:for-each>`;
+    const sorting = stylesheet(
+      `<xsl:output method="text"/><xsl:template match="/">${sorted('')},${sorted('lang="en"')}</xsl:template>`,
+    ).replace('2.0', version);
+    const { post } = await serve(`<xslt key="sort"/>${type('text/plain')}`, entry('sort', sorting));
+    await post('application/xml', '<r><w>b</w><w>Z</w><w>é</w><w>a</w></r>').expect(200, 'Zabé,abéZ');
+  });
+
   it('validates JSON by draft 4', async () => {
     const schema = '{"type":"object","required":["n"],"properties":{"n":{"minimum":1,"exclusiveMinimum":true}}}';
     const { post } = await serve(

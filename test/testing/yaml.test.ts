@@ -484,6 +484,32 @@ describe('isolation', () => {
     expect(failed.real).toMatch(/\+ \/\?key=\(hidden\)[^]*\+ Basic \(hidden\)/);
   });
 
+  it("shows no secret from a WSO2 project's files", async () => {
+    const { failed } = await testIn({
+      'shop/P.xml': `<proxy xmlns="http://ws.apache.org/ns/synapse" name="P" transports="http"><target><inSequence>
+        <payloadFactory media-type="text"><format>is $1</format>
+          <args><arg expression="get-property('file', 'db.password')"/></args></payloadFactory>
+        <respond/></inSequence></target></proxy>`,
+      'shop/file.properties': 'db.password=very-secret',
+      'shop.test.yaml': { tests: named({ real: { request: { http: '/services/P' }, expect: { body: 'other' } } }) },
+    });
+    expect(failed.real).toContain('+ is (hidden)');
+  });
+
+  it('keeps every digit of a long number, in a test and in its configuration', async () => {
+    const { passed, failed } = await testIn({
+      'a.yaml': 'proxies: { a: { from: { http: /a }, request: [setHeader: { Id: 12345678901234567891 }, respond] } }',
+      'a.test.yaml': `tests:
+  - name: same
+    request: &request { http: /a, body: { id: &id 12345678901234567891 } }
+    expect: { body: '{"id":12345678901234567891}', includes: { id: *id }, values: { $.id: *id }, headers: { Id: '12345678901234567891' } }
+  - name: other
+    request: *request
+    expect: { body: { id: 12345678901234567892 } }`,
+    });
+    expect([passed, Object.keys(failed)]).toEqual([['same'], ['other']]);
+  });
+
   it('shows no real secret as XML or a form writes it', async () => {
     const sending = (payload) => ({
       from: { http: `/${payload.length}` },

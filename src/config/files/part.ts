@@ -1,7 +1,7 @@
 // One file of a configuration that has several: its mistakes, and the other files that it names.
 import { relative, resolve } from 'node:path';
 import type { z } from 'zod';
-import { formatPath, isWithin, type ConfigSource, type Path, type ReadProblem } from '../problems.js';
+import { formatPath, isUnresolved, type ConfigSource, type Path, type ReadProblem } from '../problems.js';
 import { explain } from '../schema-findings.js';
 import { isMapping, mappingsIn, type Mapping } from './mappings.js';
 
@@ -30,7 +30,7 @@ export function problemsOf(source: ConfigSource, key: string, schema: z.ZodType)
   if (!issues) return [];
   const placed = issues.map((issue) => ({ ...issue, path: [key, ...issue.path] }));
   return explain(placed, source.data)
-    .filter(({ path }) => !source.unresolved?.some((unresolved) => isWithin(path, unresolved)))
+    .filter(({ path }) => !isUnresolved(source, path))
     .map(({ path, message }) => problemAt(source, path, message));
 }
 

@@ -27,18 +27,14 @@ function configFileOf(file: string, { config }: TestFile, test: ConfigSource): s
   throw new ConfigError([{ location: test.locate(['config']), message }]);
 }
 
-/** Gives the configuration, and the texts of the real secret files in it. Throws a ConfigError. */
+/** Gives the configuration, and the real secrets in it, which are those that the test does not give. Throws a ConfigError. */
 export async function loadTested(file: string, written: TestFile, test: ConfigSource, options: SuiteOptions) {
-  const secrets: string[] = [];
   const source = await readSource(configFileOf(file, written, test), {
     class: options.class,
     failUnsupported: options.failUnsupported,
     environment: written.env,
-    readSecret(path, name) {
-      if (Object.hasOwn(written.secrets, name)) return written.secrets[name] as string;
-      secrets.push(readSecret(path).trim());
-      return secrets.at(-1) as string;
-    },
+    readSecret: (path, name) =>
+      Object.hasOwn(written.secrets, name) ? (written.secrets[name] as string) : readSecret(path),
   });
   const problems = source.problems
     .filter(({ isUnset, path = [] }) => !(isUnset && isUnused(path)))
@@ -55,5 +51,6 @@ export async function loadTested(file: string, written: TestFile, test: ConfigSo
     { ...source, problems, unresolved: [...(source.unresolved ?? []), ...ofTls] },
     {},
   );
-  return { config, secrets };
+  const given = [...Object.values(written.env), ...Object.values(written.secrets)].map((text) => text.trim());
+  return { config, secrets: (source.secrets ?? []).filter((secret) => !given.includes(secret.trim())) };
 }

@@ -113,7 +113,9 @@ export class Judge {
     }
     return differences.map(({ path: within, part, expected, actual }) => ({
       location: this.source.locate([...path, ...within]),
-      ...{ message: `${whose} ${part} differs`, expected, actual },
+      message: `${whose} ${part} differs`,
+      expected,
+      actual,
     }));
   }
 }

@@ -1,7 +1,7 @@
 // Compares a message with what a test says of it.
 import { isUtf8 } from 'node:buffer';
 import type { Path } from '../../config/problems.js';
-import { isObject, type Json } from '../../formats/json.js';
+import { isObject, writeJson, type Json } from '../../formats/json.js';
 import { fixedForm, hexForm, jsonForm, jsonIn, textIn } from '../forms.js';
 import type { Observed } from '../suite.js';
 import type { Likeness } from './schema.js';
@@ -32,7 +32,7 @@ export const NONE = '(none)';
 
 export const withoutOrigin = (url: string): string => url.replace(/^\w+:\/\/[^/]*/, '');
 export const bodyText = (body: NonNullable<Likeness['body']>): string =>
-  typeof body === 'string' ? body : JSON.stringify(body);
+  typeof body === 'string' ? body : writeJson(body as Json);
 
 /** All but `values`. `fileAt` gives the bytes of a file that the test names. */
 export function differencesOf(wanted: Likeness, message: Observed, fileAt: (name: string) => Buffer): Difference[] {

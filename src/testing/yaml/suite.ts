@@ -7,6 +7,7 @@ import { jsonSchemaOf, type JsonSchema } from '../../config/json-schema.js';
 import { ConfigError, type ConfigSource, type Location, type Path } from '../../config/problems.js';
 import { explain } from '../../config/schema-findings.js';
 import { readText, readYaml } from '../../config/yaml.js';
+import { exactNumber } from '../../formats/json.js';
 import { guessedType } from '../forms.js';
 import type { Call, Failure, Prepared, Request, Stub, Suite, SuiteOptions, Written } from '../suite.js';
 import { loadTested } from './configuration.js';
@@ -18,8 +19,12 @@ type FileAt = (name: string) => Buffer;
 
 export const testJsonSchema = (): JsonSchema => jsonSchemaOf(testFileSchema, 'Replyway tests');
 
+/** Within a JSON body it stays a number. Anywhere else it is compared or sent as text. */
+const readLongNumber = (digits: string, path: Path) =>
+  path.slice(0, -1).some((key) => key === 'body' || key === 'includes') ? exactNumber(digits) : digits;
+
 export async function readYamlSuite(file: string, options: SuiteOptions): Promise<Suite> {
-  const source = readYaml(await readText(file), file);
+  const source = readYaml(await readText(file), file, undefined, readLongNumber);
   const { data: written, error } = testFileSchema.safeParse(source.data);
   const findings = error ? explain(error.issues, source.data, testJsonSchema()) : [];
   const problems = [...source.problems, ...findings.map(({ path, message }) => problemAt(source, path, message))];
@@ -27,7 +32,9 @@ export async function readYamlSuite(file: string, options: SuiteOptions): Promis
   const fileAt = readBodyFiles(source);
   let loading: ReturnType<typeof loadTested> | undefined;
   const cases = written.tests.map(({ name, timeout }, index) => ({
-    ...{ name, timeout, location: source.locate(['tests', index]) as Location },
+    name,
+    timeout,
+    location: source.locate(['tests', index]) as Location,
     async prepare(): Promise<Prepared> {
       const { config, secrets } = await (loading ??= loadTested(file, written, source, options));
       const judge = new Judge(source, fileAt, { ...config.xpath.namespaces, ...written.namespaces });

@@ -12,8 +12,14 @@ const LARGEST_BODY = 64 * 2 ** 20;
 /** What an expression finds in a message, as a step would see it. Rejects with a TestMistake if it is unsound. */
 export async function valueIn(message: Observed, expression: string, namespaces: Record<string, string>) {
   const compiler = new StepCompiler({
-    ...{ sequences: {}, xpath: { namespaces, root: 'document' }, maxBody: LARGEST_BODY, log: console },
-    ...{ folder: { directory: '.', files: new Set() }, needsReply: false, callsAreMain: false, placeOf: () => '' },
+    sequences: {},
+    xpath: { namespaces, root: 'document' },
+    maxBody: LARGEST_BODY,
+    log: console,
+    folder: { directory: '.', files: new Set() },
+    needsReply: false,
+    callsAreMain: false,
+    placeOf: () => '',
     connect: () => Promise.reject(new Error('an expression calls no target')),
     report(_path, reason) {
       throw new TestMistake(reason);

@@ -1,7 +1,7 @@
 // The `import` of 0.2.0 wrote formulas that relied on WSO2's rules without saying so. This finds those that now differ.
 import type { Finding } from '../../config/problems.js';
 import type { Config } from '../../config/schema/index.js';
-import { stepsOf } from '../../config/targets.js';
+import { everyStepOf } from '../../config/targets.js';
 import type { PlacedStep } from '../../mediation/definitions.js';
 import { print } from '../../expressions/print.js';
 import { childrenOf, type Tree } from '../../expressions/tree.js';
@@ -24,7 +24,7 @@ function mayDiffer(node: Tree): boolean {
 }
 
 export function notesOnEarlierImport(config: Config): Finding[] {
-  const steps = Object.keys(config.proxies).flatMap((proxy) => stepsOf(config, proxy));
+  const steps = everyStepOf(config);
   const formulas = steps.flatMap((placed) =>
     treesOf(placed).flatMap((tree) =>
       tree.kind === 'formula' ? [{ placed, body: tree.body, nodes: nodesOf(tree) }] : [],

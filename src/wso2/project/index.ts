@@ -109,6 +109,11 @@ export class Project {
     return this.artifacts.filter(({ name }) => SERVICES.includes(name));
   }
 
+  /** Every element of every Synapse file, those in the registry included. */
+  everyTag(): Tag[] {
+    return [...this.roots, ...this.registryRoots].flatMap((root) => [root, ...root.descendants()]);
+  }
+
   /** Refuses a name that two files give to different things. */
   named(kind: string, name: string): Tag | undefined {
     const [first] = this.#named.get(`${kind} ${name}`) ?? [];

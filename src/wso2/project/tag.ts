@@ -227,3 +227,7 @@ export class Tag {
 }
 
 const restore = (text: string) => text.replaceAll(AMPERSAND, '&');
+
+/** The children of these elements, but for those of a `log`, whose `<property>` sets nothing. */
+export const possibleSetters = (tags: readonly Tag[]): Tag[] =>
+  tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children);

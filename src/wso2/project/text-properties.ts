@@ -1,7 +1,7 @@
 // A property with no type is a String in WSO2, whatever its expression gives. A variable here keeps a number, a
 // boolean or nothing as that, which only a script can tell from text.
 import type { Project } from './index.js';
-import type { Tag } from './tag.js';
+import { possibleSetters, type Tag } from './tag.js';
 
 /** A look-up that finds nothing gives null. Any other expression gives empty text. */
 const LOOK_UP = /^(\$(ctx|trp|axis2|func|var):[\w.-]+|(\w+:)?get-property\([^()]*\))$/;
@@ -12,8 +12,7 @@ function settersIn(project: Project): Map<string | undefined, Tag[]> {
   const known = settersByProject.get(project);
   if (known) return known;
   const setters = new Map<string | undefined, Tag[]>();
-  const tags = [...project.roots, ...project.registryRoots].flatMap((root) => [root, ...root.descendants()]);
-  for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {
+  for (const tag of possibleSetters(project.everyTag())) {
     const isSetter = tag.name === 'property' && /^(default|synapse)$/.test(tag.peek('scope') ?? 'default');
     if (isSetter) setters.set(tag.peek('name'), [...(setters.get(tag.peek('name')) ?? []), tag]);
   }

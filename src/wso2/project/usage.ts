@@ -3,7 +3,7 @@ import type { Project } from './index.js';
 import { Report } from './report.js';
 import { isSharedScope, registryKey, SharedWrites } from '../translate/shared-scopes.js';
 import { readStandIns } from './stand-ins.js';
-import type { Tag } from './tag.js';
+import { possibleSetters, type Tag } from './tag.js';
 
 /** What a project's mediators do anywhere, which decides how some of them are translated. */
 export class Usage {
@@ -34,9 +34,8 @@ export class Usage {
   readonly standIns;
 
   constructor(project: Project, classes?: readonly string[]) {
-    const { roots, registryRoots } = project;
     this.standIns = readStandIns(classes);
-    const tags = [...roots, ...registryRoots].flatMap((root) => [root, ...root.descendants()]);
+    const tags = project.everyTag();
     this.templateParameters = tags
       .flatMap(({ name, children }) => (name === 'template' ? children : []))
       .flatMap((child) => (child.name === 'parameter' ? [child.peek('name')] : []));
@@ -46,7 +45,7 @@ export class Usage {
     if (this.validates) for (const name of ['ERROR_MESSAGE', 'ERROR_DETAIL']) this.#sets(name);
     for (const tag of tags) this.#takeMediator(tag, project);
     for (const { text } of this.standIns.values()) this.#takeScript(text);
-    for (const tag of tags.filter(({ name }) => name !== 'log').flatMap(({ children }) => children)) {
+    for (const tag of possibleSetters(tags)) {
       const name = tag.peek('name');
       if (tag.name === 'property') this.#takeProperty(tag);
       if (tag.name === 'variable')

@@ -132,6 +132,7 @@ export interface XsltStep {
   imports: Record<string, Source>;
   into?: string;
   inPlace?: boolean;
+  sortByCodePoint?: boolean;
 }
 
 export interface MappingStep {

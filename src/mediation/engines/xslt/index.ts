@@ -21,7 +21,8 @@ const located = (documents: Documents, { place, message }: StylesheetError, reas
   place ? `${placeIn(documents, place.url, place.line)}: ${reason}` : reason;
 
 /** Checks the stylesheet, and reads each file beside it whose whole name it spells out. No other can be read later. */
-export async function gatherStylesheet(reader: DocumentReader): Promise<void> {
+export async function gatherStylesheet(reader: DocumentReader, sortsByCodePoint = false): Promise<void> {
+  if (sortsByCodePoint) reader.documents.texts[PREPARED.sortsByCodePoint] = 'true';
   try {
     Object.assign(reader.documents.texts, await prepare(reader));
   } catch (error) {

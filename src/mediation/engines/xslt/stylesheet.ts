@@ -54,6 +54,7 @@ export const PREPARED = {
   saxon: 'saxon:',
   requiredParameters: 'required:',
   cost: 'cost:',
+  sortsByCodePoint: 'code-points:',
 } as const;
 
 export const requiredParametersIn = ({ texts }: Documents): string[] =>
@@ -62,6 +63,8 @@ export const requiredParametersIn = ({ texts }: Documents): string[] =>
 export const costIn = ({ texts }: Documents): Cost => JSON.parse(texts[PREPARED.cost] ?? '"unbounded"') as Cost;
 
 export const runsOnSaxon = ({ texts }: Documents): boolean => PREPARED.saxon in texts;
+
+export const sortsByCodePoint = ({ texts }: Documents): boolean => PREPARED.sortsByCodePoint in texts;
 
 export const WRITES_NO_FILES = 'a stylesheet has one result, and writes no files';
 

@@ -67,13 +67,17 @@ export const xslt = defineStep({
       .optional()
       .describe('Where the message is SOAP, it reads and replaces only the content of the Body.'),
     contentType: vocabulary.name.optional().describe("The result's type, if not the one that `xsl:output` implies."),
+    sortByCodePoint: vocabulary.flag
+      .optional()
+      .describe('An `xsl:sort` with no `lang` or `case-order` puts `Z` before `a`, as Saxon for Java does.'),
     into: intoKey(vocabulary),
   }),
   variables: variablesInto,
   evaluates: (step) => ({ expressions: [step.select], templates: Object.values(step.parameters ?? {}) }),
   onlyComputes: () => true,
   needsProcess: true,
-  gather: async (reader) => (await import('../../engines/xslt/index.js')).gatherStylesheet(reader),
+  gather: async (reader, step) =>
+    (await import('../../engines/xslt/index.js')).gatherStylesheet(reader, step.sortByCodePoint),
   work: compileTransformation,
   async compile({ xslt: stylesheet, imports, ...options }, tools) {
     const spec = { ...options, documents: await tools.documents(stylesheet, imports) };

@@ -40,9 +40,16 @@ const writer = (level: LogLevel) => (line: unknown) => workload.log(level, Strin
 const isEnabled = () => true;
 
 export const serviceLog = () => ({
-  ...{ trace: writer('debug'), debug: writer('debug'), info: writer('info') },
-  ...{ warn: writer('warn'), error: writer('error'), fatal: writer('error') },
-  ...{ isTraceEnabled: isEnabled, isDebugEnabled: isEnabled, isInfoEnabled: isEnabled, isWarnEnabled: isEnabled },
+  trace: writer('debug'),
+  debug: writer('debug'),
+  info: writer('info'),
+  warn: writer('warn'),
+  error: writer('error'),
+  fatal: writer('error'),
+  isTraceEnabled: isEnabled,
+  isDebugEnabled: isEnabled,
+  isInfoEnabled: isEnabled,
+  isWarnEnabled: isEnabled,
   isErrorEnabled: isEnabled,
 });
 

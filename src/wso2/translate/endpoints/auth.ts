@@ -1,6 +1,6 @@
 // An HTTP endpoint's credentials: basic authentication and OAuth.
 import type { SettingText } from '../../project/setting-text.js';
-import type { Tag } from '../../project/tag.js';
+import { possibleSetters, type Tag } from '../../project/tag.js';
 import { asText, wso2 } from '../expressions/building.js';
 import { EMPTY, template } from '../expressions/expression.js';
 import { expressionOfText } from '../expressions/settings.js';
@@ -24,13 +24,12 @@ const isFromMessage = (text: string) =>
 
 /** What a property is set to, as a setting would be written, if every mediator that sets it says the same. */
 function textOfProperty(name: string, { project }: Translation): string | undefined {
-  const tags = [...project.roots, ...project.registryRoots].flatMap((root) => [root, ...root.descendants()]);
-  const children = tags.filter((tag) => tag.name !== 'log').flatMap((tag) => tag.children);
+  const tags = project.everyTag();
   const isOtherSetter = (tag: Tag) =>
     tag.name === 'target'
       ? [tag.text, tag.peek('property'), tag.peek('key')].includes(name)
       : /^(script|class)$/.test(tag.name) && (tag.children.length > 0 || !tag.text || tag.text.includes(name));
-  const texts = children
+  const texts = possibleSetters(tags)
     .filter((tag) => tag.name === 'property' && tag.peek('name') === name)
     .map((tag) => (tag.peek('pattern') ? '{?}' : (tag.peek('value') ?? `{${tag.peek('expression')}}`)));
   return new Set(texts).size === 1 && !tags.some(isOtherSetter) ? texts[0] : undefined;

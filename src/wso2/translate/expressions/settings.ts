@@ -5,7 +5,7 @@ import { wso2 } from './building.js';
 import { EMPTY, literal, lookup, template, type Expression, type Template } from './expression.js';
 
 /** An import reads each setting from the environment. */
-export function templateOfText(text: SettingText, { isForImport }: Settings): Template {
+function templateOfText(text: SettingText, { isForImport }: Settings): Template {
   if (!isForImport) return template(text.value);
   return template(...text.spans.map(({ text: own, from }) => (from ? lookup('env', from.use.variable) : own)));
 }

@@ -15,6 +15,7 @@ type Imports = Record<string, Source>;
 
 const FIRST_IN_BODY = '$body/*[1]';
 const STYLESHEET = { what: 'stylesheet', looks: /<(\w+:)?(stylesheet|transform)\s/ };
+const MAY_SORT = /<([\w.-]+:)?(sort|include|import)[\s/>]/;
 const SCHEMA = { what: 'schema', looks: /<(\w+:)?schema\s|^\s*\{.*"(\$schema|type|properties)"\s*:/s };
 
 const isXml = ({ text }: Resource) => text.startsWith('<');
@@ -52,6 +53,7 @@ const xslt: Mediator = (tag, end, flow) => {
       imports,
       into,
       inPlace: !into || undefined,
+      sortByCodePoint: MAY_SORT.test(stylesheet.text) || undefined,
     }),
   ]);
   if (into) {

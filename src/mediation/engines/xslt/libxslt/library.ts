@@ -56,7 +56,7 @@ export class Library implements AtWork {
 
     this.instance.hook('entityLoader', (url) => this.#open(this.heap.textAt(url)));
     makeNumbersExact(this.heap, this.instance, this.reports);
-    sortByLanguage(this.heap, this.instance);
+    sortByLanguage(this);
     applyCorrections(this.heap, this.instance);
     addFunctions(this);
   }

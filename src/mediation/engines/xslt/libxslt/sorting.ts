@@ -1,7 +1,9 @@
 // Has `xsl:sort` order text as a dictionary does, like the JDK. libxslt compares bytes, so `Z` precedes `a`.
 import { memoize } from '../../../../proxy/memoize.js';
+import { sortsByCodePoint } from '../stylesheet.js';
 import type { Heap, Pointer } from './heap.js';
-import { NODE_SET, TRANSFORMATION, XPATH_VALUE, type Instance } from './internals.js';
+import { NODE_SET, TRANSFORMATION, XPATH_VALUE } from './internals.js';
+import type { AtWork } from './job.js';
 
 const DEFAULT_LANGUAGE = 'en';
 
@@ -52,16 +54,19 @@ function replaceWithRanks(heap: Heap, values: readonly Pointer[], collator: Intl
   });
 }
 
-export function sortByLanguage(heap: Heap, { exports, hook }: Instance): void {
+export function sortByLanguage(library: AtWork): void {
+  const { heap, instance } = library;
+  const { exports, hook } = instance;
   hook('xsltComputeSortResultInternal', (transformation, sort, isNumeric) => {
     if (isNumeric) return exports.xsltComputeSortResultInternal(transformation, sort, isNumeric, 0);
     const attribute = (name: string) =>
       heap.take(heap.lend(name, (copy) => exports.xsltEvalAttrValueTemplate(transformation, sort, copy, 0)));
-    const collator = collatorFor(`${attribute('case-order')} ${attribute('lang')}`);
+    const settings = `${attribute('case-order')} ${attribute('lang')}`;
     const keys = exports.xsltComputeSortResultInternal(transformation, sort, isNumeric, 0);
+    if (settings === ' ' && sortsByCodePoint(library.job.shelf.documents)) return keys;
     const length = keys && heap.field(heap.field(transformation, TRANSFORMATION.nodeList), NODE_SET.length);
     const values = Array.from({ length }, (_, at) => heap.field(keys, at * 4));
-    replaceWithRanks(heap, values.filter(Boolean), collator);
+    replaceWithRanks(heap, values.filter(Boolean), collatorFor(settings));
     return keys;
   });
 }

@@ -4,10 +4,19 @@ import { reasonOf } from '../../../../proxy/fault.js';
 import { workload } from '../../../../formats/workload.js';
 import { childElement, type Node } from '../../../../formats/xml/nodes.js';
 import type { Documents, Shelf } from '../../../documents.js';
-import { isStackOverflow, StylesheetError, tooDeep, type Blame, type Place, type Stylesheet } from '../stylesheet.js';
+import {
+  isStackOverflow,
+  sortsByCodePoint,
+  StylesheetError,
+  tooDeep,
+  type Blame,
+  type Place,
+  type Stylesheet,
+} from '../stylesheet.js';
 import { assertCanRun } from './compiled.js';
 import { outputOf, runCompiler, runStylesheet, type CompiledNode, type SaxonError } from './library.js';
 import { withNumbersMended } from './numbers.js';
+import { withCodePointOrder } from './sorting.js';
 import { copyForSaxon } from './tree.js';
 
 /**
@@ -41,7 +50,10 @@ function compilerErrorOf(error: unknown, documents: Documents): StylesheetError 
 /** Rejects with a StylesheetError if the stylesheet is unsound. */
 export async function compileForSaxon(shelf: Shelf): Promise<CompiledNode> {
   const { documents } = shelf;
-  const read = (url: string) => withNumbersMended(shelf.read(url), Object.values(documents.texts));
+  function read(url: string): string {
+    const text = withNumbersMended(shelf.read(url), Object.values(documents.texts));
+    return sortsByCodePoint(documents) ? withCodePointOrder(text) : text;
+  }
   const json = await runCompiler({ documents, read }, fileURLToPath(documents.main)).catch((error: unknown) => {
     throw compilerErrorOf(error, documents);
   });
