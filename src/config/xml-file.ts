@@ -1,7 +1,7 @@
 // XML for a configuration or a WSDL, whose nodes must know their line and column. Payloads are parsed by libxml2.
 import { DOMParser, ParseError, XMLSerializer, type Document, type Element, type Node } from '@xmldom/xmldom';
 import { Fault } from '../proxy/fault.js';
-import { escapeXml } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 import {
   doctypeRefusal,
   malformed,

@@ -1,5 +1,5 @@
 // Finds WS-Addressing's blocks in the header of a SOAP envelope, without parsing the envelope.
-import { escapeXml } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 import { namespaceOfTag, startTags, type StartTag } from '../formats/start-tags.js';
 
 const CURRENT = 'http://www.w3.org/2005/08/addressing';

@@ -1,5 +1,5 @@
 // Makes values of what paths find, and copies of them that can outlast a parsed tree.
-import { escapeXml } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 import {
   digitsOf,
   isContainer,

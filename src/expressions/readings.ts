@@ -2,7 +2,8 @@
 import { inflate } from '../formats/compression.js';
 import { Fault } from '../proxy/fault.js';
 import { headerOf, type Message, type Payload } from '../proxy/message.js';
-import { envelopeOf, envelopeVersion, escapeXml } from '../formats/soap.js';
+import { envelopeOf, envelopeVersion } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 import { mediaTypeOf, textOf, utf8Of } from '../formats/text.js';
 import { contentRootOf, versionOf } from '../formats/envelope.js';
 import { CSV_TYPE, csvAsJson } from '../formats/csv.js';

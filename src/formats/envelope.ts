@@ -1,5 +1,6 @@
 // The parts of a parsed SOAP envelope, and what it takes to move them to another.
-import { escapeXml, faultElement, SOAP_NAMESPACES, versionOfNamespace, type SoapVersion } from './soap.js';
+import { faultElement, SOAP_NAMESPACES, versionOfNamespace, type SoapVersion } from './soap.js';
+import { escapeXml } from './xml-text.js';
 import { joinWithin } from './limits.js';
 import {
   attributesOf,

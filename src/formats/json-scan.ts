@@ -20,7 +20,7 @@ const CLOSING_BRACE = 0x7d;
 /** JavaScript writes a decimal of this many characters as it read it, unless it ends in 0 or is tiny. */
 export const SAFE_LENGTH = 15;
 
-export const isDigit = (code: number): boolean => code >= ZERO && code <= NINE;
+const isDigit = (code: number): boolean => code >= ZERO && code <= NINE;
 
 /** A number that JavaScript may round or respell, such as 12345678901234567890 or 4.50. */
 export interface DoubtfulNumber {

@@ -158,5 +158,3 @@ export function faultElement(
         ];
   return element(`${prefix}:Fault`, parts.join(''));
 }
-
-export { escapeXml };

@@ -1,7 +1,8 @@
 // Writes a fault as the reply that a caller gets.
 import type { Fault } from './fault.js';
 import type { Message } from './message.js';
-import { envelopeOf, envelopeType, escapeXml, faultElement, soapVersionOf, type SoapVersion } from '../formats/soap.js';
+import { envelopeOf, envelopeType, faultElement, soapVersionOf, type SoapVersion } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 
 /** A fault as RFC 9457 problem details. */
 export function problemDetails(fault: Fault, requestId: string): Record<string, unknown> {

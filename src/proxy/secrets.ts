@@ -1,7 +1,7 @@
 // Finds secrets in text, by their values or by how they are written.
 import { isCredential } from './end-to-end.js';
 import type { Message } from './message.js';
-import { escapeXml } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 
 export const HIDDEN = '(hidden)';
 

@@ -4,7 +4,8 @@ import type { Element } from '@xmldom/xmldom';
 import { childElements, isElement, parseXml } from '../config/xml-file.js';
 import { digitsOf, isObject, JsonDocument, type Json } from '../formats/json.js';
 import { Fault } from '../proxy/fault.js';
-import { envelopeVersion, escapeXml, SOAP_CONTENT_TYPES } from '../formats/soap.js';
+import { envelopeVersion, SOAP_CONTENT_TYPES } from '../formats/soap.js';
+import { escapeXml } from '../formats/xml-text.js';
 import { textOf } from '../formats/text.js';
 import type { Observed } from './suite.js';
 

@@ -1,7 +1,7 @@
 // Verdicts as text and as JUnit XML.
 import { createRequire } from 'node:module';
 import { formatProblem } from '../config/problems.js';
-import { escapeXml } from '../formats/soap.js';
+import { escapeAttribute, escapeXml } from '../formats/xml-text.js';
 import type { Verdict } from './runner.js';
 
 type Patch = { readonly hunks: readonly { readonly lines: readonly string[] }[] } | undefined;
@@ -53,9 +53,7 @@ export function detailsOf({ failures, log }: Verdict): string[] {
 export function junitXml(suites: ReadonlyMap<string, readonly Verdict[]>): string {
   const attributes = (values: Record<string, string | number | undefined>) =>
     Object.entries(values)
-      .map(([name, value]) =>
-        value === undefined ? '' : ` ${name}="${escapeXml(String(value)).replaceAll('\n', '&#10;')}"`,
-      )
+      .map(([name, value]) => (value === undefined ? '' : ` ${name}="${escapeAttribute(String(value))}"`))
       .join('');
   const seconds = (verdicts: readonly Verdict[]) =>
     (verdicts.reduce((sum, one) => sum + one.milliseconds, 0) / 1000).toFixed(3);

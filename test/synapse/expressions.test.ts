@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { escapeXml } from '../../src/formats/soap.ts';
+import { escapeXml } from '../../src/formats/xml-text.ts';
 import { backend } from '../support/bridges.js';
 import { address, inSequence, property, proxy, run, text } from './support.js';
 

@@ -1,6 +1,6 @@
 // Writes a node of a parsed tree as XML text.
 import { memoize } from '../../proxy/memoize.js';
-import { escapeXml } from '../soap.js';
+import { escapeXml } from '../xml-text.js';
 import { outOfMemory } from '../limits.js';
 import { allocateString, callback, libxml2, memory, type Pointer } from './libxml2.js';
 import {

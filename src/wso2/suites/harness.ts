@@ -1,6 +1,6 @@
 // A sequence takes no request, so its test gets a proxy around it. That sets the input properties, runs the sequence,
 // and answers with the message and with a header for each value that is asserted on.
-import { escapeXml } from '../../formats/soap.js';
+import { escapeAttribute, escapeXml } from '../../formats/xml-text.js';
 import { inXPathQuotes } from '../translate/expressions/expression.js';
 import type { UnitCase } from './read.js';
 
@@ -26,7 +26,7 @@ export const canProbe = (actual: string): boolean => expressionOf(actual) !== un
 
 const property = (attributes: Record<string, string>) =>
   `<property${Object.entries(attributes)
-    .map(([name, value]) => ` ${name}="${escapeXml(value).replaceAll('\n', '&#10;')}"`)
+    .map(([name, value]) => ` ${name}="${escapeAttribute(value)}"`)
     .join('')}/>`;
 
 /** `transport` properties are not set here, but are the request's headers. Each probe is on the line of its assertion. */

@@ -7,7 +7,7 @@ import type { Element } from '@xmldom/xmldom';
 import type { WsdlSettings } from '../../../config/schema/mediation.js';
 import { reasonOf } from '../../../proxy/fault.js';
 import { parseXml, writeXml } from '../../../config/xml-file.js';
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { textOf } from '../../../formats/text.js';
 import type { FetchDocument } from '../egress/fetch.js';
 import { loginOf } from '../egress/proxy-choice.js';

@@ -1,6 +1,6 @@
 // The work of `gather`: takes a piece of each result, and makes one payload of the pieces.
 import type { Payload } from '../../../proxy/message.js';
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { inSameEnvelope, plainXml } from '../transform/conversions.js';
 import { additionOf, jsonOf } from '../transform/enrichment.js';
 import { compileExpression } from '../../../expressions/compile.js';

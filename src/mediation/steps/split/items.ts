@@ -1,7 +1,7 @@
 // Takes a value apart into items, and puts their results together again.
 import { Fault } from '../../../proxy/fault.js';
 import type { Payload } from '../../../proxy/message.js';
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { jsonFragment, nodesOf } from '../../../expressions/fragments.js';
 import { ifKind, jsonTextIn, payloadValue, type Value } from '../../../expressions/values.js';
 import { opened } from '../../../expressions/variables.js';

@@ -1,5 +1,5 @@
 // XML and CSV as the Data Mapper's scripts see them. A schema says which elements count, and what their types are.
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { digitsOf, isObject, setMember, type Json } from '../../../formats/json.js';
 import { Output, unfit } from '../../../formats/limits.js';
 import { isNil } from '../../../formats/xml-to-json.js';

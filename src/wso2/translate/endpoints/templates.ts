@@ -1,5 +1,5 @@
 // Fills in an endpoint template.
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import type { Tag } from '../../project/tag.js';
 import type { Translation } from '../translation.js';
 

@@ -1,7 +1,8 @@
 // The log, payloadFactory and makefault mediators.
 import { endsInQuotes } from '../../../expressions/escaping/json.js';
 import { isJsonTemplate } from '../../../expressions/payload-template.js';
-import { escapeXml, SOAP_NAMESPACES } from '../../../formats/soap.js';
+import { SOAP_NAMESPACES } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import type { Tag } from '../../project/tag.js';
 import { wso2 } from '../expressions/building.js';
 import { literal, lookup, template, type Expression, type Template } from '../expressions/expression.js';

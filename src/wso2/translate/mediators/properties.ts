@@ -1,5 +1,5 @@
 // The property, propertyGroup, variable and header mediators, and the properties that change how a message is sent.
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { isHopByHop } from '../../../proxy/end-to-end.js';
 import { COMPUTED_TO, TO_VARIABLE } from '../endpoints/sending.js';
 import { template } from '../expressions/expression.js';

@@ -1,5 +1,5 @@
 // xslt, validate and jsontransform.
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import type { Resource } from '../../project/index.js';
 import type { Tag } from '../../project/tag.js';
 import { wso2 } from '../expressions/building.js';

@@ -1,6 +1,6 @@
 // Message processors, as proxies that consume a store's queue.
 import { STATUS_CODES } from 'node:http';
-import { escapeXml } from '../../../formats/soap.js';
+import { escapeXml } from '../../../formats/xml-text.js';
 import { numberIn, SettingText, settledNumber } from '../../project/setting-text.js';
 import type { Tag } from '../../project/tag.js';
 import { Duration } from '../duration.js';

@@ -11,7 +11,7 @@ import { assertAccepted, faultOf, isTransient, missingTopic, Refusal } from './r
 /** The leader of each partition of a topic, by the partition's number. Undefined while it has none. */
 export type Leaders = readonly (Address | undefined)[];
 
-export const RETRY_BACKOFF = { delay: 20, maxDelay: 500 };
+const RETRY_BACKOFF = { delay: 20, maxDelay: 500 };
 /** How long a node may take over a request that does not wait by design. */
 export const REQUEST_TIMEOUT = 15_000;
 /** How long to wait for a partition or a group to get a new leader. Kafka notices a dead node after 9 seconds. */

@@ -1,6 +1,6 @@
 // Works round a fault of SaxonJS. In a 1.0 stylesheet it converts a function's argument to a number without taking the
 // node's value first, so `round(price)` is NaN. Its compiler is given `round(data(price))`, which means the same.
-import { escapeXml } from '../../../../formats/soap.js';
+import { escapeXml } from '../../../../formats/xml-text.js';
 import { XSLT } from '../check/elements.js';
 
 /** The places of the arguments that are numbers, by the function's name. */
