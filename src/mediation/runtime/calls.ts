@@ -95,7 +95,7 @@ export function stopsAtUnseenError(run: Run, callee: Callee): boolean {
   if (!run.isOneWay && (callee.isOneWay || isLastCallSaved(messageState))) return false;
   const untouched = run.untouchedErrorReply;
   if (!untouched || run.isOneWay || run.fault || run.cursor.isInBranch) {
-    throw faults.pendingStatus ?? (statusFaultOf(reply, callee, run) as Fault);
+    throw (faults.pendingStatus ?? statusFaultOf(reply, callee, run)) as Fault;
   }
   run.passErrorOn(untouched);
   return true;
