@@ -11,7 +11,8 @@ export function openTerminal(options) {
     async type(lines) {
       shell.output = '';
       shell.child.stdin.write(`_code=; trap '_code=\${_code:-$?}' ERR\n{\n${lines}} </dev/null\n`);
-      shell.child.stdin.write('echo "[ended with ${_code:-0}]"\n');
+      // The trap does not see a failure before `&&`, which shows only in the last status.
+      shell.child.stdin.write('echo "[ended with ${_code:-$?}]"\n');
       const [, printed, code] = await shell.printed(/^(.*)\[ended with (\d+)\]\n/s);
       return { printed, code: Number(code) };
     },

@@ -14,7 +14,7 @@ describeInChromium('the console', (open) => {
       await until(() => bridge.seen.deadLetter.length === 1);
       const { page, press, complaints } = await open(bridge.adminUrl, PHONE);
       await page.getByLabel('Search failures').fill('order-7');
-      await page.getByText('1 failure').waitFor();
+      await page.getByText('1 failure', { exact: true }).waitFor();
       expect(await page.locator('#failures').textContent()).toMatch(/answered 422:no such article/);
       await page
         .locator('#queues tr', { hasText: 'DLQ' })

@@ -32,7 +32,7 @@ describeInChromium('the console', (open) => {
       await until(() => bridge.seen.deadLetter.length === 3);
       const { page, press, complaints } = await open(bridge.adminUrl);
       await page.getByLabel('Search failures').fill('ORD#1');
-      await page.getByText('3 failures').waitFor();
+      await page.getByText('3 failures', { exact: true }).waitFor();
       await press('Open letter', page.locator('#failures li', { hasText: 'about line 2' }));
       await page.getByText('1 of 3 letters').waitFor();
       expect(await page.locator('.preview').allTextContents()).toEqual(['{"line":2}']);
