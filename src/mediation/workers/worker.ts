@@ -33,6 +33,8 @@ const SPENT_ABOVE = 48 * 2 ** 20;
 const THREAD_BYTES = 8 * 2 ** 20;
 /** A loop that logs would otherwise keep the main thread busy. */
 const MOST_LINES = 1000;
+/** Asking the system for the memory in use costs more than a small job, and little can be filled in so many milliseconds. */
+const MEASURE_EVERY = 5;
 
 workload.isInWorker = true;
 
@@ -103,12 +105,20 @@ function bytesInUse(): number {
     : process.memoryUsage.rss();
 }
 
+let measured = { bytes: 0, at: -Infinity };
+
+function recentBytesInUse(): number {
+  const now = performance.now();
+  if (now - measured.at >= MEASURE_EVERY) measured = { bytes: bytesInUse(), at: now };
+  return measured.bytes;
+}
+
 function answer(outcome: Pick<Outcome, 'result' | 'fault'>): void {
   const built = bodyIn(outcome.result);
   const isOwn = built && built.length === built.buffer.byteLength && built.buffer !== body.buffer;
   // A body may be a small part of a large buffer, all of which would be sent.
   const result = built && !isOwn ? { ...(outcome.result as object), body: new Uint8Array(built) } : outcome.result;
-  const bytes = bytesInUse();
+  const bytes = recentBytesInUse();
   const isSpent = bytesOutsideHeap() > SPENT_ABOVE || (!parentPort && bytes > heapBytes);
   send({ ...outcome, result, isSpent, bytes }, buffersToMove(bodyIn(result)));
 }
