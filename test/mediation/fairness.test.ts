@@ -73,16 +73,17 @@ describe('workers', () => {
     await bridge.stop('SIGKILL');
   });
 
+  // A worker's size depends on the version of Node, and so does the number that fit.
   it.each([
-    ['128MiB', 2],
-    ['512MiB', 3],
-  ])('stay within a budget of %s, and leave one to another proxy', async (budget, fitting) => {
+    ['128MiB', 2, 2],
+    ['1GiB', 4, 7],
+  ])('stay within a budget of %s, and leave one to another proxy', async (budget, fewest, most) => {
     const { release, service, slow } = await waitingScripts();
     const bridge = await bridgeWith({ slow, other }, budget);
     const calls = Promise.all(times(16, () => bridge.http.post('/slow').expect(200, 'done')));
-    await until(async () => service.requests.length >= fitting && (await inProgress(bridge)) === 16);
+    await until(async () => service.requests.length >= fewest && (await inProgress(bridge)) === 16);
     await bridge.http.post('/other').send(LARGE_ENOUGH_FOR_A_WORKER).expect(200, '1');
-    expect(service.requests).toHaveLength(fitting);
+    expect(service.requests.length).toBeLessThanOrEqual(most);
     release.open();
     await calls;
   });

@@ -3,6 +3,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Exchange } from '../../proxy/exchange.js';
 import { Fault, tooLarge } from '../../proxy/fault.js';
 import type { Lease } from '../../proxy/memory/budget.js';
+import { noteCopiedChunk } from '../../proxy/memory/garbage.js';
 
 const EMPTY = Buffer.alloc(0);
 /** After so many bytes, Content-Length is trusted and one buffer is made. Smaller bodies are joined at their end. */
@@ -13,23 +14,29 @@ export class BodyBuffer {
   length = 0;
   #chunks: Buffer[] = [];
   #whole: Buffer | undefined;
+  /** Whether `roomFor` has asked for the whole declared length. */
+  #hasRoomForWhole = false;
 
-  constructor(private readonly declared: number) {}
+  constructor(
+    private readonly declared: number,
+    private readonly memory: Lease | undefined,
+  ) {}
 
   /** How much more memory it takes to add this chunk. */
   roomFor({ length }: Buffer): number {
-    if (this.#whole) return 0;
+    if (this.#hasRoomForWhole) return 0;
     return this.#becomesWholeWith(length) ? this.declared - this.length : length;
   }
 
   add(chunk: Buffer): void {
-    if (!this.#whole && this.#becomesWholeWith(chunk.length)) {
-      this.#whole = Buffer.allocUnsafe(this.declared);
-      let at = 0;
-      for (const earlier of this.#chunks.splice(0)) at += earlier.copy(this.#whole, at);
+    if (this.#hasRoomForWhole) {
+      chunk.copy((this.#whole ??= this.#makeWhole()), this.length);
+      noteCopiedChunk(chunk.length, this.memory?.budget.fullness ?? 0);
+    } else {
+      this.#chunks.push(chunk);
+      // The one buffer is made with the next chunk, which does not come while the call waits for room.
+      this.#hasRoomForWhole = this.#becomesWholeWith(chunk.length);
     }
-    if (this.#whole) chunk.copy(this.#whole, this.length);
-    else this.#chunks.push(chunk);
     this.length += chunk.length;
   }
 
@@ -41,6 +48,13 @@ export class BodyBuffer {
     return whole?.subarray(0, this.length) ?? (chunks.length > 1 ? Buffer.concat(chunks) : (chunks[0] ?? EMPTY));
   }
 
+  #makeWhole(): Buffer {
+    const whole = Buffer.allocUnsafe(this.declared);
+    let at = 0;
+    for (const earlier of this.#chunks.splice(0)) at += earlier.copy(whole, at);
+    return whole;
+  }
+
   #becomesWholeWith(bytes: number): boolean {
     return this.length + bytes > TRUSTED_AFTER && this.length + bytes < this.declared;
   }
@@ -50,7 +64,7 @@ export class BodyBuffer {
 export function readBody(request: IncomingMessage, limit: number, memory: Lease, exchange: Exchange): Promise<Buffer> {
   if (exchange.aborted) return Promise.reject(cutShort(exchange));
   if (request.readableEnded) return alreadyRead(request);
-  const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0));
+  const body = new BodyBuffer(Number(request.headers['content-length'] ?? 0), memory);
   // The listeners last as long as the request, and must not keep the promise, and with it the body, for that long.
   let pending: { resolve(body: Buffer): void; reject(fault: Fault): void } | undefined;
   const settle = (fault?: Fault) => {

@@ -47,3 +47,8 @@ export function noteGarbage(bytes: number, fullness: number): void {
 export function noteDeadBuffers(bytes: number, stillHeld: number): void {
   if (bytes >= YOUNG.leastRelease) forYoungCollection.add(bytes, Math.max(YOUNG.collectAfter, stillHeld));
 }
+
+/** Counts a chunk that was copied into its body. Node 24 keeps so many of them that a full budget takes half as much again. */
+export function noteCopiedChunk(bytes: number, fullness: number): void {
+  if (fullness >= CROWDED) forYoungCollection.add(bytes, YOUNG.collectAfter);
+}

@@ -81,7 +81,7 @@ class WholeResponse implements ResponseSink {
     this.rawHeaders = rawHeaders;
     this.#control = control;
     if (status >= 300 && this.maxBody === undefined) this.excerpt = new BodyStart();
-    this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0));
+    this.#body = new BodyBuffer(Number(headerIn(rawHeaders, 'content-length') ?? 0), this.exchange.memory);
   }
 
   write(chunk: Buffer): boolean {
@@ -95,7 +95,6 @@ class WholeResponse implements ResponseSink {
     }
     const { memory } = exchange;
     const wasRoom = room === 0 || !memory || memory.hasRoomForReply(room);
-    // The buffer takes memory only as it is filled, so it may be made before there is room.
     this.#body.add(chunk);
     if (wasRoom) memory?.add(room);
     else void this.#waitForRoom(memory, room);
