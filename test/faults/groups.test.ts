@@ -40,6 +40,36 @@ describeOn([ACTIVEMQ], 'a stuck group', (site) => {
   });
 });
 
+describeOn(OPENWIRE, 'a stuck group whose two instances stop together', (site) => {
+  it('stays in order, though the other instance still has a call to finish', async () => {
+    const queue = unique('in');
+    const peer = await site.peer();
+    const start = (service) =>
+      bridgeOn(site, {
+        proxy: { from: { queue, concurrency: 8 }, to: { http: service.url }, retry: { attempts: 'forever' } },
+      });
+    await sendAll(peer, queue, numbered(50, 'a'), inGroup('a'));
+    const holder = await start(await statusBackend((text) => (text === 'other' ? 200 : 503)));
+    await until(async () => (await metricOf(holder, 'waiting_messages')) === 49);
+
+    const released = latch();
+    const slowService = await statusBackend(() => released.opened);
+    const other = await start(slowService);
+    await sendAll(peer, queue, ['other', 'other']);
+    await until(() => slowService.requests.length > 0);
+    await other.admin.post('/api/proxies/proxy/pause').expect(200);
+    await holder.close();
+    await until(async () => (await peer.stats(queue)).consumers === 1);
+    released.open(200);
+    await other.close();
+
+    const service = await statusBackend();
+    await start(service);
+    await until(async () => (await peer.stats(queue)).messages === 0);
+    expect(service.taken.filter((text) => text !== 'other')).toEqual(numbered(50, 'a'));
+  });
+});
+
 /** Loses the connection while the first call is in progress, and gives the order in which calls ended. */
 async function orderAfterCut(site, from, message, beforeCut) {
   const queue = unique('in');

@@ -280,8 +280,17 @@ export class Consumer {
     // An acknowledgement needs its subscription, so that closes last, unless what it still delivers would be lost.
     if (this.#redelivers) this.#session?.giveUp();
     else await subscription.close();
+    this.#askForNoMore(subscription);
     if (this.#successor) this.#handover?.end();
     await Promise.race([this.#taken.whenSettled(), aborted]);
     await Promise.all([subscription.close(), waitAtMost(ERASE_TIMEOUT, this.#trials.flush())]);
+  }
+
+  /**
+   * Keeps a queue from sending more to a subscription that only waits to close. ActiveMQ would put those messages back
+   * behind others that wait to be delivered again, and so a group would lose its order.
+   */
+  #askForNoMore({ opened }: StandingSubscription): void {
+    if (this.#options.source.type === 'queue' && !this.broker.capabilities.isLog) opened?.setPrefetch?.(0);
   }
 }
