@@ -5,10 +5,16 @@ import Ajv from 'ajv/dist/2020.js';
 import { parse as parseCsv } from 'csv-parse/sync';
 import { compile as compileJsonPath } from 'json-p3';
 import { XmlDocument, XmlXPath, XsdValidator } from 'libxml2-wasm';
+import { jsonAsDocument } from '../../dist/formats/json-to-xml.js';
+import { XmlToJson } from '../../dist/formats/xml-to-json.js';
+import { loadLibxml2 } from '../../dist/formats/xml/libxml2.js';
+import { parseXml } from '../../dist/formats/xml/parse.js';
 import { jsonata } from '../../dist/mediation/engines/jsonata-library.js';
 import script from '../documents/order.js';
 import { SOAP_NAMESPACES } from './orders.js';
 import { libxsltAlone } from './libxslt.js';
+
+await loadLibxml2();
 
 const pathOf = (name) => fileURLToPath(new URL(`../documents/${name}`, import.meta.url));
 const textOf = (name) => readFileSync(pathOf(name), 'utf8');
@@ -18,8 +24,9 @@ const asJson = (value) => Buffer.from(JSON.stringify(value));
 /** Parses, uses and frees a document. */
 const onXml = (use) => (body) => {
   const document = XmlDocument.fromBuffer(body);
-  use(document);
+  const result = use(document);
   document.dispose();
+  return result;
 };
 
 function evaluating(source) {
@@ -27,13 +34,28 @@ function evaluating(source) {
   return onXml((document) => document.eval(xpath));
 }
 
+const writeXml = (document) => Buffer.from(document.toString({ format: false }));
+
+/** One library reads the body and the other writes the result. That is converted once, so no conversion is timed. */
+function converting(read, convert, write) {
+  const results = new Map();
+  return (body) => {
+    if (!results.has(body.length)) results.set(body.length, convert(body));
+    read(body);
+    return write(results.get(body.length));
+  };
+}
+
+const xmlAsValue = (body) => jsonIn(new XmlToJson(Infinity).payload(parseXml(body)));
+const jsonAsTree = (body) => XmlDocument.fromBuffer(jsonAsDocument(jsonIn(body), Infinity, {}));
+
+const largeLines = compileJsonPath('$.line[?@.count > 7].sku');
 const region = compileJsonPath('$.region');
 const mapping = jsonata(textOf('order.jsonata'));
 const jsonSchema = new Ajv().compile(JSON.parse(textOf('order.schema.json')));
 const xsd = XsdValidator.fromDoc(XmlDocument.fromString(textOf('order.xsd')));
 const IN_SOAP = "/soap:Envelope/soap:Body/o:order/o:region = 'north'";
 
-/** Where a step's own code writes the result, `library` is only the parse. */
 export const CASES = [
   {
     title: 'XPath',
@@ -48,15 +70,35 @@ export const CASES = [
     steps: [{ if: '$.region', matches: 'north' }],
     library: (body) => region.query(jsonIn(body)),
   },
+  {
+    title: 'JSONPath with a filter',
+    format: 'json',
+    steps: [{ payload: '{"codes":{{ $.line[?@.count > 7].sku }}}' }],
+    library: (body) => asJson({ codes: largeLines.query(jsonIn(body)).values() }),
+  },
   { title: 'a formula', format: 'json', steps: [{ if: "$.id > 5 and $.region == 'north'" }], library: jsonIn },
   {
     title: 'a template',
     format: 'xml',
     steps: [{ payload: '<ack id="{{ /order/@id }}" region="{{ /order/region }}">{{ /order }}</ack>' }],
-    library: onXml((document) => Buffer.from(document.toString({ format: false }))),
+    library: onXml(writeXml),
   },
-  { title: 'XML to JSON', format: 'xml', steps: [{ convert: 'json' }], library: onXml(() => {}) },
-  { title: 'JSON to XML', format: 'json', steps: [{ convert: 'xml' }], library: jsonIn },
+  {
+    title: 'XML to JSON',
+    format: 'xml',
+    steps: [{ convert: 'json' }],
+    library: converting(
+      onXml(() => {}),
+      xmlAsValue,
+      asJson,
+    ),
+  },
+  {
+    title: 'JSON to XML',
+    format: 'json',
+    steps: [{ convert: 'xml' }],
+    library: converting(jsonIn, jsonAsTree, writeXml),
+  },
   {
     title: 'CSV to JSON',
     format: 'csv',

@@ -36,19 +36,30 @@ async function round(operation, atOnce, milliseconds) {
   return (microsecondsSoFar() - before) / count;
 }
 
-const median = (figures) => figures.toSorted((one, other) => one - other)[Math.floor(figures.length / 2)];
-
-/** The microseconds of one call of each operation, after a warm-up. They take turns, since the machine's speed drifts. */
-export async function cpuOfEach(operations, atOnce, milliseconds) {
-  for (const operation of operations) {
-    await round(operation, atOnce, 0);
-    await round(operation, atOnce, milliseconds * WARM_UP_ROUNDS);
-  }
-  const figures = operations.map(() => []);
-  for (let done = 0; done < ROUNDS; done++) {
-    for (const [at, operation] of operations.entries()) figures[at].push(await round(operation, atOnce, milliseconds));
-  }
-  return figures.map(median);
+/** The first round is for what has yet to be loaded. */
+async function warmUp(operation, atOnce, milliseconds) {
+  await round(operation, atOnce, 0);
+  await round(operation, atOnce, milliseconds * WARM_UP_ROUNDS);
 }
 
-export const cpuOf = async (operation, atOnce, milliseconds) => (await cpuOfEach([operation], atOnce, milliseconds))[0];
+const middleOf = (items, measure) =>
+  items.toSorted((one, other) => measure(one) - measure(other))[Math.floor(items.length / 2)];
+
+/** The microseconds of one call of an operation, after a warm-up. */
+export async function cpuOf(operation, atOnce, milliseconds) {
+  await warmUp(operation, atOnce, milliseconds);
+  const figures = [];
+  while (figures.length < ROUNDS) figures.push(await round(operation, atOnce, milliseconds));
+  return middleOf(figures, (figure) => figure);
+}
+
+/** The same for two operations. The machine's speed drifts, so they take turns, and the turn with the middle ratio counts. */
+export async function cpuOfBoth(first, second, atOnce, milliseconds) {
+  await warmUp(first, atOnce, milliseconds);
+  await warmUp(second, atOnce, milliseconds / 2);
+  const pairs = [];
+  while (pairs.length < ROUNDS) {
+    pairs.push([await round(first, atOnce, milliseconds), await round(second, atOnce, milliseconds)]);
+  }
+  return middleOf(pairs, ([one, other]) => one / other);
+}

@@ -1,9 +1,6 @@
 // npm run bench:steps -- [--cases REGEX] [--sizes REGEX] [--shape NAME] [--round MILLISECONDS]
 // Prints the CPU that each step adds to a call, beside that of its library alone.
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { parseArgs } from 'node:util';
-import { Worker } from 'node:worker_threads';
 import { tuneHeap } from '../../dist/commands/heap.js';
 import { restartWithFlags } from '../../dist/commands/node-flags.js';
 import { MOST_ON_MAIN_THREAD } from '../../dist/formats/cost.js';
@@ -12,21 +9,30 @@ import { StepCompiler } from '../../dist/mediation/runtime/compiler.js';
 import { mediate } from '../../dist/mediation/runtime/mediate.js';
 import { Exchange } from '../../dist/proxy/exchange.js';
 import { Budget, defaultAllowance, Lease } from '../../dist/proxy/memory/budget.js';
+import { startBareWorkers } from './bare-workers.js';
 import { CASES } from './cases.js';
-import { cpuOf, cpuOfEach } from './cpu.js';
+import { cpuOf, cpuOfBoth } from './cpu.js';
 import { orderOf, SOAP_NAMESPACES } from './orders.js';
 
 // Node then runs as it does for `replyway run`.
 restartWithFlags();
 tuneHeap();
 
-const SIZES = { '1 KiB': 1024, '100 KiB': 102_400, '1 MiB': 2 ** 20 };
+/** Enough calls are in progress at once to keep the cores busy. */
+const SIZES = {
+  '1 KiB': { bytes: 1024, atOnce: 16 },
+  '100 KiB': { bytes: 102_400, atOnce: 16 },
+  '1 MiB': { bytes: 2 ** 20, atOnce: 4 },
+};
+
+const CALLS_TO_WARM_WORKERS = 16_000;
 
 const option = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({
-  options: { cases: option(''), sizes: option(''), shape: option('plain'), round: option('100') },
+  options: { cases: option(''), sizes: option(''), shape: option('plain'), round: option('70') },
 });
 const matches = (pattern, name) => new RegExp(pattern, 'i').test(name);
+const milliseconds = Number(values.round);
 const budget = new Budget(defaultAllowance(), new Budget(defaultAllowance()));
 
 /** The handler of a proxy that answers with what its steps have made. */
@@ -56,53 +62,48 @@ function calling(handler, { body, contentType }) {
   };
 }
 
-/** One hop: a copy of the body goes to a thread, which answers at once. */
-async function cpuOfHop({ body }, milliseconds) {
-  const echo =
-    "const { parentPort } = require('node:worker_threads'); parentPort.on('message', () => parentPort.postMessage(0));";
-  const thread = new Worker(echo, { eval: true });
-  const hop = () => {
-    const copy = new Uint8Array(body);
-    thread.postMessage(copy, [copy.buffer]);
-    return once(thread, 'message');
-  };
-  return cpuOf(hop, 1, milliseconds).finally(() => thread.terminate());
+/** What it takes to send a body to a worker of this kind, and to hear from it. */
+async function cpuOfHop(kind, { body }, atOnce) {
+  const workers = await startBareWorkers(kind);
+  return cpuOf(() => workers.run(body), atOnce, milliseconds).finally(workers.stop);
 }
 
-/** The same for a process, which is where scripts and JSONata run. */
-async function cpuOfHopToProcess({ body }, milliseconds) {
-  const options = { stdio: ['ignore', 'inherit', 'inherit', 'ipc'], serialization: 'advanced' };
-  const child = spawn(process.execPath, ['--eval', "process.on('message', () => process.send(0));"], options);
-  const hop = () => {
-    child.send(body);
-    return once(child, 'message');
-  };
-  const cpu = await cpuOf(hop, 1, milliseconds);
-  child.kill();
-  await once(child, 'exit');
-  return cpu;
+/** A library is timed where its step runs. In a worker it is slower, since it shares the cores and their caches. */
+async function cpuOfCallAndLibrary(one, order, kindOfWorker, atOnce) {
+  const call = calling(await handlerFor(one.steps), order);
+  if (!kindOfWorker) return cpuOfBoth(call, () => one.library(order.body), atOnce, milliseconds);
+  const workers = await startBareWorkers(kindOfWorker, one.title);
+  return cpuOfBoth(call, () => workers.run(order.body), atOnce, milliseconds).finally(workers.stop);
 }
 
 const withoutSteps = await handlerFor([]);
-const milliseconds = Number(values.round);
 const whole = (microseconds) => Math.round(microseconds).toLocaleString('en');
 
+/** V8 optimises the way to a worker and back only after thousands of calls, which large bodies would take minutes to make. */
+async function warmUpWorkers() {
+  const order = orderOf('json', 'plain', MOST_ON_MAIN_THREAD.linear + 1);
+  const call = calling(await handlerFor([{ if: '$.id' }]), order);
+  for (let made = 0; made < CALLS_TO_WARM_WORKERS; made += 16) await Promise.all(Array.from({ length: 16 }, call));
+}
+
 console.log(`CPU in µs on Node ${process.versions.node}, for orders that are ${values.shape}.\n`);
-console.log('| step | size | it adds | its library | allowed | within that |\n| --- | --- | --: | --: | --: | --- |');
-for (const [size, bytes] of Object.entries(SIZES).filter(([name]) => matches(values.sizes, name))) {
+console.log('| step | size | it adds | its library | a hop | allowed | within that |');
+console.log('| --- | --- | --: | --: | --: | --: | --- |');
+for (const [size, { bytes, atOnce }] of Object.entries(SIZES).filter(([name]) => matches(values.sizes, name))) {
+  if (bytes > MOST_ON_MAIN_THREAD.linear) await warmUpWorkers();
   const sample = orderOf('json', values.shape, bytes);
-  const base = await cpuOf(calling(withoutSteps, sample), 16, milliseconds);
-  const hops = { thread: await cpuOfHop(sample, milliseconds), process: await cpuOfHopToProcess(sample, milliseconds) };
+  const base = await cpuOf(calling(withoutSteps, sample), atOnce, milliseconds);
+  const hops = { thread: await cpuOfHop('thread', sample, atOnce), process: await cpuOfHop('process', sample, atOnce) };
   for (const one of CASES.filter(({ title }) => matches(values.cases, title))) {
     const needsWorker = one.isAlwaysInWorker || bytes > MOST_ON_MAIN_THREAD.linear;
-    // Two busy threads that share a core would each count more time than the library does by itself.
-    const atOnce = needsWorker ? 1 : 16;
+    const kindOfWorker = needsWorker ? (one.worker ?? 'thread') : undefined;
     const order = orderOf(one.format, values.shape, bytes, one.mostLines);
-    const operations = [calling(await handlerFor(one.steps), order), () => one.library(order.body)];
-    const [call, library] = await cpuOfEach(operations, atOnce, milliseconds);
+    const [call, libraryAndHop] = await cpuOfCallAndLibrary(one, order, kindOfWorker, atOnce);
+    const hop = hops[kindOfWorker] ?? 0;
+    const library = libraryAndHop - hop;
     const added = call - base;
-    const allowed = library * 1.25 + 10 + (needsWorker ? hops[one.worker ?? 'thread'] : 0);
-    const verdict = added <= allowed ? 'yes' : `no, ${(added / allowed).toFixed(1)} times`;
-    console.log(`| ${one.title} | ${size} | ${whole(added)} | ${whole(library)} | ${whole(allowed)} | ${verdict} |`);
+    const allowed = library * 1.25 + 10 + hop;
+    const verdict = added <= allowed ? 'yes' : `no, ${(added / allowed).toFixed(2)} times`;
+    console.log(`| ${one.title} | ${size} | ${[added, library, hop, allowed].map(whole).join(' | ')} | ${verdict} |`);
   }
 }
