@@ -71,6 +71,37 @@ it.each([
   expect([gotType, text]).toEqual([expectedType, expected]);
 });
 
+const SPACED = '{ "a": [1.0, { "b": null }], "__proto__": { "c": {} } }';
+
+it.each([
+  ['return { ...message.body };', SPACED],
+  ['return { ...message };', SPACED],
+  ['message.body.a = [1, { b: null }];', SPACED],
+  ['message.body.d = message.headers.Missing;', SPACED],
+  ['message.body.a[1].b = 0;', '{"a":[1,{"b":0}],"__proto__":{"c":{}}}'],
+  ['message.body.a[1].b = undefined;', '{"a":[1,{}],"__proto__":{"c":{}}}'],
+  ['message.body.a.pop();', '{"a":[1],"__proto__":{"c":{}}}'],
+  ['message.body.__proto__.c = [];', '{"a":[1,{"b":null}],"__proto__":{"c":[]}}'],
+  ['message.body.__proto__.c = new Date(0);', '{"a":[1,{"b":null}],"__proto__":{"c":"1970-01-01T00:00:00.000Z"}}'],
+  ['const { a, ...rest } = message.body; return { ...rest, a };', '{"__proto__":{"c":{}},"a":[1,{"b":null}]}'],
+])('writes the body again only if it has changed: %s', async (script, expected) => {
+  await (await scripted(script)).post('json', SPACED).expect(200, expected);
+});
+
+it('leaves the body as it was for the steps that catch its fault', async () => {
+  const files = { 'a.js': 'export default ({ body }, { fail }) => { body.order.n = 2; fail("no"); };' };
+  const steps = [{ try: [{ script: 'a.js' }], catch: [{ payload: '{"n":{{ $.order.n }}}' }] }];
+  // A body of this size keeps the later steps in the script's worker, which has parsed it already.
+  const body = JSON.stringify({ order: { n: 1 }, padding: 'x'.repeat(50_000) });
+  await (await stepsBeside(files, steps)).post('json', body).expect(200, '{"n":1}');
+});
+
+it('removes a variable that it has read as null', async () => {
+  const files = { 'a.js': 'export default (_, { variables }) => { if (variables.n === null) delete variables.n; };' };
+  const steps = [{ setVariable: { n: '{{ $.n }}' } }, { script: 'a.js' }, { payload: 'n={{ $var.n }}' }];
+  await (await stepsBeside(files, steps)).post('json', '{"n":null}').expect(200, 'n=');
+});
+
 it('shows its own changes in message.text, in the content type and to expressions', async () => {
   const { post, logs } = await scripted(`
     const before = message.text;

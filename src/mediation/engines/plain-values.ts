@@ -42,11 +42,8 @@ function roomLeftBy(value: unknown, room: number, depth: number, limit: number):
   return room;
 }
 
-export const unmeasuredJsonTextOf = (value: unknown, numbers: LongNumbers): string =>
-  numbers.restore(JSON.stringify(value) ?? 'null');
-
 /** Writes a result as JSON. It is measured first, since a value may hold one part many times and so be far larger as text. */
 export function jsonTextOf(value: unknown, limit: number, numbers: LongNumbers): string {
   roomLeftBy(value, limit, 1, limit);
-  return unmeasuredJsonTextOf(value, numbers);
+  return numbers.restore(JSON.stringify(value) ?? 'null');
 }

@@ -5,12 +5,15 @@ import { mediaTypeOf, textOf } from '../../formats/text.js';
 import { wholeNumber } from '../../proxy/whole-number.js';
 import type { Assigned } from '../../expressions/template.js';
 import { jsonValue, type Value } from '../../expressions/values.js';
+import type { Json } from '../../formats/json.js';
 import { ifValid, tooMuchOutput } from '../../formats/limits.js';
 import { contentTypeByLook, payloadInCharset, textPayload } from '../runtime/payloads.js';
-import { bodyText, jsonDocumentOf, plainBody } from '../../expressions/readings.js';
+import { asJson, bodyText, plainBody } from '../../expressions/readings.js';
 import type { Scene, Snapshot } from '../../expressions/scene.js';
-import { jsonTextOf, longNumbersFor, plainValueOf, unmeasuredJsonTextOf } from './plain-values.js';
+import { defineLazily, isUntouched } from './lazy-members.js';
+import { jsonTextOf, longNumbersFor, plainValueOf } from './plain-values.js';
 import type { ScriptMessage } from './script-types.js';
+import { copyOf, isAsRead } from './value-as-read.js';
 
 /** What a script has changed. Undefined removes a header or a variable. With no `body`, only the content type may have changed. */
 export interface Changes extends Partial<Payload> {
@@ -34,20 +37,6 @@ function caseless<Entry>(entries: Record<string, Entry>): Record<string, Entry> 
   });
 }
 
-/** A member that is parsed only if it is read. */
-function defineLazily(object: object, name: string, read: () => unknown): void {
-  const set = (value: unknown) =>
-    void Object.defineProperty(object, name, { value, writable: true, enumerable: true, configurable: true });
-  const get = () => {
-    set(read());
-    return Reflect.get(object, name) as unknown;
-  };
-  Object.defineProperty(object, name, { get, set, enumerable: true, configurable: true });
-}
-
-/** True for a lazy member that has been neither read nor set. */
-const isUntouched = (object: object, name: string) => Object.getOwnPropertyDescriptor(object, name)?.get !== undefined;
-
 const isContentType = (name: string) => name.toLowerCase() === 'content-type';
 
 /** A script may set the content type as a header too. */
@@ -59,40 +48,50 @@ function contentTypeOf({
   return header === undefined ? contentType : String(header);
 }
 
-/** Makes `contentType` agree with a header of that name, whichever of the two the script set last. */
-function defineContentType(message: ScriptMessage, own: string | undefined): void {
-  Object.defineProperty(message, 'contentType', {
-    enumerable: true,
-    get: () => contentTypeOf({ headers: message.headers, contentType: own }),
-    set(contentType: string | undefined) {
-      own = contentType;
-      for (const name of Object.keys(message.headers).filter(isContentType)) message.headers[name] = contentType;
+const VIEW = Symbol('view');
+type Viewed = ScriptMessage & { readonly [VIEW]: ScriptView };
+
+/** The members of a message that are worked out at each reading. All messages share them, as they do lazy members. */
+const COMPUTED_MEMBERS: PropertyDescriptorMap = {
+  text: {
+    get(this: Viewed) {
+      return this[VIEW].text();
     },
-  });
-}
+  },
+  // It agrees with a header of that name, whichever of the two the script set last.
+  contentType: {
+    enumerable: true,
+    get(this: Viewed) {
+      return contentTypeOf({ headers: this.headers, contentType: this[VIEW].contentType });
+    },
+    set(this: Viewed, contentType: string | undefined) {
+      this[VIEW].contentType = contentType;
+      for (const name of Object.keys(this.headers).filter(isContentType)) this.headers[name] = contentType;
+    },
+  },
+};
 
 export class ScriptView {
   readonly message: ScriptMessage;
   readonly variables = Object.create(null) as Record<string, unknown>;
   readonly numbers;
-  /** How each value was written when it was read, so that one which was only read stays as it came. */
-  readonly #asRead = new Map<string | undefined, string>();
+  /** What the message's `contentType` was last set to. */
+  contentType: string | undefined;
+  /** The variables that have been read, and under undefined the body. The script has a copy of each. */
+  readonly #asRead = new Map<string | undefined, Json | undefined>();
 
   constructor(private readonly scene: Scene) {
     const { message, variables } = scene.run;
     const headers = caseless(Object.assign(Object.create(null) as ScriptMessage['headers'], message.headers));
     this.numbers = longNumbersFor(scene);
+    this.contentType = message.contentType;
     this.message = { [IS_MESSAGE]: true, status: message.status, headers } as unknown as ScriptMessage;
-    Object.defineProperty(this.message, 'text', { get: () => this.#text() });
-    defineContentType(this.message, message.contentType);
-    const noting = (name: string | undefined, value: unknown) => {
-      // What has just been parsed is within the limits, so it need not be measured.
-      if (!(value instanceof Uint8Array)) this.#asRead.set(name, unmeasuredJsonTextOf(value, this.numbers));
-      return value;
-    };
-    defineLazily(this.message, 'body', () => noting(undefined, this.#body()));
-    for (const [name, value] of variables)
-      defineLazily(this.variables, name, () => noting(name, plainValueOf(value, scene, this.numbers)));
+    Object.defineProperty(this.message, VIEW, { value: this });
+    Object.defineProperties(this.message, COMPUTED_MEMBERS);
+    defineLazily(this.message, ['body'], () => this.#body());
+    defineLazily(this.variables, variables.keys(), (name) =>
+      this.#copyForScript(name, plainValueOf(variables.get(name), scene, this.numbers)),
+    );
   }
 
   changesAfter(returned: unknown): Changes {
@@ -112,6 +111,12 @@ export class ScriptView {
     return { ...run, message, variables: new Map([...run.variables, ...variables]) };
   }
 
+  /** The text that goes on if the script ends now, so that a signature over it holds. */
+  text(): string {
+    const { body, kind = 'text', contentType } = this.#payloadOf(this.message, contentTypeOf(this.message));
+    return body ? textOf({ body, kind, contentType }) : this.scene.read(bodyText);
+  }
+
   #changesIn(message: ScriptMessage): Changes {
     const { status, headers = {} } = message;
     return {
@@ -122,12 +127,6 @@ export class ScriptView {
     };
   }
 
-  /** The text that goes on if the script ends now, so that a signature over it holds. */
-  #text(): string {
-    const { body, kind = 'text', contentType } = this.#payloadOf(this.message, contentTypeOf(this.message));
-    return body ? textOf({ body, kind, contentType }) : this.scene.read(bodyText);
-  }
-
   #jsonOf(value: unknown): string {
     return jsonTextOf(value, this.scene.run.maxBody, this.numbers);
   }
@@ -135,10 +134,18 @@ export class ScriptView {
   #body(): unknown {
     const { body, kind, contentType = '' } = this.scene.read(plainBody);
     const { isJson, isText } = mediaTypeOf(contentType);
-    if (body.length === 0) return undefined;
-    // A reading is kept by its function, so a new function gives the script a copy that it may change.
-    if (isJson) return this.numbers.valueOf(this.scene.read((scene) => freshJson(scene)));
-    return isText || kind === 'text' ? this.scene.read(bodyText) : Buffer.from(body);
+    if (body.length === 0) return this.#copyForScript(undefined, undefined);
+    if (isJson) return this.#copyForScript(undefined, this.numbers.valueOf(this.scene.read(asJson)));
+    return isText || kind === 'text' ? this.#copyForScript(undefined, this.scene.read(bodyText)) : Buffer.from(body);
+  }
+
+  #copyForScript(name: string | undefined, value: Json | undefined): Json | undefined {
+    this.#asRead.set(name, value);
+    return copyOf(value);
+  }
+
+  #isAsRead(name: string | undefined, value: unknown): boolean {
+    return this.#asRead.has(name) && isAsRead(this.#asRead.get(name), value);
   }
 
   /** A new body whose type the script left alone keeps that type, if it can be of it. */
@@ -152,15 +159,16 @@ export class ScriptView {
       const isSame = this.scene.read(plainBody).body.equals(body);
       return isSame ? { contentType } : { body: Buffer.from(body), kind: 'bytes', contentType };
     }
-    const json = this.#jsonOf(body);
-    if (json === this.#asRead.get(undefined)) return { contentType };
+    if (this.#isAsRead(undefined, body)) return { contentType };
     if (body === undefined) return { body: Buffer.alloc(0), kind: 'text', contentType: chosen };
     // Text that the message's own charset cannot hold goes on in UTF-8, unless the script chose that charset.
     const written = (text: string, type: string) =>
       chosen === undefined
         ? (ifValid(() => payloadInCharset(text, type)) ?? textPayload(text, type))
         : payloadInCharset(text, chosen);
-    if (typeof body !== 'string') return written(json, isJson && contentType ? contentType : 'application/json');
+    if (typeof body !== 'string')
+      return written(this.#jsonOf(body), isJson && contentType ? contentType : 'application/json');
+    if (body.length > this.scene.run.maxBody) throw tooMuchOutput(this.scene.run.maxBody);
     const look = contentTypeByLook(body.trimStart());
     const isLike = isJson || isXml ? mediaTypeOf(look).isJson === isJson && mediaTypeOf(look).isXml === isXml : isText;
     return written(this.numbers.restore(body), isLike && contentType ? contentType : look);
@@ -185,7 +193,7 @@ export class ScriptView {
     const { variables } = this;
     const names = new Set([...this.scene.run.variables.keys(), ...Object.keys(variables)]);
     return [...names]
-      .filter((name) => !isUntouched(variables, name) && this.#jsonOf(variables[name]) !== this.#asRead.get(name))
+      .filter((name) => !isUntouched(variables, name) && !this.#isAsRead(name, variables[name]))
       .map((name) => [name, this.#variableOf(variables[name])]);
   }
 
@@ -198,11 +206,4 @@ export class ScriptView {
     const json = this.#jsonOf(value);
     return typeof value === 'number' && json === String(value) ? value : jsonValue(json, value !== null);
   }
-}
-
-/** The body as a document that no other step shares. */
-function freshJson(scene: Scene) {
-  const document = jsonDocumentOf(scene.read(bodyText));
-  void document.value;
-  return document;
 }
