@@ -8,6 +8,7 @@ import { anyAsJson, asJson } from './readings.js';
 import type { Scene } from './scene.js';
 import type { Expression, XPathSettings } from './expression.js';
 import { fragmentAt } from './fragments.js';
+import type { JsonValue } from './values.js';
 
 /** RFC 9535. A path that can match several values gives them as an array. */
 export const compileJsonPath = (source: string, settings: XPathSettings): Expression =>
@@ -86,39 +87,51 @@ function findingOne(keys: JsonPath, documentOf: DocumentOf): Expression {
 function findingAll(documentOf: DocumentOf, searchIn: (document: JsonDocument) => Search): Expression {
   return (scene) => {
     const document = documentOf(scene);
-    if (!document) return undefined;
-    const { query, searched } = searchIn(document);
-    const exactOf = ({ value, location }: { value: unknown; location: JsonPath }) =>
-      searched === document.value
-        ? document.exactPart(value as Json, location)
-        : (valueAt(document.exact, location) as Json);
-    const first = query.match(searched);
-    const all = () => {
-      const output = new Output(scene.run.maxBody);
-      writeJsonArray(mapped(query.lazyQuery(searched), exactOf), output);
-      return output.text;
-    };
-    let json: string | undefined;
-    return {
-      kind: 'json',
-      isTrue: first !== undefined,
-      get exact() {
-        return Array.from(query.lazyQuery(searched), (node, count) => {
-          // As text, each takes at least a character and a comma.
-          if (count * 2 > scene.run.maxBody) throw tooMuchOutput(scene.run.maxBody);
-          return exactOf(node);
-        });
-      },
-      get json() {
-        return (json ??= all());
-      },
-      get text() {
-        return (json ??= all());
-      },
-    };
+    return document && new Matches(document, searchIn(document), scene.run.maxBody);
   };
 }
 
-function* mapped<From, To>(items: Iterable<From>, change: (item: From) => To): Generator<To> {
-  for (const item of items) yield change(item);
+/** All that a query finds, as an array. It searches only when it is read, since a condition needs no more than the first. */
+class Matches implements JsonValue {
+  readonly kind = 'json';
+  #json: string | undefined;
+
+  constructor(
+    private readonly document: JsonDocument,
+    private readonly search: Search,
+    private readonly limit: number,
+  ) {}
+
+  get isTrue(): boolean {
+    return this.search.query.match(this.search.searched) !== undefined;
+  }
+
+  get exact(): Json {
+    return Array.from(this.#exactItems(), (item, count) => {
+      // As text, each takes at least a character and a comma.
+      if (count * 2 > this.limit) throw tooMuchOutput(this.limit);
+      return item;
+    });
+  }
+
+  get json(): string {
+    if (this.#json !== undefined) return this.#json;
+    const output = new Output(this.limit);
+    writeJsonArray(this.#exactItems(), output);
+    return (this.#json = output.text);
+  }
+
+  get text(): string {
+    return this.json;
+  }
+
+  *#exactItems(): Generator<Json> {
+    const { document } = this;
+    const { query, searched } = this.search;
+    for (const { value, location } of query.lazyQuery(searched)) {
+      yield searched === document.value
+        ? document.exactPart(value as Json, location)
+        : (valueAt(document.exact, location) as Json);
+    }
+  }
 }

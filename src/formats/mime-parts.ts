@@ -4,14 +4,24 @@ import { MIMEType } from 'node:util';
 import { Fault } from '../proxy/fault.js';
 import type { Payload } from '../proxy/message.js';
 
-export interface Part {
+export class Part {
+  constructor(
+    /** Its header lines. */
+    readonly head: string,
+    private readonly content: Buffer,
+    /** Where it lies in the whole body, from its first header to the line break before the next boundary. */
+    readonly start: number,
+    readonly end: number,
+  ) {}
+
   /** Its content, with any base64 undone. */
-  readonly payload: Payload;
-  /** Its header lines. */
-  readonly head: string;
-  /** Where it lies in the whole body, from its first header to the line break before the next boundary. */
-  readonly start: number;
-  readonly end: number;
+  get payload(): Payload {
+    return {
+      body: decoded(this.content, valueIn(this.head, ENCODING)?.toLowerCase()),
+      kind: 'bytes',
+      contentType: valueIn(this.head, TYPE),
+    };
+  }
 }
 
 const MOST_PARTS = 10_000;
@@ -93,18 +103,7 @@ function partAt(body: Buffer, start: number, end: number): Part {
   // Browsers write a file's name in UTF-8, and many Java clients in Latin-1.
   const head = headBytes.toString(isUtf8(headBytes) ? 'utf8' : 'latin1');
   const content = bytes.subarray(blank ? blank.index + blank[0].length : bytes.length);
-  return {
-    head,
-    start,
-    end,
-    get payload(): Payload {
-      return {
-        body: decoded(content, valueIn(head, ENCODING)?.toLowerCase()),
-        kind: 'bytes',
-        contentType: valueIn(head, TYPE),
-      };
-    },
-  };
+  return new Part(head, content, start, end);
 }
 
 function decoded(content: Buffer, encoding: string | undefined): Buffer {

@@ -65,18 +65,18 @@ export class StubClient implements BackendClient {
   /** A stub may be chosen by the body, so that is read first. It counts as gone only once a stub has been reached. */
   uploadOf({ request, exchange }: HttpCall): Upload {
     let body: Promise<Buffer> | undefined;
-    const upload = {
-      hasBegun: false,
+    let hasBegun = false;
+    return {
+      hasBegun: () => hasBegun,
       send: async (head: RequestHead, sink: ResponseSink) => {
         try {
           await this.send(head, await (body ??= buffer(request)), exchange, sink);
         } catch (error) {
-          upload.hasBegun = Fault.from(error).delivery !== 'not-sent';
+          hasBegun = Fault.from(error).delivery !== 'not-sent';
           throw error;
         }
       },
     };
-    return upload;
   }
 
   close(): Promise<void> {

@@ -36,7 +36,7 @@ export interface ResponseSink {
 /** The attempts at streaming one caller's body to a backend. */
 export interface Upload {
   /** True once some of the body has gone, after which no further attempt is possible. */
-  readonly hasBegun: boolean;
+  hasBegun(): boolean;
   send(head: RequestHead, sink: ResponseSink): Promise<void>;
 }
 

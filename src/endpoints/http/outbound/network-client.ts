@@ -84,9 +84,7 @@ export class NetworkClient implements BackendClient {
 
   uploadOf(call: HttpCall, maxBody: number): Upload {
     return {
-      get hasBegun() {
-        return call.request.readableDidRead;
-      },
+      hasBegun: () => call.request.readableDidRead,
       send: (head, sink) =>
         (this.#uploader ??= new Uploader(new URL(head.origin), this.settings)).send(call, head, maxBody, sink),
     };

@@ -42,7 +42,7 @@ export function passThrough(link: HttpLink, { maxBody, layer }: PassThroughParts
     let lastFault: Fault | undefined;
     const send = async (message: Message, isLast: boolean): Promise<Outcome> => {
       // What has been taken of a streamed body cannot be sent again.
-      if (upload?.hasBegun && lastFault) throw lastFault;
+      if (upload?.hasBegun() && lastFault) throw lastFault;
       lastRequest = message;
       const head = backend.headOf(message, dropsNone);
       if (encoding) head.headers.push('Content-Encoding', encoding);
