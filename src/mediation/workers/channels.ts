@@ -18,6 +18,8 @@ const THREAD_STACK_MIB = 16;
 const PROCESS_STACK = process.platform === 'win32' ? [] : ['--stack-size=3900'];
 /** Twice a thread's, since SaxonJS and JSONata would spend a third of their time moving trees that are about to die. */
 const SEMI_SPACE_MIB = 16;
+/** V8 lets a heap with a low limit grow so little that bodies of 1 MiB would cost a full collection every third job. */
+const HEAP_GROWTH_PERCENT = 300;
 
 /** Neither kind keeps the bridge alive. Whoever waits for one has a timer, which does. */
 export interface Channel {
@@ -52,7 +54,12 @@ export function startThread(heapMiB: number, { onNews, onEnd }: Listener): Chann
 }
 
 export function startProcess(heapMiB: number, { onNews, onEnd }: Listener): Channel {
-  const heapFlags = [`--max-old-space-size=${heapMiB}`, `--max-semi-space-size=${SEMI_SPACE_MIB}`, '--expose-gc'];
+  const heapFlags = [
+    `--max-old-space-size=${heapMiB}`,
+    `--max-semi-space-size=${SEMI_SPACE_MIB}`,
+    `--heap-growing-percent=${HEAP_GROWTH_PERCENT}`,
+    '--expose-gc',
+  ];
   const execArgv = [...FOR_SCRIPTS, ...heapFlags, ...PROCESS_STACK];
   // What a script prints goes to standard error, since standard output is the log.
   const child = fork(fileURLToPath(WORKER), [String(heapMiB)], {

@@ -120,7 +120,7 @@ class Session {
     if (!this.#siblings.delete(this)) return;
     this.worker.release();
     // The next item of a `forEach` is likely to need the same variables.
-    if (this.holdsMuch) this.worker.forget(this.run.cursor.isInBranch ? 'payload' : 'all');
+    if (this.holdsMuch) this.worker.forgetIfIdle(this.run.cursor.isInBranch ? 'payload' : 'all');
     this.turn.end();
   }
 }

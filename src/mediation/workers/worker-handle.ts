@@ -133,9 +133,13 @@ export class WorkerHandle {
     this.#watchRunningJob();
   }
 
-  /** Has the worker free its payload now, and not at its next job. Another branch may still need the variables. */
-  forget(what: 'payload' | 'all'): void {
-    if (this.hasEnded) return;
+  /** Has the worker free what it holds. If a waiting run takes it at once, that job does so, and no message is needed. */
+  forgetIfIdle(what: 'payload' | 'all'): void {
+    setImmediate(() => idle.includes(this) && this.#forget(what));
+  }
+
+  /** It is only the payload while another branch may still need the variables. */
+  #forget(what: 'payload' | 'all'): void {
     this.#channel.send(`forget ${what}`);
     if (what === 'payload') return;
     this.#variables = new Map();
@@ -180,7 +184,7 @@ export class WorkerHandle {
     // One that has only read documents at load would take 100 MB of a bridge that may never need it.
     const hasRunNoStep = this.recipes.size === 0;
     if (isSurplus || hasRunNoStep || performance.now() - this.#idleSince >= IDLE_FOR) return this.end();
-    if (this.#call) this.forget('all');
+    if (this.#call) this.#forget('all');
     this.#idleTimer.refresh();
   }
 

@@ -5,6 +5,7 @@ import { Fault } from '../../proxy/fault.js';
 import { noteGarbage } from '../../proxy/memory/garbage.js';
 import { collectBetweenJobs } from '../../proxy/memory/young-garbage.js';
 import type { Value } from '../../expressions/values.js';
+import { MOST_ON_MAIN_THREAD } from '../../formats/cost.js';
 import { abridged } from '../../formats/limits.js';
 import { libxml2Bytes } from '../../formats/xml/libxml2.js';
 import { forgetReadings, Scene, type Work } from '../../expressions/scene.js';
@@ -35,6 +36,7 @@ const THREAD_BYTES = 8 * 2 ** 20;
 const MOST_LINES = 1000;
 /** Asking the system for the memory in use costs more than a small job, and little can be filled in so many milliseconds. */
 const MEASURE_EVERY = 5;
+const NO_BODY: Buffer = Buffer.alloc(0);
 
 workload.isInWorker = true;
 
@@ -51,7 +53,7 @@ if (!parentPort) {
 const send = (news: Outcome | Progress, moved: ArrayBuffer[] = []) =>
   void (parentPort ? parentPort.postMessage(news, moved) : process.send?.(news));
 const compiled = new Map<string, Promise<Work<unknown, unknown>>>();
-let body: Buffer = Buffer.alloc(0);
+let body = NO_BODY;
 let variables = new Map<string, Value>();
 
 let linesLeft = 0;
@@ -74,8 +76,8 @@ async function perform(job: Job, ownVariables?: Job['run']['variables']): Promis
   fullness = job.fullness;
   if (job.variables) variables = variablesAfter(job.variables);
   if (job.body) {
+    forgetPayload();
     body = asBuffer(job.body);
-    forgetReadings();
   }
   if (job.recipe) compiled.set(job.recipeId, compile(job.recipe));
   const work = await (compiled.get(job.recipeId) as Promise<Work<unknown, unknown>>);
@@ -92,8 +94,9 @@ function forgetPayload(): void {
   forgetReadings();
   // What was made of a body takes about as much again as the body.
   noteGarbage(body.length * 2, fullness);
-  body = Buffer.alloc(0);
-  collectBetweenJobs();
+  const wasLarge = body.length > MOST_ON_MAIN_THREAD.linear;
+  body = NO_BODY;
+  if (wasLarge) collectBetweenJobs();
 }
 
 const bytesOutsideHeap = () => libxml2Bytes() + workload.engineBytes();
