@@ -1,6 +1,7 @@
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { builtSource } from './test/support/built-source.js';
+import { LIGHT_FILES } from './test/support/light-files.js';
 import { newerNodePool } from './test/support/newer-node-pool.js';
 
 /** Kafka's client needs a newer Node than the rest of Replyway does. */
@@ -21,7 +22,16 @@ class SlowestFirst extends BaseSequencer {
 export default defineConfig({
   test: {
     projects: [
-      { test: { name: 'core', include: ['test/**/*.test.ts'], exclude: KAFKA_TESTS, ...shared } },
+      {
+        test: {
+          name: 'core',
+          include: ['test/**/*.test.ts'],
+          exclude: [...KAFKA_TESTS, ...LIGHT_FILES.include],
+          ...shared,
+        },
+      },
+      { test: { name: 'heavy', include: LIGHT_FILES.exclude, ...shared } },
+      { test: { name: 'light', ...LIGHT_FILES, exclude: [...KAFKA_TESTS, ...LIGHT_FILES.exclude], ...shared } },
       { test: { name: 'kafka', include: KAFKA_TESTS, pool: newerNodePool, ...shared } },
     ],
     globalSetup: 'test/support/global-setup.js',

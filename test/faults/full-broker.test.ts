@@ -183,9 +183,11 @@ describeOnOwn(
         await peer.echo(service);
         const { http } = await bridgeOn(site, { silent: front('/silent', silent), call: front('/call', service) });
         const hurried = () => http.post('/silent').set('Replyway-Timeout', '500ms').type('text').send(MEBIBYTE);
-        for (let round = 0; round < 4; round++) {
-          const flood = await Promise.all(times(20, hurried));
-          expect(new Set(flood.map(({ status }) => status))).toEqual(new Set([504]));
+        for (let unanswered = 0; unanswered < 80;) {
+          // On a busy machine a body may not arrive within the timeout. That gives 408, and fills nothing.
+          const flood = (await Promise.all(times(20, hurried))).filter(({ status }) => status !== 408);
+          expect(flood.map(({ status }) => status)).toEqual(flood.map(() => 504));
+          unanswered += flood.length;
           expect((await post(http, '/call', 'unharmed')).text).toBe('unharmed');
         }
         expect((await hurried()).body).toMatchObject({ delivery: 'not-sent', detail: expect.stringContaining(silent) });
