@@ -1,13 +1,18 @@
-// Sends small jobs of one task to a thread together. Waking a thread costs more than such a job does, and answers that
+// Sends small jobs of one task to a worker together. Waking a worker costs more than such a job does, and answers that
 // come together let the bridge write to its sockets less often.
 import { deferred, type Deferred } from '../../proxy/deferred.js';
 import { expectationOf, jobFor, type Order, type Task } from './jobs.js';
 import { awaitTurn, type Turn } from './pool.js';
-import { bytesOfNewWorker, NOT_STARTED, WorkerHandle } from './worker-handle.js';
+import { sharedTime } from './protocol.js';
+import { afterNewsUntil, bytesOfNewWorker, NOT_STARTED, WorkerHandle } from './worker-handle.js';
 
 const MOST_JOBS = 16;
 /** After this many milliseconds the jobs that have not started are taken back, so that a slow one holds up no other. */
 const PATIENCE = 20;
+/** A timer may be a millisecond early. */
+const TIMER_MARGIN = 3;
+/** Some scripts wait only in their first call, to load something. */
+const WAITING_REMEMBERED_FOR = 10_000;
 
 interface Waiting {
   readonly order: Order;
@@ -26,7 +31,11 @@ function waitingFor(task: Task<unknown>): Set<Waiting> {
   return waiting;
 }
 
-/** The work must need no process, and never wait. */
+/** False while the task's jobs are known to wait. Those should run side by side, and not one after another. */
+export function mayBeBundled({ lastWaitedAt }: Task<unknown>): boolean {
+  return lastWaitedAt === undefined || performance.now() - lastWaitedAt > WAITING_REMEMBERED_FOR;
+}
+
 export async function performInBundle(order: Order): Promise<unknown> {
   const own: Waiting = { order, result: deferred(), leaveLine: () => {}, wasTakenBack: false };
   joinLine(own);
@@ -40,7 +49,11 @@ export async function performInBundle(order: Order): Promise<unknown> {
 function joinLine(own: Waiting): void {
   const { task, exchange, treeBytes } = own.order;
   const waiting = waitingFor(task).add(own);
-  const place = awaitTurn({ memory: exchange.memory, treeBytes, workerBytes: bytesOfNewWorker(false) });
+  const place = awaitTurn({
+    memory: exchange.memory,
+    treeBytes,
+    workerBytes: bytesOfNewWorker(task.needsProcess ?? false),
+  });
   let hasLeft = false;
   own.leaveLine = () => {
     hasLeft = true;
@@ -55,7 +68,7 @@ function joinLine(own: Waiting): void {
 
 async function takeTurn(first: Waiting, turn: Turn): Promise<void> {
   const { task, snapshot, exchange } = first.order;
-  const worker = WorkerHandle.take(snapshot.maxBody, false, {
+  const worker = WorkerHandle.take(snapshot.maxBody, task.needsProcess ?? false, {
     call: undefined,
     budget: exchange.memory?.budget.bridge,
   });
@@ -64,7 +77,7 @@ async function takeTurn(first: Waiting, turn: Turn): Promise<void> {
     // A worker that has yet to compile the task would keep the others waiting.
     const isReady = worker.recipes.has(task.id);
     if (isReady) turn.begin();
-    await perform(isReady ? [first, ...takeOthers(task)] : [first], worker, turn);
+    await perform(isReady && mayBeBundled(task) ? [first, ...takeOthers(task)] : [first], worker, turn);
   } finally {
     worker.release();
     turn.end();
@@ -84,25 +97,38 @@ function takeOthers(task: Task<unknown>): Waiting[] {
   return others;
 }
 
+/**
+ * No job may run twice, since a script can do anything. A worker starts a job only if it has sent the answer before it
+ * by `startBy`. So once all that it sent by then has been read, only the first job without an answer can have started.
+ */
 async function perform(members: readonly Waiting[], worker: WorkerHandle, turn: Turn): Promise<void> {
-  const jobs = members.map(({ order }) => jobFor(order, worker));
-  const claimed = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT)).fill(1);
-  const answers = worker.askForEach(
-    { jobs, claimed },
-    members.map(({ order }) => expectationOf(order, turn)),
-  );
-  const takeBack = () => worker.giveUpLast(jobs.length - Atomics.exchange(claimed, 0, jobs.length));
-  const timer = setTimeout(takeBack, PATIENCE);
-  await Promise.all(
-    members.map((member, at) =>
-      (answers[at] as Promise<unknown>).then((result) => settle(member, result), member.result.reject),
-    ),
-  );
-  clearTimeout(timer);
-}
+  const bundle = { jobs: members.map(({ order }) => jobFor(order, worker)), startBy: sharedTime() + PATIENCE };
+  const takeBackAt = performance.now() + PATIENCE + TIMER_MARGIN;
+  const expectations = members.map(({ order }) => {
+    const { deadline, overran, note } = expectationOf(order, turn);
+    // To end the worker sooner could end another job, which has started unseen.
+    return { deadline: Math.max(deadline, takeBackAt), overran, note };
+  });
 
-function settle(member: Waiting, result: unknown): void {
-  if (result !== NOT_STARTED) return member.result.resolve(result);
-  member.wasTakenBack = true;
-  if (!member.order.exchange.aborted) joinLine(member);
+  const unanswered = new Set(members);
+  const takeBack = (member: Waiting) => {
+    if (!unanswered.delete(member)) return;
+    member.wasTakenBack = true;
+    if (!member.order.exchange.aborted) joinLine(member);
+  };
+  const answers = worker.askForEach(bundle, expectations).map(async (answer, at) => {
+    const member = members[at] as Waiting;
+    try {
+      const result = await answer;
+      if (result === NOT_STARTED) takeBack(member);
+      else member.result.resolve(result);
+    } catch (error) {
+      if (unanswered.has(member)) member.result.reject(error);
+    }
+    unanswered.delete(member);
+  });
+
+  const timer = afterNewsUntil(takeBackAt, () => [...unanswered].slice(1).forEach(takeBack));
+  await Promise.all(answers);
+  clearTimeout(timer);
 }

@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { SHARE_ENV, Worker } from 'node:worker_threads';
 import { Fault } from '../../proxy/fault.js';
 import { outOfMemory } from '../../formats/limits.js';
-import { bodyIn, buffersToMove, type Outcome, type Progress, type Request } from './protocol.js';
+import { bodyIn, buffersToMove, type News, type Request } from './protocol.js';
 
 /** The same file from `src/` as from `dist/`, since a worker can run only JavaScript. */
 const WORKER = new URL('../../../dist/mediation/workers/worker.js', import.meta.url);
@@ -28,7 +28,7 @@ export interface Channel {
 }
 
 export interface Listener {
-  onNews(this: void, news: Outcome | Progress): void;
+  onNews(this: void, news: News): void;
   onEnd(this: void, fault: Fault): void;
 }
 
@@ -70,7 +70,8 @@ export function startProcess(heapMiB: number, { onNews, onEnd }: Listener): Chan
     .on('message', onNews)
     .on('error', (error) => onEnd(workerFailure(error)))
     // V8 aborts at its limit, and the worker's guard or the system kills it at theirs.
-    .on('exit', (status, signal) =>
+    // Unlike `exit`, this event comes after the last of its answers.
+    .on('close', (status, signal) =>
       onEnd(signal ? outOfMemory() : workerFailure(`its worker exited with status ${status}`)),
     );
   child.unref();

@@ -18,6 +18,8 @@ export interface Task<Argument = never> {
   readonly log: Tools<never, never, never>['log'];
   readonly treePerByte?: number;
   readonly needsProcess?: boolean;
+  /** When a job of it last waited for something, as a script may. */
+  lastWaitedAt?: number;
   sizeOfArgument?(this: void, argument: Argument): number;
 }
 
@@ -65,16 +67,18 @@ export function jobFor(
 }
 
 /** How long the job may take, and what becomes of what the worker says meanwhile. */
-export function expectationOf({ exchange, task: { log } }: Order, turn: Turn): Expectation {
+export function expectationOf({ exchange, task }: Order, turn: Turn): Expectation {
   return {
     deadline: exchange.deadline,
     overran: () => overran(exchange.timeout),
     note(news) {
       if (news === 'ready') turn.begin();
-      else if (news === 'waiting') turn.leaveCore();
-      else {
+      else if (news === 'waiting') {
+        task.lastWaitedAt = performance.now();
+        turn.leaveCore();
+      } else {
         exchange.recording?.addLine('log', news[1]);
-        log[news[0]]({ requestId: exchange.id }, exchange.secrets.withoutCredentials(news[1]));
+        task.log[news[0]]({ requestId: exchange.id }, exchange.secrets.withoutCredentials(news[1]));
       }
     },
   };

@@ -40,12 +40,15 @@ export interface Job {
   readonly fullness: number;
 }
 
-/** Small jobs, which a thread runs and answers one after another. */
+/** Small jobs, which a worker runs and answers one after another. */
 export interface Bundle {
   readonly jobs: readonly Job[];
-  /** How many of them are started or taken back, in memory that both threads share. The first is the worker's from the start. */
-  readonly claimed: Int32Array;
+  /** After this `sharedTime` the worker starts none of them but the first. */
+  readonly startBy: number;
 }
+
+/** Milliseconds on a clock that is the same in all threads and processes, as `performance.now()` is not. */
+export const sharedTime = (): number => Number(process.hrtime.bigint()) / 1e6;
 
 /** Asks for a step's documents, while the configuration is loaded. */
 export interface Gathering {
@@ -58,6 +61,9 @@ export type Request = Job | Bundle | Gathering | 'forget payload' | 'forget all'
 
 /** `ready`: what the job needs has been loaded. `waiting`: the job waits for something, and uses no core. Or a line to log. */
 export type Progress = 'ready' | 'waiting' | readonly [level: LogLevel, line: string];
+
+/** All that a worker says. `skipping`: it will not start the rest of its bundle. */
+export type News = Outcome | Progress | 'skipping';
 
 export interface SentFault {
   readonly kind: FaultKind;

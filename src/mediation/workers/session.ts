@@ -6,7 +6,7 @@ import type { Value } from '../../expressions/values.js';
 import { MOST_ON_MAIN_THREAD } from '../../formats/cost.js';
 import type { Documents } from '../documents.js';
 import type { Run } from '../runtime/run.js';
-import { performInBundle } from './bundles.js';
+import { mayBeBundled, performInBundle } from './bundles.js';
 import { expectationOf, jobFor, overran, type Order, type Task } from './jobs.js';
 import { awaitTurn, type Turn } from './pool.js';
 import type { Gathering } from './protocol.js';
@@ -32,7 +32,7 @@ export async function performInWorker(run: Run, task: Task<unknown>, snapshot: S
   try {
     // A branch that is handed a worker waits for no turn, and so would not otherwise notice that it has been cancelled.
     if (exchange.aborted) throw exchange.abortFault('not-sent', 'result of a step');
-    if (!needsProcess && inputBytes <= MOST_ON_MAIN_THREAD.linear) return await performInBundle(order);
+    if (inputBytes <= MOST_ON_MAIN_THREAD.linear && mayBeBundled(task)) return await performInBundle(order);
     let session = openSessionFor(run, needsProcess, treeBytes);
     if (!session) {
       const { memory } = exchange;

@@ -4,7 +4,7 @@ import type { Budget } from '../../proxy/memory/budget.js';
 import type { Value } from '../../expressions/values.js';
 import { startProcess, startThread, workerFailure, type Channel } from './channels.js';
 import { LEAST_WORKERS } from './pool.js';
-import { asBuffer, bodyIn, fromSent, type Outcome, type Progress, type Request } from './protocol.js';
+import { asBuffer, bodyIn, fromSent, type News, type Outcome, type Progress, type Request } from './protocol.js';
 import type { VariableChanges } from './protocol.js';
 
 const MiB = 2 ** 20;
@@ -42,6 +42,11 @@ interface Pending extends Expectation {
 
 /** The result of a job of a bundle that the worker will not run. */
 export const NOT_STARTED = Symbol('not started');
+
+/** Acts once all has been read that workers sent before a time. Timers run before Node reads, and immediates after it. */
+export function afterNewsUntil(time: number, act: () => void): NodeJS.Timeout {
+  return setTimeout(() => setImmediate(act), Math.max(1, Math.ceil(time - performance.now())));
+}
 
 const idle: WorkerHandle[] = [];
 let living = 0;
@@ -87,8 +92,7 @@ export class WorkerHandle {
   ) {
     this.bytes = bytesOfNewWorker(isProcess);
     this.#channel = (isProcess ? startProcess : startThread)(heapMiB, {
-      onNews: (news) =>
-        typeof news === 'object' && 'isSpent' in news ? this.#receive(news) : this.#pending[0]?.note?.(news),
+      onNews: (news) => this.#hear(news),
       onEnd: (fault) => this.end(fault),
     });
     living++;
@@ -126,13 +130,6 @@ export class WorkerHandle {
     return answers;
   }
 
-  /** Expects no answer to the last jobs of a bundle. */
-  giveUpLast(count: number): void {
-    if (count <= 0) return;
-    for (const pending of this.#pending.splice(-count)) pending.resolve(NOT_STARTED);
-    this.#watchRunningJob();
-  }
-
   /** Has the worker free what it holds. If a waiting run takes it at once, that job does so, and no message is needed. */
   forgetIfIdle(what: 'payload' | 'all'): void {
     setImmediate(() => idle.includes(this) && this.#forget(what));
@@ -162,19 +159,22 @@ export class WorkerHandle {
     this.#countIn(undefined, 0);
     clearTimeout(this.#idleTimer);
     this.#channel.kill();
-    clearTimeout(this.#watchdog);
     this.#pending.shift()?.reject(fault);
-    this.giveUpLast(this.#pending.length);
+    this.#giveUpRest();
+  }
+
+  #giveUpRest(): void {
+    clearTimeout(this.#watchdog);
+    for (const pending of this.#pending.splice(0)) pending.resolve(NOT_STARTED);
   }
 
   #watchRunningJob(): void {
     clearTimeout(this.#watchdog);
     const [running] = this.#pending;
-    if (running)
-      this.#watchdog = setTimeout(
-        () => this.end(running.overran()),
-        Math.max(1, Math.ceil(running.deadline - performance.now())),
-      );
+    if (!running) return;
+    this.#watchdog = afterNewsUntil(running.deadline, () => {
+      if (this.#pending[0] === running) this.end(running.overran());
+    });
   }
 
   #whileIdle(): void {
@@ -197,6 +197,12 @@ export class WorkerHandle {
     if (budget) budget.inWorkers += bytes;
     this.#budget = budget;
     this.bytes = bytes;
+  }
+
+  #hear(news: News): void {
+    if (news === 'skipping') this.#giveUpRest();
+    else if (typeof news === 'object' && 'isSpent' in news) this.#receive(news);
+    else this.#pending[0]?.note?.(news);
   }
 
   #receive({ result, fault, isSpent, bytes }: Outcome): void {

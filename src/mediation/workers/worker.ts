@@ -15,11 +15,12 @@ import {
   buffersToMove,
   compileRecipe,
   gather,
+  sharedTime,
   toSent,
   type Bundle,
   type Job,
+  type News,
   type Outcome,
-  type Progress,
   type Recipe,
   type Request,
   type VariableChanges,
@@ -50,8 +51,12 @@ if (!parentPort) {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
 }
 
-const send = (news: Outcome | Progress, moved: ArrayBuffer[] = []) =>
-  void (parentPort ? parentPort.postMessage(news, moved) : process.send?.(news));
+/** Resolves once the bridge can read it, even if this thread never turns its event loop again. */
+function send(news: News, moved: ArrayBuffer[] = []): Promise<unknown> {
+  if (parentPort) return Promise.resolve(parentPort.postMessage(news, moved));
+  return new Promise((resolve) => process.send?.(news, resolve));
+}
+
 const compiled = new Map<string, Promise<Work<unknown, unknown>>>();
 let body = NO_BODY;
 let variables = new Map<string, Value>();
@@ -60,13 +65,13 @@ let linesLeft = 0;
 let fullness = 0;
 
 workload.log = (level, line) => void (linesLeft-- > 0 && send([level, abridged(line)]));
-workload.leaveCore = () => send('waiting');
+workload.leaveCore = () => void send('waiting');
 workload.allowStylesheetFor = allowStylesheetFor;
 
 async function compile(recipe: Recipe): Promise<Work<unknown, unknown>> {
   if (recipe.kind !== ROW) return compileRecipe(recipe);
   // The lines of `log` steps are not limited, as they are not on the main thread.
-  const row = await compileRow(recipe.spec as RowSpec, recipe.xpath, (level, line) => send([level, line]));
+  const row = await compileRow(recipe.spec as RowSpec, recipe.xpath, (level, line) => void send([level, line]));
   return row as Work<unknown, unknown>;
 }
 
@@ -81,7 +86,7 @@ async function perform(job: Job, ownVariables?: Job['run']['variables']): Promis
   }
   if (job.recipe) compiled.set(job.recipeId, compile(job.recipe));
   const work = await (compiled.get(job.recipeId) as Promise<Work<unknown, unknown>>);
-  if (job.recipe) send('ready');
+  if (job.recipe) void send('ready');
   const run = { ...job.run, message: { ...job.run.message, body }, variables: ownVariables ?? variables };
   return Scene.run(work, run, job.argument);
 }
@@ -116,14 +121,14 @@ function recentBytesInUse(): number {
   return measured.bytes;
 }
 
-function answer(outcome: Pick<Outcome, 'result' | 'fault'>): void {
+const isSpent = () => bytesOutsideHeap() > SPENT_ABOVE || (!parentPort && recentBytesInUse() > heapBytes);
+
+function answer(outcome: Pick<Outcome, 'result' | 'fault'>): Promise<unknown> {
   const built = bodyIn(outcome.result);
   const isOwn = built && built.length === built.buffer.byteLength && built.buffer !== body.buffer;
   // A body may be a small part of a large buffer, all of which would be sent.
   const result = built && !isOwn ? { ...(outcome.result as object), body: new Uint8Array(built) } : outcome.result;
-  const bytes = recentBytesInUse();
-  const isSpent = bytesOutsideHeap() > SPENT_ABOVE || (!parentPort && bytes > heapBytes);
-  send({ ...outcome, result, isSpent, bytes }, buffersToMove(bodyIn(result)));
+  return send({ ...outcome, result, isSpent: isSpent(), bytes: recentBytesInUse() }, buffersToMove(bodyIn(result)));
 }
 
 const answerWith = (work: Promise<unknown>) =>
@@ -132,9 +137,12 @@ const answerWith = (work: Promise<unknown>) =>
     (error: unknown) => answer({ fault: toSent(Fault.from(error)) }),
   );
 
-async function performEach({ jobs, claimed }: Bundle): Promise<void> {
-  for (let job = jobs[0]; job; job = jobs[Atomics.add(claimed, 0, 1)])
+/** The clock is read only after an answer is sent. The bridge relies on that to know which jobs may have started. */
+async function performEach({ jobs, startBy }: Bundle): Promise<void> {
+  for (const [at, job] of jobs.entries()) {
+    if (at > 0 && (sharedTime() > startBy || isSpent())) return void send('skipping');
     await answerWith(perform(job, job.run.variables));
+  }
 }
 
 (parentPort ?? process).on('message', (request: Request) => {
