@@ -25,8 +25,6 @@ const SIZES = {
   '1 MiB': { bytes: 2 ** 20, atOnce: 4 },
 };
 
-const CALLS_TO_WARM_WORKERS = 16_000;
-
 const option = (value) => ({ type: 'string', default: value });
 const { values } = parseArgs({
   options: { cases: option(''), sizes: option(''), shape: option('plain'), round: option('70') },
@@ -68,29 +66,36 @@ async function cpuOfHop(kind, { body }, atOnce) {
   return cpuOf(() => workers.run(body), atOnce, milliseconds).finally(workers.stop);
 }
 
+/** V8 optimises the way to a worker and back only after thousands of calls. */
+async function callUntilOptimised(operation) {
+  for (let round = 0; round < 1000; round++) await Promise.all(Array.from({ length: 16 }, operation));
+}
+
 /** A library is timed where its step runs. In a worker it is slower, since it shares the cores and their caches. */
 async function cpuOfCallAndLibrary(one, order, kindOfWorker, atOnce) {
   const call = calling(await handlerFor(one.steps), order);
   if (!kindOfWorker) return cpuOfBoth(call, () => one.library(order.body), atOnce, milliseconds);
   const workers = await startBareWorkers(kindOfWorker, one.title);
-  return cpuOfBoth(call, () => workers.run(order.body), atOnce, milliseconds).finally(workers.stop);
+  const bareCall = () => workers.run(order.body);
+  if (order.body.length <= MOST_ON_MAIN_THREAD.linear)
+    await callUntilOptimised(call).then(() => callUntilOptimised(bareCall));
+  return cpuOfBoth(call, bareCall, atOnce, milliseconds).finally(workers.stop);
 }
 
 const withoutSteps = await handlerFor([]);
 const whole = (microseconds) => Math.round(microseconds).toLocaleString('en');
 
-/** V8 optimises the way to a worker and back only after thousands of calls, which large bodies would take minutes to make. */
-async function warmUpWorkers() {
+/** Large bodies would take minutes to make enough calls, so these are just large enough for a worker. */
+async function warmUpThreads() {
   const order = orderOf('json', 'plain', MOST_ON_MAIN_THREAD.linear + 1);
-  const call = calling(await handlerFor([{ if: '$.id' }]), order);
-  for (let made = 0; made < CALLS_TO_WARM_WORKERS; made += 16) await Promise.all(Array.from({ length: 16 }, call));
+  await callUntilOptimised(calling(await handlerFor([{ if: '$.id' }]), order));
 }
 
 console.log(`CPU in µs on Node ${process.versions.node}, for orders that are ${values.shape}.\n`);
 console.log('| step | size | it adds | its library | a hop | allowed | within that |');
 console.log('| --- | --- | --: | --: | --: | --: | --- |');
 for (const [size, { bytes, atOnce }] of Object.entries(SIZES).filter(([name]) => matches(values.sizes, name))) {
-  if (bytes > MOST_ON_MAIN_THREAD.linear) await warmUpWorkers();
+  if (bytes > MOST_ON_MAIN_THREAD.linear) await warmUpThreads();
   const sample = orderOf('json', values.shape, bytes);
   const base = await cpuOf(calling(withoutSteps, sample), atOnce, milliseconds);
   const hops = { thread: await cpuOfHop('thread', sample, atOnce), process: await cpuOfHop('process', sample, atOnce) };
