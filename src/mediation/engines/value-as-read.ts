@@ -1,7 +1,7 @@
 // Tells whether a script has changed a value that it was given. One that it has only read goes on as it came.
 import { isContainer, type Json } from '../../formats/json.js';
 
-/** A copy that shares no object or array with the value. It takes a fifth of the time that `structuredClone` does. */
+/** A copy that shares no object or array with the value. `structuredClone` would take longer than the parse. */
 export function copyOf(value: Json | undefined): Json | undefined {
   if (!isContainer(value)) return value;
   if (Array.isArray(value)) return value.map(copyOf) as Json[];
