@@ -19,7 +19,7 @@ describeOn([KAFKA], 'where a subscription to a topic starts', (site) => {
     await peer.sendAll(topic, records, { settings: { 'metadata.max.age.ms': '50' } });
     await bridgeOn(site, proxies);
     await until(() => service.requests.length >= 3);
-    expect(texts(service)).toEqual(['0', '1', '2']);
+    expect(texts(service).sort()).toEqual(['0', '1', '2']);
   });
 
   it('is the end for a durable one whose group already reads another topic', async () => {

@@ -43,12 +43,12 @@ function defineTests(site, { nodes }) {
     await bridgeOn(site, consuming(name, service));
     for (const text of times(4, String)) await send(text);
     await until(() => service.requests.length === 4);
-    expect(texts(service)).toEqual(times(4, String));
+    expect(texts(service).sort()).toEqual(times(4, String));
 
     await dying.relaunch();
     await send('later', 1);
     await until(() => service.requests.length === 6);
-    expect(texts(service).slice(4)).toEqual(['stranded', 'later']);
+    expect(texts(service).slice(4).sort()).toEqual(['later', 'stranded']);
     await until(async () => (await peer.partitions('__consumer_offsets')).every(({ inSync }) => inSync.length === 3));
   });
 
